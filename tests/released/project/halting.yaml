@@ -1,0 +1,3 @@
+version: 1
+extends: panel.yaml
+on_failure: halt
