@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.measure import COUNCIL, environment, judged, measure, scratch, table
 from benchmarks.serve import REPLY_BYTES, Remembering
-from council_flow.replies.usage import Usage
+from council_flow.records.usage import Usage
 from tests.support.answers import Writer
 from tests.support.cache import READ, WRITE, SimulatedCache, input_cost
 from tests.support.server import ScriptedServer

@@ -13,16 +13,16 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.plan import SYNTHESIS
-from council_flow.compiler.prompts import Prompter
+from council_flow.evidence.claims import Evidence
 from council_flow.journal.log import read_state
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.records import SYNTHESIS
+from council_flow.prompting.render import Prompter
 from council_flow.providers.base import Request
-from council_flow.replies.evidence import Evidence
+from council_flow.records.spec import Model
 from council_flow.replies.parse import read_reply
 from council_flow.runner.answers import reading
 from council_flow.runner.pool import Pool
-from council_flow.spec.records import Model
 
 
 def with_bounds(schema, ids):

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from time import process_time
 
-from council_flow.compiler.routing import route
 from council_flow.limits import INPUT_BYTES
+from council_flow.plan.routing import route
 from council_flow.spec.load import builtin_packs
 from council_flow.text import read_text
 

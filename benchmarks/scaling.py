@@ -10,9 +10,9 @@ from time import process_time
 from benchmarks.measure import MB, scratch, table
 from benchmarks.peers.workload import TOPIC, personas
 from council_flow import Plan, compile_spec, load_spec
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.graph import turn_graph
-from council_flow.compiler.rehearsal import rehearse
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.graph import turn_graph
+from council_flow.prompting.dry_run import rehearse
 
 _ROUNDS = 10
 _PROMPTS, _TURNS, _EDGES = "Prompts, MB", "Turns", "Edges of the DAG"

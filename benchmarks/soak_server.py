@@ -6,7 +6,7 @@ import json
 import random
 import threading
 
-from council_flow.replies.usage import Usage
+from council_flow.records.usage import Usage
 from tests.support.answers import default_text
 from tests.support.server import Response, ScriptedServer, tokens
 

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from council_flow.api.runs import open_run as open_run
     from council_flow.api.starting import run as run
     from council_flow.api.starting import run_async as run_async
-    from council_flow.compiler.compile import compile_spec as compile_spec
-    from council_flow.compiler.plan import Plan as Plan
     from council_flow.errors import CouncilError as CouncilError
     from council_flow.errors import JournalError as JournalError
     from council_flow.errors import LimitError as LimitError
@@ -23,26 +21,28 @@ if TYPE_CHECKING:
     from council_flow.errors import StaleRevisionError as StaleRevisionError
     from council_flow.errors import StorageError as StorageError
     from council_flow.errors import UsageError as UsageError
+    from council_flow.plan.compile import compile_spec as compile_spec
+    from council_flow.plan.records import Plan as Plan
     from council_flow.providers.base import Provider as Provider
     from council_flow.providers.base import Reply as Reply
     from council_flow.providers.base import Request as Request
-    from council_flow.replies.usage import Failure as Failure
-    from council_flow.replies.usage import Usage as Usage
+    from council_flow.records.spec import Spec as Spec
+    from council_flow.records.usage import Failure as Failure
+    from council_flow.records.usage import Usage as Usage
     from council_flow.spec.load import load_spec as load_spec
-    from council_flow.spec.records import Spec as Spec
 
 _EXPORTS = {
     "api.result": "Result",
     "api.runs": "Run open_run",
     "api.starting": "run run_async",
-    "compiler.compile": "compile_spec",
-    "compiler.plan": "Plan",
+    "plan.compile": "compile_spec",
+    "plan.records": "Plan",
     "errors": "CouncilError JournalError LimitError RecoveryPendingError RunBusyError SpecError "
     "StaleRevisionError StorageError UsageError",
     "providers.base": "Provider Reply Request",
-    "replies.usage": "Failure Usage",
+    "records.usage": "Failure Usage",
     "spec.load": "load_spec",
-    "spec.records": "Spec",
+    "records.spec": "Spec",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 if not TYPE_CHECKING:

@@ -31,3 +31,8 @@ def shortest(path: Path) -> Path:
 def enters_git(path: Path, root: Path) -> bool:
     """Whether a real path under `root` leads into `.git`, which can hold credentials."""
     return ".git" in (part.lower() for part in path.relative_to(root).parts)
+
+
+def is_bare(name: str) -> bool:
+    """A name with no folder and no suffix is always a built-in's."""
+    return not any(mark in name for mark in "./\\")

@@ -18,12 +18,12 @@ import click
 from jinja2 import nodes
 
 from council_flow.cli.main import COMMANDS, cli
-from council_flow.spec import bounds, sandbox
 from council_flow.spec.problems import ERRORS, WARNINGS
-from council_flow.spec.report_variables import REPORT_VARIABLES
 from council_flow.spec.schema import branches, schema_of
 from council_flow.spec.template_files import builtin_templates
-from council_flow.spec.variables import BLOCKS, TURN_VARIABLES
+from council_flow.templates import bounds, sandbox
+from council_flow.templates.prompt_variables import BLOCKS, TURN_VARIABLES
+from council_flow.templates.report_variables import REPORT_VARIABLES
 
 PAGES = ("spec.md", "diagnostics.md", "commands.md", "templates.md")
 _REGION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)

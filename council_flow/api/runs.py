@@ -12,8 +12,8 @@ from council_flow.api.result import Result
 from council_flow.errors import UsageError
 from council_flow.journal.lock import is_held
 from council_flow.journal.log import Journal, read_state
+from council_flow.journal.run_dir import run_dir_of
 from council_flow.project import StrPath
-from council_flow.runner.directory import run_dir_of
 from council_flow.runner.observer import Observer
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ class Run:
 
     def estimate(self) -> dict[str, Any]:
         """What the turns still to come will cost, as `council estimate --json` gives it. Calls no model."""
-        from council_flow.runner.estimate import remaining
+        from council_flow.cost.estimate import remaining
 
         return remaining(read_state(self.run_dir)).to_dict()
 
@@ -93,13 +93,13 @@ class Run:
         max_calls: int | None = None,
         progress: Progress = None,
     ) -> Result:
-        from council_flow.runner.loop import Terms, advance
+        from council_flow.runner.loop import SpendOptions, advance
         from council_flow.runner.pool import Pool
 
         observer = progress if isinstance(progress, Observer) else Observer(progress)
         async with Pool() as pool:
             state = await advance(
-                self.run_dir, Terms(confirm, auto_continue, max_usd, max_calls), pool, observer
+                self.run_dir, SpendOptions(confirm, auto_continue, max_usd, max_calls), pool, observer
             )
         return Result(self.run_dir, state)
 
@@ -113,8 +113,8 @@ class Run:
         allow_secrets: bool = False,
     ) -> Result:
         """Supply a turn that is due. Calls no model."""
-        from council_flow.runner.guards import secrets_policy
         from council_flow.runner.hosting import host
+        from council_flow.runner.preflight import secrets_policy
 
         secrets = secrets_policy(redact, allow_secrets)
         return self._change(lambda journal: host(journal, message, expect_revision, turn, secrets))
@@ -123,8 +123,8 @@ class Run:
         self, message: str, *, expect_revision: int, redact: bool = False, allow_secrets: bool = False
     ) -> Result:
         """Add information that every later turn sees."""
-        from council_flow.runner.guards import secrets_policy
         from council_flow.runner.hosting import note
+        from council_flow.runner.preflight import secrets_policy
 
         secrets = secrets_policy(redact, allow_secrets)
         return self._change(lambda journal: note(journal, message, expect_revision, secrets))
@@ -161,8 +161,8 @@ class Run:
         progress: Progress = None,
     ) -> Result:
         """Close the run with the host's synthesis or, with no message, the model chair's."""
-        from council_flow.runner.guards import require_providers
         from council_flow.runner.hosting import finalize
+        from council_flow.runner.preflight import require_providers
 
         def close(journal: Journal) -> list[str]:
             if message is None and not journal.state.started.offline:

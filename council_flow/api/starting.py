@@ -7,13 +7,13 @@ from typing import Any, Literal, ParamSpec
 
 from council_flow.api.result import Result
 from council_flow.api.runs import Progress, Run, blocking
-from council_flow.compiler.plan import Plan
 from council_flow.journal.log import read_state
+from council_flow.journal.run_dir import run_dir_of
+from council_flow.plan.records import Plan
 from council_flow.project import StrPath
-from council_flow.runner.directory import run_dir_of
-from council_flow.runner.loop import Terms
+from council_flow.runner.loop import SpendOptions
 from council_flow.runner.reuse import continued, recording
-from council_flow.runner.start import Setup, create_run
+from council_flow.runner.start import RunOptions, create_run
 
 P = ParamSpec("P")
 
@@ -26,13 +26,13 @@ def set_up(
     fail_on: str | Sequence[str] = (),
     allow_host: str | Sequence[str] = (),
     **switches: bool,
-) -> tuple[Plan, Setup]:
+) -> tuple[Plan, RunOptions]:
     """Read the earlier runs that the options name."""
     recorded = recording(reuse) if reuse else {}
     if continue_as_debate:
         plan, opening = continued(plan, read_state(run_dir_of(continue_as_debate)))
         recorded |= opening
-    return plan, Setup(recorded, _several(fail_on), _several(allow_host), **switches)
+    return plan, RunOptions(recorded, _several(fail_on), _several(allow_host), **switches)
 
 
 def _several(given: str | Sequence[str]) -> Sequence[str]:
@@ -62,7 +62,7 @@ async def run_async(
     A caller's mistake raises `UsageError` before anything is sent. What models do is the result's `status`.
     `progress` is called with a line of text at each step.
     """
-    Terms(confirm, auto_continue)  # Refuses bad ones before the directory exists.
+    SpendOptions(confirm, auto_continue)  # Refuses bad ones before the directory exists.
     plan, setup = set_up(
         plan.capped(max_usd, max_calls),
         reuse=reuse,

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import urlsplit
 
-from council_flow.compiler.plan import Plan
+from council_flow.cost.estimate import Estimate
 from council_flow.model_ids import HOST, is_loopback
-from council_flow.runner.estimate import Estimate
+from council_flow.plan.records import Plan
 from council_flow.text import count, dollars
 
 

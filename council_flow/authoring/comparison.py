@@ -9,12 +9,12 @@ from council_flow.authoring.outline import outline
 from council_flow.authoring.settings import Change, changed_settings
 from council_flow.authoring.sides import Side
 from council_flow.authoring.wording import Wording, changed_wording
-from council_flow.compiler.compile import compile_spec, with_unset_inputs
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.plan import Plan
+from council_flow.cost.estimate import Estimate, estimate, priced
 from council_flow.errors import SpecError, UsageError
-from council_flow.runner.estimate import Estimate, estimate, priced
-from council_flow.spec.records import Spec
+from council_flow.plan.compile import compile_spec, with_unset_inputs
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.records import Plan
+from council_flow.records.spec import Spec
 
 
 @dataclass(frozen=True)

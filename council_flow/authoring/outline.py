@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.graph import critical_path
-from council_flow.compiler.plan import JUDGE, OPTIONS, SYNTHESIS, Plan, Stage, Turn
-from council_flow.compiler.rehearsal import placeholder
-from council_flow.compiler.skipping import FEWEST_PASSES, skip_reason
 from council_flow.model_ids import HOST
-from council_flow.spec.records import Model
+from council_flow.plan.conditions import FEWEST_PASSES, skip_reason
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.graph import critical_path
+from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS, Plan, Stage, Turn
+from council_flow.prompting.dry_run import placeholder
+from council_flow.records.spec import Model
 
 
 @dataclass(frozen=True)

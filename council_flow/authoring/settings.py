@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from council_flow.codec import dump
-from council_flow.compiler.plan import CHAIR, JUDGE, Plan, Seat
-from council_flow.spec.records import Model, Round
+from council_flow.plan.records import CHAIR, JUDGE, Plan, Seat
+from council_flow.records.spec import Model, Round
 from council_flow.spec.template_files import builtin_templates
 
 Fields = dict[str, Any]

@@ -9,7 +9,7 @@ from council_flow.authoring.comparison import Comparison
 from council_flow.authoring.lines import changed_lines, worded
 from council_flow.authoring.settings import Change
 from council_flow.authoring.wording import GAP
-from council_flow.compiler.plan import CHAIR, JUDGE
+from council_flow.plan.records import CHAIR, JUDGE
 from council_flow.report.escape import one_line
 from council_flow.text import count
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from council_flow.project import StrPath, find_project
+from council_flow.records.spec import Spec
 from council_flow.spec.load import load_spec, load_spec_at
-from council_flow.spec.records import Spec
 from council_flow.spec.stores import MissingFile
 
 

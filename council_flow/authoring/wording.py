@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from council_flow.authoring.lines import Line, Lines, changed_lines, worded
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.plan import Plan
-from council_flow.compiler.prompts import Prompt
-from council_flow.compiler.rehearsal import rehearse
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.records import Plan
+from council_flow.prompting.dry_run import rehearse
+from council_flow.prompting.render import Prompt
 from council_flow.spec.template_files import builtin_templates
 
 GAP = "..."

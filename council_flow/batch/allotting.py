@@ -12,15 +12,15 @@ from council_flow.journal import events as ev
 from council_flow.journal.files import JOURNAL
 from council_flow.journal.log import Journal, read_state
 from council_flow.journal.state import State
+from council_flow.records.spec import Budget
 from council_flow.report.files import write_derived
 from council_flow.runner.schedule import standing
-from council_flow.spec.records import Budget
 
 T = TypeVar("T")
 Say = Callable[[str], None]
 
 
-async def patiently(attempt: Callable[[], Awaitable[T]], run_dir: Path, say: Say) -> T:
+async def retry_while_locked(attempt: Callable[[], Awaitable[T]], run_dir: Path, say: Say) -> T:
     """Wait out another writer of the run, such as a worker that an earlier command left at it."""
     told = False
     while True:
@@ -42,7 +42,7 @@ async def grant(run_dir: Path, cap: Amount, agreed: bool, say: Say) -> None:
             if not state.score and agreed and state.consent != "all":
                 journal.append(ev.Consented("all"))
 
-    await patiently(attempt, run_dir, say)
+    await retry_while_locked(attempt, run_dir, say)
 
 
 def may_spend(state: State) -> bool:
@@ -67,7 +67,7 @@ async def take_back(run_dir: Path, budget: Budget, say: Say) -> State:
                 write_derived(run_dir, state, standing(state))
             return state
 
-    return await patiently(attempt, run_dir, say)
+    return await retry_while_locked(attempt, run_dir, say)
 
 
 async def reclaim(folder: Folder, say: Say) -> Amount:

@@ -9,17 +9,16 @@ from typing import Any
 from council_flow.batch.cases import Case
 from council_flow.batch.folder import Folder, safe_name, state_of
 from council_flow.batch.work import Job, Work
-from council_flow.compiler.compile import compile_spec
-from council_flow.compiler.graph import unroll
-from council_flow.compiler.plan import Plan, Seat, Stage
 from council_flow.errors import UsageError
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
+from council_flow.plan.compile import compile_spec
+from council_flow.plan.graph import unroll
+from council_flow.plan.records import Plan, Seat, Stage, is_host
+from council_flow.records.spec import Round, Spec
 from council_flow.resources import builtin_path
-from council_flow.runner.schedule import is_host
-from council_flow.runner.start import Setup
+from council_flow.runner.start import RunOptions
 from council_flow.spec.load import load_spec
-from council_flow.spec.records import Round, Spec
 
 COUNCIL, VOTE = "council", "vote"
 WITHOUT, BASELINE = "without-", "baseline-"
@@ -31,7 +30,7 @@ class Arms(Work):
         self,
         spec: Spec,
         shaping: Mapping[str, Any],
-        setup: Setup,
+        setup: RunOptions,
         folder: Folder,
         *,
         ablate: bool = False,

@@ -11,15 +11,15 @@ from council_flow.batch.ledger import Amount, Ledger
 from council_flow.batch.sameness import require_same
 from council_flow.batch.survey import at_rest
 from council_flow.batch.work import Job, Work
+from council_flow.cost.estimate import remaining
 from council_flow.errors import UsageError
 from council_flow.journal.files import storing
 from council_flow.journal.log import create_journal
-from council_flow.journal.standing import Standing
 from council_flow.journal.state import State
-from council_flow.runner.estimate import remaining
+from council_flow.journal.status import RunStatus
+from council_flow.records.spec import Budget
 from council_flow.runner.schedule import standing
 from council_flow.runner.start import prepare
-from council_flow.spec.records import Budget
 
 Engine = Callable[[Path], Awaitable[State]]
 """Takes a run as far as its journal allows."""
@@ -31,7 +31,7 @@ class Watcher:
     def notice(self, line: str) -> None:
         """Something that the user should know."""
 
-    def ended(self, case: Case, outcome: Standing, spent: Amount) -> None:
+    def ended(self, case: Case, outcome: RunStatus, spent: Amount) -> None:
         """A case has gone as far as it can. `spent` is the whole batch's."""
 
 
@@ -69,7 +69,7 @@ class Driver:
                 self.pending.remove(case.id)
                 watcher.ended(case, outcome, self._ledger.spent)
 
-    async def _case(self, case: Case, whole: Amount, engine: Engine, say: Say) -> Standing | None:
+    async def _case(self, case: Case, whole: Amount, engine: Engine, say: Say) -> RunStatus | None:
         """Where the case stands in the end. `None` when the batch's cap stopped it."""
         outcomes = []
         try:
@@ -80,12 +80,12 @@ class Driver:
                 whole = Amount()
         except UsageError as error:
             self.errors[case.id] = f"{error.message} ({error.help})" if error.help else error.message
-            outcomes.append(Standing("failed", self.errors[case.id]))
+            outcomes.append(RunStatus("failed", self.errors[case.id]))
         return next((outcome for outcome in outcomes if outcome.reason), outcomes[0])
 
     async def _council(
         self, case: Case, whole: Amount, job: Job, engine: Engine, say: Say
-    ) -> Standing | None:
+    ) -> RunStatus | None:
         started = None
         if state := state_of(job.run_dir):
             require_same(job, state.plan)

@@ -13,10 +13,10 @@ from council_flow.errors import JournalError, RunBusyError, UsageError
 from council_flow.journal.files import JOURNAL, UNFINISHED, storing, write_atomic
 from council_flow.journal.lock import LOCK, acquire
 from council_flow.journal.log import read_state
+from council_flow.journal.run_dir import keep_out_of_git, runs_folder
 from council_flow.journal.state import State
 from council_flow.project import WINDOWS_DEVICE, shortest
-from council_flow.runner.directory import keep_out_of_git, runs_folder
-from council_flow.spec.records import Budget
+from council_flow.records.spec import Budget
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

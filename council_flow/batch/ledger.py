@@ -9,9 +9,9 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+from council_flow.cost.estimate import Estimate
 from council_flow.journal.state import State
-from council_flow.runner.estimate import Estimate
-from council_flow.spec.records import Budget
+from council_flow.records.spec import Budget
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from council_flow.journal import events as ev
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
 from council_flow.providers.registry import provider_for
-from council_flow.runner.loop import Terms, advance
+from council_flow.records.spec import Model
+from council_flow.runner.loop import SpendOptions, advance
 from council_flow.runner.observer import Observer
 from council_flow.runner.pool import Pool
-from council_flow.spec.records import Model
 
 
 class _Notices(Observer):
@@ -28,7 +28,7 @@ async def local_engine(say: Callable[[str], None]) -> AsyncIterator[Engine]:
     async with Pool() as pool:
 
         async def run(run_dir: Path) -> State:
-            return await advance(run_dir, Terms(), pool, _Notices(say))
+            return await advance(run_dir, SpendOptions(), pool, _Notices(say))
 
         yield run
 

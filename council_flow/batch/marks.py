@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from council_flow.batch.arms import COUNCIL, VOTE, WITHOUT, first_vote
 from council_flow.batch.survey import plus
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.plan import SYNTHESIS, Stage
+from council_flow.cost.spending import spending
 from council_flow.journal.state import State
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.records import SYNTHESIS, Stage, is_host
 from council_flow.replies.tally import count_votes, leaders
-from council_flow.runner.schedule import is_host, standing
-from council_flow.verdict.spending import spending
+from council_flow.runner.schedule import standing
 from council_flow.verdict.votes import verdict
 
 ONE_CALL, OPENING = "one-call", "opening"

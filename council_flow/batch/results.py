@@ -18,13 +18,13 @@ from council_flow.batch.folder import state_of
 from council_flow.batch.marks import marks
 from council_flow.batch.survey import AT_REST, plus
 from council_flow.batch.work import Work
+from council_flow.cost.spending import spending
 from council_flow.errors import UsageError
 from council_flow.journal.files import UNFINISHED, private, storing
 from council_flow.journal.state import State
 from council_flow.runner.schedule import standing
 from council_flow.text import printable
 from council_flow.verdict.result import result_json
-from council_flow.verdict.spending import spending
 from council_flow.verdict.synthesis import by_role
 
 Json = dict[str, Any]

@@ -5,19 +5,19 @@ from typing import Any
 
 from council_flow import codec
 from council_flow.batch.work import Job
-from council_flow.compiler.plan import Plan
+from council_flow.cost.estimate import priced
 from council_flow.errors import UsageError
+from council_flow.plan.records import Plan
+from council_flow.records.spec import Model
 from council_flow.resources import builtin_path
-from council_flow.runner import guards
-from council_flow.runner.estimate import priced
-from council_flow.spec.records import Model
+from council_flow.runner import preflight
 
 _BUILT_IN = frozenset(path.stem for path in builtin_path("prompts").glob("*.j2"))
 
 
 def require_same(job: Job, earlier: Plan) -> None:
     """Budgets, prices, timeouts and the like may change, because no answer depends on them."""
-    now = _aspects(priced(guards.redacted(job.plan) if job.setup.redact else job.plan))
+    now = _aspects(priced(preflight.redacted(job.plan) if job.setup.redact else job.plan))
     if changed := [name for name, before in _aspects(earlier).items() if before != now[name]]:
         raise UsageError(
             f"its {', '.join(changed)} changed since it was run",

@@ -8,13 +8,13 @@ from council_flow.batch.ledger import Amount
 from council_flow.batch.problems import Problems
 from council_flow.batch.sameness import require_same, reworded
 from council_flow.batch.work import Job, Work
+from council_flow.cost.budget import require_prices
+from council_flow.cost.estimate import Estimate, remaining
 from council_flow.journal.state import State
-from council_flow.runner import guards
-from council_flow.runner.budget import require_prices
-from council_flow.runner.estimate import Estimate, remaining
+from council_flow.records.spec import Budget, Model
+from council_flow.runner import preflight
 from council_flow.runner.schedule import standing
 from council_flow.runner.start import prepare
-from council_flow.spec.records import Budget, Model
 
 AT_REST = ("complete", "partial", "awaiting-host", "awaiting-synthesis", "pending-recovery")
 """The statuses in which no call is due, however often the batch is run."""
@@ -81,7 +81,7 @@ def _add(found: Survey, job: Job, budget: Budget) -> Amount | None:
         if at_rest(state):
             return None
         if not job.setup.elsewhere:
-            guards.require_providers(state)
+            preflight.require_providers(state)
         plan, ahead = state.plan, remaining(state)
     else:
         started, ahead = prepare(job.plan, job.setup)

@@ -7,10 +7,10 @@ from typing import Any
 
 from council_flow.batch.cases import Case
 from council_flow.batch.folder import Folder
-from council_flow.compiler.compile import compile_spec, read_context
-from council_flow.compiler.plan import Plan
-from council_flow.runner.start import Setup
-from council_flow.spec.records import Spec
+from council_flow.plan.compile import compile_spec, read_context
+from council_flow.plan.records import Plan
+from council_flow.records.spec import Spec
+from council_flow.runner.start import RunOptions
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Job:
 
     run_dir: Path
     plan: Plan
-    setup: Setup
+    setup: RunOptions
     arm: str = ""
     borrowed: frozenset[str] = field(default_factory=frozenset)
     """The turns that it should be able to reuse once the case's earlier jobs have run."""
@@ -28,7 +28,7 @@ class Job:
 class Work:
     """One council for each case. `shaping` holds keywords of `compile_spec`, which a case overrides."""
 
-    def __init__(self, spec: Spec, shaping: Mapping[str, Any], setup: Setup, folder: Folder) -> None:
+    def __init__(self, spec: Spec, shaping: Mapping[str, Any], setup: RunOptions, folder: Folder) -> None:
         self.folder, self.setup = folder, setup
         self._shaping = dict(shaping)
         self._shared = read_context(None, self._shaping.pop("context_file", ()))

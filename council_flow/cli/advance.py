@@ -14,9 +14,9 @@ from council_flow.cli.editor import ask_host
 from council_flow.cli.main import INTERRUPTED
 from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.progress import watching
-from council_flow.cli.status import show_status, ways_on
+from council_flow.cli.status import next_commands, show_status
+from council_flow.cost.estimate import Estimate, remaining
 from council_flow.journal.log import read_state
-from council_flow.runner.estimate import Estimate, remaining
 
 _UNDER_WAY = ("ready", "running", "awaiting-host", "awaiting-synthesis")
 
@@ -33,10 +33,10 @@ def command(run_dir: Path | None, cwd: Path | None, **flags: Any) -> None:
 
     Makes the calls that are due, repeats none that finished, and returns when the run ends or needs you.
     """
-    carry_on(o.find_run(run_dir, cwd), flags, ask_for_turns=False)
+    advance_interactively(o.find_run(run_dir, cwd), flags, ask_for_turns=False)
 
 
-def carry_on(
+def advance_interactively(
     run: Run, flags: o.Flags, *, ask_for_turns: bool = True, ahead: Estimate | None = None
 ) -> NoReturn:
     """`ahead` is the estimate of a run that was just created, which saves rendering its prompts again."""
@@ -90,7 +90,7 @@ def conclude(result: Result, flags: o.Flags) -> NoReturn:
         print_report(result._state, result._standing, str(result.run_dir))
     if result.status not in _UNDER_WAY:
         stopped = [f"Stopped ({result.status}): {result.reason}"] if result.reason else []
-        ways = ways_on(result, enough(result) if result.status == "capped" else "")
+        ways = next_commands(result, enough(result) if result.status == "capped" else "")
         report = [f"Report: {result.run_dir / 'report.html'}"] if result._state.messages else []
         say("\n".join(["", *stopped, *ways, *report]))
     if flags.get("open_report"):

@@ -11,10 +11,10 @@ from council_flow.api.result import Result
 from council_flow.cli.estimate import estimate_text
 from council_flow.cli.output import say
 from council_flow.cli.status import spent
+from council_flow.cost.budget import costs_money
+from council_flow.cost.estimate import Estimate, remaining
 from council_flow.journal.state import State
-from council_flow.runner.budget import costs_money
-from council_flow.runner.estimate import Estimate, remaining
-from council_flow.spec.records import Budget
+from council_flow.records.spec import Budget
 from council_flow.text import count, dollars
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from council_flow.cli.options import Flags, picked
 from council_flow.cli.output import emit, emit_json, say
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.plan import Plan
-from council_flow.compiler.prompts import Prompt
-from council_flow.compiler.rehearsal import rehearse
 from council_flow.errors import UsageError
-from council_flow.replies.records import Message
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.records import Plan
+from council_flow.prompting.dry_run import rehearse
+from council_flow.prompting.render import Prompt
+from council_flow.records.messages import Message
 from council_flow.text import count
 
 _HEADING = "=== turn "
@@ -35,7 +35,7 @@ def _show(plan: Plan, flags: Flags) -> None:
     recorded: dict[str, Message] = {}
     if flags["reuse"] or flags["continue_as_debate"] or flags["redact"]:
         from council_flow.api.starting import set_up
-        from council_flow.runner.guards import redacted
+        from council_flow.runner.preflight import redacted
 
         plan, setup = set_up(plan, **picked(flags, "reuse", "continue_as_debate"))
         plan, recorded = redacted(plan) if flags["redact"] else plan, dict(setup.recorded)

@@ -8,9 +8,9 @@ from council_flow import limits
 from council_flow.api.runs import Run
 from council_flow.cli.forms import as_message, blank_form, directions
 from council_flow.cli.output import say
-from council_flow.compiler.prompts import Prompt
 from council_flow.errors import StaleRevisionError, UsageError
 from council_flow.journal.files import hint, write_atomic
+from council_flow.prompting.render import Prompt
 from council_flow.replies.shapes import fields_in_words
 from council_flow.runner.hosting import due_prompts
 from council_flow.text import printable, read_text

@@ -8,11 +8,11 @@ from council_flow.api.starting import set_up
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, table
 from council_flow.cli.shaping import plan_for
-from council_flow.compiler.discussion import Discussion
+from council_flow.cost.budget import costs_money
+from council_flow.cost.estimate import Estimate, estimate, priced
+from council_flow.plan.discussion import Discussion
 from council_flow.providers import prices
-from council_flow.runner.budget import costs_money
-from council_flow.runner.estimate import Estimate, estimate, priced
-from council_flow.spec.records import Budget
+from council_flow.records.spec import Budget
 from council_flow.text import count, dollars, price_tag
 
 

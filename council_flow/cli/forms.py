@@ -3,15 +3,15 @@
 import json
 
 from council_flow.errors import UsageError
+from council_flow.records.messages import ReplySpec
 from council_flow.replies.markdown import items
-from council_flow.replies.records import Ask
 from council_flow.replies.rubric import PARTS
 from council_flow.replies.shapes import FEWEST_OPTIONS, MOST_OPTIONS, fields_in_words, listed
 
 _FIRST_LINE = {"vote": "Choice", "rank": "Ranking"}
 
 
-def blank_form(ask: Ask) -> str:
+def blank_form(ask: ReplySpec) -> str:
     match ask.kind:
         case "vote" | "rank":
             return f"{_FIRST_LINE[ask.kind]}: \n\n"
@@ -23,7 +23,7 @@ def blank_form(ask: Ask) -> str:
     return ""
 
 
-def directions(ask: Ask) -> str:
+def directions(ask: ReplySpec) -> str:
     """How to fill the form in. It stands where a model is told the JSON fields."""
     match ask.kind:
         case "vote":
@@ -42,7 +42,7 @@ def directions(ask: Ask) -> str:
     return fields_in_words(ask)
 
 
-def as_message(ask: Ask, filled: str) -> str:
+def as_message(ask: ReplySpec, filled: str) -> str:
     """What `Run.host` takes. JSON is passed on as it is."""
     if filled.startswith("{"):
         return filled

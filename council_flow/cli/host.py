@@ -20,11 +20,11 @@ from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.progress import watching
 from council_flow.cli.shaping import read_input
 from council_flow.cli.status import show_status, status_text
-from council_flow.compiler.fence import fence
-from council_flow.compiler.plan import SYNTHESIS
-from council_flow.compiler.prompts import Prompt
 from council_flow.errors import RunBusyError, UsageError
 from council_flow.journal.log import Journal
+from council_flow.plan.records import SYNTHESIS
+from council_flow.prompting.fence import fence
+from council_flow.prompting.render import Prompt
 from council_flow.runner.hosting import due_prompts, due_turn
 
 _QUEUE_SECONDS = 20

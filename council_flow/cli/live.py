@@ -9,9 +9,9 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from council_flow.compiler.prompts import BYTES_PER_TOKEN
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
+from council_flow.prompting.render import BYTES_PER_TOKEN
 from council_flow.runner.observer import Observer
 from council_flow.text import dollars, printable
 

@@ -38,9 +38,9 @@ def command(max_usd: float | None, cwd: Path | None, **permissions: Any) -> None
     import asyncio
 
     from council_flow.mcp_server.grants import Grants
-    from council_flow.runner.start import Setup
+    from council_flow.runner.start import RunOptions
 
-    grants = Grants(find_project(cwd).resolve(), max_usd, Setup(**permissions))
+    grants = Grants(find_project(cwd).resolve(), max_usd, RunOptions(**permissions))
     try:
         from council_flow.mcp_server.server import serve
     except ImportError as error:

@@ -156,7 +156,7 @@ def picked(flags: Flags, *names: str) -> Flags:
 def find_run(run_dir: Path | None, cwd: Path | None, *, read_only: bool = False) -> "Run":
     from council_flow.api.runs import open_run
     from council_flow.journal.files import run_flag
-    from council_flow.runner.directory import default_run_dir
+    from council_flow.journal.run_dir import default_run_dir
 
     if run_dir is None:
         run_dir = default_run_dir(cwd, read_only=read_only)

@@ -10,12 +10,12 @@ import click
 from council_flow.cli import options as o
 from council_flow.cli.output import interactive, say
 from council_flow.cli.shaping import plan_for
-from council_flow.compiler.plan import Plan
 from council_flow.errors import UsageError
+from council_flow.plan.records import Plan
 
 if TYPE_CHECKING:
     from council_flow.api.runs import Run
-    from council_flow.runner.estimate import Estimate
+    from council_flow.cost.estimate import Estimate
 
 _creating = o.stacked(
     o.topic_options,
@@ -91,10 +91,10 @@ def _run(spec: str, flags: o.Flags) -> None:
 
         dry_run(plan, flags)
     else:
-        from council_flow.cli.advance import carry_on
+        from council_flow.cli.advance import advance_interactively
 
         created, ahead = _create(plan, flags)
-        carry_on(created, flags, ahead=ahead)
+        advance_interactively(created, flags, ahead=ahead)
 
 
 def _create(plan: Plan, flags: o.Flags) -> tuple["Run", "Estimate"]:

@@ -24,8 +24,8 @@ from council_flow.cli.output import emit, emit_json, interactive, say, table
 from council_flow.cli.scale_progress import watching
 from council_flow.cli.shaping import compile_options, spec_for
 from council_flow.project import find_project
-from council_flow.runner.start import Setup
-from council_flow.spec.records import Budget, Spec
+from council_flow.records.spec import Budget, Spec
+from council_flow.runner.start import RunOptions
 from council_flow.text import count, dollars, price_tag
 
 W = TypeVar("W", bound=Work)
@@ -78,7 +78,7 @@ scale_options = o.stacked(
 def carry_out(
     kind: Kind,
     flags: o.Flags,
-    make_work: Callable[[Spec, Json, Setup, Folder], W],
+    make_work: Callable[[Spec, Json, RunOptions, Folder], W],
     write: Callable[[W, Sequence[Case], Driver], Json],
     describe: Callable[[Json], str],
 ) -> NoReturn:
@@ -90,7 +90,7 @@ def carry_out(
         say(f"warning: {cases.path}: not used: {', '.join(cases.ignored)}")
     # The caps on the command line are the whole batch's. The spec's own budget holds for each council.
     shaping = {key: v for key, v in compile_options(flags).items() if key not in ("max_usd", "max_calls")}
-    setup = Setup(**o.picked(flags, *o.SETUP), elsewhere=flags["engine"] == "temporal")
+    setup = RunOptions(**o.picked(flags, *o.SETUP), elsewhere=flags["engine"] == "temporal")
     with Folder(flags["output"] or default_folder(project, kind, spec.name, cases.path), kind) as folder:
         budget = folder.budget.with_caps(flags["max_usd"], flags["max_calls"])
         work = make_work(spec, shaping, setup, folder)

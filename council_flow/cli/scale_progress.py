@@ -13,7 +13,7 @@ from council_flow.batch.cases import Case
 from council_flow.batch.drive import Watcher
 from council_flow.batch.ledger import Amount
 from council_flow.cli.output import say
-from council_flow.journal.standing import Standing
+from council_flow.journal.status import RunStatus
 from council_flow.text import count, dollars, printable
 
 
@@ -26,7 +26,7 @@ class _Lines(Watcher):
     def notice(self, line: str) -> None:
         say(line)
 
-    def ended(self, case: Case, outcome: Standing, spent: Amount) -> None:
+    def ended(self, case: Case, outcome: RunStatus, spent: Amount) -> None:
         self._done += 1
         facts = [count(int(spent.calls), "call")]
         if self._paid and spent.usd:

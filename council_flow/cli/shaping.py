@@ -10,11 +10,11 @@ import click
 from council_flow import limits
 from council_flow.cli.options import Flags, picked
 from council_flow.cli.output import interactive, say
-from council_flow.compiler.compile import compile_spec
-from council_flow.compiler.plan import Plan
 from council_flow.errors import UsageError
+from council_flow.plan.compile import compile_spec
+from council_flow.plan.records import Plan
+from council_flow.records.spec import Spec
 from council_flow.spec.load import load_spec
-from council_flow.spec.records import Spec
 from council_flow.text import decode, read_text
 
 

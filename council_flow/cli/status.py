@@ -43,7 +43,7 @@ _WAYS_ON = {
 }
 
 
-def ways_on(result: Result, caps: str = "") -> list[str]:
+def next_commands(result: Result, caps: str = "") -> list[str]:
     """`caps` are the flags to suggest to a capped run. They take an estimate, which `status` skips."""
     values = {
         "run": run_flag(result.run_dir),
@@ -88,7 +88,7 @@ def status_text(result: Result) -> str:
         "Spent": spent(result),
     }
     lines = [f"{name + ':':10}{value}" for name, value in facts.items() if value]
-    return "\n".join([*lines, "", *ways_on(result)]).rstrip()
+    return "\n".join([*lines, "", *next_commands(result)]).rstrip()
 
 
 def show_status(result: Result, as_json: bool) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from council_flow.compiler.plan import Plan
-from council_flow.replies.records import Message, Note, Score
-from council_flow.replies.usage import Failure, Session, Usage
+from council_flow.plan.records import Plan
+from council_flow.records.messages import Message, Note, Score
+from council_flow.records.usage import Failure, Session, Usage
 
 FORMAT = 1
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.plan import JUDGE, OPTIONS, SYNTHESIS
 from council_flow.journal import events as ev
-from council_flow.replies.records import Score
-from council_flow.replies.usage import Session
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS
+from council_flow.records.messages import Score
+from council_flow.records.usage import Session
 
 
 @dataclass

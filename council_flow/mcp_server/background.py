@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from council_flow.api.runs import Run
+from council_flow.cost.budget import costs_money
 from council_flow.errors import CouncilError
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
-from council_flow.runner.budget import costs_money
-from council_flow.runner.loop import Terms, advance
+from council_flow.runner.loop import SpendOptions, advance
 from council_flow.runner.observer import Observer
 from council_flow.runner.pool import Pool
 
@@ -117,7 +117,7 @@ class Background:
             self._spender = job
             try:
                 async with Pool() as pool:
-                    terms = Terms(confirm=True, auto_continue=True, max_usd=cap, allotted=True)
+                    terms = SpendOptions(confirm=True, auto_continue=True, max_usd=cap, allotted=True)
                     await advance(run.run_dir, terms, pool, job)
             finally:
                 self._spent += sum(job.charges.values())

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from council_flow.api.runs import Run, open_run
-from council_flow.compiler.plan import Plan
+from council_flow.cost.budget import costs_money
 from council_flow.errors import UsageError
+from council_flow.journal.run_dir import default_run_dir
 from council_flow.journal.state import State
 from council_flow.model_ids import split_id
+from council_flow.plan.records import Plan
 from council_flow.project import enters_git
 from council_flow.providers import prices
 from council_flow.providers.local.catalog import BUILTINS
-from council_flow.runner import guards
-from council_flow.runner.budget import costs_money
-from council_flow.runner.directory import default_run_dir
-from council_flow.runner.start import Setup, agent_clis
+from council_flow.records.spec import Budget
+from council_flow.runner import preflight
+from council_flow.runner.start import RunOptions, agent_clis
 from council_flow.spec.files import SUFFIXES
-from council_flow.spec.records import Budget
 
 FLAGS = ("--max-usd", "--allow-host", "--allow-secrets", "--redact", "--config-reviewed")
 """The server's own. Advice that names one is for the user, and not for the caller."""
@@ -29,7 +29,7 @@ class Grants:
     project: Path
     """Resolved, and the server's working directory."""
     max_usd: float | None
-    setup: Setup
+    setup: RunOptions
 
     def __post_init__(self) -> None:
         Budget().with_caps(self.max_usd, None)  # refuses a number that is no cap
@@ -96,7 +96,7 @@ class Grants:
         """The server changes only a run that it could have started, whatever its journal says was allowed."""
         plan, setup = state.plan, self.setup
         self.require_cap(plan)
-        guards.require_allowed_hosts(plan, setup.allow_host)
+        preflight.require_allowed_hosts(plan, setup.allow_host)
         if (clis := agent_clis(plan)) and not setup.config_reviewed:
             raise UsageError(
                 f"this run calls {' and '.join(clis)} on the user's own login and settings",

@@ -9,16 +9,16 @@ from pydantic import Field
 
 from council_flow.api.result import Result
 from council_flow.api.runs import Run, briefing
-from council_flow.compiler.compile import compile_spec
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.plan import Plan
+from council_flow.cost.estimate import estimate, priced
 from council_flow.errors import RunBusyError, UsageError
 from council_flow.journal.lock import is_held
 from council_flow.mcp_server.answers import answer
 from council_flow.mcp_server.background import Background
 from council_flow.mcp_server.grants import Grants
+from council_flow.plan.compile import compile_spec
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.records import Plan
 from council_flow.runner import hosting
-from council_flow.runner.estimate import estimate, priced
 from council_flow.runner.start import create_run
 from council_flow.spec.catalog import Catalog
 from council_flow.spec.checking import validate
@@ -58,7 +58,7 @@ Addons = Annotated[tuple[str, ...], _about("Each is PERSONA=ADDON.")]
 Inputs = Annotated[dict[str, str] | None, _about("Values for the spec's inputs.")]
 Rounds = Annotated[int | None, _about("The number of passes of the spec's repeated round.")]
 Format = Annotated[str | None, _about("The output format: a name, or a path in the project.")]
-Ask = Annotated[str | None, _about("The user's own words, shown to every seat beside the topic.")]
+OriginalAsk = Annotated[str | None, _about("The user's own words, shown to every seat beside the topic.")]
 RunDir = Annotated[str, _about("The run_dir that start gave.")]
 AnyRun = Annotated[str | None, _about("The run_dir that start gave. Default: the project's latest run.")]
 Revision = Annotated[int, _REVISION]
@@ -100,7 +100,7 @@ class Tools:
         set: Inputs = None,
         rounds: Rounds = None,
         synthesis: Format = None,
-        original_ask: Ask = None,
+        original_ask: OriginalAsk = None,
     ) -> Json:
         """The calls and cost of a run, and what is left of the server's cap. Calls no model.
 
@@ -129,7 +129,7 @@ class Tools:
         set: Inputs = None,
         rounds: Rounds = None,
         synthesis: Format = None,
-        original_ask: Ask = None,
+        original_ask: OriginalAsk = None,
         max_usd: Annotated[
             float | None, _about("A lower cap for this run. It raises no other.", ge=0)
         ] = None,

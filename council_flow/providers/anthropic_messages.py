@@ -13,7 +13,7 @@ from council_flow.providers.http_provider import Body, HttpProvider, Post, throu
 from council_flow.providers.incoming import Incoming, amount, objects, section, string, tokens
 from council_flow.providers.strict_schema import strict
 from council_flow.providers.transport import TIMEOUT
-from council_flow.replies.usage import Usage
+from council_flow.records.usage import Usage
 
 _SAMPLING = ("temperature", "top_p", "top_k")
 _NO_FORMAT = re.compile(r"output.format|output_config\.format|structured output|schema is too", re.IGNORECASE)

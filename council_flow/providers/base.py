@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from council_flow.replies.usage import Failure, Session, Usage
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
+from council_flow.records.usage import Failure, Session, Usage
 
 OnText = Callable[[str], None]
 

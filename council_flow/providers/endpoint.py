@@ -10,7 +10,7 @@ import httpx2
 
 from council_flow.errors import UsageError
 from council_flow.model_ids import API_KEYS, is_loopback
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
 
 _URLS = {
     "openai": "https://api.openai.com/v1",

@@ -12,8 +12,8 @@ from typing import Any
 import httpx2
 
 from council_flow.providers.endpoint import Endpoint
-from council_flow.replies.usage import Failure, FailureKind
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
+from council_flow.records.usage import Failure, FailureKind
 
 _REASON_LENGTH = 600
 

@@ -18,8 +18,8 @@ from council_flow.providers.faults import api_failure, excerpt, network_failure
 from council_flow.providers.incoming import TOO_LONG, Incoming, Malformed, TooLong, section
 from council_flow.providers.params import check_params
 from council_flow.providers.transport import Rejected, new_client, parsed, server_events
-from council_flow.replies.usage import Failure
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
+from council_flow.records.usage import Failure
 
 Body = dict[str, Any]
 Post = Callable[[bytes], Awaitable[httpx2.Response]]

@@ -6,7 +6,7 @@ from typing import Any
 from council_flow.limits import MIB, REPLY_BYTES
 from council_flow.providers.base import OnText
 from council_flow.providers.faults import excerpt
-from council_flow.replies.usage import Failure, Usage
+from council_flow.records.usage import Failure, Usage
 from council_flow.text import byte_size
 
 _COMPLETE = ("stop", "end_turn", "stop_sequence", "eos", "eos_token")

@@ -10,7 +10,7 @@ from council_flow.providers.base import OnText, Reply, Request
 from council_flow.providers.http_provider import Body, HttpProvider, Post
 from council_flow.providers.incoming import TOO_LONG, Incoming, section, string, tokens
 from council_flow.providers.transport import json_lines
-from council_flow.replies.usage import Failure, Usage
+from council_flow.records.usage import Failure, Usage
 from council_flow.text import byte_size
 
 _TOP_LEVEL_PARAMS = ("think", "keep_alive", "logprobs", "top_logprobs")

@@ -13,8 +13,8 @@ from council_flow.providers.http_provider import Body, HttpProvider, Post, throu
 from council_flow.providers.incoming import Incoming, amount, objects, section, string, tokens
 from council_flow.providers.strict_schema import strict
 from council_flow.providers.transport import TIMEOUT
-from council_flow.replies.usage import Usage
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
+from council_flow.records.usage import Usage
 
 _OPENAI_HOST = re.compile(r"(^|\.)(openai\.com|azure\.com|azure\.us)(:\d+)?$")
 _OPENAI_NAME = re.compile(r"(ft:)?(gpt-\d|o\d|chatgpt-)")

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 
 from council_flow.errors import UsageError
+from council_flow.records.spec import Model
 from council_flow.spec.owned_params import NESTED_PARAMS, OWNED_PARAMS
-from council_flow.spec.records import Model
 
 
 def check_params(model: Model) -> None:

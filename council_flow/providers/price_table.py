@@ -7,7 +7,7 @@ from decimal import Decimal
 from genai_prices.data import providers
 from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
-from council_flow.spec.records import Model, Price
+from council_flow.records.spec import Model, Price
 
 _TABLE_IDS = {"gemini": "google", "xai": "x-ai"}
 _RELEASE = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|\d\d-\d\d|\d\d-\d{4}|00\d|latest)$")

@@ -5,8 +5,8 @@ from fractions import Fraction
 from typing import Literal
 
 from council_flow.model_ids import AGENT_CLIS, API_KEYS, FREE
-from council_flow.replies.usage import Usage
-from council_flow.spec.records import Model, Price
+from council_flow.records.spec import Model, Price
+from council_flow.records.usage import Usage
 
 Billing = Literal["free", "unmetered", "priced", "unpriced"]
 

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from council_flow.errors import UsageError
 from council_flow.model_ids import ENTRY_POINTS, HOST, check_model_id
 from council_flow.providers.base import Provider
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
 
 _BUILTIN = {
     "openai": "openai_chat:OpenAIChat",

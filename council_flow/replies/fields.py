@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from council_flow.replies.reading import Unreadable
+from council_flow.records.messages import Unreadable
 from council_flow.replies.shapes import listed
 from council_flow.text import SURROGATE
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from council_flow.records.messages import Unreadable
+from council_flow.records.spec import Section
 from council_flow.replies.fields import field_key
-from council_flow.replies.reading import Unreadable
-from council_flow.spec.records import Section
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _BOLD = re.compile(r"(?:\d{1,2}[.)] )?(\*\*|__)(.{1,120}?)\1(:?)(.*)")

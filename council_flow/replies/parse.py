@@ -4,16 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from council_flow.evidence.references import cited_messages
+from council_flow.evidence.words import word_set
+from council_flow.records.messages import Answer, ReplyContext, ReplySpec, Score, ScorePart, Unreadable
 from council_flow.replies.fields import Fields, find_object, pick, read_choice, shown, string
-from council_flow.replies.reading import Reading, Unreadable
-from council_flow.replies.records import Answer, Ask, Score, ScorePart
-from council_flow.replies.references import cited_messages
 from council_flow.replies.rubric import PARTS
 from council_flow.replies.shapes import FEWEST_OPTIONS, MOST_OPTIONS, listed
 from council_flow.replies.synthesis import read_host_synthesis, read_synthesis
-from council_flow.replies.words import word_set
 
-__all__ = ["Reading", "Unreadable", "answer_text", "read_host_synthesis", "read_reply"]
+__all__ = ["ReplyContext", "Unreadable", "answer_text", "read_host_synthesis", "read_reply"]
 
 _THINKING = re.compile(r"(?:\s*+<(think|thinking)>.*?(?:</\1>|\Z))*+", re.DOTALL | re.IGNORECASE)
 _POINTS = re.compile(r"([0-9]{1,3})(?:\.0+)?")
@@ -26,7 +25,7 @@ def answer_text(raw: str) -> str:
     return raw[thinking.end() if thinking else 0 :].strip()
 
 
-def read_reply(ask: Ask, text: str, context: Reading) -> Answer:
+def read_reply(ask: ReplySpec, text: str, context: ReplyContext) -> Answer:
     text = string(text)
     if not text:
         raise Unreadable("the reply is empty")
@@ -43,7 +42,7 @@ def read_reply(ask: Ask, text: str, context: Reading) -> Answer:
             return read_synthesis(ask, text, context)
 
 
-def _ballot(ask: Ask, text: str, context: Reading) -> Answer:
+def _ballot(ask: ReplySpec, text: str, context: ReplyContext) -> Answer:
     prose = text
     try:
         fields, around = find_object(text, ["text", "choice" if ask.kind == "vote" else "ranking"])
@@ -58,7 +57,7 @@ def _ballot(ask: Ask, text: str, context: Reading) -> Answer:
     return Answer(prose, choice, ranking, cites=cited_messages(prose, ask, context))
 
 
-def _ranking(value: Any, ask: Ask) -> tuple[str, ...]:
+def _ranking(value: Any, ask: ReplySpec) -> tuple[str, ...]:
     rule = f"it must list each of {listed(ask.candidates)} once"
     if not isinstance(value, list):
         raise Unreadable(f'"ranking" is not a list; {rule}')

@@ -8,9 +8,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from council_flow.replies.records import Ask
+from council_flow.records.messages import ReplySpec
+from council_flow.records.spec import Section
 from council_flow.replies.rubric import PARTS
-from council_flow.spec.records import Section
 
 Schema = dict[str, Any]
 
@@ -25,7 +25,7 @@ _IN_PATTERN = str.maketrans({char: f"\\{char}" for char in "^$.*+?()[]{}|"} | {'
 """`re.escape` will not do: llama.cpp's grammar drops what follows a literal quotation mark or backslash."""
 
 
-def schema_for(ask: Ask) -> Schema | None:
+def schema_for(ask: ReplySpec) -> Schema | None:
     match ask.kind:
         case "text":
             return None
@@ -44,7 +44,7 @@ def schema_for(ask: Ask) -> Schema | None:
             return _synthesis(ask)
 
 
-def fields_in_words(ask: Ask) -> str:
+def fields_in_words(ask: ReplySpec) -> str:
     """The lines of a prompt that describe the reply. They carry each section's instruction."""
     match ask.kind:
         case "text":
@@ -76,7 +76,7 @@ def listed(values: Iterable[str]) -> str:
     return ", ".join(json.dumps(value, ensure_ascii=False) for value in values)
 
 
-def _synthesis(ask: Ask) -> Schema:
+def _synthesis(ask: ReplySpec) -> Schema:
     if not ask.options:
         return _object(sections=_sections(ask))
     if not ask.small:
@@ -84,12 +84,12 @@ def _synthesis(ask: Ask) -> Schema:
     return {"anyOf": [_having_chosen(ask, option) for option in ask.options]}
 
 
-def _having_chosen(ask: Ask, option: str) -> Schema:
+def _having_chosen(ask: ReplySpec, option: str) -> Schema:
     reason = {} if ask.leaders == (option,) else {"reason": _string(ask.small)}
     return _object(choice=_one_of([option]), **reason, sections=_sections(ask, option))
 
 
-def _sections(ask: Ask, choice: str | None = None) -> Schema:
+def _sections(ask: ReplySpec, choice: str | None = None) -> Schema:
     """Left free, the embedded model recommends the first message's view whatever it has just chosen."""
     fields = {section.id: _section(section, ask.small) for section in _in_writing_order(ask)}
     for section in ask.sections:
@@ -103,7 +103,7 @@ def _with_reason(opening: str) -> Schema:
     return {"type": "string", "pattern": f"^{opening}, because .+$"}
 
 
-def _in_writing_order(ask: Ask) -> list[Section]:
+def _in_writing_order(ask: ReplySpec) -> list[Section]:
     return sorted(ask.sections, key=lambda section: ask.small and section.role not in _WRITTEN_FIRST)
 
 
@@ -122,7 +122,7 @@ def _most_items(section: Section, small: bool) -> int | None:
     return min(section.max_items or _SMALL_ITEMS, _SMALL_ITEMS) if small else section.max_items
 
 
-def _synthesis_in_words(ask: Ask) -> list[str]:
+def _synthesis_in_words(ask: ReplySpec) -> list[str]:
     lines = []
     if ask.options:
         lines.append(f'- "choice": one of {listed(ask.options)}.')

@@ -5,15 +5,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from council_flow.evidence.claims import Evidence, is_verified
+from council_flow.evidence.references import inline_citations
+from council_flow.records.messages import Answer, Claim, Quote, ReplyContext, ReplySpec, Unreadable
+from council_flow.records.spec import Section
 from council_flow.replies import markdown
-from council_flow.replies.evidence import Evidence, holds
 from council_flow.replies.fields import Fields, field_key, find_object, read_choice, shown, string
-from council_flow.replies.reading import Reading, Unreadable
-from council_flow.replies.records import Answer, Ask, Claim, Quote
-from council_flow.replies.references import inline_citations
 from council_flow.replies.shapes import listed
 from council_flow.replies.tally import leaders
-from council_flow.spec.records import Section
 
 OTHER = Section("_other", "Other remarks")
 """Holds what was written outside the format's sections."""
@@ -23,7 +22,7 @@ _LOOSE_ID = re.compile(r"\[?([MN])0*([0-9]{1,5})\]?", re.IGNORECASE)
 _JSON_START = re.compile(r"(?:```\w*\s*)?\{")
 
 
-def read_synthesis(ask: Ask, text: str, context: Reading) -> Answer:
+def read_synthesis(ask: ReplySpec, text: str, context: ReplyContext) -> Answer:
     """A model's synthesis, which must have every section."""
     answer = _answer(ask, context, *_from_json(ask, text)[:4])
     sections = answer.sections or {}
@@ -34,7 +33,7 @@ def read_synthesis(ask: Ask, text: str, context: Reading) -> Answer:
     return answer
 
 
-def read_host_synthesis(ask: Ask, text: str, context: Reading) -> tuple[Answer, list[str]]:
+def read_host_synthesis(ask: ReplySpec, text: str, context: ReplyContext) -> tuple[Answer, list[str]]:
     """A host's synthesis, in JSON or Markdown, and warnings about it."""
     text = string(text)
     outline = None if _JSON_START.match(text) else markdown.outline(text, ask.sections, bool(ask.options))
@@ -46,7 +45,7 @@ def read_host_synthesis(ask: Ask, text: str, context: Reading) -> tuple[Answer, 
     return answer, _warnings(ask, answer.sections or {})
 
 
-def _from_json(ask: Ask, text: str) -> tuple[Any, str, Fields, list[str], str]:
+def _from_json(ask: ReplySpec, text: str) -> tuple[Any, str, Fields, list[str], str]:
     """The choice, the reason, the sections by id, other fields as text, and the prose around the object."""
     keys = {field_key(name): section.id for section in ask.sections for name in (section.title, section.id)}
     fields, around = find_object(text, ["sections", *(field_key(section.id) for section in ask.sections)])
@@ -62,7 +61,7 @@ def _from_json(ask: Ask, text: str) -> tuple[Any, str, Fields, list[str], str]:
     return choice, reason, written, other, around
 
 
-def _from_markdown(ask: Ask, outline: markdown.Outline, context: Reading) -> Answer:
+def _from_markdown(ask: ReplySpec, outline: markdown.Outline, context: ReplyContext) -> Answer:
     if len(ask.sections) == 1 and not outline.sections:
         outline.sections, outline.other = {ask.sections[0].id: outline.other}, ""
     if ask.options and outline.choice is None:
@@ -71,7 +70,7 @@ def _from_markdown(ask: Ask, outline: markdown.Outline, context: Reading) -> Ans
 
 
 def _answer(
-    ask: Ask, context: Reading, choice: Any, reason: str, written: Fields, other: list[str]
+    ask: ReplySpec, context: ReplyContext, choice: Any, reason: str, written: Fields, other: list[str]
 ) -> Answer:
     chosen = read_choice(choice, ask.options) if ask.options else None
     ahead = leaders(context.tally)
@@ -127,7 +126,7 @@ def _citation(section: Section, cite: Any) -> Quote:
     return Quote(f"{loose[1].upper()}{int(loose[2]):03}" if loose else string(message) or "?", string(words))
 
 
-def _warnings(ask: Ask, sections: Mapping[str, tuple[Claim, ...]]) -> list[str]:
+def _warnings(ask: ReplySpec, sections: Mapping[str, tuple[Claim, ...]]) -> list[str]:
     warnings = []
     for section in (*ask.sections, OTHER):
         claims = sections.get(section.id)
@@ -143,6 +142,6 @@ def _warnings(ask: Ask, sections: Mapping[str, tuple[Claim, ...]]) -> list[str]:
                 f'"{section.title}" asks for at most {section.max_items}; all {len(claims)} are kept'
             )
         for claim in claims or ():
-            if claim.support == "unsupported" or not all(map(holds, claim.quotes)):
+            if claim.support == "unsupported" or not all(map(is_verified, claim.quotes)):
                 warnings.append(f'in "{section.title}": {claim.problem}')
     return list(dict.fromkeys(warnings))

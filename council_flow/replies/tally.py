@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
-from council_flow.replies.records import Message
+from council_flow.records.messages import Message
 
 
 def count_votes(messages: Iterable[Message], options: Sequence[str]) -> dict[str, int]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from council_flow.replies.evidence import holds
-from council_flow.replies.records import Claim, Quote
+from council_flow.evidence.claims import is_verified
+from council_flow.records.messages import Claim, Quote
+from council_flow.records.spec import Section
 from council_flow.report.escape import inline, quote
 from council_flow.report.summary import SUPPORT, Summary
-from council_flow.spec.records import Section
 
 
 def claims_markdown(summary: Summary, section: Section, claims: Sequence[Claim]) -> str:
@@ -35,6 +35,6 @@ def _citations(summary: Summary, claim: Claim) -> list[str]:
 
 def _citation(summary: Summary, cited: Quote) -> str:
     words = f": “{cited.text}”" if cited.text else ""
-    if not holds(cited):
+    if not is_verified(cited):
         return f"Failed the check, attributed to {cited.message}{words}"
     return summary.author(cited.message) + words + (" (matched by code)" if cited.by == "code" else "")

@@ -4,23 +4,23 @@ import contextlib
 import json
 from pathlib import Path
 
-from council_flow.compiler.plan import Stage
+from council_flow.cost.spending import Bill, round_bill
 from council_flow.journal.files import write_atomic
-from council_flow.journal.standing import Standing
 from council_flow.journal.state import State
+from council_flow.journal.status import RunStatus
+from council_flow.plan.records import Stage
 from council_flow.report.html import html_of
 from council_flow.report.markdown import markdown_of
 from council_flow.report.summary import Summary
 from council_flow.report.transcript import record, transcript_jsonl, transcript_markdown
 from council_flow.verdict.result import VERSION, result_json, usage_json
-from council_flow.verdict.spending import Bill, round_bill
 
 
 def write_checkpoint(run_dir: Path, state: State, stage: Stage) -> None:
     _checkpoint(run_dir, state, stage, round_bill(state, stage.id))
 
 
-def write_derived(run_dir: Path, state: State, standing: Standing) -> None:
+def write_derived(run_dir: Path, state: State, standing: RunStatus) -> None:
     summary = Summary(state, standing, str(run_dir))
     _refresh(run_dir / "result.json", json.dumps(result_json(state, standing, str(run_dir)), indent=2) + "\n")
     for stage in state.plan.stages:

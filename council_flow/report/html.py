@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from council_flow.compiler.plan import JUDGE
-from council_flow.journal.standing import Standing
+from council_flow.evidence.claims import is_verified
 from council_flow.journal.state import State
-from council_flow.replies.evidence import holds
-from council_flow.replies.records import Claim, Message, Quote, Score
+from council_flow.journal.status import RunStatus
+from council_flow.plan.records import JUDGE
+from council_flow.records.messages import Claim, Message, Quote, Score
 from council_flow.replies.rubric import PARTS
 from council_flow.report import notices
 from council_flow.report.escape import one_line
@@ -32,7 +32,7 @@ from council_flow.text import count
 _DISSENTERS_QUOTED = 3
 
 
-def report_html(state: State, standing: Standing, run_dir: str) -> str:
+def report_html(state: State, standing: RunStatus, run_dir: str) -> str:
     return html_of(Summary(state, standing, run_dir))
 
 
@@ -179,7 +179,7 @@ class _Report:
 
     def _citation(self, quote: Quote) -> Html:
         words = quote.text and tag("q", quote.text)
-        if not holds(quote):
+        if not is_verified(quote):
             return tag(
                 "p.citation.false", tag("b", "Failed the check"), f", attributed to {quote.message} ", words
             )

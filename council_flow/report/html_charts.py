@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from council_flow.compiler.plan import JUDGE, OPTIONS, SYNTHESIS, Turn
 from council_flow.journal.state import Call
+from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS, Turn
 from council_flow.report.html_rounds import Rounds
 from council_flow.report.page import Content, Html, scroller, tag
 from council_flow.report.summary import Summary

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from council_flow.compiler.plan import Stage
-from council_flow.replies.records import Message, Quote
+from council_flow.plan.records import Stage
+from council_flow.records.messages import Message, Quote
 from council_flow.report.html_text import Span, merged, prose
 from council_flow.report.page import Content, Html, tag
 from council_flow.report.sight import Sight

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Mapping
 from html import escape
 from typing import TYPE_CHECKING
 
-from council_flow.replies.references import MESSAGE_ID
+from council_flow.evidence.references import MESSAGE_ID
 from council_flow.report.page import Html
 from council_flow.text import printable
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from council_flow.compiler.plan import JUDGE
 from council_flow.errors import CouncilError
-from council_flow.journal.standing import Standing
 from council_flow.journal.state import State
-from council_flow.replies.records import Score
+from council_flow.journal.status import RunStatus
+from council_flow.plan.records import JUDGE
+from council_flow.records.messages import Score
 from council_flow.replies.rubric import PARTS
 from council_flow.report import notices
 from council_flow.report.claims import claims_markdown
@@ -26,7 +26,7 @@ _LONGEST_TOPIC = 4_000
 """A longer one, such as a diff, is left to the transcript."""
 
 
-def report_markdown(state: State, standing: Standing, run_dir: str) -> str:
+def report_markdown(state: State, standing: RunStatus, run_dir: str) -> str:
     return markdown_of(Summary(state, standing, run_dir))
 
 

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from council_flow.compiler.plan import JUDGE, SYNTHESIS
-from council_flow.replies.evidence import holds
+from council_flow.evidence.claims import is_verified
+from council_flow.plan.records import JUDGE, SYNTHESIS
 from council_flow.report.summary import Summary, tally_line
 from council_flow.text import count
 from council_flow.verdict import caveats
@@ -75,7 +75,7 @@ def warnings(summary: Summary) -> Iterator[Notice]:
         for section, claims in summary.sections
         for claim in claims
         for quote in claim.quotes
-        if not holds(quote)
+        if not is_verified(quote)
     ]
     if faulty:
         where = ", ".join(dict.fromkeys(faulty))

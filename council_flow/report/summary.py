@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
-from council_flow.journal.standing import Standing
+from council_flow.cost.spending import Bill, spending
 from council_flow.journal.state import State
-from council_flow.replies.records import Claim, Message
+from council_flow.journal.status import RunStatus
+from council_flow.records.messages import Claim, Message
+from council_flow.records.spec import Section
 from council_flow.report.escape import one_line
-from council_flow.spec.records import Section
 from council_flow.text import count, dollars
-from council_flow.verdict.spending import Bill, spending
 from council_flow.verdict.synthesis import sections
 from council_flow.verdict.votes import verdict
 
@@ -26,7 +26,7 @@ Written = tuple[Section, tuple[Claim, ...]]
 
 
 class Summary:
-    def __init__(self, state: State, standing: Standing, run_dir: str) -> None:
+    def __init__(self, state: State, standing: RunStatus, run_dir: str) -> None:
         self.state, self.standing, self.run_dir = state, standing, run_dir
         self.plan = state.plan
         self.votes = verdict(state)

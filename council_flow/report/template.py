@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from council_flow.compiler.plan import Stage
 from council_flow.errors import UsageError
-from council_flow.replies.evidence import holds
-from council_flow.replies.records import Claim, Message
+from council_flow.evidence.claims import is_verified
+from council_flow.plan.records import Stage
+from council_flow.records.messages import Claim, Message
+from council_flow.records.spec import Section
 from council_flow.report import notices
 from council_flow.report.claims import claims_markdown
 from council_flow.report.escape import inline, prose, quote
 from council_flow.report.summary import Summary, Written
-from council_flow.spec.records import Section
-from council_flow.spec.sandbox import templates_for
+from council_flow.templates.sandbox import templates_for
 
 
 def fill_template(summary: Summary, name: str) -> str:
@@ -72,7 +72,7 @@ def _section(summary: Summary, section: Section, claims: Sequence[Claim]) -> dic
             {
                 "text": prose(claim.text),
                 "support": claim.support,
-                "cites": list(dict.fromkeys(cited.message for cited in claim.quotes if holds(cited))),
+                "cites": list(dict.fromkeys(cited.message for cited in claim.quotes if is_verified(cited))),
             }
             for claim in claims
         ],

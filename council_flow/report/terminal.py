@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from council_flow.journal.standing import Standing
 from council_flow.journal.state import State
+from council_flow.journal.status import RunStatus
 from council_flow.report import notices
 from council_flow.report.escape import one_line
 from council_flow.report.summary import SUPPORT, Summary, Written, excerpt
@@ -19,7 +19,7 @@ _DISSENTERS_QUOTED = 2
 _NOTES_SPELT_OUT = 2
 
 
-def print_report(state: State, standing: Standing, run_dir: str) -> None:
+def print_report(state: State, standing: RunStatus, run_dir: str) -> None:
     summary = Summary(state, standing, run_dir)
     console = Console(highlight=False)
     width = min(console.width, _WIDEST)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from council_flow.journal.state import State
-from council_flow.replies.records import Message, Note
+from council_flow.records.messages import Message, Note
 from council_flow.report.escape import inline, quote
 from council_flow.report.sight import Sight
 from council_flow.report.summary import Summary

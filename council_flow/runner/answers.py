@@ -4,23 +4,23 @@ import json
 from dataclasses import replace
 
 from council_flow import codec
-from council_flow.compiler.prompts import Prompt
 from council_flow.journal import events as ev
+from council_flow.journal.attempts import Attempt
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
-from council_flow.replies.parse import Reading, answer_text, read_reply
-from council_flow.replies.records import Answer, Message
+from council_flow.prompting.render import Prompt
+from council_flow.records.messages import Answer, Message
+from council_flow.replies.parse import ReplyContext, answer_text, read_reply
 from council_flow.replies.tally import count_votes
 from council_flow.report.files import write_checkpoint
-from council_flow.runner.attempts import Attempt
-from council_flow.runner.schedule import consequence
+from council_flow.runner.schedule import next_derived_event
 from council_flow.text import SURROGATE
 
 
-def reading(state: State, prompt: Prompt) -> Reading:
+def reading(state: State, prompt: Prompt) -> ReplyContext:
     """What a reply to the prompt is checked against."""
     plan, saw, spoken = state.plan, set(prompt.saw), state.spoken()
-    return Reading(
+    return ReplyContext(
         persona=prompt.turn.persona,
         seen=tuple(message for message in spoken if message.id in saw),
         everything=tuple(spoken),
@@ -49,7 +49,7 @@ def message_of(prompt: Prompt, answer: Answer, attempt: Attempt | None = None) -
 def settle(journal: Journal) -> None:
     """Record whatever follows from the state, and write the checkpoint of each round that ends."""
     state = journal.state
-    while event := consequence(state):
+    while event := next_derived_event(state):
         journal.append(event)
         if isinstance(event, ev.RoundClosed):
             write_checkpoint(journal.run_dir, state, state.plan.stage[event.round])

@@ -4,20 +4,20 @@ from dataclasses import replace
 from typing import Any
 
 from council_flow import limits
-from council_flow.compiler.plan import OPTIONS, SYNTHESIS, Turn
-from council_flow.compiler.prompts import Prompt, Prompter
 from council_flow.errors import LimitError, RecoveryPendingError, StaleRevisionError, UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.files import hint
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
+from council_flow.plan.records import OPTIONS, SYNTHESIS, Turn, is_host
+from council_flow.prompting.render import Prompt, Prompter
+from council_flow.records.messages import Note
+from council_flow.records.spec import Model
 from council_flow.replies.parse import Unreadable, read_host_synthesis, read_reply
-from council_flow.replies.records import Note
-from council_flow.runner import answers, guards, schedule
+from council_flow.runner import answers, preflight, schedule
 from council_flow.runner.recovery import accept_stored
-from council_flow.spec.records import Model
-from council_flow.spec.secrets import redact
+from council_flow.secrets import redact
 from council_flow.text import byte_size, count, require_text
 
 
@@ -145,14 +145,14 @@ def _require_closable(journal: Journal, *, written: bool, early: bool) -> None:
         raise UsageError(
             f"the discussion is not over{rest}", "continue it, or close it early with --partial --reason TEXT"
         )
-    if not written and schedule.is_host(chair):
+    if not written and is_host(chair):
         raise UsageError("the host chairs this council", "give the synthesis with --message-file")
-    if written and not (early or schedule.is_host(chair) or SYNTHESIS in state.failed):
+    if written and not (early or is_host(chair) or SYNTHESIS in state.failed):
         raise UsageError(f"{chair.model.id} chairs this council", f"run {hint(journal.run_dir, 'advance')}")
 
 
 def _due(state: State) -> list[Turn]:
-    return [] if schedule.awaiting_recovery(state) else list(filter(schedule.is_host, schedule.due(state)))
+    return [] if schedule.awaiting_recovery(state) else list(filter(is_host, schedule.due(state)))
 
 
 def _open_state(journal: Journal) -> State:
@@ -195,7 +195,7 @@ def _outgoing(state: State, text: str, secrets: str | None) -> str:
     """Text that other seats will be sent."""
     policy = secrets or state.started.permissions.secrets
     if policy == "refuse":
-        guards.require_no_secrets(state.plan, [("message", _checked(text))])
+        preflight.require_no_secrets(state.plan, [("message", _checked(text))])
     return redact(_checked(text)) if policy == "redact" else _checked(text)
 
 

@@ -5,26 +5,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from council_flow.compiler.plan import JUDGE, Turn
-from council_flow.compiler.prompts import Prompt, Prompter
-from council_flow.compiler.rehearsal import recall
+from council_flow.cost.admission import admit
+from council_flow.cost.budget import Capped, require_prices
 from council_flow.errors import UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
+from council_flow.plan.records import JUDGE, Turn, is_host
+from council_flow.prompting.dry_run import recall
+from council_flow.prompting.render import Prompt, Prompter
 from council_flow.report.files import write_derived
-from council_flow.runner import guards, schedule
+from council_flow.runner import preflight, schedule
 from council_flow.runner.answers import settle
-from council_flow.runner.budget import Capped, require_prices
-from council_flow.runner.caller import Caller, Halted
-from council_flow.runner.gate import admit
 from council_flow.runner.observer import Observer
 from council_flow.runner.pool import Pool
 from council_flow.runner.recovery import close_calls
+from council_flow.runner.turn import Halted, TurnTaker
 
 
 @dataclass(frozen=True)
-class Terms:
+class SpendOptions:
     """What the user agrees to when they start or continue a run."""
 
     confirm: bool | Literal["round"] = False
@@ -45,7 +45,7 @@ class Terms:
             )
 
 
-async def advance(run_dir: Path, terms: Terms, pool: Pool, observer: Observer) -> State:
+async def advance(run_dir: Path, terms: SpendOptions, pool: Pool, observer: Observer) -> State:
     """Make every call that is due, until the run ends or needs something. Starting and resuming are this."""
     with Journal(run_dir, observer.event) as journal:
         state = journal.state
@@ -65,12 +65,12 @@ async def advance(run_dir: Path, terms: Terms, pool: Pool, observer: Observer) -
         return state
 
 
-def _agree(journal: Journal, terms: Terms) -> None:
+def _agree(journal: Journal, terms: SpendOptions) -> None:
     state = journal.state
     budget = state.budget.with_caps(terms.max_usd, terms.max_calls)
     if not state.started.offline:
         require_prices(state.plan, budget)
-        guards.require_providers(state, closing=state.cut_short is not None)
+        preflight.require_providers(state, closing=state.cut_short is not None)
     own = state.own_max_usd if terms.allotted or terms.max_usd is None else terms.max_usd
     if budget != state.budget or own != state.own_max_usd:
         journal.append(ev.BudgetSet(budget.max_usd, budget.max_calls, allotted=budget.max_usd != own))
@@ -84,7 +84,7 @@ class _Runner:
     def __init__(self, journal: Journal, pool: Pool, observer: Observer) -> None:
         self._journal, self._state = journal, journal.state
         self._prompter = Prompter(self._state)
-        self._caller = Caller(journal, self._prompter, pool, observer)
+        self._caller = TurnTaker(journal, self._prompter, pool, observer)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._open: set[str] = set()
         """The rounds and nodes that passed the gate."""
@@ -138,7 +138,7 @@ class _Runner:
     def _to_send(self, turn: Turn) -> Prompt | None:
         """The turn's prompt, unless it is the host's or can be settled here with no call."""
         state = self._state
-        if schedule.is_host(turn) and not state.started.recorded:
+        if is_host(turn) and not state.started.recorded:
             return None
         try:
             prompt = self._prompter.prompt(turn)
@@ -151,7 +151,7 @@ class _Runner:
             self._journal.append(
                 ev.TurnFailed(turn.id, "the run is offline, and this request was not recorded")
             )
-        elif not schedule.is_host(turn):
+        elif not is_host(turn):
             return prompt
         return None
 

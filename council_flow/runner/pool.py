@@ -8,7 +8,7 @@ from typing import Self
 from council_flow.errors import CouncilError, UsageError
 from council_flow.providers.base import Provider
 from council_flow.providers.registry import provider_for
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
 
 
 class Pool:

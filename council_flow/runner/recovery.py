@@ -2,27 +2,27 @@
 
 from dataclasses import replace
 
-from council_flow.compiler.prompts import Prompter
+from council_flow.cost.budget import call_ended
 from council_flow.errors import UsageError
 from council_flow.journal import events as ev
+from council_flow.journal.attempts import Attempts
 from council_flow.journal.files import hint
 from council_flow.journal.log import Journal
 from council_flow.journal.state import Call
+from council_flow.prompting.render import Prompter
 from council_flow.providers.base import Recoverable, Reply, Request
 from council_flow.providers.registry import provider_for
+from council_flow.records.messages import Message
+from council_flow.records.usage import Failure
 from council_flow.replies.parse import Unreadable
-from council_flow.replies.records import Message
-from council_flow.replies.usage import Failure
 from council_flow.runner import answers
-from council_flow.runner.attempts import Attempts
-from council_flow.runner.budget import call_ended
-from council_flow.runner.caller import checked
 from council_flow.runner.schedule import awaiting_recovery
+from council_flow.runner.turn import checked
 
 IN_DOUBT = Reply(failure=Failure("in-doubt", "the run stopped during this call, which may have been charged"))
 
 
-class Remains:
+class InterruptedCall:
     """What is left of one call in the run directory."""
 
     def __init__(self, journal: Journal, call: Call) -> None:
@@ -78,14 +78,14 @@ class Remains:
 def close_calls(journal: Journal) -> None:
     """End every call that a stopped runner left open: with its reply if that was kept, else as in doubt."""
     for call in [call for call in journal.state.calls.values() if call.end is None]:
-        Remains(journal, call).close()
+        InterruptedCall(journal, call).close()
 
 
 def accept_stored(journal: Journal) -> None:
     """Accept the replies that were paid for and never read, before a run is cut short."""
     close_calls(journal)
     for turn_id, calls in list(journal.state.tries.items()):
-        remains = Remains(journal, calls[-1])
+        remains = InterruptedCall(journal, calls[-1])
         if turn_id not in journal.state.messages and (reply := remains.reply()) and not reply.failure:
             try:
                 journal.append(ev.Accepted(remains.message(reply)))
@@ -102,7 +102,7 @@ def recover(journal: Journal, *, accept: bool, reason: str, turn: str | None, co
     if turn is not None and turn not in pending:
         raise UsageError(f"{turn} does not await recovery", f"choose from {', '.join(pending)}")
     chosen = [turn] if turn else pending
-    remains = {t: Remains(journal, state.tries[t][-1]) for t in chosen if t in state.tries}
+    remains = {t: InterruptedCall(journal, state.tries[t][-1]) for t in chosen if t in state.tries}
     for turn_id, left in remains.items():
         if left.may_be_running() and not confirm_stopped:
             raise UsageError(
@@ -123,7 +123,7 @@ def recover(journal: Journal, *, accept: bool, reason: str, turn: str | None, co
     answers.settle(journal)
 
 
-def _valid(turn_id: str, remains: Remains | None, several: bool) -> tuple[Message, Reply]:
+def _valid(turn_id: str, remains: InterruptedCall | None, several: bool) -> tuple[Message, Reply]:
     reply = remains.reply() if remains else None
     if remains is None or reply is None:
         problem = "nothing was captured"

@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from council_flow.compiler.compile import compile_spec
-from council_flow.compiler.graph import unroll
-from council_flow.compiler.plan import CHAIR, Plan
 from council_flow.errors import UsageError
 from council_flow.journal.log import read_state
+from council_flow.journal.run_dir import run_dir_of
 from council_flow.journal.state import State
+from council_flow.plan.compile import compile_spec
+from council_flow.plan.graph import unroll
+from council_flow.plan.records import CHAIR, Plan
 from council_flow.project import StrPath
-from council_flow.replies.records import Answer, Message
-from council_flow.runner.directory import run_dir_of
-from council_flow.spec.records import Spec
+from council_flow.records.messages import Answer, Message
+from council_flow.records.spec import Spec
 
 
 def recording(path: StrPath) -> dict[str, Message]:

@@ -1,16 +1,11 @@
 """What is due, as pure functions of a run's state."""
 
-from council_flow.compiler.plan import JUDGE, OPTIONS, SYNTHESIS, Stage, Turn
-from council_flow.compiler.skipping import skip_reason
 from council_flow.journal import events as ev
-from council_flow.journal.standing import Standing
 from council_flow.journal.state import State
-from council_flow.model_ids import HOST
-from council_flow.verdict.score import score
-
-
-def is_host(turn: Turn) -> bool:
-    return turn.model.id == HOST
+from council_flow.journal.status import RunStatus
+from council_flow.plan.conditions import skip_reason
+from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS, Stage, Turn, is_host
+from council_flow.score.total import score
 
 
 def _settled(state: State, turn_id: str) -> bool:
@@ -53,7 +48,7 @@ def due(state: State) -> list[Turn]:
     return turns
 
 
-def consequence(state: State) -> ev.Event | None:
+def next_derived_event(state: State) -> ev.Event | None:
     """The next event that follows from the state alone: a round ends or is skipped, or the run closes."""
     if state.score:
         return None
@@ -85,30 +80,30 @@ def awaiting_recovery(state: State) -> dict[str, str]:
     return pending
 
 
-def standing(state: State, running: bool = False) -> Standing:
+def standing(state: State, running: bool = False) -> RunStatus:
     if state.score:
         missing = state.missing_ids()
         if not missing:
-            return Standing("complete")
-        return Standing("partial", state.cut_short or _reasons({t: state.failed[t] for t in missing}))
+            return RunStatus("complete")
+        return RunStatus("partial", state.cut_short or _reasons({t: state.failed[t] for t in missing}))
     turns = due(state)
     ids = tuple(turn.id for turn in turns)
     if running:
-        return Standing("running", None, ids)
+        return RunStatus("running", None, ids)
     if pending := awaiting_recovery(state):
-        return Standing("pending-recovery", _reasons(pending), tuple(pending))
+        return RunStatus("pending-recovery", _reasons(pending), tuple(pending))
     if state.stopped:
-        return Standing(state.stopped.status, state.stopped.reason, ids)
-    if consequence(state) or not all(map(is_host, turns)):
-        return Standing("ready", None, ids)
+        return RunStatus(state.stopped.status, state.stopped.reason, ids)
+    if next_derived_event(state) or not all(map(is_host, turns)):
+        return RunStatus("ready", None, ids)
     if turns:
-        return Standing("awaiting-synthesis" if ids == (SYNTHESIS,) else "awaiting-host", None, ids)
+        return RunStatus("awaiting-synthesis" if ids == (SYNTHESIS,) else "awaiting-host", None, ids)
     failures = {turn_id: state.failed[turn_id] for turn_id in state.open_failures()}
     short = [
         f"{stage.id} has {len(state.said_in(stage))} of the {state.plan.quorum_of(stage)} answers it needs. "
         for stage in live_stages(state)
     ]
-    return Standing("failed", "".join(short) + _reasons(failures), tuple(failures))
+    return RunStatus("failed", "".join(short) + _reasons(failures), tuple(failures))
 
 
 def _reasons(by_turn: dict[str, str]) -> str:

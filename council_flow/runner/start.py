@@ -4,22 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from council_flow.compiler.compile import NO_TOPIC
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.plan import Plan
+from council_flow.cost.budget import require_prices
+from council_flow.cost.estimate import Estimate, estimate, priced
 from council_flow.errors import LimitError, UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.log import create_journal, require_unused
+from council_flow.journal.run_dir import keep_out_of_git, new_run_dir
 from council_flow.model_ids import AGENT_CLIS
-from council_flow.replies.records import Message
-from council_flow.runner import guards
-from council_flow.runner.budget import require_prices
-from council_flow.runner.directory import keep_out_of_git, new_run_dir
-from council_flow.runner.estimate import Estimate, estimate, priced
+from council_flow.plan.compile import NO_TOPIC
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.records import Plan
+from council_flow.records.messages import Message
+from council_flow.runner import preflight
 
 
 @dataclass(frozen=True)
-class Setup:
+class RunOptions:
     """The flags that hold for the whole of a run."""
 
     recorded: Mapping[str, Message] = field(default_factory=dict)
@@ -33,21 +33,21 @@ class Setup:
     """Another machine will make the calls, so this one needs no keys."""
 
     def __post_init__(self) -> None:
-        guards.secrets_policy(self.redact, self.allow_secrets)
+        preflight.secrets_policy(self.redact, self.allow_secrets)
 
 
 def agent_clis(plan: Plan) -> list[str]:
     return list(dict.fromkeys(model.provider for model in plan.models if model.provider in AGENT_CLIS))
 
 
-def prepare(plan: Plan, setup: Setup) -> tuple[ev.Started, Estimate]:
+def prepare(plan: Plan, setup: RunOptions) -> tuple[ev.Started, Estimate]:
     """The first event of a run of this plan, and what the run will cost. Writes nothing."""
     if plan.topic == NO_TOPIC:
         raise UsageError("this plan was compiled without a topic", "compile it with one")
     if setup.offline and not setup.recorded:
         raise UsageError("--offline has nothing to replay", "add --reuse RUN_DIR")
     fail_on = gated_options(plan, setup.fail_on)
-    plan = priced(guards.redacted(plan) if setup.redact else plan)
+    plan = priced(preflight.redacted(plan) if setup.redact else plan)
     ahead = estimate(Discussion(plan), setup.recorded)
     if setup.offline:
         _require_recorded(ahead)
@@ -55,7 +55,7 @@ def prepare(plan: Plan, setup: Setup) -> tuple[ev.Started, Estimate]:
         _require_sendable(plan, setup, ahead)
     permissions = ev.Permissions(
         tuple(setup.allow_host),
-        guards.secrets_policy(setup.redact, setup.allow_secrets) or "refuse",
+        preflight.secrets_policy(setup.redact, setup.allow_secrets) or "refuse",
         setup.config_reviewed,
     )
     # Only what this plan can use is frozen, so that the run does not depend on the earlier directory.
@@ -69,11 +69,11 @@ def prepare(plan: Plan, setup: Setup) -> tuple[ev.Started, Estimate]:
     ), ahead
 
 
-def create_run(plan: Plan, run_dir: Path | None, setup: Setup) -> Path:
+def create_run(plan: Plan, run_dir: Path | None, setup: RunOptions) -> Path:
     return create_estimated(plan, run_dir, setup)[0]
 
 
-def create_estimated(plan: Plan, run_dir: Path | None, setup: Setup) -> tuple[Path, Estimate]:
+def create_estimated(plan: Plan, run_dir: Path | None, setup: RunOptions) -> tuple[Path, Estimate]:
     if run_dir is not None:
         require_unused(run_dir)
     started, ahead = prepare(plan, setup)
@@ -91,10 +91,10 @@ def _require_recorded(ahead: Estimate) -> None:
         )
 
 
-def _require_sendable(plan: Plan, setup: Setup, ahead: Estimate) -> None:
-    guards.require_allowed_hosts(plan, setup.allow_host)
+def _require_sendable(plan: Plan, setup: RunOptions, ahead: Estimate) -> None:
+    preflight.require_allowed_hosts(plan, setup.allow_host)
     if not (setup.allow_secrets or setup.redact):
-        guards.require_no_secrets(plan, list(guards.user_texts(plan)))
+        preflight.require_no_secrets(plan, list(preflight.user_texts(plan)))
     if (clis := agent_clis(plan)) and not setup.config_reviewed:
         raise UsageError(
             f"this council runs {' and '.join(clis)} on your own login and settings",
@@ -107,7 +107,7 @@ def _require_sendable(plan: Plan, setup: Setup, ahead: Estimate) -> None:
         )
     require_prices(plan, plan.budget)
     if not setup.elsewhere:
-        guards.require_providers(Discussion(plan))
+        preflight.require_providers(Discussion(plan))
 
 
 def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:

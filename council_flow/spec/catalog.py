@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from council_flow.errors import UsageError
 from council_flow.project import StrPath, find_project
+from council_flow.records.spec import Format, Pack, Spec
 from council_flow.spec.files import builtin_file, builtin_names, builtin_tree
 from council_flow.spec.load import load_format, load_packs, load_spec, own_files
 from council_flow.spec.packs import builtin_addons, builtin_packs
-from council_flow.spec.records import Format, Pack, Spec
 
 T = TypeVar("T")
 Entry = dict[str, Any]

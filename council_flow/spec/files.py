@@ -7,13 +7,13 @@ from pathlib import Path
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import INPUT_BYTES, MIB, SPEC_BYTES, SPEC_NODES
-from council_flow.project import enters_git
+from council_flow.project import enters_git, is_bare
+from council_flow.records.spec import Document
 from council_flow.resources import builtin_path
-from council_flow.spec.nodes import Node, Source, is_bare
+from council_flow.secrets import find_secrets
+from council_flow.spec.nodes import Node, Source
 from council_flow.spec.problems import Problems, nearest, quote, suggest
-from council_flow.spec.records import Document
 from council_flow.spec.schema import conform, report_credential, schema_of
-from council_flow.spec.secrets import find_secrets
 from council_flow.spec.stores import Disk
 from council_flow.spec.yaml_reader import Size, read_yaml
 from council_flow.text import byte_size, read_text

@@ -10,7 +10,8 @@ from typing import Any
 
 from council_flow.diagnostics import Place
 from council_flow.errors import UsageError
-from council_flow.project import StrPath, find_project
+from council_flow.project import StrPath, find_project, is_bare
+from council_flow.records.spec import Budget, Document, Format, Input, Pack, Spec
 from council_flow.spec.files import (
     FOLDERS,
     SUFFIXES,
@@ -22,11 +23,10 @@ from council_flow.spec.files import (
 )
 from council_flow.spec.merge import Merged, merge_chain
 from council_flow.spec.models import Models
-from council_flow.spec.nodes import Node, is_bare
+from council_flow.spec.nodes import Node
 from council_flow.spec.output import build_format, build_output
 from council_flow.spec.packs import build_pack, builtin_pack, builtin_packs
 from council_flow.spec.problems import quote, suggest
-from council_flow.spec.records import Budget, Document, Format, Input, Pack, Spec
 from council_flow.spec.rounds import RoundChecks, build_rounds
 from council_flow.spec.seats import Seats, check_persona
 from council_flow.spec.stores import Disk, MissingFile, Revision

@@ -8,7 +8,7 @@ from typing import Any
 
 from council_flow.diagnostics import Place
 from council_flow.project import shortest
-from council_flow.spec.secrets import mask
+from council_flow.secrets import mask
 
 # Whatever stands after a key that is named like a credential, however little it looks like one.
 _KEY_VALUE = re.compile(
@@ -121,8 +121,3 @@ def title_of(identifier: str) -> str:
     """`final-vote` gives `Final vote`."""
     words = identifier.replace("-", " ").replace("_", " ")
     return words[:1].upper() + words[1:]
-
-
-def is_bare(name: str) -> bool:
-    """A name with no folder and no suffix is always a built-in's."""
-    return not any(mark in name for mark in "./\\")

@@ -1,11 +1,11 @@
 """Formats, and the `output` of a spec."""
 
+from council_flow.records.spec import Format, Output, Section
 from council_flow.spec.files import Files
 from council_flow.spec.ids import check_ids
 from council_flow.spec.nodes import Node, title_of
 from council_flow.spec.packs import model_name
 from council_flow.spec.problems import Problems
-from council_flow.spec.records import Format, Output, Section
 
 _DEFAULT_FORMAT = "recommendation"
 

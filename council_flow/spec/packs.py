@@ -5,12 +5,12 @@ import os
 from typing import Any
 
 from council_flow.limits import PERSONAS, SPEC_BYTES
+from council_flow.records.spec import Addon, Pack, Persona
 from council_flow.resources import builtin_path
 from council_flow.spec.files import Files, builtin_file, builtin_names, builtin_tree
 from council_flow.spec.ids import RESERVED_SEATS, check_ids
 from council_flow.spec.nodes import Node, Source, title_of
 from council_flow.spec.problems import Problems
-from council_flow.spec.records import Addon, Pack, Persona
 from council_flow.spec.yaml_reader import read_yaml
 from council_flow.text import read_text
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import SpecError
+from council_flow.secrets import mask
 from council_flow.spec.nodes import Node, Source
-from council_flow.spec.secrets import mask
 
 ERRORS = {
     "unreadable-file": "A file is missing, is not a regular file, or is not text.",

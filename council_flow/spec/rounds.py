@@ -4,12 +4,12 @@ import re
 from graphlib import TopologicalSorter
 
 from council_flow.limits import TURNS
+from council_flow.records.spec import Round
 from council_flow.spec.ids import RESERVED_ROUNDS, check_ids
 from council_flow.spec.merge import Merged
 from council_flow.spec.models import report_cycles
 from council_flow.spec.nodes import Node, title_of
 from council_flow.spec.problems import Problems, quote, suggest
-from council_flow.spec.records import Round
 from council_flow.spec.seats import Seats
 
 

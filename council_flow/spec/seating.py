@@ -7,7 +7,7 @@ from typing import Any
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import PERSONAS
-from council_flow.spec.records import Pack, Persona
+from council_flow.records.spec import Pack, Persona
 from council_flow.text import count
 
 MIX_SIZE = 5

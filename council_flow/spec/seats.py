@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import PERSONAS
+from council_flow.records.spec import Model, Pack, Persona
 from council_flow.spec.files import Files
 from council_flow.spec.ids import RESERVED_SEATS, check_ids
 from council_flow.spec.merge import Merged
@@ -21,7 +22,6 @@ from council_flow.spec.packs import (
     persona_fields,
 )
 from council_flow.spec.problems import nearest, quote, suggest
-from council_flow.spec.records import Model, Pack, Persona
 from council_flow.spec.seating import seat, take
 
 _MOST_USEFUL_SEATS = 6

@@ -8,15 +8,15 @@ from jinja2 import TemplateRuntimeError, TemplateSyntaxError, UndefinedError
 from jinja2.exceptions import SecurityError
 
 from council_flow.errors import LimitError, UsageError
-from council_flow.spec import bounds, sandbox
+from council_flow.records.spec import Spec
 from council_flow.spec.merge import Merged
 from council_flow.spec.problems import quote
-from council_flow.spec.records import Spec
-from council_flow.spec.report_variables import report_variables
 from council_flow.spec.template_expressions import Expressions
 from council_flow.spec.template_files import Parsed, TemplateFiles
 from council_flow.spec.template_names import NameCheck, assigned_names
-from council_flow.spec.variables import TURN_VARIABLES
+from council_flow.templates import bounds, sandbox
+from council_flow.templates.prompt_variables import TURN_VARIABLES
+from council_flow.templates.report_variables import report_variables
 
 _NUMBERS = ("number", "words", "votes", "score")
 _SWITCHES = ("first", "last", "must_cite", "anonymous", "own")

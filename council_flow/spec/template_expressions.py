@@ -9,10 +9,10 @@ from typing import Any
 
 from jinja2 import nodes
 
-from council_flow.spec import bounds, sandbox
 from council_flow.spec.nodes import Node
 from council_flow.spec.problems import Problems, nearest, quote, suggest
 from council_flow.spec.template_files import Parsed
+from council_flow.templates import bounds, sandbox
 
 Scope = ChainMap[str, Any]
 

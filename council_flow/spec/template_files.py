@@ -10,12 +10,13 @@ from jinja2 import TemplateSyntaxError, nodes
 
 from council_flow.errors import LimitError
 from council_flow.limits import SPEC_BYTES
+from council_flow.project import is_bare
 from council_flow.resources import builtin_path
-from council_flow.spec import sandbox
+from council_flow.secrets import mask
 from council_flow.spec.files import Files
-from council_flow.spec.nodes import Node, Source, is_bare
+from council_flow.spec.nodes import Node, Source
 from council_flow.spec.problems import quote, suggest
-from council_flow.spec.secrets import mask
+from council_flow.templates import sandbox
 from council_flow.text import read_text
 
 ROUND_PROMPTS = ("turn", "rebuttal", "ranking")

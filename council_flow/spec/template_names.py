@@ -6,11 +6,11 @@ from typing import Any
 
 from jinja2 import nodes
 
-from council_flow.spec import sandbox
 from council_flow.spec.nodes import Node
 from council_flow.spec.problems import quote, suggest
 from council_flow.spec.template_expressions import Expressions, Scope
 from council_flow.spec.template_files import Parsed, TemplateFiles
+from council_flow.templates import sandbox
 
 _LOOP = dict.fromkeys(
     (

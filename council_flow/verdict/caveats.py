@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from council_flow.journal.standing import Standing
 from council_flow.journal.state import State
-from council_flow.replies.records import Message
+from council_flow.journal.status import RunStatus
+from council_flow.records.messages import Message
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def substitutions(state: State) -> tuple[Substitution, ...]:
     return tuple(found)
 
 
-def in_doubt(state: State, standing: Standing) -> list[str]:
+def in_doubt(state: State, standing: RunStatus) -> list[str]:
     """The attempts whose outcome is unknown, sorted. While the run is going, one with no end is in flight."""
     running = standing.status == "running"
     return sorted(id_ for id_, call in state.calls.items() if call.in_doubt and (call.end or not running))

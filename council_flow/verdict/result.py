@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from council_flow.compiler.plan import JUDGE
-from council_flow.journal.standing import Standing
+from council_flow.cost.spending import Bill, spending
+from council_flow.evidence.claims import is_verified
 from council_flow.journal.state import State
-from council_flow.replies.evidence import holds
-from council_flow.replies.records import Claim, Score
+from council_flow.journal.status import RunStatus
+from council_flow.plan.records import JUDGE
+from council_flow.records.messages import Claim, Score
 from council_flow.verdict import caveats
-from council_flow.verdict.spending import Bill, spending
 from council_flow.verdict.synthesis import left_out, sections
 from council_flow.verdict.votes import Verdict, verdict
 
@@ -18,7 +18,7 @@ VERSION = 1
 Json = dict[str, Any]
 
 
-def result_json(state: State, standing: Standing, run_dir: str) -> Json:
+def result_json(state: State, standing: RunStatus, run_dir: str) -> Json:
     votes, spent = verdict(state), spending(state)
     dropped = {vote.id for vote in left_out(state, votes.dissent)}
     in_doubt = len(caveats.in_doubt(state, standing))
@@ -96,7 +96,7 @@ def _verdict(votes: Verdict) -> Json:
 def _claim(claim: Claim) -> Json:
     return {
         "text": claim.text,
-        "cites": list(dict.fromkeys(quote.message for quote in claim.quotes if holds(quote))),
+        "cites": list(dict.fromkeys(quote.message for quote in claim.quotes if is_verified(quote))),
         "support": claim.support,
         "quotes": [
             {"message": q.message, "text": q.text, "check": q.check, "by": q.by} for q in claim.quotes

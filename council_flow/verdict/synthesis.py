@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from council_flow.compiler.plan import SYNTHESIS
+from council_flow.evidence.claims import is_verified
+from council_flow.evidence.references import named_seats
 from council_flow.journal.state import State
-from council_flow.replies.evidence import holds
-from council_flow.replies.records import Claim, Message
-from council_flow.replies.references import named_seats
+from council_flow.plan.records import SYNTHESIS
+from council_flow.records.messages import Claim, Message
+from council_flow.records.spec import Section
 from council_flow.replies.synthesis import OTHER
-from council_flow.spec.records import Section
 
 
 def sections(state: State) -> list[tuple[Section, tuple[Claim, ...]]]:
@@ -32,7 +32,7 @@ def seats_heard(state: State) -> set[str]:
     heard = set()
     for section, claims in sections(state):
         for claim in claims if section.role != "agreement" else ():
-            heard |= {authors[q.message] for q in claim.quotes if holds(q) and q.message in authors}
+            heard |= {authors[q.message] for q in claim.quotes if is_verified(q) and q.message in authors}
             heard |= named_seats(claim.text, names)
     return heard
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from council_flow.compiler.plan import SYNTHESIS, Stage
 from council_flow.journal.state import State
-from council_flow.replies.records import Message
+from council_flow.plan.records import SYNTHESIS, Stage
+from council_flow.records.messages import Message
 from council_flow.replies.tally import borda_points, count_votes, leaders, per_ballot
 
 

@@ -15,8 +15,8 @@ from pathlib import Path
 from council_flow import codec
 from council_flow.providers.base import Request
 from council_flow.providers.registry import provider_for
-from council_flow.replies.usage import Session
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
+from council_flow.records.usage import Session
 
 PORT = 8765
 URL = f"http://127.0.0.1:{PORT}"

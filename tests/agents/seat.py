@@ -3,7 +3,7 @@ import itertools
 
 from council_flow.providers.base import Request
 from council_flow.providers.registry import provider_for
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
 
 
 class Seat:

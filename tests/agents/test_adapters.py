@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from council_flow.errors import UsageError
 from council_flow.limits import MIB
 from council_flow.providers.agents.results import reported, since
-from council_flow.replies.usage import Usage
+from council_flow.records.usage import Usage
 from tests.agents.seat import Seat
 from tests.support.standins import PROGRAMS
 

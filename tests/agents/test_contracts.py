@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from council_flow.replies.usage import Session
+from council_flow.records.usage import Session
 from tests.agents.real import INSTRUCTIONS, MODELS, SECRET, RealCli
 from tests.agents.sealed import CACHED, INPUT, OUTPUT
 

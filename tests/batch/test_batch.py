@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 
 from council_flow import load_spec
 from council_flow.batch.results import inert
-from council_flow.compiler.plan import Plan
 from council_flow.journal.lock import acquire
 from council_flow.journal.state import State
+from council_flow.plan.records import Plan
 from tests.batch.conftest import CALLS, PANEL, billed, case_of, is_chair, results, write_cases, write_spec
 from tests.support.server import Response
 

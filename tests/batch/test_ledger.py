@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_flow.batch.ledger import Amount, Ledger
-from council_flow.spec.records import Budget
+from council_flow.records.spec import Budget
 
 councils = st.lists(
     st.tuples(st.integers(0, 20), st.floats(0, 1), st.integers(0, 5)), min_size=1, max_size=12

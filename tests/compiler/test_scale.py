@@ -6,7 +6,7 @@ import pstats
 import pytest
 
 from council_flow import compile_spec, load_spec
-from council_flow.compiler.graph import turn_graph
+from council_flow.plan.graph import turn_graph
 from tests.compiler.councils import dry, spec
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from council_flow.compiler.routing import route
-from council_flow.compiler.vocabulary import Vocabulary, split_words
+from council_flow.plan.routing import route
+from council_flow.plan.vocabulary import Vocabulary, split_words
 from council_flow.spec.load import builtin_pack, builtin_packs
 
 SUBJECTS = {

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from council_flow.providers.base import Request
 from council_flow.providers.registry import provider_for
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
 
 APIS = ("openai", "anthropic", "ollama")
 REQUEST = Request("Be brief.", ("Shared text. ", "M007 said so. ", "You are the critic."), 500)

@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 
 from council_flow import compile_spec, load_spec
-from council_flow.compiler.discussion import Discussion
-from council_flow.compiler.rehearsal import rehearse
-from council_flow.runner import warming
-from council_flow.runner.sharing import Sharing
+from council_flow.plan.discussion import Discussion
+from council_flow.prompting.dry_run import rehearse
+from council_flow.runner import prompt_cache
+from council_flow.runner.prompt_cache import Sharing
 from tests.providers.calls import BALLOT, at, call
 from tests.support.answers import default_text
 from tests.support.cache import SimulatedCache, input_cost
@@ -151,7 +151,7 @@ def test_siblings_start_once_the_first_call_responds_and_before_it_ends(council,
         return Response("", pause=arrived) if seen is server.requests[0] else None
 
     server.script = script
-    model = MODEL | {"timeout": warming.LONGEST_WAIT - 1}
+    model = MODEL | {"timeout": prompt_cache.LONGEST_WAIT - 1}
     spec = write_spec(project, [{"id": "one"}], model=model, on_failure="halt")
     result = council("run", spec, "Move billing?", "-y")
     assert len(server.requests) == 3 and "timeout" not in result.stderr
@@ -161,7 +161,7 @@ def waiting(*prompts):
     """Who is held back before the first call responds, and who after."""
 
     async def main():
-        warm = warming.Warming()
+        warm = prompt_cache.Warming()
         tasks = [asyncio.create_task(warm.wait(prompt)) for prompt in prompts]
         await asyncio.sleep(0)
         before = [not task.done() for task in tasks]
@@ -202,11 +202,11 @@ def test_anthropics_discount_is_assumed_when_the_price_leaves_it_out(project, mo
 
 
 def test_a_stalled_call_does_not_hold_its_siblings_for_ever(project, monkeypatch):
-    monkeypatch.setattr(warming, "LONGEST_WAIT", 0)
+    monkeypatch.setattr(prompt_cache, "LONGEST_WAIT", 0)
     prompts = arranged(write_spec(project))
 
     async def main():
-        warm = warming.Warming()
+        warm = prompt_cache.Warming()
         await warm.wait(prompts["one.seat0"])
         done, _ = await asyncio.wait([asyncio.create_task(warm.wait(prompts["one.seat1"]))], timeout=30)
         return done

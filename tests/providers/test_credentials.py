@@ -6,7 +6,7 @@ from council_flow.errors import UsageError
 from council_flow.model_ids import API_KEYS
 from council_flow.providers.endpoint import endpoint_for
 from council_flow.providers.registry import provider_for
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
 from tests.providers.calls import APIS, answered, at, call
 from tests.support.server import Response, ScriptedServer
 

@@ -7,8 +7,8 @@ from email.utils import formatdate
 
 import pytest
 
-from council_flow.replies.usage import Usage
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
+from council_flow.records.usage import Usage
 from tests.providers.calls import APIS, answered, call
 from tests.support.server import Response, ScriptedServer
 

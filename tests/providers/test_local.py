@@ -16,9 +16,9 @@ from council_flow.providers.base import Request
 from council_flow.providers.local import catalog, store
 from council_flow.providers.local.engine import engine_for
 from council_flow.providers.registry import provider_for
-from council_flow.replies.records import Ask
+from council_flow.records.messages import ReplySpec
+from council_flow.records.spec import Model, Section
 from council_flow.replies.shapes import schema_for
-from council_flow.spec.records import Model, Section
 from tests.support.outside import MODEL_CACHES, require
 
 pytestmark = pytest.mark.outside
@@ -95,12 +95,12 @@ def test_white_space_cannot_run_away_even_when_the_model_prefers_it(tiny):
 OPTIONS = ('say "no"', "é 中文", "<|im_end|>")
 SECTIONS = (Section("path", "Path", role="recommendation"), Section("risks", "Risks", "list", cite=True))
 ASKS = [
-    Ask("vote", OPTIONS, small=True),
-    Ask("rank", candidates=("A", "B", "C"), small=True),
-    Ask("options", small=True),
-    Ask("judge", small=True),
-    Ask("synthesis", OPTIONS, sections=SECTIONS, small=True, leaders=OPTIONS[2:]),
-    Ask("synthesis", OPTIONS[:1], sections=SECTIONS[:1], small=True, leaders=OPTIONS[:1]),
+    ReplySpec("vote", OPTIONS, small=True),
+    ReplySpec("rank", candidates=("A", "B", "C"), small=True),
+    ReplySpec("options", small=True),
+    ReplySpec("judge", small=True),
+    ReplySpec("synthesis", OPTIONS, sections=SECTIONS, small=True, leaders=OPTIONS[2:]),
+    ReplySpec("synthesis", OPTIONS[:1], sections=SECTIONS[:1], small=True, leaders=OPTIONS[:1]),
 ]
 
 

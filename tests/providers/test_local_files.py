@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from council_flow.errors import UsageError
 from council_flow.providers.local import advice, catalog, store
 from council_flow.providers.registry import provider_for
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
 from tests.providers.test_local import CAPITAL, ask, tiny  # noqa: F401
 
 TINY = catalog.BUILTINS["tiny"]

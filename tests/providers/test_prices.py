@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_flow.providers.prices import billing, cost, described, worst_case
-from council_flow.replies.usage import Usage
-from council_flow.spec.records import Model, Price
+from council_flow.records.spec import Model, Price
+from council_flow.records.usage import Usage
 
 TABLES = {
     "openai": "openai",
@@ -122,7 +122,7 @@ def test_a_stated_price_and_a_check_load_no_heavy_library(server):
 import sys
 from council_flow.providers.prices import described
 from council_flow.providers.registry import provider_for
-from council_flow.spec.records import Model, Price
+from council_flow.records.spec import Model, Price
 for name in ("openai:m", "anthropic:m"):
     provider_for(described(Model(name, price=Price(1, 2)))).check()
 print(sorted({"genai_prices", "openai", "anthropic", "pydantic"} & set(sys.modules)))

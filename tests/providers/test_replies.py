@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from council_flow.limits import REPLY_BYTES
 from council_flow.providers.registry import provider_for
-from council_flow.replies.usage import Usage
+from council_flow.records.usage import Usage
 from tests.providers.calls import APIS, REQUEST, answered, at, call
 from tests.support.server import Response
 

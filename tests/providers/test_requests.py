@@ -10,8 +10,8 @@ import pytest
 from council_flow.errors import UsageError
 from council_flow.providers.endpoint import endpoint_for
 from council_flow.providers.registry import provider_for
-from council_flow.replies.usage import Usage
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
+from council_flow.records.usage import Usage
 from tests.providers.calls import APIS, BALLOT, REQUEST, answered, at, call, calls
 from tests.support.server import Response
 

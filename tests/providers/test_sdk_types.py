@@ -6,8 +6,8 @@ from dataclasses import replace
 import pydantic
 import pytest
 
-from council_flow.replies.usage import Usage
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
+from council_flow.records.usage import Usage
 from tests.providers.calls import BALLOT, call
 from tests.support.server import Response
 

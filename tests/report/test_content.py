@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from council_flow.replies.usage import Usage
+from council_flow.records.usage import Usage
 from tests.report.material import INVENTED, as_html, turn_dishonest, turn_hostile, visible
 from tests.support.server import Response
 from tests.verdict.cast import REPLIES

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from council_flow.spec.report_variables import REPORT_VARIABLES
+from council_flow.templates.report_variables import REPORT_VARIABLES
 from tests.report.material import as_html, turn_dishonest, turn_hostile
 from tests.verdict.cast import REPLIES, TOPIC
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import council_flow
-from council_flow.replies.usage import Usage
+from council_flow.records.usage import Usage
 from tests.runner.councils import OPTIONS, TOPIC, billed, events, faults, turns, write_spec
 from tests.support.server import Response
 

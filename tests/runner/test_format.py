@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
+from council_flow.journal.attempts import Attempt
 from council_flow.journal.log import EVENTS
-from council_flow.runner.attempts import Attempt
 from tests.runner.councils import contents, lines
 
 FIXTURES = Path(__file__).parent / "format-1"

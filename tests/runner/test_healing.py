@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from council_flow.runner import steps
+from council_flow.runner import retry
 from tests.runner.councils import events, faults, turn_of, turns, write_spec
 from tests.support.server import Response
 
@@ -19,7 +19,7 @@ EVERY_TURN = ["one.a", "one.b", "one.c", "two.a", "two.b", "two.c", "z"]
 def waits(monkeypatch):
     """The pauses between attempts, recorded and not slept."""
     asked, sleep = [], asyncio.sleep
-    monkeypatch.setattr(steps, "FIRST_WAIT", 1.0)
+    monkeypatch.setattr(retry, "FIRST_WAIT", 1.0)
     monkeypatch.setattr(asyncio, "sleep", lambda seconds: (seconds and asked.append(seconds), sleep(0))[1])
     return asked
 

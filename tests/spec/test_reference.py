@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from council_flow.spec.report_variables import report_variables
-from council_flow.spec.variables import TURN_VARIABLES
+from council_flow.templates.prompt_variables import TURN_VARIABLES
+from council_flow.templates.report_variables import report_variables
 from tests.spec.conftest import ROOT, write
 
 GENERATOR = runpy.run_path(str(ROOT / "docs/generate.py"))

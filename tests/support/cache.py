@@ -12,7 +12,7 @@ import json
 import threading
 import time
 
-from council_flow.replies.usage import Usage
+from council_flow.records.usage import Usage
 from tests.support.server import Response, tokens
 
 WRITE, READ = 1.25, 0.1

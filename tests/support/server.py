@@ -23,7 +23,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from council_flow.replies.usage import Usage
+from council_flow.records.usage import Usage
 from tests.support.answers import default_text
 from tests.support.wire import APIS
 

@@ -2,7 +2,7 @@
 
 import json
 
-from council_flow.replies.usage import Usage
+from council_flow.records.usage import Usage
 
 
 def joined(content):

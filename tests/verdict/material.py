@@ -2,9 +2,9 @@
 
 import json
 
-from council_flow.replies.parse import Reading, read_reply
-from council_flow.replies.records import Answer, Ask, Message, Note
-from council_flow.spec.records import Section
+from council_flow.records.messages import Answer, Message, Note, ReplySpec
+from council_flow.records.spec import Section
+from council_flow.replies.parse import ReplyContext, read_reply
 
 OPTIONS = ("approve", "revise", "reject")
 NAMES = {"architect": "Systems Architect", "operator": "Operator", "buyer": "Buyer CFO"}
@@ -34,13 +34,15 @@ UNSEEN = message(4, "buyer", "This remark came too late to be seen.")
 AGREED = Section("agreed", "Agreed points", "list", max_items=2, cite=True, role="agreement")
 WORRY = Section("main-worry", "Main worry", cite=True, role="dissent")
 PATH = Section("path", "Recommended path", role="recommendation")
-SYNTHESIS = Ask("synthesis", OPTIONS, sections=(AGREED, WORRY, PATH))
+SYNTHESIS = ReplySpec("synthesis", OPTIONS, sections=(AGREED, WORRY, PATH))
 
 
 def reading(persona="chair", seen=SEEN, tally=None):
     notes = (Note("N001", "The freeze starts on Monday."),)
     source = "Should we ship the billing service rewrite?"
-    return Reading(persona, seen, (*seen, UNSEEN), NAMES, notes, tally or {"revise": 2, "approve": 1}, source)
+    return ReplyContext(
+        persona, seen, (*seen, UNSEEN), NAMES, notes, tally or {"revise": 2, "approve": 1}, source
+    )
 
 
 def read(ask, reply, **context):

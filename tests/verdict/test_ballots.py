@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from council_flow.records.messages import Answer, ReplySpec
 from council_flow.replies.parse import Unreadable, answer_text
-from council_flow.replies.records import Answer, Ask
 from council_flow.replies.tally import borda, count_votes, leaders
 from tests.verdict.material import OPTIONS, SEEN, message, read
 
-VOTE = Ask("vote", OPTIONS)
+VOTE = ReplySpec("vote", OPTIONS)
 LABELS = {"Response A": "M002", "Response B": "M001", "Response C": "M003"}
-RANK = Ask("rank", labels=LABELS, candidates=("Response C", "Response A"))
+RANK = ReplySpec("rank", labels=LABELS, candidates=("Response C", "Response A"))
 BALLOT = '{"text": "Fix the lock.", "choice": "revise"}'
 
 
@@ -60,10 +60,10 @@ def test_a_ballot_quoted_inside_the_text_is_only_text():
 
 
 def test_options_that_look_alike_stay_apart():
-    assert read(Ask("vote", ("3.1", "3.10")), '{"text": "x", "choice": 3.10}').choice == "3.10"
-    assert read(Ask("vote", ("Go", "go")), {"text": "x", "choice": "go"}).choice == "go"
+    assert read(ReplySpec("vote", ("3.1", "3.10")), '{"text": "x", "choice": 3.10}').choice == "3.10"
+    assert read(ReplySpec("vote", ("Go", "go")), {"text": "x", "choice": "go"}).choice == "go"
     with pytest.raises(Unreadable):
-        read(Ask("vote", ("Go", "go")), {"text": "x", "choice": "GO"})
+        read(ReplySpec("vote", ("Go", "go")), {"text": "x", "choice": "GO"})
 
 
 def test_half_a_surrogate_pair_can_be_written_out():
@@ -114,22 +114,22 @@ def test_a_faulty_ranking_is_refused(ranking, problem):
     ],
 )
 def test_near_duplicate_options_are_merged(listed, options):
-    assert read(Ask("options"), {"options": listed}).options == options
+    assert read(ReplySpec("options"), {"options": listed}).options == options
 
 
 @pytest.mark.parametrize("listed", [["Yes", "yes."], list("bcdefg"), "yes or no", [{"name": "yes"}, "no"]])
 def test_too_few_or_too_many_options_are_refused(listed):
     with pytest.raises(Unreadable, match='"options"'):
-        read(Ask("options"), {"options": listed})
+        read(ReplySpec("options"), {"options": listed})
 
 
 def test_a_grade_is_added_up_by_code_and_kept_in_range():
     points = {"fit": 15, "friction": "20", "synthesis": 30.0, "actionability": 0}
     grade = {name: {"reason": "Because.", "points": value} for name, value in points.items()}
-    assert read(Ask("judge"), {**grade, "total": 99}).grade.total == 65
+    assert read(ReplySpec("judge"), {**grade, "total": 99}).grade.total == 65
     for bad in (16, -1, 7.5, None):
         with pytest.raises(Unreadable, match="0 to 15"):
-            read(Ask("judge"), {**grade, "fit": {"reason": "", "points": bad}})
+            read(ReplySpec("judge"), {**grade, "fit": {"reason": "", "points": bad}})
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_a_grade_is_added_up_by_code_and_kept_in_range():
     ],
 )
 def test_references_by_id_and_name(text, cites):
-    assert read(Ask("text"), text, persona="architect").cites == cites
+    assert read(ReplySpec("text"), text, persona="architect").cites == cites
 
 
 @pytest.mark.parametrize(
@@ -155,13 +155,13 @@ def test_references_by_id_and_name(text, cites):
     ],
 )
 def test_references_in_an_anonymous_round_are_by_label(text, cites):
-    assert read(Ask("text", labels=LABELS), text, persona="architect").cites == cites
+    assert read(ReplySpec("text", labels=LABELS), text, persona="architect").cites == cites
 
 
 def test_a_name_stands_for_the_latest_message_unless_one_is_given():
     seen = (*SEEN, message(5, "operator", "Later."))
-    assert read(Ask("text"), "Operator errs.", persona="buyer", seen=seen).cites == ("M005",)
-    assert read(Ask("text"), "Operator errs in M002.", persona="buyer", seen=seen).cites == ("M002",)
+    assert read(ReplySpec("text"), "Operator errs.", persona="buyer", seen=seen).cites == ("M005",)
+    assert read(ReplySpec("text"), "Operator errs in M002.", persona="buyer", seen=seen).cites == ("M002",)
 
 
 @given(

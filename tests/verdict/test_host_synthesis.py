@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from council_flow.records.messages import ReplySpec
 from council_flow.replies.parse import Unreadable, read_host_synthesis
-from council_flow.replies.records import Ask
 from tests.verdict.material import PATH, SYNTHESIS, claim, reading, synthesis
 
 NO_VOTE = replace(SYNTHESIS, options=())
@@ -131,7 +131,7 @@ def test_each_quotation_goes_with_its_id(text):
 
 
 def test_a_format_of_one_section_needs_no_title():
-    answer, warnings = read("# Verdict\nGo ahead.", Ask("synthesis", sections=(PATH,)))
+    answer, warnings = read("# Verdict\nGo ahead.", ReplySpec("synthesis", sections=(PATH,)))
     assert (texts(answer), warnings) == ({"path": ["# Verdict\nGo ahead."]}, [])
 
 

@@ -8,20 +8,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from council_flow.records.messages import ReplySpec
+from council_flow.records.spec import Section
 from council_flow.replies.parse import Unreadable, read_host_synthesis
-from council_flow.replies.records import Ask
 from council_flow.replies.shapes import fields_in_words, schema_for
 from council_flow.spec.load import load_format
-from council_flow.spec.records import Section
 from tests.support.answers import default_text
 from tests.verdict.material import OPTIONS, SYNTHESIS, read, reading
 
 FORMATS = ["quick", "recommendation", "decision-lens", "verified", "best-answer", "prose"]
 ASKS = [
-    Ask("vote", OPTIONS),
-    Ask("rank", candidates=("M001", "M002")),
-    Ask("options"),
-    Ask("judge"),
+    ReplySpec("vote", OPTIONS),
+    ReplySpec("rank", candidates=("M001", "M002")),
+    ReplySpec("options"),
+    ReplySpec("judge"),
     SYNTHESIS,
 ]
 
@@ -46,7 +46,7 @@ def test_a_schema_is_strict_and_the_prompt_names_its_fields(ask):
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_reply_that_fits_a_formats_schema_is_read(name, small):
     sections = load_format(name).sections
-    ask = Ask("synthesis", OPTIONS, sections=sections, small=small)
+    ask = ReplySpec("synthesis", OPTIONS, sections=sections, small=small)
     schema = schema_for(ask)
     assert all(next(iter(each["properties"])) == "choice" for each in schema.get("anyOf", [schema]))
     answer = read(ask, default_text("m", "", "M001", schema))
@@ -79,7 +79,9 @@ def test_a_small_chair_writes_a_reason_only_when_it_must(leaders, choice, needs_
 
 
 def test_a_small_chair_answers_a_yes_or_no_question_with_yes_or_no():
-    ask = Ask("synthesis", sections=(Section("go", "Go?", instruction="Yes or no, and why."),), small=True)
+    ask = ReplySpec(
+        "synthesis", sections=(Section("go", "Go?", instruction="Yes or no, and why."),), small=True
+    )
     validator = jsonschema.Draft202012Validator(schema_for(ask))
     assert validator.is_valid({"sections": {"go": "No, because nobody objects."}})
     assert not validator.is_valid({"sections": {"go": "There are no open questions."}})

@@ -2,9 +2,9 @@
 
 import pytest
 
+from council_flow.cost.spending import spending
 from council_flow.journal.log import read_state
-from council_flow.replies.usage import Usage
-from council_flow.verdict.spending import spending
+from council_flow.records.usage import Usage
 from tests.support.server import Response
 
 PRICED = "models:\n  default: {id: 'openai:m', price: {input: 10, output: 100, cache_read: 1}%s}\n"

@@ -8,14 +8,14 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
-from council_flow.batch.allotting import patiently
+from council_flow.batch.allotting import retry_while_locked
 from council_flow.batch.drive import Engine
 from council_flow.batch.folder import state_of
 from council_flow.batch.local import local_engine
 from council_flow.batch.temporal.client import connect
 from council_flow.batch.temporal.workflow import ACTIVITY, HEARTBEAT, REFUSED, Council
 from council_flow.errors import CouncilError, UsageError
-from council_flow.runner.guards import require_allowed_hosts
+from council_flow.runner.preflight import require_allowed_hosts
 from council_flow.runner.schedule import standing
 
 
@@ -67,7 +67,7 @@ class _Councils:
         require_allowed_hosts(state.plan, self._allow_host)
         self._say(f"{run_dir}: started")
         # A worker that was presumed dead may still hold the run. It lets go at its next heartbeat.
-        state = await patiently(lambda: self._engine(run_dir), run_dir, self._say)
+        state = await retry_while_locked(lambda: self._engine(run_dir), run_dir, self._say)
         self._say(f"{run_dir}: {standing(state).status}")
 
 

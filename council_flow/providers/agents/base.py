@@ -16,7 +16,7 @@ from council_flow.providers.agents import process
 from council_flow.providers.agents.process import Capture
 from council_flow.providers.agents.results import ShapeError, failure, last_words, reported
 from council_flow.providers.base import OnText, Recoverable, Reply, Request
-from council_flow.replies.usage import Failure, FailureKind, Session
+from council_flow.records.usage import Failure, FailureKind, Session
 
 LEAD_IN = "Answer the following request in a single message, without tools.\n\n"
 """Fixed text comes first, because a prompt that starts with `/` or `!` is a command to these programs."""

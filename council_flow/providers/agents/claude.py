@@ -13,7 +13,7 @@ from council_flow.providers.agents.results import (
     tool_use,
 )
 from council_flow.providers.base import Reply
-from council_flow.replies.usage import Failure, Session
+from council_flow.records.usage import Failure, Session
 
 # Only the event stream shows which tools were offered, and every piece of a reply that was cut.
 _ARGUMENTS = (

@@ -20,7 +20,7 @@ from council_flow.providers.agents.results import (
     tool_use,
 )
 from council_flow.providers.base import Reply
-from council_flow.replies.usage import Failure, Session, Usage
+from council_flow.records.usage import Failure, Session, Usage
 
 FEATURES = (
     *("shell_tool", "unified_exec", "view_image", "multi_agent", "apps", "plugins", "hooks", "goals"),

@@ -8,7 +8,7 @@ from council_flow.providers.agents.base import AgentCli, Call, Command, NotStart
 from council_flow.providers.agents.process import Capture, write_private
 from council_flow.providers.agents.results import Json, need, optional, parse, reported, tool_use
 from council_flow.providers.base import Reply
-from council_flow.replies.usage import Failure, Session, Usage
+from council_flow.records.usage import Failure, Session, Usage
 
 STDIN_BYTES = 8 * MIB
 """The program drops the rest of a longer prompt, and carries on."""

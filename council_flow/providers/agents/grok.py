@@ -13,7 +13,7 @@ from council_flow.providers.agents.results import (
     tool_use,
 )
 from council_flow.providers.base import Reply
-from council_flow.replies.usage import Failure, Session
+from council_flow.records.usage import Failure, Session
 
 # An empty or unknown `--tools` keeps every tool, so one real tool is allowed and then taken away.
 _ARGUMENTS = (

@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from council_flow.providers.agents.process import STDERR, Capture
-from council_flow.replies.usage import Failure, FailureKind, Usage
+from council_flow.records.usage import Failure, FailureKind, Usage
 
 T = TypeVar("T")
 Json = dict[str, Any]

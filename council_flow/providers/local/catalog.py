@@ -5,7 +5,7 @@ from pathlib import Path
 
 from council_flow.errors import UsageError
 from council_flow.providers.local.header import trained_window
-from council_flow.spec.records import Model
+from council_flow.records.spec import Model
 
 WINDOW_CAP = 16_384
 """Memory for the whole window is taken at once, so a longer one is used only when the spec asks."""

@@ -9,7 +9,7 @@ import httpx2
 
 from council_flow.providers.base import OnText, Reply, Request
 from council_flow.providers.local.engine import Engine
-from council_flow.replies.usage import Failure, Usage
+from council_flow.records.usage import Failure, Usage
 
 SAMPLING = {
     "temperature": 0.4,

@@ -14,7 +14,7 @@ from council_flow.providers.local import advice, catalog, completion, store
 from council_flow.providers.local.engine import Engine, engine_for, threads
 from council_flow.providers.local.header import trained_window
 from council_flow.providers.params import check_params
-from council_flow.replies.usage import Failure
+from council_flow.records.usage import Failure
 
 T = TypeVar("T")
 

@@ -1,1 +1,0 @@
-"""From a spec and a topic to a frozen plan and its prompts."""

@@ -1,0 +1,1 @@
+"""What a run may cost, what it did cost, and whether its caps have room."""

@@ -1,0 +1,85 @@
+"""What a call may cost at worst, what it did cost, and whether the caps have room."""
+
+from council_flow.errors import UsageError
+from council_flow.journal import events as ev
+from council_flow.journal.state import State
+from council_flow.plan.records import Plan
+from council_flow.prompting.render import Prompt
+from council_flow.providers import prices
+from council_flow.providers.base import Reply
+from council_flow.records.spec import Budget, Model
+from council_flow.text import count, dollars
+
+FRAMING_TOKENS = 512
+"""Allowed for what a provider adds around a request, such as its instructions for a reply schema."""
+
+
+class Capped(Exception):
+    """The caps have no room for a call."""
+
+    def __init__(self, stop: ev.Stopped) -> None:
+        self.stop = stop
+
+
+def costs_money(model: Model) -> bool:
+    return prices.billing(model) in ("priced", "unpriced")
+
+
+def most_input(prompt: Prompt) -> int:
+    """No tokenizer makes more tokens than a text has bytes, so this bound holds in any language."""
+    return prompt.size + FRAMING_TOKENS
+
+
+def worst_case(model: Model, input_tokens: int, output_tokens: int) -> float:
+    return prices.worst_case(model.price, input_tokens, output_tokens) if model.price else 0.0
+
+
+def reservation(state: State, prompt: Prompt, limit: int) -> float:
+    """A call's worst case. A model that has charged more than its price allows for is trusted less."""
+    model = prompt.model
+    if prices.billing(model) == "unpriced":
+        return 0.0
+    return max(worst_case(model, most_input(prompt), limit), 2 * state.overruns.get(model.id, 0.0))
+
+
+def shortfall(state: State, what: str, usd: float, calls: int) -> ev.Stopped | None:
+    """The stop, if the caps cannot cover this much more for a round or a turn."""
+    budget = state.budget
+    if budget.max_calls is not None and calls and len(state.calls) + calls > budget.max_calls:
+        left = max(budget.max_calls - len(state.calls), 0)
+        why = f"needs {count(calls, 'call')}, and the cap of {budget.max_calls} leaves {left}"
+        return ev.Stopped("capped", f"{what} {why}", "calls", len(state.calls) + calls)
+    if budget.max_usd is not None and usd and (charged := state.charged) + usd > budget.max_usd + 1e-12:
+        left_usd = dollars(max(budget.max_usd - charged, 0.0))
+        why = f"may cost up to {dollars(usd)}, and the cap of {dollars(budget.max_usd)} leaves {left_usd}"
+        return ev.Stopped("capped", f"{what} {why}", "usd", charged + usd)
+    return None
+
+
+def call_ended(attempt: str, model: Model, reply: Reply) -> ev.CallEnded:
+    """The bill for a call: what the provider charged, else its usage at the model's price."""
+    usage, failure = reply.usage, reply.failure
+    kind = prices.billing(model)
+    facts = (usage, failure, reply.session)
+    if kind in ("free", "unmetered") and not (usage and usage.usd):
+        return ev.CallEnded(attempt, "free" if kind == "free" else "unmetered", 0.0, *facts)
+    if usage and usage.usd is not None:
+        return ev.CallEnded(attempt, "reported", usage.usd, *facts)
+    if usage is None and failure and not failure.billed:
+        return ev.CallEnded(attempt, "reported", 0.0, *facts)
+    if model.price is None:
+        return ev.CallEnded(attempt, "unpriced", 0.0, *facts)
+    if usage is None:
+        return ev.CallEnded(attempt, "unreported", 0.0, *facts)
+    return ev.CallEnded(attempt, "reported", prices.cost(model.price, usage), *facts)
+
+
+def require_prices(plan: Plan, budget: Budget) -> None:
+    """A cap in dollars cannot hold against a model with no price."""
+    unpriced = dict.fromkeys(model.id for model in plan.models if prices.billing(model) == "unpriced")
+    if budget.max_usd is not None and unpriced:
+        raise UsageError(
+            f"a spending cap needs every model's price, and there is none for {', '.join(unpriced)}",
+            "give each an alias under models with `price: {input: USD, output: USD}` per million tokens, "
+            "or cap the calls with --max-calls",
+        )

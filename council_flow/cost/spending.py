@@ -1,0 +1,123 @@
+"""What a run has cost, in total and by seat, round and model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from council_flow.journal.state import Call, State
+from council_flow.plan.records import Turn
+from council_flow.providers import prices
+from council_flow.records.usage import Usage
+
+
+@dataclass(frozen=True)
+class Bill:
+    """The sum of some calls, failed ones included."""
+
+    calls: int
+    usd: float | None
+    """What reported usage came to. `None` when any call had no price: never a partial sum."""
+    held: float
+    """The worst case of the calls that reported no usage. It counts against the cap, and is not in `usd`."""
+    unreported: int
+    """How many such calls there are."""
+    unmetered: int
+    """Calls on a subscription, which add nothing to `usd`."""
+    tokens: Usage
+    cache_saved: float
+    """What the same tokens would have cost uncached, less what they did. Below 0 if writes went unread."""
+    seconds: float
+    """The calls' durations, added up."""
+
+    @property
+    def known(self) -> bool:
+        """Whether `usd` is the whole cost."""
+        return self.usd is not None and not self.unreported
+
+
+@dataclass(frozen=True)
+class Spending(Bill):
+    by_seat: Mapping[str, Bill]
+    """In plan order, with `chair` and `judge`."""
+    by_round: Mapping[str, Bill]
+    """In plan order, with `options`, `synthesis` and `judge`."""
+    by_model: Mapping[str, Bill]
+    unpriced: tuple[str, ...]
+    """The ids of the models that make `usd` unknown."""
+    reused: int
+    """Turns taken from an earlier run, at no cost."""
+
+
+def spending(state: State) -> Spending:
+    turns = state.plan.turns
+    order = {turn_id: index for index, turn_id in enumerate(turns)}
+    calls = sorted(state.calls.values(), key=lambda call: order[call.start.turn])
+    bills = [_bill(call, turns[call.start.turn]) for call in calls]
+
+    def grouped(key: Callable[[Call], str]) -> dict[str, Bill]:
+        groups: dict[str, list[Bill]] = {}
+        for call, bill in zip(calls, bills, strict=True):
+            groups.setdefault(key(call), []).append(bill)
+        return {name: _total(group) for name, group in groups.items()}
+
+    by_model = grouped(lambda call: call.start.model)
+    return Spending(
+        **vars(_total(bills)),
+        by_seat=grouped(lambda call: turns[call.start.turn].persona),
+        by_round=grouped(lambda call: turns[call.start.turn].step),
+        by_model=by_model,
+        unpriced=tuple(model for model, bill in by_model.items() if bill.usd is None),
+        reused=sum(message.origin == "reused" for message in state.messages.values()),
+    )
+
+
+def round_bill(state: State, stage_id: str) -> Bill:
+    turns = ((call, state.plan.turns[call.start.turn]) for call in state.calls.values())
+    return _total([_bill(call, turn) for call, turn in turns if turn.step == stage_id])
+
+
+def _bill(call: Call, turn: Turn) -> Bill:
+    model, end = turn.models[call.start.link], call.end
+    usage = end.usage if end and end.usage else Usage()
+    billing = end.billing if end else "unreported"
+    if billing == "unreported" and (kind := prices.billing(model)) != "priced":
+        billing = kind
+    saved = 0.0
+    if model.price and (usage.cache_read or usage.cache_write):
+        cached = replace(usage, usd=None)
+        uncached = replace(cached, cache_read=0, cache_write=0)
+        saved = prices.cost(model.price, uncached) - prices.cost(model.price, cached)
+    return Bill(
+        calls=1,
+        usd=None if billing == "unpriced" else call.charge if billing == "reported" else 0.0,
+        held=call.charge if billing == "unreported" else 0.0,
+        unreported=int(billing == "unreported"),
+        unmetered=int(billing == "unmetered"),
+        tokens=usage,
+        cache_saved=saved,
+        seconds=0.0 if call.ended_at is None or call.in_doubt else call.ended_at - call.started_at,
+    )
+
+
+def _total(bills: Sequence[Bill]) -> Bill:
+    amounts = [bill.usd for bill in bills if bill.usd is not None]
+    return Bill(
+        calls=sum(bill.calls for bill in bills),
+        usd=_dollars(amounts) if len(amounts) == len(bills) else None,
+        held=_dollars([bill.held for bill in bills]),
+        unreported=sum(bill.unreported for bill in bills),
+        unmetered=sum(bill.unmetered for bill in bills),
+        tokens=Usage(
+            input=sum(bill.tokens.input for bill in bills),
+            output=sum(bill.tokens.output for bill in bills),
+            cache_read=sum(bill.tokens.cache_read for bill in bills),
+            cache_write=sum(bill.tokens.cache_write for bill in bills),
+            reasoning=sum(bill.tokens.reasoning for bill in bills),
+        ),
+        cache_saved=_dollars([bill.cache_saved for bill in bills]),
+        seconds=sum(bill.seconds for bill in bills),
+    )
+
+
+def _dollars(amounts: Sequence[float]) -> float:
+    """Their sum, without the noise of binary fractions."""
+    return round(sum(amounts, 0.0), 9)

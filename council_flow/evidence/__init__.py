@@ -1,0 +1,1 @@
+"""Checking that what a text cites was really said."""

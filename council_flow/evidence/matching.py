@@ -1,0 +1,100 @@
+"""Finding the sentence that a claim repeats, for a chair that cannot be trusted to cite.
+
+Shared words are all that code can see, so every rule here prefers no match to a wrong one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from council_flow.evidence.references import MESSAGE_ID
+from council_flow.evidence.words import is_negation, sentences, terms, words
+from council_flow.records.messages import Message, Quote
+
+_FEWEST_SHARED = 3
+_COVERAGE = 0.6
+"""The share of a claim's terms that the sentence must hold."""
+
+_REPORTING = frozenset(
+    terms(
+        "all members council everyone agree agreed agreement argue argued believe said says noted "
+        "raised point main strongest worry worried concern concerned objection"
+    )
+)
+_NEGATING_PREFIXES = ("un", "in", "im", "non", "dis")
+_OPPOSITES = [
+    (frozenset(terms(one)), frozenset(terms(other)))
+    for one, other in (
+        ("more higher high increase raise rise grow", "less fewer lower low decrease reduce cut fall shrink"),
+        ("before now early", "after later late delay postpone"),
+        ("better good best improve", "worse bad worst harm hurt"),
+        ("cheap cheaper", "expensive costly"),
+        ("fast faster quick", "slow slower"),
+        ("easy easier simple", "hard harder difficult complex"),
+        ("safe safer", "risky dangerous"),
+        ("accept approve support adopt keep", "reject oppose against avoid drop stop"),
+    )
+]
+
+
+@dataclass(frozen=True)
+class _Sentence:
+    terms: frozenset[str]
+    negations: int
+    question: bool
+
+    @classmethod
+    def of(cls, text: str) -> "_Sentence":
+        stems = frozenset(terms(MESSAGE_ID.sub("", text))) - _REPORTING
+        return cls(stems, sum(map(is_negation, words(text))), text.endswith(("?", "？")))
+
+
+class Matcher:
+    def __init__(self, messages: Sequence[Message], source: str) -> None:
+        self._given = frozenset(terms(source))
+        self._sentences = [
+            (message, start, end, _Sentence.of(message.text[start:end]))
+            for message in messages
+            for start, end in sentences(message.text)
+        ]
+
+    def quotes(self, claim: str, seats: int) -> list[list[Quote]]:
+        """For each sentence of a claim, the closest sentences from up to `seats` different seats."""
+        parts = (_Sentence.of(claim[start:end]) for start, end in sentences(claim))
+        return [self._closest(part, seats) for part in parts if part.terms]
+
+    def _closest(self, claim: _Sentence, seats: int) -> list[Quote]:
+        scored = [
+            (len(claim.terms & said.terms), index)
+            for index, (_, _, _, said) in enumerate(self._sentences)
+            if self._repeats(claim, said)
+        ]
+        best: dict[str, Quote] = {}
+        # Among equals the later one wins: it is nearer to where the seat ended up.
+        for _, index in sorted(scored, reverse=True):
+            message, start, end, _ = self._sentences[index]
+            best.setdefault(
+                message.persona, Quote(message.id, message.text[start:end], "found", start, end, "code")
+            )
+        return list(best.values())[:seats]
+
+    def _repeats(self, claim: _Sentence, said: _Sentence) -> bool:
+        shared = claim.terms & said.terms
+        if len(shared) < max(_FEWEST_SHARED, _COVERAGE * len(claim.terms)):
+            return False
+        # Everyone uses the topic's words. What the claim adds to them has to be there as well.
+        added = claim.terms - self._given
+        if len(added & shared) < _COVERAGE * len(added):
+            return False
+        only_claimed, only_said = claim.terms - shared, said.terms - shared
+        return (
+            (claim.negations, claim.question) == (said.negations, said.question)
+            and not any(term[0].isdigit() for term in only_claimed)
+            and not _opposed(only_claimed, only_said)
+            and not _opposed(only_said, only_claimed)
+        )
+
+
+def _opposed(these: frozenset[str], those: frozenset[str]) -> bool:
+    return any(these & one and those & other for one, other in _OPPOSITES) or any(
+        prefix + term in those for term in these for prefix in _NEGATING_PREFIXES
+    )

@@ -1,0 +1,196 @@
+"""From a spec, a topic and the flags that shape a run, to a plan."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from council_flow import limits
+from council_flow.errors import LimitError, UsageError
+from council_flow.plan.assign_models import ModelAssignment
+from council_flow.plan.graph import unroll
+from council_flow.plan.records import JUDGE, Plan
+from council_flow.plan.routing import FALLBACK, route
+from council_flow.project import StrPath, find_project
+from council_flow.records.spec import Document, Pack, Persona, Round, Spec
+from council_flow.spec.load import builtin_pack, builtin_packs, load_format, load_packs
+from council_flow.spec.seating import seat, take
+from council_flow.text import byte_size, read_text, require_text
+
+NO_TOPIC = "[[the topic]]"
+
+
+def compile_spec(
+    spec: Spec,
+    topic: str | None,
+    *,
+    model: str | Sequence[str] = (),
+    context: str | None = None,
+    context_file: StrPath | Sequence[StrPath] = (),
+    option: Sequence[str] = (),
+    pack: str | None = None,
+    size: int | None = None,
+    addon: str | Sequence[str] = (),
+    set: Mapping[str, str] | None = None,
+    rounds: int | None = None,
+    synthesis: str | None = None,
+    original_ask: str | None = None,
+    seed: int | None = None,
+    max_usd: float | None = None,
+    max_calls: int | None = None,
+    cwd: StrPath | None = None,
+) -> Plan:
+    """Seat the council and lay out its turns. Needs no key and no network.
+
+    The options are the flags of `council run`; `context` is context given as text. With `topic=None` the
+    plan is for reading only.
+    """
+    if topic is not None:
+        require_text(topic, "the topic")
+    casting = ModelAssignment(spec, [model] if isinstance(model, str) else model)
+    packs = spec.packs if pack is None else "auto" if pack == "auto" else load_packs(pack, cwd=cwd, spec=spec)
+    personas, pack_name, pack_reason = _seating(spec, packs, _size(spec, casting, size, packs), topic)
+    seats = casting.seats(_with_addons(spec, personas, [addon] if isinstance(addon, str) else addon))
+    if spec.output.judge and any(each.id == JUDGE for each in seats):
+        raise UsageError(f"{spec.name} sets output.judge, so no seat can be `judge`", "use another --pack")
+    votes = any(round_.ballot == "vote" for round_ in spec.rounds)
+    options = _options(option) if option else spec.options
+    if votes and not options:
+        raise UsageError("a round votes, but there are no options", "give --option at least twice")
+    text = NO_TOPIC if topic is None else topic
+    plan = Plan(
+        name=spec.name,
+        description=spec.description,
+        sha256=spec.sha256,
+        topic=text,
+        original_ask=require_text(original_ask, "--original-ask") if original_ask else "",
+        context=(*spec.context, *read_context(context, context_file)),
+        inputs=_inputs(spec, with_unset_inputs(spec, set or {}) if topic is None else set or {}),
+        options=() if options == "auto" and not votes else options,
+        pack=pack_name,
+        pack_reason=pack_reason,
+        seats=seats,
+        stages=unroll(_with_passes(spec, rounds), [each.id for each in seats]),
+        chair=casting.chair(),
+        judge=casting.chain(spec.output.judge) if spec.output.judge else (),
+        format=load_format(synthesis, cwd=cwd) if synthesis else spec.output.format,
+        report_template=spec.output.template,
+        min_score=spec.output.min_score,
+        templates=spec.templates,
+        budget=spec.budget.with_caps(max_usd, max_calls),
+        on_failure=spec.on_failure,
+        quorum=spec.quorum,
+        seed=int.from_bytes(hashlib.sha256(text.strip().encode()).digest()[:4]) if seed is None else seed,
+        project=str(find_project(cwd)),
+    )
+    documents = [*plan.context, *(document for each in seats for document in each.persona.context)]
+    _check_size([plan.topic, plan.original_ask, *plan.inputs.values(), *(each.text for each in documents)])
+    return plan
+
+
+def read_context(text: str | None, files: StrPath | Sequence[StrPath]) -> tuple[Document, ...]:
+    documents = [Document("context", require_text(text, "the context"))] if text else []
+    for path in map(Path, files if isinstance(files, Sequence) and not isinstance(files, str) else [files]):
+        name = require_text(path.name or str(path), "a context file's name")
+        documents.append(Document(name, read_text(path, limits.INPUT_BYTES)))
+        _check_size(document.text for document in documents)
+    return tuple(documents)
+
+
+def _check_size(texts: Iterable[str]) -> None:
+    if sum(map(byte_size, texts)) > limits.INPUT_BYTES:
+        raise LimitError(
+            f"the topic and context together are past the limit of {limits.INPUT_BYTES // limits.MIB} MiB",
+            "give only the parts that bear on the question",
+        )
+
+
+def _size(
+    spec: Spec, casting: ModelAssignment, given: int | None, packs: str | tuple[Pack, ...]
+) -> int | None:
+    if given is None:
+        one_each = len(casting.defaults) if len(casting.defaults) > 1 else 3
+        return one_each if spec.size == "models" else spec.size
+    if not 1 <= given <= limits.PERSONAS:
+        raise LimitError(
+            f"--size {given} is outside the limit of 1 to {limits.PERSONAS} personas", "choose another"
+        )
+    if not packs:
+        raise UsageError(
+            f"{spec.name} has no pack for --size to take seats from", "add --pack, or drop --size"
+        )
+    return given
+
+
+def _seating(
+    spec: Spec, packs: str | tuple[Pack, ...], size: int | None, topic: str | None
+) -> tuple[tuple[Persona, ...], str | None, str]:
+    """The personas, the name of their pack, and why it was chosen."""
+    if not isinstance(packs, str):
+        taken = take(packs, size, builtin_pack(FALLBACK)) if packs else ()
+        return seat(taken, packs, spec.personas), "+".join(pack.name for pack in packs) or None, ""
+    routing = route(topic or "", size, builtin_packs())
+    reason = routing.reason if topic else f"{routing.pack} stands in for auto, since there is no topic"
+    return seat(routing.personas, (), spec.personas), routing.pack, reason
+
+
+def _with_addons(spec: Spec, personas: Sequence[Persona], flags: Sequence[str]) -> list[Persona]:
+    seated = {persona.id: persona for persona in personas}
+    for flag in flags:
+        who, equals, addon = flag.partition("=")
+        if who not in seated:
+            cause = f"{who!r} has no seat" if equals else "it names no seat"
+            raise UsageError(
+                f"--addon {flag}: {cause}", f"write PERSONA=ADDON with one of {', '.join(seated)}"
+            )
+        if addon not in spec.addons:
+            raise UsageError(
+                f"--addon {flag}: unknown add-on {addon!r}", f"use one of {', '.join(spec.addons)}"
+            )
+        seated[who] = replace(seated[who], addons=tuple(dict.fromkeys([*seated[who].addons, addon])))
+    return list(seated.values())
+
+
+def _options(given: Sequence[str]) -> tuple[str, ...]:
+    options = tuple(
+        require_text(o, "an option").strip() for o in ([given] if isinstance(given, str) else given)
+    )
+    if len({option.casefold() for option in options}) < max(len(options), 2):
+        raise UsageError("a vote needs at least two options, all different", "give --option once for each")
+    return options
+
+
+def with_unset_inputs(spec: Spec, given: Mapping[str, str]) -> dict[str, str]:
+    """With a marked placeholder for each required input that is not given, for a plan that is only read."""
+    required = (name for name, declared in spec.inputs.items() if declared.default is None)
+    return {**{name: f"[[input {name}]]" for name in required}, **given}
+
+
+def _inputs(spec: Spec, given: Mapping[str, str]) -> dict[str, str]:
+    for name in sorted(given.keys() - spec.inputs.keys()):
+        known = f"its inputs are {', '.join(spec.inputs)}" if spec.inputs else "it declares none under inputs"
+        raise UsageError(f"{spec.name} has no input {name!r}", known)
+    values = {}
+    for name, declared in spec.inputs.items():
+        value = given.get(name, declared.default)
+        if value is None:
+            about = f" ({declared.description})" if declared.description else ""
+            raise UsageError(f"{spec.name} needs the input {name!r}{about}", f"give --set {name}=VALUE")
+        values[name] = str(value)
+        if values[name].strip():
+            require_text(values[name], f"the input {name!r}")
+    return values
+
+
+def _with_passes(spec: Spec, passes: int | None) -> tuple[Round, ...]:
+    if passes is None:
+        return spec.rounds
+    most = next((round_.max_repeat for round_ in spec.rounds if round_.max_repeat), None)
+    if most is None:
+        raise UsageError(
+            f"{spec.name} has a fixed number of rounds",
+            "drop --rounds, or give a round `repeat: {default, max}`",
+        )
+    if not 1 <= passes <= most:
+        raise UsageError(f"--rounds {passes} is outside what {spec.name} allows", f"choose from 1 to {most}")
+    return tuple(replace(round_, repeat=passes) if round_.max_repeat else round_ for round_ in spec.rounds)

@@ -1,0 +1,24 @@
+"""What a model can do. A spec sets it with `profile`, and everything else asks the profile."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The abilities that decide how a model is asked for a reply."""
+
+    name: str
+    steered: bool
+    """Whether its replies are held to a tight grammar, which the model itself never reads."""
+    writes_quotations: bool
+    """Whether it can copy a member's words exactly. If it cannot, code picks the quotations."""
+    spare_tokens: int
+    """What its output limit allows beyond the words that were asked for."""
+
+
+STANDARD = Profile("standard", steered=False, writes_quotations=True, spare_tokens=2048)
+SMALL = Profile("small", steered=True, writes_quotations=False, spare_tokens=128)
+PROFILES = {profile.name: profile for profile in (STANDARD, SMALL)}
+
+DEFAULT_PROFILES = dict.fromkeys(("local", "local:tiny", "local:smollm2"), SMALL.name)
+"""The profiles of the models that are known to need one, by model id. Any other is `standard`."""

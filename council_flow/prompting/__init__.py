@@ -1,0 +1,1 @@
+"""Rendering the prompt of a turn, for runs, dry runs and estimates alike."""

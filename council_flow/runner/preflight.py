@@ -1,0 +1,111 @@
+"""What is checked before anything is sent."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+from urllib.parse import urlsplit
+
+from council_flow.errors import UsageError
+from council_flow.model_ids import FREE, HOST, is_loopback
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.records import Plan
+from council_flow.providers.registry import provider_for
+from council_flow.records.spec import Document, Model
+from council_flow.secrets import find_secrets, redact
+
+
+def require_providers(discussion: Discussion, *, closing: bool = False) -> None:
+    """Report every missing key, extra or program that a turn still to come would need.
+
+    A run that is `closing` asks no more of its seats.
+    """
+    plan = discussion.plan
+    turns = [turn for turn in plan.turns.values() if turn.id not in discussion.messages]
+    if closing:
+        turns = [turn for turn in turns if turn.stage is None]
+    problems: dict[str, UsageError] = {}
+    for model in plan.models:
+        if model.id != HOST and any(model in turn.models for turn in turns):
+            try:
+                provider_for(model).check()
+            except UsageError as error:
+                problems.setdefault(error.help, error)
+    if problems:
+        raise UsageError("; ".join(error.message for error in problems.values()), "\n      ".join(problems))
+
+
+def require_allowed_hosts(plan: Plan, allowed: Sequence[str]) -> None:
+    """A spec may come from a stranger, so it cannot choose where the topic goes."""
+    names = {
+        name.lower()
+        for name in (*allowed, *os.environ.get("COUNCIL_ALLOW_HOSTS", "").replace(",", " ").split())
+    }
+    for model in plan.models:
+        if model.base_url and not is_loopback(model.base_url):
+            url = urlsplit(model.base_url)
+            if not names & {url.hostname, url.netloc.lower()}:
+                key = f", and the value of {model.api_key_env}," if model.api_key_env else ""
+                host = shlex.quote(url.hostname or "")
+                raise UsageError(
+                    f"the spec sends the prompts of {model.id}{key} to {host}, which you have not allowed",
+                    f"if you trust it, add --allow-host {host} or list it in COUNCIL_ALLOW_HOSTS",
+                )
+
+
+def _is_remote(model: Model) -> bool:
+    """A loopback URL does not make an API local: it is often a proxy."""
+    if model.provider == "ollama":
+        address = model.base_url or os.environ.get("OLLAMA_HOST") or "localhost"
+        here = is_loopback(address if "//" in address else f"//{address}") or address.startswith(
+            ("0.0.0.0", ":")
+        )
+        return not here or model.name.endswith("cloud")
+    return model.provider not in FREE
+
+
+def secrets_policy(redact: bool, allow_secrets: bool) -> Literal["redact", "allow"] | None:
+    if redact and allow_secrets:
+        raise UsageError("--redact and --allow-secrets contradict each other", "give one of them")
+    return "redact" if redact else "allow" if allow_secrets else None
+
+
+def require_no_secrets(plan: Plan, texts: Sequence[tuple[str, str]]) -> None:
+    """Refuse named texts that look as if they hold a credential, if any model of the plan is remote."""
+    remote = next(filter(_is_remote, plan.models), None)
+    if remote is None:
+        return
+    places = [f"{name}:{s.line}:{s.column} ({s.kind})" for name, text in texts for s in find_secrets(text)]
+    if places:
+        more = f", and {len(places) - 10} more" if len(places) > 10 else ""
+        raise UsageError(
+            f"text that looks like a credential would be sent to {remote.id}: {', '.join(places[:10])}{more}",
+            "remove it, mask it with --redact, or send it with --allow-secrets",
+        )
+
+
+def user_texts(plan: Plan) -> Iterator[tuple[str, str]]:
+    yield "topic", plan.topic
+    yield "--original-ask", plan.original_ask
+    yield from ((f"input {name}", value) for name, value in plan.inputs.items())
+    for document in (*plan.context, *(document for seat in plan.seats for document in seat.persona.context)):
+        yield document.name, document.text
+
+
+def redacted(plan: Plan) -> Plan:
+    """The plan with whatever looks like a credential masked in the user's texts."""
+
+    def masked(documents: tuple[Document, ...]) -> tuple[Document, ...]:
+        return tuple(replace(document, text=redact(document.text)) for document in documents)
+
+    return replace(
+        plan,
+        topic=redact(plan.topic),
+        original_ask=redact(plan.original_ask),
+        inputs={name: redact(value) for name, value in plan.inputs.items()},
+        context=masked(plan.context),
+        seats=tuple(
+            replace(s, persona=replace(s.persona, context=masked(s.persona.context))) for s in plan.seats
+        ),
+    )

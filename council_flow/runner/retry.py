@@ -1,0 +1,108 @@
+"""What to do next about one turn, as a pure function of its calls so far."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from council_flow.journal.state import Call
+from council_flow.plan.records import Turn
+from council_flow.records.usage import Failure
+
+ATTEMPTS = 3
+"""Failed calls to one model before the next fallback gets the turn."""
+RATE_LIMITED_ATTEMPTS = 5
+"""The same while it only says to slow down, which costs nothing."""
+FIRST_WAIT = 1.0
+LONGEST_WAIT = 120.0
+"""A provider that asks for a longer wait, in seconds, is passed over."""
+
+
+@dataclass(frozen=True)
+class Send:
+    link: int
+    repair: Call | None = None
+    longer: bool = False
+    """Double the output limit, which an earlier reply reached."""
+    wait: float = 0.0
+    """Seconds. The caller adds jitter."""
+
+
+@dataclass(frozen=True)
+class Read:
+    call: Call
+
+
+@dataclass(frozen=True)
+class Spoil:
+    """Keep the prose of a ballot that could not be read."""
+
+    call: Call
+
+
+@dataclass(frozen=True)
+class GiveUp:
+    reason: str
+
+
+def next_step(
+    turn: Turn, calls: Sequence[Call], unavailable: Mapping[int, str], halt: bool
+) -> Send | Read | Spoil | GiveUp:
+    """The next step of a turn. `unavailable` says why a model of its chain cannot be called at all."""
+    reasons = []
+    # A link that was passed over may be callable after a resume, but must not displace a paid reply.
+    reached = max((call.start.link for call in calls), default=0)
+    for link, model in enumerate(turn.models[:1] if halt else turn.models):
+        made = [call for call in calls if call.start.link == link and not call.in_doubt]
+        step = _on_link(link, made, halt, fixed_limit=model.max_output_tokens is not None)
+        if isinstance(step, Send) and (link in unavailable or link < reached):
+            step = GiveUp(unavailable.get(link, "it could not be called"))
+        if not isinstance(step, GiveUp):
+            return step
+        spoiled = next((call for call in made if call.rejected and call.rejected.text.strip()), None)
+        if spoiled and turn.stage:
+            return Spoil(spoiled)
+        reasons.append(f"{model.id}: {step.reason}")
+    return GiveUp("; then ".join(reasons))
+
+
+def _on_link(link: int, calls: Sequence[Call], halt: bool, fixed_limit: bool) -> Send | Read | GiveUp:
+    if not calls:
+        return Send(link)
+    last = calls[-1]
+    failures = [call.end.failure for call in calls if call.end and call.end.failure]
+    repair = next((call for call in calls if call.rejected), None)
+    longer = any(failure.kind == "truncated" for failure in failures)
+    if last.rejected:
+        if last is repair:
+            return Send(link, repair, longer)
+        return GiveUp(f"the reply could not be read, even after a repair: {last.rejected.problem}")
+    if not (last.end and last.end.failure):
+        return Read(last)
+    failure = failures[-1]
+    if (halt and not _renegotiated(failure)) or not _may_succeed(failures, fixed_limit):
+        return GiveUp(f"{failure.message} ({failure.help})" if failure.help else failure.message)
+    backoff = 0.0 if failure.kind == "truncated" else FIRST_WAIT * 2 ** (len(failures) - 1)
+    return Send(link, repair, longer, backoff if failure.retry_after is None else failure.retry_after)
+
+
+def _renegotiated(failure: Failure) -> bool:
+    """Whether a server refused an optional field that the adapter will now leave out.
+
+    The adapter forgets that when its process ends, so halting here would repeat the same request for ever.
+    """
+    return failure.kind == "bad-request" and failure.retry and not failure.billed
+
+
+def _may_succeed(failures: Sequence[Failure], fixed_limit: bool) -> bool:
+    failure = failures[-1]
+    faults = sum(earlier.kind != "rate-limit" for earlier in failures)
+    if (
+        faults >= ATTEMPTS
+        or len(failures) >= RATE_LIMITED_ATTEMPTS
+        or (failure.retry_after or 0) > LONGEST_WAIT
+    ):
+        return False
+    # These two cost the most, so they get one more try and not two.
+    first = sum(earlier.kind == failure.kind for earlier in failures) == 1
+    if failure.kind == "truncated":
+        return first and not fixed_limit
+    return failure.retry and (first or failure.kind != "timeout")

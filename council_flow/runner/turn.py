@@ -1,0 +1,232 @@
+"""Taking one turn: calling, retrying, repairing and falling back, each step on the record."""
+
+import asyncio
+import random
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+
+from council_flow import limits
+from council_flow.cost.budget import Capped, call_ended, reservation, shortfall
+from council_flow.cost.estimate import overflow
+from council_flow.errors import CouncilError, JournalError, LimitError, StorageError, UsageError
+from council_flow.journal import events as ev
+from council_flow.journal.attempts import Attempt, Attempts
+from council_flow.journal.log import Journal
+from council_flow.journal.state import Call
+from council_flow.prompting.render import Prompt, Prompter
+from council_flow.providers.base import Provider, Recoverable, Reply, Request
+from council_flow.records.messages import ReplySpec
+from council_flow.records.usage import Failure
+from council_flow.replies.parse import Unreadable, answer_text, read_reply
+from council_flow.runner import answers
+from council_flow.runner.observer import Observer
+from council_flow.runner.pool import Pool
+from council_flow.runner.prompt_cache import Sharing, Warming
+from council_flow.runner.retry import GiveUp, Read, Send, Spoil, next_step
+from council_flow.text import byte_size
+
+
+class Halted(Exception):
+    """Another turn failed under `on_failure: halt`, so no new call is sent."""
+
+
+class TurnTaker:
+    def __init__(self, journal: Journal, prompter: Prompter, pool: Pool, observer: Observer) -> None:
+        self._journal, self._prompter, self._pool, self._observer = journal, prompter, pool, observer
+        self._state = journal.state
+        self._halt = self._state.plan.on_failure == "halt"
+        self._attempts = Attempts(journal.run_dir)
+        self._sharing, self._warming = Sharing(self._state.plan), Warming()
+        self._in_flight: dict[asyncio.Future[None], int] = {}
+        """With the token limit of each call."""
+
+    async def take(self, first: Prompt) -> None:
+        """End with the turn accepted or given up, unless `Capped` or `Halted` comes first."""
+        turn = first.turn
+        unavailable: dict[int, str] = {}
+        while turn.id not in self._state.messages:
+            match step := next_step(turn, self._state.tries.get(turn.id, ()), unavailable, self._halt):
+                case GiveUp(reason):
+                    self._journal.append(ev.TurnFailed(turn.id, reason))
+                    return
+                case Read(call) | Spoil(call):
+                    self._read(self._prompt(first, call.start.link), call)
+                case Send(link):
+                    try:
+                        await self._send(first, step, unavailable.get(0))
+                    except JournalError:
+                        raise
+                    except UsageError as error:
+                        unavailable[link] = f"{error.message} ({error.help})"
+                        if link + 1 < len(turn.models) and not self._halt:
+                            self._observer.notice(f"  {turn.id}: {error.message}")
+
+    def _prompt(self, first: Prompt, link: int) -> Prompt:
+        return self._prompter.prompt(first.turn, first.turn.models[link]) if link else first
+
+    def _stored(self, call: Call) -> tuple[Attempt, str]:
+        attempt = self._attempts.read(call.start.attempt)
+        if attempt is None or attempt.reply is None:
+            raise JournalError(
+                f"the reply in attempts/{call.start.attempt}.json is gone",
+                "restore that file, or start a new run that takes this one's turns with --reuse",
+            )
+        return attempt, attempt.reply.text
+
+    def _read(self, prompt: Prompt, call: Call) -> None:
+        attempt, text = self._stored(call)
+        if call.rejected:
+            prose = read_reply(
+                ReplySpec("text", labels=prompt.ask.labels),
+                call.rejected.text,
+                answers.reading(self._state, prompt),
+            )
+            answer = replace(prose, spoiled=call.rejected.problem)
+        else:
+            try:
+                answer = answers.read(self._state, prompt, text)
+            except Unreadable as unreadable:
+                self._journal.append(ev.Rejected(attempt.id, unreadable.problem, unreadable.text))
+                return
+        self._journal.append(ev.Accepted(answers.message_of(prompt, answer, attempt)))
+
+    async def _send(self, first: Prompt, step: Send, passed_over: str | None) -> None:
+        prompt = self._prompt(first, step.link)
+        model = prompt.model
+        if step.repair and step.repair.rejected:
+            reply = answer_text(self._stored(step.repair)[1])
+            prompt = self._prompter.repair(prompt, reply, step.repair.rejected.problem)
+        if why := overflow(model, prompt.expected_input, prompt.expected_output):
+            raise LimitError(why, "use a model with a larger window, or shorten what the turn sees")
+        limit = prompt.output_limit * (2 if step.longer else 1)
+        if model.context_window:
+            limit = min(limit, model.context_window - prompt.expected_input)
+        provider = await self._pool.prepared(model, self._observer.notice)
+        if step.wait:
+            seconds = step.wait * random.uniform(1.0, 1.25)
+            self._observer.notice(f"  {prompt.turn.id}: trying again in {seconds:.1f} s")
+            await asyncio.sleep(seconds)
+        prompt = self._sharing.arranged(prompt, repair=bool(step.repair))
+        answering = await self._warming.wait(prompt)
+        try:
+            async with self._pool.slot(model):
+                reserved = await self._make_room(prompt, limit)
+                # Nothing is awaited from here until the reservation is in the journal.
+                request, attempt = self._request(prompt, step.link, limit, first.key)
+                self._attempts.write(attempt)
+                start = ev.CallStarted(
+                    attempt.id, prompt.turn.id, model.id, step.link, reserved, bool(step.repair), passed_over
+                )
+                self._journal.append(start)
+                await self._call(provider, request, attempt, answering)
+        finally:
+            answering()
+
+    async def _make_room(self, prompt: Prompt, limit: int) -> float:
+        """A call in flight usually takes less than was reserved for it, so wait for those before stopping."""
+        while True:
+            try:
+                return self._reserve(prompt, limit)
+            except (Capped, StorageError):
+                if not self._in_flight:
+                    raise
+            await asyncio.wait(self._in_flight.keys(), return_when=asyncio.FIRST_COMPLETED)
+
+    def _reserve(self, prompt: Prompt, limit: int) -> float:
+        """The call's worst case, if the caps can pay for it and the disk can keep its reply."""
+        if self._halt and self._state.open_failures():
+            raise Halted
+        usd = reservation(self._state, prompt, limit)
+        if stop := shortfall(self._state, prompt.turn.id, usd, 1):
+            raise Capped(stop)
+        self._attempts.require_room(prompt.size, limit + sum(self._in_flight.values()))
+        return usd
+
+    def _request(self, prompt: Prompt, link: int, limit: int, key: str) -> tuple[Request, Attempt]:
+        turn, model = prompt.turn, prompt.model
+        attempt_id = f"{turn.id}.{self._state.attempts.get(turn.id, 0) + 1}"
+        session = self._state.sessions.get(turn.persona) if model.session == "resume" and not link else None
+        seed = zlib.crc32(f"{self._state.plan.seed}:{attempt_id}".encode())
+        request = Request(
+            prompt.system, prompt.blocks, limit, prompt.schema, prompt.cache_after, seed, session
+        )
+        ids = self._attempts.store_blocks((prompt.system, *prompt.blocks))
+        attempt = Attempt(
+            attempt_id,
+            turn.persona,
+            model.id,
+            ids[0],
+            ids[1:],
+            limit,
+            prompt.saw,
+            key,
+            prompt.schema,
+            session,
+        )
+        return self._attempts.located(request, attempt_id, turn.persona), attempt
+
+    async def _call(
+        self, provider: Provider, request: Request, attempt: Attempt, answering: Callable[[], None]
+    ) -> None:
+        def on_text(piece: str) -> None:
+            answering()
+            self._observer.text(attempt.id, piece)
+
+        landed = asyncio.get_running_loop().create_future()
+        self._in_flight[landed] = request.max_output_tokens
+        try:
+            # Siblings journal their intent during this pause, so that one sync covers them all.
+            await asyncio.sleep(0)
+            self._journal.sync()
+            reply = await _complete(provider, request, on_text)
+            # Under `halt` a timeout stops the run, and `recover --accept` does this.
+            reply = checked(reply if self._halt else _salvaged(provider, request, reply))
+            self._attempts.write(replace(attempt, reply=reply))
+            self._journal.append(call_ended(attempt.id, provider.model, reply))
+        finally:
+            del self._in_flight[landed]
+            landed.set_result(None)
+
+
+async def _complete(provider: Provider, request: Request, on_text: Callable[[str], None]) -> Reply:
+    seconds = provider.model.timeout or provider.timeout
+    try:
+        async with asyncio.timeout(seconds):
+            return await provider.complete(request, on_text)
+    except TimeoutError:
+        failure = Failure(
+            "timeout", f"no complete reply within {seconds:g} s", "raise the model's timeout", retry=True
+        )
+    except CouncilError as error:
+        if not isinstance(error, UsageError):
+            raise
+        failure = Failure("bad-request", error.message, error.help)
+    except Exception as error:  # A plug-in's bug must not cost the other seats their replies.
+        failure = Failure("protocol", f"the provider raised {type(error).__name__}: {error}")
+    return Reply(failure=failure)
+
+
+def _salvaged(provider: Provider, request: Request, reply: Reply) -> Reply:
+    """A program that wrote its whole reply and then hung has answered, and is not asked again."""
+    if reply.failure and reply.failure.kind == "timeout" and isinstance(provider, Recoverable):
+        captured = provider.captured(request)
+        if captured and not captured.failure:
+            return captured
+    return reply
+
+
+def checked(reply: Reply) -> Reply:
+    """Whatever the provider says, a reply with no answer in it, or one past the limit, is a failure."""
+    if reply.failure:
+        return reply
+    if byte_size(reply.text) > limits.REPLY_BYTES:
+        return replace(
+            reply,
+            failure=Failure(
+                "overflow", f"the reply is past the limit of {limits.REPLY_BYTES // limits.MIB} MiB"
+            ),
+        )
+    if not answer_text(reply.text).strip():
+        return replace(reply, failure=Failure("empty", "the reply held no answer", retry=True))
+    return reply

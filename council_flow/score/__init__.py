@@ -1,0 +1,1 @@
+"""The score that rates a discussion out of 100."""

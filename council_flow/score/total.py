@@ -1,0 +1,157 @@
+"""The score out of 100, from what code can observe. It rates the discussion, not the decision."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from council_flow.evidence.claims import is_verified
+from council_flow.evidence.words import sentences, terms
+from council_flow.journal.state import State
+from council_flow.plan.records import SYNTHESIS
+from council_flow.records.messages import Score
+from council_flow.score.friction import friction, terms_said
+from council_flow.score.marks import Mark, part
+from council_flow.text import count
+from council_flow.verdict.synthesis import by_role, left_out, seats_heard, sections
+from council_flow.verdict.votes import Verdict, verdict
+
+_HEDGE = re.compile(
+    r"\b(?:it depends|hard to say|no clear answer|either (?:option|way) (?:could|may))\b", re.I
+)
+_VAGUE = re.compile(
+    r"\W{0,4}(?:(?:we|you|the team) (?:should|could|might|need to) )?"
+    r"(?:consider|think|reflect|explore|discuss|continue|look into|keep in mind|maybe|perhaps|further|tbd)\b",
+    re.IGNORECASE,
+)
+_NEXT = re.compile(r"\b(?:next|first step|(?:start|begin) (?:by|with))\b", re.IGNORECASE)
+_STRONGER_CHAIR = "Use a stronger model as the chair."
+
+
+def score(state: State) -> Score:
+    votes, said = verdict(state), terms_said(state)
+    unwritten = [Mark(0, 1, "There is no synthesis.", "Finish the run.")]
+    written = bool(sections(state))
+    parts = (
+        part("fit", _fit(state, said)),
+        part("friction", friction(state, votes, said)),
+        part("synthesis", _synthesis(state, votes) if written else unwritten),
+        part("actionability", [_recommendation(state), _next_action(state, said)] if written else unwritten),
+    )
+    return Score(sum(each.points for each in parts), parts)
+
+
+def _fit(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
+    plan, spoken = state.plan, state.spoken()
+    models = {message.persona: message.model for message in spoken}
+    if not models:
+        return [Mark(0, 15, "No seat spoke.", "Finish the run.")]
+    viewpoints = len(
+        {
+            (p.mission, p.optimizes_for, p.distrusts, p.addons, p.context, model)
+            for p, model in ((plan.seat[seat].persona, model) for seat, model in models.items())
+        }
+    )
+    given = [plan.topic, plan.original_ask, *state.options, *(document.text for document in plan.context)]
+    subject = {term for text in given for term in terms(text)}
+    on_topic = len({message.persona for message in spoken if not subject.isdisjoint(said[message.id])})
+    return [
+        Mark(
+            5 * min(1, (len(models) - 1) / 2) * len(models) / len(plan.seats),
+            5,
+            f"{len(models)} of {count(len(plan.seats), 'seat')} spoke.",
+            "Hear from every seat, and from three at least.",
+        ),
+        Mark(
+            5 * viewpoints / len(models),
+            5,
+            f"They bring {count(viewpoints, 'distinct pairing')} of brief and model.",
+            "Give each seat its own mission or its own model.",
+        ),
+        Mark(
+            5 * on_topic / len(models),
+            5,
+            f"{on_topic} used the topic's terms.",
+            "State the topic more concretely, or choose a pack that suits it.",
+        ),
+    ]
+
+
+def _synthesis(state: State, votes: Verdict) -> list[Mark]:
+    checks = [
+        is_verified(quote) for _, claims in sections(state) for claim in claims for quote in claim.quotes
+    ]
+    if 2 * sum(checks) < len(checks):
+        # However good the discussion was, a chair that misreports it must not pass the default minimum.
+        reason = f"{checks.count(False)} of its {count(len(checks), 'citation')} failed the check."
+        return [Mark(0, 35, reason, _STRONGER_CHAIR)]
+    return [_filled(state), _supported(state, checks.count(False)), _dissent(state, votes)]
+
+
+def _filled(state: State) -> Mark:
+    """A list may rightly be empty, so long as the chair did not skip it."""
+    written = state.messages[SYNTHESIS].answer.sections or {}
+    asked = state.plan.format.sections
+    done = sum(bool(written.get(s.id)) or (s.kind == "list" and s.id in written) for s in asked)
+    reason = f"{done} of {count(len(asked), 'section')} written."
+    return Mark(8 * done / len(asked), 8, reason, "Write every section of the format.")
+
+
+def _supported(state: State, false: int) -> Mark:
+    claims = [claim for _, written in sections(state) for claim in written]
+    levels = Counter(claim.support for claim in claims if claim.support)
+    if not any(section.cite for section in state.plan.format.sections):
+        points, reason = 6.0, "The format asks for no citations."
+        advice = "Set `cite: true` on the sections that report what was said."
+    else:
+        points = 17 * (levels["quoted"] + levels["cited"] / 2) / max(1, levels.total())
+        reason = (
+            f"{levels['quoted']} of {count(levels.total(), 'claim')} quoted, {levels['cited']} cited only."
+        )
+        advice = "Back each claim with a member's exact words; a stronger chair does this better."
+    if false:
+        reason += f" {count(false, 'citation')} failed the check."
+    return Mark(max(0, points - 4 * false), 17, reason, advice)
+
+
+def _dissent(state: State, votes: Verdict) -> Mark:
+    if not votes.tally:
+        heard = len(seats_heard(state))
+        reason = f"Outside agreement it cites or names {count(heard, 'seat')}."
+        return Mark(5 * min(2, heard), 10, reason, "Say who held which view.")
+    minority = {vote.answer.choice for vote in votes.dissent}
+    if not minority:
+        return Mark(10, 10, "No vote dissents from it.", "")
+    dropped = {vote.answer.choice for vote in left_out(state, votes.dissent)}
+    reason = (
+        f"It gives a voice to {len(minority - dropped)} of {count(len(minority), 'dissenting position')}."
+    )
+    return Mark(10 * (1 - len(dropped) / len(minority)), 10, reason, "Quote the dissenters in the synthesis.")
+
+
+def _recommendation(state: State) -> Mark:
+    has_role = any(section.role == "recommendation" for section in state.plan.format.sections)
+    text = " ".join(c.text for c in (by_role(state, "recommendation") if has_role else sections(state)[0][1]))
+    if not text:
+        return Mark(0, 8, "It recommends nothing.", "Say what to do, and why.")
+    if len(terms(text)) < 3 or _HEDGE.search(text):
+        return Mark(3, 8, "The recommendation is bare or hedged.", "Commit to one path, and say why.")
+    return Mark(8, 8, "It makes a recommendation.", "")
+
+
+def _next_action(state: State, said: Mapping[str, list[str]]) -> Mark:
+    advice = "Name one step that someone can start on: what to do, and to what."
+    if any(section.role == "next-action" for section in state.plan.format.sections):
+        steps = [claim.text for claim in by_role(state, "next-action")]
+    else:
+        texts = (claim.text for _, claims in sections(state) for claim in claims)
+        steps = [text[a:b] for text in texts for a, b in sentences(text) if _NEXT.search(text[a:b])]
+        advice = "Add a section with `role: next-action`."
+    if not steps:
+        return Mark(0, 12, "It names no next action.", advice)
+    concrete = [set(terms(step)) for step in steps if len(terms(step)) >= 3 and not _VAGUE.match(step)]
+    if not concrete:
+        return Mark(4, 12, "The next action is vague.", advice)
+    discussed = {term for message in said.values() for term in message}
+    if all(len(step & discussed) < 2 for step in concrete):
+        return Mark(8, 12, "The next action has little to do with what was said.", _STRONGER_CHAIR)
+    return Mark(12, 12, "The next action is concrete and draws on the discussion.", "")

@@ -1,0 +1,1 @@
+"""The Jinja sandbox, and the variables that templates are given."""
