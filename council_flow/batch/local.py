@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 
-from council_flow.batch.drive import Engine
+from council_flow.batch.driver import Engine
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST

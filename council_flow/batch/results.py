@@ -5,21 +5,16 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from council_flow.batch.arms import COUNCIL, Arms, expected
 from council_flow.batch.cases import Case
-from council_flow.batch.comparison import Comparison
-from council_flow.batch.drive import Driver
+from council_flow.batch.driver import Driver
 from council_flow.batch.folder import state_of
-from council_flow.batch.marks import marks
-from council_flow.batch.survey import AT_REST, plus
+from council_flow.batch.preflight import plus
 from council_flow.batch.work import Work
 from council_flow.cost.spending import spending
-from council_flow.errors import UsageError
 from council_flow.journal.files import UNFINISHED, private, storing
 from council_flow.journal.state import State
 from council_flow.runner.schedule import standing
@@ -50,7 +45,7 @@ def inert(text: str) -> str:
     return _FORMULA.sub("'", printable(text))
 
 
-class _Totals:
+class Totals:
     """What became of the cases, and what their runs cost."""
 
     def __init__(self, work: Work, driver: Driver) -> None:
@@ -91,8 +86,8 @@ class _Totals:
 
 
 def write_batch(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
-    totals, folder = _Totals(work, driver), work.folder
-    with _replacing(folder.path / RESULTS) as lines, _replacing(folder.path / SHEET) as sheet:
+    totals, folder = Totals(work, driver), work.folder
+    with replacing(folder.path / RESULTS) as lines, replacing(folder.path / SHEET) as sheet:
         sheet.write("\ufeff")  # Without it, Excel reads the file in a legacy encoding.
         rows = csv.DictWriter(sheet, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
         rows.writeheader()
@@ -121,50 +116,8 @@ def _cells(state: State, result: Json) -> Json:
     }
 
 
-def write_eval(arms: Arms, cases: Sequence[Case], driver: Driver) -> Json:
-    """Only a case whose arms have all ended is marked, so that every arm is judged on the same cases."""
-    totals, comparison = _Totals(arms, driver), Comparison()
-    with _replacing(arms.folder.path / RESULTS) as lines:
-        for case in cases:
-            runs = _runs(arms, case)
-            statuses = [_status(state) for state in runs.values()] or ["failed"]
-            status = totals.add(case, statuses, list(runs.values()))
-            ended = case.id not in driver.pending or all(s in (*AT_REST, "failed") for s in statuses)
-            if ended and runs:
-                options = council.options if (council := runs[COUNCIL]) else tuple(arms.plan(case).options)
-                expect, marked = expected(case, options), marks(runs)
-                comparison.add(expect, marked)
-                answers = {
-                    arm: {"choice": m.choice, "right": m.choice == expect, "tie": m.tie, "failure": m.failure}
-                    | asdict(m.cost)
-                    for arm, m in marked.items()
-                }
-                line = {
-                    "id": case.id,
-                    "status": status,
-                    "options": options,
-                    "expect": expect,
-                    "arms": answers,
-                }
-                lines.write(json.dumps(line) + "\n")
-    return {**totals.to_dict(), "marked": comparison.cases, **comparison.to_dict()}
-
-
-def _runs(arms: Arms, case: Case) -> Mapping[str, State | None]:
-    try:
-        return {job.arm: state_of(job.run_dir) for job in arms.jobs(case)}
-    except UsageError:
-        return {}  # Its context file went away while the eval ran. The next command names the line.
-
-
-def _status(state: State | None) -> str:
-    """An arm that nobody chairs has ended when its votes are in."""
-    status = standing(state).status if state else "ready"
-    return "complete" if status == "awaiting-synthesis" else status
-
-
 @contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[TextIO]:
+def replacing(path: Path) -> Iterator[TextIO]:
     """Like `write_atomic`, for a file too large to hold in memory. The batch's lock guards the name."""
     temporary = path.with_name(f".{path.name}{UNFINISHED}")
     with storing(path):

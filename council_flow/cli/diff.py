@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from council_flow.authoring.comparison import compare
-from council_flow.authoring.comparison_markdown import as_markdown
-from council_flow.authoring.comparison_text import as_text
-from council_flow.authoring.sides import load_sides
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, say, table
 from council_flow.cli.shaping import compile_options, given_topic
+from council_flow.diff.comparison import compare
+from council_flow.diff.markdown import as_markdown
+from council_flow.diff.sources import load_sides
+from council_flow.diff.text import as_text
 
 
 @click.command("diff")

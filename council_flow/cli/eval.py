@@ -9,15 +9,15 @@ from typing import Any
 
 import click
 
-from council_flow.batch import findings
-from council_flow.batch.arms import Arms
 from council_flow.batch.cases import Case
-from council_flow.batch.drive import Driver
-from council_flow.batch.eval_page import eval_page
-from council_flow.batch.results import write_eval
+from council_flow.batch.driver import Driver
 from council_flow.cli.output import table
 from council_flow.cli.scale import Json, carry_out, scale_options, totals_text
 from council_flow.cli.shaping import spec_for
+from council_flow.evaluation import summary
+from council_flow.evaluation.arms import Arms
+from council_flow.evaluation.page import eval_page
+from council_flow.evaluation.results import write_eval
 from council_flow.journal.files import write_atomic
 
 REPORT, PAGE = "eval.json", "eval.html"
@@ -45,9 +45,9 @@ def _write(arms: Arms, cases: Sequence[Case], driver: Driver) -> Json:
 
 
 def _describe(report: Json) -> str:
-    parts = [findings.heading(report)]
+    parts = [summary.heading(report)]
     if report["marked"]:
-        parts += [table(findings.accuracy_rows(report)), table(findings.difference_rows(report), left=2)]
-        parts.append(textwrap.fill(findings.METHOD, 100))
-    parts.append("\n".join(findings.conclusions(report)))
+        parts += [table(summary.accuracy_rows(report)), table(summary.difference_rows(report), left=2)]
+        parts.append(textwrap.fill(summary.METHOD, 100))
+    parts.append("\n".join(summary.conclusions(report)))
     return "\n\n".join([*parts, f"{totals_text(report)}\nPage:    {Path(report['output']) / PAGE}"])

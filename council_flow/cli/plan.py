@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from council_flow.authoring.outline import outline
-from council_flow.authoring.outline_text import as_mermaid, as_table
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json
 from council_flow.cli.shaping import compile_options, given_topic, spec_for
 from council_flow.diagnostics import Place
+from council_flow.diff.outline import outline
+from council_flow.diff.outline_text import as_mermaid, as_table
 from council_flow.errors import UsageError
 from council_flow.plan.compile import compile_spec, with_unset_inputs
 from council_flow.resources import builtin_path

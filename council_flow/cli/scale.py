@@ -12,10 +12,10 @@ import click
 
 from council_flow.api.result import EXIT_CODES
 from council_flow.batch.cases import Case, Cases, read_cases
-from council_flow.batch.drive import Driver, Engine, Watcher
+from council_flow.batch.driver import Driver, Engine, Watcher
 from council_flow.batch.folder import Folder, Kind, default_folder
 from council_flow.batch.local import default_jobs, local_engine
-from council_flow.batch.survey import Survey, Total, survey
+from council_flow.batch.preflight import Survey, Total, survey
 from council_flow.batch.temporal import require_extra
 from council_flow.batch.work import Work
 from council_flow.cli import options as o

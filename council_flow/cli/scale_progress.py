@@ -9,9 +9,9 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
+from council_flow.batch.budget import Amount
 from council_flow.batch.cases import Case
-from council_flow.batch.drive import Watcher
-from council_flow.batch.ledger import Amount
+from council_flow.batch.driver import Watcher
 from council_flow.cli.output import say
 from council_flow.journal.status import RunStatus
 from council_flow.text import count, dollars, printable

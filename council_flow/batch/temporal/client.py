@@ -19,7 +19,7 @@ from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
-from council_flow.batch.drive import Engine
+from council_flow.batch.driver import Engine
 from council_flow.batch.temporal.workflow import REFUSED, WORKFLOW
 from council_flow.errors import CouncilError, UsageError
 from council_flow.journal.log import read_state

@@ -8,8 +8,8 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
-from council_flow.batch.allotting import retry_while_locked
-from council_flow.batch.drive import Engine
+from council_flow.batch.budget import retry_while_locked
+from council_flow.batch.driver import Engine
 from council_flow.batch.folder import state_of
 from council_flow.batch.local import local_engine
 from council_flow.batch.temporal.client import connect

@@ -6,12 +6,21 @@ Whoever runs the council, on any machine, need only keep to it. What it does not
 
 import asyncio
 import math
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Self
+from pathlib import Path
+from typing import Self, TypeVar
 
+from council_flow.batch.folder import Folder
 from council_flow.cost.estimate import Estimate
+from council_flow.errors import RunBusyError
+from council_flow.journal import events as ev
+from council_flow.journal.files import JOURNAL
+from council_flow.journal.log import Journal, read_state
 from council_flow.journal.state import State
 from council_flow.records.spec import Budget
+from council_flow.report.files import write_derived
+from council_flow.runner.schedule import standing
 
 
 @dataclass(frozen=True)
@@ -107,3 +116,75 @@ class Ledger:
         del self._held[place]
         self.spent += spent
         self._changed.set()
+
+
+T = TypeVar("T")
+Say = Callable[[str], None]
+
+
+async def retry_while_locked(attempt: Callable[[], Awaitable[T]], run_dir: Path, say: Say) -> T:
+    """Wait out another writer of the run, such as a worker that an earlier command left at it."""
+    told = False
+    while True:
+        try:
+            return await attempt()
+        except RunBusyError:
+            if not told:
+                say(f"Waiting for the process that is writing to {run_dir}")
+            told = True
+            await asyncio.sleep(1)
+
+
+async def grant(run_dir: Path, cap: Amount, agreed: bool, say: Say) -> None:
+    async def attempt() -> None:
+        with Journal(run_dir) as journal:
+            state = journal.state
+            if not state.score and cap != Amount.cap(state.budget):
+                journal.append(ev.BudgetSet(*cap.caps()))
+            if not state.score and agreed and state.consent != "all":
+                journal.append(ev.Consented("all"))
+
+    await retry_while_locked(attempt, run_dir, say)
+
+
+def may_spend(state: State) -> bool:
+    """Whether anything could lead the run to another call."""
+    return not state.score and (bool(state.plan.judge) or standing(state).status != "awaiting-synthesis")
+
+
+async def take_back(run_dir: Path, budget: Budget, say: Say) -> State:
+    """Lower a run's cap to what it has spent, so that no late worker can spend what others are given."""
+
+    async def attempt() -> State:
+        with Journal(run_dir) as journal:
+            state = journal.state
+            cap, stopped = Amount.cap(state.budget), state.stopped
+            lowered = cap.least(Amount.charged(state).where_capped(budget))
+            changed = lowered != cap and may_spend(state)
+            if changed:
+                journal.append(ev.BudgetSet(*lowered.caps()))
+                if stopped:
+                    journal.append(stopped)
+            if changed or not _is_rendered(run_dir):
+                write_derived(run_dir, state, standing(state))
+            return state
+
+    return await retry_while_locked(attempt, run_dir, say)
+
+
+async def reclaim(folder: Folder, say: Say) -> Amount:
+    """Take back what an earlier command allotted, and add up all that was ever spent."""
+    spent = Amount()
+    for run_dir in folder.run_dirs():
+        state = read_state(run_dir)
+        if not (state.score and _is_rendered(run_dir)):
+            state = await take_back(run_dir, folder.budget, say)
+        spent += Amount.charged(state)
+        await asyncio.sleep(0)  # Lets Ctrl-C in.
+    return spent
+
+
+def _is_rendered(run_dir: Path) -> bool:
+    """False when a process was killed between a run's last event and its report."""
+    report = run_dir / "report.html"
+    return report.is_file() and report.stat().st_mtime_ns >= (run_dir / JOURNAL).stat().st_mtime_ns

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from council_flow.authoring.cautions import cautions
-from council_flow.authoring.outline import outline
-from council_flow.authoring.settings import Change, changed_settings
-from council_flow.authoring.sides import Side
-from council_flow.authoring.wording import Wording, changed_wording
 from council_flow.cost.estimate import Estimate, estimate, priced
+from council_flow.diff.outline import outline
+from council_flow.diff.prompts import Wording, changed_wording
+from council_flow.diff.settings import Change, changed_settings
+from council_flow.diff.sources import Side
+from council_flow.diff.warnings import cautions
 from council_flow.errors import SpecError, UsageError
 from council_flow.plan.compile import compile_spec, with_unset_inputs
 from council_flow.plan.discussion import Discussion

@@ -3,9 +3,9 @@
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 
-from council_flow.batch.arms import COUNCIL, VOTE, WITHOUT, first_vote
-from council_flow.batch.survey import plus
+from council_flow.batch.preflight import plus
 from council_flow.cost.spending import spending
+from council_flow.evaluation.arms import COUNCIL, VOTE, WITHOUT, first_vote
 from council_flow.journal.state import State
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import SYNTHESIS, Stage, is_host

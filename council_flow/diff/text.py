@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Callable, Sequence
 
-from council_flow.authoring.comparison import Comparison, Totals
-from council_flow.authoring.settings_text import setting_lines
-from council_flow.authoring.wording import GAP, Wording
+from council_flow.diff.comparison import Comparison, Totals
+from council_flow.diff.prompts import GAP, Wording
+from council_flow.diff.settings_text import setting_lines
 from council_flow.text import count, dollars, price_tag
 
 _WIDTH = 100

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from council_flow.authoring.outline import Member, Outline, Step
+from council_flow.diff.outline import Member, Outline, Step
 from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS
 from council_flow.report.escape import one_line
 from council_flow.text import count

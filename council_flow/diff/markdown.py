@@ -5,8 +5,9 @@ Whatever comes from a spec stands in code, where a forge makes no link, image, m
 
 from collections.abc import Sequence
 
-from council_flow.authoring.comparison import Comparison
-from council_flow.authoring.comparison_text import (
+from council_flow.diff.comparison import Comparison
+from council_flow.diff.settings_text import setting_lines
+from council_flow.diff.text import (
     Block,
     figures,
     headline,
@@ -14,7 +15,6 @@ from council_flow.authoring.comparison_text import (
     prompt_summary,
     wrapped,
 )
-from council_flow.authoring.settings_text import setting_lines
 from council_flow.report.escape import fenced, inline, one_line, ticks
 from council_flow.text import count
 

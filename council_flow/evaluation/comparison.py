@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from council_flow.batch.arms import COUNCIL, WITHOUT
-from council_flow.batch.marks import OPENING, Cost, Mark
-from council_flow.batch.stats import accuracy_interval, difference_interval
-from council_flow.batch.survey import plus
+from council_flow.batch.preflight import plus
+from council_flow.evaluation.answers import OPENING, Cost, Mark
+from council_flow.evaluation.arms import COUNCIL, WITHOUT
+from council_flow.evaluation.stats import accuracy_interval, difference_interval
 
 Json = dict[str, Any]
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from council_flow.batch.arms import BASELINE, COUNCIL, VOTE, WITHOUT
-from council_flow.batch.marks import ONE_CALL, OPENING
+from council_flow.evaluation.answers import ONE_CALL, OPENING
+from council_flow.evaluation.arms import BASELINE, COUNCIL, VOTE, WITHOUT
 from council_flow.text import count, dollars
 
 Json = dict[str, Any]

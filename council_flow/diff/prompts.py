@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from council_flow.authoring.lines import Line, Lines, changed_lines, worded
+from council_flow.diff.lines import Line, Lines, changed_lines, worded
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.prompting.dry_run import rehearse

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
+from council_flow.batch.budget import Amount
 from council_flow.batch.cases import Case, Cases
 from council_flow.batch.folder import state_of
-from council_flow.batch.ledger import Amount
 from council_flow.batch.problems import Problems
-from council_flow.batch.sameness import require_same, reworded
+from council_flow.batch.resume import require_same, reworded
 from council_flow.batch.work import Job, Work
 from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, remaining

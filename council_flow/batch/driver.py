@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 
-from council_flow.batch.allotting import Say, grant, may_spend, reclaim, take_back
+from council_flow.batch.budget import Amount, Ledger, Say, grant, may_spend, reclaim, take_back
 from council_flow.batch.cases import Case
 from council_flow.batch.folder import state_of
-from council_flow.batch.ledger import Amount, Ledger
-from council_flow.batch.sameness import require_same
-from council_flow.batch.survey import at_rest
+from council_flow.batch.preflight import at_rest
+from council_flow.batch.resume import require_same
 from council_flow.batch.work import Job, Work
 from council_flow.cost.estimate import remaining
 from council_flow.errors import UsageError

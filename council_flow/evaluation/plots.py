@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from council_flow.batch import findings
-from council_flow.batch.arms import COUNCIL, VOTE
-from council_flow.batch.findings import Json
-from council_flow.batch.marks import ONE_CALL, OPENING
+from council_flow.evaluation import summary
+from council_flow.evaluation.answers import ONE_CALL, OPENING
+from council_flow.evaluation.arms import COUNCIL, VOTE
+from council_flow.evaluation.summary import Json
 from council_flow.report.page import Content, Html, scroller, tag
 
 _COLOURS = {ONE_CALL: ".o1", VOTE: ".o0", OPENING: ".o2", COUNCIL: ".accent"}
@@ -16,9 +16,9 @@ _WIDTH, _LINE, _LETTER = 640, 24, 8
 
 def accuracy_plot(report: Json) -> Html:
     """Names stand in a column beside the plot, because arms often land on the same spot."""
-    priced = findings.is_priced(report)
-    arms = sorted(report["arms"], key=lambda arm: (-arm["accuracy"], findings.tokens(arm)))
-    costs = [arm["usd"] / arm["cases"] if priced else findings.tokens(arm) for arm in arms]
+    priced = summary.is_priced(report)
+    arms = sorted(report["arms"], key=lambda arm: (-arm["accuracy"], summary.tokens(arm)))
+    costs = [arm["usd"] / arm["cases"] if priced else summary.tokens(arm) for arm in arms]
     ticks = _ticks(max(costs))
     left, top, height = 64, 16, max(320, _LINE * len(arms))
 
@@ -47,7 +47,7 @@ def accuracy_plot(report: Json) -> Html:
             _line(".stay", across, y(arm["interval"][0]), across, y(arm["interval"][1])),
             tag("circle.dot", cx=across, cy=up, r=7),
             tag("circle.dot", cx=edge + 30, cy=row, r=6),
-            _text(f"{findings.title(arm['id'])}, {arm['accuracy']:.0%}", edge + 42, row),
+            _text(f"{summary.title(arm['id'])}, {arm['accuracy']:.0%}", edge + 42, row),
         ]
         parts += [tag("g" + _COLOURS.get(arm["id"], ""), marks)]
     width = left + _WIDTH + 90 + _name_width([arm["id"] for arm in arms])
@@ -72,7 +72,7 @@ def difference_plot(report: Json) -> Html:
     for number, each in enumerate(differences, 1):
         row, (low, high) = _LINE * number, each["interval"]
         marks = [
-            _text(findings.title(each["against"]), left - 16, row, "end"),
+            _text(summary.title(each["against"]), left - 16, row, "end"),
             _line(".move", x(100 * low), row, x(100 * high), row),
             tag("circle.dot", cx=x(100 * each["difference"]), cy=row, r=7),
         ]
@@ -99,7 +99,7 @@ def _spread(wanted: Sequence[float], bottom: float) -> list[float]:
 
 
 def _name_width(arms: Sequence[str]) -> int:
-    return _LETTER * max(len(findings.title(arm)) for arm in arms)
+    return _LETTER * max(len(summary.title(arm)) for arm in arms)
 
 
 def _line(style: str, x1: float, y1: float, x2: float, y2: float) -> Html:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from council_flow.authoring.comparison import Comparison
-from council_flow.authoring.lines import changed_lines, worded
-from council_flow.authoring.settings import Change
-from council_flow.authoring.wording import GAP
+from council_flow.diff.comparison import Comparison
+from council_flow.diff.lines import changed_lines, worded
+from council_flow.diff.prompts import GAP
+from council_flow.diff.settings import Change
 from council_flow.plan.records import CHAIR, JUDGE
 from council_flow.report.escape import one_line
 from council_flow.text import count

@@ -1,0 +1,1 @@
+"""`council eval`: whether a council answers better than simpler ways of asking."""
