@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.released.stage import PROJECT, environment, models
+from tests.released.stage import PROJECT, STORED, environment, models
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +16,4 @@ def server(project, server, monkeypatch):
 @pytest.fixture
 def specs(project):
     """The user's specs, templates and cases, without what was run from them."""
-    shutil.copytree(
-        PROJECT, project, dirs_exist_ok=True, ignore=shutil.ignore_patterns("runs", "batch", "eval")
-    )
+    shutil.copytree(PROJECT, project, dirs_exist_ok=True, ignore=shutil.ignore_patterns(*STORED))

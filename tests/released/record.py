@@ -8,7 +8,7 @@ The fixtures are never regenerated: they stand for what users have on disk. When
 code is wrong. This file stays to show how they were made, and is the only one here that names internals.
 """
 
-# ruff: noqa: E402
+# ruff: noqa: E402, I001
 import json
 import os
 import shutil
@@ -22,10 +22,15 @@ import tests
 
 tests.__path__.append(str(Path(__file__).parents[1]))
 
+from council_flow.spec.report_variables import report_variables
+from council_flow.spec.variables import BLOCKS, TURN_VARIABLES
+from tests.released import surface
 from tests.released.stage import (
     BATCH,
     EVAL,
+    HERE,
     PROJECT,
+    STORED,
     SYNTHESIS,
     TOPIC,
     council,
@@ -82,18 +87,45 @@ def record_runs(server):
         )
 
 
-def main():
-    scratch = tempfile.mkdtemp()
-    os.chdir(shutil.copytree(PROJECT, f"{scratch}/project"))
-    assert not Path("runs").exists(), "the fixtures are never regenerated"
-    with ScriptedServer(models) as server:
-        os.environ.clear()
-        os.environ.update(environment(server), HOME=scratch)
-        record_runs(server)
-        stop(server, 7, SIGINT, *BATCH, "--max-usd", "5", grace=2)
-        stop(server, 17, SIGINT, *EVAL)
-    for folder in ("runs", "batch", "eval"):
+def variables(tree, path=""):
+    if isinstance(tree, list):
+        return variables(tree[0], f"{path}[]")
+    if isinstance(tree, dict):
+        return [name for key, each in tree.items() for name in variables(each, f"{path}.{key}".lstrip("."))]
+    return [path]
+
+
+def record_surface(server):
+    names = {
+        "blocks": list(BLOCKS),
+        "prompt": variables({**TURN_VARIABLES, "inputs": {"team": ""}}),
+        "report": variables(report_variables(["team"], ["answer"], ["final"])),
+    }
+    shown = surface.templates(server, names)
+    found = {name: getattr(surface, name)() for name in ("commands", "python", "mcp", "schemas", "built_ins")}
+    found |= {"outputs": surface.outputs(server), "template_names": names, "templates": shown}
+    tidy = {part: {name: sorted(set(facts)) for name, facts in found[part].items()} for part in found}
+    (HERE / "surface.json").write_text(json.dumps(tidy, indent=1, sort_keys=True) + "\n")
+
+
+def record_folders(server):
+    record_runs(server)
+    stop(server, 7, SIGINT, *BATCH, "--max-usd", "5", grace=2)
+    stop(server, 17, SIGINT, *EVAL)
+    for folder in STORED:
         shutil.copytree(folder, PROJECT / folder, ignore=shutil.ignore_patterns("*.html"))
+
+
+def main():
+    for made, record in ((PROJECT / "runs", record_folders), (HERE / "surface.json", record_surface)):
+        if made.exists():
+            continue
+        home = tempfile.mkdtemp()
+        os.chdir(shutil.copytree(PROJECT, f"{home}/project", ignore=shutil.ignore_patterns(*STORED)))
+        with ScriptedServer(models) as server:
+            os.environ.clear()
+            os.environ.update(environment(server), HOME=home)
+            record(server)
 
 
 if __name__ == "__main__":

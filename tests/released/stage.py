@@ -17,6 +17,7 @@ from tests.support.server import Response
 
 HERE = Path(__file__).parent
 PROJECT = HERE / "project"
+STORED = ("runs", "batch", "eval")
 TOPIC = "Move billing to a queue?"
 COMMAND = [sys.executable, "-m", "council_flow"]
 BATCH = ["batch", "quick", "cases.csv", "-m", "openai:gpt-5-mini", "--output", "batch", "--jobs", "1", "-y"]
