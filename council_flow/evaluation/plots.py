@@ -1,20 +1,49 @@
-"""The two figures of an eval's page, as SVG."""
+"""The geometry of the two plots on an eval's page, in pixels. The page's template draws them."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from council_flow.evaluation import summary
 from council_flow.evaluation.answers import ONE_CALL, OPENING
 from council_flow.evaluation.arms import COUNCIL, VOTE
 from council_flow.evaluation.summary import Json
-from council_flow.report.page import Content, Html, scroller, tag
 
-_COLOURS = {ONE_CALL: ".o1", VOTE: ".o0", OPENING: ".o2", COUNCIL: ".accent"}
+_COLOURS = {ONE_CALL: "o1", VOTE: "o0", OPENING: "o2", COUNCIL: "accent"}
 _WIDTH, _LINE, _LETTER = 640, 24, 8
 """In pixels: of the area between the axes, of a line of text, and at most of a letter."""
 
 
-def accuracy_plot(report: Json) -> Html:
+@dataclass(frozen=True)
+class Point:
+    """One arm in a plot. Its interval runs from `low` to `high`, and its label stands at the height `row`."""
+
+    label: str
+    colour: str
+    x: float
+    y: float
+    low: float
+    high: float
+    row: float
+
+
+@dataclass(frozen=True)
+class Plot:
+    axis: str
+    """The title of the horizontal axis."""
+    left: int
+    bottom: int
+    width: int
+    points: Sequence[Point]
+    x_ticks: Sequence[tuple[str, float]]
+    y_ticks: Sequence[tuple[str, float]] = ()
+
+    @property
+    def right(self) -> int:
+        return self.left + _WIDTH
+
+
+def accuracy_plot(report: Json) -> Plot:
     """Names stand in a column beside the plot, because arms often land on the same spot."""
     priced = summary.is_priced(report)
     arms = sorted(report["arms"], key=lambda arm: (-arm["accuracy"], summary.tokens(arm)))
@@ -28,57 +57,37 @@ def accuracy_plot(report: Json) -> Html:
     def y(share: float) -> float:
         return top + height * (1 - share)
 
-    parts: list[Content] = []
-    for share in (0, 0.25, 0.5, 0.75, 1):
-        parts += [_line(".box", left, y(share), left + _WIDTH, y(share))]
-        parts += [_text(f"{share:.0%}", left - 8, y(share), "end")]
-    for tick in ticks:
-        shown = f"{tick:,.10f}".rstrip("0").rstrip(".")
-        parts += [_text("$" * priced + shown, x(tick), y(0) + 16, "middle")]
-    axis = "Cost per case" if priced else "Tokens per case"
-    parts += [_text(axis, left + _WIDTH / 2, y(0) + 40, "middle")]
-    parts += [tag("g", _text("Accuracy", 0, 0, "middle"), transform=f"translate(8 {y(0.5):g}) rotate(-90)")]
-    rows = _spread([y(arm["accuracy"]) for arm in arms], y(0))
-    for arm, cost, row in zip(arms, costs, rows, strict=True):
-        across, up, edge = x(cost), y(arm["accuracy"]), left + _WIDTH
-        leader = f"M{across:.1f} {up:.1f}H{edge}L{edge + 24} {row:.1f}"
-        marks = [
-            tag("path.edge", d=leader, stroke_dasharray="1 5", opacity=0.6),
-            _line(".stay", across, y(arm["interval"][0]), across, y(arm["interval"][1])),
-            tag("circle.dot", cx=across, cy=up, r=7),
-            tag("circle.dot", cx=edge + 30, cy=row, r=6),
-            _text(f"{summary.title(arm['id'])}, {arm['accuracy']:.0%}", edge + 42, row),
-        ]
-        parts += [tag("g" + _COLOURS.get(arm["id"], ""), marks)]
-    width = left + _WIDTH + 90 + _name_width([arm["id"] for arm in arms])
-    caption = "Up and to the left is better. The upright lines are 95% intervals."
-    return _figure(f"Accuracy against {axis.lower()}", width, y(0) + 52, parts, caption)
+    points = []
+    for arm, cost, row in zip(arms, costs, _spread([y(a["accuracy"]) for a in arms], y(0)), strict=True):
+        label, (low, high) = f"{summary.title(arm['id'])}, {arm['accuracy']:.0%}", arm["interval"]
+        colour = _COLOURS.get(arm["id"], "")
+        points.append(Point(label, colour, x(cost), y(arm["accuracy"]), y(low), y(high), row))
+    return Plot(
+        axis="Cost per case" if priced else "Tokens per case",
+        left=left,
+        bottom=top + height,
+        width=left + _WIDTH + 90 + _name_width([arm["id"] for arm in arms]),
+        points=points,
+        x_ticks=[("$" * priced + f"{tick:,.10f}".rstrip("0").rstrip("."), x(tick)) for tick in ticks],
+        y_ticks=[(f"{share:.0%}", y(share)) for share in (0, 0.25, 0.5, 0.75, 1)],
+    )
 
 
-def difference_plot(report: Json) -> Html:
+def difference_plot(report: Json) -> Plot:
     differences = report["differences"]
     left = _name_width([each["against"] for each in differences]) + 24
     reach = _ticks(100 * max(abs(end) for each in differences for end in each["interval"]))
-    bottom = _LINE * (len(differences) + 1)
 
     def x(points: float) -> float:
         return left + _WIDTH * (1 + points / reach[-1]) / 2
 
-    parts: list[Content] = []
-    for tick in (*(-each for each in reach[1:]), *reach):
-        parts += [_line(".box" if tick else ".edge", x(tick), 4, x(tick), bottom)]
-        parts += [_text(f"{tick:+g}" if tick else "0", x(tick), bottom + 14, "middle")]
-    parts += [_text("Points of accuracy", x(0), bottom + 38, "middle")]
+    points = []
     for number, each in enumerate(differences, 1):
-        row, (low, high) = _LINE * number, each["interval"]
-        marks = [
-            _text(summary.title(each["against"]), left - 16, row, "end"),
-            _line(".move", x(100 * low), row, x(100 * high), row),
-            tag("circle.dot", cx=x(100 * each["difference"]), cy=row, r=7),
-        ]
-        parts += [tag("g" + _COLOURS.get(each["against"], ""), marks)]
-    caption = "Right of zero, the council did better. A line that crosses zero is within noise."
-    return _figure("Paired differences", left + _WIDTH + 24, bottom + 50, parts, caption)
+        arm, row, (low, high) = each["against"], _LINE * number, each["interval"]
+        across, colour = x(100 * each["difference"]), _COLOURS.get(arm, "")
+        points.append(Point(summary.title(arm), colour, across, row, x(100 * low), x(100 * high), row))
+    ticks = [(f"{tick:+g}" if tick else "0", x(tick)) for tick in (*(-each for each in reach[1:]), *reach)]
+    return Plot("Points of accuracy", left, _LINE * (len(points) + 1), left + _WIDTH + 24, points, ticks)
 
 
 def _ticks(most: float) -> list[float]:
@@ -100,16 +109,3 @@ def _spread(wanted: Sequence[float], bottom: float) -> list[float]:
 
 def _name_width(arms: Sequence[str]) -> int:
     return _LETTER * max(len(summary.title(arm)) for arm in arms)
-
-
-def _line(style: str, x1: float, y1: float, x2: float, y2: float) -> Html:
-    return tag("line" + style, x1=x1, y1=y1, x2=x2, y2=y2)
-
-
-def _text(text: str, x: float, y: float, anchor: str = "start") -> Html:
-    return tag("text", text, x=x, y=y + 4.5, text_anchor=anchor, fill="currentColor", font_size=13)
-
-
-def _figure(label: str, width: float, height: float, parts: Content, caption: str) -> Html:
-    drawing = tag("svg", parts, width=width, height=height, role="img", aria_label=label)
-    return tag("figure.card", scroller(label, drawing), tag("figcaption.small", caption))

@@ -1,0 +1,90 @@
+"""Renders the built-in templates in `templates/`, which escape every value for their own format.
+
+These templates are trusted code. A user's template runs in the sandbox instead: see `custom.py`.
+"""
+
+import base64
+import contextlib
+import functools
+import hashlib
+import re
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.bccache import Bucket
+from jinja2.runtime import Context
+from markupsafe import Markup, escape
+
+from council_flow.report import escape as md
+from council_flow.text import printable
+
+_FOLDER = Path(__file__).with_name("templates")
+
+
+def render(template: str, /, **variables: Any) -> str:
+    """Render a template. One named `*.html.j2` is escaped as HTML, and any other as Markdown."""
+    return _load(template).render(variables)
+
+
+def render_blocks(template: str, /, **variables: Any) -> dict[str, str]:
+    """Render each of a template's own blocks by itself."""
+    loaded = _load(template)
+    context = loaded.new_context(variables)
+    list(loaded.root_render_func(context))  # This defines the macros that the blocks call.
+    return {name: "".join(block(context)) for name, block in loaded.blocks.items()}
+
+
+def _load(template: str) -> jinja2.Template:
+    return _environment(html=template.endswith(".html.j2")).get_template(template)
+
+
+@functools.cache
+def _environment(html: bool) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda name: (_source(name), str(_FOLDER / name), None)),
+        bytecode_cache=_Cache(str(_FOLDER / "__pycache__"), f"%s.jinja-{jinja2.__version__}"),
+        autoescape=True,
+        finalize=_as_html if html else _as_markdown,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "plain": lambda text: escape(printable(text)),
+        "style_hash": lambda css: base64.b64encode(hashlib.sha256(css.encode()).digest()).decode(),
+        "px": lambda number: f"{round(number, 2):g}",
+    }
+    environment.globals["style_sheet"] = _style_sheet
+    return environment
+
+
+def _source(name: str) -> str:
+    """Read a template. The indentation of HTML is for its author, and is left out of the page."""
+    text = (_FOLDER / name).read_text(encoding="utf-8")
+    return re.sub(r"(?m)^ +", "", text) if name.endswith(".html.j2") else text
+
+
+@functools.cache
+def _style_sheet() -> Markup:
+    return Markup(re.sub(r"/\*.*?\*/|\n *|(?<=[:;,{}]) | (?=[{}])", "", _source("page.css")))
+
+
+@jinja2.pass_context
+def _as_html(context: Context, value: object) -> object:
+    return printable(value) if type(value) is str else value
+
+
+@jinja2.pass_context
+def _as_markdown(context: Context, value: object) -> object:
+    return Markup(md.inline(value)) if type(value) is str else value
+
+
+class _Cache(jinja2.FileSystemBytecodeCache):
+    """Keeps compiled templates beside their source, as Python does modules. Compiling is the slow part."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):  # A read-only installation compiles in every process.
+            Path(self.directory).mkdir(exist_ok=True)
+            super().dump_bytecode(bucket)
