@@ -77,6 +77,7 @@ def test_a_reason_line_inside_a_section_stays_there():
         ("Choice: reject\n## Recommended path\nStop.", "`Reason:` line"),
         ("Choice: revise\nChoice: approve\n## Recommended path\nGo.", "several different"),
         ("Choice: revise", "says nothing"),
+        pytest.param("Choice: revise\n" + "- - - a\n" * 5000, "limit of 5,000 lines", id="too-long"),
         ('{"choice": "revise", "sections": {', "not valid"),
     ],
 )
@@ -108,6 +109,12 @@ def test_lists_keep_nested_items_code_and_the_overflow():
         "agreed": ["One\n   - nested", "Two\nwrapped\n```\n## Main worry\n- x\n```", "Three."]
     }
     assert '"Agreed points" asks for at most 2; all 3 are kept' in warnings
+
+
+@pytest.mark.parametrize("fence", ["````\n```\n## Main worry\n````", "~~~\n```\n## Main worry\n~~~"])
+def test_a_fence_ends_only_at_its_own_mark(fence):
+    answer, _ = read(f"## Agreed points\n• One\n{fence}\n• Two\n## Recommended path\nGo.", NO_VOTE)
+    assert texts(answer) == {"agreed": [f"One\n{fence}", "Two"], "path": ["Go."]}
 
 
 def test_none_is_an_empty_list_and_no_claim():
