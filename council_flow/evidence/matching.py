@@ -3,6 +3,7 @@
 Shared words are all that code can see, so every rule here prefers no match to a wrong one.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,26 +15,26 @@ _FEWEST_SHARED = 3
 _COVERAGE = 0.6
 """The share of a claim's terms that the sentence must hold."""
 
-_REPORTING = frozenset(
-    terms(
-        "all members council everyone agree agreed agreement argue argued believe said says noted "
-        "raised point main strongest worry worried concern concerned objection"
-    )
+_REPORTING = (
+    "all members council everyone agree agreed agreement argue argued believe said says noted "
+    "raised point main strongest worry worried concern concerned objection"
 )
 _NEGATING_PREFIXES = ("un", "in", "im", "non", "dis")
-_OPPOSITES = [
-    (frozenset(terms(one)), frozenset(terms(other)))
-    for one, other in (
-        ("more higher high increase raise rise grow", "less fewer lower low decrease reduce cut fall shrink"),
-        ("before now early", "after later late delay postpone"),
-        ("better good best improve", "worse bad worst harm hurt"),
-        ("cheap cheaper", "expensive costly"),
-        ("fast faster quick", "slow slower"),
-        ("easy easier simple", "hard harder difficult complex"),
-        ("safe safer", "risky dangerous"),
-        ("accept approve support adopt keep", "reject oppose against avoid drop stop"),
-    )
-]
+_OPPOSITES = (
+    ("more higher high increase raise rise grow", "less fewer lower low decrease reduce cut fall shrink"),
+    ("before now early", "after later late delay postpone"),
+    ("better good best improve", "worse bad worst harm hurt"),
+    ("cheap cheaper", "expensive costly"),
+    ("fast faster quick", "slow slower"),
+    ("easy easier simple", "hard harder difficult complex"),
+    ("safe safer", "risky dangerous"),
+    ("accept approve support adopt keep", "reject oppose against avoid drop stop"),
+)
+
+
+@functools.cache
+def _stems(word_list: str) -> frozenset[str]:
+    return frozenset(terms(word_list))
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,13 @@ class _Sentence:
 
     @classmethod
     def of(cls, text: str) -> "_Sentence":
-        stems = frozenset(terms(MESSAGE_ID.sub("", text))) - _REPORTING
+        stems = frozenset(terms(MESSAGE_ID.sub("", text))) - _stems(_REPORTING)
         return cls(stems, sum(map(is_negation, words(text))), text.endswith(("?", "？")))
 
 
 class Matcher:
+    """An index of the sentences in some messages. `source` is what every seat was given."""
+
     def __init__(self, messages: Sequence[Message], source: str) -> None:
         self._given = frozenset(terms(source))
         self._sentences = [
@@ -95,6 +98,6 @@ class Matcher:
 
 
 def _opposed(these: frozenset[str], those: frozenset[str]) -> bool:
-    return any(these & one and those & other for one, other in _OPPOSITES) or any(
+    return any(these & _stems(one) and those & _stems(other) for one, other in _OPPOSITES) or any(
         prefix + term in those for term in these for prefix in _NEGATING_PREFIXES
     )

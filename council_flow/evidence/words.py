@@ -1,17 +1,22 @@
-"""Text as words, for comparing what was said. The word lists are English."""
+"""Words, stems and sentences of a text, for comparing what was said. The stems and word lists are English."""
 
 import functools
 import re
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
 
 # Scripts written without spaces: each character stands as a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])"
 WORD = rf"[{_UNSPACED}]|{_LETTER}++(?:(?:['’]|(?<=\d)[.,](?=\d)){_LETTER}++)*+"
-"""Keeps `can't` and `5,000` whole, so that neither passes for `can` or `5`."""
+"""The pattern of one word. It keeps `can't` and `5,000` whole, so that neither passes for `can` or `5`."""
 
 _WORD = re.compile(WORD)
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)*]{0,3}(?=\s)|[。！？\n]")
-_SUFFIX = re.compile(r"(?<=...)(?:ations?|ions?|ments?|ing|ies|ied|ed|es|ly|(?<!s)s|e|y)$")
+_ENGLISH = re.compile("[a-z']{3,30}")
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -38,7 +43,7 @@ def is_negation(word: str) -> bool:
 
 def terms(text: str) -> list[str]:
     """The stems of the words that carry meaning, in order."""
-    return [_stem(word) for word in words(text) if word not in _FUNCTION_WORDS and not word.endswith("n't")]
+    return [stem(word) for word in words(text) if word not in _FUNCTION_WORDS and not word.endswith("n't")]
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
@@ -55,7 +60,20 @@ def sentences(text: str) -> list[tuple[int, int]]:
 
 
 @functools.lru_cache(maxsize=20_000)
-def _stem(word: str) -> str:
-    """Crude, but the same on both sides: `migrate`, `migrates` and `migration` all give `migr`."""
-    stem = _SUFFIX.sub("", word.removesuffix("'s"))
-    return stem.removesuffix("at") if len(stem) > 5 else stem
+def stem(word: str) -> str:
+    """The Snowball stem of a lower-case word: `migrate`, `migrates` and `migration` all give `migrat`."""
+    if not _ENGLISH.fullmatch(word):
+        return word
+    return str(_english_stemmer()().stemWord(word))  # A stemmer has state, so threads cannot share one.
+
+
+@functools.cache
+def _english_stemmer() -> Any:
+    """The class of the English stemmer.
+
+    `import snowballstemmer` loads 38 languages, which would add a tenth to a dry run. So the package is
+    entered under another name, without running its `__init__`.
+    """
+    package = sys.modules["_snowball"] = ModuleType("_snowball")
+    package.__path__ = find_spec("snowballstemmer").submodule_search_locations  # type: ignore[union-attr, assignment]
+    return import_module("_snowball.english_stemmer").EnglishStemmer

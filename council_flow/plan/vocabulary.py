@@ -4,16 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from math import log
+
+from council_flow.evidence.words import stem
 
 # Closing punctuation is a word of its own, so that no phrase runs from one clause into the next.
 _WORD = re.compile(r"[^\W_]+(?:&[^\W_]+|\+\+|#)?|[$€£¥]|@@|[.?!,;:](?!\S)")
-_VERB_ENDING = re.compile(r"(?:ing|(?<!e)ed)$")
-_BRITISH = re.compile(r"(?<=...)is(?=e$|ation|$)")
-_VOWEL = re.compile("[aeiouy]")
+_BRITISH = re.compile(r"(?<=...)is(?=(?:e[sd]?|ing|ations?)$)")
+_LONGEST_WORD = 30
 _MOST_FOR_REPEATS = 2.0
 
-_Stems = tuple[str, ...]
+_Term = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -33,61 +35,66 @@ class Vocabulary:
 
     def __init__(self, entries: Iterable[tuple[str, str, float]]) -> None:
         """`entries` are a label, terms separated by commas, and the weight of each."""
-        terms = [
-            (label, words, weight)
-            for label, line, weight in entries
-            for words in map(split_words, line.split(","))
-            if words
-        ]
-        self._listed = {words[0] for _, words, _ in terms if len(words) == 1}
-        stem_of = self._stems(word for _, words, _ in terms for word in words)
-        self._weights: dict[_Stems, dict[str, float]] = {}
-        self._longest: dict[str, int] = {}
-        for label, words, weight in terms:
-            key = tuple(stem_of[word] for word in words)
-            self._weights.setdefault(key, {})[label] = weight
-            self._longest[key[0]] = max(len(key), self._longest.get(key[0], 0))
+        self._weights: dict[_Term, dict[str, float]] = {}
+        for label, line, weight in entries:
+            for words in filter(None, map(split_words, line.split(","))):
+                self._weights.setdefault(tuple(words), {})[label] = weight
+        self._openings = {term[:length] for term in self._weights for length in range(1, len(term))}
+        self._by_start: dict[str, list[str]] = {}
+        for word in {word for term in self._weights for word in term}:
+            self._by_start.setdefault(_american(word)[:-1], []).append(word)
 
     def find(self, words: list[str]) -> dict[str, list[Found]]:
         """The terms among `words`, by label. Labels and terms are in order of first mention."""
-        stem_of = self._stems(words)
-        times: Counter[_Stems] = Counter()
-        spelling: dict[_Stems, str] = {}
-        for start, key in self._matches(tuple(stem_of[word] for word in words)):
-            times[key] += 1
-            if key not in spelling:
-                spelling[key] = " ".join(words[start : start + len(key)])
+        times: Counter[_Term] = Counter()
+        spelling: dict[_Term, str] = {}
+        for start, term in self._matches(words):
+            times[term] += 1
+            if term not in spelling:
+                spelling[term] = " ".join(words[start : start + len(term)])
         found: dict[str, list[Found]] = {}
-        for key, text in spelling.items():
-            repeats = min(_MOST_FOR_REPEATS, 1 + log(times[key]) / 3)
-            for label, weight in self._weights[key].items():
+        for term, text in spelling.items():
+            repeats = min(_MOST_FOR_REPEATS, 1 + log(times[term]) / 3)
+            for label, weight in self._weights[term].items():
                 if weight:
                     found.setdefault(label, []).append(Found(text, weight * repeats))
         return found
 
-    def _matches(self, stems: _Stems) -> Iterator[tuple[int, _Stems]]:
+    def _readings(self, word: str) -> list[str]:
+        """The listed words that `word` is a form of, the closest first.
+
+        A form has the same stem, and starts with all but the last letter of the listed word. The stem alone
+        would take "markets" for "marketing", and every listed word would have to be stemmed at start-up.
+        """
+        word = _american(word)
+        starts = (word[:length] for length in range(min(len(word), _LONGEST_WORD), -1, -1))
+        near = (listed for start in starts for listed in self._by_start.get(start, ()))
+        forms = (each for each in near if each == word or stem(_american(each)) == stem(word))
+        shared = {each: len(each) - (not word.startswith(_american(each))) for each in forms}
+        return sorted(shared, key=lambda each: (-shared[each], len(each), each))
+
+    def _matches(self, words: list[str]) -> Iterator[tuple[int, _Term]]:
         """The longest term at each word, unless it lies wholly inside the one before."""
+        readings = cache(self._readings)
+
+        @cache
+        def extend(openings: tuple[_Term, ...], word: str) -> tuple[tuple[_Term, ...], _Term]:
+            """The openings of terms that go on with `word`, and the closest term that it completes."""
+            longer = [(*opening, listed) for opening in openings for listed in readings(word)]
+            whole = next((term for term in longer if term in self._weights), ())
+            return tuple(term for term in longer if term in self._openings), whole
+
         end = 0
-        for start, stem in enumerate(stems):
-            if stem in self._longest:
-                for stop in range(min(start + self._longest[stem], len(stems)), max(start, end), -1):
-                    if stems[start:stop] in self._weights:
-                        end = stop
-                        yield start, stems[start:stop]
-                        break
+        for start, word in enumerate(words):
+            (openings, longest), index = extend(((),), word), start + 1
+            while openings and index < len(words):
+                openings, term = extend(openings, words[index])
+                longest, index = term or longest, index + 1
+            if longest and start + len(longest) > end:
+                end = start + len(longest)
+                yield start, longest
 
-    def _stems(self, words: Iterable[str]) -> dict[str, str]:
-        return {word: self._stem(word) for word in set(words)}
 
-    def _stem(self, word: str) -> str:
-        """Drop English endings. A form listed as a term keeps its own, since it may mean something else."""
-        if len(word) > 2 and word[-1] == "s" and word[-2] != "s" and word not in self._listed:
-            word = word[:-1]
-        if word.endswith(("ing", "ed")) and word not in self._listed:
-            root = _VERB_ENDING.sub("", word)
-            if len(root) > 2 and _VOWEL.search(root):
-                doubled = len(root) > 3 and root[-1] == root[-2] and root[-1] not in "flsz"
-                word = root[:-1] if doubled else root
-        if len(word) > 3:
-            word = word[:-1] + "i" if word[-1] == "y" else word.removesuffix("e")
-        return _BRITISH.sub("iz", word) if "is" in word else word
+def _american(word: str) -> str:
+    """The word with `-ise` spelt `-ize`, which is the ending that the stemmer knows."""
+    return _BRITISH.sub("iz", word) if "is" in word else word

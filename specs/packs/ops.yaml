@@ -94,7 +94,7 @@ keywords:
   conflict, communication, employer, organization, unfair, fairness, holiday, overlap, distributed: 2
   documenting, leader, planning, owner, hours, analyst, specialist, generalist, invoice, reconcile: 2
   reconciliation, backfill, vacancy, teamwork, routine, team, head of, write down, warehouse, contractor: 2
-  each other, who should, earn, driver, nurse, approve, supplier: 2
+  each other, who should, earn, driver, nurse, approve, supplier, certification: 2
 
   daily, monthly, quarterly, review, job, pay, feedback, manage, hour, tool, train, capacity, calendar: 1
   admin, track, assign, organize, monday, designer, developer, company wide, agree, finish, late, yearly: 1

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -63,6 +65,29 @@ def test_the_longest_phrase_decides_and_is_named(topic, reason):
 )
 def test_word_forms(term, text, matches):
     assert bool(Vocabulary([("label", term, 1)]).find(split_words(text))) == matches
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("managers", "manager"),
+        ("conversations", "conversation"),
+        ("products", "product"),
+        ("migrating", "migrate"),
+    ],
+)
+def test_words_with_one_stem_stay_apart(text, label):
+    listed = ["managed", "manager", "conversion", "conversation", "production", "product", "migrate"]
+    assert list(Vocabulary((word, word, 1) for word in listed).find([text])) == [label]
+
+
+def test_routing_loads_only_the_english_stemmer():
+    code = (
+        "import sys; from council_flow.plan.vocabulary import Vocabulary;"
+        "Vocabulary([('label', 'query', 1)]).find(['queries']);"
+        "print(*(name.split('.')[-1] for name in sys.modules if name.endswith('_stemmer')))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["english_stemmer"]
 
 
 def test_a_topic_that_spans_domains_gets_a_mix():
