@@ -22,6 +22,9 @@ from council_flow.records.spec import Budget
 from council_flow.report.files import write_derived
 from council_flow.runner.schedule import standing
 
+T = TypeVar("T")
+Say = Callable[[str], None]
+
 
 @dataclass(frozen=True)
 class Amount:
@@ -36,7 +39,7 @@ class Amount:
 
     @classmethod
     def charged(cls, state: State | None) -> Self:
-        """Calls in doubt count at their worst case."""
+        """What a run has spent, with calls in doubt at their worst case."""
         return cls(state.charged, len(state.calls)) if state else cls()
 
     @classmethod
@@ -68,6 +71,8 @@ class Amount:
 
 @dataclass(frozen=True)
 class Allotment:
+    """The share of the batch's cap that one council holds."""
+
     amount: Amount
     rest: Amount | None
     """What the batch had left, if no other council held any of it."""
@@ -78,6 +83,8 @@ class Allotment:
 
 
 class Ledger:
+    """What the batch has spent, and what the councils under way hold of the rest."""
+
     def __init__(self, budget: Budget, spent: Amount) -> None:
         self.spent = spent
         self.exhausted = False
@@ -118,10 +125,6 @@ class Ledger:
         self._changed.set()
 
 
-T = TypeVar("T")
-Say = Callable[[str], None]
-
-
 async def retry_while_locked(attempt: Callable[[], Awaitable[T]], run_dir: Path, say: Say) -> T:
     """Wait out another writer of the run, such as a worker that an earlier command left at it."""
     told = False
@@ -136,6 +139,8 @@ async def retry_while_locked(attempt: Callable[[], Awaitable[T]], run_dir: Path,
 
 
 async def grant(run_dir: Path, cap: Amount, agreed: bool, say: Say) -> None:
+    """Write a council's cap, and the batch's consent, into its journal."""
+
     async def attempt() -> None:
         with Journal(run_dir) as journal:
             state = journal.state
@@ -185,6 +190,6 @@ async def reclaim(folder: Folder, say: Say) -> Amount:
 
 
 def _is_rendered(run_dir: Path) -> bool:
-    """False when a process was killed between a run's last event and its report."""
+    """Whether a run's report is current. A kill just after its last event leaves it stale."""
     report = run_dir / "report.html"
     return report.is_file() and report.stat().st_mtime_ns >= (run_dir / JOURNAL).stat().st_mtime_ns

@@ -1,22 +1,28 @@
 """Running the cases that are left, a few at a time, under one cap."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 
 from council_flow.batch.budget import Amount, Ledger, Say, grant, may_spend, reclaim, take_back
 from council_flow.batch.cases import Case
 from council_flow.batch.folder import state_of
 from council_flow.batch.preflight import at_rest
-from council_flow.batch.resume import require_same
 from council_flow.batch.work import Job, Work
 from council_flow.cost.estimate import remaining
 from council_flow.errors import UsageError
+from council_flow.journal import events as ev
 from council_flow.journal.files import storing
 from council_flow.journal.log import create_journal
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
-from council_flow.records.spec import Budget
+from council_flow.model_ids import HOST
+from council_flow.providers.registry import provider_for
+from council_flow.records.spec import Budget, Model
+from council_flow.runner.loop import SpendOptions, advance
+from council_flow.runner.observer import Observer
+from council_flow.runner.pool import Pool
 from council_flow.runner.schedule import standing
 from council_flow.runner.start import prepare
 
@@ -27,6 +33,8 @@ _LEAST_TOP_UP = Amount(0.001, 1)
 
 
 class Watcher:
+    """Hears of a batch's progress."""
+
     def notice(self, line: str) -> None:
         """Something that the user should know."""
 
@@ -35,8 +43,9 @@ class Watcher:
 
 
 class Driver:
+    """Runs cases, each given with its worst case, and remembers which of them did not end."""
+
     def __init__(self, work: Work, cases: Sequence[tuple[Case, Amount]], *, agreed: bool) -> None:
-        """Each case comes with its worst case."""
         self._work, self._cases, self._agreed = work, cases, agreed
         self._ledger = Ledger(Budget(), Amount())
         self.errors: dict[str, str] = {}
@@ -69,7 +78,7 @@ class Driver:
                 watcher.ended(case, outcome, self._ledger.spent)
 
     async def _case(self, case: Case, whole: Amount, engine: Engine, say: Say) -> RunStatus | None:
-        """Where the case stands in the end. `None` when the batch's cap stopped it."""
+        """Run a case's councils and return its status, or `None` when the batch's cap stopped it."""
         outcomes = []
         try:
             for job in self._work.jobs(case):
@@ -87,7 +96,7 @@ class Driver:
     ) -> RunStatus | None:
         started = None
         if state := state_of(job.run_dir):
-            require_same(job, state.plan)
+            self._work.require_same(job, state)
             if at_rest(state):
                 return standing(state)
             ahead = remaining(state)
@@ -125,3 +134,27 @@ class Driver:
                 break
             need, whole = need + need + _LEAST_TOP_UP, Amount()
         return None
+
+
+class _Notices(Observer):
+    """Passes on what a provider says, such as that it is downloading a model, and nothing about turns."""
+
+    def event(self, state: State, event: ev.Event) -> None:
+        pass
+
+
+@contextlib.asynccontextmanager
+async def local_engine(say: Callable[[str], None]) -> AsyncIterator[Engine]:
+    """The engine that runs councils in this process. Each model's concurrency holds across them all."""
+    async with Pool() as pool:
+
+        async def run(run_dir: Path) -> State:
+            return await advance(run_dir, SpendOptions(), pool, _Notices(say))
+
+        yield run
+
+
+def default_jobs(models: Sequence[Model]) -> int:
+    """Enough cases at once to keep the widest model busy. The embedded model is quickest on one prefix."""
+    called = [model for model in models if model.id != HOST and model.provider != "local"]
+    return max((model.concurrency or provider_for(model).concurrency for model in called), default=1)

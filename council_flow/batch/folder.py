@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING, Literal, Self
 
+from council_flow.batch.resume import current_wording, first_wording
 from council_flow.errors import JournalError, RunBusyError, UsageError
 from council_flow.journal.files import JOURNAL, UNFINISHED, storing, write_atomic
 from council_flow.journal.lock import LOCK, acquire
@@ -27,7 +27,7 @@ FORMAT = 1
 
 
 def safe_name(text: str) -> str:
-    """The text itself where any file system takes it. Otherwise a slug, and a digest so that none clash."""
+    """A folder name for any text: the text if every file system takes it, else a slug and a digest."""
     if re.fullmatch("[a-z0-9][a-z0-9_-]{0,63}", text) and not WINDOWS_DEVICE.fullmatch(text):
         return text
     slug = "-".join(re.findall("[a-z0-9]+", text[:200].lower()))[:40].strip("-") or "case"
@@ -35,23 +35,25 @@ def safe_name(text: str) -> str:
 
 
 def default_folder(project: Path, kind: Kind, spec_name: str, cases: Path) -> Path:
-    """The same for the same command, so that running it again continues it."""
+    """The folder for a command with no --output. Running the command again finds the same one."""
     source = os.path.relpath(cases.parent / cases.stem, project)
     return shortest(runs_folder(project).with_name("batches") / safe_name(f"{kind}-{spec_name}-{source}"))
 
 
 def state_of(run_dir: Path) -> State | None:
-    """`None` for a run that has not been created."""
+    """The state of a run, or `None` if it has not been created."""
     return read_state(run_dir) if (run_dir / JOURNAL).is_file() else None
 
 
 class Folder:
-    """Use it in a `with` block, which keeps other writers out. Nothing is created before `create`."""
+    """A batch's directory. Use it in a `with` block, which locks it. Nothing is written before `create`."""
 
     def __init__(self, path: Path, kind: Kind) -> None:
         self.path, self.kind = path, kind
         self.budget = Budget()
         """The caps that were last given."""
+        self.wordings = [current_wording()]
+        """The built-in wording of each release that has run councils here."""
         self._lock: BaseFileLock | None = None
 
     @property
@@ -67,6 +69,7 @@ class Folder:
         return (journal.parent for journal in self.path.glob(f"{pattern}/{JOURNAL}"))
 
     def create(self, budget: Budget) -> None:
+        """Make the directory if it is new, and record the caps and this release in it."""
         if self._lock is None:
             self._require_empty()
             try:
@@ -79,7 +82,8 @@ class Folder:
             self._acquire()
             self._require_empty()
         caps = {"max_usd": budget.max_usd, "max_calls": budget.max_calls}
-        text = json.dumps({"version": FORMAT, "kind": self.kind, **caps}) + "\n"
+        wordings = [" ".join(sorted(each)) for each in dict.fromkeys([*self.wordings, current_wording()])]
+        text = json.dumps({"version": FORMAT, "kind": self.kind, **caps, "wordings": wordings}) + "\n"
         write_atomic(self.path / MANIFEST, text, sync=True)
         with storing(self.path):
             (self.path / "runs").mkdir(mode=0o700, exist_ok=True)
@@ -98,7 +102,7 @@ class Folder:
             raise
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *error: object) -> None:
         if self._lock:
             self._lock.release()
 
@@ -127,5 +131,6 @@ class Folder:
                     f"{self.path} was made by `council {manifest['kind']}`", "choose another --output"
                 )
             self.budget = Budget().with_caps(manifest["max_usd"], manifest["max_calls"])
-        except (OSError, ValueError, KeyError, TypeError):
+            self.wordings = [frozenset(w.split()) for w in manifest.get("wordings", ())] or [first_wording()]
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise JournalError(f"{path} is damaged", "restore it, or choose another --output") from None

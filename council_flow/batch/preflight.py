@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from council_flow.batch.budget import Amount
-from council_flow.batch.cases import Case, Cases
+from council_flow.batch.cases import Case, Cases, Problems
 from council_flow.batch.folder import state_of
-from council_flow.batch.problems import Problems
-from council_flow.batch.resume import require_same, reworded
 from council_flow.batch.work import Job, Work
 from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, remaining
@@ -47,7 +45,9 @@ def plus(first: float | None, second: float | None) -> float | None:
 
 
 @dataclass
-class Survey:
+class Preflight:
+    """What is left to do, and what it will cost."""
+
     left: list[tuple[Case, Amount]] = field(default_factory=list)
     """The cases that have a call to make, each with its worst case."""
     total: Total = field(default_factory=Total)
@@ -62,22 +62,21 @@ def at_rest(state: State) -> bool:
     return standing(state).status in AT_REST
 
 
-def survey(work: Work, cases: Cases, budget: Budget) -> Survey:
-    """Raises `UsageError` with every case that could not be run. Writes nothing."""
-    found, problems = Survey(), Problems(cases.path)
+def check_cases(work: Work, cases: Cases, budget: Budget) -> Preflight:
+    """Check and price every case, writing nothing. A `UsageError` names each one that could not be run."""
+    found, problems = Preflight(), Problems(cases.path)
     for case in cases.cases:
         with problems.at(case.line):
-            if needs := [need for job in work.jobs(case) if (need := _add(found, job, budget))]:
+            if needs := [need for job in work.jobs(case) if (need := _add(found, work, job, budget))]:
                 found.left.append((case, sum(needs, Amount())))
     problems.raise_any(len(cases.cases))
     return found
 
 
-def _add(found: Survey, job: Job, budget: Budget) -> Amount | None:
-    """The council's worst case, or `None` if it has no call to make."""
+def _add(found: Preflight, work: Work, job: Job, budget: Budget) -> Amount | None:
+    """Add one council to the sums, and return its worst case, or `None` if it has no call to make."""
     if state := state_of(job.run_dir):
-        require_same(job, state.plan)
-        found.reworded += reworded(job, state.plan)
+        found.reworded += work.require_same(job, state)
         if at_rest(state):
             return None
         if not job.setup.elsewhere:

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from council_flow.batch import resume
 from council_flow.batch.cases import Case
 from council_flow.batch.folder import Folder
+from council_flow.cost.estimate import priced
+from council_flow.journal.state import State
 from council_flow.plan.compile import compile_spec, read_context
 from council_flow.plan.records import Plan
 from council_flow.records.spec import Spec
+from council_flow.runner import preflight
 from council_flow.runner.start import RunOptions
 
 
@@ -35,8 +39,13 @@ class Work:
         self.spec = replace(spec, context=(*spec.context, *self._shared))
 
     def jobs(self, case: Case) -> Iterator[Job]:
-        """In the order in which to run them. A later one may depend on what an earlier one has journalled."""
+        """A case's councils, in order. A later one may depend on what an earlier one has journalled."""
         yield Job(self.folder.case_dir(case.id), self.plan(case), self.setup)
+
+    def require_same(self, job: Job, state: State) -> bool:
+        """Refuse a job that differs from its stored run, and say whether an upgrade has reworded it."""
+        asked = priced(preflight.redacted(job.plan) if job.setup.redact else job.plan)
+        return resume.require_same(state.plan, asked, self.folder.wordings)
 
     def plan(self, case: Case) -> Plan:
         # A spreadsheet's headers come in any letter case.

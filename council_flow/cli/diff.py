@@ -9,9 +9,8 @@ from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, say, table
 from council_flow.cli.shaping import compile_options, given_topic
 from council_flow.diff.comparison import compare
-from council_flow.diff.markdown import as_markdown
-from council_flow.diff.sources import load_sides
-from council_flow.diff.text import as_text
+from council_flow.diff.sources import load_sources
+from council_flow.diff.text import as_markdown, as_text
 
 
 @click.command("diff")
@@ -32,7 +31,7 @@ def command(before: str, after: str, **flags: Any) -> None:
     Try:  council diff HEAD:councils/review.yaml councils/review.yaml
     """
     form = o.output_form(flags["to"], flags["as_json"], "text")
-    first, second = load_sides(before, after, flags["cwd"])
+    first, second = load_sources(before, after, flags["cwd"])
     for warning in second.spec.warnings if second.spec else ():
         say(f"{warning}\n")
     comparison = compare(first, second, given_topic(flags), compile_options(flags))

@@ -1,32 +1,37 @@
 """What `batch` and `eval` share: their flags, and the way from a file of cases to an exit code."""
 
 import asyncio
+import contextlib
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import asdict
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import click
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from council_flow.api.result import EXIT_CODES
+from council_flow.batch.budget import Amount
 from council_flow.batch.cases import Case, Cases, read_cases
-from council_flow.batch.driver import Driver, Engine, Watcher
+from council_flow.batch.driver import Driver, Engine, Watcher, default_jobs, local_engine
 from council_flow.batch.folder import Folder, Kind, default_folder
-from council_flow.batch.local import default_jobs, local_engine
-from council_flow.batch.preflight import Survey, Total, survey
+from council_flow.batch.preflight import Preflight, Total, check_cases
 from council_flow.batch.temporal import require_extra
 from council_flow.batch.work import Work
 from council_flow.cli import options as o
 from council_flow.cli.main import INTERRUPTED
 from council_flow.cli.output import emit, emit_json, interactive, say, table
-from council_flow.cli.scale_progress import watching
 from council_flow.cli.shaping import compile_options, spec_for
+from council_flow.journal.status import RunStatus
 from council_flow.project import find_project
 from council_flow.records.spec import Budget, Spec
 from council_flow.runner.start import RunOptions
-from council_flow.text import count, dollars, price_tag
+from council_flow.text import count, dollars, price_tag, printable
 
 W = TypeVar("W", bound=Work)
 Json = dict[str, Any]
@@ -95,7 +100,7 @@ def carry_out(
         budget = folder.budget.with_caps(flags["max_usd"], flags["max_calls"])
         work = make_work(spec, shaping, setup, folder)
         say(f"Checking {count(len(cases.cases), 'case')}. Output: {folder.path}")
-        ahead = survey(work, cases, budget)
+        ahead = check_cases(work, cases, budget)
         _announce(ahead, cases, budget)
         if ahead.paid and not _agreed(flags):
             _await_consent(ahead, cases, folder, flags)
@@ -109,7 +114,7 @@ def carry_out(
     sys.exit(INTERRUPTED if summary["status"] == "ready" else EXIT_CODES.get(summary["status"], 0))
 
 
-def _drive(work: Work, ahead: Survey, budget: Budget, flags: o.Flags) -> Driver:
+def _drive(work: Work, ahead: Preflight, budget: Budget, flags: o.Flags) -> Driver:
     remote = flags["engine"] == "temporal" and bool(ahead.left)
     jobs = flags["jobs"] or (TEMPORAL_JOBS if remote else default_jobs(ahead.models))
     driver = Driver(work, ahead.left, agreed=ahead.paid)
@@ -135,7 +140,7 @@ def _drive(work: Work, ahead: Survey, budget: Budget, flags: o.Flags) -> Driver:
     return driver
 
 
-def _announce(ahead: Survey, cases: Cases, budget: Budget) -> None:
+def _announce(ahead: Preflight, cases: Cases, budget: Budget) -> None:
     if done := len(cases.cases) - len(ahead.left):
         say(f"{done:,} done before, {len(ahead.left):,} left.")
     if ahead.reworded:
@@ -170,7 +175,7 @@ def _agreed(flags: o.Flags) -> bool:
     return interactive() and not flags["as_json"] and click.confirm("Run them all?", err=True)
 
 
-def _await_consent(ahead: Survey, cases: Cases, folder: Folder, flags: o.Flags) -> NoReturn:
+def _await_consent(ahead: Preflight, cases: Cases, folder: Folder, flags: o.Flags) -> NoReturn:
     if flags["as_json"]:
         facts = {"output": str(folder.path), "status": "awaiting-consent", "cases": len(cases.cases)}
         emit_json({"version": 1, **facts, "estimate": asdict(ahead.total)})
@@ -187,3 +192,52 @@ def totals_text(summary: Json) -> str:
     spent += [f"{calls['in_doubt']:,} in doubt"] * bool(calls["in_doubt"])
     spent += [f"up to {dollars(cost['held_usd'])} more not reported"] * bool(cost["held_usd"])
     return f"Cases:   {statuses}\nSpent:   {', '.join(spent)}"
+
+
+class _Lines(Watcher):
+    def __init__(self, cases: int, paid: bool) -> None:
+        self._cases, self._paid = cases, paid
+        self._done = 0
+        self._began = time.monotonic()
+
+    def notice(self, line: str) -> None:
+        say(line)
+
+    def ended(self, case: Case, outcome: RunStatus, spent: Amount) -> None:
+        self._done += 1
+        facts = [count(int(spent.calls), "call")]
+        if self._paid and spent.usd:
+            facts.append(dollars(spent.usd))
+        if left := self._cases - self._done:
+            seconds = (time.monotonic() - self._began) / self._done * left
+            facts.append(f"about {timedelta(seconds=round(seconds))} left")
+        self._show(f"{case.id}: {outcome.status}", outcome.reason, ", ".join(facts))
+
+    def _show(self, what: str, reason: str | None, facts: str) -> None:
+        say(f"[{self._done}/{self._cases}] {what} ({facts})" + (f"\n  {reason}" if reason else ""))
+
+
+class _Bar(_Lines):
+    def __init__(self, cases: int, paid: bool) -> None:
+        super().__init__(cases, paid)
+        columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+        self.bar = Progress(*columns, console=Console(stderr=True), transient=True)
+        self._task = self.bar.add_task("", total=cases)
+
+    def notice(self, line: str) -> None:
+        self.bar.console.print(printable(line), markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def _show(self, what: str, reason: str | None, facts: str) -> None:
+        if reason:
+            self.notice(f"{what}: {reason}")
+        self.bar.update(self._task, completed=self._done, description=facts)
+
+
+@contextlib.contextmanager
+def watching(cases: int, paid: bool) -> Iterator[Watcher]:
+    if not (cases and sys.stderr.isatty()):
+        yield _Lines(cases, paid)
+        return
+    view = _Bar(cases, paid)
+    with view.bar:
+        yield view

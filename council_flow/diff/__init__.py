@@ -1,1 +1,19 @@
-"""Reading a spec as its reviewer does: the shape of its plan, and what a change to it does."""
+"""Reading a spec as its reviewer does: the shape of its plan (`plan`), and what a change does (`diff`)."""
+
+from council_flow.diff.comparison import Comparison, compare
+from council_flow.diff.outline import Outline, outline
+from council_flow.diff.outline_text import as_mermaid, as_table
+from council_flow.diff.sources import load_sources
+from council_flow.diff.text import as_markdown, as_text
+
+__all__ = [
+    "Comparison",
+    "Outline",
+    "as_markdown",
+    "as_mermaid",
+    "as_table",
+    "as_text",
+    "compare",
+    "load_sources",
+    "outline",
+]

@@ -1,4 +1,4 @@
-"""What a change to a spec does. A `Comparison` is what `diff --json` prints."""
+"""What a change to a spec does."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from council_flow.cost.estimate import Estimate, estimate, priced
 from council_flow.diff.outline import outline
-from council_flow.diff.prompts import Wording, changed_wording
+from council_flow.diff.prompts import PromptChanges, changed_prompts
 from council_flow.diff.settings import Change, changed_settings
 from council_flow.diff.sources import Side
-from council_flow.diff.warnings import cautions
+from council_flow.diff.warnings import warnings
 from council_flow.errors import SpecError, UsageError
 from council_flow.plan.compile import compile_spec, with_unset_inputs
 from council_flow.plan.discussion import Discussion
@@ -19,6 +19,8 @@ from council_flow.records.spec import Spec
 
 @dataclass(frozen=True)
 class Totals:
+    """The size and cost of one side's plan."""
+
     source: str
     name: str
     sha256: str
@@ -35,12 +37,14 @@ class Totals:
 
 @dataclass(frozen=True)
 class Comparison:
+    """All that differs between two specs. `diff --json` prints it."""
+
     status: Literal["added", "removed", "changed", "unchanged"]
     before: Totals | None
     after: Totals | None
     cautions: tuple[str, ...]
     changes: tuple[Change, ...]
-    prompts: Wording
+    prompts: PromptChanges
     notes: tuple[str, ...]
     """What the comparison had to assume."""
 
@@ -50,8 +54,8 @@ def compare(first: Side, second: Side, topic: str | None, options: Mapping[str, 
     declared = {name for side in (first, second) if side.spec for name in side.spec.inputs}
     before, after = (_plan(side, topic, options, declared) for side in (first, second))
     old_cost, cost = (estimate(Discussion(priced(plan)), {}) if plan else None for plan in (before, after))
-    changes, prompts = changed_settings(before, after), changed_wording(before, after)
-    warned = list(cautions(before, after, cost)) if after and cost else []
+    changes, prompts = changed_settings(before, after), changed_prompts(before, after)
+    warned = list(warnings(before, after, cost)) if after and cost else []
     if first.spec and second.spec:
         required = [name for name in _required(second.spec) if name not in _required(first.spec)]
         warned += [f"A run now needs --set for: {', '.join(required)}."] if required else []

@@ -12,7 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from council_flow.diff.lines import Line, Lines, changed_lines, worded
+from rapidfuzz.distance import Indel, Levenshtein
+
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.prompting.dry_run import rehearse
@@ -30,15 +31,31 @@ _NAMES = re.compile(r'(\[\[(?:ids|labels)\]\](?: means \[\[ids\]\])?)(?:"?, "?\1
 
 
 @dataclass(frozen=True)
+class Line:
+    """A line that was added or removed."""
+
+    text: str
+    """With its sign."""
+    hunk: int
+    above: str = ""
+    """The unchanged line before its hunk."""
+
+
+Lines = tuple[Line, ...]
+
+
+@dataclass(frozen=True)
 class Edit:
+    """The changed lines that exactly these turns have in common."""
+
     turns: tuple[str, ...]
     lines: tuple[str, ...]
     """Each starts with `-`, `+` or, when it only shows the place, a blank. Or it is `GAP`."""
 
 
 @dataclass(frozen=True)
-class Wording:
-    """Every turn of either plan is in one of the first five lists."""
+class PromptChanges:
+    """How two plans' prompts differ. Every turn of either plan is in one of the first five lists."""
 
     added: tuple[str, ...]
     removed: tuple[str, ...]
@@ -51,7 +68,7 @@ class Wording:
 
 
 @dataclass(frozen=True)
-class _Page:
+class _PromptParts:
     parts: tuple[str, ...]
     """The system text, the question with its context, and the rest. Turns mostly share the first two."""
     digest: bytes
@@ -60,8 +77,8 @@ class _Page:
 _Key = tuple[int, str, int]
 
 
-def changed_wording(before: Plan | None, after: Plan | None) -> Wording:
-    old, new = _pages(before), _pages(after)
+def changed_prompts(before: Plan | None, after: Plan | None) -> PromptChanges:
+    old, new = _prompt_parts(before), _prompt_parts(after)
     common = [turn for turn in new if turn in old]
     changed = [turn for turn in common if old[turn].parts != new[turn].parts]
     alike = [turn for turn in common if old[turn].parts == new[turn].parts]
@@ -72,12 +89,12 @@ def changed_wording(before: Plan | None, after: Plan | None) -> Wording:
         turn: [differences(was, now) for was, now in zip(old[turn].parts, new[turn].parts, strict=True)]
         for turn in changed
     }
-    seen = {part for page in (*old.values(), *(new[turn] for turn in common)) for part in page.parts}
+    seen = {part for prompt in (*old.values(), *(new[turn] for turn in common)) for part in prompt.parts}
     seen |= set() if before else set(builtin_templates().values())
     known = {line for part in seen for line in part.split("\n")}
     novel = functools.cache(lambda part: _novel_lines(part, known))
     fresh = {turn: [novel(part) for part in new[turn].parts] for turn in added}
-    return Wording(
+    return PromptChanges(
         added=tuple(added),
         removed=tuple(turn for turn in old if turn not in new),
         changed=tuple(changed),
@@ -87,16 +104,18 @@ def changed_wording(before: Plan | None, after: Plan | None) -> Wording:
     )
 
 
-def _pages(plan: Plan | None) -> dict[str, _Page]:
-    pages = {}
+def _prompt_parts(plan: Plan | None) -> dict[str, _PromptParts]:
+    prompts = {}
     heads: dict[str, str] = {}
     for each in rehearse(Discussion(plan), {}) if plan else ():
         prompt = each.prompt
         end = prompt.cache_after[0] + 1 if prompt.cache_after else 0
         head, rest = "".join(prompt.blocks[:end]), "".join(prompt.blocks[end:])
         parts = (prompt.system, heads.setdefault(head, head), _masked(prompt.blocks[end:], prompt))
-        pages[prompt.turn.id] = _Page(parts, hashlib.sha256(rest.encode("utf-8", "surrogatepass")).digest())
-    return pages
+        prompts[prompt.turn.id] = _PromptParts(
+            parts, hashlib.sha256(rest.encode("utf-8", "surrogatepass")).digest()
+        )
+    return prompts
 
 
 def _masked(blocks: Sequence[str], prompt: Prompt) -> str:
@@ -115,8 +134,8 @@ def _masked(blocks: Sequence[str], prompt: Prompt) -> str:
 
 
 def _novel_lines(text: str, known: set[str]) -> Lines:
-    """Without the transcript, since the round's settings say what it sees."""
-    runs = groupby(worded(_ROUND.sub("", text)), lambda line: line not in known)
+    """The lines that are not `known`. The transcript is left out, since the settings say what it holds."""
+    runs = groupby(nonblank_lines(_ROUND.sub("", text)), lambda line: line not in known)
     return tuple(Line(f"+{line}", hunk) for hunk, (novel, run) in enumerate(runs) if novel for line in run)
 
 
@@ -155,3 +174,27 @@ def _keyed(place: int, lines: Lines) -> Iterator[tuple[_Key, Line]]:
     for line in lines:
         times[line.text] += 1
         yield (place, line.text, times[line.text]), line
+
+
+def nonblank_lines(text: str) -> list[str]:
+    return [line for line in text.split("\n") if line.strip()]
+
+
+def changed_lines(before: str, after: str) -> Lines:
+    """The lines in which two texts differ. Blank lines are left out, unless they are all that changed."""
+    old, new = nonblank_lines(before), nonblank_lines(after)
+    if old == new:
+        old, new = before.split("\n"), after.split("\n")
+    # difflib takes minutes on a long document with many edits. Indel keeps the most lines, but needs a bit
+    # of memory for every pair of them.
+    small = len(old) * len(new) < 500_000_000
+    steps = Indel.opcodes(old, new) if small else Levenshtein.opcodes(old, new, score_hint=64)
+    lines: list[Line] = []
+    for hunk, (equal, run) in enumerate(groupby(steps, lambda step: step.tag == "equal")):
+        if not equal:
+            edits = list(run)
+            start, gone = edits[0].src_start, old[edits[0].src_start : edits[-1].src_end]
+            added = new[edits[0].dest_start : edits[-1].dest_end]
+            signed = [*(f"-{line}" for line in gone), *(f"+{line}" for line in added)]
+            lines += [Line(text, hunk, old[start - 1] if start else "") for text in signed]
+    return tuple(lines)

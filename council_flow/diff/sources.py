@@ -1,4 +1,4 @@
-"""The two sides of a diff: each a spec, or `GITREF:path`."""
+"""Loading the two specs of a diff, each named by a path or by `GITREF:path`."""
 
 import os
 import re
@@ -13,14 +13,15 @@ from council_flow.spec.stores import MissingFile
 
 @dataclass(frozen=True)
 class Side:
+    """One side of a diff, with its `source` as the user wrote it."""
+
     source: str
-    """As the user wrote it."""
     spec: Spec | None
     """`None` when the spec is new at the other side, or deleted at this one."""
 
 
-def load_sides(first: str, second: str, cwd: StrPath | None) -> tuple[Side, Side]:
-    """A side may lack the spec only if both name the same one. Anything else is more likely a slip."""
+def load_sources(first: str, second: str, cwd: StrPath | None) -> tuple[Side, Side]:
+    """Load both sides. One may lack its spec only if both name the same one; anything else is a slip."""
     specs: list[Spec | None] = []
     missing = []
     for ref, name in map(_split, (first, second)):
@@ -37,7 +38,7 @@ def load_sides(first: str, second: str, cwd: StrPath | None) -> tuple[Side, Side
 
 
 def _split(source: str) -> tuple[str, str]:
-    """A file whose name has a colon, as on a Windows drive, is a file."""
+    """The git revision, if any, and the spec's name. A colon in a file's name or a drive's splits nothing."""
     ref, _, name = source.partition(":")
     is_path = os.path.lexists(source) or os.path.splitdrive(source)[0]
     return (ref, name) if ref and name and not is_path else ("", source)

@@ -1,67 +1,124 @@
-"""A comparison in words: the parts that the terminal and Markdown forms share, and the terminal form."""
+"""A comparison in words, for a terminal or as a pull-request comment in Markdown."""
 
+import json
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
 
-from council_flow.diff.comparison import Comparison, Totals
-from council_flow.diff.prompts import GAP, Wording
-from council_flow.diff.settings_text import setting_lines
+from council_flow.diff.comparison import Comparison
+from council_flow.diff.prompts import GAP, PromptChanges, changed_lines, nonblank_lines
+from council_flow.diff.settings import Change
+from council_flow.plan.records import CHAIR, JUDGE
+from council_flow.report.escape import fenced, inline, one_line, ticks
 from council_flow.text import count, dollars, price_tag
 
 _WIDTH = 100
+_HEADLINES = {"added": "a new council", "removed": "deleted", "changed": "changed", "unchanged": "no change"}
+_FIGURES = {
+    "seats": "Seats",
+    "calls": "Calls",
+    "critical_path": "Critical path",
+    "input_tokens": "Tokens in",
+    "output_tokens": "Tokens out",
+    "expected_usd": "Expected cost",
+    "worst_usd": "Worst case",
+}
+_TITLES = {"sections": "Output sections"}
+_PROSE = ("mission", "optimizes_for", "distrusts", "objective", "instruction", "description", "text")
+"""Compared line by line, and not repeated when the changed prompts show them."""
+_COMMENT = 60_000
+"""GitHub refuses a comment of more than 65,536 characters."""
+_BLOCK_LINES = 120
+_OPEN_LINES = 40
+"""Prompt changes of more lines than this start folded."""
 
 Block = tuple[str, list[str]]
 """A title, and lines that start with `+`, `-`, `!` or a blank."""
 
 
-def headline(comparison: Comparison) -> str:
-    return {"added": "a new council", "removed": "deleted", "changed": "changed"}.get(
-        comparison.status, "no change"
-    )
+def as_text(comparison: Comparison, sources: Sequence[str], table: Callable[[list[list[str]]], str]) -> str:
+    """The comparison for a terminal. `table` lays out rows of cells."""
+    parts = [f"{' -> '.join(sources)}: {_HEADLINES[comparison.status]}"]
+    if comparison.status != "unchanged":
+        parts.append(table(_figures(comparison)))
+    parts += ["\n".join([title, *_wrapped(lines)]) for title, lines in _setting_blocks(comparison)]
+    if comparison.status in ("added", "changed"):
+        parts.append(f"Prompts: {_prompt_summary(comparison.prompts)}")
+        parts += ["\n".join([f"@@ {title}", *lines]) for title, lines in _prompt_blocks(comparison.prompts)]
+    return "\n\n".join([*parts, "\n".join(comparison.notes)]).rstrip()
 
 
-def figures(comparison: Comparison) -> list[list[str]]:
-    """A table with a heading row. None of it is a spec's text."""
-    before, after = comparison.before, comparison.after
-    rows = [["", *(["Before"] if before else []), *(["After"] if after else [])]]
-    rows[0] += ["Change"] if before and after else []
-    for title, key in {
-        "Seats": "seats",
-        "Calls": "calls",
-        "Critical path": "critical_path",
-        "Tokens in": "input_tokens",
-        "Tokens out": "output_tokens",
-        "Expected cost": "expected_usd",
-        "Worst case": "worst_usd",
-    }.items():
-        row = [title, *(_figure(side, key) for side in (before, after) if side)]
-        rows.append([*row, _growth(before, after, key)] if before and after else row)
+def as_markdown(comparison: Comparison, sources: Sequence[str]) -> str:
+    """The comparison as a comment. A spec's text stands in code, so it makes no link, image or mention."""
+    before, after = map(_code, sources)
+    parts = [f"### {after}: {_HEADLINES[comparison.status]}", f"Compared with {before}."]
+    left_out = 0
+
+    def add(title: str, lines: Sequence[str]) -> None:
+        nonlocal left_out
+        shown, rest = list(lines[:_BLOCK_LINES]), len(lines[_BLOCK_LINES:])
+        body = "\n".join([*shown, f"@@ and {count(rest, 'more line')} @@"] if rest else shown)
+        block = f"{title}\n\n{fenced(body, 'diff')}"
+        if len("\n\n".join([*parts, block])) < _COMMENT:
+            parts.append(block)
+            left_out += rest
+        else:
+            left_out += len(lines)
+
+    if comparison.status != "unchanged":
+        heading, *rows = _figures(comparison)
+        rule = [":--", *["--:"] * (len(heading) - 1)]
+        parts.append("\n".join(f"| {' | '.join(row)} |" for row in (heading, rule, *rows)))
+    for title, lines in _setting_blocks(comparison):
+        add(f"**{title}**", _wrapped(lines))
+    summary = _prompt_summary(comparison.prompts)
+    if blocks := _prompt_blocks(comparison.prompts):
+        state = " open" if sum(len(lines) for _, lines in blocks) <= _OPEN_LINES else ""
+        parts.append(f"<details{state}><summary><b>Prompts</b>: {summary}</summary>")
+        for title, lines in blocks:
+            number, _, turns = title.partition(": ")
+            add(f"{number}: {_code(turns)}", lines)
+        parts.append("</details>")
+    elif comparison.status in ("added", "changed"):
+        parts.append(f"**Prompts**: {summary}")
+    parts += map(inline, comparison.notes)
+    if left_out:
+        parts.append(
+            f"**Left out to fit a comment: {count(left_out, 'line')}.** `--to text` prints them all."
+        )
+    return "\n\n".join(parts)
+
+
+def _figures(comparison: Comparison) -> list[list[str]]:
+    """The table of each side's size and cost, with a heading row. None of it is a spec's text."""
+    sides = {
+        name: side for name, side in (("Before", comparison.before), ("After", comparison.after)) if side
+    }
+    rows = [["", *sides, "Change"] if len(sides) == 2 else ["", *sides]]
+    metered = all(side.billing != "unmetered" for side in sides.values())
+    for key, title in _FIGURES.items():
+        values = [len(side.seats) if key == "seats" else getattr(side, key) for side in sides.values()]
+        money = key.endswith("usd")
+        cells = [
+            price_tag(value, side.billing) if money else f"{value:,}"
+            for value, side in zip(values, sides.values(), strict=True)
+        ]
+        if len(sides) == 2:
+            comparable = cells[0] != cells[1] and None not in values and (metered or not money)
+            cells.append(_growth(values[0], values[1], money) if comparable else "")
+        rows.append([title, *cells])
     return rows
 
 
-def _number(side: Totals, key: str) -> float | None:
-    return len(side.seats) if key == "seats" else getattr(side, key)
-
-
-def _figure(side: Totals, key: str) -> str:
-    if not key.endswith("usd"):
-        return f"{_number(side, key):,}"
-    return price_tag(getattr(side, key), side.billing)
-
-
-def _growth(before: Totals, after: Totals, key: str) -> str:
-    was, now = _number(before, key), _number(after, key)
-    if was is None or now is None or _figure(before, key) == _figure(after, key):
-        return ""
-    if not key.endswith("usd"):
+def _growth(was: float, now: float, money: bool) -> str:
+    if not money:
         return f"{now - was:+,}"
-    if "unmetered" in (before.billing, after.billing):
-        return ""
     share = f" ({now / was - 1:+.0%})" if was and abs(now / was - 1) >= 0.005 else ""
     return f"{'+' if now > was else '-'}{dollars(abs(now - was))}{share}"
 
 
-def prompt_summary(prompts: Wording) -> str:
+def _prompt_summary(prompts: PromptChanges) -> str:
     parts = {
         "reworded": prompts.changed,
         "new": prompts.added,
@@ -72,7 +129,7 @@ def prompt_summary(prompts: Wording) -> str:
     return ", ".join(f"{len(turns):,} {what}" for what, turns in parts.items() if turns)
 
 
-def prompt_blocks(prompts: Wording) -> list[Block]:
+def _prompt_blocks(prompts: PromptChanges) -> list[Block]:
     kept = [*prompts.changed, *prompts.messages_only, *prompts.unchanged]
     added, blocks = set(prompts.added), []
     for edit in prompts.edits:
@@ -80,12 +137,12 @@ def prompt_blocks(prompts: Wording) -> list[Block]:
         title = f"{count(len(edit.turns), 'new prompt' if is_new else 'prompt')}: "
         title += _turns(edit.turns, [*kept, *prompts.added] if is_new else kept)
         lines = [f"  {GAP}" if line == GAP else f"{line[0]} {line[1:]}" for line in edit.lines]
-        blocks.append((title, wrapped(lines)))
+        blocks.append((title, _wrapped(lines)))
     return blocks
 
 
 def _turns(turns: Sequence[str], among: Sequence[str]) -> str:
-    """Briefly: `opening.*` is a whole round, and `*.architect` every turn of a seat."""
+    """Name turns briefly: `opening.*` is a whole round, and `*.architect` every turn of a seat."""
     left, names = dict.fromkeys(turns), []
     if len(turns) == len(among) > 1:
         return "all"
@@ -103,38 +160,122 @@ def _turns(turns: Sequence[str], among: Sequence[str]) -> str:
     return ", ".join([*names, *left])
 
 
-def wrapped(lines: Sequence[str]) -> list[str]:
-    """A long line goes on below, under its sign, so that nothing hides past the edge of a comment."""
+def _wrapped(lines: Sequence[str]) -> list[str]:
+    """Wrap signed lines, repeating the sign, so that nothing hides past the edge of a comment."""
     shown = []
     for line in lines:
-        text = _visible(line[1:])
-        indent = " " * (len(text) - len(text.lstrip(" ")) + 4)
-        parts = (
-            [text]
-            if len(text) < _WIDTH
-            else textwrap.wrap(text, _WIDTH - 1, subsequent_indent=indent[:24], break_on_hyphens=False)
-        )
+        # A model reads characters that a reviewer cannot see, so they are spelt out.
+        text = line[1:]
+        if not text.isprintable():
+            text = "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
+        parts = [text]
+        if len(text) >= _WIDTH:
+            indent = " " * min(len(text) - len(text.lstrip(" ")) + 4, 24)
+            parts = textwrap.wrap(text, _WIDTH - 1, subsequent_indent=indent, break_on_hyphens=False)
         shown += [f"{line[0]}{part}" for part in parts or [""]]
     return shown
 
 
-def _visible(text: str) -> str:
-    """A model reads characters that a reviewer cannot see, so they are spelt out."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
-    )
-
-
-def as_text(comparison: Comparison, sources: Sequence[str], table: Callable[[list[list[str]]], str]) -> str:
-    parts = [f"{' -> '.join(sources)}: {headline(comparison)}"]
-    if comparison.status != "unchanged":
-        parts.append(table(figures(comparison)))
+def _setting_blocks(comparison: Comparison) -> Iterator[Block]:
+    """The warnings, and then the changed settings of each area."""
     if comparison.cautions:
-        parts.append("\n".join(["Check", *wrapped([f"! {caution}" for caution in comparison.cautions])]))
-    parts += ["\n".join([title, *wrapped(lines)]) for title, lines in setting_lines(comparison)]
-    if comparison.status in ("added", "changed"):
-        parts.append(f"Prompts: {prompt_summary(comparison.prompts)}")
-        parts += ["\n".join([f"@@ {title}", *lines]) for title, lines in prompt_blocks(comparison.prompts)]
-    return "\n\n".join([*parts, "\n".join(comparison.notes)]).rstrip()
+        yield "Check", [f"! {caution}" for caution in comparison.cautions]
+    if comparison.status != "removed":
+        writer = _SettingWriter(comparison)
+        for area, changes in groupby(comparison.changes, lambda change: change.area):
+            yield _TITLES.get(area, area.capitalize()), list(writer.area(list(changes)))
+
+
+class _SettingWriter:
+    """Writes changed settings as lines that start with `+` (added), `-` (removed) or `!` (changed)."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        lines = [line for edit in comparison.prompts.edits for line in edit.lines]
+        self._lines = set(lines)
+        self._text = {sign: "\n".join(line for line in lines if line[0] == sign) for sign in "+-"}
+        gone = (
+            each.before for each in comparison.changes if (each.area, each.change) == ("files", "removed")
+        )
+        self._removed = {line for file in gone for line in nonblank_lines(file.get("text", ""))}
+        before, self._seats = (side.seats if side else () for side in (comparison.before, comparison.after))
+        self._kept = [seat for seat in self._seats if seat in before]
+
+    def area(self, changes: Sequence[Change]) -> Iterator[str]:
+        subjects: dict[tuple[str, tuple[str, ...]], list[Change]] = {}
+        for change in changes:
+            subjects.setdefault((change.change, change.ids), []).append(change)
+        for (kind, ids), shared in subjects.items():
+            sign = {"added": "+", "removed": "-"}.get(kind, "!")
+            yield from [f"{sign} {self._who(shared[0])}"] if ids else []
+            for change in shared if kind != "removed" else ():
+                lines = self._added(change) if kind == "added" else self._changed(change)
+                yield from (f"{line[0]} {'  ' if ids else ''}{line[1:]}" for line in lines)
+
+    def _added(self, change: Change) -> Iterator[str]:
+        for key, value in change.after.items():
+            if change.area == "files":
+                yield from self._new_file(value)
+            elif not _is_prose(key, value):
+                yield f"+{key}: {_value(value)}"
+            elif self._in_prompts(change, lines := [line.text for line in changed_lines("", value)]):
+                continue
+            elif len(lines) == 1:
+                yield f"+{key}: {lines[0][1:]}"
+            else:
+                yield from [f"+{key}:", *(f"+  {line[1:]}" for line in lines)]
+
+    def _new_file(self, text: str) -> Iterator[str]:
+        """A file that is only renamed is not printed again."""
+        lines = nonblank_lines(text)
+        own = [line for line in lines if line not in self._removed]
+        kept = f", {len(lines) - len(own):,} of them as in a removed file" if own != lines else ""
+        quoted = bool(own) and self._lines.issuperset(f"+{line}" for line in own)
+        yield f"+{count(len(lines), 'line')}{kept}{', see Prompts' if quoted else ':' if own else ''}"
+        yield from [] if quoted else (f"+  {line}" for line in own)
+
+    def _changed(self, change: Change) -> Iterator[str]:
+        key = change.key or ""
+        if not (_is_prose(key, change.before) or _is_prose(key, change.after)):
+            unset = "everyone" if key == "speakers" else "none"
+            yield f"!{key}: {_value(change.before, unset)} -> {_value(change.after, unset)}"
+            return
+        lines = changed_lines(_value(change.before, ""), _value(change.after, ""))
+        if self._in_prompts(change, [line.text for line in lines]):
+            yield f"!{key}: see Prompts"
+            return
+        yield f"!{key}:"
+        for number, (_, hunk) in enumerate(groupby(lines, lambda line: line.hunk)):
+            yield from [f"   {GAP}"] if number else []
+            yield from (f"{line.text[0]}  {line.text[1:]}" for line in hunk)
+
+    def _in_prompts(self, change: Change, signed: Sequence[str]) -> bool:
+        if change.area == "files":
+            return self._lines.issuperset(signed)
+        return all(line in self._lines or line[1:] in self._text[line[0]] for line in signed)
+
+    def _who(self, change: Change) -> str:
+        among = self._seats if change.change == "added" else self._kept
+        absent = [seat for seat in among if seat not in change.ids]
+        others = [name for name in change.ids if name in (CHAIR, JUDGE)]
+        if change.area not in ("seats", "models") or len(change.ids) - len(others) <= 2 * len(absent) + 1:
+            return ", ".join(map(one_line, change.ids))
+        every = "every seat" if len(among) == len(self._seats) else "every earlier seat"
+        return ", ".join([*others, f"{every} but {', '.join(absent)}" if absent else every])
+
+
+def _is_prose(key: str, value: Any) -> bool:
+    return isinstance(value, str) and (key.split(".")[-1] in _PROSE or "\n" in value)
+
+
+def _value(value: Any, unset: str = "none") -> str:
+    if value in (None, "", (), []):
+        return unset
+    if isinstance(value, tuple | list) and all(isinstance(item, str) and "," not in item for item in value):
+        return f"[{', '.join(value)}]"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _code(text: str) -> str:
+    marks = ticks(text, 1)
+    pad = " " if len(marks) > 1 else ""
+    return f"{marks}{pad}{one_line(text)}{pad}{marks}"

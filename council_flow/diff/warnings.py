@@ -9,7 +9,9 @@ from council_flow.plan.records import Plan
 from council_flow.text import count, dollars
 
 
-def cautions(before: Plan | None, after: Plan, cost: Estimate) -> Iterator[str]:
+def warnings(before: Plan | None, after: Plan, cost: Estimate) -> Iterator[str]:
+    """One sentence for each risk that the new plan brings."""
+
     def new(listed: Callable[[Plan], Iterable[str]]) -> str:
         return _only_in(listed(after), listed(before) if before else ())
 

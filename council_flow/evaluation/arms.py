@@ -76,8 +76,10 @@ class Arms(Work):
         if self._ablate:
             recorded = {message.key: message for message in council.messages.values()} if council else {}
             setup = replace(self.setup, recorded=recorded)
-            for seat in plan.seats:
-                if smaller := _without(plan, seat.id):
+            # The stored council is the one to take a seat from, since an upgrade may have reworded it.
+            whole = replace(council.plan, budget=plan.budget) if council else plan
+            for seat in whole.seats:
+                if smaller := _without(whole, seat.id):
                     borrowed = _blind_turns(smaller).difference(council.failed if council else ())
                     yield replace(job(WITHOUT + seat.id, smaller), setup=setup, borrowed=borrowed)
 

@@ -1,14 +1,15 @@
 """Adding up the marks of an eval, one case at a time."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from statistics import NormalDist
 from typing import Any
 
 from council_flow.batch.preflight import plus
 from council_flow.evaluation.answers import OPENING, Cost, Mark
 from council_flow.evaluation.arms import COUNCIL, WITHOUT
-from council_flow.evaluation.stats import accuracy_interval, difference_interval
 
 Json = dict[str, Any]
 
@@ -90,3 +91,23 @@ def _difference(name: str, arm: _Arm) -> Json:
         "extra_tokens": council.input_tokens + council.output_tokens - own.input_tokens - own.output_tokens,
         "extra_usd": plus(council.usd, None if own.usd is None else -own.usd),
     }
+
+
+Z = NormalDist().inv_cdf(0.975)
+
+
+def accuracy_interval(right: int, cases: int) -> tuple[float, float]:
+    """Wilson's score interval."""
+    centre = (right + Z * Z / 2) / (cases + Z * Z)
+    half = Z * math.sqrt(right * (cases - right) / cases + Z * Z / 4) / (cases + Z * Z)
+    return 0.0 if right == 0 else centre - half, 1.0 if right == cases else centre + half
+
+
+def difference_interval(wins: int, losses: int, cases: int) -> tuple[float, float]:
+    """Bonett and Price's adjusted Wald interval for paired proportions.
+
+    `wins` are the cases that only the first arm got right, and `losses` those that only the second did.
+    """
+    won, lost = (wins + 1) / (cases + 2), (losses + 1) / (cases + 2)
+    half = Z * math.sqrt((won + lost - (won - lost) ** 2) / (cases + 2))
+    return max(won - lost - half, -1.0), min(won - lost + half, 1.0)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_flow.evaluation.stats import accuracy_interval, difference_interval
+from council_flow.evaluation.comparison import accuracy_interval, difference_interval
 
 # From SciPy 1.17.1: binomtest(right, cases).proportion_ci(method="wilson").
 WILSON = [

@@ -167,16 +167,13 @@ def reword_everything(release):
         path.write_text(yaml.safe_dump(reword(yaml.safe_load(path.read_text())), sort_keys=False))
 
 
-REFUSED = pytest.mark.xfail(strict=False, reason="a reworded built-in spec counts as a changed council")
-
-
 @pytest.mark.parametrize(
     ("kind", "reword"),
     [
         ("batch", reword_templates),
         ("eval", reword_templates),
-        pytest.param("batch", reword_everything, marks=REFUSED),
-        pytest.param("eval", reword_everything, marks=REFUSED),
+        ("batch", reword_everything),
+        ("eval", reword_everything),
     ],
 )
 def test_a_half_finished_folder_finishes_after_the_prompts_are_reworded(

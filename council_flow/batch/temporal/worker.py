@@ -9,9 +9,8 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
 from council_flow.batch.budget import retry_while_locked
-from council_flow.batch.driver import Engine
+from council_flow.batch.driver import Engine, local_engine
 from council_flow.batch.folder import state_of
-from council_flow.batch.local import local_engine
 from council_flow.batch.temporal.client import connect
 from council_flow.batch.temporal.workflow import ACTIVITY, HEARTBEAT, REFUSED, Council
 from council_flow.errors import CouncilError, UsageError

@@ -1,0 +1,75 @@
+"""A batch goes on after what an upgrade changed, and never after what its user changed."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from council_flow import UsageError, compile_spec, load_spec
+from council_flow.batch import resume
+from council_flow.plan import compile as compiling
+from tests.batch.conftest import results, write_cases
+
+BUILT_IN = "version: 1\nextends: quick\noptions: [a, b]\nmodels: {default: 'openai:m'}\n"
+OWN = BUILT_IN + "rounds: [{id: opening, objective: Say it in verse.}]\n"
+
+
+@pytest.mark.parametrize(("first", "then"), [(BUILT_IN, OWN), (OWN, BUILT_IN)])
+@pytest.mark.parametrize("first_release", [False, True])
+def test_wording_that_the_user_adds_or_takes_away_is_refused(batch, first, then, first_release):
+    write_cases(1)
+    Path("panel.yaml").write_text(first)
+    assert batch().exit_code == 0
+    if first_release:
+        manifest = json.loads(Path("out/batch.json").read_text())
+        del manifest["wordings"]
+        Path("out/batch.json").write_text(json.dumps(manifest))
+    Path("panel.yaml").write_text(then)
+    assert "its rounds changed" in batch().stderr
+
+
+def with_instruction(text):
+    plan = compile_spec(load_spec("quick"), "Ship it?", model="openai:m")
+    return replace(plan, format=replace(plan.format, instruction=text))
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked", "goes_on"),
+    [
+        ("Old.", "New.", True),
+        ("", "New.", True),
+        ("Old.", "", True),
+        ("Kept.", "Also kept.", False),
+        ("Kept.", "", False),
+        ("Old.", "Mine.", False),
+        ("Mine.", "New.", False),
+    ],
+)
+def test_only_an_earlier_release_s_text_may_become_this_one_s(monkeypatch, stored, asked, goes_on):
+    earlier, current = (
+        frozenset(map(resume._digest, ["", "Kept.", "Also kept.", own])) for own in ("Old.", "New.")
+    )
+    monkeypatch.setattr(resume, "current_wording", lambda: current)
+    plans = with_instruction(stored), with_instruction(asked)
+    if goes_on:
+        assert resume.require_same(*plans, [earlier, current])
+    else:
+        with pytest.raises(UsageError, match="its output format changed"):
+            resume.require_same(*plans, [earlier, current])
+
+
+@pytest.mark.parametrize("command", ["batch", "eval"])
+def test_a_case_keeps_its_seats_when_an_upgrade_routes_its_topic_elsewhere(batch, monkeypatch, command):
+    write_cases(1, expect="a")
+    Path("panel.yaml").write_text(BUILT_IN)
+    flags = ["--ablate"] if command == "eval" else []
+    assert batch("--max-calls", 3, *flags, command=command).exit_code == 3
+    seats = {path.name.split(".")[1] for path in Path("out").rglob("opening.*.1.json")}
+    route = compiling.route
+    monkeypatch.setattr(compiling, "route", lambda _, *rest: route("A discount for the sales quota?", *rest))
+    assert set(compile_spec(load_spec("panel.yaml"), "Question <0>?").seat) != seats
+    assert "its seats" in batch("--size", 2, *flags, command=command).stderr
+    assert batch("--max-calls", 100, *flags, command=command).exit_code == 0
+    if flags:
+        assert {f"without-{seat}" for seat in seats} <= set(results()["c0"]["arms"])
