@@ -30,7 +30,7 @@ def command(specs: tuple[str, ...], strict: bool, github: bool, as_json: bool, c
     With no SPEC, checks the project's councils, packs and formats. SPEC may be a folder. A file in a
     folder named `packs` or `formats` is checked as one of those. Exits 2 on an error.
     """
-    from council_flow.spec.checking import validate
+    from council_flow.spec.catalog import validate
 
     checked = validate(specs, cwd, strict=strict)
     if as_json:

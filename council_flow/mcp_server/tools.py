@@ -20,8 +20,7 @@ from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.runner import hosting
 from council_flow.runner.start import create_run
-from council_flow.spec.catalog import Catalog
-from council_flow.spec.checking import validate
+from council_flow.spec.catalog import Catalog, validate
 from council_flow.spec.load import load_spec
 
 Json = dict[str, Any]

@@ -7,7 +7,7 @@ from itertools import combinations
 
 from council_flow.plan.vocabulary import Found, Vocabulary, split_words
 from council_flow.records.spec import Pack, Persona
-from council_flow.spec.seating import deal, take
+from council_flow.spec.seats import deal, take
 
 FALLBACK = "strategy"
 RESERVE = "ops"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from council_flow.errors import UsageError
 from council_flow.records.spec import Model
-from council_flow.spec.owned_params import NESTED_PARAMS, OWNED_PARAMS
+from council_flow.spec.models import NESTED_PARAMS, OWNED_PARAMS
 
 
 def check_params(model: Model) -> None:

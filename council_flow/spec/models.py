@@ -11,12 +11,30 @@ from council_flow.model_ids import AGENT_CLIS, BUILTIN_PROVIDERS, HOST, check_mo
 from council_flow.records.spec import Model, Price
 from council_flow.spec.files import Files
 from council_flow.spec.nodes import Node
-from council_flow.spec.owned_params import NESTED_PARAMS, OWNED_PARAMS
 from council_flow.spec.packs import model_name
 from council_flow.spec.problems import Problems, nearest, quote
 from council_flow.spec.schema import branches, is_credential_name, report_credential, schema_of
 
 _MAKERS = {"claude": "anthropic", "gpt": "openai", "gemini": "gemini", "grok": "xai"}
+_BY_FIX = {
+    "set `id` instead": "model models route",
+    "write a prompt template instead": "messages input prompt system instructions contents template "
+    "prediction",
+    "seats have no tools": "tools tool_choice functions function_call parallel_tool_calls mcp_servers "
+    "web_search_options search_parameters plugins container",
+    "add a seat for each answer instead": "n n_cmpl best_of candidate_count",
+    "set `max_output_tokens` beside `params` instead": "max_tokens max_completion_tokens max_output_tokens "
+    "num_predict n_predict",
+    "set `context_window` beside `params` instead": "num_ctx n_ctx truncate shift transforms "
+    "truncate_prompt_tokens",
+    "`ballot` and `output` set the reply's form": "response_format format output_format json_schema grammar "
+    "response_fields modalities audio",
+    "remove it": "stream stream_options extra_headers extra_query cache_control prompt_cache_options",
+}
+OWNED_PARAMS = {name: fix for fix, names in _BY_FIX.items() for name in names.split()}
+"""The fix for each name. Compare in lower case, since servers written in Go match any case."""
+NESTED_PARAMS = ("options", "extra_body", "output_config")
+"""Mappings inside `params` where the same names are owned."""
 
 
 class Models:

@@ -2,7 +2,9 @@
 
 import dataclasses
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
 from typing import Any, Literal
 
 from council_flow.errors import LimitError, UsageError
@@ -22,9 +24,72 @@ from council_flow.spec.packs import (
     persona_fields,
 )
 from council_flow.spec.problems import nearest, quote, suggest
-from council_flow.spec.seating import seat, take
+from council_flow.text import count
 
 _MOST_USEFUL_SEATS = 6
+MIX_SIZE = 5
+
+
+def deal(packs: Sequence[Pack]) -> tuple[Persona, ...]:
+    """Every seat of the packs, one from each in turn. Of two with the same id, the first dealt stays."""
+    dealt: dict[str, Persona] = {}
+    for persona in chain.from_iterable(zip_longest(*(pack.personas for pack in packs))):
+        if persona is not None:
+            dealt.setdefault(persona.id, persona)
+    return tuple(dealt.values())
+
+
+def take(packs: Sequence[Pack], size: int | None, strategy: Pack) -> tuple[Persona, ...]:
+    """The first `size` seats of a pack or a mix, and then of `strategy`. No pack gives no seats."""
+    if not packs:
+        return ()
+    own = deal(packs)
+    if size is None:
+        return own if len(packs) == 1 else own[: max(MIX_SIZE, len(packs))]
+    if size < 1:
+        raise UsageError(f"a size of {size} seats nobody", "use a size of 1 or more")
+    _check_limit(size)
+    ids = {persona.id for persona in own}
+    seats = own + tuple(persona for persona in strategy.personas if persona.id not in ids)
+    if size > len(seats):
+        names = "+".join(pack.name for pack in packs)
+        spare = len(seats) - len(own)
+        raise UsageError(
+            f"a size of {size} cannot be filled: {names} has {count(len(own), 'seat')}"
+            + (f", and {strategy.name} adds {spare}" if spare else ""),
+            f"use a size of {len(seats)} or less, mix in another pack (`a+b`), or add seats under `personas`",
+        )
+    return seats[:size]
+
+
+def seat(
+    taken: Sequence[Persona], packs: Sequence[Pack], entries: Mapping[str, Mapping[str, Any] | None]
+) -> tuple[Persona, ...]:
+    """Apply `personas` entries, in order, to the seats taken.
+
+    `packs` is empty under `auto`. There an entry never inherits from a routed seat, so that what it
+    means does not depend on the topic.
+    """
+    seats = {persona.id: persona for persona in taken}
+    amendable = {persona.id: persona for persona in (*deal(packs), *taken)} if packs else {}
+    for id, fields in entries.items():
+        if fields is None:
+            seats.pop(id, None)
+        else:
+            seats[id] = replace(amendable.get(id, Persona(id)), **{**fields, "id": id})
+    if not seats:
+        raise UsageError("the council has no seats", "name a `pack`, or add a seat under `personas`")
+    _check_limit(len(seats))
+    return tuple(replace(persona, name=persona.name or _title(persona.id)) for persona in seats.values())
+
+
+def _title(id: str) -> str:
+    return id.replace("-", " ").replace("_", " ").title()
+
+
+def _check_limit(seats: int) -> None:
+    if seats > PERSONAS:
+        raise LimitError(f"{count(seats, 'persona')} are more than the limit of {PERSONAS}", "seat fewer")
 
 
 def check_persona(node: Node, models: Models, addons: Collection[str] | None) -> None:

@@ -11,9 +11,8 @@ from council_flow.errors import LimitError, UsageError
 from council_flow.records.spec import Spec
 from council_flow.spec.merge import Merged
 from council_flow.spec.problems import quote
-from council_flow.spec.template_expressions import Expressions
 from council_flow.spec.template_files import Parsed, TemplateFiles
-from council_flow.spec.template_names import NameCheck, assigned_names
+from council_flow.spec.template_names import Expressions, NameCheck, assigned_names
 from council_flow.templates import bounds, sandbox
 from council_flow.templates.prompt_variables import TURN_VARIABLES
 from council_flow.templates.report_variables import report_variables

@@ -2,7 +2,7 @@ import pytest
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.spec.load import builtin_pack
-from council_flow.spec.seating import seat, take
+from council_flow.spec.seats import seat, take
 
 
 def packs(names):
