@@ -1,6 +1,5 @@
 """A problem in a file, as a record and as text for a terminal."""
 
-import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,6 +23,8 @@ class Place:
 
 @dataclass(frozen=True)
 class Diagnostic:
+    """An error or a warning at a place in a file, with how to fix it."""
+
     code: str
     place: Place
     message: str
@@ -44,23 +45,19 @@ class Diagnostic:
 
 def _excerpt(place: Place) -> str:
     """The line, and a caret under the column."""
+    from rich.cells import cell_len
+
     index = place.column - 1
     start = max(index - _BEFORE, 0) if len(place.source) > _WIDTH else 0
     end = start + _WIDTH
     before = ("..." if start else "") + _visible(place.source[start:index])
     after = _visible(place.source[index:end]) + ("..." if end < len(place.source) else "")
-    return f"  {before}{after}".rstrip() + f"\n  {' ' * sum(map(_cells, before))}^"
+    return f"  {before}{after}".rstrip() + f"\n  {' ' * cell_len(before)}^"
 
 
 def _visible(text: str) -> str:
-    """Tabs become spaces, and what a terminal would obey or hide is spelt out."""
+    """The text with spaces for tabs, and with whatever a terminal would obey or hide spelt out."""
     text = text.replace("\t", "    ")
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
-def _cells(char: str) -> int:
-    if unicodedata.category(char) in ("Mn", "Me"):
-        return 0
-    return 2 if unicodedata.east_asian_width(char) in "WF" else 1

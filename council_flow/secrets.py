@@ -1,4 +1,4 @@
-"""Text that looks like a credential. Every pattern is bounded or possessive, so a scan takes linear time."""
+"""Finding and hiding credentials in text. Every pattern is bounded or possessive, so a scan is linear."""
 
 import re
 from collections.abc import Iterator
@@ -87,7 +87,7 @@ def _replace(text: str, keep_columns: bool) -> str:
 
 
 def _spans(text: str) -> list[tuple[int, int, str]]:
-    """In order, with overlapping finds joined under the first one's kind."""
+    """The start, end and kind of each credential, in order. Those that overlap take the first one's kind."""
     found = [*_private_keys(text), *_tokens(text), *_url_passwords(text), *_assignments(text)]
     spans: list[tuple[int, int, str]] = []
     for start, end, kind in sorted(found, key=lambda span: span[0]):

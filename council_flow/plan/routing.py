@@ -1,4 +1,4 @@
-"""`pack: auto`: choose packs and seats for a topic from the words in the pack files."""
+"""Choosing the packs and seats of `pack: auto`, by looking for the packs' keywords in the topic."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from council_flow.spec.seats import deal, take
 
 FALLBACK = "strategy"
 RESERVE = "ops"
-"""Fills the seats that `FALLBACK` cannot draw from itself, so that a size fits whatever the topic."""
+"""The pack that fills the seats that `FALLBACK` lacks, so that a size fits whatever the topic."""
 ENOUGH = 1.0
 """The score below which a pack has no claim to the topic."""
 MIX_SCORE = 7.0
@@ -92,5 +92,5 @@ def _vocabularies(packs: Sequence[Pack]) -> tuple[Vocabulary, Vocabulary]:
 
 @lru_cache(maxsize=2)
 def _vocabulary(entries: tuple[tuple[str, str, float], ...]) -> Vocabulary:
-    """Built once, however many topics a batch routes."""
+    """The index of some terms, built once however many topics a batch routes."""
     return Vocabulary(entries)

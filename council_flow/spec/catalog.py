@@ -1,44 +1,49 @@
-"""What the project and the built-ins offer. A file with errors is listed too, and marked."""
+"""Listing a project's councils, packs and formats beside the built-in ones, and validating them."""
 
+import functools
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from council_flow.diagnostics import Diagnostic, Place
 from council_flow.errors import SpecError, UsageError
 from council_flow.project import StrPath, find_project
-from council_flow.records.spec import Format, Pack, Spec
-from council_flow.spec.files import FOLDERS, builtin_file, builtin_names, builtin_tree
+from council_flow.spec.files import FOLDERS, builtin_names, builtin_tree
 from council_flow.spec.load import load_format, load_packs, load_spec, own_files, yaml_files
 from council_flow.spec.packs import builtin_addons, builtin_packs
 
-T = TypeVar("T")
 Entry = dict[str, Any]
+_LOADERS: dict[str, Callable[..., Any]] = {
+    "spec": load_spec,
+    "pack": lambda path, cwd: load_packs(path, cwd=cwd)[0],
+    "format": load_format,
+}
 _KINDS_BY_FOLDER = {folder: kind for kind, folder in FOLDERS.items()}
 
 
 class Catalog:
-    """Each entry has a `name`, a `description`, `valid`, and a `path` that is `None` for a built-in."""
+    """What `council list` shows. A file with errors is listed too, and marked.
+
+    Each entry has a `name`, a `description`, `valid`, and a `path` that is `None` for a built-in.
+    """
 
     def __init__(self, cwd: StrPath | None) -> None:
         self.project = find_project(cwd)
+        self._own = functools.cache(self._load_own)
 
     def councils(self) -> list[Entry]:
-        return _entries(self._specs) + _builtins("spec")
+        return self._entries("spec")
 
     def packs(self) -> list[Entry]:
-        return _entries(self._packs) + _builtins("pack")
+        return self._entries("pack")
 
     def formats(self) -> list[Entry]:
-        return _entries(self._own("format", lambda path: load_format(path, cwd=self.project))) + _builtins(
-            "format"
-        )
+        return self._entries("format")
 
     def personas(self) -> list[Entry]:
-        packs = [*self._packs, *((pack.name, None, pack) for pack in builtin_packs())]
+        packs = [*self._own("pack"), *((pack.name, None, pack) for pack in builtin_packs())]
         return [
             _entry(f"{name}/{persona.id}", persona.mission, path)
             for name, path, pack in packs
@@ -46,30 +51,26 @@ class Catalog:
         ]
 
     def addons(self) -> list[Entry]:
-        found = {
-            addon: path for _, path, spec in reversed(self._specs) if spec for addon in spec.addons.values()
-        }
-        builtin = builtin_addons().values()
-        own = [
-            _entry(addon.id, addon.instruction, path) for addon, path in found.items() if addon not in builtin
-        ]
-        return own + [_entry(addon.id, addon.instruction, None) for addon in builtin]
+        specs = reversed(self._own("spec"))
+        paths = {addon: path for _, path, spec in specs if spec for addon in spec.addons.values()}
+        builtin = dict.fromkeys(builtin_addons().values())
+        own = {addon: path for addon, path in paths.items() if addon not in builtin}
+        return [_entry(addon.id, addon.instruction, path) for addon, path in (own | builtin).items()]
 
-    @cached_property
-    def _specs(self) -> list[tuple[str, str, Spec | None]]:
-        return self._own("spec", lambda path: load_spec(path, cwd=self.project))
+    def _entries(self, kind: str) -> list[Entry]:
+        own = [_entry(n, got.description if got else "", path, bool(got)) for n, path, got in self._own(kind)]
+        trees = {name: builtin_tree(kind, name) for name in builtin_names(kind)}
+        return own + [_entry(name, tree.get("description", "").strip(), None) for name, tree in trees.items()]
 
-    @cached_property
-    def _packs(self) -> list[tuple[str, str, Pack | None]]:
-        return self._own("pack", lambda path: load_packs(path, cwd=self.project)[0])
-
-    def _own(self, kind: str, load: Callable[[str], T]) -> list[tuple[str, str, T | None]]:
-        found: list[tuple[str, str, T | None]] = []
+    def _load_own(self, kind: str) -> list[tuple[str, str, Any]]:
+        """The name, path and record of each of the project's files. A file with errors has no record."""
+        found = []
         for name, path in own_files(kind, self.project).items():
             try:
-                found.append((name, os.path.relpath(path), load(str(path))))
+                loaded = _LOADERS[kind](str(path), cwd=self.project)
             except UsageError:
-                found.append((name, os.path.relpath(path), None))
+                loaded = None
+            found.append((name, os.path.relpath(path), loaded))
         return found
 
 
@@ -77,19 +78,10 @@ def _entry(name: str, description: str, path: str | None, valid: bool = True) ->
     return {"name": name, "description": description, "path": path, "valid": valid}
 
 
-def _entries(own: Iterable[tuple[str, str, Spec | Pack | Format | None]]) -> list[Entry]:
-    return [
-        _entry(name, found.description if found else "", path, found is not None) for name, path, found in own
-    ]
-
-
-def _builtins(kind: str) -> list[Entry]:
-    trees = {name: builtin_tree(builtin_file(kind, name), kind) for name in builtin_names(kind)}
-    return [_entry(name, tree.get("description", "").strip(), None) for name, tree in trees.items()]
-
-
 @dataclass(frozen=True)
 class Validation:
+    """What `council validate` found in some files."""
+
     files: int
     diagnostics: tuple[Diagnostic, ...]
     strict: bool
@@ -113,7 +105,7 @@ class Validation:
 
 
 def validate(names: Iterable[str], cwd: StrPath | None = None, *, strict: bool = False) -> Validation:
-    """With no names, the project's own councils, packs and formats."""
+    """Check the named files, or with no names the project's own councils, packs and formats."""
     project = find_project(cwd)
     paths = dict.fromkeys(path for name in names for path in _expand(name, project, cwd))
     targets = [(_KINDS_BY_FOLDER.get(Path(path).parent.name, "spec"), path) for path in paths]
@@ -126,7 +118,7 @@ def validate(names: Iterable[str], cwd: StrPath | None = None, *, strict: bool =
 
 
 def _expand(name: str, project: Path, cwd: StrPath | None) -> list[str]:
-    """A folder stands for the files in it, its `packs` and its `formats`. A council of that name wins."""
+    """The files that a name stands for: itself, or those in a folder that no council is named like."""
     folder = next(filter(os.path.isdir, [Path(name)] if cwd is None else [project / name, Path(name)]), None)
     if not folder or name in (*own_files("spec", project), *builtin_names("spec")):
         return [name]
@@ -139,16 +131,13 @@ def _expand(name: str, project: Path, cwd: StrPath | None) -> list[str]:
 
 
 def _check(kind: str, name: str, cwd: StrPath | None) -> tuple[Diagnostic, ...]:
-    """A name that leads nowhere is one more diagnostic, so that the other files are still checked."""
+    """One file's diagnostics. A name that leads nowhere is one of them, so other files are still checked."""
     try:
-        if kind == "spec":
-            return load_spec(name, cwd=cwd).warnings
-        (load_packs if kind == "pack" else load_format)(name, cwd=cwd)
+        return getattr(_LOADERS[kind](name, cwd=cwd), "warnings", ())
     except SpecError as error:
         return error.diagnostics
     except UsageError as error:
         return (Diagnostic("unreadable-file", Place(name), error.message, error.help),)
-    return ()
 
 
 def _record(diagnostic: Diagnostic) -> dict[str, Any]:

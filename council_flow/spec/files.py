@@ -23,8 +23,6 @@ FOLDERS = {"spec": "", "pack": "packs", "format": "formats"}
 SUFFIXES = (".yaml", ".yml")
 DEFINITION_BYTES = 2 * SPEC_BYTES
 
-_builtin_trees: dict[Path, Node] = {}
-
 
 @functools.cache
 def builtin_names(kind: str) -> tuple[str, ...]:
@@ -32,23 +30,22 @@ def builtin_names(kind: str) -> tuple[str, ...]:
     return tuple(sorted(name for name in names if name != "addons"))
 
 
-def builtin_file(kind: str, name: str) -> Path:
-    return builtin_path("specs", FOLDERS[kind], f"{name}.yaml")
+@functools.cache
+def builtin_tree(kind: str, name: str) -> Node:
+    """A built-in spec, pack or format. The test suite validates them, so a load need not."""
+    raw = read_builtin(FOLDERS[kind], f"{name}.yaml")
+    return conform(raw, schema_of(kind), Problems(), validate=False)
 
 
-def builtin_tree(path: Path, kind: str) -> Node:
-    """Built-in files are read once per process. The test suite validates them, so a load need not."""
-    if path not in _builtin_trees:
-        problems = Problems()
-        raw = read_yaml(Source(path, read_text(path, SPEC_BYTES), builtin=True), problems)
-        tree = conform(raw, schema_of(kind), problems, validate=False)
-        problems.raise_errors()
-        _builtin_trees[path] = tree
-    return _builtin_trees[path]
+def read_builtin(*parts: str) -> Node:
+    path, problems = builtin_path("specs", *parts), Problems()
+    tree = read_yaml(Source(path, read_text(path, SPEC_BYTES), builtin=True), problems)
+    problems.raise_errors()
+    return tree
 
 
 class Files:
-    """Reads each file once, and only from the project and the folder of the file that the user named."""
+    """The files of one spec. Each is read once, and only from the project or the spec's own folder."""
 
     def __init__(self, project: Path, folder: Path, store: Disk) -> None:
         self.problems, self.store = Problems(), store
@@ -62,9 +59,9 @@ class Files:
         """The spec, pack or format that `name` stands for at that place. Broken when there is none."""
         if not is_bare(name):
             path = self.confine(at, name)
-            return self.tree(path, kind, at) if path else _broken(at)
+            return self.tree(path, kind, at) if path else at.as_broken()
         if name in builtin_names(kind):
-            return builtin_tree(builtin_file(kind, name), kind)
+            return builtin_tree(kind, name)
         fix = suggest(name, builtin_names(kind), "give a path")
         for folder in (at.source.path.parent, self.project / "councils" / FOLDERS[kind]):
             if self.store.is_file(own := folder / f"{name}.yaml"):
@@ -72,7 +69,7 @@ class Files:
                 fix = f"a bare name is always a built-in; for your own, write {relative}"
         noun = "council" if kind == "spec" else kind
         self.problems.add(f"unknown-{kind}", at, f"no built-in {noun} is named {quote(name)}", fix)
-        return _broken(at)
+        return at.as_broken()
 
     def confine(self, at: Node, name: str, from_folder: str = "") -> Path | None:
         """The real path of a file named at `at`, or `None` when a spec may not read it.
@@ -114,7 +111,7 @@ class Files:
         if (path, kind) not in self._trees:
             source = self.definition(path, at) if self._size.nodes <= SPEC_NODES else None
             if source is None:
-                return _broken(at or Node(None, Source(path, "")))
+                return (at or Node(None, Source(path, ""))).as_broken()
             raw = read_yaml(source, self.problems, self._size)
             self._trees[path, kind] = conform(raw, schema_of(kind), self.problems, validate=True)
         return self._trees[path, kind]
@@ -152,7 +149,7 @@ def digest(text: str) -> str:
 
 
 def _require_regular(path: Path, store: Disk) -> None:
-    """Opening a pipe or a device could wait for ever."""
+    """Refuse anything but a regular file, since opening a pipe or a device could wait for ever."""
     if store.is_file(path):
         return
     if store.exists(path):
@@ -161,7 +158,3 @@ def _require_regular(path: Path, store: Disk) -> None:
     if close := nearest(path.name, store.names(path.parent), 0.8):
         fix = f"did you mean `{close}`?"
     raise UsageError(f"{path} does not exist", fix)
-
-
-def _broken(at: Node) -> Node:
-    return Node(None, at.source, at.line, at.column, broken=True)

@@ -1,4 +1,4 @@
-"""From a path or a name to a checked `Spec`, `Pack` or `Format`."""
+"""Loading a path or a name as a checked `Spec`, `Pack` or `Format`."""
 
 import dataclasses
 import functools
@@ -12,15 +12,7 @@ from council_flow.diagnostics import Place
 from council_flow.errors import UsageError
 from council_flow.project import StrPath, find_project, is_bare
 from council_flow.records.spec import Budget, Document, Format, Input, Pack, Spec
-from council_flow.spec.files import (
-    FOLDERS,
-    SUFFIXES,
-    Files,
-    builtin_file,
-    builtin_names,
-    builtin_tree,
-    digest,
-)
+from council_flow.spec.files import FOLDERS, SUFFIXES, Files, builtin_names, builtin_tree, digest
 from council_flow.spec.merge import Merged, merge_chain
 from council_flow.spec.models import Models
 from council_flow.spec.nodes import Node
@@ -120,8 +112,8 @@ def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _
         files = Files(project, real.parent, store)
         return files.tree(real, kind), files
     if name in builtin_names(kind):
-        path = builtin_file(kind, name)
-        return builtin_tree(path, kind), Files(project, path.parent, store)
+        tree = builtin_tree(kind, name)
+        return tree, Files(project, tree.source.path.parent, store)
     if kind == "spec" and " " in name.strip() and not name.endswith(SUFFIXES):
         fix = 'name the council first and then the topic, as in: council run quick "TOPIC"'
         raise MissingFile(f"there is no council named {quote(name)}", fix)
@@ -185,7 +177,7 @@ def _build(merged: Merged, files: Files) -> Spec:
 
 
 def _fingerprint(spec: Spec, folder: Path) -> str:
-    """Covers what the spec means, so comments, layout and the place of the checkout do not count."""
+    """A digest of what the spec means, in which comments, layout and the checkout's place do not count."""
     text_digest = functools.cache(digest)
 
     def encode(record: Any) -> Any:

@@ -1,4 +1,4 @@
-"""`extends`: laying a spec over the ones that it builds on."""
+"""Laying a spec over the ones that it `extends`."""
 
 from dataclasses import dataclass, field
 
@@ -10,7 +10,7 @@ from council_flow.spec.problems import Problems, nearest, quote, suggest
 
 @dataclass
 class Merged:
-    """A `null` stays in the tree, where it reads as absent, so that a check can point at it."""
+    """A spec with its parents merged in. A `null` stays, and reads as absent, so a check can point at it."""
 
     root: Node
     complete: bool = True
@@ -28,7 +28,7 @@ def merge_chain(top: Node, files: Files) -> Merged:
     merged.rounds_known = merged.complete
     rounds: list[Node] = []
     for layer in reversed([layer for layer in layers if not layer.broken]):
-        base = _give_way(merged.root, layer, files.problems)
+        base = _prepare_base(merged.root, layer, files.problems)
         rounds = _merge_rounds(rounds, layer["rounds"], merged, files.problems)
         merged.root = _merge(base, layer)
         merged.declared_personas.update(layer["personas"].present)
@@ -49,13 +49,13 @@ def _chain(top: Node, files: Files) -> list[Node]:
         if len(layers) > EXTENDS_DEPTH:
             message = f"`extends` passes the limit of {EXTENDS_DEPTH} levels"
             problems.add("limit", name, message, "build on fewer specs")
-            return [*layers, Node(None, name.source, broken=True)]
+            return [*layers, name.as_broken()]
         parent = files.named("spec", name, name.value)
         if not parent.broken and parent.source in problems.layers:
             ring = [*problems.layers[problems.layers.index(parent.source) :], parent.source]
             message = "`extends` forms a cycle: " + " -> ".join(source.shown for source in ring)
             problems.add("cycle", name, message, "remove one of these links")
-            return [*layers, Node(None, name.source, broken=True)]
+            return [*layers, name.as_broken()]
         if parent.source.builtin and not name.source.builtin:
             problems.inherited = name
         layers.append(parent)
@@ -72,7 +72,7 @@ def _merge(base: Node, over: Node) -> Node:
     return over.holding(entries)
 
 
-def _give_way(base: Node, layer: Node, problems: Problems) -> Node:
+def _prepare_base(base: Node, layer: Node, problems: Problems) -> Node:
     """The base, made ready for the two rules that are not a merge by key."""
     entries = dict(base.entries)
     chosen = [key for key in ("format", "sections") if key in layer["output"].present]
@@ -122,7 +122,7 @@ def _merge_rounds(inherited: list[Node], listed: Node, merged: Merged, problems:
             own = entry.holding({k: v for k, v in entry.entries.items() if k not in ("before", "remove")})
             if name not in rounds:
                 order.append(name)
-                _warn_of_slip(entry, unnamed, problems)
+                _warn_if_misspelt(entry, unnamed, problems)
             rounds[name] = _merge(rounds[name], own) if name in rounds else own
             moves += [(name, entry["before"])] if entry.get("before") else []
         seen.setdefault(name, entry["id"])
@@ -137,8 +137,8 @@ def _merge_rounds(inherited: list[Node], listed: Node, merged: Merged, problems:
     return [rounds[name] for name in order]
 
 
-def _warn_of_slip(entry: Node, inherited: list[str], problems: Problems) -> None:
-    """A new round that says where it goes, or that only numbers an inherited id, is meant to be new."""
+def _warn_if_misspelt(entry: Node, inherited: list[str], problems: Problems) -> None:
+    """Warn of a new round whose id is nearly an inherited one, unless it is placed or numbered."""
     name = entry.get("id")
     if entry["before"].absent and entry["after"].absent and not name[-1].isdigit():
         meant = nearest(name, inherited, 0.85)

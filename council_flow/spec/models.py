@@ -32,13 +32,13 @@ _BY_FIX = {
     "remove it": "stream stream_options extra_headers extra_query cache_control prompt_cache_options",
 }
 OWNED_PARAMS = {name: fix for fix, names in _BY_FIX.items() for name in names.split()}
-"""The fix for each name. Compare in lower case, since servers written in Go match any case."""
+"""The request fields that the runner owns, each with its fix. Compare in lower case, as Go servers do."""
 NESTED_PARAMS = ("options", "extra_body", "output_config")
 """Mappings inside `params` where the same names are owned."""
 
 
 class Models:
-    """Builds the aliases, then answers whether a name refers to a model."""
+    """The aliases under `models`, against which every reference to a model is checked."""
 
     def __init__(self, listed: Node, files: Files, complete: bool, others: Iterable[str] = ()) -> None:
         """`others` are aliases that are defined elsewhere."""
@@ -61,9 +61,8 @@ class Models:
         """The aliases that may answer for a name: itself, and every fallback that it can reach."""
         found = [name] if name in self.aliases else []
         for alias in found:
-            found += [
-                n for n in dict.fromkeys(self.aliases[alias].fallback) if n in self.aliases and n not in found
-            ]
+            fallbacks = dict.fromkeys(self.aliases[alias].fallback)
+            found += [each for each in fallbacks if each in self.aliases and each not in found]
         return found
 
     def _add(self, alias: str, node: Node) -> None:
@@ -83,38 +82,21 @@ class Models:
     def _model(self, node: Node) -> Model | None:
         _check_params(node["params"], self.problems)
         self._check_access(node)
-        price = self._price(node["price"])
+        if self.complete:
+            self.problems.require(node, "the model", "id", "add `id: PROVIDER:NAME`")
+        price = node["price"]
+        for key in ("input", "output") if self.complete and price.value is not None else ():
+            self.problems.require(price, "the price", key, "add it, in USD per million tokens")
         if node.get("id") is None:
-            if self.complete and not node["id"].broken:
-                self.problems.add(
-                    "missing-key", node.label, "the model has no `id`", "add `id: PROVIDER:NAME`"
-                )
             return None
         if self._check_id(node["id"], []):
             self._check_applies(node)
-        plain = ("base_url", "api_key_env", "max_output_tokens", "context_window", "timeout", "concurrency")
-        return Model(
+        return node.build(
+            Model,
             id=model_name(node["id"], self.files),
             fallback=tuple(model_name(name, self.files) for name in node["fallback"].elements),
-            price=price,
-            session=node.get("session", "fresh"),
+            price=Price(**{"input": 0, "output": 0} | price.fields_of(Price)) if price.value else None,
             params={key: value.data() for key, value in node["params"].present.items()},
-            **{key: node.get(key) for key in plain},
-        )
-
-    def _price(self, node: Node) -> Price | None:
-        if node.value is None:
-            return None
-        for key in ("input", "output"):
-            if self.complete and node.get(key) is None and not node[key].broken:
-                self.problems.add(
-                    "missing-key",
-                    node.label,
-                    f"the price has no `{key}`",
-                    "add it, in USD per million tokens",
-                )
-        return Price(
-            node.get("input", 0), node.get("output", 0), node.get("cache_read"), node.get("cache_write")
         )
 
     def _check_id(self, node: Node, aliases: list[str]) -> bool:
@@ -132,12 +114,9 @@ class Models:
         return True
 
     def _check_concrete(self, reference: Node) -> None:
-        """Inside `models`, `default` can only mean an entry that is one model."""
-        if reference.value == "default" and not isinstance(
-            self.nodes.get("default", reference.holding([])).value, list
-        ):
-            return
-        if reference.value == "default":
+        """Check a reference inside `models`, where `default` can only mean an entry that is one model."""
+        default = self.nodes.get("default")
+        if reference.value == "default" and (default is None or isinstance(default.value, list)):
             message = "`default` is not one model of this spec"
             self.problems.add("unknown-model", reference, message, "name an alias or an id")
         self.check(reference)
@@ -217,9 +196,8 @@ def _check_params(params: Node, problems: Problems) -> None:
     known = model["properties"]["params"]["properties"]
     for key, node in params.present.items():
         if key.lower() in OWNED_PARAMS:
-            problems.add(
-                "reserved-param", node.label, f"`params` may not set {quote(key)}", OWNED_PARAMS[key.lower()]
-            )
+            message = f"`params` may not set {quote(key)}"
+            problems.add("reserved-param", node.label, message, OWNED_PARAMS[key.lower()])
         elif is_credential_name(key):
             report_credential(node.label, problems)
         elif key.lower() in NESTED_PARAMS:

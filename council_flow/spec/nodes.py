@@ -1,14 +1,17 @@
 """YAML values that remember where they were written."""
 
 import re
-from dataclasses import dataclass, field
+from bisect import bisect
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from council_flow.diagnostics import Place
 from council_flow.project import shortest
 from council_flow.secrets import mask
+
+Record = TypeVar("Record")
 
 # Whatever stands after a key that is named like a credential, however little it looks like one.
 _KEY_VALUE = re.compile(
@@ -20,7 +23,7 @@ _KEY_VALUE = re.compile(
 
 @dataclass(eq=False)
 class Source:
-    """A file that was read."""
+    """The path and text of a file that was read."""
 
     path: Path
     text: str
@@ -38,12 +41,21 @@ class Source:
         return self.text.split("\n")
 
     @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    def at(self, offset: int) -> "Node":
+        """An empty node at an offset into the text."""
+        line = bisect(self.line_starts, offset)
+        return Node(None, self, line, offset - self.line_starts[line - 1] + 1)
+
+    @cached_property
     def _masked_lines(self) -> list[str]:
         text = self.text if self.builtin else mask(self.text)
         return _KEY_VALUE.sub(lambda match: match[1] + "*" * len(match[2]), text).split("\n")
 
     def place(self, line: int = 1, column: int = 1) -> Place:
-        """The place, with any credential on its line masked."""
+        """A position in the file, with any credential on its line masked."""
         line = min(line, len(self.lines))
         return Place(self.shown, line, column, self._masked_lines[line - 1])
 
@@ -60,7 +72,7 @@ class Node:
     """How a scalar was written: empty for plain, else its quote or block mark."""
     key: "Node | None" = field(default=None, repr=False)
     broken: bool = False
-    """Its mistake has been reported, so checks that depend on it stay silent."""
+    """True once the node's mistake has been reported, so that checks that depend on it stay silent."""
     absent: bool = False
 
     def __getitem__(self, key: str) -> "Node":
@@ -83,7 +95,7 @@ class Node:
 
     @property
     def intact(self) -> bool:
-        """Whether neither it nor any item of its list is broken."""
+        """Whether neither the node nor any item of its list is broken."""
         return not self.broken and (not isinstance(self.value, list) or len(self.elements) == len(self.value))
 
     @property
@@ -92,7 +104,7 @@ class Node:
 
     @property
     def label(self) -> "Node":
-        """Its key, or itself when it has none."""
+        """The node's key, or the node itself when it has none."""
         return self.key or self
 
     @property
@@ -109,15 +121,34 @@ class Node:
             return {key: node.data() for key, node in self.value.items()}
         return [node.data() for node in self.value] if isinstance(self.value, list) else self.value
 
+    def fields_of(self, record: Any) -> dict[str, Any]:
+        """The entries that are named like a field of a dataclass. Text is stripped, and a list is a tuple."""
+        found = {each.name: self[each.name] for each in fields(record) if self.get(each.name) is not None}
+        return {name: node._plain() for name, node in found.items()}
+
+    def build(self, record: type[Record], **computed: Any) -> Record:
+        """A dataclass from the entries of the same names. `computed` gives the fields that need more work."""
+        plain = self.holding({key: node for key, node in self.entries.items() if key not in computed})
+        return record(**plain.fields_of(record), **computed)
+
+    def _plain(self) -> Any:
+        if isinstance(self.value, list):
+            return tuple(dict.fromkeys(self.strings))
+        return self.value.strip() if isinstance(self.value, str) else self.data()
+
     def holding(self, value: Any) -> "Node":
         """Another value at the same place."""
         return Node(value, self.source, self.line, self.column, self.style, self.key, self.broken)
 
-    def spoil(self) -> None:
+    def mark_broken(self) -> None:
         self.value, self.broken = None, True
+
+    def as_broken(self) -> "Node":
+        """A broken node at the same place."""
+        return Node(None, self.source, self.line, self.column, key=self.key, broken=True)
 
 
 def title_of(identifier: str) -> str:
-    """`final-vote` gives `Final vote`."""
+    """An id as words: `final-vote` gives `Final vote`."""
     words = identifier.replace("-", " ").replace("_", " ")
     return words[:1].upper() + words[1:]

@@ -2,37 +2,29 @@
 
 import functools
 import os
+from dataclasses import replace
 from typing import Any
 
-from council_flow.limits import PERSONAS, SPEC_BYTES
+from council_flow.limits import PERSONAS
 from council_flow.records.spec import Addon, Pack, Persona
-from council_flow.resources import builtin_path
-from council_flow.spec.files import Files, builtin_file, builtin_names, builtin_tree
+from council_flow.spec.files import Files, builtin_names, builtin_tree, read_builtin
 from council_flow.spec.ids import RESERVED_SEATS, check_ids
-from council_flow.spec.nodes import Node, Source, title_of
+from council_flow.spec.nodes import Node, title_of
 from council_flow.spec.problems import Problems
-from council_flow.spec.yaml_reader import read_yaml
-from council_flow.text import read_text
-
-_TEXTS = ("name", "mission", "optimizes_for", "distrusts")
 
 
 def persona_fields(node: Node, files: Files | None) -> dict[str, Any]:
     """The `Persona` fields that an entry sets. Built-in personas name no files."""
-    given = {key for key, child in node.entries.items() if child.value is not None}
-    fields: dict[str, Any] = {key: node.get(key).strip() for key in _TEXTS if key in given}
-    fields |= {
-        key: tuple(dict.fromkeys(node[key].strings)) for key in ("grounded_in", "addons") if key in given
-    }
-    if "model" in given:
+    fields = node.fields_of(Persona)
+    if "model" in fields:
         fields["model"] = None if node.get("model") == "default" else model_name(node["model"], files)
-    if "context" in given and files:
+    if "context" in fields and files:
         fields["context"] = files.documents(node["context"])
     return fields
 
 
 def model_name(node: Node, files: Files | None) -> str:
-    """An alias or an id. A model file's path starts from the file that names it, like any other."""
+    """The alias or id that a node holds. A model file's path starts from the file that names it."""
     name: str = node.value
     provider, _, path = name.partition(":")
     if files is None or provider != "local" or not path.lower().endswith(".gguf"):
@@ -47,7 +39,8 @@ def build_pack(tree: Node, files: Files | None) -> Pack:
     seats = tree["personas"].present
     if files and not tree.source.builtin:
         check_ids((node.label for node in seats.values()), "persona", files.problems, RESERVED_SEATS)
-    return Pack(
+    return tree.build(
+        Pack,
         name=name,
         description=tree.get("description", "").strip(),
         personas=tuple(Persona(key, pack=name, **persona_fields(node, files)) for key, node in seats.items()),
@@ -58,7 +51,7 @@ def build_pack(tree: Node, files: Files | None) -> Pack:
 
 @functools.cache
 def builtin_pack(name: str) -> Pack:
-    return build_pack(builtin_tree(builtin_file("pack", name), "pack"), None)
+    return build_pack(builtin_tree("pack", name), None)
 
 
 @functools.cache
@@ -71,19 +64,13 @@ def pack_trees(at: Node, files: Files) -> list[Node]:
     names = dict.fromkeys(name.strip() for name in at.value.split("+"))
     if len(names) > PERSONAS:
         files.problems.add("limit", at, f"the mix passes the limit of {PERSONAS} packs", "mix fewer")
-        return [Node(None, at.source, broken=True)]
+        return [at.as_broken()]
     return [files.named("pack", at, name) for name in names]
 
 
 @functools.cache
 def builtin_addons() -> dict[str, Addon]:
-    path, problems = builtin_path("specs", "addons.yaml"), Problems()
-    tree = read_yaml(Source(path, read_text(path, SPEC_BYTES), builtin=True), problems)
-    problems.raise_errors()
-    return {
-        key: Addon(key, node.get("name"), node.get("instruction").strip())
-        for key, node in tree.entries.items()
-    }
+    return {key: node.build(Addon, id=key) for key, node in read_builtin("addons.yaml").entries.items()}
 
 
 def build_addons(listed: Node, problems: Problems, complete: bool) -> dict[str, Addon]:
@@ -91,9 +78,7 @@ def build_addons(listed: Node, problems: Problems, complete: bool) -> dict[str, 
     addons = dict(builtin_addons())
     for key, node in listed.present.items():
         base = addons.get(key, Addon(key, title_of(key), ""))
-        addons[key] = Addon(
-            key, node.get("name", base.name), node.get("instruction", base.instruction).strip()
-        )
+        addons[key] = replace(base, **node.fields_of(Addon))
         if complete and not addons[key].instruction and not node["instruction"].broken:
             problems.add("missing-key", node.label, "the add-on has no `instruction`", "say what it adds")
     return addons

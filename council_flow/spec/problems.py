@@ -60,7 +60,7 @@ _MOST_COMPARED = 200
 
 
 class Problems:
-    """Everything found while one spec is loaded."""
+    """The errors and warnings that are found while one spec is loaded."""
 
     def __init__(self) -> None:
         self._found: dict[tuple[str, int, int, str, str], Diagnostic] = {}
@@ -90,6 +90,11 @@ class Problems:
             message = f"checking stopped at the limit of {MOST_PROBLEMS} problems"
             raise SpecError([*self.sorted(), Diagnostic("limit", place, message, "fix those above first")])
 
+    def require(self, node: Node, noun: str, key: str, help: str) -> None:
+        """Report a key that a mapping still lacks once the specs are merged."""
+        if node.get(key) is None and not node[key].broken:
+            self.add("missing-key", node.label, f"{noun} has no `{key}`", help)
+
     @property
     def past_limit(self) -> bool:
         return any(found.code == "limit" for found in self._found.values())
@@ -99,11 +104,12 @@ class Problems:
         return (code, at.source, at.line) in self._lines
 
     def latest(self, *nodes: Node) -> Node:
-        """Of values that clash, the one written in the most derived spec. The first wins a tie."""
+        """The one of several clashing values that the most derived spec wrote. The first wins a tie."""
         written = [node for node in nodes if not node.absent] or [nodes[0]]
         return min(written, key=self.depth)
 
     def depth(self, node: Node) -> int:
+        """How many `extends` lie between the spec and the file that holds the node."""
         return self.layers.index(node.source) if node.source in self.layers else len(self.layers)
 
     def sorted(self) -> tuple[Diagnostic, ...]:

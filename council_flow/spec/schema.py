@@ -38,7 +38,7 @@ _EXAMPLES = {
     ("extends", "string"): "name one spec; to build on two, let one of them extend the other",
     ("rounds", "array"): "list them, each as `- id: NAME`; a round's `repeat` sets its number of passes",
 }
-"""For keys whose wrong type is a misunderstanding, which the general advice would not cure."""
+"""The help for keys whose wrong type is a misunderstanding, which the general advice would not cure."""
 _NAME = {"type": "string", "minLength": 1}
 _CREDENTIAL = re.compile(r"(?i)(x-)?(api[_-]?key|key|token|secret|password|authorization)")
 
@@ -89,9 +89,7 @@ def _typed(node: Node, allowed: dict[str, Schema], problems: Problems) -> Node:
     if len(node.value) > most:
         message = f"{_name(node)} has {len(node.value):,} entries, past the limit of {most:,}"
         problems.add("limit", node.label, message, "use fewer")
-        node = node.holding(None)
-        node.spoil()
-        return node
+        return node.as_broken()
     if is_list:
         each = branches(schema.get("items", {}))
         return node.holding([_typed(item, each, problems) for item in node.value])
@@ -153,14 +151,12 @@ def _report(error: "ValidationError", root: Node, problems: Problems) -> None:
     elif "propertyNames" in error.schema_path:
         entry = node[str(error.instance)]
         message = f"{quote(error.instance)} cannot be an id"
-        fix = schema["patternErrorMessage"] + (
-            "; `name` takes any text" if _name(node) == "`personas`" else ""
-        )
-        problems.add("bad-id", entry.label, message, fix)
+        hint = "; `name` takes any text" if _name(node) == "`personas`" else ""
+        problems.add("bad-id", entry.label, message, schema["patternErrorMessage"] + hint)
     else:
         code, message, fix = _describe(str(error.validator), schema, node)
         problems.add(code, node if node.value is not None else node.label, message, fix)
-        node.spoil()
+        node.mark_broken()
 
 
 def _unknown_keys(node: Node, known: Schema, problems: Problems) -> None:
@@ -173,20 +169,18 @@ def _unknown_keys(node: Node, known: Schema, problems: Problems) -> None:
         meant = nearest(key, known)
         fix = suggest(key, known)
         if param := nearest(key, params, 0.8):
-            meant = None
-            fix = (
-                "put it under `params`" if param == key else f"did you mean `{param}`? It goes under `params`"
-            )
-        elif not meant and (homes := _homes(key)):
+            meant, fix = None, f"did you mean `{param}`? It goes under `params`"
+            fix = "put it under `params`" if param == key else fix
+        elif not meant and (misplaced := nearest(key, _homes(), 0.85)):
             here = "" if "version" in known else f"; here, {fix}"
-            fix = f"`{homes[0]}` belongs under {' or '.join(homes[1])}{here}"
+            fix = f"`{misplaced}` belongs under {' or '.join(_homes()[misplaced])}{here}"
         elif entry.value is None and " " in key:
             meant, fix = None, "inside { }, a comma ends the value: quote text that holds one"
         elif entry.value is None and ":" in key:
             meant, fix = nearest(key.partition(":")[0], known), "put a space after the colon"
         problems.add("unknown-key", entry.label, f"unknown key {quote(key)}", fix)
         if meant and meant not in node.entries:
-            entry.spoil()
+            entry.mark_broken()
             node.value[meant] = entry
 
 
@@ -196,15 +190,9 @@ def report_credential(at: Node, problems: Problems) -> None:
         problems.add("literal-key", at, "a credential is written in the file", fix)
 
 
-def _homes(key: str) -> tuple[str, list[str]] | None:
-    """A key that was written at the wrong level, spelt rightly, and where it belongs."""
-    homes = _homes_by_key()
-    meant = nearest(key, homes, 0.85)
-    return (meant, homes[meant]) if meant else None
-
-
 @functools.cache
-def _homes_by_key() -> dict[str, list[str]]:
+def _homes() -> dict[str, list[str]]:
+    """Where in a spec each key belongs, for a key that was written at the wrong level."""
     homes: dict[str, list[str]] = {}
 
     def visit(schema: Schema, path: str) -> None:
@@ -262,11 +250,8 @@ def _wrong_type(schema: Schema, node: Node) -> tuple[str, str]:
     else:
         found = _KINDS[_TYPES[type(value)]] if isinstance(value, dict | list) else quote(value)
     fix = f"write {wanted}"
-    if (
-        node.key
-        and "anyOf" not in schema
-        and (example := _EXAMPLES.get((node.key.value, next(iter(allowed)))))
-    ):
+    example = _EXAMPLES.get((node.key.value, next(iter(allowed)))) if node.key else None
+    if example and "anyOf" not in schema:
         fix = example
     elif "array" in allowed and isinstance(value, str):
         fix = "put the items in brackets, as in [a, b]"

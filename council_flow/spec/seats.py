@@ -1,6 +1,5 @@
-"""Who sits on the council, as far as that is known without a topic."""
+"""Who sits on a council: the first seats of its packs, then the spec's `personas` entries."""
 
-import dataclasses
 import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from council_flow.spec.files import Files
 from council_flow.spec.ids import RESERVED_SEATS, check_ids
 from council_flow.spec.merge import Merged
 from council_flow.spec.models import Models
-from council_flow.spec.nodes import Node
+from council_flow.spec.nodes import Node, title_of
 from council_flow.spec.packs import (
     build_addons,
     build_pack,
@@ -80,11 +79,9 @@ def seat(
     if not seats:
         raise UsageError("the council has no seats", "name a `pack`, or add a seat under `personas`")
     _check_limit(len(seats))
-    return tuple(replace(persona, name=persona.name or _title(persona.id)) for persona in seats.values())
-
-
-def _title(id: str) -> str:
-    return id.replace("-", " ").replace("_", " ").title()
+    return tuple(
+        replace(persona, name=persona.name or title_of(persona.id).title()) for persona in seats.values()
+    )
 
 
 def _check_limit(seats: int) -> None:
@@ -106,16 +103,14 @@ def _has_brief(persona: Persona) -> bool:
 
 
 class Seats:
-    """Builds the packs, add-ons and persona entries, and seats them as a run without flags would."""
+    """A spec's packs, add-ons and persona entries, seated and checked as for a run with no topic or flags."""
 
     def __init__(self, merged: Merged, files: Files, models: Models) -> None:
         self.root, self.files, self.problems, self.models = merged.root, files, files.problems, models
         self.listed = self.root["personas"]
         self.addons = build_addons(self.root["addons"], self.problems, merged.complete)
         self._addons_known = merged.complete and not self.root["addons"].broken
-        self.known = merged.complete and not any(
-            self.root[key].broken for key in ("pack", "size", "personas")
-        )
+        self.known = merged.complete and not any(self.root[k].broken for k in ("pack", "size", "personas"))
         """False when a mistake that was already reported hides who is seated."""
         self._built: dict[Node, Pack] = {}
         self.auto = self.root.get("pack") == "auto"
@@ -183,8 +178,7 @@ class Seats:
             self.problems.add("unknown-persona", use, message, suggest(name, personas))
             return {}
         self._check_references(tree["personas"][name])
-        fields = (field.name for field in dataclasses.fields(Persona) if field.name != "id")
-        return {field: getattr(personas[name], field) for field in fields}
+        return {field: value for field, value in vars(personas[name]).items() if field != "id"}
 
     def _seat(self) -> tuple[Persona, ...]:
         size, at = self.root.get("size"), self.root["size"]
@@ -194,9 +188,8 @@ class Seats:
             self.problems.add("limit", at, f"`size` passes the limit of {PERSONAS} personas", "seat fewer")
         elif not self.auto and not self._named:
             if size and self.root["pack"].absent:
-                self.problems.add(
-                    "conflict", at.label, "`size` is set without a `pack`", "add one, or remove it"
-                )
+                message = "`size` is set without a `pack`"
+                self.problems.add("conflict", at.label, message, "add one, or remove it")
             return self._apply(())
         else:
             strategy = builtin_pack("strategy")
@@ -212,39 +205,38 @@ class Seats:
         return ()
 
     def _apply(self, taken: tuple[Persona, ...]) -> tuple[Persona, ...]:
-        """An empty council is left for `_check_count`, which knows what else may have caused it."""
+        """Apply the entries. An empty council is left for `_check_count`, which knows the other causes."""
         ids = {persona.id for persona in taken} | set(self.entries)
         anyone = any(self.entries.get(key, {}) is not None for key in ids)
         return seat(taken, self._named, self.entries) if anyone else ()
 
     def _check_unseated(self, declared: set[str]) -> None:
+        pack, depth = self.root["pack"], self.problems.depth
         for key, node in self.listed.entries.items():
             # A `null` written for an earlier pack is not a mistake of the spec that changed the pack.
-            stale = not self.root["pack"].absent and self.problems.depth(node) > self.problems.depth(
-                self.root["pack"]
-            )
+            stale = not pack.absent and depth(node) > depth(pack)
             if self.entries[key] is not None or key in declared or stale:
                 continue
-            packs = builtin_packs() if self.auto else self._named
-            names = [persona.id for pack in packs for persona in pack.personas]
-            if key not in names and not (
-                packs and any(p.id == key for p in builtin_pack("strategy").personas)
-            ):
-                fix = suggest(
-                    key, [*names, *sorted(declared)], f"write `{key}: {{}}` to add a seat with no brief"
-                )
+            names = [persona.id for persona in self._on_offer()]
+            spares = [persona.id for persona in builtin_pack("strategy").personas] if names else []
+            if key not in names + spares:
+                otherwise = f"write `{key}: {{}}` to add a seat with no brief"
+                fix = suggest(key, [*names, *sorted(declared)], otherwise)
                 message = f"an empty entry unseats a persona, but there is no {quote(key)}"
                 self.problems.add("unknown-persona", node.label, message, fix)
                 self.known = False
+
+    def _on_offer(self) -> list[Persona]:
+        """Every persona of the spec's packs, or under `auto` of the built-in ones."""
+        return [p for pack in (builtin_packs() if self.auto else self._named) for p in pack.personas]
 
     def _check_count(self) -> None:
         size = self.root.get("size")
         number = max(len(self.seated), size if self.auto and isinstance(size, int) else 0)
         at = self.problems.latest(self.listed.label, self.root["size"], self.root["pack"])
         if number > PERSONAS:
-            self.problems.add(
-                "limit", at, f"{number} seats pass the limit of {PERSONAS} personas", "seat fewer"
-            )
+            message = f"{number} seats pass the limit of {PERSONAS} personas"
+            self.problems.add("limit", at, message, "seat fewer")
         elif number > _MOST_USEFUL_SEATS:
             fix = f"every seat adds a call per round and lengthens each prompt; keep to {_MOST_USEFUL_SEATS}"
             self.problems.add("many-seats", at, f"the council has {number} seats", fix)
@@ -254,15 +246,13 @@ class Seats:
         folded = {key.casefold(): node for key, node in self.listed.present.items()}
         for persona in self.seated:
             if persona.id not in self.entries and (node := folded.get(persona.id.casefold())):
-                message = (
-                    f"{quote(node.label.value)} differs from the pack's `{persona.id}` only in letter case"
-                )
-                self.problems.add(
-                    "duplicate-id", node.label, message, f"write `{persona.id}` to amend that seat"
-                )
+                written = quote(node.label.value)
+                message = f"{written} differs from the pack's `{persona.id}` only in letter case"
+                fix = f"write `{persona.id}` to amend that seat"
+                self.problems.add("duplicate-id", node.label, message, fix)
 
     def _check_judge(self) -> None:
-        """The judge's call is billed and reported under that id."""
+        """Refuse a seat with the id `judge`, under which the judge's call is billed and reported."""
         judge = self.root["output"]["judge"]
         if judge.value and "judge" in self._ids:
             message = "`output.judge` is set, so no seat can have the id `judge`"
@@ -272,7 +262,7 @@ class Seats:
     def _warn(self, pack_entries: list[Node]) -> None:
         if self.problems.reported:
             return  # A brief with a mistake in it would be judged on what is left of it.
-        self._warn_of_slips()
+        self._warn_if_misspelt()
         briefed = list(filter(_has_brief, self.seated))
         if briefed and not self.auto and not any("execution" in p.grounded_in for p in self.seated):
             at = self.problems.latest(self.listed.label, self.root["size"], self.root["pack"])
@@ -285,17 +275,14 @@ class Seats:
             model = repr(alias or Model(names[p.id] or ""))
             brief = (p.mission, p.optimizes_for, p.distrusts, frozenset(p.addons), p.context, model)
             if (twin := first.setdefault(brief, p.id)) != p.id:
-                places = [
-                    entries[key].label for key in (p.id, twin) for entries in (self.listed, *pack_entries)
-                ]
+                places = [each[key].label for key in (p.id, twin) for each in (self.listed, *pack_entries)]
                 message = f"`{p.id}` has the same brief and model as `{twin}`"
                 fix = "give it another concern, add-on or model, or remove it"
                 self.problems.add("twin-seats", self.problems.latest(*places), message, fix)
 
-    def _warn_of_slips(self) -> None:
-        """A seat with no brief and no name, whose id is that of a pack's persona or nearly so."""
-        packs = builtin_packs() if self.auto else self._named
-        homes = {p.id: pack.name for pack in packs for p in pack.personas if _has_brief(p)}
+    def _warn_if_misspelt(self) -> None:
+        """Warn of a seat with no brief and no name, whose id is that of a pack's persona or nearly so."""
+        homes = {persona.id: persona.pack for persona in self._on_offer() if _has_brief(persona)}
         for persona in self.seated:
             node = self.listed[persona.id]
             if node.absent or _has_brief(persona) or node.get("name") or node.get("use"):

@@ -17,13 +17,13 @@ class MissingFile(UsageError):
 
 
 class Disk:
-    """These use `os.path`, which unlike `Path` does not raise on a name that no file could have."""
+    """The files on disk. It uses `os.path`, which unlike `Path` does not raise on an impossible name."""
 
     prefix = ""
     """What stands before a path in a diagnostic."""
 
     def real(self, path: Path) -> Path:
-        """With symlinks resolved. A loop of links comes back as a path that is no file."""
+        """The path with symlinks resolved. A loop of links comes back as a path that is no file."""
         return Path(os.path.realpath(path))
 
     def exists(self, path: Path) -> bool:

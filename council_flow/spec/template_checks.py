@@ -58,7 +58,7 @@ def check_templates(spec: Spec, merged: Merged, templates: TemplateFiles) -> Non
 
 
 class _Trial:
-    """Renders with made-up values, and reports only the failures that real values would meet too."""
+    """A rendering with made-up values, which reports only the failures that real values would meet too."""
 
     def __init__(self, spec: Spec, templates: TemplateFiles) -> None:
         self.spec, self.templates, self.problems = spec, templates, templates.problems
@@ -85,9 +85,8 @@ class _Trial:
         try:
             sandbox.compiled(parsed.key, parsed.text)
         except TemplateSyntaxError as error:
-            self.problems.add(
-                "template-syntax", parsed.at(error.lineno), str(error.message), "rewrite this tag"
-            )
+            at = parsed.at(error.lineno)
+            self.problems.add("template-syntax", at, str(error.message), "rewrite this tag")
         except LimitError as error:
             self.problems.add("limit", parsed.at(1), f"the template {error.message}", error.help)
         else:
@@ -106,20 +105,16 @@ class _Trial:
             key, line = sandbox.failing_line(cause) or (parsed.key, 1)
             holder = parsed if key == parsed.key else self.templates.parsed.get(key)
             at = holder.at(line) if holder else parsed.at(1)
+            is_mistyped = isinstance(cause, TypeError | TemplateRuntimeError)
             if isinstance(error, LimitError):
                 reason = cause.message if isinstance(cause, LimitError) else "passed the limit on recursion"
-                self.problems.add(
-                    "limit", at, f"the template {reason.removeprefix(f'the template {key} ')}", error.help
-                )
+                reason = reason.removeprefix(f"the template {key} ")
+                self.problems.add("limit", at, f"the template {reason}", error.help)
             elif unset := re.fullmatch(r"'(\w+)' is undefined", str(cause)):
                 at = holder.at(line, unset[1]) if holder else at
                 message = f"{quote(unset[1])} is undefined on some branches"
                 self.problems.add("undefined-name", at, message, "set it before the branch, too")
-            elif (
-                full
-                and isinstance(cause, TypeError | TemplateRuntimeError)
-                and not isinstance(cause, UndefinedError)
-            ):
+            elif full and is_mistyped and not isinstance(cause, UndefinedError):
                 fix = "join text with `~`; an input is text, so use `| int` to count with it"
                 if isinstance(cause, SecurityError):
                     fix = "that method is not available; most have a filter, such as `format`"

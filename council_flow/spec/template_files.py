@@ -53,41 +53,30 @@ class Parsed:
         return self.origin.source.builtin
 
     def at(self, line: int, word: str = "", after: str = "") -> Node:
-        """Jinja records lines but not columns, so the word is looked for in the tags from that line on."""
+        """Where a word stands in the file. Jinja records no columns, so it is looked for from `line` on."""
         offset = sum(len(text) + 1 for text in self.text.split("\n")[: line - 1])
-        found = None
         for lead in dict.fromkeys((after, "")) if word else ():
-            pattern = re.compile(rf"{lead}(?<!\w)({re.escape(word)})(?!\w)")
-            found = found or next(
-                (m for m in pattern.finditer(self.text, offset) if self._in_tag(m.start(1))), None
-            )
-        if found:
-            return self._node(found.start(1))
+            for found in re.compile(rf"{lead}(?<!\w)({re.escape(word)})(?!\w)").finditer(self.text, offset):
+                if self._in_tag(found.start(1)):
+                    return self.origin.source.at(self._in_file(found.start(1)))
         rest = self.text[offset:].partition("\n")[0]
         tag = re.search(r"\{[{%#]", rest) or re.search(r"\S", rest)
-        return self._node(offset + (tag.start() if tag else 0))
+        return self.origin.source.at(self._in_file(offset + (tag.start() if tag else 0)))
 
     def _in_tag(self, offset: int) -> bool:
-        opened, closed = (
-            max(self.text.rfind(mark, 0, offset) for mark in marks) for marks in (("{{", "{%"), ("}}", "%}"))
-        )
-        return opened > closed
-
-    def _node(self, offset: int) -> Node:
-        source = self.origin.source
-        if self.inline:
-            offset = self._in_file(offset)
-        line_start = source.text.rfind("\n", 0, offset) + 1
-        return Node(None, source, source.text.count("\n", 0, offset) + 1, offset - line_start + 1)
+        opened = max(self.text.rfind(mark, 0, offset) for mark in ("{{", "{%"))
+        return opened > max(self.text.rfind(mark, 0, offset) for mark in ("}}", "%}"))
 
     def _in_file(self, offset: int) -> int:
-        """Quoting and folding only add characters or change blanks, so the others are matched in order."""
-        source = self.origin.source
-        position = sum(len(line) + 1 for line in source.lines[: self.origin.line - 1])
-        is_block = self.origin.style in ("|", ">")
-        start = position = position + (
-            len(source.lines[self.origin.line - 1]) if is_block else self.origin.column - 1
-        )
+        """The offset in the file of an offset in the template.
+
+        In YAML, quoting and folding only add characters or change blanks, so the others are matched in order.
+        """
+        if not self.inline:
+            return offset
+        source, line = self.origin.source, self.origin.line - 1
+        before = len(source.lines[line]) if self.origin.style in ("|", ">") else self.origin.column - 1
+        start = position = source.line_starts[line] + before
         for char in self.text[: offset + 1]:
             if "!" <= char <= "~" and not (position := source.text.find(char, position) + 1):
                 return start
@@ -95,12 +84,14 @@ class Parsed:
 
 
 class TemplateFiles:
+    """The templates that one spec names, and those that they extend, include or import."""
+
     def __init__(self, files: Files) -> None:
         self.files, self.problems = files, files.problems
         self.parsed: dict[str, Parsed] = {}
         """The user's templates by key: the path from the spec's folder."""
         self.tokens = 0
-        """In all the templates so far. Past `MOST_TOKENS`, no more are parsed and none is checked."""
+        """The Jinja tokens so far. Past `MOST_TOKENS`, no more are parsed and none is checked."""
         self._loading: list[str] = []
 
     @property
@@ -113,9 +104,8 @@ class TemplateFiles:
         if is_bare(name):
             if name not in builtins:
                 fix = suggest(name, builtins, f"give a path, such as prompts/{name}.j2")
-                self.problems.add(
-                    "unknown-template", at, f"no built-in template for this is named {quote(name)}", fix
-                )
+                message = f"no built-in template for this is named {quote(name)}"
+                self.problems.add("unknown-template", at, message, fix)
             return name
         folder = Path(os.path.relpath(at.source.path.parent, self.files.folder)).as_posix()
         key = sandbox.template_key(name, f"{folder}/spec")
@@ -126,7 +116,7 @@ class TemplateFiles:
         return self._parse(Parsed(sandbox.INLINE, at.value.strip(), at))
 
     def get(self, key: str) -> Parsed | None:
-        """`None` for a template whose absence has been reported."""
+        """A built-in or a user's template, or `None` for one whose absence has been reported."""
         return _builtin(key) if key in builtin_templates() else self.parsed.get(key)
 
     def reached(self, parsed: Parsed) -> list[Parsed]:
@@ -135,21 +125,18 @@ class TemplateFiles:
         for each in found:
             if each.tree is None or any(key not in self.parsed for key in each.links):
                 return []
-            found += [
-                self.parsed[key] for key in dict.fromkeys(each.links) if key and self.parsed[key] not in found
-            ]
+            linked = (self.parsed[key] for key in dict.fromkeys(each.links) if key)
+            found += [other for other in linked if other not in found]
         return found
 
     def _load(self, key: str, at: Node, name: str) -> None:
         if key in self._loading:
-            ring = " -> ".join(
-                k.removeprefix("./") for k in [*self._loading[self._loading.index(key) :], key]
-            )
-            self.problems.add("cycle", at, f"templates form a cycle: {ring}", "remove one of these links")
+            ring = [*self._loading[self._loading.index(key) :], key]
+            message = "templates form a cycle: " + " -> ".join(each.removeprefix("./") for each in ring)
+            self.problems.add("cycle", at, message, "remove one of these links")
         elif key not in self.parsed and len(self.parsed) >= MOST_TEMPLATES:
-            self.problems.add(
-                "limit", at, f"the spec passes the limit of {MOST_TEMPLATES} templates", "use fewer"
-            )
+            message = f"the spec passes the limit of {MOST_TEMPLATES} templates"
+            self.problems.add("limit", at, message, "use fewer")
         elif key not in self.parsed:
             path = self.files.confine(at, name, key.removeprefix("./"))
             if path and (source := self.files.definition(path, at)):
@@ -164,18 +151,16 @@ class TemplateFiles:
         try:
             self.tokens += (tokens := sandbox.count_tokens(parsed.text))
             if tokens <= sandbox.TOKENS and self.tokens > MOST_TOKENS:
-                raise LimitError(
-                    f"takes the spec past the limit of {MOST_TOKENS:,} Jinja tokens", "use loops"
-                )
+                message = f"takes the spec past the limit of {MOST_TOKENS:,} Jinja tokens"
+                raise LimitError(message, "use loops")
             tree = sandbox.parse(parsed.text)
             links = list(tree.find_all(LINKS))
         except TemplateSyntaxError as error:
             self._report_syntax(parsed, error)
-        except (LimitError, RecursionError) as error:
-            reason = (
-                error if isinstance(error, LimitError) else LimitError("is nested too deeply", "simplify it")
-            )
-            self.problems.add("limit", parsed.at(1), f"the template {reason.message}", reason.help)
+        except LimitError as error:
+            self.problems.add("limit", parsed.at(1), f"the template {error.message}", error.help)
+        except RecursionError:
+            self.problems.add("limit", parsed.at(1), "the template is nested too deeply", "simplify it")
         else:
             parsed.tree = tree
             for link in links:
@@ -193,14 +178,12 @@ class TemplateFiles:
         self.problems.add("template-syntax", at, mask(message[:1].lower() + message[1:400]), fix)
 
     def _follow(self, parsed: Parsed, target: nodes.Expr) -> None:
-        if not isinstance(target, nodes.Const) or not isinstance(target.value, str):
+        name = literal_text(target)
+        at = parsed.at(target.lineno, name or "")
+        if name is None:
             fix = "write the name in quotes, and choose between templates with {% if %}"
-            self.problems.add(
-                "unknown-template", parsed.at(target.lineno), "a template's name is computed", fix
-            )
-            return
-        name, at = target.value, parsed.at(target.lineno, target.value)
-        if is_bare(name) and name not in builtin_templates():
+            self.problems.add("unknown-template", at, "a template's name is computed", fix)
+        elif is_bare(name) and name not in builtin_templates():
             fix = suggest(name, ROUND_PROMPTS, f"give a path, such as {name}.j2")
             self.problems.add("unknown-template", at, f"no built-in template is named {quote(name)}", fix)
         elif not is_bare(name) and parsed.inline:
@@ -209,6 +192,10 @@ class TemplateFiles:
         elif not is_bare(name):
             parsed.links.append(key := sandbox.template_key(name, parsed.key))
             self._load(key, at, name)
+
+
+def literal_text(node: nodes.Node) -> str | None:
+    return node.value if isinstance(node, nodes.Const) and isinstance(node.value, str) else None
 
 
 @functools.cache

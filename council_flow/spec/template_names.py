@@ -1,31 +1,21 @@
-"""Checking every name in a template, on every branch, against the variables that it will be given."""
+"""Checking every name in a template, on every branch, against the variables that it will be given.
+
+Shapes are written as in `prompt_variables.py`. `None` is an unknown shape, on which anything is allowed.
+"""
 
 from collections import ChainMap, Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from jinja2 import nodes
+from jinja2.runtime import LoopContext
 
 from council_flow.spec.nodes import Node
 from council_flow.spec.problems import Problems, nearest, quote, suggest
-from council_flow.spec.template_files import Parsed, TemplateFiles
+from council_flow.spec.template_files import Parsed, TemplateFiles, literal_text
 from council_flow.templates import bounds, sandbox
 
-_LOOP = dict.fromkeys(
-    (
-        "index",
-        "index0",
-        "revindex",
-        "revindex0",
-        "first",
-        "last",
-        "length",
-        "depth",
-        "depth0",
-        "cycle",
-        "changed",
-    )
-)
+_LOOP = dict.fromkeys(name for name in dir(LoopContext) if not name.startswith("_"))
 _MOST_VISITS = 8
 """How often one included template is checked, each time with the names of the place that includes it."""
 Scope = ChainMap[str, Any]
@@ -39,6 +29,8 @@ _TEST_POSITION = {"reject": 0, "select": 0, "rejectattr": 1, "selectattr": 1}
 
 
 class Expressions:
+    """Works out the shape of a Jinja expression, and reports each name in it that does not exist."""
+
     def __init__(self, problems: Problems, variables: dict[str, Any], assigned: Collection[str]) -> None:
         self.problems, self.variables = problems, variables
         self.assigned = assigned
@@ -57,7 +49,7 @@ class Expressions:
             case nodes.Getitem():
                 owner = self.shape(parsed, node.node, scope)
                 self.shape(parsed, node.arg, scope)
-                if (key := _text(node.arg)) is not None:
+                if (key := literal_text(node.arg)) is not None:
                     return self._attribute(parsed, node, owner, key)
                 if isinstance(owner, list):
                     return owner if isinstance(node.arg, nodes.Slice) else owner[0]
@@ -136,14 +128,14 @@ class Expressions:
         self._known("test" if is_test else "filter", parsed, node, node.name)
         if is_test:
             return _PLAIN
-        texts = [_text(argument) for argument in node.args]
+        texts = [literal_text(argument) for argument in node.args]
         if node.name == "map" and texts and texts[0]:
             self._known("filter", parsed, node, texts[0])
         if (position := _TEST_POSITION.get(node.name, len(texts))) < len(texts) and (test := texts[position]):
             self._known("test", parsed, node, test)
         if not isinstance(value, list):
             return None
-        named = {str(keyword.key): _text(keyword.value) for keyword in node.kwargs}
+        named = {str(keyword.key): literal_text(keyword.value) for keyword in node.kwargs}
         path = texts[0] if texts and node.name in _NAMES_ATTRIBUTE else named.get("attribute")
         picked = None
         for dotted in path.split(",") if path else ():
@@ -171,9 +163,8 @@ class Expressions:
             self.problems.add(code, parsed.at(node.lineno, word, after), message, fix)
         elif self.link:
             message = "this built-in template reads variables that are not given here"
-            self.problems.add(
-                "unknown-template", self.link, message, "a prompt extends `turn`, a report `adr`"
-            )
+            fix = "a prompt extends `turn`, a report `adr`"
+            self.problems.add("unknown-template", self.link, message, fix)
 
 
 class NameCheck:
@@ -224,15 +215,15 @@ class NameCheck:
         return chain, complete
 
     def _linked(self, parsed: Parsed, target: nodes.Expr) -> Parsed | None:
-        if not isinstance(target, nodes.Const) or not isinstance(target.value, str):
+        if (name := literal_text(target)) is None:
             return None
-        linked = self.templates.get(sandbox.template_key(target.value, parsed.key))
+        linked = self.templates.get(sandbox.template_key(name, parsed.key))
         if linked and linked.builtin and not parsed.builtin:
-            self.expressions.link = parsed.at(target.lineno, target.value)
+            self.expressions.link = parsed.at(target.lineno, name)
         return linked
 
     def _check_child(self, parsed: Parsed, body: list[nodes.Node], inherited: list[str]) -> None:
-        """Jinja silently drops whatever a child template has outside its parent's blocks."""
+        """Report what a child template has outside its parent's blocks, which Jinja silently drops."""
         extended = False
         for node in body:
             extended |= isinstance(node, nodes.Extends)
@@ -283,9 +274,8 @@ class NameCheck:
                 self._statements(parsed, node.body, scope.new_child(dict(ChainMap(*pairs))))
             case nodes.Macro() | nodes.CallBlock():
                 names = [argument.name for argument in node.args] + ["caller", "varargs", "kwargs"]
-                self.macros.append(
-                    (parsed, [*node.defaults, *node.body], scope.new_child(dict.fromkeys(names)))
-                )
+                inner = scope.new_child(dict.fromkeys(names))
+                self.macros.append((parsed, [*node.defaults, *node.body], inner))
                 if isinstance(node, nodes.Macro):
                     scope[node.name] = None
                 else:
@@ -316,9 +306,8 @@ class NameCheck:
                 name, alias = entry if isinstance(entry, tuple) else (entry, entry)
                 if exported is not None and name not in exported:
                     message = f"the imported template does not define {quote(name)}"
-                    self.problems.add(
-                        "undefined-name", parsed.at(node.lineno, name), message, suggest(name, exported)
-                    )
+                    at = parsed.at(node.lineno, name)
+                    self.problems.add("undefined-name", at, message, suggest(name, exported))
                 scope[alias] = None
 
 
@@ -341,10 +330,6 @@ def _first_text(parsed: Parsed, output: nodes.Output) -> Node | None:
         if text := part.data.lstrip():
             return parsed.at(part.lineno + part.data.count("\n", 0, len(part.data) - len(text)))
     return None
-
-
-def _text(node: nodes.Node) -> str | None:
-    return node.value if isinstance(node, nodes.Const) and isinstance(node.value, str) else None
 
 
 def _written(node: nodes.Node | None) -> str:

@@ -1,4 +1,4 @@
-"""YAML text to nodes. It works from parser events, so a limit applies before anything is expanded."""
+"""Reading YAML into nodes. It works from parser events, so a limit applies before anything is expanded."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _QUOTE = "put the whole value in quotes, or write `|` and put the text on indent
 
 
 class _Refused(Exception):
-    """Holds the arguments of `Problems.add`."""
+    """A mistake that ends the reading of a file. Its arguments are those of `Problems.add`."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ def read_yaml(source: Source, problems: Problems, total: Size | None = None) -> 
     except _Refused as refused:
         problems.add(*refused.args)
     except yaml.YAMLError as error:
-        at, message, fix = explain(error, source)
+        at, message, fix = _explain(error, source)
         if "nesting depth" in message:  # libyaml looks ahead, and has a limit of its own.
             problems.add("limit", at, *_TOO_DEEP)
         else:
@@ -54,9 +54,6 @@ def read_yaml(source: Source, problems: Problems, total: Size | None = None) -> 
 class _Reader:
     def __init__(self, source: Source, problems: Problems, total: Size) -> None:
         self.source, self.problems = source, problems
-        # YAML 1.1 breaks lines at three more characters than editors do, so positions come from offsets.
-        self.odd_breaks = bool(re.search("[\x85\u2028\u2029]", source.text))
-        self.counted = (0, 1, 0)
         self.events = yaml.parse(source.text, _Loader)
         self.anchors: dict[str, tuple[Node, Size]] = {}
         self.total = total
@@ -72,15 +69,9 @@ class _Reader:
                 root = root or found
         return root or Node("", self.source)
 
-    def at(self, event: Any, value: Any = None) -> Node:
-        mark = event.start_mark
-        if not self.odd_breaks:
-            return Node(value, self.source, mark.line + 1, mark.column + 1)
-        text, (offset, line, start) = self.source.text, self.counted
-        line += text.count("\n", offset, mark.index)
-        start = max(start, text.rfind("\n", offset, mark.index) + 1)
-        self.counted = (max(offset, mark.index), line, start)
-        return Node(value, self.source, line, mark.index - start + 1)
+    def at(self, event: Any) -> Node:
+        # YAML 1.1 breaks lines at three more characters than editors do, so positions come from offsets.
+        return self.source.at(event.start_mark.index)
 
     def node(self, event: Any, depth: int) -> tuple[Node, int]:
         """The node that starts with this event, and how many levels it has."""
@@ -106,7 +97,7 @@ class _Reader:
         return node, height
 
     def check_whole(self, node: Node, end: Any) -> None:
-        """Prose without quotes that YAML cuts short, with no complaint."""
+        """Report unquoted prose that YAML silently cuts short."""
         if _GLUED_COMMENT.match(self.source.text, end.index):
             fix = "put the whole value in quotes, or a space after `#` if it is a comment"
             self.problems.add("ignored-text", node, "YAML drops the rest of this text, from `#` on", fix)
@@ -186,36 +177,33 @@ class _Reader:
         self.problems.add("duplicate-key", again, message, "merge the two or rename one", related=first)
 
 
-def explain(error: yaml.YAMLError, source: Source) -> tuple[Node, str, str]:
-    """The place, the message and the help."""
+def _explain(error: yaml.YAMLError, source: Source) -> tuple[Node, str, str]:
+    """Turn the parser's complaint into a place, a message, and what to quote or change."""
+
+    def near(offset: int) -> Node:
+        return source.at(min(offset, len(source.text.rstrip("\n"))))
+
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         found = _UNPRINTABLE.search(source.text)
-        at = _at(source, found.start() if found else 0)
+        at = near(found.start() if found else 0)
         return at, "YAML does not allow this control character", "delete it"
     problem, context = error.problem or "", error.context or ""
-    at = _at(source, error.problem_mark.index)
-    opened = _at(source, error.context_mark.index) if error.context_mark else at
+    at = near(error.problem_mark.index)
+    opened = near(error.context_mark.index) if error.context_mark else at
     line = source.lines[at.line - 1]
     indentation = line[: len(line) - len(line.lstrip())]
     if odd := re.search("[^ ]", indentation):
         kind = "a tab" if odd[0] == "\t" else f"the character U+{ord(odd[0]):04X}"
         return Node(None, source, at.line, odd.end()), f"{kind} is used as indentation", "indent with spaces"
     if line.startswith("```"):
-        return (
-            at,
-            "this is a Markdown code fence, not YAML",
-            "delete this line, and the other end of the fence",
-        )
+        return at, "this is a Markdown code fence, not YAML", "delete this line, and the fence's other end"
     for number in (opened.line, max(at.line - 1, 1), at.line):
         if odd := _ODD_COLON.match(source.lines[number - 1]):
             message = f"the character U+{ord(odd[0][-1]):04X} stands in place of `: `"
             return Node(None, source, number, odd.end()), message, "type a plain colon and a plain space"
     if "escape" in problem or "hexdecimal" in problem:
-        return (
-            at,
-            "a backslash in double quotes starts an escape",
-            "use single quotes, or double the backslash",
-        )
+        fix = "use single quotes, or double the backslash"
+        return at, "a backslash in double quotes starts an escape", fix
     if "quoted scalar" in context:
         return opened, "this quote is never closed", "add the closing quote"
     value = _VALUE.match(line)
@@ -228,22 +216,12 @@ def explain(error: yaml.YAMLError, source: Source) -> tuple[Node, str, str]:
             return at, "unquoted text cannot hold a colon followed by a space", _QUOTE
         fix = "line it up with its neighbours; check that the line above has `key: value`, and quote text"
         return at, "a key cannot start here", fix
+    if "flow" in context and at.line == opened.line:
+        return at, f"{problem} inside brackets", "close the bracket, and quote text that holds , : ? [ or {"
     if "flow" in context:
-        if at.line == opened.line:
-            return (
-                at,
-                f"{problem} inside brackets",
-                "close the bracket, and quote text that holds , : ? [ or {",
-            )
         return opened, "this bracket is not closed where expected", "close it, and put commas between items"
     if "simple key" in context:
         return opened, "this line is not `key: value`", "add a colon and a space, or indent text that runs on"
     if start:
         return at, f"YAML gives a meaning to `{start[0]}` at the start of a value", _QUOTE
     return at, problem, "line this up with the keys or `-` items that it belongs with"
-
-
-def _at(source: Source, offset: int) -> Node:
-    offset = min(offset, len(source.text.rstrip("\n")))
-    line_start = source.text.rfind("\n", 0, offset) + 1
-    return Node(None, source, source.text.count("\n", 0, offset) + 1, offset - line_start + 1)

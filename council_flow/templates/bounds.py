@@ -1,4 +1,4 @@
-"""What one rendering may spend. Anything that could grow is measured before it is built."""
+"""The limits on one rendering. Anything that could grow is measured before it is built."""
 
 import re
 import sys
@@ -31,7 +31,7 @@ Arguments = tuple[Any, ...]
 
 
 class Meter:
-    """Counts processor time, not wall time, so that a busy machine does not fail a sound template."""
+    """The memory and time that a rendering has used. It counts CPU time, so a busy machine fails nothing."""
 
     def __init__(self) -> None:
         self.deadline = time.thread_time() + SECONDS
@@ -52,7 +52,7 @@ METER: ContextVar[Meter | None] = ContextVar("meter", default=None)
 
 
 def meter() -> Meter:
-    """There is none while a template compiles, which stops Jinja from evaluating constants unmetered."""
+    """The current meter. There is none during compiling, so Jinja cannot evaluate constants unmetered."""
     if (current := METER.get()) is None:
         raise TemplateRuntimeError("not rendering")
     return current
@@ -142,11 +142,11 @@ def _require_data(value: Any) -> None:
 
 
 def _free(value: Any, arguments: Arguments) -> None:
-    """Takes no more time or room than its input."""
+    """Allow a call that takes no more time or room than its input."""
 
 
 def on_numbers(value: Any, arguments: Arguments) -> None:
-    """Jinja's tests of parity apply `%`, which on text is formatting."""
+    """Keep text out of Jinja's tests of parity, which apply `%` and so would format it."""
     if isinstance(value, str):
         raise TemplateRuntimeError("text is neither odd nor even")
     weigh((value, *arguments))

@@ -101,7 +101,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return template_key(template, parent)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        """A key comes before a method of the same name, so that an input may be called `items`."""
+        """Read a key before a method of the same name, so that an input may be called `items`."""
         if type(obj) is dict and attribute in obj:
             return obj[attribute]
         return super().getattr(obj, attribute)
@@ -179,12 +179,12 @@ def language() -> Environment:
 
 
 def count_tokens(source: str) -> int:
-    """Counts no further than just past the limit."""
+    """The number of Jinja tokens in a source, counted no further than just past the limit."""
     return sum(1 for _ in islice(language().lex(source), TOKENS + 1))
 
 
 def parse(source: str) -> nodes.Template:
-    """Raises `TemplateSyntaxError`, or `LimitError` for a template that would take too long to compile."""
+    """A template's syntax tree. Raises `TemplateSyntaxError`, or `LimitError` if it is too large."""
     if len(source) > TOKENS and count_tokens(source) > TOKENS:
         raise LimitError(f"is past the limit of {TOKENS:,} Jinja tokens", "split it, or use loops")
     try:
@@ -195,7 +195,7 @@ def parse(source: str) -> nodes.Template:
 
 @functools.lru_cache(maxsize=1024)
 def compiled(name: str, source: str) -> CodeType:
-    """Shared by every `Templates`, so that a source is compiled once per process."""
+    """A template's metered code. Every `Templates` shares it, so a source is compiled once per process."""
     meter, started = bounds.METER.get(), time.thread_time()
     token = bounds.METER.set(None)
     try:
