@@ -1,45 +1,126 @@
-"""Where a run stands, and what it concluded."""
+"""A run at one revision: where it stands, what was said, and what it concluded."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from council_flow.journal.state import State
+from council_flow.journal.status import Status
+from council_flow.runner.next_commands import next_commands
 from council_flow.runner.schedule import standing
+from council_flow.verdict import result_types as types
 from council_flow.verdict.result import result_json
+
+if TYPE_CHECKING:
+    from council_flow.api.estimate import Estimate
+    from council_flow.api.host_turn import HostTurn
 
 EXIT_CODES = {"failed": 1, "capped": 3, "awaiting-consent": 4, "partial": 4, "pending-recovery": 5}
 INCOMPLETE, GATE_MATCHED = 4, 6
 
 
+@dataclass(frozen=True)
+class Message:
+    """What a seat said in one turn."""
+
+    id: str
+    turn: str
+    round: str
+    persona: str
+    name: str
+    model: str
+    text: str
+    choice: str | None
+    saw: tuple[str, ...]
+    """The ids of the messages and notes in its prompt."""
+
+
 class Result:
-    """A run at one revision. The attributes are the keys of `result.json`."""
+    """A run at one revision. Each key of `result.json` is an attribute, made of plain lists and dicts."""
+
+    revision: int
+    status: Status
+    reason: str | None
+    spec: types.SpecId
+    topic: str
+    options: list[str]
+    next: list[str]
+    verdict: types.Verdict
+    sections: dict[str, list[types.Claim]]
+    dissent: list[types.Dissent]
+    missing: list[str]
+    caveats: types.Caveats
+    score: types.Score | None
+    calls: types.Calls
+    cost: types.Cost
+    tokens: types.Tokens
 
     def __init__(
         self, run_dir: Path, state: State, *, running: bool = False, warnings: Sequence[str] = ()
     ) -> None:
-        self._state = state
-        self._standing = standing(state, running)
-        self._json = data = result_json(state, self._standing, str(run_dir))
-        self.run_dir = run_dir
-        self.revision: int = data["revision"]
-        self.status: str = data["status"]
-        self.reason: str | None = data["reason"]
-        self.spec: dict[str, str] = data["spec"]
-        self.topic: str = data["topic"]
-        self.options: list[str] = data["options"]
-        self.next: list[str] = data["next"]
-        self.verdict: dict[str, Any] = data["verdict"]
-        self.sections: dict[str, list[dict[str, Any]]] = data["sections"]
-        self.dissent: list[dict[str, Any]] = data["dissent"]
-        self.missing: list[str] = data["missing"]
-        self.caveats: dict[str, Any] = data["caveats"]
-        self.score: dict[str, Any] | None = data["score"]
-        self.calls: dict[str, int] = data["calls"]
-        self.cost: dict[str, Any] = data["cost"]
-        self.tokens: dict[str, int] = data["tokens"]
+        self._state, self._status = state, standing(state, running)
+        self._json = result_json(state, self._status, str(run_dir))
+        vars(self).update(self._json)
+        self.run_dir, self.plan = run_dir, state.plan
         self.warnings = list(warnings)
-        """About the host's message that led to this result."""
+        """Warnings about the host's message that led to this result."""
+        self.turns_left = len(state.missing())
+        self.rounds_left = len(state.plan.stages) - len(state.closed) - len(state.skipped)
+        self.has_consent = state.consent is not None
+        """Whether the user has agreed to any of the cost."""
+        self.asks_each_round = state.budget.confirm == "each-round"
+        self.may_send_secrets = state.started.permissions.secrets == "allow"
+        self.cap_flag = "--max-calls N" if state.stopped and state.stopped.cap == "calls" else "--max-usd USD"
+        """The flag that raises the cap which stopped the run."""
+
+    @cached_property
+    def messages(self) -> list[Message]:
+        """What the seats have said, in plan order."""
+        seats = self.plan.seat
+        return [
+            Message(
+                m.id,
+                m.turn,
+                m.round,
+                m.persona,
+                seats[m.persona].name,
+                m.model,
+                m.text,
+                m.answer.choice,
+                m.saw,
+            )
+            for m in self._state.spoken()
+        ]
+
+    @cached_property
+    def host_turns(self) -> list["HostTurn"]:
+        """The turns that wait for the host."""
+        from council_flow.api.host_turn import HostTurn
+        from council_flow.runner.hosting import due_prompts
+
+        return [HostTurn(prompt) for prompt in due_prompts(self._state)]
+
+    @cached_property
+    def remaining(self) -> "Estimate":
+        """The estimate of the turns still to come."""
+        from council_flow.api.estimate import Estimate
+        from council_flow.cost.estimate import remaining
+
+        return Estimate(remaining(self._state), self._state.budget)
+
+    @property
+    def costs_money(self) -> bool:
+        """Whether any of the run's models may cost money."""
+        from council_flow.cost.budget import costs_money
+
+        return any(map(costs_money, self.plan.models))
+
+    @property
+    def next_rounds(self) -> set[str]:
+        """The ids of the steps whose turns are due."""
+        return {self.plan.turns[turn].step for turn in self.next}
 
     @property
     def exit_code(self) -> int:
@@ -53,17 +134,60 @@ class Result:
         return GATE_MATCHED if choice in fail_on else 0
 
     @property
-    def _cap_flag(self) -> str:
-        """The flag that raises the cap which stopped it."""
-        stop = self._state.stopped
-        return "--max-calls N" if stop and stop.cap == "calls" else "--max-usd USD"
-
-    @property
     def report(self) -> str:
         """The report, in Markdown."""
         from council_flow.report.markdown import report_markdown
 
-        return report_markdown(self._state, self._standing, str(self.run_dir))
+        return report_markdown(self._state, self._status, str(self.run_dir))
+
+    @property
+    def html(self) -> str:
+        """The report, as a web page."""
+        from council_flow.report.html import report_html
+
+        return report_html(self._state, self._status, str(self.run_dir))
+
+    def show(self) -> None:
+        """Print the verdict on one screen of the terminal."""
+        from council_flow.report.terminal import print_report
+
+        print_report(self._state, self._status, str(self.run_dir))
+
+    def write_files(self) -> None:
+        """Rebuild the reports and the other files that are derived from the journal."""
+        from council_flow.report.files import write_derived
+
+        write_derived(self.run_dir, self._state, self._status)
+
+    def next_commands(self, *, exact_caps: bool = False) -> list[str]:
+        """What the user can run next. `exact_caps` works out what a capped run needs, which takes longer."""
+        caps = ""
+        if exact_caps and self.status == "capped":
+            from council_flow.cost.advice import sufficient_caps
+
+            caps = sufficient_caps(self._state, self.next_rounds)
+        return next_commands(self._state, self._status, self.run_dir, caps or self.cap_flag)
+
+    def brief(self) -> dict[str, Any]:
+        """The status, with `snapshot` (all that was said) and `turns` (the prompts due from the host)."""
+        from council_flow.runner.hosting import brief
+
+        return {**self.to_dict(), **brief(self._state)}
+
+    def snapshot_text(self) -> str:
+        """The topic, context, messages and notes, each in a tag that its own text cannot close."""
+        from council_flow.prompting.fence import fence
+
+        parts = [
+            fence("topic", self.topic),
+            *(fence("context", each.text, name=each.name) for each in self.plan.context),
+            *(
+                fence("message", m.text, id=m.id, turn=m.turn, vote=m.choice, saw=" ".join(m.saw))
+                for m in self.messages
+            ),
+            *(fence("note", each.text, id=each.id) for each in self._state.notes),
+        ]
+        return "\n\n".join(parts)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -1,20 +1,22 @@
-"""A run directory, and the commands that read or continue it.
-
-Methods import what they need when called, because `status` must not pay for the runner.
-"""
+"""A run directory, and the methods that read or continue it."""
 
 import json
+import time
 from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from council_flow.api.result import Result
-from council_flow.errors import UsageError
+from council_flow.errors import RunBusyError, UsageError
 from council_flow.journal.lock import is_held
 from council_flow.journal.log import Journal, read_state
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.project import StrPath
 from council_flow.runner.observer import Observer
+
+if TYPE_CHECKING:
+    from council_flow.api.estimate import Estimate
+    from council_flow.runner.loop import SpendOptions
 
 T = TypeVar("T")
 Progress = Callable[[str], None] | Observer | None
@@ -25,13 +27,8 @@ def open_run(run_dir: StrPath) -> "Run":
     return Run(run_dir_of(run_dir))
 
 
-def briefing(result: Result) -> dict[str, Any]:
-    from council_flow.runner.hosting import brief
-
-    return {**result.to_dict(), **brief(result._state)}
-
-
 def blocking(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine in an event loop of its own."""
     import asyncio
 
     try:
@@ -45,24 +42,29 @@ def blocking(work: Coroutine[Any, Any, T]) -> T:
 
 
 class Run:
-    """Holds no state of its own: every method reads the journal."""
+    """A run directory. Every method reads the journal afresh."""
 
-    def __init__(self, run_dir: Path) -> None:
+    def __init__(self, run_dir: Path, first_estimate: "Estimate | None" = None) -> None:
         self.run_dir = run_dir
+        self.first_estimate = first_estimate
+        """The estimate that was made to create the run. `None` for a run that was opened."""
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a process is writing to the run."""
+        return is_held(self.run_dir)
 
     def status(self) -> Result:
         state = read_state(self.run_dir)
-        return Result(self.run_dir, state, running=not state.score and is_held(self.run_dir))
+        return Result(self.run_dir, state, running=not state.score and self.is_busy)
 
     def brief(self) -> dict[str, Any]:
         """The status, with `snapshot` (all that was said) and `turns` (the prompts due from the host)."""
-        return briefing(self.status())
+        return self.status().brief()
 
     def estimate(self) -> dict[str, Any]:
         """What the turns still to come will cost, as `council estimate --json` gives it. Calls no model."""
-        from council_flow.cost.estimate import remaining
-
-        return remaining(read_state(self.run_dir)).to_dict()
+        return self.status().remaining.to_dict()
 
     def advance(
         self,
@@ -93,15 +95,26 @@ class Run:
         max_calls: int | None = None,
         progress: Progress = None,
     ) -> Result:
-        from council_flow.runner.loop import SpendOptions, advance
-        from council_flow.runner.pool import Pool
+        from council_flow.runner.loop import SpendOptions
 
-        observer = progress if isinstance(progress, Observer) else Observer(progress)
-        async with Pool() as pool:
-            state = await advance(
-                self.run_dir, SpendOptions(confirm, auto_continue, max_usd, max_calls), pool, observer
-            )
-        return Result(self.run_dir, state)
+        return await self._advance(SpendOptions(confirm, auto_continue, max_usd, max_calls), progress)
+
+    async def advance_within(self, allowance: float, *, progress: Progress = None) -> Result:
+        """Agree to all rounds, but spend at most this many more dollars. The run's own cap holds too."""
+        from council_flow.runner.loop import SpendOptions
+
+        state = read_state(self.run_dir)
+        # A call left open may turn out to have cost nothing, which must not free its reservation for others.
+        cap = allowance + sum(call.charge for call in state.calls.values() if call.end)
+        cap = cap if state.own_max_usd is None else min(state.own_max_usd, cap)
+        return await self._advance(SpendOptions(True, True, cap, allotted=True), progress)
+
+    def due_turn(self, turn: str | None = None) -> str:
+        """The id of the only turn that waits for the host, or `turn` if it does. Otherwise says why not."""
+        from council_flow.runner.hosting import due_turn
+
+        with Journal(self.run_dir) as journal:
+            return due_turn(journal, turn)
 
     def host(
         self,
@@ -111,23 +124,30 @@ class Run:
         turn: str | None = None,
         redact: bool = False,
         allow_secrets: bool = False,
+        wait: float = 0,
     ) -> Result:
-        """Supply a turn that is due. Calls no model."""
+        """Supply a turn that is due, waiting up to `wait` seconds for other hosts. Calls no model."""
         from council_flow.runner.hosting import host
-        from council_flow.runner.preflight import secrets_policy
+        from council_flow.runner.options import secrets_policy
 
         secrets = secrets_policy(redact, allow_secrets)
-        return self._change(lambda journal: host(journal, message, expect_revision, turn, secrets))
+        return self._change(lambda journal: host(journal, message, expect_revision, turn, secrets), wait)
 
     def note(
-        self, message: str, *, expect_revision: int, redact: bool = False, allow_secrets: bool = False
+        self,
+        message: str,
+        *,
+        expect_revision: int,
+        redact: bool = False,
+        allow_secrets: bool = False,
+        wait: float = 0,
     ) -> Result:
         """Add information that every later turn sees."""
         from council_flow.runner.hosting import note
-        from council_flow.runner.preflight import secrets_policy
+        from council_flow.runner.options import secrets_policy
 
         secrets = secrets_policy(redact, allow_secrets)
-        return self._change(lambda journal: note(journal, message, expect_revision, secrets))
+        return self._change(lambda journal: note(journal, message, expect_revision, secrets), wait)
 
     def recover(
         self,
@@ -159,13 +179,17 @@ class Run:
         partial: bool = False,
         reason: str | None = None,
         progress: Progress = None,
+        advance: bool = True,
     ) -> Result:
-        """Close the run with the host's synthesis or, with no message, the model chair's."""
+        """Close the run with the host's synthesis or, with no message, the model chair's.
+
+        With `advance=False`, any call to the chair or a judge is left to the next `advance`.
+        """
         from council_flow.runner.hosting import finalize
         from council_flow.runner.preflight import require_providers
 
         def close(journal: Journal) -> list[str]:
-            if message is None and not journal.state.started.offline:
+            if advance and message is None and not journal.state.started.offline:
                 require_providers(journal.state, closing=True)
             return finalize(journal, message, expect_revision, reason)
 
@@ -178,32 +202,44 @@ class Run:
                 "a synthesis must say what it has read", "add --expect-revision N, from council brief"
             )
         result = self._change(close)
-        if result.score is None:
-            result = Result(self.run_dir, self.advance(progress=progress)._state, warnings=result.warnings)
+        if advance and result.score is None:
+            warnings, result = result.warnings, self.advance(progress=progress)
+            result.warnings = warnings
         return result
 
     def render(self, *, to: Literal["md", "html", "json"] = "md") -> str:
         """Rebuild the derived files from the journal, and return one of them. Calls no model."""
-        from council_flow.report.files import write_derived
-        from council_flow.report.html import report_html
-
         if to not in ("md", "html", "json"):
             raise UsageError(f"cannot render to {to!r}", "choose md, html or json")
         result = self.status()
         if result.status != "running":
-            write_derived(self.run_dir, result._state, result._standing)
+            result.write_files()
         if to == "html":
-            return report_html(result._state, result._standing, str(self.run_dir))
+            return result.html
         return result.report if to == "md" else json.dumps(result.to_dict(), indent=2) + "\n"
 
-    def _change(self, change: Callable[[Journal], list[str] | None]) -> Result:
-        from council_flow.report.files import write_derived
+    async def _advance(self, spending: "SpendOptions", progress: Progress) -> Result:
+        from council_flow.runner.loop import advance
+        from council_flow.runner.pool import Pool
 
-        with Journal(self.run_dir) as journal:
-            warnings = change(journal) or []
-            result = Result(self.run_dir, journal.state, warnings=warnings)
-            write_derived(self.run_dir, journal.state, result._standing)
-        return result
+        observer = progress if isinstance(progress, Observer) else Observer(progress)
+        async with Pool() as pool:
+            return Result(self.run_dir, await advance(self.run_dir, spending, pool, observer))
+
+    def _change(self, change: Callable[[Journal], list[str] | None], wait: float = 0) -> Result:
+        """Apply a change, which returns warnings. It queues behind other hosts, never behind a model."""
+        deadline = time.monotonic() + wait
+        while True:
+            try:
+                with Journal(self.run_dir) as journal:
+                    warnings = change(journal) or []
+                    result = Result(self.run_dir, journal.state, warnings=warnings)
+                    result.write_files()
+                return result
+            except RunBusyError:
+                calls = read_state(self.run_dir).calls.values()
+                if time.monotonic() > deadline or any(call.end is None for call in calls):
+                    raise
 
     def __repr__(self) -> str:
         return f"<Run {self.run_dir}>"

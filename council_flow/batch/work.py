@@ -14,7 +14,7 @@ from council_flow.plan.compile import compile_spec, read_context
 from council_flow.plan.records import Plan
 from council_flow.records.spec import Spec
 from council_flow.runner import preflight
-from council_flow.runner.start import RunOptions
+from council_flow.runner.options import RunOptions
 
 
 @dataclass(frozen=True)

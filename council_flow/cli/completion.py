@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 import click
 from click.shell_completion import CompletionItem
 
-from council_flow.model_ids import AGENT_CLIS, API_KEYS, HOST
-from council_flow.project import find_project
+from council_flow import Project
+from council_flow.api.machine import MODEL_PREFIXES
 
 
 class _Offering(click.types.StringParamType):
@@ -22,19 +22,11 @@ class _Offering(click.types.StringParamType):
         return names or [CompletionItem(incomplete, type="file")]
 
 
-def _names_of(kind: str) -> list[str]:
-    from council_flow.spec.files import builtin_names
-    from council_flow.spec.load import own_files
-
-    return [*own_files(kind, find_project()), *builtin_names(kind)]
-
-
-_MODELS = ("local", HOST, *AGENT_CLIS, *(f"{provider}:" for provider in (*API_KEYS, "ollama")))
 _NAMED: dict[str | None, Callable[[], Iterable[str]]] = {
-    **dict.fromkeys(("spec", "specs", "before", "after"), lambda: _names_of("spec")),
-    "pack": lambda: ["auto", *_names_of("pack")],
-    "synthesis": lambda: _names_of("format"),
-    "model": lambda: _MODELS,
+    **dict.fromkeys(("spec", "specs", "before", "after"), lambda: Project().names("spec")),
+    "pack": lambda: ["auto", *Project().names("pack")],
+    "synthesis": lambda: Project().names("format"),
+    "model": lambda: MODEL_PREFIXES,
 }
 _FILES = ("topic", "cases", "path", "context_file", "run_dir", "reuse", "continue_as_debate")
 

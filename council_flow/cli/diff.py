@@ -7,7 +7,7 @@ import click
 
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, say, table
-from council_flow.cli.shaping import compile_options, given_topic
+from council_flow.cli.shaping import shaping_options, topic_options
 from council_flow.diff.comparison import compare
 from council_flow.diff.sources import load_sources
 from council_flow.diff.text import as_markdown, as_text
@@ -16,10 +16,9 @@ from council_flow.diff.text import as_markdown, as_text
 @click.command("diff")
 @click.argument("before", metavar="SPEC")
 @click.argument("after", metavar="SPEC")
-@click.argument("topic", required=False)
 @o.to_option("text", "md", "json", help="What to print. md suits a pull-request comment. Default: text.")
-@o.topic_options
-@o.shaping_options
+@topic_options
+@shaping_options
 @o.json_option
 def command(before: str, after: str, **flags: Any) -> None:
     """Show what a change to a spec does to its seats, models, calls, cost and prompts.
@@ -31,10 +30,10 @@ def command(before: str, after: str, **flags: Any) -> None:
     Try:  council diff HEAD:councils/review.yaml councils/review.yaml
     """
     form = o.output_form(flags["to"], flags["as_json"], "text")
-    first, second = load_sources(before, after, flags["cwd"])
+    first, second = load_sources(before, after, flags["shaping"].cwd)
     for warning in second.spec.warnings if second.spec else ():
         say(f"{warning}\n")
-    comparison = compare(first, second, given_topic(flags), compile_options(flags))
+    comparison = compare(first, second, flags["topic"].given(), vars(flags["shaping"]))
     if form == "json":
         emit_json({"version": 1, **asdict(comparison)})
     elif form == "md":

@@ -33,7 +33,9 @@ def command(ablate: bool, baseline: Sequence[str], **flags: Any) -> None:
     CASES is as for `council batch`. Each case needs options, and the right one under expect. Running the same
     command again finishes what is left.
     """
-    arms = functools.partial(Arms, ablate=ablate, baselines=[spec_for(name, flags) for name in baseline])
+    arms = functools.partial(
+        Arms, ablate=ablate, baselines=[spec_for(name, flags["shaping"]) for name in baseline]
+    )
     carry_out("eval", flags, arms, _write, _describe)
 
 

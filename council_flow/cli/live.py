@@ -9,13 +9,11 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from council_flow.journal import events as ev
-from council_flow.journal.state import State
-from council_flow.prompting.render import BYTES_PER_TOKEN
-from council_flow.runner.observer import Observer
+from council_flow import CallProgress, Observer
 from council_flow.text import dollars, printable
 
 _LINES_EACH = 3
+_CHARACTERS_PER_TOKEN = 4
 _SPINNER = "|/-\\"
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)("\s*+:?)?')
 _CITATION_FIELDS = ("message", "quote")
@@ -54,22 +52,17 @@ class LiveView(Observer):
         if speaker := self._speakers.get(attempt):
             speaker.pieces.append(piece)
 
-    def asking(self, state: State, start: ev.CallStarted) -> None:
-        turn = state.plan.turns[start.turn]
-        name = state.plan.seat[turn.persona].name if turn.stage else turn.persona.title()
-        structured = turn.stage is None or turn.stage.round.ballot is not None
-        model = f"fallback {start.model}" if start.link else start.model
-        self._speakers[start.attempt] = _Speaker(name, model, structured)
+    def call_started(self, call: CallProgress) -> None:
+        model = f"fallback {call.model}" if call.fallback else call.model
+        self._speakers[call.attempt] = _Speaker(call.speaker, model, call.structured)
 
-    def event(self, state: State, event: ev.Event) -> None:
-        if isinstance(event, ev.CallEnded):
-            self._speakers.pop(event.attempt, None)
-        ends = [call.end for call in state.calls.values() if call.end]
-        tokens = sum(end.usage.input + end.usage.output for end in ends if end.usage)
-        usd = None if any(end.billing == "unpriced" for end in ends) else sum(end.usd for end in ends)
+    def call_ended(self, call: CallProgress) -> None:
+        self._speakers.pop(call.attempt, None)
+
+    def changed(self) -> None:
+        done, turns, tokens, usd = self.totals()
         cost = "" if usd == 0 else f", cost {dollars(usd)}"
-        self._totals = f"{len(state.messages)} of {len(state.plan.turns)} turns, {tokens:,} tokens{cost}, "
-        super().event(state, event)
+        self._totals = f"{done} of {turns} turns, {tokens:,} tokens{cost}, "
 
     def _draw(self) -> Group:
         now, speakers = time.monotonic(), list(self._speakers.values())
@@ -85,7 +78,7 @@ class LiveView(Observer):
 
     def _rows(self, speaker: _Speaker, lines: int, now: float) -> list[Text]:
         said = "".join(speaker.pieces)
-        progress = f"about {len(said) // BYTES_PER_TOKEN} tokens" if said else "thinking"
+        progress = f"about {len(said) // _CHARACTERS_PER_TOKEN} tokens" if said else "thinking"
         facts = f" ({speaker.model})  {progress}, {now - speaker.since:.0f} s"
         title = Text.assemble("  ", (printable(speaker.name), "bold"), printable(facts), no_wrap=True)
         words = " ".join((_prose(said) if speaker.structured else said).split())

@@ -3,16 +3,15 @@
 import atexit
 import gc
 import io
-import signal
 import sys
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from council_flow.api.signals import interrupt_on_stop_signals
 from council_flow.cli.output import emit_json, say
 from council_flow.errors import CouncilError, SpecError
-from council_flow.posix import stop_signals
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -143,8 +142,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # These are handled as Ctrl-C is, so that agent CLIs end with us and the run says why it stopped.
-    for number in stop_signals():
-        signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    interrupt_on_stop_signals()
     cli(prog_name="council")

@@ -1,16 +1,16 @@
-"""`council mcp`."""
+"""`council mcp`: start the MCP server."""
 
 import os
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import click
 
+from council_flow import Project, RunOptions
 from council_flow.cli import options as o
 from council_flow.cli.output import say
+from council_flow.cli.shaping import permission_options
 from council_flow.errors import UsageError
-from council_flow.project import find_project
 from council_flow.text import dollars
 
 
@@ -21,9 +21,9 @@ from council_flow.text import dollars
     metavar="USD",
     help="What all of this server's runs may spend together. Without it, metered models are refused.",
 )
-@o.permission_options
+@permission_options
 @o.cwd_option
-def command(max_usd: float | None, cwd: Path | None, **permissions: Any) -> None:
+def command(max_usd: float | None, options: RunOptions, cwd: Path | None) -> None:
     """Serve councils to an agent over MCP, on standard input and output.
 
     The flags are all that the agent is allowed: it cannot raise the cap, grant itself a permission, or name
@@ -38,16 +38,15 @@ def command(max_usd: float | None, cwd: Path | None, **permissions: Any) -> None
     import asyncio
 
     from council_flow.mcp_server.grants import Grants
-    from council_flow.runner.start import RunOptions
 
-    grants = Grants(find_project(cwd).resolve(), max_usd, RunOptions(**permissions))
+    grants = Grants(Project(Project(cwd).path), max_usd, options)
     try:
         from council_flow.mcp_server.server import serve
     except ImportError as error:
         raise UsageError(
             f"the installed MCP SDK cannot be used: {error}", 'run `pip install --upgrade "mcp>=2.4"`'
         ) from None
-    os.chdir(grants.project)
+    os.chdir(grants.project.path)
     cap = "no metered models" if max_usd is None else f"a cap of {dollars(max_usd)}"
-    say(f"Serving {grants.project} over MCP on standard input and output, with {cap}.")
+    say(f"Serving {grants.project.path} over MCP on standard input and output, with {cap}.")
     asyncio.run(serve(grants))

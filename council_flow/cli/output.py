@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import shlex
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -20,9 +22,14 @@ def emit_json(data: Any) -> None:
 
 
 def say(text: str) -> None:
-    """A closed pipe or a full log file must not end a run whose calls are being paid for."""
+    """Print to standard error. A closed pipe or a full log must not end a run that is being paid for."""
     with contextlib.suppress(OSError):
         click.echo(printable(text), err=True)
+
+
+def run_flag(run_dir: Path) -> str:
+    """The flag that names a run, ready to be pasted into a shell."""
+    return f"--run-dir {shlex.quote(str(run_dir))}"
 
 
 def interactive() -> bool:

@@ -11,7 +11,7 @@ import click
 
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json
-from council_flow.cli.shaping import compile_options, given_topic, spec_for
+from council_flow.cli.shaping import shaping_options, spec_for, topic_options
 from council_flow.diagnostics import Place
 from council_flow.diff.outline import outline
 from council_flow.diff.outline_text import as_mermaid, as_table
@@ -27,11 +27,10 @@ _ORIGIN_COLUMN = 72
 
 @click.command("plan")
 @click.argument("spec")
-@click.argument("topic", required=False)
 @o.to_option("table", "mermaid", "json", help="What to print. Default: table.")
 @click.option("--resolved", is_flag=True, help="Print the merged spec, with the origin of each value.")
-@o.topic_options
-@o.shaping_options
+@topic_options
+@shaping_options
 @o.json_option
 def command(spec: str, **flags: Any) -> None:
     """Show who speaks when, who sees what, the number of calls and the critical path.
@@ -42,9 +41,9 @@ def command(spec: str, **flags: Any) -> None:
     if flags["resolved"]:
         _print_resolved(spec, form, flags)
         return
-    loaded, options = spec_for(spec, flags), compile_options(flags)
+    loaded, options = spec_for(spec, flags["shaping"]), dict(vars(flags["shaping"]))
     options["set"] = with_unset_inputs(loaded, options["set"])
-    shape = outline(compile_spec(loaded, given_topic(flags), **options))
+    shape = outline(compile_spec(loaded, flags["topic"].given(), **options))
     if form == "json":
         emit_json({"version": 1, **asdict(shape)})
     elif form == "mermaid":
@@ -53,10 +52,10 @@ def command(spec: str, **flags: Any) -> None:
         emit(as_table(shape, max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else _WIDTH))
 
 
-def _print_resolved(spec: str, form: str, flags: o.Flags) -> None:
+def _print_resolved(spec: str, form: str, flags: dict[str, Any]) -> None:
     if form == "mermaid":
         raise UsageError("--resolved has no Mermaid form", "drop one of --resolved and --to mermaid")
-    shaping = {name: value for name, value in compile_options(flags).items() if name != "cwd"}
+    shaping = {name: value for name, value in vars(flags["shaping"]).items() if name != "cwd"}
     if given := [name for name, value in shaping.items() if value not in (None, (), {})]:
         raise UsageError(
             f"--resolved shows only what the files say, so --{given[0].replace('_', '-')} would do nothing",
@@ -64,7 +63,7 @@ def _print_resolved(spec: str, form: str, flags: o.Flags) -> None:
         )
     values = [
         {"key": key, "value": value, **_origin(place)}
-        for key, value, place in resolved(spec, cwd=flags["cwd"])
+        for key, value, place in resolved(spec, cwd=flags["shaping"].cwd)
     ]
     if form == "json":
         emit_json({"version": 1, "values": values})

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import IO, Any, cast
 
+from council_flow import Observer
 from council_flow.cli.output import say
-from council_flow.runner.observer import Observer
 
 
 class _Screen:

@@ -1,4 +1,4 @@
-"""`render`."""
+"""`council render`: print a run's report again."""
 
 import sys
 from pathlib import Path
@@ -40,9 +40,6 @@ def command(
     elif to or as_json or not sys.stdout.isatty():
         emit(text)
     else:
-        from council_flow.report.terminal import print_report
-
-        result = run.status()
-        print_report(result._state, result._standing, str(run.run_dir))
+        run.status().show()
     if open_report:
         click.launch(str(run.run_dir / "report.html"))

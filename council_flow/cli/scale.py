@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -26,11 +26,11 @@ from council_flow.batch.work import Work
 from council_flow.cli import options as o
 from council_flow.cli.main import INTERRUPTED
 from council_flow.cli.output import emit, emit_json, interactive, say, table
-from council_flow.cli.shaping import compile_options, spec_for
+from council_flow.cli.shaping import permission_options, shaping_options, spec_for
 from council_flow.journal.status import RunStatus
 from council_flow.project import find_project
 from council_flow.records.spec import Budget, Spec
-from council_flow.runner.start import RunOptions
+from council_flow.runner.options import RunOptions
 from council_flow.text import count, dollars, price_tag, printable
 
 W = TypeVar("W", bound=Work)
@@ -74,30 +74,30 @@ scale_options = o.stacked(
         help="Run the councils in this process, or hand them to `council worker` processes.",
     ),
     task_queue_option,
-    o.shaping_options,
-    o.permission_options,
+    shaping_options,
+    permission_options,
     o.json_option,
 )
 
 
 def carry_out(
     kind: Kind,
-    flags: o.Flags,
+    flags: Json,
     make_work: Callable[[Spec, Json, RunOptions, Folder], W],
     write: Callable[[W, Sequence[Case], Driver], Json],
     describe: Callable[[Json], str],
 ) -> NoReturn:
     if flags["engine"] == "temporal":
         require_extra()
-    spec, project = spec_for(flags["spec"], flags), find_project(flags["cwd"])
+    spec, project = spec_for(flags["spec"], flags["shaping"]), find_project(flags["shaping"].cwd)
     cases = read_cases(flags["cases"], project)
     if cases.ignored:
         say(f"warning: {cases.path}: not used: {', '.join(cases.ignored)}")
     # The caps on the command line are the whole batch's. The spec's own budget holds for each council.
-    shaping = {key: v for key, v in compile_options(flags).items() if key not in ("max_usd", "max_calls")}
-    setup = RunOptions(**o.picked(flags, *o.SETUP), elsewhere=flags["engine"] == "temporal")
+    shaping = dict(vars(flags["shaping"]))
+    setup = replace(flags["options"], elsewhere=flags["engine"] == "temporal")
     with Folder(flags["output"] or default_folder(project, kind, spec.name, cases.path), kind) as folder:
-        budget = folder.budget.with_caps(flags["max_usd"], flags["max_calls"])
+        budget = folder.budget.with_caps(*flags["caps"])
         work = make_work(spec, shaping, setup, folder)
         say(f"Checking {count(len(cases.cases), 'case')}. Output: {folder.path}")
         ahead = check_cases(work, cases, budget)
@@ -114,7 +114,7 @@ def carry_out(
     sys.exit(INTERRUPTED if summary["status"] == "ready" else EXIT_CODES.get(summary["status"], 0))
 
 
-def _drive(work: Work, ahead: Preflight, budget: Budget, flags: o.Flags) -> Driver:
+def _drive(work: Work, ahead: Preflight, budget: Budget, flags: Json) -> Driver:
     remote = flags["engine"] == "temporal" and bool(ahead.left)
     jobs = flags["jobs"] or (TEMPORAL_JOBS if remote else default_jobs(ahead.models))
     driver = Driver(work, ahead.left, agreed=ahead.paid)
@@ -169,13 +169,13 @@ def _row(name: str, total: Total) -> list[str]:
     return [name, *numbers, *money]
 
 
-def _agreed(flags: o.Flags) -> bool:
+def _agreed(flags: Json) -> bool:
     if flags["confirm"]:
         return True
     return interactive() and not flags["as_json"] and click.confirm("Run them all?", err=True)
 
 
-def _await_consent(ahead: Preflight, cases: Cases, folder: Folder, flags: o.Flags) -> NoReturn:
+def _await_consent(ahead: Preflight, cases: Cases, folder: Folder, flags: Json) -> NoReturn:
     if flags["as_json"]:
         facts = {"output": str(folder.path), "status": "awaiting-consent", "cases": len(cases.cases)}
         emit_json({"version": 1, **facts, "estimate": asdict(ahead.total)})

@@ -1,21 +1,120 @@
-"""From a command's arguments to a plan."""
+"""The flags that shape a run, and the way from them to a plan. Most come from the API's option records."""
 
 import os
 import re
 import sys
+from dataclasses import Field, dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import click
 
-from council_flow import limits
-from council_flow.cli.options import Flags, picked
+from council_flow import PlanOptions, Preview, RunOptions, Spec, limits, load_spec
+from council_flow.cli import options as o
 from council_flow.cli.output import interactive, say
 from council_flow.errors import UsageError
-from council_flow.plan.compile import compile_spec
-from council_flow.plan.records import Plan
-from council_flow.records.spec import Spec
-from council_flow.spec.load import load_spec
 from council_flow.text import decode, read_text
+
+_FIELDS = {field.name: field for field in (*fields(PlanOptions), *fields(RunOptions))}
+
+
+def flags_for(*names: str) -> o.Decorator:
+    """The flags for those fields of `PlanOptions` or `RunOptions`."""
+    return o.stacked(*(_flag_for(_FIELDS[name]) for name in names))
+
+
+def _flag_for(field: Field[Any]) -> o.Decorator:
+    about = field.metadata
+    names = filter(None, (about["short"], f"--{field.name.replace('_', '-')}"))
+    if field.default is False:
+        return o.switch(*names, help=about["help"])
+    pairs = about["type"] is dict
+    return click.option(
+        *names,
+        multiple=pairs or field.default == (),
+        type=str if pairs else about["type"],
+        metavar=about["metavar"],
+        help=about["help"],
+    )
+
+
+def _flag_names(record: type) -> list[str]:
+    return [field.name for field in fields(record) if field.metadata.get("help")]
+
+
+def _inputs(set: tuple[str, ...]) -> dict[str, str]:
+    for pair in set:
+        if "=" not in pair:
+            raise UsageError(f"--set {pair} has no value", "write --set NAME=VALUE")
+    return dict(pair.split("=", 1) for pair in set)
+
+
+def _format(synthesis: str | None, prose_synthesis: bool) -> str | None:
+    if prose_synthesis and synthesis not in (None, "prose"):
+        raise UsageError("--prose-synthesis and --synthesis contradict each other", "give one of them")
+    return "prose" if prose_synthesis else synthesis
+
+
+@dataclass(frozen=True)
+class Topic:
+    """The topic as it was given: as TOPIC, --topic or --topic-file. Only the first is guessed at."""
+
+    topic: str | None
+    topic_text: str | None
+    topic_file: Path | None
+
+    def given(self) -> str | None:
+        if sum(source is not None for source in (self.topic, self.topic_text, self.topic_file)) > 1:
+            raise UsageError("the topic is given twice", "use one of TOPIC, --topic and --topic-file")
+        if self.topic_file is not None:
+            return _read_topic(self.topic_file)
+        return self.topic_text if self.topic is None else _text_or_file(self.topic)
+
+    def required(self) -> str:
+        """The topic that was given or, on a terminal, the one that the user now types."""
+        if (topic := self.given()) is not None:
+            return topic
+        if not interactive():
+            raise UsageError(
+                "there is no topic", "give it as text, as a file, or as - to read standard input"
+            )
+        while typed := click.prompt(
+            "Topic (text or a file; empty to cancel)", "", show_default=False, err=True
+        ):
+            try:
+                return _text_or_file(typed.strip())
+            except UsageError as error:
+                say(error.message)
+        raise UsageError("cancelled: there is no topic")
+
+
+topic_options = o.gathered(
+    "topic",
+    Topic,
+    click.argument("topic", required=False),
+    click.option("--topic", "topic_text", metavar="TEXT", help="The topic, never taken for a file name."),
+    click.option(
+        "--topic-file",
+        type=o.FILE,
+        metavar="FILE",
+        help="Read the topic from a file, or - for standard input.",
+    ),
+    flags_for("original_ask"),
+)
+"""Gives a command `topic: Topic`. It goes with `shaping_options`, which takes --original-ask."""
+shaping_options = o.stacked(
+    flags_for(*(name for name in _flag_names(PlanOptions) if name != "original_ask")),
+    o.gathered("set", _inputs),
+    o.gathered("synthesis", _format, o.switch("--prose-synthesis", help="The same as --synthesis prose.")),
+    o.gathered("shaping", PlanOptions, o.cwd_option),
+)
+"""Gives a command `shaping: PlanOptions`."""
+run_options = o.gathered("options", RunOptions, flags_for(*_flag_names(RunOptions)))
+"""Gives a command `options: RunOptions`. The next two do the same, with only some of the flags."""
+reuse_options = o.gathered("options", RunOptions, flags_for("reuse", "continue_as_debate"))
+permission_options = o.gathered(
+    "options", RunOptions, flags_for("allow_host", "redact", "allow_secrets", "config_reviewed")
+)
 
 
 def read_input(path: Path, limit: int) -> str:
@@ -25,18 +124,8 @@ def read_input(path: Path, limit: int) -> str:
     return read_text(path, limit)
 
 
-def given_topic(flags: Flags) -> str | None:
-    """The topic from TOPIC, --topic or --topic-file. Only the positional one is guessed at."""
-    positional, text, file = (flags.get(name) for name in ("topic", "topic_text", "topic_file"))
-    if sum(source is not None for source in (positional, text, file)) > 1:
-        raise UsageError("the topic is given twice", "use one of TOPIC, --topic and --topic-file")
-    if file is not None:
-        return _read_topic(file)
-    return text if positional is None else _text_or_file(positional)
-
-
 def _read_topic(path: Path) -> str:
-    """Without the blank lines that an editor leaves at the end, which would make it another topic."""
+    """Read a topic, less the blank lines at its end, which would make it another topic."""
     text = read_input(path, limits.INPUT_BYTES)
     line_end = text.find("\n", len(text.rstrip()))
     return text if line_end < 0 else text[: line_end + 1]
@@ -55,46 +144,18 @@ def _text_or_file(word: str) -> str:
     return word
 
 
-def required_topic(flags: Flags) -> str:
-    if (topic := given_topic(flags)) is not None:
-        return topic
-    if not interactive():
-        raise UsageError("there is no topic", "give it as text, as a file, or as - to read standard input")
-    while answer := click.prompt("Topic (text or a file; empty to cancel)", "", show_default=False, err=True):
-        try:
-            return _text_or_file(answer.strip())
-        except UsageError as error:
-            say(error.message)
-    raise UsageError("cancelled: there is no topic")
-
-
-def compile_options(flags: Flags) -> Flags:
-    """The keywords of `compile_spec` among a command's flags."""
-    if flags["prose_synthesis"] and flags["synthesis"] not in (None, "prose"):
-        raise UsageError("--prose-synthesis and --synthesis contradict each other", "give one of them")
-    for pair in flags["set"]:
-        if "=" not in pair:
-            raise UsageError(f"--set {pair} has no value", "write --set NAME=VALUE")
-    return {
-        **picked(flags, "model", "context_file", "option", "pack", "size", "addon", "rounds", "seed", "cwd"),
-        **picked(flags, "original_ask", "max_usd", "max_calls"),
-        "set": dict(pair.split("=", 1) for pair in flags["set"]),
-        "synthesis": "prose" if flags["prose_synthesis"] else flags["synthesis"],
-    }
-
-
-def spec_for(spec_name: str, flags: Flags) -> Spec:
-    """The spec, once its warnings have been shown."""
-    spec = load_spec(spec_name, cwd=flags["cwd"])
+def spec_for(spec_name: str, shaping: PlanOptions) -> Spec:
+    """Load a spec, and show its warnings."""
+    spec = load_spec(spec_name, cwd=shaping.cwd)
     for warning in spec.warnings:
         say(f"{warning}\n")
     return spec
 
 
-def plan_for(spec_name: str, flags: Flags) -> Plan:
-    spec, options = spec_for(spec_name, flags), compile_options(flags)
-    if source := flags.get("continue_as_debate"):
-        from council_flow.runner.reuse import compile_sequel
-
-        return compile_sequel(spec, given_topic(flags), source, options)
-    return compile_spec(spec, required_topic(flags), **options)
+def preview_for(
+    spec_name: str, topic: Topic, shaping: PlanOptions, options: RunOptions, caps: o.Caps
+) -> Preview:
+    """The run that a command's arguments describe."""
+    spec, earlier = spec_for(spec_name, shaping), options.continue_as_debate
+    plan = shaping.compile(spec, topic.given() if earlier else topic.required(), continuing=earlier)
+    return Preview(plan.capped(*caps), options)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
+from council_flow import Project
 from council_flow.cli.options import cwd_option
 from council_flow.cli.output import emit, interactive
 from council_flow.errors import UsageError
-from council_flow.project import find_project
 
 SKILL = Path(__file__).with_name("SKILL.md")
 FOLDERS = {
@@ -42,7 +42,7 @@ def command(agents: tuple[str, ...], in_project: bool, force: bool, cwd: Path | 
     if not agents:
         emit(SKILL.read_text("utf-8"))
         return
-    project = find_project(cwd) if in_project else None
+    project = Project(cwd).path if in_project else None
     targets = dict.fromkeys(_folder(agent, project) / "skills" / "council" / SKILL.name for agent in agents)
     try:
         for target in targets:
@@ -68,7 +68,7 @@ def _folder(agent: str, project: Path | None) -> Path:
 
 
 def _hash(path: Path) -> bytes:
-    """Git on Windows may have changed the line endings of a committed copy."""
+    """A file's hash, whatever line endings git on Windows has given it."""
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest().encode()
 
 

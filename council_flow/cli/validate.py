@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from council_flow import Project
 from council_flow.cli.options import cwd_option, json_option
 from council_flow.cli.output import emit, emit_json
 from council_flow.diagnostics import Diagnostic
@@ -30,9 +31,7 @@ def command(specs: tuple[str, ...], strict: bool, github: bool, as_json: bool, c
     With no SPEC, checks the project's councils, packs and formats. SPEC may be a folder. A file in a
     folder named `packs` or `formats` is checked as one of those. Exits 2 on an error.
     """
-    from council_flow.spec.catalog import validate
-
-    checked = validate(specs, cwd, strict=strict)
+    checked = Project(cwd).validate(*specs, strict=strict)
     if as_json:
         emit_json(checked.document())
     else:
@@ -46,7 +45,7 @@ def command(specs: tuple[str, ...], strict: bool, github: bool, as_json: bool, c
 
 
 def _for_github(report: str, found: Sequence[Diagnostic]) -> str:
-    """The runner obeys lines that start with `::`, so it is told to ignore them in the quoted source."""
+    """Add annotations to a report. GitHub obeys lines that start with `::`, so the report is fenced."""
     if not found:
         return report
     token = os.urandom(16).hex()

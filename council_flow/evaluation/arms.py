@@ -17,7 +17,7 @@ from council_flow.plan.graph import unroll
 from council_flow.plan.records import Plan, Seat, Stage, is_host
 from council_flow.records.spec import Round, Spec
 from council_flow.resources import builtin_path
-from council_flow.runner.start import RunOptions
+from council_flow.runner.options import RunOptions
 from council_flow.spec.load import load_spec
 
 COUNCIL, VOTE = "council", "vote"

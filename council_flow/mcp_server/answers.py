@@ -1,10 +1,10 @@
 """What a tool says about a run, or about an error."""
 
+import shlex
 from typing import Any
 
-from council_flow.api.result import Result
+from council_flow import Result
 from council_flow.errors import CouncilError
-from council_flow.journal.files import run_flag
 from council_flow.mcp_server.background import Job
 from council_flow.mcp_server.grants import FLAGS
 
@@ -32,7 +32,8 @@ def answer(result: Result, job: Job | None) -> dict[str, Any]:
         # It may be waiting for its turn to spend, and so not hold the run's lock yet.
         data |= {"status": "running", "reason": None}
     data["progress"] = job.news() if job else []
-    data["help"] = _NEXT_STEP[data["status"]].format(run=run_flag(result.run_dir), cap=result._cap_flag)
+    run = f"--run-dir {shlex.quote(str(result.run_dir))}"
+    data["help"] = _NEXT_STEP[data["status"]].format(run=run, cap=result.cap_flag)
     if result.score:
         data["report"] = result.report
     elif job and job.error:
@@ -41,6 +42,7 @@ def answer(result: Result, job: Job | None) -> dict[str, Any]:
 
 
 def described(error: CouncilError) -> dict[str, str]:
+    """An error for the calling agent, which is told when only the user can apply the fix."""
     help = error.help
     if any(flag in help for flag in FLAGS):
         help += " (only the user can do that, with a flag on `council mcp`; no tool argument grants it)"

@@ -5,14 +5,8 @@ import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from council_flow.api.runs import Run
-from council_flow.cost.budget import costs_money
+from council_flow import CallProgress, Observer, Run
 from council_flow.errors import CouncilError
-from council_flow.journal import events as ev
-from council_flow.journal.state import State
-from council_flow.runner.loop import SpendOptions, advance
-from council_flow.runner.observer import Observer
-from council_flow.runner.pool import Pool
 
 OnLine = Callable[[int, str], Awaitable[None]]
 
@@ -32,12 +26,13 @@ class Job(Observer):
         """By attempt id: what each of this stretch's calls cost, or its worst case while that is unknown."""
         self._changed = asyncio.Event()
 
-    def event(self, state: State, event: ev.Event) -> None:
-        if isinstance(event, ev.CallStarted) or (
-            isinstance(event, ev.CallEnded) and event.attempt in self.charges
-        ):
-            self.charges[event.attempt] = state.calls[event.attempt].charge
-        super().event(state, event)
+    def call_started(self, call: CallProgress) -> None:
+        self.charges[call.attempt] = call.usd
+        super().call_started(call)
+
+    def call_ended(self, call: CallProgress) -> None:
+        if call.attempt in self.charges:
+            self.charges[call.attempt] = call.usd
 
     def wake(self) -> None:
         self._changed.set()
@@ -63,7 +58,7 @@ class Job(Observer):
 
 
 class Background:
-    """Runs that cost money take turns, each with all that is left, so together they keep the cap."""
+    """The server's runs. Those that cost money take turns, each with all that is left of the cap."""
 
     def __init__(self, max_usd: float | None) -> None:
         self._max_usd = max_usd
@@ -71,7 +66,7 @@ class Background:
         self._spending = asyncio.Lock()
         self._spender: Job | None = None
         self.jobs: dict[Path, Job] = {}
-        """The latest of each run."""
+        """The latest job of each run."""
 
     @property
     def left_usd(self) -> float:
@@ -97,7 +92,7 @@ class Background:
 
     async def _work(self, run: Run, job: Job) -> None:
         try:
-            if any(map(costs_money, run.status()._state.plan.models)):
+            if run.status().costs_money:
                 await self._spend(run, job)
             else:
                 await run.advance_async(progress=job)
@@ -113,19 +108,9 @@ class Background:
         if self._spending.locked():
             job.notice("Waiting for another run that costs money")
         async with self._spending:
-            cap = _cap(run.status()._state, self.left_usd)
             self._spender = job
             try:
-                async with Pool() as pool:
-                    terms = SpendOptions(confirm=True, auto_continue=True, max_usd=cap, allotted=True)
-                    await advance(run.run_dir, terms, pool, job)
+                await run.advance_within(self.left_usd, progress=job)
             finally:
                 self._spent += sum(job.charges.values())
                 self._spender = None
-
-
-def _cap(state: State, left: float) -> float:
-    """The run's cap for its next stretch."""
-    # A call left open may turn out to have cost nothing, which must not free its reservation for new calls.
-    affordable = left + sum(call.charge for call in state.calls.values() if call.end)
-    return affordable if state.own_max_usd is None else min(state.own_max_usd, affordable)

@@ -4,7 +4,6 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
 from urllib.parse import urlsplit
 
 from council_flow.errors import UsageError
@@ -63,12 +62,6 @@ def _is_remote(model: Model) -> bool:
         )
         return not here or model.name.endswith("cloud")
     return model.provider not in FREE
-
-
-def secrets_policy(redact: bool, allow_secrets: bool) -> Literal["redact", "allow"] | None:
-    if redact and allow_secrets:
-        raise UsageError("--redact and --allow-secrets contradict each other", "give one of them")
-    return "redact" if redact else "allow" if allow_secrets else None
 
 
 def require_no_secrets(plan: Plan, texts: Sequence[tuple[str, str]]) -> None:

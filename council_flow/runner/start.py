@@ -1,82 +1,72 @@
 """Creating a run. Whatever can be refused is refused here, before the directory exists."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, estimate, priced
 from council_flow.errors import LimitError, UsageError
 from council_flow.journal import events as ev
-from council_flow.journal.log import create_journal, require_unused
-from council_flow.journal.run_dir import keep_out_of_git, new_run_dir
+from council_flow.journal.log import create_journal, read_state, require_unused
+from council_flow.journal.run_dir import keep_out_of_git, new_run_dir, run_dir_of
 from council_flow.model_ids import AGENT_CLIS
 from council_flow.plan.compile import NO_TOPIC
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
-from council_flow.records.messages import Message
 from council_flow.runner import preflight
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """The flags that hold for the whole of a run."""
-
-    recorded: Mapping[str, Message] = field(default_factory=dict)
-    fail_on: Sequence[str] = ()
-    allow_host: Sequence[str] = ()
-    offline: bool = False
-    redact: bool = False
-    allow_secrets: bool = False
-    config_reviewed: bool = False
-    elsewhere: bool = False
-    """Another machine will make the calls, so this one needs no keys."""
-
-    def __post_init__(self) -> None:
-        preflight.secrets_policy(self.redact, self.allow_secrets)
+from council_flow.runner.options import RunOptions, secrets_policy
+from council_flow.runner.reuse import continued, recording
 
 
 def agent_clis(plan: Plan) -> list[str]:
+    """The agent CLIs that a plan would run on the user's own login."""
     return list(dict.fromkeys(model.provider for model in plan.models if model.provider in AGENT_CLIS))
 
 
-def prepare(plan: Plan, setup: RunOptions) -> tuple[ev.Started, Estimate]:
-    """The first event of a run of this plan, and what the run will cost. Writes nothing."""
+def with_earlier_runs(plan: Plan, options: RunOptions) -> tuple[Plan, RunOptions]:
+    """Read the runs that `reuse` and `continue_as_debate` name into the plan and `options.recorded`."""
+    recorded = {**options.recorded, **(recording(options.reuse) if options.reuse else {})}
+    if options.continue_as_debate:
+        plan, opening = continued(plan, read_state(run_dir_of(options.continue_as_debate)))
+        recorded |= opening
+    return plan, replace(options, recorded=recorded, reuse=None, continue_as_debate=None)
+
+
+def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, Estimate]:
+    """Check that a plan may be run, and return its run's first event and estimate. Writes nothing."""
     if plan.topic == NO_TOPIC:
         raise UsageError("this plan was compiled without a topic", "compile it with one")
-    if setup.offline and not setup.recorded:
+    if options.offline and not options.recorded:
         raise UsageError("--offline has nothing to replay", "add --reuse RUN_DIR")
-    fail_on = gated_options(plan, setup.fail_on)
-    plan = priced(preflight.redacted(plan) if setup.redact else plan)
-    ahead = estimate(Discussion(plan), setup.recorded)
-    if setup.offline:
+    fail_on = gated_options(plan, options.fail_on)
+    plan = priced(preflight.redacted(plan) if options.redact else plan)
+    ahead = estimate(Discussion(plan), options.recorded)
+    if options.offline:
         _require_recorded(ahead)
     else:
-        _require_sendable(plan, setup, ahead)
+        _require_sendable(plan, options, ahead)
     permissions = ev.Permissions(
-        tuple(setup.allow_host),
-        preflight.secrets_policy(setup.redact, setup.allow_secrets) or "refuse",
-        setup.config_reviewed,
+        tuple(options.allow_host),
+        secrets_policy(options.redact, options.allow_secrets) or "refuse",
+        options.config_reviewed,
     )
     # Only what this plan can use is frozen, so that the run does not depend on the earlier directory.
     reused = {item.turn for item in ahead.items if item.reused}
     recorded = {
-        key: message for key, message in setup.recorded.items() if message.turn in reused or key in reused
+        key: message for key, message in options.recorded.items() if message.turn in reused or key in reused
     }
     # A run may be moved or shared, so it does not record where it was made.
     return ev.Started(
-        ev.FORMAT, replace(plan, project=""), permissions, recorded, setup.offline, fail_on
+        ev.FORMAT, replace(plan, project=""), permissions, recorded, options.offline, fail_on
     ), ahead
 
 
-def create_run(plan: Plan, run_dir: Path | None, setup: RunOptions) -> Path:
-    return create_estimated(plan, run_dir, setup)[0]
-
-
-def create_estimated(plan: Plan, run_dir: Path | None, setup: RunOptions) -> tuple[Path, Estimate]:
+def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[Path, Estimate]:
+    """Write a new run's first event, and return its directory and its estimate."""
     if run_dir is not None:
         require_unused(run_dir)
-    started, ahead = prepare(plan, setup)
+    started, ahead = prepare(plan, options)
     run_dir = run_dir or new_run_dir(replace(started.plan, project=plan.project))
     create_journal(run_dir, started)
     keep_out_of_git(run_dir)
@@ -91,11 +81,11 @@ def _require_recorded(ahead: Estimate) -> None:
         )
 
 
-def _require_sendable(plan: Plan, setup: RunOptions, ahead: Estimate) -> None:
-    preflight.require_allowed_hosts(plan, setup.allow_host)
-    if not (setup.allow_secrets or setup.redact):
+def _require_sendable(plan: Plan, options: RunOptions, ahead: Estimate) -> None:
+    preflight.require_allowed_hosts(plan, options.allow_host)
+    if not (options.allow_secrets or options.redact):
         preflight.require_no_secrets(plan, list(preflight.user_texts(plan)))
-    if (clis := agent_clis(plan)) and not setup.config_reviewed:
+    if (clis := agent_clis(plan)) and not options.config_reviewed:
         raise UsageError(
             f"this council runs {' and '.join(clis)} on your own login and settings",
             "run `council doctor` to see what may still apply to them, then add --config-reviewed",
@@ -106,7 +96,7 @@ def _require_sendable(plan: Plan, setup: RunOptions, ahead: Estimate) -> None:
             "choose a model with a larger window, or shorten the topic and context",
         )
     require_prices(plan, plan.budget)
-    if not setup.elsewhere:
+    if not options.elsewhere:
         preflight.require_providers(Discussion(plan))
 
 

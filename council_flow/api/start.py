@@ -1,42 +1,23 @@
-"""Running a plan."""
+"""Creating a run from a plan, and running it."""
 
 import inspect
 from collections.abc import Callable, Coroutine, Sequence
-from pathlib import Path
 from typing import Any, Literal, ParamSpec
 
+from council_flow.api.preview import Preview
 from council_flow.api.result import Result
 from council_flow.api.runs import Progress, Run, blocking
-from council_flow.journal.log import read_state
-from council_flow.journal.run_dir import run_dir_of
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.runner.loop import SpendOptions
-from council_flow.runner.reuse import continued, recording
-from council_flow.runner.start import RunOptions, create_run
+from council_flow.runner.options import RunOptions
 
 P = ParamSpec("P")
 
 
-def set_up(
-    plan: Plan,
-    *,
-    reuse: StrPath | None = None,
-    continue_as_debate: StrPath | None = None,
-    fail_on: str | Sequence[str] = (),
-    allow_host: str | Sequence[str] = (),
-    **switches: bool,
-) -> tuple[Plan, RunOptions]:
-    """Read the earlier runs that the options name."""
-    recorded = recording(reuse) if reuse else {}
-    if continue_as_debate:
-        plan, opening = continued(plan, read_state(run_dir_of(continue_as_debate)))
-        recorded |= opening
-    return plan, RunOptions(recorded, _several(fail_on), _several(allow_host), **switches)
-
-
-def _several(given: str | Sequence[str]) -> Sequence[str]:
-    return [given] if isinstance(given, str) else given
+def create_run(plan: Plan, options: RunOptions | None = None, *, run_dir: StrPath | None = None) -> Run:
+    """Create a run and call nothing, as `council init` does."""
+    return Preview(plan, options).create(run_dir)
 
 
 async def run_async(
@@ -63,8 +44,7 @@ async def run_async(
     `progress` is called with a line of text at each step.
     """
     SpendOptions(confirm, auto_continue)  # Refuses bad ones before the directory exists.
-    plan, setup = set_up(
-        plan.capped(max_usd, max_calls),
+    options = RunOptions(
         reuse=reuse,
         continue_as_debate=continue_as_debate,
         fail_on=fail_on,
@@ -74,7 +54,7 @@ async def run_async(
         allow_secrets=allow_secrets,
         config_reviewed=config_reviewed,
     )
-    created = Run(create_run(plan, None if run_dir is None else Path(run_dir), setup))
+    created = create_run(plan.capped(max_usd, max_calls), options, run_dir=run_dir)
     return await created.advance_async(confirm=confirm, auto_continue=auto_continue, progress=progress)
 
 

@@ -1,0 +1,57 @@
+"""What a run, or the rest of one, will cost."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypedDict, cast
+
+from council_flow.cost import estimate as turns
+from council_flow.cost.advice import estimate_remarks
+from council_flow.records.spec import Budget
+
+
+class Projection(TypedDict):
+    """The figures for some of the turns. An amount is `None` when a price is unknown."""
+
+    calls: int
+    reused: int
+    input_tokens: int
+    output_tokens: int
+    expected_usd: float | None
+    worst_usd: float | None
+    known: bool
+    billing: Literal["unpriced", "priced", "unmetered", "free"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The expected and the worst cost of the turns to come, under a budget."""
+
+    _turns: turns.Estimate
+    _budget: Budget
+
+    @property
+    def total(self) -> Projection:
+        return cast(Projection, self._turns.summary())
+
+    @property
+    def rounds(self) -> dict[str, Projection]:
+        return {name: cast(Projection, part.summary()) for name, part in self._turns.by_round().items()}
+
+    @property
+    def models(self) -> dict[str, Projection]:
+        return {name: cast(Projection, part.summary()) for name, part in self._turns.by_model().items()}
+
+    @property
+    def paid(self) -> bool:
+        """Whether any call, or its fallback, may cost money."""
+        return self._turns.paid
+
+    @property
+    def remarks(self) -> list[str]:
+        """Sentences on what the figures leave out, and on whether the caps will let the run end."""
+        return estimate_remarks(self._turns, self._budget)
+
+    def with_caps(self, max_usd: float | None, max_calls: int | None) -> "Estimate":
+        return replace(self, _budget=self._budget.with_caps(max_usd, max_calls))
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._turns.to_dict()

@@ -1,0 +1,66 @@
+"""The options that shape a plan. Each field is also a flag and, if it says so, an MCP argument."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from council_flow.plan.compile import compile_spec
+from council_flow.plan.records import Plan
+from council_flow.project import StrPath
+from council_flow.records.spec import Spec
+from council_flow.runner.options import flag
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanOptions:
+    """The keywords of `compile_spec`, less the caps, as a record that can be passed on."""
+
+    model: Sequence[str] = flag(
+        (),
+        "Such as anthropic:claude-sonnet-4-5. Several are dealt to the seats in turn. "
+        "NAME=MODEL sets one alias, persona or the chair.",
+        "MODEL",
+        short="-m",
+        mcp="Ids such as anthropic:MODEL or claude-cli, dealt to the seats in turn. NAME=ID sets one alias, "
+        "persona or the chair. With host, you supply the turns. Default: the spec's, else the user's.",
+    )
+    context: str | None = flag(None, "", mcp="Evidence for every seat, as text.")
+    context_file: Sequence[StrPath] = flag(
+        (),
+        "A file for every seat. Repeatable.",
+        "FILE",
+        Path,
+        mcp="Text files in the project, for every seat.",
+    )
+    option: Sequence[str] = flag(
+        (), "An option to vote on. Give two or more.", "TEXT", mcp="What a vote chooses from: two or more."
+    )
+    pack: str | None = flag(
+        None, "Seat this pack, a mix such as product+engineering, or auto.", "PACK", mcp=True
+    )
+    size: int | None = flag(None, "The number of seats to take from the pack.", "N", int, mcp=True)
+    addon: Sequence[str] = flag(
+        (), "Give a seat an add-on. Repeatable.", "PERSONA=ADDON", mcp="Each is PERSONA=ADDON."
+    )
+    set: Mapping[str, str] | None = flag(
+        None,
+        "Set one of the spec's inputs. Repeatable.",
+        "NAME=VALUE",
+        dict,
+        mcp="Values for the spec's inputs.",
+    )
+    rounds: int | None = flag(None, "The number of passes of the spec's repeated round.", "N", int, mcp=True)
+    synthesis: str | None = flag(None, "The output format: a built-in name or a path.", "FORMAT", mcp=True)
+    original_ask: str | None = flag(
+        None, "The user's own words, shown to every seat beside the topic.", "TEXT", mcp=True
+    )
+    seed: int | None = flag(None, "Seeds the shuffles. Default: from the topic.", "N", int)
+    cwd: StrPath | None = None
+
+    def compile(self, spec: Spec, topic: str | None, *, continuing: StrPath | None = None) -> Plan:
+        """Compile a spec. When `continuing` a run as a debate, the topic and seats default to that run's."""
+        if continuing is None:
+            return compile_spec(spec, topic, **vars(self))
+        from council_flow.runner.reuse import compile_sequel
+
+        return compile_sequel(spec, topic, continuing, vars(self))

@@ -1,0 +1,72 @@
+"""A project: the councils that it can name, and its runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypedDict, get_args
+
+from council_flow.project import StrPath, enters_git, find_project
+
+if TYPE_CHECKING:
+    from council_flow.api.runs import Run
+    from council_flow.spec.catalog import Validation
+
+Kind = Literal["councils", "packs", "personas", "addons", "formats"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+FileKind = Literal["spec", "pack", "format"]
+
+
+class Entry(TypedDict):
+    """Something that a spec or a flag can name. A built-in has no `path`."""
+
+    name: str
+    description: str
+    path: str | None
+    valid: bool
+
+
+class Project:
+    """The folder that holds `councils/` and `.council/`: `cwd`, else the enclosing repository, else here."""
+
+    def __init__(self, cwd: StrPath | None = None) -> None:
+        self.path, self._cwd = find_project(cwd), cwd
+
+    def catalog(self, kind: Kind | None = None) -> dict[str, list[Entry]]:
+        """What can be named, of one kind or of all, with the project's own first."""
+        from council_flow.spec.catalog import Catalog
+
+        catalog = Catalog(self._cwd)
+        return {name: getattr(catalog, name)() for name in ([kind] if kind else KINDS)}
+
+    def names(self, kind: FileKind) -> list[str]:
+        """The names of the project's own files of a kind and of the built-in ones. Reads none of them."""
+        from council_flow.spec.load import own_files
+
+        return [*own_files(kind, self.path), *builtin_names(kind)]
+
+    def validate(self, *specs: str, strict: bool = False) -> "Validation":
+        """Find every problem in some specs or, with none, in the project's councils, packs and formats."""
+        from council_flow.spec.catalog import validate
+
+        return validate(specs, self._cwd, strict=strict)
+
+    def new_spec(self, name: str, *, extends: str = "full") -> Path:
+        """Write a commented spec to `councils/NAME.yaml`, and return its path."""
+        from council_flow.spec.starter import write_starter
+
+        return write_starter(name, extends, self._cwd)
+
+    def default_run(self, *, read_only: bool = False) -> "Run":
+        """The project's only unfinished run or, for a caller that only reads, its latest."""
+        from council_flow.api.runs import open_run
+        from council_flow.journal.run_dir import default_run_dir
+
+        return open_run(default_run_dir(self._cwd, read_only=read_only))
+
+    def enters_git(self, path: Path) -> bool:
+        """Whether a real path in the project leads into `.git`, which can hold credentials."""
+        return enters_git(path, self.path)
+
+
+def builtin_names(kind: FileKind) -> list[str]:
+    from council_flow.spec import files
+
+    return list(files.builtin_names(kind))

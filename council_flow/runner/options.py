@@ -1,0 +1,77 @@
+"""The options that hold for the whole of a run, and `flag`, which declares an option once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from council_flow.errors import UsageError
+from council_flow.project import StrPath
+
+if TYPE_CHECKING:
+    from council_flow.records.messages import Message
+
+
+def flag(
+    default: Any,
+    help: str,
+    metavar: str | None = None,
+    type: type = str,
+    *,
+    short: str | None = None,
+    mcp: str | bool = False,
+) -> Any:
+    """Declare a record's field that is also a flag of the same name.
+
+    A default of `False` makes a switch, `()` a repeatable flag, and an empty `help` no flag. `mcp` makes a
+    field of `PlanOptions` an argument of the MCP tools, described by that text or else by `help`. If such a
+    field can name a file, `Grants.checked` must check it.
+    """
+    about = {
+        "help": help,
+        "metavar": metavar,
+        "type": type,
+        "short": short,
+        "mcp": help if mcp is True else mcp,
+    }
+    return field(default=default, metadata=about)
+
+
+def secrets_policy(redact: bool, allow_secrets: bool) -> Literal["redact", "allow"] | None:
+    """What to do with text that looks like a credential, if either flag says."""
+    if redact and allow_secrets:
+        raise UsageError("--redact and --allow-secrets contradict each other", "give one of them")
+    return "redact" if redact else "allow" if allow_secrets else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """What a run may do, what it takes from earlier runs, and which verdicts fail it."""
+
+    reuse: StrPath | None = flag(
+        None, "Take every turn whose request is unchanged from that run.", "RUN_DIR", Path
+    )
+    continue_as_debate: StrPath | None = flag(
+        None,
+        "Keep an earlier run's seats, models and topic, with its opening answers as round 1.",
+        "PATH",
+        Path,
+    )
+    offline: bool = flag(False, "With --reuse: call nothing, and fail if a request is new.")
+    fail_on: Sequence[str] = flag((), "Exit 6 if this is the verdict. Repeatable.", "OPTION")
+    allow_host: Sequence[str] = flag((), "Allow a spec's base_url on this host.", "HOST")
+    redact: bool = flag(False, "Mask text that looks like a credential.")
+    allow_secrets: bool = flag(False, "Send text that looks like a credential.")
+    config_reviewed: bool = flag(
+        False, "State that you have read `council doctor` for the agent CLIs in use."
+    )
+    recorded: Mapping[str, "Message"] = field(default_factory=dict)
+    """Messages of earlier runs, by request key or turn id. `reuse` and `continue_as_debate` add to them."""
+    elsewhere: bool = False
+    """Whether another machine will make the calls, so that this one needs no keys."""
+
+    def __post_init__(self) -> None:
+        secrets_policy(self.redact, self.allow_secrets)
+        for name in ("fail_on", "allow_host"):
+            if isinstance(single := getattr(self, name), str):
+                object.__setattr__(self, name, (single,))

@@ -1,0 +1,98 @@
+"""Writing the short, commented spec that `council new` starts a user with."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from council_flow.errors import UsageError
+from council_flow.project import StrPath, find_project
+from council_flow.resources import builtin_path
+from council_flow.spec.load import load_spec
+
+SCHEMA = ".spec.schema.json"
+
+_SEATED = "A new id adds a seat. The id of an inherited seat amends it, and `null` unseats it."
+_ROUTED = "The topic chooses the seats, unless you name a `pack`. Each entry here adds one more."
+_SPEC = """\
+# yaml-language-server: $schema=./{schema}
+version: 1
+name: {name}
+description: Say what this council decides.
+
+# Whatever is not set here comes from this spec. `council plan {name} --resolved` shows the merge.
+extends: {parent}
+
+# What the seats vote on. `auto` has the chair list the options first.
+# options: [ship, revise, drop]
+
+# --model overrides this. With neither, the model is COUNCIL_MODEL, else the embedded one.
+# models:
+#   default: anthropic:claude-sonnet-4-5
+
+# {seating}
+# personas:
+#   on-call:
+#     mission: Speak for the people who will run this.
+#     grounded_in: [execution]
+#     addons: [risk-minimizer]
+
+# A round with an inherited id ({rounds}) is amended. A new id adds a round.
+# rounds:
+#   - id: {first_round}
+#     objective: Take a position, and name the fact that would change it.
+
+# budget: {{max_usd: 1.00}}
+"""
+
+
+def write_starter(name: str, parent: str, cwd: StrPath | None) -> Path:
+    """Write `councils/NAME.yaml`, which extends `parent`, with the JSON Schema beside it."""
+    name = re.sub(r"\.ya?ml$", "", name)
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise UsageError(f"{name!r} cannot name a council", "use up to 64 letters, digits, `-` and `_`")
+    project = find_project(cwd)
+    path = project / "councils" / f"{name}.yaml"
+    if not path.parent.resolve().is_relative_to(project.resolve()):
+        raise UsageError(f"{path.parent} is a link that leads outside the project", "make it a real folder")
+    if taken := next(filter(os.path.lexists, (path, path.with_suffix(".yml"))), None):
+        raise UsageError(f"{taken} already exists", "choose another name, or edit that file")
+    base = load_spec(parent, cwd=cwd)
+    rounds = [round.id for round in base.rounds]
+    extends = _reference(Path(base.path), path.parent, project)
+    _write(
+        path,
+        _SPEC.format(
+            schema=SCHEMA,
+            name=name,
+            parent=extends,
+            seating=_ROUTED if base.packs == "auto" else _SEATED,
+            rounds=", ".join(rounds),
+            first_round=rounds[0],
+        ),
+    )
+    return path
+
+
+def _reference(parent: Path, folder: Path, project: Path) -> str:
+    """How a spec in `folder` names its parent."""
+    if parent.parent == builtin_path("specs"):
+        return parent.stem
+    if not parent.is_relative_to(project.resolve()):
+        raise UsageError(f"a spec cannot extend {parent}, which is outside the project", "copy it in first")
+    relative = Path(os.path.relpath(parent, folder.resolve())).as_posix()
+    relative = relative if parent.suffix else f"./{relative}"
+    return relative if re.fullmatch(r"[\w./-]+", relative) else json.dumps(relative, ensure_ascii=False)
+
+
+def _write(path: Path, text: str) -> None:
+    schema = path.with_name(SCHEMA)
+    try:
+        path.parent.mkdir(exist_ok=True)
+        # Removed first, so that a link of that name is replaced and not written through.
+        schema.unlink(missing_ok=True)
+        schema.write_bytes(builtin_path("schemas", "spec.schema.json").read_bytes())
+        with path.open("x", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(f"cannot write {error.filename}: {error.strerror}", "check the folder") from None

@@ -1,0 +1,103 @@
+"""The types of the parts of result.json. They are plain dicts, which schemas/result.schema.json describes."""
+
+from typing import Literal, TypedDict
+
+
+class SpecId(TypedDict):
+    name: str
+    sha256: str
+
+
+Move = TypedDict("Move", {"persona": str, "from": str, "to": str, "message": str})
+
+
+class Placing(TypedDict):
+    place: int
+    persona: str
+    message: str
+    points: int
+
+
+class Verdict(TypedDict):
+    choice: str | None
+    tally: dict[str, int]
+    overrides_vote: bool
+    tie: bool
+    reason: str | None
+    opening_tally: dict[str, int] | None
+    moves: list[Move]
+    ranking: list[Placing]
+
+
+class Quote(TypedDict):
+    message: str
+    text: str
+    check: Literal["found", "no-quote", "not-found", "unseen", "no-such-message"]
+    by: Literal["chair", "code"]
+
+
+class Claim(TypedDict):
+    text: str
+    cites: list[str]
+    support: Literal["quoted", "cited", "unsupported"] | None
+    quotes: list[Quote]
+    problem: str | None
+
+
+class Dissent(TypedDict):
+    persona: str
+    choice: str
+    message: str
+    text: str
+    left_out: bool
+
+
+class Caveats(TypedDict):
+    skipped: list[dict[str, str]]
+    spoiled: list[dict[str, str]]
+    uncited: list[str]
+    substitutions: list[dict[str, str]]
+    one_model: str | None
+
+
+class ScorePart(TypedDict):
+    id: str
+    points: int
+    out_of: int
+    reason: str
+    advice: str
+
+
+class Grade(TypedDict):
+    model: str
+    total: int
+    parts: list[ScorePart]
+
+
+class Score(TypedDict):
+    total: int
+    parts: list[ScorePart]
+    min_score: int
+    passed: bool
+    judge: Grade | None
+
+
+class Calls(TypedDict):
+    made: int
+    reused: int
+    in_doubt: int
+
+
+class Cost(TypedDict):
+    usd: float | None
+    known: bool
+    held_usd: float
+    unmetered_calls: int
+
+
+class Tokens(TypedDict):
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    reasoning: int
