@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from council_flow.batch.budget import Amount, Ledger, Say, grant, may_spend, reclaim, take_back
 from council_flow.batch.cases import Case
@@ -32,14 +33,14 @@ Engine = Callable[[Path], Awaitable[State]]
 _LEAST_TOP_UP = Amount(0.001, 1)
 
 
-class Watcher:
+class Watcher(Protocol):
     """Hears of a batch's progress."""
 
     def notice(self, line: str) -> None:
-        """Something that the user should know."""
+        """Show something that the user should know."""
 
-    def ended(self, case: Case, outcome: RunStatus, spent: Amount) -> None:
-        """A case has gone as far as it can. `spent` is the whole batch's."""
+    def ended(self, case_id: str, status: str, reason: str | None, spent: Amount) -> None:
+        """Show that a case has gone as far as it can. `spent` is the whole batch's."""
 
 
 class Driver:
@@ -75,7 +76,7 @@ class Driver:
                 outcome := await self._case(case, whole, engine, watcher.notice)
             ):
                 self.pending.remove(case.id)
-                watcher.ended(case, outcome, self._ledger.spent)
+                watcher.ended(case.id, outcome.status, outcome.reason, self._ledger.spent)
 
     async def _case(self, case: Case, whole: Amount, engine: Engine, say: Say) -> RunStatus | None:
         """Run a case's councils and return its status, or `None` when the batch's cap stopped it."""

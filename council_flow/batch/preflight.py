@@ -48,6 +48,8 @@ def plus(first: float | None, second: float | None) -> float | None:
 class Preflight:
     """What is left to do, and what it will cost."""
 
+    budget: Budget
+    """The batch's caps."""
     left: list[tuple[Case, Amount]] = field(default_factory=list)
     """The cases that have a call to make, each with its worst case."""
     total: Total = field(default_factory=Total)
@@ -64,16 +66,16 @@ def at_rest(state: State) -> bool:
 
 def check_cases(work: Work, cases: Cases, budget: Budget) -> Preflight:
     """Check and price every case, writing nothing. A `UsageError` names each one that could not be run."""
-    found, problems = Preflight(), Problems(cases.path)
+    found, problems = Preflight(budget), Problems(cases.path)
     for case in cases.cases:
         with problems.at(case.line):
-            if needs := [need for job in work.jobs(case) if (need := _add(found, work, job, budget))]:
+            if needs := [need for job in work.jobs(case) if (need := _add(found, work, job))]:
                 found.left.append((case, sum(needs, Amount())))
     problems.raise_any(len(cases.cases))
     return found
 
 
-def _add(found: Preflight, work: Work, job: Job, budget: Budget) -> Amount | None:
+def _add(found: Preflight, work: Work, job: Job) -> Amount | None:
     """Add one council to the sums, and return its worst case, or `None` if it has no call to make."""
     if state := state_of(job.run_dir):
         found.reworded += work.require_same(job, state)
@@ -86,7 +88,7 @@ def _add(found: Preflight, work: Work, job: Job, budget: Budget) -> Amount | Non
         started, ahead = prepare(job.plan, job.setup)
         plan = started.plan
         ahead = replace(ahead, items=tuple(item for item in ahead.items if item.turn not in job.borrowed))
-    require_prices(plan, budget)
+    require_prices(plan, found.budget)
     found.paid |= ahead.paid
     found.total.add(ahead)
     found.models += [model for model in plan.models if model not in found.models]

@@ -85,7 +85,8 @@ class Totals:
         }
 
 
-def write_batch(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
+def write_results(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
+    """Write a batch's two result files, and return its summary."""
     totals, folder = Totals(work, driver), work.folder
     with replacing(folder.path / RESULTS) as lines, replacing(folder.path / SHEET) as sheet:
         sheet.write("\ufeff")  # Without it, Excel reads the file in a legacy encoding.

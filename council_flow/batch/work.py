@@ -1,16 +1,16 @@
 """The councils that a case needs."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
+from council_flow.api.options import PlanOptions
 from council_flow.batch import resume
 from council_flow.batch.cases import Case
 from council_flow.batch.folder import Folder
 from council_flow.cost.estimate import priced
 from council_flow.journal.state import State
-from council_flow.plan.compile import compile_spec, read_context
+from council_flow.plan.compile import read_context
 from council_flow.plan.records import Plan
 from council_flow.records.spec import Spec
 from council_flow.runner import preflight
@@ -25,18 +25,18 @@ class Job:
     plan: Plan
     setup: RunOptions
     arm: str = ""
-    borrowed: frozenset[str] = field(default_factory=frozenset)
+    borrowed: frozenset[str] = frozenset()
     """The turns that it should be able to reuse once the case's earlier jobs have run."""
 
 
 class Work:
-    """One council for each case. `shaping` holds keywords of `compile_spec`, which a case overrides."""
+    """The councils that each case needs: here one, shaped by the command's flags and then by the case."""
 
-    def __init__(self, spec: Spec, shaping: Mapping[str, Any], setup: RunOptions, folder: Folder) -> None:
-        self.folder, self.setup = folder, setup
-        self._shaping = dict(shaping)
-        self._shared = read_context(None, self._shaping.pop("context_file", ()))
-        self.spec = replace(spec, context=(*spec.context, *self._shared))
+    def __init__(self, spec: Spec, shaping: PlanOptions, setup: RunOptions, folder: Folder) -> None:
+        self.shaping, self.setup, self.folder = shaping, setup, folder
+        self.spec = replace(
+            spec, context=(*spec.context, *read_context(shaping.context, shaping.context_file))
+        )
 
     def jobs(self, case: Case) -> Iterator[Job]:
         """A case's councils, in order. A later one may depend on what an earlier one has journalled."""
@@ -54,10 +54,10 @@ class Work:
             name if name in self.spec.inputs else declared.get(name.casefold(), name): value
             for name, value in case.inputs.items()
         }
-        own: dict[str, Any] = {
-            "context": case.context or None,
-            "context_file": case.context_file or (),
-            "option": case.options or self._shaping.get("option", ()),
-            "set": {**self._shaping.get("set", {}), **inputs},
-        }
-        return compile_spec(self.spec, case.topic, **{**self._shaping, **own})
+        return replace(
+            self.shaping,
+            context=case.context or None,
+            context_file=[case.context_file] if case.context_file else (),
+            option=case.options or self.shaping.option,
+            set={**(self.shaping.set or {}), **inputs},
+        ).compile(self.spec, case.topic)

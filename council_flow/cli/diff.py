@@ -1,16 +1,14 @@
 """`diff`."""
 
 from dataclasses import asdict
-from typing import Any
 
 import click
 
+from council_flow import PlanOptions
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, say, table
-from council_flow.cli.shaping import shaping_options, topic_options
-from council_flow.diff.comparison import compare
-from council_flow.diff.sources import load_sources
-from council_flow.diff.text import as_markdown, as_text
+from council_flow.cli.shaping import Topic, shaping_options, topic_options
+from council_flow.diff import as_markdown, as_text, compare, load_sources
 
 
 @click.command("diff")
@@ -20,7 +18,9 @@ from council_flow.diff.text import as_markdown, as_text
 @topic_options
 @shaping_options
 @o.json_option
-def command(before: str, after: str, **flags: Any) -> None:
+def command(
+    before: str, after: str, topic: Topic, shaping: PlanOptions, to: str | None, as_json: bool
+) -> None:
     """Show what a change to a spec does to its seats, models, calls, cost and prompts.
 
     Either SPEC may be GITREF:path, which reads the spec and every file that it names from that revision.
@@ -29,11 +29,11 @@ def command(before: str, after: str, **flags: Any) -> None:
     \b
     Try:  council diff HEAD:councils/review.yaml councils/review.yaml
     """
-    form = o.output_form(flags["to"], flags["as_json"], "text")
-    first, second = load_sources(before, after, flags["shaping"].cwd)
+    form = o.output_form(to, as_json, "text")
+    first, second = load_sources(before, after, shaping.cwd)
     for warning in second.spec.warnings if second.spec else ():
         say(f"{warning}\n")
-    comparison = compare(first, second, flags["topic"].given(), vars(flags["shaping"]))
+    comparison = compare(first, second, topic.given(), shaping)
     if form == "json":
         emit_json({"version": 1, **asdict(comparison)})
     elif form == "md":

@@ -1,11 +1,10 @@
 """`worker`."""
 
-import asyncio
 from collections.abc import Sequence
 
 import click
 
-from council_flow.batch.temporal import require_extra
+from council_flow.batch import serve
 from council_flow.cli.output import say
 from council_flow.cli.scale import task_queue_option
 
@@ -27,7 +26,4 @@ def command(task_queue: str, jobs: int, allow_host: Sequence[str]) -> None:
     Uses this machine's keys, and needs the batch's directory at the same path. The server is found through
     TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and Temporal's other usual settings.
     """
-    require_extra()
-    from council_flow.batch.temporal.worker import serve
-
-    asyncio.run(serve(task_queue, jobs, allow_host, say))
+    serve(task_queue, jobs, allow_host, say)

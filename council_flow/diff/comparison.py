@@ -1,20 +1,19 @@
 """What a change to a spec does."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Literal
 
+from council_flow.api.options import PlanOptions
 from council_flow.cost.estimate import Estimate, estimate, priced
-from council_flow.diff.outline import outline
+from council_flow.diff.outline import outline_of
 from council_flow.diff.prompts import PromptChanges, changed_prompts
 from council_flow.diff.settings import Change, changed_settings
-from council_flow.diff.sources import Side
+from council_flow.diff.sources import Side, plan_to_read
 from council_flow.diff.warnings import warnings
 from council_flow.errors import SpecError, UsageError
-from council_flow.plan.compile import compile_spec, with_unset_inputs
+from council_flow.plan.compile import with_unset_inputs
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
-from council_flow.records.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -49,15 +48,16 @@ class Comparison:
     """What the comparison had to assume."""
 
 
-def compare(first: Side, second: Side, topic: str | None, options: Mapping[str, Any]) -> Comparison:
-    """`options` are keywords of `compile_spec`, and shape both sides."""
+def compare(first: Side, second: Side, topic: str | None, shaping: PlanOptions) -> Comparison:
+    """Compile both sides with the same topic and flags, and find all that differs."""
     declared = {name for side in (first, second) if side.spec for name in side.spec.inputs}
-    before, after = (_plan(side, topic, options, declared) for side in (first, second))
+    before, after = (_plan(side, topic, shaping, declared) for side in (first, second))
     old_cost, cost = (estimate(Discussion(priced(plan)), {}) if plan else None for plan in (before, after))
     changes, prompts = changed_settings(before, after), changed_prompts(before, after)
     warned = list(warnings(before, after, cost)) if after and cost else []
     if first.spec and second.spec:
-        required = [name for name in _required(second.spec) if name not in _required(first.spec)]
+        needed = with_unset_inputs(first.spec, {})
+        required = [name for name in with_unset_inputs(second.spec, {}) if name not in needed]
         warned += [f"A run now needs --set for: {', '.join(required)}."] if required else []
     differs = bool(changes or prompts.edits or prompts.added or prompts.removed or prompts.messages_only)
     return Comparison(
@@ -71,19 +71,15 @@ def compare(first: Side, second: Side, topic: str | None, options: Mapping[str, 
     )
 
 
-def _required(spec: Spec) -> list[str]:
-    return list(with_unset_inputs(spec, {}))
-
-
-def _plan(side: Side, topic: str | None, options: Mapping[str, Any], declared: set[str]) -> Plan | None:
+def _plan(side: Side, topic: str | None, shaping: PlanOptions, declared: set[str]) -> Plan | None:
     if (spec := side.spec) is None:
         return None
     # An input that only the other side has is no mistake. One that neither has still is.
     given = {
-        name: value for name, value in options["set"].items() if name in spec.inputs or name not in declared
+        name: v for name, v in (shaping.set or {}).items() if name in spec.inputs or name not in declared
     }
     try:
-        return compile_spec(spec, topic, **{**options, "set": with_unset_inputs(spec, given)})
+        return plan_to_read(spec, topic, replace(shaping, set=given))
     except SpecError:
         raise
     except UsageError as error:
@@ -99,7 +95,7 @@ def _totals(side: Side, plan: Plan | None, cost: Estimate | None) -> Totals | No
         name=plan.name,
         sha256=plan.sha256,
         seats=tuple(plan.seat),
-        critical_path=len(outline(plan).critical_path),
+        critical_path=len(outline_of(plan).critical_path),
         **{
             key: summary[key]
             for key in ("calls", "input_tokens", "output_tokens", "expected_usd", "worst_usd", "billing")

@@ -64,7 +64,7 @@ class Outline:
     critical_path: tuple[str, ...]
 
 
-def outline(plan: Plan) -> Outline:
+def outline_of(plan: Plan) -> Outline:
     discussion = Discussion(plan, {turn.id: placeholder(turn) for turn in plan.turns.values()})
     first = (OPTIONS,) if OPTIONS in plan.turns else ()
     steps = [_node(plan.turns[node], (), ()) for node in first]

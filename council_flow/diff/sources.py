@@ -1,13 +1,18 @@
-"""Loading the two specs of a diff, each named by a path or by `GITREF:path`."""
+"""Loading specs to read and not to run: from a path or `GITREF:path`, merged or compiled."""
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from council_flow.api.options import PlanOptions
+from council_flow.plan.compile import with_unset_inputs
+from council_flow.plan.records import Plan
 from council_flow.project import StrPath, find_project
 from council_flow.records.spec import Spec
-from council_flow.spec.load import load_spec, load_spec_at
+from council_flow.resources import builtin_path
+from council_flow.spec.load import load_spec, load_spec_at, resolved
 from council_flow.spec.stores import MissingFile
 
 
@@ -18,6 +23,33 @@ class Side:
     source: str
     spec: Spec | None
     """`None` when the spec is new at the other side, or deleted at this one."""
+
+
+@dataclass(frozen=True)
+class ResolvedValue:
+    """A value of a merged spec, under its dotted key, and the place where it was written."""
+
+    key: str
+    value: Any
+    path: str
+    line: int
+    builtin: bool
+
+
+def resolved_values(spec: str, cwd: StrPath | None) -> list[ResolvedValue]:
+    """Every value of a spec after `extends`."""
+    values, builtins = [], builtin_path("specs")
+    for key, value, place in resolved(spec, cwd=cwd):
+        path = Path(place.path).absolute()
+        builtin = path.is_relative_to(builtins)
+        shown = path.relative_to(builtins).as_posix() if builtin else place.path
+        values.append(ResolvedValue(key, value, shown, place.line, builtin))
+    return values
+
+
+def plan_to_read(spec: Spec, topic: str | None, shaping: PlanOptions) -> Plan:
+    """Compile a spec with a marked placeholder for each required input that is not given."""
+    return replace(shaping, set=with_unset_inputs(spec, shaping.set or {})).compile(spec, topic)
 
 
 def load_sources(first: str, second: str, cwd: StrPath | None) -> tuple[Side, Side]:

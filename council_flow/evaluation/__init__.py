@@ -1,1 +1,6 @@
-"""`council eval`: whether a council answers better than simpler ways of asking."""
+"""Measuring whether a council answers better than simpler ways of asking."""
+
+from council_flow.evaluation.session import PAGE, Evaluation
+from council_flow.evaluation.summary import as_text
+
+__all__ = ["PAGE", "Evaluation", "as_text"]

@@ -2,10 +2,10 @@
 
 import hashlib
 import itertools
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
+from council_flow.api.options import PlanOptions
 from council_flow.batch.cases import Case
 from council_flow.batch.folder import Folder, safe_name, state_of
 from council_flow.batch.work import Job, Work
@@ -26,15 +26,16 @@ WITHOUT, BASELINE = "without-", "baseline-"
 
 
 class Arms(Work):
+    """The runs of each case: the council, a blind vote, any baselines, and the council less each seat."""
+
     def __init__(
         self,
         spec: Spec,
-        shaping: Mapping[str, Any],
+        shaping: PlanOptions,
         setup: RunOptions,
         folder: Folder,
-        *,
-        ablate: bool = False,
-        baselines: Sequence[Spec] = (),
+        ablate: bool,
+        baselines: Sequence[Spec],
     ) -> None:
         super().__init__(spec, shaping, setup, folder)
         for each in (spec, *baselines):
@@ -49,14 +50,20 @@ class Arms(Work):
         self._vote = compile_spec(
             load_spec(builtin_path("specs", "baselines", "vote.yaml")), None, model=HOST
         )
-        self._baselines = {each.name: self._rival(each, shaping) for each in baselines}
+        self._baselines = {each.name: self._baseline(each) for each in baselines}
 
-    def _rival(self, spec: Spec, shaping: Mapping[str, Any]) -> Work:
+    def _baseline(self, spec: Spec) -> Work:
         """Another spec gets the council's material and default models, and keeps its own seats and rounds."""
-        shared = {key: shaping[key] for key in ("context_file", "seed", "cwd") if key in shaping}
-        flags = (flag.removeprefix("default=") for flag in shaping.get("model", ()))
-        shared["model"] = [flag for flag in flags if "=" not in flag.partition(":")[0]]
-        shared["set"] = {name: v for name, v in shaping.get("set", {}).items() if name in spec.inputs}
+        given = self.shaping
+        flags = (flag.removeprefix("default=") for flag in given.model)
+        shared = PlanOptions(
+            model=[flag for flag in flags if "=" not in flag.partition(":")[0]],
+            context=given.context,
+            context_file=given.context_file,
+            set={name: value for name, value in (given.set or {}).items() if name in spec.inputs},
+            seed=given.seed,
+            cwd=given.cwd,
+        )
         return Work(spec, shared, self.setup, self.folder)
 
     def jobs(self, case: Case) -> Iterator[Job]:

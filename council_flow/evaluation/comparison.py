@@ -1,17 +1,17 @@
-"""Adding up the marks of an eval, one case at a time."""
+"""Comparing the arms of an eval: their accuracy and cost, with 95% intervals that hold for small samples."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from statistics import NormalDist
-from typing import Any
 
+from council_flow.batch import Json
 from council_flow.batch.preflight import plus
 from council_flow.evaluation.answers import OPENING, Cost, Mark
 from council_flow.evaluation.arms import COUNCIL, WITHOUT
 
-Json = dict[str, Any]
+Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass
@@ -29,6 +29,8 @@ class _Arm:
 
 
 class Comparison:
+    """The running totals of each arm, added up one case at a time."""
+
     def __init__(self) -> None:
         self.cases = 0
         self._arms: defaultdict[str, _Arm] = defaultdict(_Arm)
@@ -91,9 +93,6 @@ def _difference(name: str, arm: _Arm) -> Json:
         "extra_tokens": council.input_tokens + council.output_tokens - own.input_tokens - own.output_tokens,
         "extra_usd": plus(council.usd, None if own.usd is None else -own.usd),
     }
-
-
-Z = NormalDist().inv_cdf(0.975)
 
 
 def accuracy_interval(right: int, cases: int) -> tuple[float, float]:

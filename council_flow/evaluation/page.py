@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from council_flow.batch import Json
 from council_flow.evaluation import summary
 from council_flow.evaluation.plots import accuracy_plot, difference_plot
-from council_flow.evaluation.summary import Json
 from council_flow.report.render import render
 
 

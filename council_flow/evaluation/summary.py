@@ -1,12 +1,12 @@
 """An eval's result in words and table rows, for the terminal and the page alike."""
 
-from typing import Any
+import textwrap
+from collections.abc import Callable
 
+from council_flow.batch import Json
 from council_flow.evaluation.answers import ONE_CALL, OPENING
 from council_flow.evaluation.arms import BASELINE, COUNCIL, VOTE, WITHOUT
 from council_flow.text import count, dollars
-
-Json = dict[str, Any]
 
 _TITLES = {ONE_CALL: "One call", VOTE: "Blind vote", OPENING: "Opening vote", COUNCIL: "Council"}
 _PHRASES = {ONE_CALL: "one call", VOTE: "a blind vote with as many calls", OPENING: "its own opening vote"}
@@ -15,6 +15,15 @@ METHOD = (
     "Calls, tokens, cost and time are averages per case. A failed case counts as wrong. A tied vote goes to "
     "the option that the earliest seat chose; in the council, the chair decides. Intervals are 95%."
 )
+
+
+def as_text(report: Json, table: Callable[[list[list[str]], int], str]) -> str:
+    """The result for a terminal. `table` lays out rows, given how many of their columns are words."""
+    parts = [heading(report)]
+    if report["marked"]:
+        parts += [table(accuracy_rows(report), 1), table(difference_rows(report), 2)]
+        parts.append(textwrap.fill(METHOD, 100))
+    return "\n\n".join([*parts, "\n".join(conclusions(report))])
 
 
 def title(arm: str) -> str:

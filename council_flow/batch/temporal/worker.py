@@ -18,7 +18,7 @@ from council_flow.runner.preflight import require_allowed_hosts
 from council_flow.runner.schedule import standing
 
 
-async def serve(task_queue: str, jobs: int, allow_host: Sequence[str], say: Callable[[str], None]) -> None:
+async def work(task_queue: str, jobs: int, allow_host: Sequence[str], say: Callable[[str], None]) -> None:
     """Work until cancelled. The councils in hand then go to other workers."""
     client, _ = await connect(task_queue)
     async with local_engine(say) as engine:

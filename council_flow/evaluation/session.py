@@ -1,0 +1,78 @@
+"""One command's work on an eval: a batch that runs every arm on each case, and then compares them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from council_flow.batch.cases import Case
+from council_flow.batch.driver import Driver
+from council_flow.batch.folder import state_of
+from council_flow.batch.preflight import AT_REST
+from council_flow.batch.results import RESULTS, Json, Totals, replacing
+from council_flow.batch.session import Batch, BatchOptions
+from council_flow.errors import UsageError
+from council_flow.evaluation.answers import marks
+from council_flow.evaluation.arms import COUNCIL, Arms, expected
+from council_flow.evaluation.comparison import Comparison
+from council_flow.evaluation.page import eval_page
+from council_flow.journal.files import write_atomic
+from council_flow.journal.state import State
+from council_flow.records.spec import Spec
+from council_flow.runner.schedule import standing
+
+REPORT, PAGE = "eval.json", "eval.html"
+
+
+class Evaluation(Batch):
+    """A council and its rivals over cases with known answers. `ablate` also runs it without each seat."""
+
+    kind = "eval"
+    work: Arms
+
+    def __init__(self, spec: Spec, given: BatchOptions, ablate: bool = False, baselines: Sequence[Spec] = ()):
+        super().__init__(spec, given)
+        self.work = Arms(spec, given.shaping, self.work.setup, self.folder, ablate, baselines)
+
+    def _write_results(self, driver: Driver) -> Json:
+        """Mark only the cases whose arms have all ended, so that every arm is judged on the same cases."""
+        totals, comparison = Totals(self.work, driver), Comparison()
+        with replacing(self.folder.path / RESULTS) as lines:
+            for case in self.cases.cases:
+                runs = self._runs(case)
+                statuses = [_status(state) for state in runs.values()] or ["failed"]
+                status = totals.add(case, statuses, list(runs.values()))
+                ended = case.id not in driver.pending or all(s in (*AT_REST, "failed") for s in statuses)
+                if ended and runs:
+                    options = (
+                        council.options if (council := runs[COUNCIL]) else tuple(self.work.plan(case).options)
+                    )
+                    expect, marked = expected(case, options), marks(runs)
+                    comparison.add(expect, marked)
+                    arms = {
+                        arm: {
+                            "choice": m.choice,
+                            "right": m.choice == expect,
+                            "tie": m.tie,
+                            "failure": m.failure,
+                        }
+                        | asdict(m.cost)
+                        for arm, m in marked.items()
+                    }
+                    line = {"id": case.id, "status": status, "options": options, "expect": expect}
+                    lines.write(json.dumps({**line, "arms": arms}) + "\n")
+        report = {**totals.to_dict(), "marked": comparison.cases, **comparison.to_dict()}
+        write_atomic(self.folder.path / REPORT, json.dumps(report, indent=2) + "\n")
+        write_atomic(self.folder.path / PAGE, eval_page(report))
+        return report
+
+    def _runs(self, case: Case) -> Mapping[str, State | None]:
+        try:
+            return {job.arm: state_of(job.run_dir) for job in self.work.jobs(case)}
+        except UsageError:
+            return {}  # Its context file went away while the eval ran. The next command names the line.
+
+
+def _status(state: State | None) -> str:
+    """The status of an arm's run. One that nobody chairs is complete when its ballots are in."""
+    status = standing(state).status if state else "ready"
+    return "complete" if status == "awaiting-synthesis" else status
