@@ -1,10 +1,11 @@
 """A run directory, and the methods that read or continue it."""
 
+import functools
 import json
 import time
 from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec
 
 from council_flow.api.result import Result
 from council_flow.errors import RunBusyError, UsageError
@@ -13,12 +14,13 @@ from council_flow.journal.log import Journal, read_state
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.project import StrPath
 from council_flow.runner.observer import Observer
+from council_flow.runner.options import secrets_policy
 
 if TYPE_CHECKING:
     from council_flow.api.estimate import Estimate
     from council_flow.runner.loop import SpendOptions
 
-T = TypeVar("T")
+P = ParamSpec("P")
 Progress = Callable[[str], None] | Observer | None
 
 
@@ -27,18 +29,25 @@ def open_run(run_dir: StrPath) -> "Run":
     return Run(run_dir_of(run_dir))
 
 
-def blocking(work: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine in an event loop of its own."""
-    import asyncio
+def blocking(function: Callable[P, Coroutine[Any, Any, Result]]) -> Callable[P, Result]:
+    """The twin of an `..._async` function, which takes the same arguments and starts its own event loop."""
 
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        work.close()
-        raise UsageError("an event loop is already running here", "await run_async() or Run.advance_async()")
-    return asyncio.run(work)
+    @functools.wraps(function)
+    def twin(*args: P.args, **kwargs: P.kwargs) -> Result:
+        import asyncio
+
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            pass
+        else:
+            fix = "await run_async() or Run.advance_async()"
+            raise UsageError("an event loop is already running here", fix)
+        return asyncio.run(function(*args, **kwargs))
+
+    twin.__name__ = function.__name__.removesuffix("_async")
+    twin.__qualname__ = function.__qualname__.removesuffix("_async")
+    return twin
 
 
 class Run:
@@ -66,26 +75,6 @@ class Run:
         """What the turns still to come will cost, as `council estimate --json` gives it. Calls no model."""
         return self.status().remaining.to_dict()
 
-    def advance(
-        self,
-        *,
-        confirm: bool | Literal["round"] = False,
-        auto_continue: bool = False,
-        max_usd: float | None = None,
-        max_calls: int | None = None,
-        progress: Progress = None,
-    ) -> Result:
-        """Make the calls that are due. `confirm="round"` buys one round, whatever the spec says."""
-        return blocking(
-            self.advance_async(
-                confirm=confirm,
-                auto_continue=auto_continue,
-                max_usd=max_usd,
-                max_calls=max_calls,
-                progress=progress,
-            )
-        )
-
     async def advance_async(
         self,
         *,
@@ -95,9 +84,12 @@ class Run:
         max_calls: int | None = None,
         progress: Progress = None,
     ) -> Result:
+        """Make the calls that are due. `confirm="round"` buys one round, whatever the spec says."""
         from council_flow.runner.loop import SpendOptions
 
         return await self._advance(SpendOptions(confirm, auto_continue, max_usd, max_calls), progress)
+
+    advance = blocking(advance_async)
 
     async def advance_within(self, allowance: float, *, progress: Progress = None) -> Result:
         """Agree to all rounds, but spend at most this many more dollars. The run's own cap holds too."""
@@ -128,7 +120,6 @@ class Run:
     ) -> Result:
         """Supply a turn that is due, waiting up to `wait` seconds for other hosts. Calls no model."""
         from council_flow.runner.hosting import host
-        from council_flow.runner.options import secrets_policy
 
         secrets = secrets_policy(redact, allow_secrets)
         return self._change(lambda journal: host(journal, message, expect_revision, turn, secrets), wait)
@@ -144,7 +135,6 @@ class Run:
     ) -> Result:
         """Add information that every later turn sees."""
         from council_flow.runner.hosting import note
-        from council_flow.runner.options import secrets_policy
 
         secrets = secrets_policy(redact, allow_secrets)
         return self._change(lambda journal: note(journal, message, expect_revision, secrets), wait)

@@ -1,8 +1,7 @@
 """Creating a run from a plan, and running it."""
 
-import inspect
-from collections.abc import Callable, Coroutine, Sequence
-from typing import Any, Literal, ParamSpec
+from collections.abc import Sequence
+from typing import Literal
 
 from council_flow.api.preview import Preview
 from council_flow.api.result import Result
@@ -11,8 +10,6 @@ from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.runner.loop import SpendOptions
 from council_flow.runner.options import RunOptions
-
-P = ParamSpec("P")
 
 
 def create_run(plan: Plan, options: RunOptions | None = None, *, run_dir: StrPath | None = None) -> Run:
@@ -58,13 +55,4 @@ async def run_async(
     return await created.advance_async(confirm=confirm, auto_continue=auto_continue, progress=progress)
 
 
-def _blocking_twin(function: Callable[P, Coroutine[Any, Any, Result]]) -> Callable[P, Result]:
-    def run(*args: P.args, **kwargs: P.kwargs) -> Result:
-        return blocking(function(*args, **kwargs))
-
-    run.__doc__, run.__qualname__ = function.__doc__, "run"
-    run.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
-    return run
-
-
-run = _blocking_twin(run_async)
+run = blocking(run_async)

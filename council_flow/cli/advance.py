@@ -1,39 +1,38 @@
 """`council advance`, and the loop in which a run asks a person for consent or for a turn."""
 
+import shutil
 import sys
-from pathlib import Path
+import textwrap
 from typing import Literal, NoReturn
 
 import click
 
-from council_flow import Result, Run
+from council_flow import Estimate, Result, Run
 from council_flow.cli import options as o
-from council_flow.cli.consent import ask_consent, show_estimate, show_outlook
-from council_flow.cli.editor import ask_host
+from council_flow.cli.estimate import estimate_text
 from council_flow.cli.main import INTERRUPTED
-from council_flow.cli.output import emit, emit_json, interactive, say
+from council_flow.cli.output import emit, emit_json, interactive, run_flag, say
 from council_flow.cli.progress import watching
-from council_flow.cli.status import show_status
+from council_flow.cli.status import show_status, spent
+from council_flow.errors import StaleRevisionError, UsageError
+from council_flow.text import count, dollars
 
 _HOSTS_TURN = ("awaiting-host", "awaiting-synthesis")
 _UNDER_WAY = ("ready", "running", *_HOSTS_TURN)
 
 
 @click.command("advance")
-@o.run_dir_option
+@o.which_run_options
 @o.consent_options
 @o.cap_options
 @o.open_option
-@o.cwd_option
 @o.json_option
-def command(
-    run_dir: Path | None, consent: o.Consent, caps: o.Caps, open_report: bool, cwd: Path | None, as_json: bool
-) -> None:
+def command(which: o.WhichRun, consent: o.Consent, caps: o.Caps, open_report: bool, as_json: bool) -> None:
     """Continue a run, from whatever stopped it. `resume` is the same command.
 
     Makes the calls that are due, repeats none that finished, and returns when the run ends or needs you.
     """
-    result = advance_interactively(o.find_run(run_dir, cwd), consent, caps, as_json, ask_for_turns=False)
+    result = advance_interactively(which.open(), consent, caps, as_json, ask_for_turns=False)
     conclude(result, as_json, open_report)
 
 
@@ -97,3 +96,104 @@ def conclude(result: Result, as_json: bool, open_report: bool) -> NoReturn:
     if open_report:
         click.launch(str(page))
     sys.exit(result.exit_code)
+
+
+def show_estimate(estimate: Estimate) -> None:
+    """Show the whole estimate, if any of it costs money."""
+    if estimate.paid:
+        say(f"\n{estimate_text(estimate)}")
+        say("Stopping early costs less, and keeps every finished round.\n")
+
+
+def show_outlook(result: Result) -> None:
+    """Show the spending so far, the next round's estimate and that of all the rest."""
+    rest, due = result.remaining, result.next_rounds
+    parts = {f"Next, {step}": part for step, part in rest.rounds.items() if step in due}
+    say(f"\nSpent so far: {spent(result)}")
+    for name, part in {**parts, "All that remains": rest.total}.items():
+        cost = f"{dollars(part['expected_usd'])} expected, {dollars(part['worst_usd'])} at worst"
+        say(
+            f"{name}: {count(part['calls'], 'call')}, {'cost unknown' if part['worst_usd'] is None else cost}"
+        )
+
+
+def ask_consent(result: Result, auto_continue: bool) -> Literal["all", "round"] | None:
+    """Ask how much of the run to buy. Returns `None` if the user cancels."""
+    first = not result.has_consent
+    if first:
+        show_estimate(result.remaining)
+    else:
+        _show_positions(result)
+        show_outlook(result)
+        say("")
+    by_round = result.asks_each_round and not auto_continue
+    choices = {
+        "a": "run all rounds" if first else "run all the remaining rounds",
+        "r": ("go round by round" if first else "run the next round") + " (recommended)" * by_round,
+        "c": "cancel" if first else "cancel, keeping the finished rounds",
+    }
+    if result.rounds_left <= 1:
+        choices = {"a": "run it" if first else "run the rest", "c": choices["c"]}
+    say("\n".join(f"  {key}  {meaning}" for key, meaning in choices.items()))
+    while True:
+        answer = click.prompt("Your choice", "c", err=True).strip().lower()
+        if answer in ("a", "all"):
+            return "all"
+        if answer in ("r", "round"):
+            return "round"
+        if answer in ("y", "yes"):
+            return "round" if by_round else "all"
+        if answer in ("c", "cancel", "n", "no"):
+            return None
+        say(f"Answer with one of {', '.join(choices)}.")
+
+
+def _show_positions(result: Result) -> None:
+    width = max(shutil.get_terminal_size().columns - 5, 20)
+    say("\nThe latest positions:")
+    for message in {message.persona: message for message in result.messages}.values():
+        vote = f", votes {message.choice}" if message.choice else ""
+        lines = (textwrap.fill(line, width) for line in message.text.strip().split("\n"))
+        body = "\n".join(lines).replace("\n", "\n    ")
+        say(f"\n  {message.name} ({message.id}{vote}):\n    {body}")
+
+
+def ask_host(run: Run, turn: str | None = None, *, redact: bool = False, allow_secrets: bool = False) -> bool:
+    """Ask for a turn that is due, by default the first. Returns False if the person gives none."""
+    read = run.status()
+    due = next((each for each in read.host_turns if turn in (None, each.id)), None)
+    if due is None:
+        return True  # Another process has just supplied it.
+    draft = due.draft(run.run_dir)
+    while True:
+        say(f"\nYour turn: {due.id}. Opening {draft.path}; write nothing to stop here.")
+        try:
+            click.edit(filename=str(draft.path))
+        except click.ClickException as error:
+            say(f"{error.message}. EDITOR names the editor. Nothing was sent.")
+            break
+        try:
+            if not (text := draft.written()):
+                draft.path.unlink()
+                say("Nothing was written. If your editor returned at once, give it its flag to wait.")
+                return False
+            result = run.host(
+                due.from_form(text),
+                expect_revision=read.revision,
+                turn=due.id,
+                redact=redact,
+                allow_secrets=allow_secrets,
+            )
+        except UsageError as error:
+            say(f"error: {error.message}")
+            if not click.confirm("Edit it again?", default=True, err=True):
+                break
+            if isinstance(error, StaleRevisionError):
+                return ask_host(run, turn, redact=redact, allow_secrets=allow_secrets)  # with the new prompt
+        else:
+            draft.path.unlink()
+            for warning in result.warnings:
+                say(f"warning: {warning}")
+            return True
+    say(f"Your draft is kept in {draft.path}. To open it again: council host {run_flag(run.run_dir)}")
+    return False

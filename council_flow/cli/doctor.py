@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from council_flow.api.machine import AgentFindings, Findings, doctor
+from council_flow.api.machine import Findings, doctor
 from council_flow.cli.options import cwd_option, json_option
 from council_flow.cli.output import emit, emit_json
 
@@ -24,8 +24,8 @@ def command(cwd: Path | None, as_json: bool) -> None:
 
 def _lines(report: Findings) -> Iterator[str]:
     yield f"Project: {report['project']}\n"
-    for name, agent in report["agents"].items():
-        yield from _agent_lines(name, agent)
+    for name in report["agents"]:
+        yield from _agent_lines(report, name)
     yield ""
     for title, things, yes, no in (
         ("Keys", report["keys"], "set", "not set"),
@@ -41,7 +41,8 @@ def _lines(report: Findings) -> Iterator[str]:
         yield "Review whatever may still apply, then start a run with --config-reviewed."
 
 
-def _agent_lines(name: str, agent: AgentFindings) -> Iterator[str]:
+def _agent_lines(report: Findings, name: str) -> Iterator[str]:
+    agent = report["agents"][name]
     if not agent["path"]:
         yield f"{name}: {agent['problem']}"
         return

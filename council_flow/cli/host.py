@@ -8,9 +8,7 @@ import click
 
 from council_flow import HostTurn, Result, limits
 from council_flow.cli import options as o
-from council_flow.cli.advance import conclude
-from council_flow.cli.consent import show_estimate
-from council_flow.cli.editor import ask_host
+from council_flow.cli.advance import ask_host, conclude, show_estimate
 from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.progress import watching
 from council_flow.cli.shaping import flags_for, read_input
@@ -19,7 +17,7 @@ from council_flow.errors import UsageError
 
 _QUEUE_SECONDS = 20
 """How long to wait for other sub-agents, which send their turns at the same moment."""
-_on_a_run = o.stacked(o.run_dir_option, o.cwd_option, o.json_option)
+_on_a_run = o.stacked(o.which_run_options, o.json_option)
 
 
 def _message_options(*, required: bool) -> o.Decorator:
@@ -43,9 +41,9 @@ def _message_options(*, required: bool) -> o.Decorator:
 
 @click.command()
 @_on_a_run
-def brief(run_dir: Path | None, cwd: Path | None, as_json: bool) -> None:
+def brief(which: o.WhichRun, as_json: bool) -> None:
     """Show the prompt of each turn that waits for you or, when none does, the discussion so far."""
-    result = o.find_run(run_dir, cwd, read_only=True).status()
+    result = which.open(read_only=True).status()
     if as_json:
         emit_json(result.brief())
     else:
@@ -73,8 +71,7 @@ def host(
     turn: str | None,
     redact: bool,
     allow_secrets: bool,
-    run_dir: Path | None,
-    cwd: Path | None,
+    which: o.WhichRun,
     as_json: bool,
 ) -> None:
     """Supply a turn that is due. Calls no model.
@@ -86,7 +83,7 @@ def host(
         raise UsageError("there is no message", "add --message-file FILE, or - for standard input")
     if message_file and expect_revision is None:
         raise UsageError("a turn must say what it has read", "add --expect-revision N, from council brief")
-    run = o.find_run(run_dir, cwd)
+    run = which.open()
     if message_file is None or expect_revision is None:
         ask_host(run, run.due_turn(turn), redact=redact, allow_secrets=allow_secrets)
         _show(run.status(), as_json)
@@ -110,12 +107,11 @@ def note(
     expect_revision: int,
     redact: bool,
     allow_secrets: bool,
-    run_dir: Path | None,
-    cwd: Path | None,
+    which: o.WhichRun,
     as_json: bool,
 ) -> None:
     """Add information that every later turn sees. Calls no model."""
-    run, message = o.find_run(run_dir, cwd), read_input(message_file, limits.REPLY_BYTES)
+    run, message = which.open(), read_input(message_file, limits.REPLY_BYTES)
     result = run.note(
         message,
         expect_revision=expect_revision,
@@ -139,12 +135,11 @@ def recover(
     reason: str | None,
     turn: str | None,
     confirm_stopped: bool,
-    run_dir: Path | None,
-    cwd: Path | None,
+    which: o.WhichRun,
     as_json: bool,
 ) -> None:
     """Accept or discard an attempt that halted a run. Calls no model."""
-    run = o.find_run(run_dir, cwd)
+    run = which.open()
     result = run.recover(
         accept=accept, discard=discard, reason=reason, turn=turn, confirm_stopped=confirm_stopped
     )
@@ -163,8 +158,7 @@ def finalize(
     partial: bool,
     reason: str | None,
     open_report: bool,
-    run_dir: Path | None,
-    cwd: Path | None,
+    which: o.WhichRun,
     as_json: bool,
 ) -> None:
     """Close a run with a synthesis.
@@ -172,7 +166,7 @@ def finalize(
     The message is JSON, as `council brief` shows, or Markdown under the format's section titles. With
     --partial and no message, the model chair sums up what there is, under the cap.
     """
-    run = o.find_run(run_dir, cwd)
+    run = which.open()
     message = read_input(message_file, limits.REPLY_BYTES) if message_file else None
     with watching() as progress:
         result = run.finalize(

@@ -23,8 +23,8 @@ COMMANDS = {
         "run": ("run:run", "Run a council on a topic and print its report."),
         "debate": ("run:debate", "Have models debate a topic."),
         "advance": ("advance:command", "Continue a run, from whatever stopped it."),
-        "status": ("status:command", "Show where a run stands."),
-        "render": ("render:command", "Rebuild and print a run's report."),
+        "status": ("status:status", "Show where a run stands."),
+        "render": ("status:render", "Rebuild and print a run's report."),
     },
     "Host": {
         "init": ("run:init", "Create a run and call nothing."),
@@ -36,9 +36,9 @@ COMMANDS = {
         "doctor": ("doctor:command", "Check agent CLIs, keys, extras and local models."),
     },
     "Author": {
-        "new": ("new:command", "Write a new spec into councils/."),
-        "list": ("list:command", "List councils, packs, personas, add-ons and formats."),
-        "validate": ("validate:command", "Check specs and point at each problem."),
+        "new": ("project:new", "Write a new spec into councils/."),
+        "list": ("project:list_", "List councils, packs, personas, add-ons and formats."),
+        "validate": ("project:validate", "Check specs and point at each problem."),
         "plan": ("plan:command", "Show who speaks when, and who sees what."),
         "estimate": ("estimate:command", "Show what a run would cost."),
         "diff": ("diff:command", "Show what a change to a spec does."),

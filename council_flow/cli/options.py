@@ -46,12 +46,6 @@ json_option = switch("--json", "as_json", help="Print the result as JSON.")
 cwd_option = click.option(
     "--cwd", type=FOLDER, metavar="DIR", help="The project. Default: the enclosing git repository, else here."
 )
-run_dir_option = click.option(
-    "--run-dir",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="The run. Default: the project's only unfinished one or, for a command that only reads, its latest.",
-)
 open_option = switch("--open", "open_report", help="Open the HTML report in a browser.")
 
 
@@ -94,12 +88,30 @@ def output_form(to: str | None, as_json: bool, default: str) -> str:
     return "json" if as_json else to or default
 
 
-def find_run(run_dir: Path | None, cwd: Path | None, *, read_only: bool = False) -> "Run":
-    """The run that was named, or the project's default one."""
-    from council_flow import Project, open_run
+class WhichRun(NamedTuple):
+    run_dir: Path | None
+    cwd: Path | None
 
-    if run_dir is not None:
-        return open_run(run_dir)
-    run = Project(cwd).default_run(read_only=read_only)
-    say(f"Using {run_flag(run.run_dir)}")
-    return run
+    def open(self, path: Path | None = None, *, read_only: bool = False) -> "Run":
+        """The run that `path` or --run-dir names, or else the project's default one."""
+        from council_flow import Project, open_run
+
+        if named := path or self.run_dir:
+            return open_run(named)
+        run = Project(self.cwd).default_run(read_only=read_only)
+        say(f"Using {run_flag(run.run_dir)}")
+        return run
+
+
+which_run_options = gathered(
+    "which",
+    WhichRun,
+    click.option(
+        "--run-dir",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="The run. Default: the project's only unfinished one or, for a command that only reads, "
+        "its latest.",
+    ),
+    cwd_option,
+)

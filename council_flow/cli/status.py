@@ -1,12 +1,15 @@
-"""`council status`, and the status text that other commands print."""
+"""The commands that read a run, `status` and `render`, and the status text that others print."""
 
+import sys
 from pathlib import Path
+from typing import Literal, cast
 
 import click
 
 from council_flow.api.result import Result
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json
+from council_flow.errors import UsageError
 from council_flow.text import count, dollars
 
 
@@ -47,9 +50,34 @@ def show_status(result: Result, as_json: bool) -> None:
 
 @click.command("status")
 @click.argument("path", type=Path, required=False)
-@o.run_dir_option
-@o.cwd_option
+@o.which_run_options
 @o.json_option
-def command(path: Path | None, run_dir: Path | None, cwd: Path | None, as_json: bool) -> None:
+def status(path: Path | None, which: o.WhichRun, as_json: bool) -> None:
     """Show where a run stands, and how to go on. Changes nothing, and exits 0 whatever the status."""
-    show_status(o.find_run(path or run_dir, cwd, read_only=True).status(), as_json)
+    show_status(which.open(path, read_only=True).status(), as_json)
+
+
+@click.command("render")
+@click.argument("path", type=Path, required=False)
+@o.which_run_options
+@o.to_option("md", "html", "json", help="What to print. Default: the verdict on a terminal, else md.")
+@o.json_option
+@o.open_option
+def render(path: Path | None, which: o.WhichRun, to: str | None, as_json: bool, open_report: bool) -> None:
+    """Rebuild a run's reports from its journal, and print one.
+
+    PATH is a run directory or one of its checkpoint files. Calls no model, and exits 0 whatever the status.
+    """
+    form = cast(Literal["md", "html", "json"], o.output_form(to, as_json, "md"))
+    if path and which.run_dir:
+        raise UsageError("PATH and --run-dir both name a run", "give one of them")
+    run = which.open(path, read_only=True)
+    text = run.render(to=form)
+    if form == "html":
+        click.echo(text.encode(), nl=False)  # The page says that it is UTF-8, whatever the locale says.
+    elif to or as_json or not sys.stdout.isatty():
+        emit(text)
+    else:
+        run.status().show()
+    if open_report:
+        click.launch(str(run.run_dir / "report.html"))

@@ -1,4 +1,4 @@
-"""`council validate`: every problem in a spec, with no key and no network."""
+"""The commands on a project's councils: `list`, `new` and `validate`."""
 
 import os
 from collections.abc import Sequence
@@ -6,12 +6,64 @@ from pathlib import Path
 
 import click
 
-from council_flow import Project
+from council_flow.api.project import KINDS, Entry, Kind, Project, builtin_names
 from council_flow.cli.options import cwd_option, json_option
-from council_flow.cli.output import emit, emit_json
+from council_flow.cli.output import emit, emit_json, say
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import UsageError
 from council_flow.text import count
+
+
+@click.command("list")
+@click.argument("kind", type=click.Choice(KINDS), required=False)
+@json_option
+@cwd_option
+def list_(kind: Kind | None, as_json: bool, cwd: Path | None) -> None:
+    """Show councils, packs, personas, add-ons and formats.
+
+    The project's own come first, with their paths.
+    """
+    groups = Project(cwd).catalog(kind)
+    if as_json:
+        emit_json({"version": 1, **groups})
+    else:
+        emit("\n\n".join(_table(name, entries) for name, entries in groups.items()))
+
+
+def _table(kind: str, entries: list[Entry]) -> str:
+    width = max(len(entry["name"]) for entry in entries)
+    lines = ["Add-ons" if kind == "addons" else kind.title()]
+    for entry in entries:
+        text = " ".join(entry["description"].split())
+        if not entry["valid"]:
+            text = f"Has errors: run council validate {entry['path']}"
+        elif entry["path"]:
+            text += f" ({entry['path']})"
+        lines.append(f"  {entry['name']:<{width}}  {text.strip()}".rstrip())
+    return "\n".join(lines)
+
+
+@click.command("new")
+@click.argument("name")
+@click.option(
+    "--from", "parent", metavar="SPEC", default="full", show_default=True, help="The council to extend."
+)
+@json_option
+@cwd_option
+def new(name: str, parent: str, as_json: bool, cwd: Path | None) -> None:
+    """Write a commented spec to councils/NAME.yaml.
+
+    Also copies the JSON Schema beside it, so that editors complete keys offline. Commit both.
+    """
+    path = Project(cwd).new_spec(name, extends=parent)
+    name, shown = path.stem, os.path.relpath(path)
+    if name in builtin_names("spec"):
+        say(f"warning: in this project, `{name}` now means {shown} and not the built-in council")
+    if as_json:
+        emit_json({"version": 1, "name": name, "path": shown})
+    else:
+        emit(shown)
+        say(f'Edit it, then: council validate {name}, and council run {name} "TOPIC" --dry-run')
 
 
 @click.command("validate")
@@ -25,7 +77,7 @@ from council_flow.text import count
 )
 @json_option
 @cwd_option
-def command(specs: tuple[str, ...], strict: bool, github: bool, as_json: bool, cwd: Path | None) -> None:
+def validate(specs: tuple[str, ...], strict: bool, github: bool, as_json: bool, cwd: Path | None) -> None:
     """Check specs and the files that they name.
 
     With no SPEC, checks the project's councils, packs and formats. SPEC may be a folder. A file in a
