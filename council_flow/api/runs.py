@@ -14,7 +14,6 @@ from council_flow.journal.log import Journal, read_state
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.project import StrPath
 from council_flow.runner.observer import Observer
-from council_flow.runner.options import secrets_policy
 
 if TYPE_CHECKING:
     from council_flow.api.estimate import Estimate
@@ -120,6 +119,7 @@ class Run:
     ) -> Result:
         """Supply a turn that is due, waiting up to `wait` seconds for other hosts. Calls no model."""
         from council_flow.runner.hosting import host
+        from council_flow.runner.options import secrets_policy
 
         secrets = secrets_policy(redact, allow_secrets)
         return self._change(lambda journal: host(journal, message, expect_revision, turn, secrets), wait)
@@ -135,6 +135,7 @@ class Run:
     ) -> Result:
         """Add information that every later turn sees."""
         from council_flow.runner.hosting import note
+        from council_flow.runner.options import secrets_policy
 
         secrets = secrets_policy(redact, allow_secrets)
         return self._change(lambda journal: note(journal, message, expect_revision, secrets), wait)

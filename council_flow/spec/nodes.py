@@ -124,14 +124,14 @@ class Node:
     def fields_of(self, record: Any) -> dict[str, Any]:
         """The entries that are named like a field of a dataclass. Text is stripped, and a list is a tuple."""
         found = {each.name: self[each.name] for each in fields(record) if self.get(each.name) is not None}
-        return {name: node._plain() for name, node in found.items()}
+        return {name: node.field_value() for name, node in found.items()}
 
     def build(self, record: type[Record], **computed: Any) -> Record:
         """A dataclass from the entries of the same names. `computed` gives the fields that need more work."""
         plain = self.holding({key: node for key, node in self.entries.items() if key not in computed})
         return record(**plain.fields_of(record), **computed)
 
-    def _plain(self) -> Any:
+    def field_value(self) -> Any:
         if isinstance(self.value, list):
             return tuple(dict.fromkeys(self.strings))
         return self.value.strip() if isinstance(self.value, str) else self.data()

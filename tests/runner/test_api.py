@@ -3,7 +3,11 @@
 import asyncio
 import inspect
 import json
+import pkgutil
 import threading
+import tomllib
+import typing
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -11,6 +15,8 @@ import pytest
 import council_flow as cf
 from tests.runner.councils import TOPIC, faults, turns, validate, write_spec, write_vote
 from tests.support.server import Response
+
+ROOT = Path(cf.__file__).parent.parent
 
 
 def plan_of(spec):
@@ -97,3 +103,107 @@ def test_an_exception_from_progress_stops_the_run_and_loses_nothing(server):
     with pytest.raises(ZeroDivisionError):
         cf.run(plan_of(write_spec("a")), run_dir="run", confirm=True, progress=progress)
     assert (cf.open_run("run").advance().status, turns(server)) == ("complete", ["one.a", "two.a", "z"])
+
+
+def keywords(function):
+    parameters = inspect.signature(function).parameters.values()
+    return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+
+def test_the_option_records_hold_the_keywords_of_compile_spec_and_run():
+    caps = {"max_usd": None, "max_calls": None}
+    assert {**vars(cf.PlanOptions()), **caps} == keywords(cf.compile_spec)
+    flags = {field.name: field.default for field in fields(cf.RunOptions) if field.metadata}
+    assert flags and flags.items() <= keywords(cf.run).items()
+
+
+def test_the_contract_of_the_command_forbids_every_package_but_the_api_and_its_neighbours():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    [contract] = [each for each in contracts if "council_flow.cli" in each.get("source_modules", ())]
+    forbidden = {name.split(".")[1] for name in contract["forbidden_modules"]}
+    allowed = {module.name for module in pkgutil.iter_modules(cf.__path__)} - forbidden
+    assert allowed == {"__main__", "cli", "mcp_server", "api", "errors", "text", "limits", "diagnostics"}
+    assert "ignore_imports" not in contract
+
+
+def test_the_types_of_a_result_have_the_keys_of_its_schema():
+    schema = json.loads((ROOT / "schemas" / "result.schema.json").read_text())
+
+    def compare(hint, part):
+        if "$ref" in part:
+            part = schema["$defs"][part["$ref"].rpartition("/")[2]]
+        origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+        if typing.is_typeddict(hint):
+            hints = typing.get_type_hints(hint)
+            assert hints.keys() == part["properties"].keys(), hint
+            for key, inner in hints.items():
+                compare(inner, part["properties"][key])
+        elif origin is list:
+            compare(arguments[0], part["items"])
+        elif origin is dict:
+            compare(arguments[1], part.get("additionalProperties", {}))
+        elif origin is typing.Literal:
+            assert set(arguments) == set(part["enum"]) - {None}
+        elif type(None) in arguments:
+            compare(arguments[0], part)
+
+    hints = typing.get_type_hints(cf.Result)
+    assert hints.keys() == schema["properties"].keys() - {"version", "run_dir", "estimate", "warnings"}
+    for key, hint in hints.items():
+        compare(hint, schema["properties"][key])
+
+
+def test_a_preview_shows_the_prompts_and_cost_of_the_run_that_it_then_creates(server):
+    preview = cf.Preview(plan_of(write_vote()), cf.RunOptions(fail_on="Proceed"))
+    prompts, estimate = list(preview.prompts()), preview.estimate()
+    assert estimate.paid and estimate.total["calls"] == len(prompts)
+    assert list(preview.prompts("synthesis")) == prompts[-1:] and not Path(".council").exists()
+    run = preview.create("run")
+    assert run.estimate() == estimate.to_dict() and server.requests == []
+    result = run.advance(confirm=True)
+    assert [message.turn for message in result.messages] == [prompt.id for prompt in prompts[:-1]]
+    assert result.verdict["tally"] == {result.messages[0].choice: len(result.messages)}
+    assert (result.exit_code, result.remaining.total["calls"]) == (6, 0)
+
+
+def test_an_observer_is_told_of_each_call_and_what_it_cost(server):
+    class Recorder(cf.Observer):
+        def call_started(self, call):
+            started[call.turn] = call.usd
+
+        def call_ended(self, call):
+            ended[call.turn] = call.usd
+
+    started, ended, recorder = {}, {}, Recorder()
+    result = cf.run(plan_of(write_spec("a")), confirm=True, progress=recorder)
+    assert list(started) == list(ended) == ["one.a", "two.a", "synthesis"]
+    assert all(started[turn] > ended[turn] > 0 for turn in ended)
+    assert sum(ended.values()) == pytest.approx(result.cost["usd"])
+    tokens = result.tokens["input"] + result.tokens["output"]
+    assert recorder.totals() == (3, 3, tokens, pytest.approx(result.cost["usd"]))
+
+
+def test_an_allowance_limits_one_advance_and_leaves_the_runs_own_cap(server):
+    run = cf.create_run(plan_of(write_spec("a")))
+    assert (asyncio.run(run.advance_within(0)).status, server.requests) == ("capped", [])
+    assert asyncio.run(run.advance_within(5)).status == "complete"
+    capped = cf.create_run(plan_of(write_spec("a")).capped(0, None))
+    assert asyncio.run(capped.advance_within(5)).status == "capped"
+
+
+def test_a_host_answers_a_ballot_through_its_form():
+    run = cf.create_run(cf.compile_spec(cf.load_spec("review"), TOPIC, model="host"))
+    waiting = run.status()
+    turn = waiting.host_turns[0]
+    message = turn.from_form(f"{turn.form.strip()} {waiting.options[0]}\nIt is cheap to undo.")
+    [said] = run.host(message, expect_revision=waiting.revision, turn=turn.id).messages
+    assert (said.turn, said.choice, said.text) == (turn.id, waiting.options[0], "It is cheap to undo.")
+
+
+def test_a_project_writes_lists_and_validates_its_councils():
+    project = cf.Project()
+    path = project.new_spec("mine", extends="quick")
+    assert project.catalog("councils")["councils"][0]["name"] == "mine" and project.validate().valid
+    path.write_text(path.read_text() + "rouns: []\n")
+    [problem] = project.validate("mine").diagnostics
+    assert "rounds" in problem.help and not project.catalog()["councils"][0]["valid"]
