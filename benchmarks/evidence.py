@@ -20,7 +20,6 @@ from council_flow.plan.records import SYNTHESIS
 from council_flow.prompting.render import Prompter
 from council_flow.providers.base import Request
 from council_flow.records.spec import Model
-from council_flow.replies.parse import read_reply
 from council_flow.runner.answers import reading
 from council_flow.runner.pool import Pool
 
@@ -53,7 +52,7 @@ async def main(run_dirs):
                 print(f"{run_dir}: {reply.failure.message}")
                 continue
             context = reading(state, prompt)
-            written = read_reply(prompt.ask, reply.text, context).sections
+            written = turn.step.kind.read(prompt.reply, reply.text, context).sections
             for section in cited:
                 for claim in written[section.id]:
                     print(f"\n{section.id}: {claim.text}")

@@ -12,7 +12,7 @@ from benchmarks.peers.workload import TOPIC, personas
 from council_flow import Plan, compile_spec, load_spec
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import turn_graph
-from council_flow.prompting.dry_run import rehearse
+from council_flow.prompting.dry_run import planned_prompts
 
 _ROUNDS = 10
 _PROMPTS, _TURNS, _EDGES = "Prompts, MB", "Turns", "Edges of the DAG"
@@ -48,7 +48,7 @@ def _figures(folder: Path, size: int, repeats: int) -> dict[str, float]:
         return compile_spec(load_spec(path), TOPIC)
 
     def rendered() -> None:
-        sizes[:] = [rehearsed.prompt.size for rehearsed in rehearse(Discussion(plan), {})]
+        sizes[:] = [rehearsed.prompt.size for rehearsed in planned_prompts(Discussion(plan), {})]
 
     sizes: list[int] = []
     plan = compiled()

@@ -10,7 +10,9 @@ from typing import IO, TYPE_CHECKING
 if TYPE_CHECKING:
     from subprocess import Popen
 
-if sys.platform != "win32":
+if sys.platform == "win32":
+    import msvcrt
+else:
     import fcntl
 
 
@@ -45,6 +47,20 @@ def end_group(leader: "Popen[bytes]", *, force: bool) -> None:
         os.killpg(leader.pid, signal.SIGKILL if force else signal.SIGTERM)
 
 
+def try_lock(file: IO[bytes], *, shared: bool = False) -> bool:
+    """Lock an open file until it is closed. Gives false at once if someone else's lock is in the way."""
+    try:
+        if sys.platform == "win32":
+            # Its locks are never shared, and bar reading, so this one lies far past the end of the file.
+            file.seek(2**31 - 2)
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
 def hold(file: IO[bytes]) -> None:
     """Lock an open file for as long as any process, heirs included, keeps it open."""
     if sys.platform != "win32":
@@ -58,9 +74,6 @@ def is_held(path: Path) -> bool | None:
         return None
     try:
         with path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
+            return not try_lock(file, shared=True)
     except OSError:
         return None
-    return False

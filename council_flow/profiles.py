@@ -20,5 +20,9 @@ STANDARD = Profile("standard", steered=False, writes_quotations=True, spare_toke
 SMALL = Profile("small", steered=True, writes_quotations=False, spare_tokens=128)
 PROFILES = {profile.name: profile for profile in (STANDARD, SMALL)}
 
-DEFAULT_PROFILES = dict.fromkeys(("local", "local:tiny", "local:smollm2"), SMALL.name)
-"""The profiles of the models that are known to need one, by model id. Any other is `standard`."""
+_KNOWN_SMALL = ("local", "local:tiny", "local:smollm2")
+
+
+def default_profile(model_id: str) -> str:
+    """The name of the profile that a model gets when the spec gives it none."""
+    return (SMALL if model_id in _KNOWN_SMALL else STANDARD).name

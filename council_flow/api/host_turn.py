@@ -4,7 +4,6 @@ from pathlib import Path
 
 from council_flow.plan.records import SYNTHESIS
 from council_flow.prompting.render import Prompt
-from council_flow.replies.shapes import fields_in_words
 from council_flow.runner.draft import Draft
 
 
@@ -12,23 +11,22 @@ class HostTurn:
     """A due turn's prompt, and a plain-text form for it, so that a person need not write JSON."""
 
     def __init__(self, prompt: Prompt) -> None:
-        from council_flow.cli.forms import blank_form
 
-        self._reply = prompt.ask
+        self._kind, self._reply = prompt.turn.step.kind, prompt.reply
         self.id, self.persona = prompt.turn.id, prompt.turn.persona
         self.system, self.prompt, self.schema = prompt.system, prompt.text, prompt.schema
         self.is_synthesis = self.id == SYNTHESIS
-        self.form = blank_form(self._reply)
+        self.form = self._kind.blank_form(self._reply)
 
     def from_form(self, filled: str) -> str:
         """Turn the filled-in form into the message that `Run.host` takes."""
-        from council_flow.cli.forms import as_message
 
-        return as_message(self._reply, filled)
+        return self._kind.from_form(self._reply, filled)
 
     def draft(self, run_dir: Path) -> Draft:
         """Lay out a file in which a person can answer: the form or their earlier words, then the task."""
-        from council_flow.cli.forms import directions
 
-        task = self.prompt.removesuffix(fields_in_words(self._reply).strip()) + directions(self._reply)
+        task = self.prompt.removesuffix(self._kind.in_words(self._reply).strip()) + self._kind.directions(
+            self._reply
+        )
         return Draft(run_dir / f"draft-{self.id}.md", self.form, task)

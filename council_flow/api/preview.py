@@ -9,7 +9,7 @@ from council_flow.errors import UsageError
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
-from council_flow.prompting.dry_run import rehearse
+from council_flow.prompting.dry_run import planned_prompts
 from council_flow.prompting.prompt_files import page, write_pages
 from council_flow.runner.options import RunOptions
 
@@ -85,7 +85,7 @@ class Preview:
 
             nearest = ", ".join(get_close_matches(turn, plan.turns, cutoff=0))
             raise UsageError(f"this run would have no turn {turn!r}", f"the nearest are {nearest}")
-        for p in (each.prompt for each in rehearse(Discussion(plan), self.options.recorded)):
+        for p in (each.prompt for each in planned_prompts(Discussion(plan), self.options.recorded)):
             if not turn or p.turn.id == turn:
                 yield Prompt(p.turn.id, p.turn.persona, p.model.id, p.saw, p.system, p.text, p.schema)
                 if turn:

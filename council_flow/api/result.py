@@ -6,10 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from council_flow.journal.lock import without_writer
+from council_flow.journal.log import read_state
 from council_flow.journal.state import State
 from council_flow.journal.status import Status
 from council_flow.runner.next_commands import next_commands
-from council_flow.runner.schedule import standing
+from council_flow.runner.schedule import run_status
 from council_flow.verdict import result_types as types
 from council_flow.verdict.result import result_json
 
@@ -48,6 +50,7 @@ class Result:
     options: list[str]
     next: list[str]
     verdict: types.Verdict
+    outcomes: dict[str, types.Outcome]
     sections: dict[str, list[types.Claim]]
     dissent: list[types.Dissent]
     missing: list[str]
@@ -60,14 +63,14 @@ class Result:
     def __init__(
         self, run_dir: Path, state: State, *, running: bool = False, warnings: Sequence[str] = ()
     ) -> None:
-        self._state, self._status = state, standing(state, running)
+        self._state, self._status = state, run_status(state, running)
         self._json = result_json(state, self._status, str(run_dir))
         vars(self).update(self._json)
         self.run_dir, self.plan = run_dir, state.plan
         self.warnings = list(warnings)
         """Warnings about the host's message that led to this result."""
-        self.turns_left = len(state.missing())
-        self.rounds_left = len(state.plan.stages) - len(state.closed) - len(state.skipped)
+        self.turns_left = sum(turn.step.by_seats for turn in state.missing())
+        self.rounds_left = len(state.plan.rounds) - len(state.closed) - len(state.skipped)
         self.has_consent = state.consent is not None
         """Whether the user has agreed to any of the cost."""
         self.asks_each_round = state.budget.confirm == "each-round"
@@ -120,7 +123,7 @@ class Result:
     @property
     def next_rounds(self) -> set[str]:
         """The ids of the steps whose turns are due."""
-        return {self.plan.turns[turn].step for turn in self.next}
+        return {self.plan.turns[turn].step.id for turn in self.next}
 
     @property
     def exit_code(self) -> int:
@@ -129,7 +132,8 @@ class Result:
         fail_on, choice = self._state.started.fail_on, self.verdict["choice"]
         if code or not fail_on:
             return code
-        if self.status != "complete" or choice is None:
+        # A choice that rests on no counted vote opens no gate.
+        if self.status != "complete" or choice is None or not self._state.final_outcomes():
             return INCOMPLETE
         return GATE_MATCHED if choice in fail_on else 0
 
@@ -154,10 +158,14 @@ class Result:
         print_report(self._state, self._status, str(self.run_dir))
 
     def write_files(self) -> None:
-        """Rebuild the reports and the other files that are derived from the journal."""
+        """Rebuild the files that are derived from the journal, unless a process is writing to the run."""
         from council_flow.report.files import write_derived
 
-        write_derived(self.run_dir, self._state, self._status)
+        # The run may have moved on since this result was read, and its files must never go backwards.
+        with without_writer(self.run_dir) as free:
+            if free:
+                state = read_state(self.run_dir)
+                write_derived(self.run_dir, state, run_status(state))
 
     def next_commands(self, *, exact_caps: bool = False) -> list[str]:
         """What the user can run next. `exact_caps` works out what a capped run needs, which takes longer."""
@@ -176,7 +184,7 @@ class Result:
 
     def snapshot_text(self) -> str:
         """The topic, context, messages and notes, each in a tag that its own text cannot close."""
-        from council_flow.prompting.fence import fence
+        from council_flow.prompting.variables import fence
 
         parts = [
             fence("topic", self.topic),

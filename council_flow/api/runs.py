@@ -14,6 +14,7 @@ from council_flow.journal.log import Journal, read_state
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.project import StrPath
 from council_flow.runner.observer import Observer
+from council_flow.runner.schedule import run_status
 
 if TYPE_CHECKING:
     from council_flow.api.estimate import Estimate
@@ -64,7 +65,7 @@ class Run:
 
     def status(self) -> Result:
         state = read_state(self.run_dir)
-        return Result(self.run_dir, state, running=not state.score and self.is_busy)
+        return Result(self.run_dir, state, running=not state.is_closed and self.is_busy)
 
     def brief(self) -> dict[str, Any]:
         """The status, with `snapshot` (all that was said) and `turns` (the prompts due from the host)."""
@@ -203,8 +204,7 @@ class Run:
         if to not in ("md", "html", "json"):
             raise UsageError(f"cannot render to {to!r}", "choose md, html or json")
         result = self.status()
-        if result.status != "running":
-            result.write_files()
+        result.write_files()
         if to == "html":
             return result.html
         return result.report if to == "md" else json.dumps(result.to_dict(), indent=2) + "\n"
@@ -219,13 +219,15 @@ class Run:
 
     def _change(self, change: Callable[[Journal], list[str] | None], wait: float = 0) -> Result:
         """Apply a change, which returns warnings. It queues behind other hosts, never behind a model."""
+        from council_flow.report.files import write_derived
+
         deadline = time.monotonic() + wait
         while True:
             try:
                 with Journal(self.run_dir) as journal:
                     warnings = change(journal) or []
                     result = Result(self.run_dir, journal.state, warnings=warnings)
-                    result.write_files()
+                    write_derived(self.run_dir, journal.state, run_status(journal.state))
                 return result
             except RunBusyError:
                 calls = read_state(self.run_dir).calls.values()

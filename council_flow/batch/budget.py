@@ -14,13 +14,13 @@ from typing import Self, TypeVar
 from council_flow.batch.folder import Folder
 from council_flow.cost.estimate import Estimate
 from council_flow.errors import RunBusyError
+from council_flow.files import JOURNAL
 from council_flow.journal import events as ev
-from council_flow.journal.files import JOURNAL
 from council_flow.journal.log import Journal, read_state
 from council_flow.journal.state import State
 from council_flow.records.spec import Budget
 from council_flow.report.files import write_derived
-from council_flow.runner.schedule import standing
+from council_flow.runner.schedule import run_status
 
 T = TypeVar("T")
 Say = Callable[[str], None]
@@ -144,9 +144,9 @@ async def grant(run_dir: Path, cap: Amount, agreed: bool, say: Say) -> None:
     async def attempt() -> None:
         with Journal(run_dir) as journal:
             state = journal.state
-            if not state.score and cap != Amount.cap(state.budget):
+            if not state.is_closed and cap != Amount.cap(state.budget):
                 journal.append(ev.BudgetSet(*cap.caps()))
-            if not state.score and agreed and state.consent != "all":
+            if not state.is_closed and agreed and state.consent != "all":
                 journal.append(ev.Consented("all"))
 
     await retry_while_locked(attempt, run_dir, say)
@@ -154,7 +154,9 @@ async def grant(run_dir: Path, cap: Amount, agreed: bool, say: Say) -> None:
 
 def may_spend(state: State) -> bool:
     """Whether anything could lead the run to another call."""
-    return not state.score and (bool(state.plan.judge) or standing(state).status != "awaiting-synthesis")
+    return not state.is_closed and (
+        bool(state.plan.judge) or run_status(state).status != "awaiting-synthesis"
+    )
 
 
 async def take_back(run_dir: Path, budget: Budget, say: Say) -> State:
@@ -171,7 +173,7 @@ async def take_back(run_dir: Path, budget: Budget, say: Say) -> State:
                 if stopped:
                     journal.append(stopped)
             if changed or not _is_rendered(run_dir):
-                write_derived(run_dir, state, standing(state))
+                write_derived(run_dir, state, run_status(state))
             return state
 
     return await retry_while_locked(attempt, run_dir, say)
@@ -182,7 +184,7 @@ async def reclaim(folder: Folder, say: Say) -> Amount:
     spent = Amount()
     for run_dir in folder.run_dirs():
         state = read_state(run_dir)
-        if not (state.score and _is_rendered(run_dir)):
+        if not (state.is_closed and _is_rendered(run_dir)):
             state = await take_back(run_dir, folder.budget, say)
         spent += Amount.charged(state)
         await asyncio.sleep(0)  # Lets Ctrl-C in.

@@ -13,8 +13,8 @@ from council_flow.batch.preflight import at_rest
 from council_flow.batch.work import Job, Work
 from council_flow.cost.estimate import remaining
 from council_flow.errors import UsageError
+from council_flow.files import storing
 from council_flow.journal import events as ev
-from council_flow.journal.files import storing
 from council_flow.journal.log import create_journal
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
@@ -24,7 +24,7 @@ from council_flow.records.spec import Budget, Model
 from council_flow.runner.loop import SpendOptions, advance
 from council_flow.runner.observer import Observer
 from council_flow.runner.pool import Pool
-from council_flow.runner.schedule import standing
+from council_flow.runner.schedule import run_status
 from council_flow.runner.start import prepare
 
 Engine = Callable[[Path], Awaitable[State]]
@@ -99,7 +99,7 @@ class Driver:
         if state := state_of(job.run_dir):
             self._work.require_same(job, state)
             if at_rest(state):
-                return standing(state)
+                return run_status(state)
             ahead = remaining(state)
         else:
             started, ahead = prepare(job.plan, job.setup)
@@ -126,7 +126,7 @@ class Driver:
                 used = Amount.charged(state) - before
             finally:
                 self._ledger.settle(case.line, used)
-            outcome, part = standing(state), state.stopped.cap if state.stopped else None
+            outcome, part = run_status(state), state.stopped.cap if state.stopped else None
             if outcome.status != "capped" or not part or getattr(cap, part) >= getattr(own, part):
                 return outcome
             if allotment.was_all(part):

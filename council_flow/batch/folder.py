@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from council_flow.batch.resume import current_wording, first_wording
 from council_flow.errors import JournalError, RunBusyError, UsageError
-from council_flow.journal.files import JOURNAL, UNFINISHED, storing, write_atomic
+from council_flow.files import JOURNAL, UNFINISHED, storing, write_atomic
 from council_flow.journal.lock import LOCK, acquire
 from council_flow.journal.log import read_state
 from council_flow.journal.run_dir import keep_out_of_git, runs_folder

@@ -11,7 +11,7 @@ from council_flow.cost.estimate import Estimate, remaining
 from council_flow.journal.state import State
 from council_flow.records.spec import Budget, Model
 from council_flow.runner import preflight
-from council_flow.runner.schedule import standing
+from council_flow.runner.schedule import run_status
 from council_flow.runner.start import prepare
 
 AT_REST = ("complete", "partial", "awaiting-host", "awaiting-synthesis", "pending-recovery")
@@ -61,7 +61,7 @@ class Preflight:
 
 
 def at_rest(state: State) -> bool:
-    return standing(state).status in AT_REST
+    return run_status(state).status in AT_REST
 
 
 def check_cases(work: Work, cases: Cases, budget: Budget) -> Preflight:

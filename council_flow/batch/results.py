@@ -15,9 +15,9 @@ from council_flow.batch.folder import state_of
 from council_flow.batch.preflight import plus
 from council_flow.batch.work import Work
 from council_flow.cost.spending import spending
-from council_flow.journal.files import UNFINISHED, private, storing
+from council_flow.files import UNFINISHED, private, storing
 from council_flow.journal.state import State
-from council_flow.runner.schedule import standing
+from council_flow.runner.schedule import run_status
 from council_flow.text import printable
 from council_flow.verdict.result import result_json
 from council_flow.verdict.synthesis import by_role
@@ -96,7 +96,7 @@ def write_results(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
             run_dir = folder.case_dir(case.id)
             row: Json = {"id": case.id, "topic": case.topic, "expect": case.expect, "status": "ready"}
             if state := state_of(run_dir):
-                result = result_json(state, standing(state), str(run_dir))
+                result = result_json(state, run_status(state), str(run_dir))
                 lines.write(json.dumps({"id": case.id, **result}) + "\n")
                 row |= _cells(state, result)
             row["status"] = totals.add(case, [row["status"]], [state])

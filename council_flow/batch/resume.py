@@ -28,8 +28,9 @@ MAY_CHANGE: Mapping[type, Sequence[str]] = {
 Wording = frozenset[str]
 """The digests of every text in one release's built-in councils, packs, add-ons and formats."""
 
-_PROSE = "name title description objective instruction style mission optimizes_for distrusts".split()  # noqa: SIM905
-_PLAIN_NAMES = {"stages": "rounds", "format": "output format", "original_ask": "topic"}
+_PROSE = ("name", "title", "description", "objective", "instruction", "style", "opens_with", "mission",
+          "optimizes_for", "distrusts")  # fmt: skip
+_PLAIN_NAMES = {"unrolled": "rounds", "format": "output format", "original_ask": "topic"}
 
 
 def require_same(stored: Plan, asked: Plan, releases: Sequence[Wording]) -> bool:
@@ -83,12 +84,15 @@ def _with_routing_of(stored: Plan, asked: Plan) -> Plan:
         if new.persona.pack and old.persona.pack and (new.persona.pack, new.id) != (old.persona.pack, old.id)
     }
     seats = {seat.id: moved.get(seat.id, seat) for seat in asked.seats}
-    stages = (replace(s, speakers=tuple(seats[who].id for who in s.speakers)) for s in asked.stages)
-    return replace(asked, seats=tuple(seats.values()), stages=tuple(stages))
+    stages = (replace(s, speakers=tuple(seats[who].id for who in s.speakers)) for s in asked.unrolled)
+    return replace(asked, seats=tuple(seats.values()), unrolled=tuple(stages))
 
 
 def _is_rewording(field: str, old: Any, new: Any, releases: Sequence[Wording]) -> bool:
     """Whether an earlier release's text became this one's. A swap of two that both ship is the user's."""
+    old, new = (
+        " ".join(text) if field in _PROSE and isinstance(text, tuple) else text for text in (old, new)
+    )
     if field not in _PROSE or not all(isinstance(text, str | None) for text in (old, new)):
         return False
     was, now, current = _digest(old or ""), _digest(new or ""), current_wording()
@@ -100,7 +104,7 @@ def _is_rewording(field: str, old: Any, new: Any, releases: Sequence[Wording]) -
 @functools.cache
 def current_wording() -> Wording:
     """The wording of the installed release."""
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     files = [yaml.load(path.read_bytes(), loader) for path in builtin_path("specs").rglob("*.yaml")]
     return frozenset(map(_digest, ["", *_prose(files)]))
 
@@ -113,6 +117,8 @@ def first_wording() -> Wording:
 def _prose(value: Any, key: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         yield from (text for name, item in value.items() for text in _prose(item, name))
+    elif isinstance(value, list) and key in _PROSE:
+        yield " ".join(value)
     elif isinstance(value, list):
         yield from (text for item in value for text in _prose(item))
     elif isinstance(value, str) and key in _PROSE:

@@ -1,14 +1,14 @@
 """What the rest of a run will cost, from its rendered prompts."""
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from council_flow.cost.budget import costs_money, most_input, worst_case
 from council_flow.journal.state import State
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS, Plan, is_host
-from council_flow.prompting.dry_run import rehearse
+from council_flow.plan.records import Plan, is_host
+from council_flow.prompting.dry_run import planned_prompts
 from council_flow.prompting.render import Prompt
 from council_flow.providers import prices
 from council_flow.records.messages import Message
@@ -104,12 +104,7 @@ def _total(amounts: list[float | None]) -> float | None:
 def priced(plan: Plan) -> Plan:
     """The plan with each model's price and window filled in where they are known."""
     described = [(model, prices.described(model)) for model in plan.models]
-
-    def chain(models: tuple[Model, ...]) -> tuple[Model, ...]:
-        return tuple(next((new for old, new in described if old == model), model) for model in models)
-
-    seats = tuple(replace(seat, models=chain(seat.models)) for seat in plan.seats)
-    return replace(plan, seats=seats, chair=chain(plan.chair), judge=chain(plan.judge))
+    return plan.with_models(lambda model: next((new for old, new in described if old == model), model))
 
 
 def overflow(model: Model, input_tokens: int, output_tokens: int) -> str | None:
@@ -127,33 +122,32 @@ def estimate(
     """The turns still to come in a priced plan, or only those of the given rounds and nodes."""
     unwritten: dict[str, tuple[int, int]] = {}
     items = []
-    for rehearsed in rehearse(discussion, recorded, steps):
-        prompt, turn = rehearsed.prompt, rehearsed.prompt.turn
+    for planned in planned_prompts(discussion, recorded, steps):
+        prompt, turn = planned.prompt, planned.prompt.turn
         # A placeholder is short, so add the length of the reply that it stands for.
-        unseen = [*prompt.saw, OPTIONS, *([SYNTHESIS] if turn.id == JUDGE else [])]
-        growth = [unwritten[name] for name in unseen if name in unwritten]
-        items.append(_item(prompt, rehearsed.reused, sum(g[0] for g in growth), sum(g[1] for g in growth)))
-        if not rehearsed.reused:
+        growth = [unwritten[name] for name in (*prompt.saw, *prompt.tasks_seen) if name in unwritten]
+        items.append(_item(prompt, planned.reused, sum(g[0] for g in growth), sum(g[1] for g in growth)))
+        if not planned.reused:
             unwritten[turn.message_id or turn.id] = (prompt.expected_output, prompt.output_limit)
     return Estimate(tuple(items))
 
 
 def remaining(state: State) -> Estimate:
     """The turns that the run may still call. It has gone on without a failed turn of a closed round."""
-    steps = {turn.step for turn in state.plan.turns.values() if turn.stage is None or state.cut_short is None}
-    return estimate(state, state.started.recorded, set() if state.score else steps - state.closed)
+    steps = {step.id for step in state.plan.steps if step.closing or state.cut_short is None}
+    return estimate(state, state.recorded, set() if state.is_closed else steps - state.closed)
 
 
 def _item(prompt: Prompt, reused: bool, expected_growth: int, worst_growth: int) -> Item:
     turn, model = prompt.turn, prompt.model
     if reused or is_host(turn):
-        return Item(turn.id, turn.step, model, False, reused, False, Usage(), 0.0, 0.0, None)
+        return Item(turn.id, turn.step.id, model, False, reused, False, Usage(), 0.0, 0.0, None)
     tokens = Usage(prompt.expected_input + expected_growth, prompt.expected_output)
     known = prices.billing(model) != "unpriced"
-    overflows = [overflow(link, tokens.input, tokens.output) for link in turn.models]
+    overflows = [overflow(fallback_index, tokens.input, tokens.output) for fallback_index in turn.models]
     return Item(
         turn.id,
-        turn.step,
+        turn.step.id,
         model,
         called=True,
         reused=False,

@@ -63,20 +63,20 @@ def spending(state: State) -> Spending:
     return Spending(
         **vars(_total(bills)),
         by_seat=grouped(lambda call: turns[call.start.turn].persona),
-        by_round=grouped(lambda call: turns[call.start.turn].step),
+        by_round=grouped(lambda call: turns[call.start.turn].step.id),
         by_model=by_model,
         unpriced=tuple(model for model, bill in by_model.items() if bill.usd is None),
         reused=sum(message.origin == "reused" for message in state.messages.values()),
     )
 
 
-def round_bill(state: State, stage_id: str) -> Bill:
+def round_bill(state: State, step_id: str) -> Bill:
     turns = ((call, state.plan.turns[call.start.turn]) for call in state.calls.values())
-    return _total([_bill(call, turn) for call, turn in turns if turn.step == stage_id])
+    return _total([_bill(call, turn) for call, turn in turns if turn.step.id == step_id])
 
 
 def _bill(call: Call, turn: Turn) -> Bill:
-    model, end = turn.models[call.start.link], call.end
+    model, end = turn.models[call.start.fallback_index], call.end
     usage = end.usage if end and end.usage else Usage()
     billing = end.billing if end else "unreported"
     if billing == "unreported" and (kind := prices.billing(model)) != "priced":

@@ -7,7 +7,7 @@ from council_flow.model_ids import HOST
 from council_flow.plan.conditions import FEWEST_PASSES, skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import critical_path
-from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS, Plan, Stage, Turn
+from council_flow.plan.records import JUDGE, Plan, Step, Turn
 from council_flow.prompting.dry_run import placeholder
 from council_flow.records.spec import Model
 
@@ -25,7 +25,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Step:
+class StepOutline:
     """A pass of a round, or `options`, `synthesis` or `judge`."""
 
     id: str
@@ -55,7 +55,7 @@ class Outline:
     seats: tuple[Member, ...]
     chair: Member
     judge: Member | None
-    rounds: tuple[Step, ...]
+    rounds: tuple[StepOutline, ...]
     calls: int
     """With every pass, and every turn answered at the first attempt."""
     min_calls: int
@@ -66,21 +66,13 @@ class Outline:
 
 def outline_of(plan: Plan) -> Outline:
     discussion = Discussion(plan, {turn.id: placeholder(turn) for turn in plan.turns.values()})
-    first = (OPTIONS,) if OPTIONS in plan.turns else ()
-    steps = [_node(plan.turns[node], (), ()) for node in first]
-    for stage in plan.stages:
-        # Only a rank round's skipping is known before the run. Placeholders never vote alike.
-        if reason := skip_reason(discussion, stage):
-            discussion.skipped[stage.id] = reason
-            for turn in plan.turns_of(stage):
+    for step in plan.steps:
+        # Only a skip that follows from the number of speakers is known before the run.
+        if reason := skip_reason(discussion, step):
+            discussion.skipped[step.id] = reason
+            for turn in plan.turns_of(step):
                 del discussion.messages[turn.id]
-        steps.append(_round(discussion, stage, first))
-    parents = {parent for stage in plan.stages for parent in stage.after}
-    last = tuple(stage.id for stage in plan.stages if stage.id not in parents)
-    ran = tuple(stage.id for stage in plan.stages if stage.id not in discussion.skipped)
-    steps.append(_node(plan.turns[SYNTHESIS], last, ran))
-    if plan.judge:
-        steps.append(_node(plan.turns[JUDGE], (SYNTHESIS,), (*ran, SYNTHESIS)))
+    steps = [_step(discussion, step) for step in plan.steps]
     calls = sum(step.calls for step in steps)
     return Outline(
         name=plan.name,
@@ -116,23 +108,20 @@ def _calls(turns: Sequence[Turn]) -> int:
     return sum(turn.model.id != HOST for turn in turns)
 
 
-def _node(turn: Turn, after: tuple[str, ...], sees: tuple[str, ...]) -> Step:
-    return Step(turn.id, turn.id.capitalize(), after, (turn.persona,), sees, _calls([turn]))
-
-
-def _round(discussion: Discussion, stage: Stage, first: tuple[str, ...]) -> Step:
-    round_, skipped = stage.round, discussion.skipped.get(stage.id)
-    return Step(
-        id=stage.id,
-        title=stage.title,
-        after=stage.after or first,
-        speakers=stage.speakers,
-        sees=tuple(earlier.id for earlier in discussion.visible_stages(stage)),
-        calls=0 if skipped else _calls(discussion.plan.turns_of(stage)),
+def _step(discussion: Discussion, step: Step) -> StepOutline:
+    round_, skipped, by_id = step.round, discussion.skipped.get(step.id), discussion.plan.step
+    conclusions = (parent for parent in step.after if by_id[parent].closing)
+    return StepOutline(
+        id=step.id,
+        title=step.title,
+        after=step.after,
+        speakers=step.speakers,
+        sees=(*(earlier.id for earlier in discussion.visible_steps(step)), *conclusions),
+        calls=0 if skipped else _calls(discussion.plan.turns_of(step)),
         order=round_.order,
         anonymous=round_.anonymous,
         ballot=round_.ballot,
         must_cite=round_.must_cite,
-        until=round_.until if stage.number > FEWEST_PASSES else None,
+        until=round_.until if step.number > FEWEST_PASSES else None,
         skipped=skipped,
     )

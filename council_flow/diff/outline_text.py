@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from council_flow.diff.outline import Member, Outline, Step
+from council_flow.diff.outline import Member, Outline, StepOutline
 from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS
 from council_flow.report.escape import one_line
 from council_flow.text import count
@@ -96,7 +96,7 @@ def _rounds(outline: Outline) -> list[list[str]]:
     ]
 
 
-def _speakers(step: Step, seats: Sequence[str]) -> str:
+def _speakers(step: StepOutline, seats: Sequence[str]) -> str:
     in_turn = step.order == "sequential"
     speaking = set(step.speakers)
     absent = [seat for seat in seats if seat not in speaking]
@@ -107,7 +107,7 @@ def _speakers(step: Step, seats: Sequence[str]) -> str:
     return (" then " if in_turn else ", ").join(step.speakers)
 
 
-def _sight(steps: Sequence[Step]) -> list[str]:
+def _sight(steps: Sequence[StepOutline]) -> list[str]:
     """What each step sees, in words."""
     position = {step.id: index for index, step in enumerate(steps)}
     described = []
@@ -124,7 +124,7 @@ def _sight(steps: Sequence[Step]) -> list[str]:
     return described
 
 
-def _reply(step: Step) -> str:
+def _reply(step: StepOutline) -> str:
     kind = _NODES.get(step.id) or step.ballot or "text"
     return ", ".join(
         filter(None, [kind, "must cite" if step.must_cite else None, step.until and f"until {step.until}"])

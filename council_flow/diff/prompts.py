@@ -16,7 +16,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
-from council_flow.prompting.dry_run import rehearse
+from council_flow.prompting.dry_run import planned_prompts
 from council_flow.prompting.render import Prompt
 from council_flow.spec.template_files import builtin_templates
 
@@ -107,7 +107,7 @@ def changed_prompts(before: Plan | None, after: Plan | None) -> PromptChanges:
 def _prompt_parts(plan: Plan | None) -> dict[str, _PromptParts]:
     prompts = {}
     heads: dict[str, str] = {}
-    for each in rehearse(Discussion(plan), {}) if plan else ():
+    for each in planned_prompts(Discussion(plan), {}) if plan else ():
         prompt = each.prompt
         end = prompt.cache_after[0] + 1 if prompt.cache_after else 0
         head, rest = "".join(prompt.blocks[:end]), "".join(prompt.blocks[end:])

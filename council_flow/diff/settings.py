@@ -87,7 +87,7 @@ def _without_defaults(settings: Settings) -> Settings:
 def _areas(plan: Plan) -> dict[str, Items]:
     """All that a plan takes from its spec, by area and item."""
     chains = {seat.id: seat.models for seat in plan.seats} | {CHAIR: plan.chair, JUDGE: plan.judge}
-    rounds = {stage.round.id: stage.round for stage in plan.stages}
+    rounds = {stage.round.id: stage.round for stage in plan.rounds}
     whole = replace(plan, pack="auto") if plan.pack_reason else plan
     return {
         "seats": {seat.id: _settings(seat.persona, "id", "model", "pack") for seat in plan.seats},

@@ -8,9 +8,8 @@ from council_flow.cost.spending import spending
 from council_flow.evaluation.arms import COUNCIL, VOTE, WITHOUT, first_vote
 from council_flow.journal.state import State
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import SYNTHESIS, Stage, is_host
-from council_flow.replies.tally import count_votes, leaders
-from council_flow.runner.schedule import standing
+from council_flow.plan.records import SYNTHESIS, Step, is_host
+from council_flow.runner.schedule import run_status
 from council_flow.verdict.votes import verdict
 
 ONE_CALL, OPENING = "one-call", "opening"
@@ -64,7 +63,7 @@ def marks(runs: Mapping[str, State | None]) -> dict[str, Mark]:
 
 
 def _one_call(vote: State) -> Mark:
-    turn = vote.plan.turns_of(vote.plan.stages[0])[0].id
+    turn = vote.plan.turns_of(vote.plan.rounds[0])[0].id
     cost = _cost(vote, {turn})
     if ballot := vote.messages.get(turn):
         return Mark(ballot.answer.choice, cost, failure=ballot.answer.spoiled)
@@ -75,7 +74,7 @@ def _opening(council: State) -> Mark:
     plan, stage = council.plan, first_vote(council.plan)
     needed = [stage]
     for each in needed:
-        needed += [seen for seen in Discussion(plan).visible_stages(each) if seen not in needed]
+        needed += [seen for seen in Discussion(plan).visible_steps(each) if seen not in needed]
     turns = {turn.id for each in needed for turn in plan.turns_of(each)}
     return _count(council, stage, _cost(council, turns))
 
@@ -84,24 +83,24 @@ def _outcome(state: State) -> Mark:
     """The chair's choice or, where no model chairs, the last vote."""
     cost = _cost(state, state.plan.turns)
     if is_host(state.plan.turns[SYNTHESIS]):
-        votes = [s for s in state.plan.stages if s.round.ballot == "vote" and s.id not in state.skipped]
+        votes = [s for s in state.plan.rounds if s.round.ballot == "vote" and s.id not in state.skipped]
         return _count(state, votes[-1], cost)
     votes_cast = verdict(state)
     return Mark(votes_cast.choice, cost, votes_cast.tie, None if votes_cast.choice else _why(state))
 
 
-def _count(state: State, stage: Stage, cost: Cost) -> Mark:
+def _count(state: State, stage: Step, cost: Cost) -> Mark:
     """The option with the most votes. A tie goes to the one that the earliest seat chose."""
     if stage.id not in state.closed:
         return Mark(None, cost, failure=_why(state))
-    ballots = state.said_in(stage)
-    ahead = leaders(count_votes(ballots, state.options))
-    choice = next((ballot.answer.choice for ballot in ballots if ballot.answer.choice in ahead), None)
-    return Mark(choice, cost, len(ahead) > 1, None if choice else "every ballot was spoiled")
+    outcome = state.outcome(stage)
+    if outcome is None or not outcome.has_quorum:
+        return Mark(None, cost, failure="too few ballots were valid")
+    return Mark(outcome.winner, cost, len(outcome.leaders) > 1)
 
 
 def _why(state: State) -> str:
-    stands = standing(state)
+    stands = run_status(state)
     return stands.reason or f"it gave no answer, and is {stands.status}"
 
 

@@ -14,7 +14,7 @@ from council_flow.journal.state import State
 from council_flow.model_ids import HOST
 from council_flow.plan.compile import compile_spec
 from council_flow.plan.graph import unroll
-from council_flow.plan.records import Plan, Seat, Stage, is_host
+from council_flow.plan.records import Plan, Seat, Step, is_host
 from council_flow.records.spec import Round, Spec
 from council_flow.resources import builtin_path
 from council_flow.runner.options import RunOptions
@@ -108,7 +108,7 @@ class Arms(Work):
         for skipped in council.skipped if council else ():
             # A vote that was seated while the council stood failed knows only the skips until then.
             if not earlier or len(taken) > len(earlier.plan.seats):
-                taken = [turn for turn in taken if turn.step != skipped]
+                taken = [turn for turn in taken if turn.step.id != skipped]
         member = self._vote.seats[0].persona
         seats = tuple(
             Seat(
@@ -116,7 +116,7 @@ class Arms(Work):
                     member,
                     id=f"member-{number}",
                     name=f"Member {number}",
-                    context=plan.seat[turn.persona].persona.context if turn.stage else (),
+                    context=plan.seat[turn.persona].persona.context if turn.step.by_seats else (),
                 ),
                 tuple(replace(model, session="fresh") for model in turn.models),
             )
@@ -126,7 +126,7 @@ class Arms(Work):
         return replace(
             self._vote,
             seats=seats,
-            stages=unroll([replace(self._vote.stages[0].round, words=words)], [seat.id for seat in seats]),
+            unrolled=unroll([replace(self._vote.rounds[0].round, words=words)], [seat.id for seat in seats]),
             **{name: getattr(plan, name) for name in _CARRIED},
         )
 
@@ -144,22 +144,22 @@ def expected(case: Case, options: Sequence[str]) -> str:
     raise UsageError(f"expect {case.expect!r} is not an option", f"choose from {', '.join(sorted(options))}")
 
 
-def first_vote(plan: Plan) -> Stage:
-    return next(stage for stage in plan.stages if stage.round.ballot == "vote")
+def first_vote(plan: Plan) -> Step:
+    return next(stage for stage in plan.rounds if stage.round.ballot == "vote")
 
 
 def _markable(plan: Plan) -> Plan:
     """A judge's grade is not marked, so it is not paid for."""
-    if any(is_host(turn) for turn in plan.turns.values() if turn.stage):
+    if any(is_host(turn) for turn in plan.turns.values() if turn.step.by_seats):
         raise UsageError(f"{plan.name} waits for a host's turns", "give that seat a model: -m PERSONA=MODEL")
     return replace(plan, judge=())
 
 
 def _without(plan: Plan, seat_id: str) -> Plan | None:
     """The council less one seat, and less the rounds in which it spoke alone. `None` if no vote is left."""
-    stages: list[Stage] = []
+    stages: list[Step] = []
     stand_ins: dict[str, tuple[str, ...]] = {}
-    for stage in plan.stages:
+    for stage in plan.unrolled:
         after = tuple(dict.fromkeys(a for parent in stage.after for a in stand_ins.get(parent, (parent,))))
         if speakers := tuple(speaker for speaker in stage.speakers if speaker != seat_id):
             stages.append(replace(stage, speakers=speakers, after=after))
@@ -171,7 +171,7 @@ def _without(plan: Plan, seat_id: str) -> Plan | None:
     return replace(
         plan,
         seats=tuple(seat for seat in plan.seats if seat.id != seat_id),
-        stages=tuple(replace(stage, round=_seeing_only(stage.round, kept)) for stage in stages),
+        unrolled=tuple(replace(stage, round=_seeing_only(stage.round, kept)) for stage in stages),
     )
 
 
@@ -182,5 +182,5 @@ def _seeing_only(round_: Round, kept: Container[str]) -> Round:
 
 
 def _blind_turns(plan: Plan) -> frozenset[str]:
-    blind = (s for s in plan.stages if s.round.order == "parallel" and not (s.after and s.round.sees))
+    blind = (s for s in plan.unrolled if s.round.order == "parallel" and not (s.after and s.round.sees))
     return frozenset(turn.id for stage in blind for turn in plan.turns_of(stage))

@@ -15,10 +15,10 @@ from council_flow.evaluation.answers import marks
 from council_flow.evaluation.arms import COUNCIL, Arms, expected
 from council_flow.evaluation.comparison import Comparison
 from council_flow.evaluation.page import eval_page
-from council_flow.journal.files import write_atomic
+from council_flow.files import write_atomic
 from council_flow.journal.state import State
 from council_flow.records.spec import Spec
-from council_flow.runner.schedule import standing
+from council_flow.runner.schedule import run_status
 
 REPORT, PAGE = "eval.json", "eval.html"
 
@@ -74,5 +74,5 @@ class Evaluation(Batch):
 
 def _status(state: State | None) -> str:
     """The status of an arm's run. One that nobody chairs is complete when its ballots are in."""
-    status = standing(state).status if state else "ready"
+    status = run_status(state).status if state else "ready"
     return "complete" if status == "awaiting-synthesis" else status

@@ -7,7 +7,8 @@ from typing import Literal
 
 from council_flow.evidence.matching import Matcher
 from council_flow.evidence.quotations import FEWEST_WORDS, Searchable, is_substantial
-from council_flow.records.messages import Claim, Quote, ReplyContext, Unreadable
+from council_flow.records.messages import Claim, Quote
+from council_flow.records.replies import ReplyContext, Unreadable
 from council_flow.records.spec import Section
 
 CITATIONS = 1_000

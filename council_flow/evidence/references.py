@@ -4,7 +4,8 @@ import functools
 import re
 from collections.abc import Mapping
 
-from council_flow.records.messages import Quote, ReplyContext, ReplySpec
+from council_flow.records.messages import Quote
+from council_flow.records.replies import ReplyContext, ReplySpec
 
 _START, _END = r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])"
 _ID = rf"{_START}[MN][0-9]{{3,5}}{_END}"

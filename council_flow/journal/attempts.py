@@ -9,37 +9,21 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from council_flow import codec
-from council_flow.journal.files import private, storing, write_atomic
-from council_flow.providers.base import Reply, Request
-from council_flow.records.usage import Session
+from council_flow.files import private, storing, write_atomic
+from council_flow.journal.events import Attempt
+from council_flow.journal.format import from_stored, to_stored
+from council_flow.providers.base import Request
 
 _BYTES_PER_OUTPUT_TOKEN = 16
 """Disk space, generously: a reply is stored here and in the journal, with escapes."""
 
 
-@dataclass(frozen=True)
-class Attempt:
-    id: str
-    persona: str
-    model: str
-    system: str
-    prompt: tuple[str, ...]
-    """Block ids, like `system`."""
-    max_output_tokens: int
-    saw: tuple[str, ...]
-    key: str
-    schema: Mapping[str, Any] | None = None
-    session: Session | None = None
-    reply: Reply | None = None
-
-
 class Attempts:
+    """The `attempts/` folder of one run."""
+
     def __init__(self, run_dir: Path) -> None:
         self._folder = run_dir.absolute() / "attempts"
         self._blocks = self._folder / "blocks.jsonl"
@@ -59,7 +43,7 @@ class Attempts:
                 raise OSError(errno.ENOSPC, "No space left on device for the next reply")
 
     def store_blocks(self, texts: tuple[str, ...]) -> tuple[str, ...]:
-        """Their ids, having stored those that are new."""
+        """Store the texts that are new, and give the id of each text."""
         with storing(self._blocks):
             stored = self._stored_ids()
             new = {}
@@ -80,17 +64,25 @@ class Attempts:
             data = self._blocks.read_bytes() if self._blocks.exists() else b""
             if data and not data.endswith(b"\n"):
                 os.truncate(self._blocks, data.rfind(b"\n") + 1)
-            self._stored = {line[8:20].decode("ascii", "replace") for line in data.split(b"\n")[:-1]}
+            self._stored = set(filter(None, map(_block_id, data.split(b"\n")[:-1])))
         return self._stored
 
     def write(self, attempt: Attempt) -> None:
-        """A reply has been paid for, so it is synced before anything reads it."""
-        text = json.dumps(codec.dump(attempt), separators=(",", ":")) + "\n"
+        """Store an attempt. One with a reply has been paid for, so it is synced before anything reads it."""
+        text = json.dumps(to_stored(attempt), separators=(",", ":")) + "\n"
         write_atomic(self._folder / f"{attempt.id}.json", text, sync=attempt.reply is not None)
 
     def read(self, attempt_id: str) -> Attempt | None:
-        """`None` if a power cut took the file, which is only synced once it holds a reply."""
+        """A stored attempt, or `None` if a power cut took its file before it held a reply."""
         try:
-            return codec.load(Attempt, json.loads((self._folder / f"{attempt_id}.json").read_bytes()))
-        except (OSError, ValueError):
+            return from_stored(Attempt, json.loads((self._folder / f"{attempt_id}.json").read_bytes()))
+        except (OSError, ValueError, KeyError):
             return None
+
+
+def _block_id(line: bytes) -> str | None:
+    """The id on a line of `blocks.jsonl`. A damaged line has none, so its block is stored again."""
+    try:
+        return str(json.loads(line)["id"])
+    except (ValueError, KeyError, TypeError):
+        return None

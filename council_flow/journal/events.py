@@ -1,14 +1,13 @@
-"""Everything that can happen to a run. Names and fields are the run directory's format."""
+"""Everything that can happen to a run. `format.py` says how each is stored."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from council_flow.plan.records import Plan
+from council_flow.providers.base import Reply
 from council_flow.records.messages import Message, Note, Score
 from council_flow.records.usage import Failure, Session, Usage
-
-FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -18,6 +17,24 @@ class Permissions:
     hosts: tuple[str, ...] = ()
     secrets: Literal["refuse", "redact", "allow"] = "refuse"
     config_reviewed: bool = False
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What one call asked and what came back. It is kept in a file of its own, beside the journal."""
+
+    id: str
+    persona: str
+    model: str
+    system: str
+    prompt: tuple[str, ...]
+    """Block ids, like `system`."""
+    max_output_tokens: int
+    saw: tuple[str, ...]
+    key: str
+    schema: Mapping[str, Any] | None = None
+    session: Session | None = None
+    reply: Reply | None = None
 
 
 @dataclass(frozen=True)
@@ -68,7 +85,7 @@ class CallStarted:
     """`TURN.N`, which names its file under `attempts/`."""
     turn: str
     model: str
-    link: int
+    fallback_index: int
     """The model's place in the seat's chain: 0, or the number of the fallback."""
     reserved: float
     """Its worst case in USD. 0 when it is free, unmetered or has no known price."""
@@ -89,7 +106,7 @@ class CallEnded:
 
 
 @dataclass(frozen=True)
-class Rejected:
+class ReplyRejected:
     """A call's reply did not have the shape asked for."""
 
     attempt: str
@@ -112,6 +129,9 @@ class TurnFailed:
 @dataclass(frozen=True)
 class Reopened:
     """The failed turns of the rounds still open get another try."""
+
+    spoiled: tuple[str, ...] = ()
+    """Turns whose spoiled ballots are set aside and asked for again, since their round has no quorum."""
 
 
 @dataclass(frozen=True)
@@ -158,7 +178,7 @@ Event = (
     | RoundSkipped
     | CallStarted
     | CallEnded
-    | Rejected
+    | ReplyRejected
     | Accepted
     | TurnFailed
     | Reopened

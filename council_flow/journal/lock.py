@@ -1,41 +1,66 @@
-"""One writer per run. The operating system releases the lock when its holder dies."""
+"""One writer for each run. The operating system releases a lock when its holder dies.
 
+A run's lock is on the journal itself, so no file can be deleted to let a second writer in.
+"""
+
+import contextlib
+import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
-from council_flow.errors import RunBusyError, StorageError
-from council_flow.journal.files import hint, storing
+from council_flow import posix
+from council_flow.errors import RunBusyError
+from council_flow.files import JOURNAL, hint, storing
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 LOCK = ".lock"
+_WAIT_FOR_READERS = 30.0
+"""Seconds. A reader holds the lock only while it rebuilds the derived files."""
 
 
-def acquire(run_dir: Path, wait: float = 0.3) -> "BaseFileLock":
-    """Take the lock. The short wait outlasts a reader that is only checking it."""
-    from filelock import FileLock, Timeout
+def lock_for_writing(journal: IO[bytes], run_dir: Path) -> None:
+    """Become the run's one writer, for as long as its open journal stays open."""
+    deadline = time.monotonic() + _WAIT_FOR_READERS
+    while not posix.try_lock(journal):
+        if is_held(run_dir) or time.monotonic() > deadline:
+            raise _busy(run_dir)
+        time.sleep(0.02)
 
-    lock = FileLock(run_dir / LOCK, mode=0o600, thread_local=False)
-    with storing(run_dir / LOCK):
+
+@contextlib.contextmanager
+def without_writer(run_dir: Path) -> Iterator[bool]:
+    """Keep writers out of a run during the block. Gives false, and keeps nobody out, if it has one."""
+    with contextlib.ExitStack() as stack:
         try:
-            lock.acquire(timeout=wait)
-        except Timeout:
-            raise RunBusyError(
-                f"another process is writing to {run_dir}",
-                f"wait for it, or watch it: {hint(run_dir, 'status')}",
-            ) from None
-    return lock
+            free = posix.try_lock(stack.enter_context((run_dir / JOURNAL).open("rb")), shared=True)
+        except OSError:  # There is no journal, or no lock that a writer could hold.
+            free = True
+        yield free
 
 
 def is_held(run_dir: Path) -> bool:
-    if not (run_dir / LOCK).exists():
-        return False
-    try:
-        acquire(run_dir, wait=0).release()
-    except RunBusyError:
-        return True
-    except StorageError:
-        # A read-only copy has no writer.
-        return False
-    return False
+    """Whether a process is writing to the run."""
+    with without_writer(run_dir) as free:
+        return not free
+
+
+def acquire(folder: Path, wait: float = 0.3) -> "BaseFileLock":
+    """Lock a folder that holds no journal of its own, such as a batch's."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / LOCK, mode=0o600, thread_local=False)
+    with storing(folder / LOCK):
+        try:
+            lock.acquire(timeout=wait)
+        except Timeout:
+            raise _busy(folder) from None
+    return lock
+
+
+def _busy(run_dir: Path) -> RunBusyError:
+    return RunBusyError(
+        f"another process is writing to {run_dir}", f"wait for it, or watch it: {hint(run_dir, 'status')}"
+    )

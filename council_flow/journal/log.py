@@ -5,28 +5,26 @@ import json
 import os
 import re
 import time
-import typing
 from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from council_flow import codec
 from council_flow.errors import JournalError, UsageError
+from council_flow.files import JOURNAL, UNFINISHED, hint, private, storing, write_atomic
 from council_flow.journal import events as ev
-from council_flow.journal.files import JOURNAL, UNFINISHED, hint, private, storing, write_atomic
-from council_flow.journal.lock import LOCK, acquire
+from council_flow.journal.format import EVENTS, FORMAT, from_stored, to_stored
+from council_flow.journal.lock import LOCK, acquire, lock_for_writing
 from council_flow.journal.state import State
 
-_NAMES = {kind: re.sub("(?<=.)(?=[A-Z])", "-", kind.__name__).lower() for kind in typing.get_args(ev.Event)}
-EVENTS = {name: kind for kind, name in _NAMES.items()}
+_NAMES = {kind: name for name, (kind, _) in EVENTS.items()}
 _SEAL = b',"hash":"'
 _FORMAT = re.compile(rb'\{"seq":1,[^{]*"format":(\d{1,9})')
 
 
 def _line(event: ev.Event, number: int, at: float, previous: bytes) -> tuple[bytes, bytes]:
     """An event's line, and its hash."""
-    record = {"seq": number, "at": at, "type": _NAMES[type(event)], **codec.dump(event)}
+    record = {"seq": number, "at": at, "type": _NAMES[type(event)], **to_stored(event)}
     body = json.dumps(record, separators=(",", ":")).encode()[:-1]
     seal = _hash(previous, body)
     return body + _SEAL + seal + b'"}\n', seal
@@ -50,7 +48,7 @@ def _fold(run_dir: Path) -> tuple[State, bytes, int]:
         # Git on Windows may have changed the line endings of a committed recording.
         if not (line := line.rstrip(b"\r")):
             continue
-        if state is None and (stated := _FORMAT.match(line)) and int(stated[1]) > ev.FORMAT:
+        if state is None and (stated := _FORMAT.match(line)) and int(stated[1]) > FORMAT:
             raise _newer(path, number, f"has format {int(stated[1])}")
         body, _, ending = line.rpartition(_SEAL)
         seal = _hash(seal, body)
@@ -60,7 +58,9 @@ def _fold(run_dir: Path) -> tuple[State, bytes, int]:
             record = json.loads(line)
             at, kind = record.pop("at"), record.pop("type")
             del record["seq"], record["hash"]
-            event = codec.load(EVENTS[kind], record)
+            event: ev.Event = from_stored(EVENTS[kind][0], record)
+            if isinstance(event, ev.Started):
+                {step.kind for step in event.plan.unrolled}
         except KeyError as unknown:
             # The seal holds, so this was written on purpose. It may bear on spending, so it is not skipped.
             raise _newer(path, number, f"holds {unknown}") from None
@@ -146,13 +146,14 @@ class Journal:
         self._unsynced = False
         if not self._path.is_file():
             _fold(run_dir)
-        self._lock = acquire(run_dir)
+        with storing(self._path):
+            self._file = open(self._path, "r+b", buffering=0, opener=private)  # noqa: SIM115
         try:
-            self.state, self._seal, self._length = _fold(run_dir)
             with storing(self._path):
-                self._file = open(self._path, "r+b", buffering=0, opener=private)  # noqa: SIM115
+                lock_for_writing(self._file, run_dir)
+            self.state, self._seal, self._length = _fold(run_dir)
         except BaseException:
-            self._lock.release()
+            self._file.close()
             raise
 
     def append(self, event: ev.Event) -> None:
@@ -185,4 +186,3 @@ class Journal:
             self.sync()
         finally:
             self._file.close()
-            self._lock.release()

@@ -4,18 +4,19 @@ from dataclasses import dataclass, replace
 
 from council_flow.journal import events as ev
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS
 from council_flow.records.messages import Score
 from council_flow.records.usage import Session
 
 
 @dataclass
 class Call:
+    """One call to a model, from its start to whatever is known of its end."""
+
     start: ev.CallStarted
     started_at: float
     end: ev.CallEnded | None = None
     ended_at: float | None = None
-    rejected: ev.Rejected | None = None
+    rejected: ev.ReplyRejected | None = None
 
     @property
     def in_doubt(self) -> bool:
@@ -29,6 +30,8 @@ class Call:
 
 
 class State(Discussion):
+    """A discussion, with all else that a run's events have said so far."""
+
     def __init__(self, started: ev.Started, at: float) -> None:
         super().__init__(started.plan)
         self.started = started
@@ -36,6 +39,8 @@ class State(Discussion):
         """Seconds since the epoch."""
         self.revision = 1
         """The number of events."""
+        self.recorded = dict(started.recorded)
+        """The messages of an earlier run that may still stand in for calls."""
         self.budget = started.plan.budget
         self.own_max_usd = self.budget.max_usd
         """The cap that the user last set, whatever a server has allotted since."""
@@ -63,6 +68,11 @@ class State(Discussion):
         self.cut_short: str | None = None
         self.score: Score | None = None
         """Set when the run is closed."""
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether the run has ended. A closed run never changes."""
+        return self.score is not None
 
     @property
     def charged(self) -> float:
@@ -96,9 +106,9 @@ class State(Discussion):
                 call.end, call.ended_at = event, at
                 if event.usd > call.start.reserved:
                     self.overruns[call.start.model] = max(event.usd, self.overruns.get(call.start.model, 0.0))
-                if not call.start.link:
+                if not call.start.fallback_index:
                     self._set_session(call.start.turn, None if event.failure else event.session)
-            case ev.Rejected():
+            case ev.ReplyRejected():
                 self.calls[event.attempt].rejected = event
             case ev.Accepted():
                 self.messages[event.message.turn] = event.message
@@ -107,7 +117,9 @@ class State(Discussion):
             case ev.TurnFailed():
                 self.failed[event.turn] = event.reason
             case ev.Reopened():
-                for turn_id in self.open_failures():
+                for turn_id in event.spoiled:
+                    self.recorded.pop(self.messages.pop(turn_id).key, None)
+                for turn_id in (*self.open_failures(), *event.spoiled):
                     self._forget_tries(turn_id)
             case ev.NoteAdded():
                 self.notes.append(event.note)
@@ -125,26 +137,22 @@ class State(Discussion):
 
     def open_failures(self) -> list[str]:
         """The failed turns that the run has not gone on without, in plan order."""
+        failed = (
+            turn for turn in self.plan.turns.values() if turn.id in self.failed and not turn.step.optional
+        )
         if self.cut_short is not None:
-            return [SYNTHESIS] if SYNTHESIS in self.failed else []
-        return [
-            turn.id
-            for turn in self.plan.turns.values()
-            if turn.id in self.failed and turn.id != JUDGE and turn.step not in self.closed
-        ]
+            return [turn.id for turn in failed if turn.step.closing]
+        return [turn.id for turn in failed if turn.step.id not in self.closed]
 
     def missing_ids(self) -> list[str]:
-        """The required nodes that have no message, in plan order."""
-        options = [OPTIONS] if OPTIONS in self.plan.turns and OPTIONS not in self.messages else []
-        synthesis = [] if SYNTHESIS in self.messages else [SYNTHESIS]
-        return [*options, *(turn.id for turn in self.missing()), *synthesis]
+        return [turn.id for turn in self.missing()]
 
     def _forget_tries(self, turn_id: str) -> None:
         self.failed.pop(turn_id, None)
         self.tries.pop(turn_id, None)
 
     def _set_session(self, turn_id: str, session: Session | None) -> None:
-        """A failed call stays in the CLI's conversation, so that conversation is abandoned."""
+        """Keep a seat's agent CLI session, or abandon it: a failed call stays in that conversation."""
         seat = self.plan.turns[turn_id].persona
         if session:
             self.sessions[seat] = session

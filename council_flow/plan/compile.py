@@ -13,6 +13,7 @@ from council_flow.plan.records import JUDGE, Plan
 from council_flow.plan.routing import FALLBACK, route
 from council_flow.project import StrPath, find_project
 from council_flow.records.spec import Document, Pack, Persona, Round, Spec
+from council_flow.replies import kind_named
 from council_flow.spec.load import builtin_pack, builtin_packs, load_format, load_packs
 from council_flow.spec.seats import seat, take
 from council_flow.text import byte_size, read_text, require_text
@@ -47,20 +48,20 @@ def compile_spec(
     """
     if topic is not None:
         require_text(topic, "the topic")
-    casting = ModelAssignment(spec, [model] if isinstance(model, str) else model)
+    models = ModelAssignment(spec, [model] if isinstance(model, str) else model)
     packs = spec.packs if pack is None else "auto" if pack == "auto" else load_packs(pack, cwd=cwd, spec=spec)
-    personas, pack_name, pack_reason = _seating(spec, packs, _size(spec, casting, size, packs), topic)
-    seats = casting.seats(_with_addons(spec, personas, [addon] if isinstance(addon, str) else addon))
+    personas, pack_name, pack_reason = _seating(spec, packs, _size(spec, models, size, packs), topic)
+    seats = models.seats(_with_addons(spec, personas, [addon] if isinstance(addon, str) else addon))
     if spec.output.judge and any(each.id == JUDGE for each in seats):
         raise UsageError(f"{spec.name} sets output.judge, so no seat can be `judge`", "use another --pack")
-    votes = any(round_.ballot == "vote" for round_ in spec.rounds)
+    votes = any(kind_named(round_.ballot).needs_options for round_ in spec.rounds if round_.ballot)
     options = _options(option) if option else spec.options
     if votes and not options:
         raise UsageError("a round votes, but there are no options", "give --option at least twice")
     text = NO_TOPIC if topic is None else topic
     plan = Plan(
+        **spec.settings(),
         name=spec.name,
-        description=spec.description,
         sha256=spec.sha256,
         topic=text,
         original_ask=require_text(original_ask, "--original-ask") if original_ask else "",
@@ -70,21 +71,19 @@ def compile_spec(
         pack=pack_name,
         pack_reason=pack_reason,
         seats=seats,
-        stages=unroll(_with_passes(spec, rounds), [each.id for each in seats]),
-        chair=casting.chair(),
-        judge=casting.chain(spec.output.judge) if spec.output.judge else (),
+        unrolled=unroll(_with_passes(spec, rounds), [each.id for each in seats]),
+        chair=models.chair(),
+        judge=models.chain(spec.output.judge) if spec.output.judge else (),
         format=load_format(synthesis, cwd=cwd) if synthesis else spec.output.format,
         report_template=spec.output.template,
         min_score=spec.output.min_score,
         templates=spec.templates,
-        budget=spec.budget.with_caps(max_usd, max_calls),
-        on_failure=spec.on_failure,
-        quorum=spec.quorum,
         seed=int.from_bytes(hashlib.sha256(text.strip().encode()).digest()[:4]) if seed is None else seed,
         project=str(find_project(cwd)),
+    ).capped(max_usd, max_calls)
+    _check_size(
+        [plan.topic, plan.original_ask, *plan.inputs.values(), *(each.text for each in plan.documents)]
     )
-    documents = [*plan.context, *(document for each in seats for document in each.persona.context)]
-    _check_size([plan.topic, plan.original_ask, *plan.inputs.values(), *(each.text for each in documents)])
     return plan
 
 
@@ -106,10 +105,10 @@ def _check_size(texts: Iterable[str]) -> None:
 
 
 def _size(
-    spec: Spec, casting: ModelAssignment, given: int | None, packs: str | tuple[Pack, ...]
+    spec: Spec, models: ModelAssignment, given: int | None, packs: str | tuple[Pack, ...]
 ) -> int | None:
     if given is None:
-        one_each = len(casting.defaults) if len(casting.defaults) > 1 else 3
+        one_each = len(models.defaults) if len(models.defaults) > 1 else 3
         return one_each if spec.size == "models" else spec.size
     if not 1 <= given <= limits.PERSONAS:
         raise LimitError(

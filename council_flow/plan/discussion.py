@@ -1,90 +1,139 @@
-"""What has been said so far, and who may see it."""
+"""What has been said so far, who may see it, and how its ballots count."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from council_flow.plan.records import OPTIONS, Plan, Stage, Turn
+from council_flow.plan.records import OPTIONS, SYNTHESIS, Plan, Step, Turn, turn_id
 from council_flow.records.messages import Message, Note
+from council_flow.replies.base import Ballot
+from council_flow.replies.outcome import Outcome, Poll
 
 
 @dataclass
 class Discussion:
     plan: Plan
     messages: dict[str, Message] = field(default_factory=dict)
-    """By turn id. Holds `options`, `synthesis` and `judge` too."""
+    """The accepted replies by turn id, the tasks' among them."""
     notes: list[Note] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
-    """Why a stage did not run, by its id."""
+    """Why a step did not run, by its id."""
+    _counted: dict[str, tuple[list[Message], Outcome]] = field(default_factory=dict, init=False)
+    """Each round's latest outcome, with the messages that it counted."""
 
     @property
     def options(self) -> tuple[str, ...]:
+        """The council's options. Empty while the chair has yet to list them."""
         if self.plan.options != "auto":
             return self.plan.options
-        listed = self.messages.get(OPTIONS)
-        return listed.answer.options if listed else ()
+        from council_flow.replies.options import listed_options
 
-    def said_in(self, stage: Stage) -> list[Message]:
-        """A stage's messages, in seat order."""
-        found = (self.messages.get(f"{stage.id}.{speaker}") for speaker in stage.speakers)
+        return listed_options(self.messages[OPTIONS].answer) if OPTIONS in self.messages else ()
+
+    @property
+    def synthesis(self) -> Message | None:
+        return self.messages.get(SYNTHESIS)
+
+    @property
+    def grades(self) -> list[Message]:
+        """The messages in which a judge graded the discussion."""
+        return [message for task in self.plan.tasks for message in self.said_in(task) if message.answer.grade]
+
+    def said_in(self, step: Step) -> list[Message]:
+        """A step's messages, in seat order."""
+        found = (self.messages.get(turn_id(step, speaker)) for speaker in step.speakers)
         return [message for message in found if message]
 
     def spoken(self) -> list[Message]:
         """The seats' messages, in plan order."""
-        return [message for stage in self.plan.stages for message in self.said_in(stage)]
-
-    def ballots(self, kind: str) -> list[Stage]:
-        """The `vote` or `rank` stages in which someone has spoken, in plan order."""
-        return [stage for stage in self.plan.stages if stage.round.ballot == kind and self.said_in(stage)]
-
-    def last_ballots(self, kind: str) -> list[Message]:
-        """The messages of the last of those stages: the ones that the verdict counts."""
-        return [message for stage in self.ballots(kind)[-1:] for message in self.said_in(stage)]
+        return [message for step in self.plan.rounds for message in self.said_in(step)]
 
     def missing(self) -> list[Turn]:
-        """The seats' turns that are required and have no message."""
-        turns = self.plan.turns.values()
-        return [t for t in turns if t.stage and t.stage.id not in self.skipped and t.id not in self.messages]
+        """The turns that are required and have no message, in plan order."""
+        required = (t for t in self.plan.turns.values() if not (t.step.optional or t.step.id in self.skipped))
+        return [turn for turn in required if turn.id not in self.messages]
 
-    def visible_stages(self, stage: Stage) -> list[Stage]:
-        """The earlier stages that a stage's speakers see, in plan order."""
-        sees = stage.round.sees
+    def visible_steps(self, step: Step) -> list[Step]:
+        """The earlier rounds that a step's speakers see, in plan order."""
+        sees = step.round.sees
         if sees == "previous":
-            chosen = {self._last_pass(parent) for parent in stage.after}
+            chosen = self.parents_that_ran(step)
         elif sees == "all":
-            chosen = self._ancestors(stage)
+            chosen = self.plan.ancestors(step)
         else:  # The loader has checked that these rounds come first. Only a round's own passes may not.
             passes = (each for round_id in sees for each in self.plan.passes[round_id])
-            chosen = {e.id for e in passes if e.round.id != stage.round.id or e.number < stage.number}
-        ran = (stage_id for stage_id in chosen if stage_id not in self.skipped)
-        return [self.plan.stage[stage_id] for stage_id in sorted(ran, key=self.plan.position.__getitem__)]
+            chosen = {e.id for e in passes if e.round.id != step.round.id or e.number < step.number}
+        ran = sorted(chosen - self.skipped.keys(), key=self.plan.position.__getitem__)
+        return [self.plan.step[step_id] for step_id in ran if self.plan.step[step_id].by_seats]
 
-    def ranked_in(self, stage: Stage) -> list[Message]:
-        """What a `rank` stage ranks: the last other round that it sees, however often it repeats."""
-        seen = sorted(self.visible_stages(stage), key=lambda earlier: earlier.round.id != stage.round.id)
-        return next(filter(None, map(self.said_in, reversed(seen))), [])
+    def parents_that_ran(self, step: Step) -> set[str]:
+        """The ids of a step's parents, with each skipped one replaced by its own parents."""
+        found: set[str] = set()
+        waiting = list(step.after)
+        while waiting:
+            if (step_id := waiting.pop()) not in found:
+                found.add(step_id)
+                waiting.extend(self.plan.step[step_id].after if step_id in self.skipped else ())
+        return found - self.skipped.keys()
 
-    def visible(self, turn: Turn) -> list[tuple[Stage, list[Message]]]:
+    def visible(self, turn: Turn) -> list[tuple[Step, list[Message]]]:
         """What a turn's prompt holds. It follows from the plan alone, never from what else has finished."""
-        stage = turn.stage
-        if stage is None:
-            stages = [] if turn.id == OPTIONS else list(self.plan.stages)
-        else:
-            stages = self.visible_stages(stage)
-        groups = [(earlier, self.said_in(earlier)) for earlier in stages]
-        if stage and stage.round.order == "sequential":
-            before = set(stage.speakers[: stage.speakers.index(turn.persona)])
-            groups.append((stage, [message for message in self.said_in(stage) if message.persona in before]))
+        step = turn.step
+        groups = [(earlier, self.said_in(earlier)) for earlier in self.visible_steps(step)]
+        if step.round.order == "sequential":
+            before = set(step.speakers[: step.speakers.index(turn.persona)])
+            groups.append((step, [message for message in self.said_in(step) if message.persona in before]))
         return [group for group in groups if group[1]]
 
-    def _last_pass(self, stage_id: str) -> str:
-        while stage_id in self.skipped and self.plan.stage[stage_id].number > 1:
-            stage_id = self.plan.stage[stage_id].after[0]
-        return stage_id
+    def reviewed_in(self, step: Step) -> list[Message]:
+        """The messages that a step reviews: those of the last other round that it sees."""
+        if not step.kind.reviews:
+            return []
+        seen = sorted(self.visible_steps(step), key=lambda earlier: earlier.round.id != step.round.id)
+        return next(filter(None, map(self.said_in, reversed(seen))), [])
 
-    def _ancestors(self, stage: Stage) -> set[str]:
-        found: set[str] = set()
-        waiting = list(stage.after)
-        while waiting:
-            if (stage_id := waiting.pop()) not in found:
-                found.add(stage_id)
-                waiting.extend(self.plan.stage[stage_id].after)
-        return found
+    def outcome(self, step: Step) -> Outcome | None:
+        """The count of a round's ballots so far. `None` if it takes none, or holds none that are real."""
+        kind = step.kind
+        if not isinstance(kind, Ballot) or not (said := self.said_in(step)) or has_placeholder(said):
+            return None
+        if step.id not in self._counted or self._counted[step.id][0] != said:
+            valid = tuple(message for message in said if not message.answer.spoiled)
+            count = kind.count(Poll(valid, self.options, step.ballot_settings, self.reviewed_in(step)))
+            outcome = Outcome(
+                **vars(count),
+                kind=step.round.ballot or "",
+                round=step.id,
+                title=step.title,
+                speakers=len(step.speakers),
+                quorum=self.plan.quorum_of(step),
+                ballots=valid,
+                spoiled=tuple(message for message in said if message.answer.spoiled),
+                blind=step.round.order == "parallel" and not self.visible_steps(step),
+                same=partial(kind.is_right, settings=step.ballot_settings),
+            )
+            self._counted[step.id] = said, outcome
+        return self._counted[step.id][1]
+
+    def outcomes(self) -> list[Outcome]:
+        """The outcome of every round that has one, in plan order."""
+        return [outcome for step in self.plan.rounds if (outcome := self.outcome(step))]
+
+    def final_outcomes(self, *, picks: bool = True) -> list[Outcome]:
+        """The outcomes with a quorum that no later one replaces, in plan order.
+
+        A round replaces only its ancestors, so votes that run side by side each keep their own result.
+        Ballots in which the seats pick something are one family, and all other ballots another.
+        """
+        finals: list[Outcome] = []
+        replaced: set[str] = set()
+        for step in reversed(self.plan.rounds):
+            outcome = self.outcome(step) if step.kind.picks == picks and step.id not in replaced else None
+            if outcome and outcome.has_quorum:
+                finals.insert(0, outcome)
+                replaced |= self.plan.ancestors(step)
+        return finals
+
+
+def has_placeholder(messages: Sequence[Message]) -> bool:
+    return any(message.origin == "placeholder" for message in messages)

@@ -1,18 +1,18 @@
-"""The DAG. Turns meet at a node for their round's end, so there is no edge per pair of turns."""
+"""Unrolling rounds into steps, and steps into a graph of turns."""
 
 from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError
-from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS, Plan, Stage
+from council_flow.plan.records import Plan, Step
 from council_flow.records.spec import Round
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-def unroll(rounds: Sequence[Round], seats: Sequence[str]) -> tuple[Stage, ...]:
+def unroll(rounds: Sequence[Round], seats: Sequence[str]) -> tuple[Step, ...]:
     """Every pass of every round, parents first and otherwise in the spec's order."""
     speakers = {round_.id: _speakers(round_, seats) for round_ in rounds}
     turns = sum(len(speakers[round_.id]) * (round_.repeat or 1) for round_ in rounds)
@@ -20,16 +20,16 @@ def unroll(rounds: Sequence[Round], seats: Sequence[str]) -> tuple[Stage, ...]:
         raise LimitError(
             f"the plan has {turns:,} turns, past the limit of {limits.TURNS:,}", "use fewer seats or rounds"
         )
-    stages: list[Stage] = []
+    steps: list[Step] = []
     last_pass: dict[str, str] = {}
     for round_ in _parents_first(rounds):
         round_id = round_.id
         after = tuple(last_pass[parent] for parent in round_.after)
         for number in range(1, (round_.repeat or 1) + 1):
             last_pass[round_id] = f"{round_id}-{number}" if round_.repeat else round_id
-            stages.append(Stage(last_pass[round_id], round_, number, speakers[round_id], after))
+            steps.append(Step(last_pass[round_id], round_, number, speakers[round_id], after))
             after = (last_pass[round_id],)
-    return tuple(stages)
+    return tuple(steps)
 
 
 def _parents_first(rounds: Sequence[Round]) -> Sequence[Round]:
@@ -55,30 +55,27 @@ def _speakers(round_: Round, seats: Sequence[str]) -> tuple[str, ...]:
 
 
 def turn_graph(plan: Plan) -> "nx.DiGraph[str]":
-    """Who waits for whom. The nodes that are not in `plan.turns` are the starts and ends of rounds."""
+    """The plan's graph with each step opened out into its turns.
+
+    Turns meet at nodes for their step's start and end, so there is no edge for each pair of turns.
+    """
     import networkx as nx
 
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    for stage in plan.stages:
-        start, end = f"start:{stage.id}", f"end:{stage.id}"
-        graph.add_edges_from((f"end:{parent}", start) for parent in stage.after)
-        if OPTIONS in plan.turns and not stage.after:
-            graph.add_edge(OPTIONS, start)
-        turns = [turn.id for turn in plan.turns_of(stage)]
-        for path in [turns] if stage.round.order == "sequential" else [[turn] for turn in turns]:
-            nx.add_path(graph, [start, *path, end])
-        graph.add_edge(end, SYNTHESIS)
-    if plan.judge:
-        graph.add_edge(SYNTHESIS, JUDGE)
+    graph: nx.DiGraph[str] = nx.DiGraph(
+        (f"end:{parent}", f"start:{child}") for parent, child in plan.graph.edges
+    )
+    for step in plan.steps:
+        turns = [turn.id for turn in plan.turns_of(step)]
+        for path in [turns] if step.round.order == "sequential" else [[turn] for turn in turns]:
+            nx.add_path(graph, [f"start:{step.id}", *path, f"end:{step.id}"])
     return graph
 
 
 def critical_path(plan: Plan, skipped: Container[str] = ()) -> list[str]:
-    """The longest chain of turns that must wait for each other, without those of the skipped stages."""
+    """The longest chain of turns that must wait for each other, without those of the skipped steps."""
     import networkx as nx
 
     graph = turn_graph(plan)
-    taken = {turn.id for turn in plan.turns.values() if turn.step not in skipped}
+    taken = {turn.id for turn in plan.turns.values() if turn.step.id not in skipped}
     nx.set_edge_attributes(graph, {edge: int(edge[1] in taken) for edge in graph.edges}, "weight")
-    path = [node for node in nx.dag_longest_path(graph) if node in taken]
-    return [OPTIONS, *path] if OPTIONS in plan.turns and path[0] != OPTIONS else path
+    return [node for node in nx.dag_longest_path(graph) if node in taken]

@@ -1,20 +1,28 @@
-"""A compiled council: everything that a run needs, frozen. Importing this loads no library."""
+"""A compiled council: everything that a run needs, frozen, and the graph of its steps."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from council_flow.model_ids import HOST
-from council_flow.records.spec import Addon, Budget, Document, Format, Model, Persona, Round
+from council_flow.records.spec import Addon, Document, Format, Model, Persona, Round, Settings
+from council_flow.replies import kind_named
+from council_flow.replies.base import Ballot, ReplyKind
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 OPTIONS, SYNTHESIS, JUDGE = "options", "synthesis", "judge"
 CHAIR = "chair"
+_WORDS_PER_SECTION = 80
 
 
 @dataclass(frozen=True)
 class Seat:
+    """A persona with the models that speak for it."""
+
     persona: Persona
     models: tuple[Model, ...]
     """Its model, then the whole fallback chain."""
@@ -30,39 +38,54 @@ class Seat:
 
 
 @dataclass(frozen=True)
-class Stage:
-    """One pass of a round. Users call it a round too: `opening`, `debate-2`."""
+class Step:
+    """A node of the plan's graph: one pass of a round, such as `debate-2`, or a task such as `synthesis`."""
 
     id: str
     round: Round
     number: int
     speakers: tuple[str, ...]
     after: tuple[str, ...] = ()
-    """The stages that must end first."""
+    """The steps that must end first."""
+    models: tuple[Model, ...] = ()
+    """The model that does a task, then its fallbacks. Empty for a round, in which the seats speak."""
+    closing: bool = False
+    """Whether it still runs when the discussion is cut short."""
+    optional: bool = False
+    """Whether the run is complete without it."""
+
+    @property
+    def by_seats(self) -> bool:
+        return not self.models
 
     @property
     def title(self) -> str:
         return f"{self.round.title} {self.number}" if self.round.repeat else self.round.title
 
+    @property
+    def kind(self) -> ReplyKind:
+        """The kind of reply that it asks for."""
+        return kind_named((self.round.ballot or "text") if self.by_seats else self.id)
+
+    @property
+    def ballot_settings(self) -> dict[str, Any]:
+        """The settings of its ballot, with the defaults filled in."""
+        return {**self.kind.defaults, **self.round.ballot_settings} if isinstance(self.kind, Ballot) else {}
+
 
 @dataclass(frozen=True)
 class Turn:
-    """A node of the DAG. `options`, `synthesis` and `judge` have no stage and no message id."""
+    """One speaker's part in a step. Only a seat's turn has a message id."""
 
     id: str
     persona: str
     models: tuple[Model, ...]
-    stage: Stage | None = None
+    step: Step
     message_id: str = ""
 
     @property
     def model(self) -> Model:
         return self.models[0]
-
-    @property
-    def step(self) -> str:
-        """The id of its stage, or its own."""
-        return self.stage.id if self.stage else self.id
 
 
 def is_host(turn: Turn) -> bool:
@@ -71,25 +94,26 @@ def is_host(turn: Turn) -> bool:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Settings):
+    """A spec compiled for one topic."""
+
     name: str
     sha256: str
     topic: str
     seats: tuple[Seat, ...]
-    stages: tuple[Stage, ...]
-    """In an order in which each follows its parents."""
+    unrolled: tuple[Step, ...]
+    """Every pass of the spec's rounds, parents first. `steps` joins them to the tasks."""
     chair: tuple[Model, ...]
     format: Format
     templates: Mapping[str, str]
     seed: int
     project: str
     """The folder that holds `.council/`."""
-    description: str = ""
     original_ask: str = ""
     context: tuple[Document, ...] = ()
     inputs: Mapping[str, str] = field(default_factory=dict)
     options: Literal["auto"] | tuple[str, ...] = ()
-    """`auto` only when a round votes."""
+    """`auto` only when a round needs options."""
     pack: str | None = None
     """The pack that was seated, such as `product+engineering`."""
     pack_reason: str = ""
@@ -97,40 +121,73 @@ class Plan:
     judge: tuple[Model, ...] = ()
     report_template: str | None = None
     min_score: int = 70
-    budget: Budget = field(default_factory=Budget)
-    on_failure: Literal["continue", "halt"] = "continue"
-    quorum: int | None = None
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """The nodes of the graph, each after its parents. This is the one place that adds the tasks."""
+        steps = list(self.unrolled)
+        if self.options == "auto":
+            steps = [step if step.after else replace(step, after=(OPTIONS,)) for step in steps]
+            steps.insert(0, _task(OPTIONS, CHAIR, self.chair, (), words=40))
+        followed = {parent for step in steps for parent in step.after}
+        last = tuple(step.id for step in steps if step.id not in followed)
+        words = _WORDS_PER_SECTION * max(len(self.format.sections), 4)
+        steps.append(_task(SYNTHESIS, CHAIR, self.chair, last, words, closing=True))
+        if self.judge:
+            steps.append(_task(JUDGE, JUDGE, self.judge, (SYNTHESIS,), 200, closing=True, optional=True))
+        return tuple(steps)
+
+    @cached_property
+    def graph(self) -> "nx.DiGraph[str]":
+        """The steps by id, with an edge from each to those that wait for it."""
+        import networkx as nx  # It takes longer to import than a dry run takes.
+
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from(self.step)
+        graph.add_edges_from((parent, step.id) for step in self.steps for parent in step.after)
+        return graph
+
+    @cached_property
+    def step(self) -> Mapping[str, Step]:
+        return {step.id: step for step in self.steps}
+
+    @cached_property
+    def rounds(self) -> tuple[Step, ...]:
+        """The steps in which the seats speak."""
+        return tuple(step for step in self.steps if step.by_seats)
+
+    @cached_property
+    def tasks(self) -> tuple[Step, ...]:
+        """The steps that the chair or the judge takes alone."""
+        return tuple(step for step in self.steps if not step.by_seats)
+
+    @cached_property
+    def position(self) -> Mapping[str, int]:
+        """Each step's place in `steps`, by its id."""
+        return {step.id: index for index, step in enumerate(self.steps)}
+
+    @cached_property
+    def passes(self) -> Mapping[str, tuple[Step, ...]]:
+        """The passes of each round, by the round's id."""
+        return {id_: tuple(steps) for id_, steps in groupby(self.rounds, lambda step: step.round.id)}
 
     @cached_property
     def seat(self) -> Mapping[str, Seat]:
         return {seat.id: seat for seat in self.seats}
 
     @cached_property
-    def stage(self) -> Mapping[str, Stage]:
-        return {stage.id: stage for stage in self.stages}
-
-    @cached_property
-    def position(self) -> Mapping[str, int]:
-        """Each stage's place in `stages`."""
-        return {stage.id: index for index, stage in enumerate(self.stages)}
-
-    @cached_property
-    def passes(self) -> Mapping[str, tuple[Stage, ...]]:
-        """The stages of each round, by the round's id."""
-        return {id_: tuple(stages) for id_, stages in groupby(self.stages, lambda stage: stage.round.id)}
-
-    @cached_property
     def turns(self) -> Mapping[str, Turn]:
-        """Every node by id, in plan order."""
-        turns = [Turn(OPTIONS, CHAIR, self.chair)] if self.options == "auto" else []
-        spoken = ((stage, speaker) for stage in self.stages for speaker in stage.speakers)
-        for number, (stage, speaker) in enumerate(spoken, 1):
-            turns.append(
-                Turn(f"{stage.id}.{speaker}", speaker, self.seat[speaker].models, stage, f"M{number:03}")
-            )
-        turns.append(Turn(SYNTHESIS, CHAIR, self.chair))
-        if self.judge:
-            turns.append(Turn(JUDGE, JUDGE, self.judge))
+        """Every turn by its id, in plan order."""
+        turns: list[Turn] = []
+        spoken = 0
+        for step in self.steps:
+            for speaker in step.speakers:
+                if step.by_seats:
+                    spoken += 1
+                    models = self.seat[speaker].models
+                    turns.append(Turn(turn_id(step, speaker), speaker, models, step, f"M{spoken:03}"))
+                else:
+                    turns.append(Turn(step.id, speaker, step.models, step))
         return {turn.id: turn for turn in turns}
 
     @cached_property
@@ -141,12 +198,53 @@ class Plan:
             found.extend(model for model in turn.models if model not in found)
         return tuple(found)
 
+    @property
+    def documents(self) -> tuple[Document, ...]:
+        """Every document that a prompt may hold: the shared ones, then each seat's own."""
+        return (*self.context, *(document for seat in self.seats for document in seat.persona.context))
+
+    def with_documents(self, change: Callable[[Document], Document]) -> "Plan":
+        """The plan with each of its `documents` changed."""
+        personas = (replace(s.persona, context=tuple(map(change, s.persona.context))) for s in self.seats)
+        seats = tuple(replace(s, persona=persona) for s, persona in zip(self.seats, personas, strict=True))
+        return replace(self, context=tuple(map(change, self.context)), seats=seats)
+
+    def with_models(self, change: Callable[[Model], Model]) -> "Plan":
+        """The plan with each of its models changed."""
+        seats = tuple(replace(seat, models=tuple(map(change, seat.models))) for seat in self.seats)
+        chair, judge = (tuple(map(change, chain)) for chain in (self.chair, self.judge))
+        return replace(self, seats=seats, chair=chair, judge=judge)
+
     def capped(self, max_usd: float | None, max_calls: int | None) -> "Plan":
         return replace(self, budget=self.budget.with_caps(max_usd, max_calls))
 
-    def turns_of(self, stage: Stage) -> list[Turn]:
-        return [self.turns[f"{stage.id}.{speaker}"] for speaker in stage.speakers]
+    def ancestors(self, step: Step) -> set[str]:
+        """The ids of all the steps that must end before this one."""
+        found: set[str] = set()
+        waiting = list(step.after)
+        while waiting:
+            if (step_id := waiting.pop()) not in found:
+                found.add(step_id)
+                waiting.extend(self.step[step_id].after)
+        return found
 
-    def quorum_of(self, stage: Stage) -> int:
-        speakers = len(stage.speakers)
+    def turns_of(self, step: Step) -> list[Turn]:
+        return [self.turns[turn_id(step, speaker)] for speaker in step.speakers]
+
+    def quorum_of(self, step: Step) -> int:
+        """How many answers a round needs. In a round with a ballot, only valid ballots are answers."""
+        speakers = len(step.speakers)
         return min(self.quorum, speakers) if self.quorum else speakers // 2 + 1
+
+
+def turn_id(step: Step, speaker: str) -> str:
+    return f"{step.id}.{speaker}" if step.by_seats else step.id
+
+
+def _task(
+    name: str, speaker: str, models: tuple[Model, ...], after: tuple[str, ...], words: int, **flags: bool
+) -> Step:
+    """A step for one model. Its prompt and its kind of reply bear its name."""
+    return Step(
+        name, Round(name, name.title(), prompt=name, words=words), 1, (speaker,), after, models, **flags
+    )

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import OPTIONS, Turn
+from council_flow.plan.records import Turn
 from council_flow.prompting.render import Prompt, Prompter
-from council_flow.prompting.variables import UNWRITTEN
-from council_flow.records.messages import Answer, Message
+from council_flow.records.messages import Message
 
 
 @dataclass(frozen=True)
 class PlannedPrompt:
+    """The prompt of a turn still to come, with a placeholder for each reply that does not exist yet."""
+
     prompt: Prompt
-    """With a marked placeholder for each reply that does not exist yet."""
     reused: bool
 
 
@@ -25,46 +25,33 @@ def recall(recorded: Mapping[str, Message], prompt: Prompt) -> Message | None:
     if not earlier:
         return None
     # Under the same labels an anonymous prompt can stand for other ids, when a seat came or went.
-    ids = {old: prompt.ask.labels.get(label, old) for label, old in (earlier.labels or {}).items()}
-    cites, ranking = (
-        tuple(ids.get(i, i) for i in old) for old in (earlier.answer.cites, earlier.answer.ranking)
-    )
-    answer = replace(earlier.answer, cites=cites, ranking=ranking)
+    ids = {old: prompt.reply.labels.get(label, old) for label, old in (earlier.labels or {}).items()}
+    answer = turn.step.kind.renumbered(earlier.answer, ids)
     return replace(prompt.message(answer, earlier.model), origin="reused")
 
 
-def rehearse(
+def planned_prompts(
     discussion: Discussion, recorded: Mapping[str, Message], steps: Container[str] | None = None
 ) -> Iterator[PlannedPrompt]:
-    """Each turn still to come, in plan order, or only those of the given rounds and nodes."""
+    """The prompt of each turn still to come, in plan order, or only those of the given steps."""
     plan = discussion.plan
     scratch = Discussion(plan, dict(discussion.messages), discussion.notes, dict(discussion.skipped))
     prompter = Prompter(scratch)
     for turn in plan.turns.values():
-        if turn.id in scratch.messages or (steps is not None and turn.step not in steps):
+        step = turn.step
+        if turn.id in scratch.messages or (steps is not None and step.id not in steps):
             continue
-        if (
-            turn.stage
-            and turn.persona == turn.stage.speakers[0]
-            and (reason := skip_reason(scratch, turn.stage))
-        ):
-            scratch.skipped[turn.step] = reason
-        if turn.step in scratch.skipped:
+        if turn.persona == step.speakers[0] and (reason := skip_reason(scratch, step)):
+            scratch.skipped[step.id] = reason
+        if step.id in scratch.skipped:
             continue
         prompt = prompter.prompt(turn)
         known = recall(recorded, prompt)
-        scratch.messages[turn.id] = known or replace(placeholder(turn), labels=prompt.ask.labels or None)
+        scratch.messages[turn.id] = known or replace(placeholder(turn), labels=prompt.reply.labels or None)
         yield PlannedPrompt(prompt, known is not None)
 
 
 def placeholder(turn: Turn) -> Message:
-    """Stands in for a reply that does not exist yet."""
-    votes = turn.stage is not None and turn.stage.round.ballot == "vote"
-    answer = Answer(
-        text=f"[[the reply of {turn.id}]]",
-        choice=f"[[the vote of {turn.id}]]" if votes else None,
-        options=("[[the options that the chair lists]]",) if turn.id == OPTIONS else (),
-    )
-    return Message(
-        turn.id, turn.message_id, turn.stage.id if turn.stage else "", turn.persona, "", answer, key=UNWRITTEN
-    )
+    """A message that stands for a reply which does not exist yet."""
+    answer, round_id = turn.step.kind.placeholder(turn.id), turn.step.id if turn.step.by_seats else ""
+    return Message(turn.id, turn.message_id, round_id, turn.persona, "", answer, origin="placeholder")

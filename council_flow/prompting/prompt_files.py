@@ -34,7 +34,7 @@ def write_pages(by_turn: Mapping[str, str], folder: Path, *, whole: bool) -> Non
             if old not in pages and _is_page(old):
                 old.unlink()
         for path, text in pages.items():
-            path.unlink(missing_ok=True)  # A link of that name is replaced, not written through.
+            path.unlink(missing_ok=True)  # A fallback_index of that name is replaced, not written through.
             path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
     except OSError as error:
         raise UsageError(

@@ -10,26 +10,26 @@ from typing import Any
 from council_flow import limits
 from council_flow.errors import LimitError
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import JUDGE, OPTIONS, Turn
-from council_flow.prompting.fence import fence
-from council_flow.prompting.variables import Variables
-from council_flow.records.messages import Answer, Message, ReplySpec
+from council_flow.plan.records import Turn
+from council_flow.profiles import PROFILES
+from council_flow.prompting.variables import Variables, fence
+from council_flow.records.messages import Answer, Message
+from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Model
-from council_flow.replies.shapes import fields_in_words, schema_for
 from council_flow.templates.sandbox import templates_for
 from council_flow.text import byte_size
 
 BYTES_PER_TOKEN = 4
 TOKENS_PER_WORD = 1.4
-_NODE_WORDS = {OPTIONS: 40, JUDGE: 200}
-_SECTION_WORDS = 80
 
 Span = tuple[str, ...]
-"""Names a prefix by the first and the last round in it. The question and its context alone have none."""
+"""A prefix of a prompt, named by its first and last round. The question and its context alone have none."""
 
 
 @dataclass(frozen=True)
 class Prompt:
+    """What one model is sent for one turn."""
+
     turn: Turn
     model: Model
     system: str
@@ -37,9 +37,11 @@ class Prompt:
     """The prompt, cut after the question, each document and each message."""
     prefixes: tuple[tuple[Span, int], ...]
     """The openings that other turns may share, each with the index of its last block."""
-    ask: ReplySpec
+    reply: ReplySpec
     saw: tuple[str, ...]
-    words: int
+    """The ids of the messages and notes in it."""
+    tasks_seen: tuple[str, ...]
+    """The ids of the earlier tasks, such as `options`, whose replies it holds."""
     cache_after: tuple[int, ...] = ()
     constrained: bool = True
     """Whether the schema is sent. The runner sets these two just before a call."""
@@ -50,15 +52,15 @@ class Prompt:
 
     @cached_property
     def schema(self) -> dict[str, Any] | None:
-        return schema_for(self.ask) if self.constrained else None
+        return self.turn.step.kind.schema(self.reply) if self.constrained else None
 
     def tokens_through(self, block: int) -> int:
         return sum(map(byte_size, self.blocks[: block + 1])) // BYTES_PER_TOKEN
 
     @cached_property
     def size(self) -> int:
-        """In bytes, with the system text and the reply schema. The embedded model never reads the schema."""
-        schema = json.dumps(self.schema) if self.schema and not self.ask.small else ""
+        """Its size in bytes, with the system text and any reply schema that the model reads."""
+        schema = json.dumps(self.schema) if self.schema and not self.reply.profile.steered else ""
         return sum(map(byte_size, (self.system, schema, *self.blocks)))
 
     @property
@@ -67,17 +69,18 @@ class Prompt:
 
     @property
     def expected_output(self) -> int:
-        return min(round(self.words * TOKENS_PER_WORD), self.output_limit)
+        return min(round(self.turn.step.round.words * TOKENS_PER_WORD), self.output_limit)
 
     @property
     def output_limit(self) -> int:
-        """Generous, because a reply that reaches it is lost. Reasoning counts towards it."""
-        spare = 128 if self.model.provider == "local" else 2048
-        return self.model.max_output_tokens or spare + 4 * self.words
+        """The most tokens that the reply may take. It is generous, since a reply that reaches it is lost."""
+        return (
+            self.model.max_output_tokens or self.reply.profile.spare_tokens + 4 * self.turn.step.round.words
+        )
 
     @cached_property
     def key(self) -> str:
-        """Equal for equal requests. It includes the turn, so that neutral seats stay distinct."""
+        """A digest that is equal for equal requests. It includes the turn, so that neutral seats differ."""
         model = self.model
         head = [self.turn.id, model.id, model.base_url, dict(model.params), self.output_limit, self.schema]
         digest = hashlib.sha256(json.dumps([*head, self.system], sort_keys=True).encode())
@@ -87,11 +90,10 @@ class Prompt:
 
     def message(self, answer: Answer, model: str) -> Message:
         """The record of an answer to this prompt."""
-        turn = self.turn
-        stage = turn.stage.id if turn.stage else ""
-        labels = self.ask.labels or None
+        turn, labels = self.turn, self.reply.labels or None
+        round_id = turn.step.id if turn.step.by_seats else ""
         return Message(
-            turn.id, turn.message_id, stage, turn.persona, model, answer, self.saw, labels, self.key
+            turn.id, turn.message_id, round_id, turn.persona, model, answer, self.saw, labels, self.key
         )
 
 
@@ -106,31 +108,27 @@ class Prompter:
 
     def prompt(self, turn: Turn, model: Model | None = None) -> Prompt:
         """The turn's prompt as things stand, for its own model or for a fallback."""
-        model = model or turn.model
-        view = self._variables.of(turn)
-        ask = replace(view.ask, small=model.provider == "local")
-        reply_format = fields_in_words(ask)
-        variables = {**view.variables, "reply_format": reply_format}
-        if turn.stage:
-            round_ = turn.stage.round
-            objective = self._templates.render_inline(round_.objective, variables).strip()
-            text = self._templates.render(round_.prompt, {**variables, "objective": objective})
-            words = round_.words
-        else:
-            text = self._templates.render(turn.id, variables)
-            words = _NODE_WORDS.get(turn.id) or _SECTION_WORDS * max(len(self._plan.format.sections), 4)
+        model, step, position = model or turn.model, turn.step, self._plan.position
+        inputs = self._variables.of(turn)
+        reply = replace(inputs.reply, profile=PROFILES[model.profile])
+        reply_format = step.kind.in_words(reply)
+        variables = {**inputs.variables, "reply_format": reply_format, "objective": ""}
+        variables["objective"] = self._templates.render_inline(step.round.objective, variables).strip()
+        text = self._templates.render(step.round.prompt, variables)
         text = text.rstrip() if reply_format in text else f"{text.rstrip()}\n\n{reply_format}"
         if byte_size(text) > limits.PROMPT_BYTES:
             raise LimitError(
                 f"the prompt of {turn.id} is past the limit of {limits.PROMPT_BYTES // limits.MIB} MiB",
                 "let the round see less, or shorten the context",
             )
-        blocks, ends = _cut(text, view.pieces)
+        blocks, ends = _cut(text, inputs.pieces)
         rounds = [earlier["id"] for earlier in variables["transcript"]]
-        prefixes = tuple(zip(spans(rounds), ends[: view.shared], strict=False))
-        return Prompt(turn, model, self._system, blocks, prefixes, ask, view.saw, words)
+        prefixes = tuple(zip(spans(rounds), ends[: inputs.shared], strict=False))
+        tasks = tuple(task.id for task in self._plan.tasks if position[task.id] < position[step.id])
+        return Prompt(turn, model, self._system, blocks, prefixes, reply, inputs.saw, tasks)
 
     def repair(self, prompt: Prompt, reply: str, problem: str) -> Prompt:
+        """The prompt again, followed by the reply that could not be read and what was wrong with it."""
         addition = self._templates.render("repair", {"reply": fence("reply", reply), "problem": problem})
         return replace(prompt, blocks=(*prompt.blocks, addition.rstrip()))
 
@@ -141,7 +139,10 @@ def spans(rounds: Sequence[str]) -> list[Span]:
 
 
 def _cut(text: str, groups: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], list[int]]:
-    """Cut after each piece that the template used. Also gives the index of the block that ends each group."""
+    """Cut a prompt after each piece in it, and give the index of the block that ends each group of pieces.
+
+    A user's template may move, filter or drop a piece, so only the rendered text shows where it went.
+    """
     blocks: list[str] = []
     ends: list[int] = []
     start = 0

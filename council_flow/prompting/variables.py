@@ -1,28 +1,41 @@
-"""What a turn's template is given. `spec/variables.py` lists the public names."""
+"""The values that a turn's template is given. `templates/prompt_variables.py` lists the public names."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS, Seat, Stage, Turn
-from council_flow.prompting.anonymise import labels_for, rotated
-from council_flow.prompting.fence import fence
-from council_flow.records.messages import Message, ReplySpec
+from council_flow.plan.discussion import Discussion, has_placeholder
+from council_flow.plan.records import Step, Turn
+from council_flow.prompting.anonymise import labels_for, relabelled, rotated
+from council_flow.records.messages import Message
+from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Document
-from council_flow.replies.tally import borda, count_votes, leaders
+from council_flow.replies.outcome import Outcome
 
-UNWRITTEN = "unwritten"
-"""The key of a message that stands in for a reply which does not exist yet."""
+Groups = list[tuple[Step, list[Message]]]
+Json = dict[str, Any]
+UNCOUNTED = "[[the count of the ballots]]"
 
-Groups = list[tuple[Stage, list[Message]]]
+
+def fence(tag: str, text: str, /, **attributes: str | None) -> str:
+    """Wrap text, unchanged, in a tag that it cannot close: if it holds that tag, the tag gets a number."""
+    if taken := set(re.findall(rf"</?\s*{tag}(?:-(\d+))?", text, re.IGNORECASE)):
+        tag += f"-{next(number for number in range(1, len(taken) + 2) if str(number) not in taken)}"
+    quoted = {name: json.dumps(value, ensure_ascii=False) for name, value in attributes.items() if value}
+    shown = "".join(f" {name}={value}" for name, value in quoted.items()).replace("</", "<\\/")
+    end = "" if text.endswith("\n") else "\n"
+    return f"<{tag}{shown}>\n{text}{end}</{tag}>"
 
 
 @dataclass(frozen=True)
-class View:
-    variables: dict[str, Any]
-    ask: ReplySpec
+class PromptInputs:
+    """Everything that goes into one turn's prompt."""
+
+    variables: Json
+    reply: ReplySpec
     saw: tuple[str, ...]
     pieces: list[list[str]]
     """The delimited texts in order: first the question with its context, then a group for each round."""
@@ -31,52 +44,47 @@ class View:
 
 
 class Variables:
+    """Gathers the inputs of each prompt of one discussion."""
+
     def __init__(self, discussion: Discussion) -> None:
         self._discussion = discussion
         self._plan = plan = discussion.plan
         self._fence = cache(fence)
-        # A stage's labels change only when a stage is skipped.
-        self._labels = lru_cache(8)(lambda stage, _skipped: labels_for(discussion, stage))
+        # A step's labels change only when a step is skipped.
+        self._labels = lru_cache(8)(lambda step, _skipped: labels_for(discussion, step))
         self._legends: dict[tuple[str, ...], str] = {}
-        ask = [fence("original-ask", plan.original_ask)] if plan.original_ask else []
-        self._fixed: dict[str, Any] = {
+        asked = [fence("original-ask", plan.original_ask)] if plan.original_ask else []
+        self._fixed: Json = {
             "topic": plan.topic,
             "original_ask": plan.original_ask,
-            "question": "\n\n".join([fence("topic", plan.topic), *ask]),
+            "question": "\n\n".join([fence("topic", plan.topic), *asked]),
             "inputs": dict(plan.inputs),
             "context": self._documents("context", plan.context),
         }
 
-    def of(self, turn: Turn) -> View:
-        stage, discussion = turn.stage, self._discussion
-        groups = discussion.visible(turn)
-        notes = discussion.notes
+    def of(self, turn: Turn) -> PromptInputs:
+        step, discussion = turn.step, self._discussion
+        groups, notes = discussion.visible(turn), discussion.notes
         saw = (*(message.id for _, said in groups for message in said), *(note.id for note in notes))
-        labels = self._labels(stage, len(discussion.skipped)) if stage and stage.round.anonymous else {}
-        reordered = stage is not None and (stage.round.anonymous or stage.round.ballot == "rank")
-        if stage and reordered:
-            seat_number = stage.speakers.index(turn.persona)
-            by_label = [(s, sorted(said, key=lambda m: labels.get(m.turn, ""))) for s, said in groups]
+        labels = self._labels(step, len(discussion.skipped)) if step.round.anonymous else {}
+        if reordered := step.round.anonymous or step.kind.reviews:
+            seat_number = step.speakers.index(turn.persona)
+            by_label = [(s, sorted(said, key=lambda m: labels.get(m.id, ""))) for s, said in groups]
             groups = [(earlier, rotated(said, turn, seat_number)) for earlier, said in by_label]
         transcript = [self._round(earlier, said, turn, labels) for earlier, said in groups]
+        own, reply = self._for_seat(turn, groups, labels) if step.by_seats else self._for_task(step)
         variables = {
             **self._fixed,
+            **own,
             "options": list(discussion.options),
             "transcript": transcript,
             "notes": [
                 {"id": n.id, "text": n.text, "block": self._fence("note", n.text, id=n.id)} for n in notes
             ],
         }
-        if stage:
-            ask = self._seat_ask(turn, stage, groups, labels)
-            variables |= self._seat_variables(self._plan.seat[turn.persona], stage, transcript, ask)
-        else:
-            ask = self._node_ask(turn)
-            variables |= self._chair_variables() if turn.id == SYNTHESIS else {}
-            variables |= self._judge_variables() if turn.id == JUDGE else {}
         head = [self._fixed["question"], *(document["block"] for document in self._fixed["context"])]
         pieces = [head, *([message["block"] for message in earlier["messages"]] for earlier in transcript)]
-        return View(variables, ask, saw, pieces, 1 if reordered else len(pieces))
+        return PromptInputs(variables, reply, saw, pieces, 1 if reordered else len(pieces))
 
     def _documents(self, tag: str, documents: Sequence[Document]) -> list[dict[str, str]]:
         return [
@@ -84,64 +92,56 @@ class Variables:
             for d in documents
         ]
 
-    def _round(
-        self, stage: Stage, said: list[Message], reader: Turn, labels: Mapping[str, str]
-    ) -> dict[str, Any]:
+    def _round(self, step: Step, said: list[Message], reader: Turn, labels: Mapping[str, str]) -> Json:
+        count = ""
+        if step.round.ballot and step.id != reader.step.id:
+            outcome = self._discussion.outcome(step)
+            count = self._fence("count", relabelled(_in_a_line(outcome), labels) if outcome else UNCOUNTED)
         return {
-            "id": stage.id,
-            "title": stage.title,
+            "id": step.id,
+            "title": step.title,
             "legend": "" if labels else self._legend(said),
-            "messages": [self._message(message, reader, labels.get(message.turn)) for message in said],
+            "messages": [self._message(step, message, reader, labels) for message in said],
+            "count": count,
         }
 
     def _legend(self, said: list[Message]) -> str:
-        """Worked out once, since each of a round's messages carries a label for every message that it saw."""
+        """What the labels of an anonymous round meant. Kept, since each of its messages carries them all."""
         turns = tuple(message.turn for message in said)
         if turns not in self._legends:
             meant = {label: id_ for message in said for label, id_ in (message.labels or {}).items()}
             self._legends[turns] = ", ".join(f"{label} means {meant[label]}" for label in sorted(meant))
         return self._legends[turns]
 
-    def _message(self, message: Message, reader: Turn, label: str | None) -> dict[str, Any]:
-        choice = message.answer.choice
+    def _message(self, step: Step, message: Message, reader: Turn, labels: Mapping[str, str]) -> Json:
+        label, ballot = labels.get(message.id), step.kind.label(message.answer)
+        if labels and step.kind.reviews:
+            ballot = {name: relabelled(value, labels) for name, value in ballot.items()}
         author = "" if label else self._plan.seat[message.persona].name
         name = {"label": label} if label else {"id": message.id}
         return {
             "label": label or message.id,
             "author": author,
-            "own": reader.stage is not None and message.persona == reader.persona,
+            "own": reader.step.by_seats and message.persona == reader.persona,
             "text": message.text,
-            "choice": choice,
-            "block": self._fence("message", message.text, **name, author=author, vote=choice),
+            "choice": message.answer.choice,
+            "block": self._fence("message", message.text, **name, author=author, **ballot),
         }
 
-    def _seat_ask(self, turn: Turn, stage: Stage, groups: Groups, labels: Mapping[str, str]) -> ReplySpec:
-        ballot = stage.round.ballot
-        answers = {message.turn for message in self._discussion.ranked_in(stage)} if ballot == "rank" else ()
-        ranked = [message for _, said in groups for message in said if message.turn in answers]
-        return ReplySpec(
-            ballot or "text",
-            options=self._discussion.options if ballot == "vote" else (),
-            labels={labels[m.turn]: m.id for _, said in groups for m in said} if labels else {},
-            candidates=tuple(labels.get(m.turn, m.id) for m in ranked if m.persona != turn.persona),
+    def _for_seat(self, turn: Turn, groups: Groups, labels: Mapping[str, str]) -> tuple[Json, ReplySpec]:
+        step, round_, seat = turn.step, turn.step.round, self._plan.seat[turn.persona]
+        persona = seat.persona
+        shown = {labels.get(message.id, message.id): message for _, said in groups for message in said}
+        others = [label for label, message in shown.items() if message.persona != persona.id]
+        reviewed = {message.id for message in self._discussion.reviewed_in(step)}
+        reply = ReplySpec(
+            round_.ballot or "text",
+            options=self._discussion.options,
+            labels={label: message.id for label, message in shown.items()} if labels else {},
+            candidates=tuple(label for label in others if shown[label].id in reviewed) if reviewed else (),
+            settings=step.ballot_settings,
         )
-
-    def _node_ask(self, turn: Turn) -> ReplySpec:
-        if turn.id != SYNTHESIS:
-            return ReplySpec("options" if turn.id == OPTIONS else "judge")
-        votes, options = self._discussion.last_ballots("vote"), self._discussion.options
-        ahead = leaders(count_votes(votes, options))
-        return ReplySpec(
-            "synthesis", options if votes else (), sections=self._plan.format.sections, leaders=ahead
-        )
-
-    def _seat_variables(
-        self, seat: Seat, stage: Stage, transcript: list[dict[str, Any]], ask: ReplySpec
-    ) -> dict[str, Any]:
-        persona, round_ = seat.persona, stage.round
-        shown = [message for earlier in transcript for message in earlier["messages"]]
-        return {
-            "objective": "",
+        variables = {
             "persona": {
                 "id": persona.id,
                 "name": persona.name,
@@ -153,50 +153,78 @@ class Variables:
                 "context": self._documents("evidence", persona.context),
             },
             "round": {
-                "id": stage.id,
-                "title": stage.title,
-                "number": stage.number,
-                "first": stage.number == 1,
-                "last": stage.number == (round_.repeat or 1),
+                "id": step.id,
+                "title": step.title,
+                "number": step.number,
+                "first": step.number == 1,
+                "last": step.number == (round_.repeat or 1),
                 "words": round_.words,
                 "ballot": round_.ballot,
                 "must_cite": round_.must_cite,
                 "anonymous": round_.anonymous,
-                "own": [message["label"] for message in shown if message["own"]],
-                "others": [message["label"] for message in shown if not message["own"]],
-                "candidates": list(ask.candidates),
+                "own": [label for label, message in shown.items() if message.persona == persona.id],
+                "others": others,
+                "candidates": list(reply.candidates),
             },
         }
+        return variables, reply
 
-    def _chair_variables(self) -> dict[str, Any]:
-        discussion, seat = self._discussion, self._plan.seat
-        votes, ranks = discussion.last_ballots("vote"), discussion.last_ballots("rank")
-        uncounted = any(message.key == UNWRITTEN for message in (*votes, *ranks))
-        tally = {} if uncounted else count_votes(votes, discussion.options)
-        points = {} if uncounted else borda(ranks)
+    def _for_task(self, step: Step) -> tuple[Json, ReplySpec]:
+        discussion, plan = self._discussion, self._plan
+        cast = [each for each in plan.rounds if each.round.ballot and discussion.said_in(each)]
+        uncounted = any(has_placeholder(discussion.said_in(each)) for each in cast)
+        finals = [] if uncounted else discussion.final_outcomes()
+        others = [] if uncounted else discussion.final_outcomes(picks=False)
+        options = [*(discussion.options if any(each.kind.needs_options for each in cast) else ())]
+        options += [option for outcome in finals for option in outcome.options]
+        if uncounted and not options and any(each.kind.picks for each in cast):
+            options = ["[[what the members chose]]"]
+        leaders = tuple(dict.fromkeys(leader for outcome in finals for leader in outcome.leaders))
+        counts = [self._count(outcome) for outcome in (*others, *finals)]
+        variables = {
+            "instruction": plan.format.instruction,
+            "missing": [turn.id for turn in discussion.missing() if turn.step.by_seats],
+            "uncounted": UNCOUNTED if uncounted else "",
+            "counts": counts,
+            "leaders": list(leaders),
+            "tally": counts[-1]["tally"] if finals else [],
+            "ranking": [{"label": p.message.id, "points": p.points} for o in others[-1:] for p in o.ranking],
+            "synthesis": self._synthesis(),
+            "seats": [seat.name for seat in plan.seats],
+        }
+        reply = ReplySpec(
+            step.id, tuple(dict.fromkeys(options)), sections=plan.format.sections, leaders=leaders
+        )
+        return variables, reply
+
+    def _count(self, outcome: Outcome) -> Json:
+        """A final count as the chair gets it, with who chose what."""
+        voters: dict[str, list[str]] = {}
+        for seat, choice in outcome.choices.items():
+            voters.setdefault(choice, []).append(self._plan.seat[seat].name)
+        table = [outcome.table.head, *outcome.table.rows] if outcome.table else []
+        lines = [
+            _in_a_line(outcome),
+            *(f"- “{choice}”: {', '.join(voters[choice])}" for choice in outcome.tally),
+        ]
         return {
-            "instruction": self._plan.format.instruction,
-            "missing": [turn.id for turn in discussion.missing()],
-            "uncounted": "[[the count of the ballots]]" if uncounted else "",
-            "ranking": [{"label": label, "points": total} for label, total in points.items()],
-            "leaders": list(leaders(tally)),
-            "tally": [
-                {
-                    "option": option,
-                    "votes": total,
-                    "voters": [seat[m.persona].name for m in votes if m.answer.choice == option],
-                }
-                for option, total in tally.items()
-            ],
+            "title": outcome.title,
+            "tally": [{"option": o, "votes": n, "voters": voters[o]} for o, n in outcome.tally.items()],
+            "block": fence(
+                "count", "\n".join([*lines, *(" | ".join(row) for row in table)]), round=outcome.title
+            ),
         }
 
-    def _judge_variables(self) -> dict[str, Any]:
-        answer = self._discussion.messages[SYNTHESIS].answer
+    def _synthesis(self) -> str:
+        if not (synthesis := self._discussion.synthesis):
+            return ""
+        answer = synthesis.answer
         lines = [answer.text] if answer.text else []
         for section in self._plan.format.sections:
             if claims := (answer.sections or {}).get(section.id):
                 lines += [f"{section.title}:", *(f"- {claim.text}" for claim in claims)]
-        return {
-            "synthesis": fence("synthesis", "\n".join(lines), choice=answer.choice),
-            "seats": [seat.name for seat in self._plan.seats],
-        }
+        return fence("synthesis", "\n".join(lines), choice=answer.choice)
+
+
+def _in_a_line(outcome: Outcome) -> str:
+    return f"{outcome.headline} ({outcome.turnout})" if outcome.turnout else outcome.headline

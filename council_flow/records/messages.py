@@ -1,28 +1,8 @@
-"""What is asked of a reply, and what was read from it. These records are stored in the journal."""
+"""Messages, and what code read from them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
-
-from council_flow.records.spec import Section
-
-
-@dataclass(frozen=True)
-class ReplySpec:
-    """The kind of reply that a turn needs."""
-
-    kind: Literal["text", "vote", "rank", "options", "synthesis", "judge"]
-    options: tuple[str, ...] = ()
-    """What `choice` may be. Empty for a synthesis when there was no vote."""
-    labels: Mapping[str, str] = field(default_factory=dict)
-    """Label to message id, for everything the writer sees. Empty unless the round is anonymous."""
-    candidates: tuple[str, ...] = ()
-    """The labels to rank (message ids where the round is not anonymous), in the order shown."""
-    sections: tuple[Section, ...] = ()
-    small: bool = False
-    """The writer is the embedded model, so the schema asks only for what it does well."""
-    leaders: tuple[str, ...] = ()
-    """For a synthesis: the options with the most votes."""
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -67,29 +47,29 @@ class Score:
 
 @dataclass(frozen=True)
 class Answer:
-    """What was read from a reply. Only the fields of its kind are set."""
+    """What code read from a reply."""
 
     text: str = ""
     """What other seats and readers get. For a synthesis, the reason for its choice."""
     choice: str | None = None
-    ranking: tuple[str, ...] = ()
-    """Message ids, best first."""
+    """What the writer came down on, such as the option that it voted for."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """Whatever else its kind of reply holds, as JSON values. Only that kind's module reads them."""
     spoiled: str | None = None
     """Why the ballot does not count."""
     cites: tuple[str, ...] = ()
     """The ids of other seats' visible messages that the text refers to."""
-    options: tuple[str, ...] = ()
     sections: Mapping[str, tuple[Claim, ...]] | None = None
     grade: Score | None = None
 
 
 @dataclass(frozen=True)
 class Message:
-    """An accepted turn."""
+    """An accepted reply to a turn."""
 
     turn: str
     id: str
-    """`M001`, ... Empty for `options`, `synthesis` and `judge`, as `round` is."""
+    """`M001`, ... Empty, as `round` is, for a turn that no seat takes."""
     round: str
     persona: str
     model: str
@@ -101,7 +81,8 @@ class Message:
     """Label to message id, in an anonymous round."""
     key: str = ""
     """The digest of its request, by which a later run can reuse it."""
-    origin: Literal["call", "host", "reused"] = "call"
+    origin: Literal["call", "host", "reused", "placeholder"] = "call"
+    """A placeholder stands for a reply that does not exist yet, in dry runs and estimates."""
 
     @property
     def text(self) -> str:
@@ -110,31 +91,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Note:
+    """Information that the host added to a run, for every later turn to see."""
+
     id: str
     text: str
-
-
-@dataclass(frozen=True)
-class ReplyContext:
-    persona: str
-    """Who wrote the reply."""
-    seen: tuple[Message, ...]
-    """The messages in its prompt, in plan order."""
-    everything: tuple[Message, ...]
-    names: Mapping[str, str]
-    """Seats' names by id."""
-    notes: tuple[Note, ...] = ()
-    tally: Mapping[str, int] = field(default_factory=dict)
-    source: str = ""
-    """The topic and the context."""
-
-
-class Unreadable(Exception):
-    """A reply without the shape that was asked for."""
-
-    def __init__(self, problem: str, text: str = "") -> None:
-        super().__init__(problem)
-        self.problem = problem
-        """What is wrong, in words that serve both the writer and a reader."""
-        self.text = text
-        """The prose to keep, if this becomes a spoiled ballot."""

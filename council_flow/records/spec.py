@@ -1,12 +1,13 @@
 """A checked spec, with every file that it names already read. Importing this loads no library."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import UsageError
 from council_flow.model_ids import split_id
+from council_flow.profiles import default_profile
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Model:
     concurrency: int | None = None
     session: Literal["fresh", "resume"] = "fresh"
     params: Mapping[str, Any] = field(default_factory=dict)
+    profile: str = ""
+    """A key of `PROFILES`. Left empty, it becomes the one that the model is known to need."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "profile", self.profile or default_profile(self.id))
 
     @property
     def provider(self) -> str:
@@ -106,7 +112,9 @@ class Round:
     prompt: str = "turn"
     """A key of `Spec.templates`."""
     words: int = 200
-    ballot: Literal["vote", "rank"] | None = None
+    ballot: str | None = None
+    """The name of a kind of reply that code counts."""
+    ballot_settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
     must_cite: bool = False
     repeat: int | None = None
     """The number of passes. `None` for a round that is not repeated, whose id gets no number."""
@@ -125,6 +133,8 @@ class Section:
     cite: bool = False
     role: Literal["recommendation", "agreement", "dissent", "next-action"] | None = None
     """What the section is to the verdict, so that code can place, check and score it."""
+    opens_with: tuple[str, ...] = ()
+    """The words that its text must open with, one or another."""
 
 
 @dataclass(frozen=True)
@@ -170,8 +180,22 @@ class Input:
     description: str = ""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The top-level settings that a plan takes over from its spec. `Spec` and `Plan` both inherit them."""
+
+    description: str = ""
+    budget: Budget = Budget()
+    on_failure: Literal["continue", "halt"] = "continue"
+    quorum: int | None = None
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting by name."""
+        return {setting.name: getattr(self, setting.name) for setting in fields(Settings)}
+
+
 @dataclass(frozen=True)
-class Spec:
+class Spec(Settings):
     """One council, after `extends`."""
 
     name: str
@@ -182,7 +206,6 @@ class Spec:
     output: Output
     templates: Mapping[str, str]
     """Jinja sources: every built-in prompt by its bare name, and each user template that can be reached."""
-    description: str = ""
     inputs: Mapping[str, Input] = field(default_factory=dict)
     context: tuple[Document, ...] = ()
     options: Literal["auto"] | tuple[str, ...] = ()
@@ -197,7 +220,4 @@ class Spec:
     """By alias. Holds `default` unless that is a list."""
     default_models: tuple[str, ...] = ()
     """Aliases or ids: `("default",)`, the list given under `default`, or nothing."""
-    budget: Budget = Budget()
-    on_failure: Literal["continue", "halt"] = "continue"
-    quorum: int | None = None
     warnings: tuple[Diagnostic, ...] = ()

@@ -39,7 +39,8 @@ class Usage:
 
 @dataclass(frozen=True)
 class Failure:
-    kind: FailureKind
+    kind: FailureKind | str
+    """A plug-in may name a kind of its own."""
     message: str
     """The provider's own reason. Never holds a key."""
     help: str = ""

@@ -1,21 +1,27 @@
-"""Finding the JSON object in a reply, and reading its plain fields."""
+"""Unpacking a reply: dropping its reasoning, finding its JSON object, and reading plain fields."""
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from council_flow.records.messages import Unreadable
-from council_flow.replies.shapes import listed
+from council_flow.records.replies import Unreadable
 from council_flow.text import SURROGATE
 
 Fields = dict[str, Any]
 
+_THINKING = re.compile(r"(?:\s*+<(think|thinking)>.*?(?:</\1>|\Z))*+", re.DOTALL | re.IGNORECASE)
 _OPENING = re.compile(r'\{\s*"')
 _FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)
 _FALSE_STARTS = 20
 """Each one can cost a pass over the whole reply."""
 _SHOWN = 80
+
+
+def answer_text(raw: str) -> str:
+    """A reply without its leading reasoning. A think block that never closes leaves nothing."""
+    thinking = _THINKING.match(raw)
+    return raw[thinking.end() if thinking else 0 :].strip()
 
 
 def field_key(name: str) -> str:
@@ -85,6 +91,10 @@ def read_choice(value: Any, options: Sequence[str]) -> str:
         given = "is missing" if value in (None, "") else f"is {shown(value)}"
         raise Unreadable(f'"choice" {given}, and must be one of {listed(options)}')
     return choice
+
+
+def listed(values: Iterable[str]) -> str:
+    return ", ".join(json.dumps(value, ensure_ascii=False) for value in values)
 
 
 def shown(value: Any) -> str:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from council_flow.limits import MARKDOWN_LINES
-from council_flow.records.messages import Unreadable
+from council_flow.records.replies import Unreadable
 from council_flow.records.spec import Section
 from council_flow.replies.fields import field_key
 

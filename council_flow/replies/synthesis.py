@@ -1,54 +1,166 @@
-"""Reading a synthesis: the chair's choice, and its sections as checked claims."""
+"""The chair's synthesis: its choice, and the format's sections as claims that code checks."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from council_flow.evidence.claims import Evidence, is_verified
 from council_flow.evidence.references import inline_citations
-from council_flow.records.messages import Answer, Claim, Quote, ReplyContext, ReplySpec, Unreadable
+from council_flow.records.messages import Answer, Claim, Quote
+from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.records.spec import Section
 from council_flow.replies import markdown
-from council_flow.replies.fields import Fields, field_key, find_object, read_choice, shown, string
-from council_flow.replies.shapes import listed
-from council_flow.replies.tally import leaders
+from council_flow.replies.base import Field, ReplyKind
+from council_flow.replies.fields import Fields, field_key, find_object, listed, read_choice, shown, string
+from council_flow.replies.schemas import Schema, array_of, object_of, one_of, some_text
 
 OTHER = Section("_other", "Other remarks")
-"""Holds what was written outside the format's sections."""
-
+"""The section that holds whatever was written outside the format's own."""
 _NOTHING = ("", "none", "n/a", "nothing")
 _LOOSE_ID = re.compile(r"\[?([MN])0*([0-9]{1,5})\]?", re.IGNORECASE)
 _JSON_START = re.compile(r"(?:```\w*\s*)?\{")
+_CLAIM = object_of(text=some_text(), cites=array_of(object_of(message=some_text(), quote=some_text())))
+_CLAIM_IN_WORDS = (
+    'A claim is {"text": "...", "cites": [{"message": "M001", "quote": "..."}]}. Each quote is 3 to 25 '
+    "consecutive words copied exactly from that message, with nothing left out. Code checks every quote."
+)
 
 
-def read_synthesis(ask: ReplySpec, text: str, context: ReplyContext) -> Answer:
-    """A model's synthesis, which must have every section."""
-    answer = _answer(ask, context, *_from_json(ask, text)[:4])
-    sections = answer.sections or {}
-    if absent := [section.id for section in ask.sections if section.id not in sections]:
-        raise Unreadable(f'"sections" lacks {listed(absent)}')
-    if empty := [s.id for s in ask.sections if s.role == "recommendation" and not sections[s.id]]:
-        raise Unreadable(f"{listed(empty)} must not be empty")
-    return answer
+class Synthesis(ReplyKind):
+    def fields(self, spec: ReplySpec) -> Sequence[Field]:
+        sections = _in_writing_order(spec)
+        lines = ["an object with these fields:", *(f"  - {_section_in_words(s, spec)}" for s in sections)]
+        if any(_quotes(section, spec) for section in sections):
+            lines.append(_CLAIM_IN_WORDS)
+        shapes = {section.id: _section_schema(section, spec) for section in sections}
+        written = Field("sections", object_of(**shapes), "\n".join(lines))
+        if not spec.options:
+            return [written]
+        if len(spec.leaders) > 1:
+            reason = "why you break the tie this way."
+        elif spec.profile.steered and spec.leaders:
+            reason = "only if you go against the vote, why."
+        else:
+            reason = "why, in one sentence. It is required if you go against the vote."
+        choice = Field("choice", one_of(spec.options), f"one of {listed(spec.options)}.")
+        return [choice, Field("reason", some_text(), reason), written]
+
+    def schema(self, spec: ReplySpec) -> Schema | None:
+        if spec.profile.steered and spec.options:
+            return {"anyOf": [_steered_to(option, spec) for option in spec.options]}
+        return super().schema(spec)
+
+    def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Read a model's synthesis, which must have every section."""
+        answer = _answer(spec, context, *_from_json(spec, text)[:4])
+        sections = answer.sections or {}
+        if absent := [section.id for section in spec.sections if section.id not in sections]:
+            raise Unreadable(f'"sections" lacks {listed(absent)}')
+        if empty := [s.id for s in spec.sections if s.role == "recommendation" and not sections[s.id]]:
+            raise Unreadable(f"{listed(empty)} must not be empty")
+        return answer
+
+    def read_host(self, spec: ReplySpec, text: str, context: ReplyContext) -> tuple[Answer, list[str]]:
+        """Read a host's synthesis, which may be Markdown and may lack sections."""
+        text = string(text)
+        outline = (
+            None if _JSON_START.match(text) else markdown.outline(text, spec.sections, bool(spec.options))
+        )
+        if outline is None or (not outline.sections and '"sections"' in text):
+            choice, reason, written, other, around = _from_json(spec, text)
+            answer = _answer(spec, context, choice, reason, written, [*other, around])
+        else:
+            answer = _from_markdown(spec, outline, context)
+        return answer, _warnings(spec, answer.sections or {})
+
+    def blank_form(self, spec: ReplySpec) -> str:
+        ballot = ["Choice: \nReason: "] if spec.options else []
+        return "\n\n".join([*ballot, *(f"## {section.title}" for section in spec.sections), ""])
+
+    def directions(self, spec: ReplySpec) -> str:
+        ballot = f"After `Choice:` give one of {listed(spec.options)}. " if spec.options else ""
+        lines = (f"- {section.title}: {section.instruction}" for section in spec.sections)
+        return "\n".join([f"{ballot}Write under each heading, and cite messages as [M001].", *lines])
 
 
-def read_host_synthesis(ask: ReplySpec, text: str, context: ReplyContext) -> tuple[Answer, list[str]]:
-    """A host's synthesis, in JSON or Markdown, and warnings about it."""
-    text = string(text)
-    outline = None if _JSON_START.match(text) else markdown.outline(text, ask.sections, bool(ask.options))
-    if outline is None or (not outline.sections and '"sections"' in text):
-        choice, reason, written, other, around = _from_json(ask, text)
-        answer = _answer(ask, context, choice, reason, written, [*other, around])
+KIND = Synthesis()
+
+
+# Asking for it.
+
+
+def _quotes(section: Section, spec: ReplySpec) -> bool:
+    """Whether the chair is asked for quotations in this section."""
+    return section.cite and spec.profile.writes_quotations
+
+
+def _section_schema(section: Section, spec: ReplySpec) -> Schema:
+    if spec.profile.steered:
+        return _steered_section(section)
+    claim = _CLAIM if _quotes(section, spec) else some_text()
+    return claim if section.kind == "text" else array_of(claim)
+
+
+def _section_in_words(section: Section, spec: ReplySpec) -> str:
+    cited = _quotes(section, spec)
+    if section.kind == "text":
+        shape = "one claim" if cited else "text"
     else:
-        answer = _from_markdown(ask, outline, context)
-    return answer, _warnings(ask, answer.sections or {})
+        most = _steered_items(section) if spec.profile.steered else section.max_items
+        shape = f"a list of {'claims' if cited else 'sentences'}{f', at most {most}' if most else ''}"
+    if section.opens_with:
+        shape += f" that opens with one of {listed(section.opens_with)}"
+    demand = " Quote two different members for each." if cited and section.role == "agreement" else ""
+    return f'"{section.id}" ({shape}): {section.instruction or section.title}{demand}'
 
 
-def _from_json(ask: ReplySpec, text: str) -> tuple[Any, str, Fields, list[str], str]:
+# Steering a small model, by a grammar that leaves it only what it does well.
+
+_STEERED_ITEMS = 2
+_SENTENCE = {"type": "string", "pattern": "^([^ \n]+ ){5}.+$"}
+"""Six words or more. Asked for a list, a small model tends to list names."""
+_IN_PATTERN = str.maketrans({char: f"\\{char}" for char in "^$.*+?()[]{}|"} | {'"': "[\"']", "\\": r"[\\/]"})
+"""`re.escape` will not do: llama.cpp's grammar drops what follows a literal quotation mark or backslash."""
+
+
+def _in_writing_order(spec: ReplySpec) -> list[Section]:
+    first = ("recommendation", "next-action")
+    return sorted(spec.sections, key=lambda section: spec.profile.steered and section.role not in first)
+
+
+def _steered_to(option: str, spec: ReplySpec) -> Schema:
+    """The reply that chooses this option. Left free, a small model recommends the first view that it read."""
+    shapes = {section.id: _steered_section(section) for section in _in_writing_order(spec)}
+    for section in spec.sections:
+        if section.role == "recommendation" and section.kind == "text":
+            shapes[section.id] = _opening_with([option[0].upper() + option[1:]])
+    reason = {} if spec.leaders == (option,) else {"reason": some_text(True)}
+    return object_of(choice=one_of([option]), **reason, sections=object_of(**shapes))
+
+
+def _steered_section(section: Section) -> Schema:
+    if section.kind == "list":
+        return array_of(_SENTENCE, maxItems=_steered_items(section))
+    return _opening_with(section.opens_with) if section.opens_with else some_text(True)
+
+
+def _steered_items(section: Section) -> int:
+    return min(section.max_items or _STEERED_ITEMS, _STEERED_ITEMS)
+
+
+def _opening_with(openings: Iterable[str]) -> Schema:
+    either = "|".join(opening.translate(_IN_PATTERN) for opening in openings)
+    return {"type": "string", "pattern": f"^({either}), because .+$"}
+
+
+# Reading it.
+
+
+def _from_json(spec: ReplySpec, text: str) -> tuple[Any, str, Fields, list[str], str]:
     """The choice, the reason, the sections by id, other fields as text, and the prose around the object."""
-    keys = {field_key(name): section.id for section in ask.sections for name in (section.title, section.id)}
-    fields, around = find_object(text, ["sections", *(field_key(section.id) for section in ask.sections)])
+    keys = {field_key(name): section.id for section in spec.sections for name in (section.title, section.id)}
+    fields, around = find_object(text, ["sections", *(field_key(section.id) for section in spec.sections)])
     choice, reason = fields.get("choice"), string(fields.get("reason"))
     inner = fields.pop("sections") if isinstance(fields.get("sections"), dict) else {}
     outer = {key: value for key, value in fields.items() if key in keys or key not in ("choice", "reason")}
@@ -61,26 +173,26 @@ def _from_json(ask: ReplySpec, text: str) -> tuple[Any, str, Fields, list[str], 
     return choice, reason, written, other, around
 
 
-def _from_markdown(ask: ReplySpec, outline: markdown.Outline, context: ReplyContext) -> Answer:
-    if len(ask.sections) == 1 and not outline.sections:
-        outline.sections, outline.other = {ask.sections[0].id: outline.other}, ""
-    if ask.options and outline.choice is None:
-        raise Unreadable(f"the synthesis needs a line `Choice: OPTION`, with one of {listed(ask.options)}")
-    return _answer(ask, context, outline.choice, outline.reason, outline.sections, [outline.other])
+def _from_markdown(spec: ReplySpec, outline: markdown.Outline, context: ReplyContext) -> Answer:
+    if len(spec.sections) == 1 and not outline.sections:
+        outline.sections, outline.other = {spec.sections[0].id: outline.other}, ""
+    if spec.options and outline.choice is None:
+        raise Unreadable(f"the synthesis needs a line `Choice: OPTION`, with one of {listed(spec.options)}")
+    return _answer(spec, context, outline.choice, outline.reason, outline.sections, [outline.other])
 
 
 def _answer(
-    ask: ReplySpec, context: ReplyContext, choice: Any, reason: str, written: Fields, other: list[str]
+    spec: ReplySpec, context: ReplyContext, choice: Any, reason: str, written: Fields, other: list[str]
 ) -> Answer:
-    chosen = read_choice(choice, ask.options) if ask.options else None
-    ahead = leaders(context.tally)
+    chosen = read_choice(choice, spec.options) if spec.options else None
+    ahead = spec.leaders
     if chosen and ahead and ahead != (chosen,) and not reason:
         does = "breaks a tie" if chosen in ahead else f"goes against the vote for {listed(ahead)}"
         raise Unreadable(
             f'the choice {does}, so it needs a "reason" (in Markdown, a `Reason:` line after it)'
         )
-    evidence = Evidence(context, search=ask.small)
-    sections = {s.id: _claims(s, written[s.id], evidence) for s in ask.sections if s.id in written}
+    evidence = Evidence(context, search=not spec.profile.writes_quotations)
+    sections = {s.id: _claims(s, written[s.id], evidence) for s in spec.sections if s.id in written}
     if remarks := _claims(OTHER, "\n\n".join(other), evidence):
         sections[OTHER.id] = remarks
     if not any(sections.values()):
@@ -126,9 +238,9 @@ def _citation(section: Section, cite: Any) -> Quote:
     return Quote(f"{loose[1].upper()}{int(loose[2]):03}" if loose else string(message) or "?", string(words))
 
 
-def _warnings(ask: ReplySpec, sections: Mapping[str, tuple[Claim, ...]]) -> list[str]:
+def _warnings(spec: ReplySpec, sections: Mapping[str, tuple[Claim, ...]]) -> list[str]:
     warnings = []
-    for section in (*ask.sections, OTHER):
+    for section in (*spec.sections, OTHER):
         claims = sections.get(section.id)
         if section is OTHER:
             if claims:

@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 
 from council_flow.cost.spending import Bill, round_bill
-from council_flow.journal.files import write_atomic
+from council_flow.files import write_atomic
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
-from council_flow.plan.records import Stage
+from council_flow.plan.records import Step
 from council_flow.report.html import html_of
 from council_flow.report.markdown import markdown_of
 from council_flow.report.summary import Summary
@@ -16,14 +16,14 @@ from council_flow.report.transcript import record, transcript_jsonl, transcript_
 from council_flow.verdict.result import VERSION, result_json, usage_json
 
 
-def write_checkpoint(run_dir: Path, state: State, stage: Stage) -> None:
+def write_checkpoint(run_dir: Path, state: State, stage: Step) -> None:
     _checkpoint(run_dir, state, stage, round_bill(state, stage.id))
 
 
 def write_derived(run_dir: Path, state: State, standing: RunStatus) -> None:
     summary = Summary(state, standing, str(run_dir))
     _refresh(run_dir / "result.json", json.dumps(result_json(state, standing, str(run_dir)), indent=2) + "\n")
-    for stage in state.plan.stages:
+    for stage in state.plan.rounds:
         if stage.id in state.closed:
             bill = summary.spent.by_round.get(stage.id) or round_bill(state, stage.id)
             _checkpoint(run_dir, state, stage, bill)
@@ -33,7 +33,7 @@ def write_derived(run_dir: Path, state: State, standing: RunStatus) -> None:
     _refresh(run_dir / "report.html", html_of(summary))
 
 
-def _checkpoint(run_dir: Path, state: State, stage: Stage, bill: Bill) -> None:
+def _checkpoint(run_dir: Path, state: State, stage: Step, bill: Bill) -> None:
     seats, messages = state.plan.seat, state.said_in(stage)
     models = {message.persona: message.model for message in messages}
     checkpoint = {

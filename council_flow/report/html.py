@@ -188,7 +188,7 @@ class _Report:
 
     def votes(self) -> Iterator[Content]:
         summary, votes = self.summary, self.summary.votes
-        if not any(vote.tally for vote in votes.rounds):
+        if not any(vote.tally for vote in votes.history):
             return
         chip, options = self.rounds.chip, dict.fromkeys([*votes.tally, *summary.state.options])
         if not votes.opening:

@@ -24,19 +24,19 @@ def _label(style: str, text: str, x: float | str, y: float, width: float | str, 
 
 def vote_chart(summary: Summary, rounds: Rounds) -> Html:
     """A lane for each option, and a line for each seat through the lanes that it voted in."""
-    votes = summary.votes.rounds
+    votes = summary.votes.history
     step = (100 - _NAMES) / len(votes)
     xs = [_NAMES + step * (index + 0.5) for index in range(len(votes))]
     paths = {
         seat.id: [
             (x, ballot)
             for x, vote in zip(xs, votes, strict=True)
-            if (ballot := vote.ballots.get(seat.id)) and ballot.answer.choice
+            if (ballot := summary.state.messages.get(f"{vote.round}.{seat.id}")) and ballot.answer.choice
         ]
         for seat in summary.plan.seats
     }
     back = [
-        _label("column", vote.stage.title, f"{x - step / 2:.2f}%", 0, f"{step:.2f}%", 30)
+        _label("column", vote.title, f"{x - step / 2:.2f}%", 0, f"{step:.2f}%", 30)
         for x, vote in zip(xs, votes, strict=True)
     ]
     ys: dict[tuple[str, str | None], float] = {}
@@ -79,9 +79,9 @@ def dag(summary: Summary, rounds: Rounds) -> Html:
     plan = summary.plan
     first = (OPTIONS,) if OPTIONS in plan.turns else ()
     parents: dict[str, Sequence[str]] = dict.fromkeys(first, ())
-    parents |= {stage.id: stage.after or first for stage in plan.stages}
-    followed = {parent for stage in plan.stages for parent in stage.after}
-    parents[SYNTHESIS] = [stage.id for stage in plan.stages if stage.id not in followed]
+    parents |= {stage.id: stage.after or first for stage in plan.rounds}
+    followed = {parent for stage in plan.rounds for parent in stage.after}
+    parents[SYNTHESIS] = [stage.id for stage in plan.rounds if stage.id not in followed]
     if JUDGE in plan.turns:
         parents[JUDGE] = [SYNTHESIS]
     depths: dict[str, int] = {}
@@ -94,7 +94,7 @@ def dag(summary: Summary, rounds: Rounds) -> Html:
     feet: dict[str, tuple[float, float]] = {}
     edges, boxes, y = [], [], 1
     for layer in layers.values():
-        turns = {step: plan.turns_of(plan.stage[step]) if step in plan.stage else [] for step in layer}
+        turns = {step: plan.turns_of(plan.step[step]) if plan.step[step].by_seats else [] for step in layer}
         height = 54 + _DOT * max(math.ceil(len(each) / _DOTS_ABREAST) for each in turns.values())
         for column, step in enumerate(layer):
             x = width / 2 + pitch * (column - (len(layer) - 1) / 2)
@@ -115,7 +115,7 @@ def dag(summary: Summary, rounds: Rounds) -> Html:
 def _box(
     summary: Summary, rounds: Rounds, step: str, turns: Sequence[Turn], height: int
 ) -> Iterator[Content]:
-    state, stage = summary.state, summary.plan.stage.get(step)
+    state, stage = summary.state, next((s for s in summary.plan.rounds if s.id == step), None)
     said = state.said_in(stage) if stage else [state.messages[step]] if step in state.messages else []
     if not said:
         about = "skipped" if step in state.skipped else "no answer"

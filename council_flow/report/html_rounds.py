@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from council_flow.plan.records import Stage
+from council_flow.plan.records import Step
 from council_flow.records.messages import Message, Quote
 from council_flow.report.html_text import Span, merged, prose
 from council_flow.report.page import Content, Html, tag
@@ -49,7 +49,7 @@ class Rounds:
         for note in state.notes:
             head = tag("header", tag("h4", "A note from the host"), tag("span.id", note.id))
             yield tag("article.message", head, prose(note.text, self._marks.get(note.id)), id=note.id)
-        stages = [stage for stage in state.plan.stages if state.said_in(stage) or self._failed(stage)]
+        stages = [stage for stage in state.plan.rounds if state.said_in(stage) or self._failed(stage)]
         abreast = math.ceil(len(stages) / math.ceil(len(stages) / _ABREAST)) if stages else 1
         for first in range(0, len(stages), abreast):
             group = stages[first : first + abreast]
@@ -58,15 +58,15 @@ class Rounds:
             style = "div.rounds.abreast" if len(group) > 1 else "div.rounds.alone"
             yield tag(style, (self._round(stage, seats) for stage in group))
 
-    def _failed(self, stage: Stage) -> bool:
+    def _failed(self, stage: Step) -> bool:
         return any(f"{stage.id}.{seat}" in self.summary.state.failed for seat in stage.speakers)
 
-    def _round(self, stage: Stage, seats: Sequence[str]) -> Html:
+    def _round(self, stage: Step, seats: Sequence[str]) -> Html:
         labels = label_key(self.summary.state.said_in(stage))
         head = tag("header", tag("h3", stage.title), labels and tag("p.small", labels))
         return tag("section.round", head, (self._turn(stage, seat) for seat in seats), id=f"round-{stage.id}")
 
-    def _turn(self, stage: Stage, seat: str) -> Html:
+    def _turn(self, stage: Step, seat: str) -> Html:
         state, turn_id = self.summary.state, f"{stage.id}.{seat}"
         if turn_id in state.messages:
             return self._message(state.messages[turn_id])

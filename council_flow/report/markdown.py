@@ -91,14 +91,14 @@ def _sections(summary: Summary, written: Iterable[Written]) -> Iterator[str]:
 
 
 def _votes(summary: Summary) -> Iterator[str]:
-    rounds = summary.votes.rounds
+    rounds = summary.votes.history
     if not rounds:
         return
     yield "## Votes"
-    head = ["Seat", *(vote.stage.title + (" (blind)" if vote.blind else "") for vote in rounds)]
+    head = ["Seat", *(vote.title + (" (blind)" if vote.blind else "") for vote in rounds)]
     rows = []
     for seat in summary.plan.seats:
-        ballots = [vote.ballots.get(seat.id) for vote in rounds]
+        ballots = [summary.state.messages.get(f"{vote.round}.{seat.id}") for vote in rounds]
         if any(ballots):
             rows.append(
                 [seat.name, *(f"{b.answer.choice or 'spoiled'} ({b.id})" if b else "" for b in ballots)]

@@ -37,7 +37,7 @@ def partial(summary: Summary) -> Notice:
     text = _WHY[standing.status] + (f": {_sentence(standing.reason)}" if standing.reason else ".")
     if missing := _missing(summary):
         text += f" Missing: {', '.join(missing)}."
-    if not summary.state.score:
+    if not summary.state.is_closed:
         text += f" To see how to go on: council status --run-dir {shlex.quote(summary.run_dir)}"
     return Notice("Partial", text)
 
@@ -46,10 +46,10 @@ def _missing(summary: Summary) -> list[str]:
     """Turn ids, with a round that nobody answered named once."""
     steps: dict[str, list[str]] = {}
     for turn_id in summary.state.missing_ids():
-        steps.setdefault(summary.plan.turns[turn_id].step, []).append(turn_id)
+        steps.setdefault(summary.plan.turns[turn_id].step.id, []).append(turn_id)
     named = []
     for step, turns in steps.items():
-        whole = len(turns) > 1 and len(turns) == len(summary.plan.stage[step].speakers)
+        whole = len(turns) > 1 and len(turns) == len(summary.plan.step[step].speakers)
         named += [f"all {len(turns)} turns of {step}"] if whole else turns
     return named
 

@@ -20,7 +20,7 @@ class Sight:
         return self._known[saw]
 
     def _parts(self, saw: Sequence[str]) -> list[str]:
-        by_id, stages = self._summary.by_id, self._summary.plan.stage
+        by_id, stages = self._summary.by_id, self._summary.plan.step
         seen: dict[str, list[str]] = {stage: [] for stage in self._sizes}
         for message_id in saw:
             if message_id in by_id:

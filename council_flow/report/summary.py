@@ -39,7 +39,7 @@ class Summary:
         self.recommendation = self._with_role("recommendation") or self.sections[:1]
         """A format that gives no section this role leads with its first."""
         self.next_action = [s for s in self._with_role("next-action") if s not in self.recommendation]
-        disputed = [] if self.votes.rounds else self._with_role("dissent")
+        disputed = [] if self.votes.history else self._with_role("dissent")
         self.disputed = [s for s in disputed if s not in self.recommendation]
         """With no vote, the chair's account of the disagreement stands in for the dissent."""
         leading = (*self.recommendation, *self.next_action, *self.disputed)
@@ -62,7 +62,7 @@ class Summary:
 
     def voters(self, option: str) -> str:
         """Who voted for it in the last vote round."""
-        return self.names(b for b in self.votes.rounds[-1].ballots.values() if b.answer.choice == option)
+        return self.names(b for b in self.votes.finals[-1].ballots if b.answer.choice == option)
 
     @property
     def date(self) -> str:
@@ -77,12 +77,12 @@ class Summary:
 
     @property
     def council(self) -> str:
-        ran = sum(bool(self.state.said_in(stage)) for stage in self.plan.stages)
+        ran = sum(bool(self.state.said_in(stage)) for stage in self.plan.rounds)
         return f"council {self.plan.name}, {count(len(self.plan.seats), 'seat')}, {count(ran, 'round')}"
 
     @property
     def vote(self) -> str:
-        if not self.votes.rounds:
+        if not self.votes.history:
             return ""
         return tally_line(self.votes.tally) + (" (a tie)" if self.votes.tie else "")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from council_flow.errors import UsageError
 from council_flow.evidence.claims import is_verified
-from council_flow.plan.records import Stage
+from council_flow.plan.records import Step
 from council_flow.records.messages import Claim, Message
 from council_flow.records.spec import Section
 from council_flow.report import notices
@@ -27,8 +27,8 @@ def variables(summary: Summary) -> dict[str, Any]:
     state, plan, votes = summary.state, summary.plan, summary.votes
     unwritten: list[Written] = [(section, ()) for section in plan.format.sections]
     sections = [_section(summary, *written) for written in summary.sections or unwritten]
-    passes: dict[str, list[Stage]] = {}
-    for stage in plan.stages:
+    passes: dict[str, list[Step]] = {}
+    for stage in plan.rounds:
         passes.setdefault(stage.round.id, []).append(stage)
     return {
         "council": inline(plan.name),
@@ -50,7 +50,7 @@ def variables(summary: Summary) -> dict[str, Any]:
         "sections": sections,
         "section": {section["id"]: section for section in sections},
         "dissent": [_message(summary, vote) for vote in votes.dissent],
-        "rounds": [_round(summary, stage.id, stage.title, [stage]) for stage in plan.stages],
+        "rounds": [_round(summary, stage.id, stage.title, [stage]) for stage in plan.rounds],
         "round": {id_: _round(summary, id_, stages[0].round.title, stages) for id_, stages in passes.items()},
         "seats": [{"id": s.id, "name": inline(s.name), "model": inline(s.models[0].id)} for s in plan.seats],
         "score": state.score and state.score.total,
@@ -79,7 +79,7 @@ def _section(summary: Summary, section: Section, claims: Sequence[Claim]) -> dic
     }
 
 
-def _round(summary: Summary, round_id: str, title: str, stages: Sequence[Stage]) -> dict[str, Any]:
+def _round(summary: Summary, round_id: str, title: str, stages: Sequence[Step]) -> dict[str, Any]:
     state = summary.state
     return {
         "id": round_id,

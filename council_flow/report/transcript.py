@@ -27,7 +27,7 @@ def record(entry: Message | Note) -> dict[str, Any]:
         blank = {"turn": None, "round": None, "persona": None, "model": None}
         return {"id": entry.id, **blank, "text": entry.text, "saw": []}
     answer = entry.answer
-    ballot = {"choice": answer.choice, "ranking": answer.ranking, "spoiled": answer.spoiled}
+    ballot = {"choice": answer.choice, **answer.values, "spoiled": answer.spoiled}
     return {
         "id": entry.id,
         "turn": entry.turn,
@@ -56,8 +56,8 @@ def transcript_markdown(summary: Summary) -> str:
             continue
         if entry.round != current:
             current = entry.round
-            blocks.append(f"## {inline(plan.stage[current].title)}")
-            if labels := label_key(summary.state.said_in(plan.stage[current])):
+            blocks.append(f"## {inline(plan.step[current].title)}")
+            if labels := label_key(summary.state.said_in(plan.step[current])):
                 blocks.append(inline(labels))
         about = " ".join(
             filter(None, [f"Model: {entry.model}. Saw {sight.of(entry.saw)}.", ballot_line(entry)])
@@ -70,8 +70,8 @@ def ballot_line(message: Message) -> str:
     answer = message.answer
     if answer.spoiled:
         return f"Spoiled ballot: {answer.spoiled}"
-    if answer.ranking:
-        return f"Ranked, best first: {', '.join(answer.ranking)}."
+    if ranking := answer.values.get("ranking"):
+        return f"Ranked, best first: {', '.join(ranking)}."
     return f"Voted “{answer.choice}”." if answer.choice else ""
 
 

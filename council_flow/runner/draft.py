@@ -4,7 +4,7 @@ from pathlib import Path
 
 from council_flow import limits
 from council_flow.errors import UsageError
-from council_flow.journal.files import write_atomic
+from council_flow.files import write_atomic
 from council_flow.text import printable, read_text
 
 _MARK = "-------- Write above this line. Everything below it is the prompt, and is not sent. --------"

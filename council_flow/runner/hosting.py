@@ -5,16 +5,16 @@ from typing import Any
 
 from council_flow import limits
 from council_flow.errors import LimitError, RecoveryPendingError, StaleRevisionError, UsageError
+from council_flow.files import hint
 from council_flow.journal import events as ev
-from council_flow.journal.files import hint
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
-from council_flow.plan.records import OPTIONS, SYNTHESIS, Turn, is_host
+from council_flow.plan.records import SYNTHESIS, Turn, is_host
 from council_flow.prompting.render import Prompt, Prompter
 from council_flow.records.messages import Note
+from council_flow.records.replies import Unreadable
 from council_flow.records.spec import Model
-from council_flow.replies.parse import Unreadable, read_host_synthesis, read_reply
 from council_flow.runner import answers, preflight, schedule
 from council_flow.runner.recovery import accept_stored
 from council_flow.secrets import redact
@@ -78,25 +78,26 @@ def host(journal: Journal, text: str, revision: int, turn_id: str | None, secret
     prompt = Prompter(state).prompt(state.plan.turns[turn_id])
     _require_current(journal, revision, prompt)
     try:
-        answer = read_reply(prompt.ask, _outgoing(state, text, secrets), answers.reading(state, prompt))
+        text = _outgoing(state, text, secrets)
+        answer, warnings = prompt.turn.step.kind.read_host(prompt.reply, text, answers.reading(state, prompt))
     except Unreadable as unreadable:
         raise _unreadable(journal, turn_id, unreadable) from None
     journal.append(ev.Accepted(replace(answers.message_of(prompt, answer), origin="host")))
     answers.settle(journal)
-    stage = prompt.turn.stage
-    uncited = stage and stage.round.must_cite and not answer.cites
-    return ["the message cites no other seat's message; it is kept, and flagged"] if uncited else []
+    if prompt.turn.step.round.must_cite and not answer.cites:
+        warnings.append("the message cites no other seat's message; it is kept, and flagged")
+    return warnings
 
 
 def note(journal: Journal, text: str, revision: int, secrets: str | None) -> None:
     state = _open_state(journal)
     _require_current(journal, revision, None)
-    followed = {parent for stage in state.plan.stages for parent in stage.after}
-    for stage in state.plan.stages:
-        closing = stage.id not in followed and stage.round.order == "parallel"
-        if closing and (stage.id in state.opened or state.said_in(stage)):
+    followed = {parent for step in state.plan.rounds for parent in step.after}
+    for step in state.plan.rounds:
+        closing = step.id not in followed and step.round.order == "parallel"
+        if closing and (step.id in state.opened or state.said_in(step)):
             raise UsageError(
-                f"the closing round, {stage.id}, has begun, and its speakers must share one snapshot",
+                f"the closing round, {step.id}, has begun, and its speakers must share one snapshot",
                 "put the point in the synthesis, or start a new run with it as context",
             )
     journal.append(ev.NoteAdded(Note(f"N{len(state.notes) + 1:03}", _outgoing(state, text, secrets))))
@@ -124,7 +125,7 @@ def finalize(
     # Only a judge is sent the synthesis.
     text = _outgoing(state, text, secrets) if state.plan.judge else _checked(text)
     try:
-        answer, warnings = read_host_synthesis(prompt.ask, text, answers.reading(state, prompt))
+        answer, warnings = prompt.turn.step.kind.read_host(prompt.reply, text, answers.reading(state, prompt))
     except Unreadable as unreadable:
         raise _unreadable(journal, SYNTHESIS, unreadable) from None
     for event in cut_short:
@@ -137,7 +138,7 @@ def finalize(
 def _require_closable(journal: Journal, *, written: bool, early: bool) -> None:
     state = journal.state
     chair = state.plan.turns[SYNTHESIS]
-    if SYNTHESIS in state.messages:
+    if state.synthesis:
         raise UsageError("the synthesis is already written", f"see {hint(journal.run_dir, 'status')}")
     if not early and not schedule.discussion_over(state):
         ahead = [turn for turn in state.missing_ids() if turn != SYNTHESIS and turn not in state.failed]
@@ -163,7 +164,7 @@ def _open_state(journal: Journal) -> State:
             f"{hint(journal.run_dir, 'recover')} --accept, or --discard --reason TEXT",
         )
     answers.settle(journal)  # which closes a run that crashed just after its synthesis
-    if state.score:
+    if state.is_closed:
         raise UsageError("the run is closed, and a closed run never changes", "start a new one")
     return state
 
@@ -172,7 +173,7 @@ def _require_current(journal: Journal, revision: int, prompt: Prompt | None) -> 
     """Only a change to what the writer sees makes a revision stale. A note's writer sees everything."""
     state = journal.state
     names = {message.id or turn_id: turn_id for turn_id, message in state.messages.items()}
-    seen = [*prompt.saw, OPTIONS, SYNTHESIS] if prompt else [*names, *(note.id for note in state.notes)]
+    seen = [*prompt.saw, *prompt.tasks_seen] if prompt else [*names, *(note.id for note in state.notes)]
     newer = [name for name in seen if state.added_at.get(names.get(name, name), 0) > revision]
     never = not 1 <= revision <= state.revision
     if newer or never:
@@ -206,7 +207,7 @@ def _not_due(journal: Journal, turn_id: str | None, due: list[str]) -> UsageErro
             f"see what is due with {hint(journal.run_dir, 'brief')}",
         )
     if not due:
-        status = schedule.standing(journal.state).status
+        status = schedule.run_status(journal.state).status
         return UsageError(
             f"no host turn is due: the run is {status}", f"run {hint(journal.run_dir, 'advance')}"
         )

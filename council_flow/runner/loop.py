@@ -11,7 +11,7 @@ from council_flow.errors import UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
-from council_flow.plan.records import JUDGE, Turn, is_host
+from council_flow.plan.records import Turn, is_host
 from council_flow.prompting.dry_run import recall
 from council_flow.prompting.render import Prompt, Prompter
 from council_flow.report.files import write_derived
@@ -49,19 +49,19 @@ async def advance(run_dir: Path, terms: SpendOptions, pool: Pool, observer: Obse
     """Make every call that is due, until the run ends or needs something. Starting and resuming are this."""
     with Journal(run_dir, observer.event) as journal:
         state = journal.state
-        if not state.score and not schedule.awaiting_recovery(state):
+        if not state.is_closed and not schedule.awaiting_recovery(state):
             _agree(journal, terms)
             close_calls(journal)
-            if state.open_failures():
-                journal.append(ev.Reopened())
+            if (spoiled := tuple(schedule.blocking_ballots(state))) or state.open_failures():
+                journal.append(ev.Reopened(spoiled))
             try:
                 await _Runner(journal, pool, observer).run()
             except asyncio.CancelledError:
                 close_calls(journal)
                 journal.append(ev.Stopped("ready", "interrupted"))
-                write_derived(run_dir, state, schedule.standing(state))
+                write_derived(run_dir, state, schedule.run_status(state))
                 raise
-        write_derived(run_dir, state, schedule.standing(state))
+        write_derived(run_dir, state, schedule.run_status(state))
         return state
 
 
@@ -114,8 +114,8 @@ class _Runner:
         except Halted:
             pass
         except Capped as capped:
-            if turn_id == JUDGE:
-                self._journal.append(ev.TurnFailed(JUDGE, capped.stop.reason))
+            if self._state.plan.turns[turn_id].step.optional:
+                self._journal.append(ev.TurnFailed(turn_id, capped.stop.reason))
             else:
                 self._capped = self._capped or capped.stop
 
@@ -130,22 +130,22 @@ class _Runner:
             waiting: dict[str, ev.Stopped] = {}
             for turn in schedule.due(state):
                 prompt = None if turn.id in self._tasks else self._to_send(turn)
-                if prompt and turn.step not in waiting and (stop := self._call(prompt)):
-                    waiting[turn.step] = stop
+                if prompt and turn.step.id not in waiting and (stop := self._call(prompt)):
+                    waiting[turn.step.id] = stop
             if settled == len(state.messages) + len(state.failed):
                 return next(iter(waiting.values()), None)
 
     def _to_send(self, turn: Turn) -> Prompt | None:
         """The turn's prompt, unless it is the host's or can be settled here with no call."""
         state = self._state
-        if is_host(turn) and not state.started.recorded:
+        if is_host(turn) and not state.recorded:
             return None
         try:
             prompt = self._prompter.prompt(turn)
         except UsageError as error:
             self._journal.append(ev.TurnFailed(turn.id, f"{error.message} ({error.help})"))
             return None
-        if reused := recall(state.started.recorded, prompt):
+        if reused := recall(state.recorded, prompt):
             self._journal.append(ev.Accepted(reused))
         elif state.started.offline:
             self._journal.append(
@@ -157,15 +157,17 @@ class _Runner:
 
     def _call(self, prompt: Prompt) -> ev.Stopped | None:
         state, turn = self._state, prompt.turn
-        if turn.step not in self._open:
+        if turn.step.id not in self._open:
             sent = state.tries.keys() | state.failed.keys() | state.messages.keys()
             unsent = {turn_id: usd for turn_id, usd in self._allowed.items() if turn_id not in sent}
             ahead = admit(state, turn, unsent)
             if isinstance(ahead, ev.Stopped):
                 return ahead
-            self._open.add(turn.step)
-            self._allowed |= {i.turn: i.worst or 0.0 for i in ahead.items if i.called and i.step == turn.step}
-            if turn.stage and turn.step not in state.opened:
-                self._journal.append(ev.RoundOpened(turn.step, ahead.paid))
+            self._open.add(turn.step.id)
+            self._allowed |= {
+                i.turn: i.worst or 0.0 for i in ahead.items if i.called and i.step == turn.step.id
+            }
+            if turn.step.by_seats and turn.step.id not in state.opened:
+                self._journal.append(ev.RoundOpened(turn.step.id, ahead.paid))
         self._tasks[turn.id] = asyncio.create_task(self._caller.take(prompt))
         return None

@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from council_flow.journal.files import run_flag
+from council_flow.files import run_flag
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.runner.schedule import discussion_over

@@ -72,9 +72,9 @@ class Observer:
         self._state = state
         if isinstance(event, ev.CallStarted):
             turn = state.plan.turns[event.turn]
-            if turn.step not in self._announced:
-                self._announced.add(turn.step)
-                self.notice(turn.stage.title if turn.stage else turn.id.title())
+            if turn.step.id not in self._announced:
+                self._announced.add(turn.step.id)
+                self.notice(turn.step.title)
             self.call_started(_call_progress(state, event.attempt))
         elif isinstance(event, ev.CallEnded):
             self.call_ended(_call_progress(state, event.attempt))
@@ -86,15 +86,15 @@ class Observer:
 def _call_progress(state: State, attempt: str) -> CallProgress:
     call = state.calls[attempt]
     start, turn = call.start, state.plan.turns[call.start.turn]
-    fallback = bool(start.link)
+    fallback = bool(start.fallback_index)
     return CallProgress(
         attempt,
         turn.id,
-        state.plan.seat[turn.persona].name if turn.stage else turn.persona.title(),
+        state.plan.seat[turn.persona].name if turn.step.by_seats else turn.persona.title(),
         start.model,
         "repairing its reply" if start.repair else "asking the fallback" if fallback else "asking",
         fallback,
-        turn.stage is None or turn.stage.round.ballot is not None,
+        turn.step.kind.structured,
         call.charge,
     )
 
@@ -106,7 +106,7 @@ def describe(state: State, event: ev.Event) -> str | None:
             return f"{event.round}: skipped, because {event.reason}"
         case ev.CallEnded():
             return _ending(state, event)
-        case ev.Rejected():
+        case ev.ReplyRejected():
             return f"  {state.calls[event.attempt].start.turn}: unreadable reply: {event.problem}"
         case ev.Accepted(message) if message.origin == "reused":
             return f"  {message.turn}: reused from the earlier run"

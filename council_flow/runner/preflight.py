@@ -11,7 +11,7 @@ from council_flow.model_ids import FREE, HOST, is_loopback
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.providers.registry import provider_for
-from council_flow.records.spec import Document, Model
+from council_flow.records.spec import Model
 from council_flow.secrets import find_secrets, redact
 
 
@@ -23,7 +23,7 @@ def require_providers(discussion: Discussion, *, closing: bool = False) -> None:
     plan = discussion.plan
     turns = [turn for turn in plan.turns.values() if turn.id not in discussion.messages]
     if closing:
-        turns = [turn for turn in turns if turn.stage is None]
+        turns = [turn for turn in turns if turn.step.closing]
     problems: dict[str, UsageError] = {}
     for model in plan.models:
         if model.id != HOST and any(model in turn.models for turn in turns):
@@ -82,23 +82,16 @@ def user_texts(plan: Plan) -> Iterator[tuple[str, str]]:
     yield "topic", plan.topic
     yield "--original-ask", plan.original_ask
     yield from ((f"input {name}", value) for name, value in plan.inputs.items())
-    for document in (*plan.context, *(document for seat in plan.seats for document in seat.persona.context)):
+    for document in plan.documents:
         yield document.name, document.text
 
 
 def redacted(plan: Plan) -> Plan:
     """The plan with whatever looks like a credential masked in the user's texts."""
 
-    def masked(documents: tuple[Document, ...]) -> tuple[Document, ...]:
-        return tuple(replace(document, text=redact(document.text)) for document in documents)
-
     return replace(
-        plan,
+        plan.with_documents(lambda document: replace(document, text=redact(document.text))),
         topic=redact(plan.topic),
         original_ask=redact(plan.original_ask),
         inputs={name: redact(value) for name, value in plan.inputs.items()},
-        context=masked(plan.context),
-        seats=tuple(
-            replace(s, persona=replace(s.persona, context=masked(s.persona.context))) for s in plan.seats
-        ),
     )

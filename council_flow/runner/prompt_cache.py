@@ -1,4 +1,4 @@
-"""Which prefixes of a prompt are worth caching, judged by who else in the plan will send them.
+"""Making the most of providers' prompt caches.
 
 A write to a cache costs more than plain input, so a prefix is marked only if another turn sends it to the
 same cache. Anthropic and OpenAI put the reply schema before the prompt, so each schema has its own cache.
@@ -11,10 +11,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
 
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import OPTIONS, Plan, Stage, Turn
+from council_flow.plan.records import Plan, Step
 from council_flow.prompting.render import Prompt, Span, spans
 from council_flow.providers.prices import cache_rates
 from council_flow.records.spec import Model
@@ -24,11 +23,13 @@ LONG_TOKENS = 4096
 WORTH_A_SCHEMA_USD = 0.005
 """The least saving for which a call goes without structured output."""
 
-Shape = Literal["prose", "vote", "own"]
-"""All votes have one schema. Any other schema is a single turn's own."""
+PROSE, OWN = "prose", "own"
+"""Two shapes of reply: with no schema, and with one that no other turn has. A shared schema is a third."""
 
 
-class Sharing:
+class Breakpoints:
+    """Decides where the prompts of one plan are marked for caching."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 
@@ -38,50 +39,44 @@ class Sharing:
         A schema of the turn's own would forfeit the cache, so on Anthropic's API it is left out if the prefix
         is long. The prompt names the fields, code checks the reply, and a repair always has the schema.
         """
-        shape = _shape(prompt.turn)
-        if shape == "own" and repair:
+        shape = _shape(prompt.turn.step)
+        if shape == OWN and repair:
             return prompt
         model, fallback = prompt.model, prompt.model != prompt.turn.model
         ends = []
         for span, end in prompt.prefixes:
-            shapes: list[Shape] = [] if shape == "own" else [shape]
-            if shape != "vote" and _outweighs_schema(model, prompt.tokens_through(end)):
-                shapes = ["prose", "own"]
+            shapes: list[str] = [] if shape == OWN else [shape]
+            if shape in (PROSE, OWN) and _outweighs_schema(model, prompt.tokens_through(end)):
+                shapes = [PROSE, OWN]
             if sum(self._senders[model.id, fallback, each, span] for each in shapes) > 1:
                 ends.append(end)
         # The API takes four. A lookup reaches back only 20 blocks, so earlier rounds' ends are marked again.
         cache_after = tuple(dict.fromkeys([*ends[:1], *ends[-3:]]))
-        return replace(prompt, cache_after=cache_after, constrained=not (shape == "own" and ends))
+        return replace(prompt, cache_after=cache_after, constrained=not (shape == OWN and ends))
 
     @cached_property
-    def _senders(self) -> Counter[tuple[str, bool, Shape, Span]]:
+    def _senders(self) -> Counter[tuple[str, bool, str, Span]]:
         """How many turns send each prefix to each model. Fallbacks are counted apart."""
-        steps: dict[str, list[Turn]] = {}
-        for turn in self._plan.turns.values():
-            steps.setdefault(turn.step, []).append(turn)
-        senders: Counter[tuple[str, bool, Shape, Span]] = Counter()
-        for turns in steps.values():
-            models = Counter((model.id, link > 0) for turn in turns for link, model in enumerate(turn.models))
-            for span in spans([stage.id for stage in self._seen_alike(turns[0])]):
-                senders.update({(*model, _shape(turns[0]), span): n for model, n in models.items()})
+        senders: Counter[tuple[str, bool, str, Span]] = Counter()
+        for step in self._plan.steps:
+            chains = (turn.models for turn in self._plan.turns_of(step))
+            models = Counter((model.id, index > 0) for chain in chains for index, model in enumerate(chain))
+            for span in spans([seen.id for seen in self._seen_alike(step)]):
+                senders.update({(*model, _shape(step), span): n for model, n in models.items()})
         return senders
 
-    def _seen_alike(self, turn: Turn) -> list[Stage]:
-        """The rounds that the turn reads in the transcript's own order."""
-        if turn.stage is None:
-            return [] if turn.id == OPTIONS else list(self._plan.stages)
-        round_ = turn.stage.round
-        if round_.anonymous or round_.ballot == "rank":
+    def _seen_alike(self, step: Step) -> list[Step]:
+        """The rounds that the step's speakers all read in the transcript's own order."""
+        if step.round.anonymous or step.kind.reviews:
             return []
-        return Discussion(self._plan).visible_stages(turn.stage) + [turn.stage] * (
-            round_.order == "sequential"
-        )
+        return Discussion(self._plan).visible_steps(step) + [step] * (step.round.order == "sequential")
 
 
-def _shape(turn: Turn) -> Shape:
-    if turn.stage is None or turn.stage.round.ballot == "rank":
-        return "own"
-    return "vote" if turn.stage.round.ballot else "prose"
+def _shape(step: Step) -> str:
+    """A name that is equal for the steps whose replies have the same schema."""
+    if not step.kind.structured:
+        return PROSE
+    return f"{step.round.ballot} {step.ballot_settings}" if step.by_seats and not step.kind.reviews else OWN
 
 
 def _outweighs_schema(model: Model, tokens: int) -> bool:
@@ -100,6 +95,8 @@ LONGEST_WAIT = 15.0
 
 
 class Warming:
+    """Lets one call fill the provider's cache before the calls that share its prefix start."""
+
     def __init__(self) -> None:
         self._readable: dict[tuple[str, str, tuple[str, ...]], asyncio.Event] = {}
         """By model, reply schema and prefix. Set once no one should wait for that prefix any more."""

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from council_flow.cost.budget import call_ended
 from council_flow.errors import UsageError
+from council_flow.files import hint
 from council_flow.journal import events as ev
 from council_flow.journal.attempts import Attempts
-from council_flow.journal.files import hint
 from council_flow.journal.log import Journal
 from council_flow.journal.state import Call
 from council_flow.prompting.render import Prompter
 from council_flow.providers.base import Recoverable, Reply, Request
 from council_flow.providers.registry import provider_for
 from council_flow.records.messages import Message
+from council_flow.records.replies import Unreadable
 from council_flow.records.usage import Failure
-from council_flow.replies.parse import Unreadable
 from council_flow.runner import answers
 from council_flow.runner.schedule import awaiting_recovery
 from council_flow.runner.turn import checked
@@ -29,7 +29,7 @@ class InterruptedCall:
         self._journal, self._call = journal, call
         self._attempts = Attempts(journal.run_dir)
         self._turn = journal.state.plan.turns[call.start.turn]
-        self._model = self._turn.models[call.start.link]
+        self._model = self._turn.models[call.start.fallback_index]
         self._attempt = attempt = self._attempts.read(call.start.attempt)
         request = Request("", (), 0, session=attempt.session if attempt else None)
         self._request = self._attempts.located(request, call.start.attempt, self._turn.persona)

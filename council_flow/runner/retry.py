@@ -18,7 +18,7 @@ LONGEST_WAIT = 120.0
 
 @dataclass(frozen=True)
 class Send:
-    link: int
+    fallback_index: int
     repair: Call | None = None
     longer: bool = False
     """Double the output limit, which an earlier reply reached."""
@@ -43,37 +43,40 @@ class GiveUp:
     reason: str
 
 
-def next_step(
+def next_action(
     turn: Turn, calls: Sequence[Call], unavailable: Mapping[int, str], halt: bool
 ) -> Send | Read | Spoil | GiveUp:
-    """The next step of a turn. `unavailable` says why a model of its chain cannot be called at all."""
+    """What to do next about a turn. `unavailable` says why a model of its chain cannot be called at all."""
     reasons = []
-    # A link that was passed over may be callable after a resume, but must not displace a paid reply.
-    reached = max((call.start.link for call in calls), default=0)
-    for link, model in enumerate(turn.models[:1] if halt else turn.models):
-        made = [call for call in calls if call.start.link == link and not call.in_doubt]
-        step = _on_link(link, made, halt, fixed_limit=model.max_output_tokens is not None)
-        if isinstance(step, Send) and (link in unavailable or link < reached):
-            step = GiveUp(unavailable.get(link, "it could not be called"))
+    # A model that was passed over may be callable after a resume, but must not displace a paid reply.
+    reached = max((call.start.fallback_index for call in calls), default=0)
+    for fallback_index, model in enumerate(turn.models[:1] if halt else turn.models):
+        made = [call for call in calls if call.start.fallback_index == fallback_index and not call.in_doubt]
+        step = _on_model(fallback_index, made, halt, fixed_limit=model.max_output_tokens is not None)
+        if isinstance(step, Send) and (fallback_index in unavailable or fallback_index < reached):
+            step = GiveUp(unavailable.get(fallback_index, "it could not be called"))
         if not isinstance(step, GiveUp):
             return step
-        spoiled = next((call for call in made if call.rejected and call.rejected.text.strip()), None)
-        if spoiled and turn.stage:
-            return Spoil(spoiled)
         reasons.append(f"{model.id}: {step.reason}")
+    # A ballot is spoiled only when no model of the chain could cast a valid one.
+    spoiled = next((call for call in calls if call.rejected and call.rejected.text.strip()), None)
+    if spoiled and turn.step.by_seats:
+        return Spoil(spoiled)
     return GiveUp("; then ".join(reasons))
 
 
-def _on_link(link: int, calls: Sequence[Call], halt: bool, fixed_limit: bool) -> Send | Read | GiveUp:
+def _on_model(
+    fallback_index: int, calls: Sequence[Call], halt: bool, fixed_limit: bool
+) -> Send | Read | GiveUp:
     if not calls:
-        return Send(link)
+        return Send(fallback_index)
     last = calls[-1]
     failures = [call.end.failure for call in calls if call.end and call.end.failure]
     repair = next((call for call in calls if call.rejected), None)
     longer = any(failure.kind == "truncated" for failure in failures)
     if last.rejected:
         if last is repair:
-            return Send(link, repair, longer)
+            return Send(fallback_index, repair, longer)
         return GiveUp(f"the reply could not be read, even after a repair: {last.rejected.problem}")
     if not (last.end and last.end.failure):
         return Read(last)
@@ -81,7 +84,9 @@ def _on_link(link: int, calls: Sequence[Call], halt: bool, fixed_limit: bool) ->
     if (halt and not _renegotiated(failure)) or not _may_succeed(failures, fixed_limit):
         return GiveUp(f"{failure.message} ({failure.help})" if failure.help else failure.message)
     backoff = 0.0 if failure.kind == "truncated" else FIRST_WAIT * 2 ** (len(failures) - 1)
-    return Send(link, repair, longer, backoff if failure.retry_after is None else failure.retry_after)
+    return Send(
+        fallback_index, repair, longer, backoff if failure.retry_after is None else failure.retry_after
+    )
 
 
 def _renegotiated(failure: Failure) -> bool:

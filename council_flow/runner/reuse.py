@@ -18,8 +18,9 @@ from council_flow.records.spec import Spec
 
 
 def recording(path: StrPath) -> dict[str, Message]:
-    """An earlier run's messages, by the keys of their requests."""
-    return {message.key: message for message in read_state(run_dir_of(path)).messages.values()}
+    """An earlier run's messages by the keys of their requests, but for the ballots that made it fail."""
+    state = read_state(run_dir_of(path))
+    return {m.key: m for m in state.messages.values() if not m.answer.spoiled or m.round in state.closed}
 
 
 def compile_sequel(spec: Spec, topic: str | None, path: StrPath, options: Mapping[str, Any]) -> Plan:
@@ -55,12 +56,12 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
     """The plan with the source's seats, models and material, and its first round answered by the source's."""
     earlier = source.plan
     require_same("topic", earlier.topic.strip().split("\n"), plan.topic.strip().split("\n"))
-    if plan.stages[0].round.ballot:
+    if plan.rounds[0].round.ballot:
         raise UsageError(
             f"--continue-as-debate cannot fill the first round of {plan.name}, which is a ballot",
             "use it with `council debate`, or with a spec that opens in prose",
         )
-    opening = source.said_in(earlier.stages[0])
+    opening = source.said_in(earlier.rounds[0])
     if not opening:
         raise UsageError("the earlier run has no opening answers to debate", "finish its first round first")
     # A seat that resumed an agent CLI's conversation would bring authors' names into an anonymous round.
@@ -68,11 +69,11 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
         replace(seat, models=tuple(replace(model, session="fresh") for model in seat.models))
         for seat in earlier.seats
     )
-    rounds = list({stage.round.id: stage.round for stage in plan.stages}.values())
+    rounds = list({step.round.id: step.round for step in plan.rounds}.values())
     plan = replace(
         plan,
         seats=seats,
-        stages=unroll(rounds, [seat.id for seat in seats]),
+        unrolled=unroll(rounds, [seat.id for seat in seats]),
         chair=earlier.chair,
         topic=earlier.topic,
         original_ask=plan.original_ask or earlier.original_ask,
@@ -80,7 +81,7 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
         pack=earlier.pack,
         pack_reason=earlier.pack_reason,
     )
-    first = plan.stages[0].id
+    first = plan.rounds[0].id
     return plan, {
         f"{first}.{m.persona}": replace(m, answer=Answer(m.text, m.answer.choice), labels=None)
         for m in opening

@@ -1,10 +1,10 @@
-"""What is due, as pure functions of a run's state."""
+"""What is due and where a run stands, as pure functions of its state and the plan's graph."""
 
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.conditions import skip_reason
-from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS, Stage, Turn, is_host
+from council_flow.plan.records import Step, Turn, is_host
 from council_flow.score.total import score
 
 
@@ -12,60 +12,72 @@ def _settled(state: State, turn_id: str) -> bool:
     return turn_id in state.messages or turn_id in state.failed
 
 
-def _ended(state: State, stage_id: str) -> bool:
-    return stage_id in state.closed or stage_id in state.skipped
+def _all_settled(state: State, step: Step) -> bool:
+    return all(_settled(state, turn.id) for turn in state.plan.turns_of(step))
 
 
-def live_stages(state: State) -> list[Stage]:
-    """The stages whose inputs exist and which have not ended."""
-    if state.cut_short is not None or (OPTIONS in state.plan.turns and OPTIONS not in state.messages):
+def _ended(state: State, step: Step) -> bool:
+    if state.cut_short is not None and not step.closing:
+        return True
+    if step.by_seats:
+        return step.id in state.closed or step.id in state.skipped
+    return step.id in state.messages or (step.optional and step.id in state.failed)
+
+
+def live_steps(state: State) -> list[Step]:
+    """The steps that have not ended and whose parents all have, in plan order."""
+    if state.is_closed:
         return []
-    return [
-        stage
-        for stage in state.plan.stages
-        if not _ended(state, stage.id) and all(_ended(state, parent) for parent in stage.after)
-    ]
+    left = {step.id: step for step in state.plan.steps if not _ended(state, step)}
+    return [step for step in left.values() if left.keys().isdisjoint(state.plan.graph.predecessors(step.id))]
 
 
 def discussion_over(state: State) -> bool:
-    return state.cut_short is not None or all(_ended(state, stage.id) for stage in state.plan.stages)
+    return all(step.closing or _ended(state, step) for step in state.plan.steps)
 
 
 def due(state: State) -> list[Turn]:
     """The turns whose inputs exist and which are neither answered nor given up."""
-    plan = state.plan
-    if state.score:
-        return []
-    if discussion_over(state):
-        last = plan.turns.get(JUDGE if SYNTHESIS in state.messages else SYNTHESIS)
-        return [last] if last and not _settled(state, last.id) else []
-    if OPTIONS in plan.turns and not _settled(state, OPTIONS):
-        return [plan.turns[OPTIONS]]
     turns = []
-    for stage in live_stages(state):
-        waiting = [turn for turn in plan.turns_of(stage) if not _settled(state, turn.id)]
-        turns += waiting[:1] if stage.round.order == "sequential" else waiting
+    for step in live_steps(state):
+        waiting = [turn for turn in state.plan.turns_of(step) if not _settled(state, turn.id)]
+        turns += waiting[:1] if step.round.order == "sequential" else waiting
     return turns
 
 
 def next_derived_event(state: State) -> ev.Event | None:
     """The next event that follows from the state alone: a round ends or is skipped, or the run closes."""
-    if state.score:
-        return None
-    if SYNTHESIS in state.messages:
-        return ev.Closed(score(state)) if not state.plan.judge or _settled(state, JUDGE) else None
-    for stage in live_stages(state):
-        if reason := skip_reason(state, stage):
-            return ev.RoundSkipped(stage.id, reason)
-        over = all(_settled(state, turn.id) for turn in state.plan.turns_of(stage))
-        needed = len(stage.speakers) if state.plan.on_failure == "halt" else state.plan.quorum_of(stage)
-        if over and len(state.said_in(stage)) >= needed:
-            return ev.RoundClosed(stage.id)
+    if not (live := live_steps(state)):
+        return None if state.is_closed else ev.Closed(score(state))
+    for step in (step for step in live if step.by_seats):
+        if reason := skip_reason(state, step):
+            return ev.RoundSkipped(step.id, reason)
+        everyone = len(state.said_in(step)) == len(step.speakers)
+        over = everyone if state.plan.on_failure == "halt" else _all_settled(state, step)
+        if over and _answers(state, step) >= state.plan.quorum_of(step):
+            return ev.RoundClosed(step.id)
     return None
 
 
+def _answers(state: State, step: Step) -> int:
+    """How many of a round's messages count towards its quorum."""
+    return sum(not message.answer.spoiled for message in state.said_in(step))
+
+
+def _short_rounds(state: State) -> list[Step]:
+    """The rounds in which everyone has had their turn, and which still lack a quorum."""
+    over = (step for step in live_steps(state) if step.by_seats and _all_settled(state, step))
+    return [step for step in over if _answers(state, step) < state.plan.quorum_of(step)]
+
+
+def blocking_ballots(state: State) -> dict[str, str]:
+    """The spoiled ballots that leave a round short of its quorum: why each is spoiled, by turn id."""
+    said = (message for step in _short_rounds(state) for message in state.said_in(step))
+    return {message.turn: message.answer.spoiled for message in said if message.answer.spoiled}
+
+
 def awaiting_recovery(state: State) -> dict[str, str]:
-    """Under `halt`, with no writer: the turns that failed or were left in doubt, and why."""
+    """The turns at which `on_failure: halt` has stopped a run that has no writer, and why."""
     if state.plan.on_failure != "halt":
         return {}
     pending = {turn_id: state.failed[turn_id] for turn_id in state.open_failures()}
@@ -75,15 +87,15 @@ def awaiting_recovery(state: State) -> dict[str, str]:
             continue
         if end is None or calls[-1].in_doubt:
             pending[turn_id] = "the run stopped during the call, so its outcome is in doubt"
-        elif end.failure and turn_id != JUDGE:
+        elif end.failure and not state.plan.turns[turn_id].step.optional:
             pending[turn_id] = end.failure.message
     return pending
 
 
-def standing(state: State, running: bool = False) -> RunStatus:
-    if state.score:
-        missing = state.missing_ids()
-        if not missing:
+def run_status(state: State, running: bool = False) -> RunStatus:
+    """Where the run stands. `running` says that a process is writing to it."""
+    if state.is_closed:
+        if not (missing := state.missing_ids()):
             return RunStatus("complete")
         return RunStatus("partial", state.cut_short or _reasons({t: state.failed[t] for t in missing}))
     turns = due(state)
@@ -97,13 +109,15 @@ def standing(state: State, running: bool = False) -> RunStatus:
     if next_derived_event(state) or not all(map(is_host, turns)):
         return RunStatus("ready", None, ids)
     if turns:
-        return RunStatus("awaiting-synthesis" if ids == (SYNTHESIS,) else "awaiting-host", None, ids)
+        concluding = all(turn.step.closing and not turn.step.optional for turn in turns)
+        return RunStatus("awaiting-synthesis" if concluding else "awaiting-host", None, ids)
     failures = {turn_id: state.failed[turn_id] for turn_id in state.open_failures()}
-    short = [
-        f"{stage.id} has {len(state.said_in(stage))} of the {state.plan.quorum_of(stage)} answers it needs. "
-        for stage in live_stages(state)
-    ]
-    return RunStatus("failed", "".join(short) + _reasons(failures), tuple(failures))
+    failures |= {turn_id: f"spoiled ballot: {why}" for turn_id, why in blocking_ballots(state).items()}
+    short = "".join(
+        f"{step.id} has {_answers(state, step)} of the {state.plan.quorum_of(step)} answers it needs. "
+        for step in _short_rounds(state)
+    )
+    return RunStatus("failed", short + _reasons(failures), tuple(failures))
 
 
 def _reasons(by_turn: dict[str, str]) -> str:

@@ -8,6 +8,7 @@ from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, estimate, priced
 from council_flow.errors import LimitError, UsageError
 from council_flow.journal import events as ev
+from council_flow.journal.format import FORMAT
 from council_flow.journal.log import create_journal, read_state, require_unused
 from council_flow.journal.run_dir import keep_out_of_git, new_run_dir, run_dir_of
 from council_flow.model_ids import AGENT_CLIS
@@ -58,7 +59,7 @@ def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, Estimate]:
     }
     # A run may be moved or shared, so it does not record where it was made.
     return ev.Started(
-        ev.FORMAT, replace(plan, project=""), permissions, recorded, options.offline, fail_on
+        FORMAT, replace(plan, project=""), permissions, recorded, options.offline, fail_on
     ), ahead
 
 
@@ -104,7 +105,7 @@ def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:
     """The options that `--fail-on` names, as the plan spells them."""
     if not given:
         return ()
-    if plan.options == "auto" or not any(stage.round.ballot == "vote" for stage in plan.stages):
+    if plan.options == "auto" or not any(step.kind.needs_options for step in plan.rounds):
         raise UsageError(
             "--fail-on needs a council that votes on fixed options",
             "give --option for each, or use a council that lists them, such as review",

@@ -11,19 +11,21 @@ from council_flow.cost.budget import Capped, call_ended, reservation, shortfall
 from council_flow.cost.estimate import overflow
 from council_flow.errors import CouncilError, JournalError, LimitError, StorageError, UsageError
 from council_flow.journal import events as ev
-from council_flow.journal.attempts import Attempt, Attempts
+from council_flow.journal.attempts import Attempts
+from council_flow.journal.events import Attempt
 from council_flow.journal.log import Journal
 from council_flow.journal.state import Call
 from council_flow.prompting.render import Prompt, Prompter
 from council_flow.providers.base import Provider, Recoverable, Reply, Request
-from council_flow.records.messages import ReplySpec
+from council_flow.records.replies import Unreadable
 from council_flow.records.usage import Failure
-from council_flow.replies.parse import Unreadable, answer_text, read_reply
+from council_flow.replies import kind_named
+from council_flow.replies.fields import answer_text
 from council_flow.runner import answers
 from council_flow.runner.observer import Observer
 from council_flow.runner.pool import Pool
-from council_flow.runner.prompt_cache import Sharing, Warming
-from council_flow.runner.retry import GiveUp, Read, Send, Spoil, next_step
+from council_flow.runner.prompt_cache import Breakpoints, Warming
+from council_flow.runner.retry import GiveUp, Read, Send, Spoil, next_action
 from council_flow.text import byte_size
 
 
@@ -37,7 +39,7 @@ class TurnTaker:
         self._state = journal.state
         self._halt = self._state.plan.on_failure == "halt"
         self._attempts = Attempts(journal.run_dir)
-        self._sharing, self._warming = Sharing(self._state.plan), Warming()
+        self._breakpoints, self._warming = Breakpoints(self._state.plan), Warming()
         self._in_flight: dict[asyncio.Future[None], int] = {}
         """With the token limit of each call."""
 
@@ -46,24 +48,26 @@ class TurnTaker:
         turn = first.turn
         unavailable: dict[int, str] = {}
         while turn.id not in self._state.messages:
-            match step := next_step(turn, self._state.tries.get(turn.id, ()), unavailable, self._halt):
+            match action := next_action(turn, self._state.tries.get(turn.id, ()), unavailable, self._halt):
                 case GiveUp(reason):
                     self._journal.append(ev.TurnFailed(turn.id, reason))
                     return
                 case Read(call) | Spoil(call):
-                    self._read(self._prompt(first, call.start.link), call)
-                case Send(link):
+                    self._read(self._prompt(first, call.start.fallback_index), call)
+                case Send(fallback_index):
                     try:
-                        await self._send(first, step, unavailable.get(0))
+                        await self._send(first, action, unavailable.get(0))
                     except JournalError:
                         raise
                     except UsageError as error:
-                        unavailable[link] = f"{error.message} ({error.help})"
-                        if link + 1 < len(turn.models) and not self._halt:
+                        unavailable[fallback_index] = f"{error.message} ({error.help})"
+                        if fallback_index + 1 < len(turn.models) and not self._halt:
                             self._observer.notice(f"  {turn.id}: {error.message}")
 
-    def _prompt(self, first: Prompt, link: int) -> Prompt:
-        return self._prompter.prompt(first.turn, first.turn.models[link]) if link else first
+    def _prompt(self, first: Prompt, fallback_index: int) -> Prompt:
+        return (
+            self._prompter.prompt(first.turn, first.turn.models[fallback_index]) if fallback_index else first
+        )
 
     def _stored(self, call: Call) -> tuple[Attempt, str]:
         attempt = self._attempts.read(call.start.attempt)
@@ -77,46 +81,50 @@ class TurnTaker:
     def _read(self, prompt: Prompt, call: Call) -> None:
         attempt, text = self._stored(call)
         if call.rejected:
-            prose = read_reply(
-                ReplySpec("text", labels=prompt.ask.labels),
-                call.rejected.text,
-                answers.reading(self._state, prompt),
+            prose = kind_named("text").read(
+                prompt.reply, call.rejected.text, answers.reading(self._state, prompt)
             )
             answer = replace(prose, spoiled=call.rejected.problem)
         else:
             try:
                 answer = answers.read(self._state, prompt, text)
             except Unreadable as unreadable:
-                self._journal.append(ev.Rejected(attempt.id, unreadable.problem, unreadable.text))
+                self._journal.append(ev.ReplyRejected(attempt.id, unreadable.problem, unreadable.text))
                 return
         self._journal.append(ev.Accepted(answers.message_of(prompt, answer, attempt)))
 
-    async def _send(self, first: Prompt, step: Send, passed_over: str | None) -> None:
-        prompt = self._prompt(first, step.link)
+    async def _send(self, first: Prompt, action: Send, passed_over: str | None) -> None:
+        prompt = self._prompt(first, action.fallback_index)
         model = prompt.model
-        if step.repair and step.repair.rejected:
-            reply = answer_text(self._stored(step.repair)[1])
-            prompt = self._prompter.repair(prompt, reply, step.repair.rejected.problem)
+        if action.repair and action.repair.rejected:
+            reply = answer_text(self._stored(action.repair)[1])
+            prompt = self._prompter.repair(prompt, reply, action.repair.rejected.problem)
         if why := overflow(model, prompt.expected_input, prompt.expected_output):
             raise LimitError(why, "use a model with a larger window, or shorten what the turn sees")
-        limit = prompt.output_limit * (2 if step.longer else 1)
+        limit = prompt.output_limit * (2 if action.longer else 1)
         if model.context_window:
             limit = min(limit, model.context_window - prompt.expected_input)
         provider = await self._pool.prepared(model, self._observer.notice)
-        if step.wait:
-            seconds = step.wait * random.uniform(1.0, 1.25)
+        if action.wait:
+            seconds = action.wait * random.uniform(1.0, 1.25)
             self._observer.notice(f"  {prompt.turn.id}: trying again in {seconds:.1f} s")
             await asyncio.sleep(seconds)
-        prompt = self._sharing.arranged(prompt, repair=bool(step.repair))
+        prompt = self._breakpoints.arranged(prompt, repair=bool(action.repair))
         answering = await self._warming.wait(prompt)
         try:
             async with self._pool.slot(model):
                 reserved = await self._make_room(prompt, limit)
                 # Nothing is awaited from here until the reservation is in the journal.
-                request, attempt = self._request(prompt, step.link, limit, first.key)
+                request, attempt = self._request(prompt, action.fallback_index, limit, first.key)
                 self._attempts.write(attempt)
                 start = ev.CallStarted(
-                    attempt.id, prompt.turn.id, model.id, step.link, reserved, bool(step.repair), passed_over
+                    attempt.id,
+                    prompt.turn.id,
+                    model.id,
+                    action.fallback_index,
+                    reserved,
+                    bool(action.repair),
+                    passed_over,
                 )
                 self._journal.append(start)
                 await self._call(provider, request, attempt, answering)
@@ -143,10 +151,14 @@ class TurnTaker:
         self._attempts.require_room(prompt.size, limit + sum(self._in_flight.values()))
         return usd
 
-    def _request(self, prompt: Prompt, link: int, limit: int, key: str) -> tuple[Request, Attempt]:
+    def _request(self, prompt: Prompt, fallback_index: int, limit: int, key: str) -> tuple[Request, Attempt]:
         turn, model = prompt.turn, prompt.model
         attempt_id = f"{turn.id}.{self._state.attempts.get(turn.id, 0) + 1}"
-        session = self._state.sessions.get(turn.persona) if model.session == "resume" and not link else None
+        session = (
+            self._state.sessions.get(turn.persona)
+            if model.session == "resume" and not fallback_index
+            else None
+        )
         seed = zlib.crc32(f"{self._state.plan.seed}:{attempt_id}".encode())
         request = Request(
             prompt.system, prompt.blocks, limit, prompt.schema, prompt.cache_after, seed, session

@@ -30,7 +30,7 @@ def terms_said(state: State) -> dict[str, list[str]]:
 
 
 def friction(state: State, votes: Verdict, said: Mapping[str, list[str]]) -> list[Mark]:
-    unanimous = len({option for vote in votes.rounds for option in vote.tally}) == 1
+    unanimous = len({choice for outcome in votes.outcomes for choice in outcome.choices.values()}) == 1
     overlap = min((_overlap([said[m.id] for m in group]) for group in _positions(state)), default=None)
     advice = "Seat personas with opposed concerns, mix models, or add the devils-advocate add-on."
     if overlap is None:
@@ -50,7 +50,7 @@ def friction(state: State, votes: Verdict, said: Mapping[str, list[str]]) -> lis
 def _positions(state: State) -> list[list[Message]]:
     """The groups of messages, one per seat, in which seats could differ."""
     first = {message.persona: message for message in reversed(state.spoken())}
-    rounds = (state.said_in(stage) for stage in state.plan.stages if stage.round.ballot != "rank")
+    rounds = (state.said_in(step) for step in state.plan.rounds if not step.kind.reviews)
     return [group for group in (list(first.values()), *rounds) if len(group) > 1]
 
 
@@ -71,7 +71,14 @@ def _exchange(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
     replies = [message for message in spoken if saw_others(message, authors)]
     if not replies:
         return [Mark(0, 14, "No seat saw another's answer.", "Add a round of replies, as `full` has.")]
-    referring = sum(bool(reply.answer.cites or reply.answer.ranking) for reply in replies)
+    reviews = {
+        m.id
+        for step in state.plan.rounds
+        if step.kind.reviews
+        for m in state.said_in(step)
+        if not m.answer.spoiled
+    }
+    referring = sum(bool(reply.answer.cites) or reply.id in reviews for reply in replies)
     new = _new_messages(spoken, said)
     fresh = sum(reply.id in new for reply in replies)
     return [

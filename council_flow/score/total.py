@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from council_flow.evidence.claims import is_verified
 from council_flow.evidence.words import sentences, terms
 from council_flow.journal.state import State
-from council_flow.plan.records import SYNTHESIS
 from council_flow.records.messages import Score
 from council_flow.score.friction import friction, terms_said
 from council_flow.score.marks import Mark, part
@@ -89,7 +88,7 @@ def _synthesis(state: State, votes: Verdict) -> list[Mark]:
 
 def _filled(state: State) -> Mark:
     """A list may rightly be empty, so long as the chair did not skip it."""
-    written = state.messages[SYNTHESIS].answer.sections or {}
+    written = (state.synthesis and state.synthesis.answer.sections) or {}
     asked = state.plan.format.sections
     done = sum(bool(written.get(s.id)) or (s.kind == "list" and s.id in written) for s in asked)
     reason = f"{done} of {count(len(asked), 'section')} written."
@@ -114,7 +113,7 @@ def _supported(state: State, false: int) -> Mark:
 
 
 def _dissent(state: State, votes: Verdict) -> Mark:
-    if not votes.tally:
+    if not votes.basis:
         heard = len(seats_heard(state))
         reason = f"Outside agreement it cites or names {count(heard, 'seat')}."
         return Mark(5 * min(2, heard), 10, reason, "Say who held which view.")

@@ -124,6 +124,8 @@ def _merge_rounds(inherited: list[Node], listed: Node, merged: Merged, problems:
                 order.append(name)
                 _warn_if_misspelt(entry, unnamed, problems)
             rounds[name] = _merge(rounds[name], own) if name in rounds else own
+            if "ballot" in own.entries:  # One kind's settings mean nothing to another, so they never merge.
+                rounds[name].entries["ballot"] = own["ballot"]
             moves += [(name, entry["before"])] if entry.get("before") else []
         seen.setdefault(name, entry["id"])
     for name, before in moves:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from urllib.parse import urlsplit
@@ -95,7 +96,7 @@ class Models:
             Model,
             id=model_name(node["id"], self.files),
             fallback=tuple(model_name(name, self.files) for name in node["fallback"].elements),
-            price=Price(**{"input": 0, "output": 0} | price.fields_of(Price)) if price.value else None,
+            price=replace(Price(0, 0), **price.fields_of(Price)) if price.value else None,
             params={key: value.data() for key, value in node["params"].present.items()},
         )
 

@@ -47,6 +47,7 @@ def _sections(listed: Node, problems: Problems) -> tuple[Section, ...]:
             max_items=node.get("max_items"),
             cite=node.get("cite", False),
             role=node.get("role"),
+            opens_with=node["opens_with"].strings,
         )
         for node in nodes
     )

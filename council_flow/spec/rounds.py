@@ -1,15 +1,19 @@
 """The rounds of a spec: their order, who speaks in them and what they see."""
 
+import functools
 import re
 from graphlib import TopologicalSorter
 
 from council_flow.limits import TURNS
 from council_flow.records.spec import Round
+from council_flow.replies import kind_named
+from council_flow.replies.base import Ballot, ReplyKind
 from council_flow.spec.ids import RESERVED_ROUNDS, check_ids
 from council_flow.spec.merge import Merged
 from council_flow.spec.models import report_cycles
 from council_flow.spec.nodes import Node, title_of
 from council_flow.spec.problems import Problems, quote, suggest
+from council_flow.spec.schema import branches, schema_of
 from council_flow.spec.seats import Seats
 
 
@@ -32,7 +36,8 @@ def build_rounds(merged: Merged, prompts: dict[str, str]) -> tuple[Round, ...]:
                 objective=node.get("objective", "").strip(),
                 prompt=prompts[name],
                 words=node.get("words", Round.words),
-                ballot=node.get("ballot"),
+                ballot=_kind_node(node).value if _kind_node(node).value in _ballot_names() else None,
+                ballot_settings={k: v.data() for k, v in node["ballot"].present.items() if k != "kind"},
                 must_cite=node.get("must_cite", False),
                 repeat=repeat.get("default") if isinstance(repeat.value, dict) else repeat.value,
                 max_repeat=repeat.get("max"),
@@ -40,6 +45,23 @@ def build_rounds(merged: Merged, prompts: dict[str, str]) -> tuple[Round, ...]:
             )
         )
     return tuple(rounds)
+
+
+def _kind_node(round_node: Node) -> Node:
+    """Where a round names its ballot, in the short form or the long."""
+    ballot = round_node["ballot"]
+    return ballot["kind"] if isinstance(ballot.value, dict) else ballot
+
+
+@functools.cache
+def _ballot_names() -> list[str]:
+    """The kinds of ballot. The schema's list of them is the only one."""
+    ballot = schema_of("spec")["properties"]["rounds"]["items"]["properties"]["ballot"]
+    return list(branches(ballot)["string"]["enum"])
+
+
+def _kind(round: Round) -> ReplyKind:
+    return kind_named(round.ballot or "text")
 
 
 def _unique(node: Node) -> tuple[str, ...]:
@@ -69,6 +91,7 @@ class RoundChecks:
         check_ids((node["id"] for node in self.nodes.values()), "round", problems, RESERVED_ROUNDS)
         for round in self.rounds.values():
             self._check_speakers(round, self.nodes[round.id])
+            self._check_ballot(round, self.nodes[round.id])
             if self.merged.complete:
                 self._check_repeat(round, self.nodes[round.id])
         self._check_size()
@@ -135,6 +158,23 @@ class RoundChecks:
             message = f"nobody speaks in the round `{round.id}`"
             self.problems.add("no-speakers", node["except"].label, message, "leave at least one seat in it")
 
+    def _check_ballot(self, round: Round, node: Node) -> None:
+        kind, named, given = _kind(round), _kind_node(node), node["ballot"]
+        if not isinstance(kind, Ballot):
+            if named.value is not None:
+                fix = suggest(named.value, _ballot_names())
+                self.problems.add("bad-value", named, f"{quote(named.value)} is not a kind of ballot", fix)
+            return
+        for key in (key for key in round.ballot_settings if key not in kind.defaults):
+            takes = f"it takes {', '.join(kind.defaults)}" if kind.defaults else "it takes none"
+            message = f"{quote(key)} is not a setting of the ballot `{round.ballot}`"
+            self.problems.add("unknown-key", given[key].label, message, f"remove it: {takes}")
+        if not any(setting.broken for setting in given.entries.values()):
+            for key, message, fix in kind.setting_problems({**kind.defaults, **round.ballot_settings}):
+                self.problems.add(
+                    "bad-value", given[key].label if key in given.present else named, message, fix
+                )
+
     def _check_repeat(self, round: Round, node: Node) -> None:
         repeat, add = node["repeat"], self.problems.add
         for key in ("default", "max") if isinstance(repeat.value, dict) else ():
@@ -153,7 +193,12 @@ class RoundChecks:
                 f"`default` is {round.repeat}, above a `max` of {round.max_repeat}",
                 "raise `max`",
             )
-        if round.until and round.ballot != "vote" and not node["ballot"].broken:
+        if (
+            round.until
+            and not _kind(round).picks
+            and (round.ballot or node["ballot"].value is None)
+            and not node["ballot"].broken
+        ):
             at = self.problems.latest(node["until"].label, node["ballot"].label)
             add(
                 "until-without-vote",
@@ -194,7 +239,9 @@ class RoundChecks:
     def _check_options(self) -> None:
         options = self.merged.root["options"]
         check_ids(options.elements, "option", self.problems)
-        votes = [node["ballot"] for node in self.nodes.values() if node.get("ballot") == "vote"]
+        votes = [
+            self.nodes[name]["ballot"] for name, round in self.rounds.items() if _kind(round).needs_options
+        ]
         if votes and options.value is None and not options.broken and self.merged.complete:
             at = self.problems.latest(*votes, options.label)
             fix = "add `options: auto` or a list; `--option` replaces either"
@@ -217,7 +264,7 @@ class RoundChecks:
         seen = self.ancestors[round.id] if names == "all" else sum(self.bit[name] for name in names)
         seen |= self.bit[round.id] if repeats and isinstance(round.sees, str) else 0
         causes = (node["sees"].label, node["after"].label, *self.merged.removed_rounds.values())
-        if round.ballot == "rank" and not seen:
+        if _kind(round).reviews and not seen:
             at = self.problems.latest(node["ballot"], *causes)
             message = f"`{round.id}` ranks messages, but sees no earlier round"
             self.problems.add("nothing-to-rank", at, message, "put it after a round that it sees")

@@ -13,8 +13,8 @@ _MESSAGE = {
     "author": "The seat's name. Empty in an anonymous round.",
     "own": "Whether the reader wrote it.",
     "text": "Its text.",
-    "choice": "Its vote, or none.",
-    "block": "The text inside delimiters that carry the label, author and vote.",
+    "choice": "What it chose, such as its vote, or none.",
+    "block": "The text inside delimiters that carry the label, the author and the ballot.",
 }
 
 SHARED_VARIABLES: dict[str, Any] = {
@@ -30,6 +30,7 @@ SHARED_VARIABLES: dict[str, Any] = {
             "title": "Its title.",
             "legend": "If that round was anonymous and this one is not: what its labels stood for.",
             "messages": [_MESSAGE],
+            "count": "What code made of its ballots, inside delimiters. Empty unless it is seen whole.",
         }
     ],
     "reply_format": "The fields of a JSON reply in words, or empty. It is appended if the template omits it.",
@@ -55,7 +56,7 @@ TURN_VARIABLES: dict[str, Any] = {
         "first": "Whether it is the first pass.",
         "last": "Whether it is the last pass.",
         "words": "The length target.",
-        "ballot": "`vote`, `rank` or none.",
+        "ballot": "The name of its kind of ballot, or none.",
         "must_cite": "Whether the reply must cite another seat.",
         "anonymous": "Whether messages appear under labels.",
         "own": ["The label of a visible message that the reader wrote."],

@@ -20,11 +20,11 @@ class Substitution:
 
 
 def substitutions(state: State) -> tuple[Substitution, ...]:
-    last_link: dict[str, int] = {}
+    last_fallback: dict[str, int] = {}
     reasons: dict[str, str] = {}
     for call in state.calls.values():
-        last_link[call.start.turn] = call.start.link
-        if not call.start.link:
+        last_fallback[call.start.turn] = call.start.fallback_index
+        if not call.start.fallback_index:
             failure = call.end.failure if call.end else None
             reasons[call.start.turn] = (
                 failure.message if failure else call.rejected.problem if call.rejected else ""
@@ -37,7 +37,7 @@ def substitutions(state: State) -> tuple[Substitution, ...]:
         if not message or message.origin == "host":
             continue
         # A fallback can be the same model at another address, so the id alone does not show it.
-        if last_link.get(turn.id) or message.model != turn.model.id:
+        if (last_fallback.get(turn.id) and not message.answer.spoiled) or message.model != turn.model.id:
             found.append(
                 Substitution(turn.id, turn.persona, turn.model.id, message.model, reasons.get(turn.id, ""))
             )
@@ -52,7 +52,7 @@ def in_doubt(state: State, standing: RunStatus) -> list[str]:
 
 def skipped(state: State) -> dict[str, str]:
     """Why each round was skipped, in plan order."""
-    return {stage.id: state.skipped[stage.id] for stage in state.plan.stages if stage.id in state.skipped}
+    return {step.id: state.skipped[step.id] for step in state.plan.rounds if step.id in state.skipped}
 
 
 def one_model(state: State) -> str | None:
@@ -67,9 +67,9 @@ def uncited(state: State) -> tuple[Message, ...]:
     authors = {message.id: message.persona for message in state.spoken()}
     return tuple(
         message
-        for stage in state.plan.stages
-        if stage.round.must_cite
-        for message in state.said_in(stage)
+        for step in state.plan.rounds
+        if step.round.must_cite
+        for message in state.said_in(step)
         if not message.answer.cites and saw_others(message, authors)
     )
 

@@ -7,7 +7,6 @@ from council_flow.cost.spending import Bill, spending
 from council_flow.evidence.claims import is_verified
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
-from council_flow.plan.records import JUDGE
 from council_flow.records.messages import Claim, Score
 from council_flow.verdict import caveats
 from council_flow.verdict.synthesis import left_out, sections
@@ -33,6 +32,7 @@ def result_json(state: State, standing: RunStatus, run_dir: str) -> Json:
         "options": list(state.options),
         "next": list(standing.next),
         "verdict": _verdict(votes),
+        "outcomes": {outcome.round: outcome.to_json() for outcome in votes.outcomes},
         "sections": {section.id: [_claim(claim) for claim in claims] for section, claims in sections(state)},
         "dissent": [
             {
@@ -41,14 +41,13 @@ def result_json(state: State, standing: RunStatus, run_dir: str) -> Json:
                 "message": vote.id,
                 "text": vote.text,
                 "left_out": vote.id in dropped,
+                **({"earlier_round": vote.round} if votes.basis and vote.round != votes.basis.round else {}),
             }
             for vote in votes.dissent
         ],
         "missing": state.missing_ids(),
         "caveats": {
-            "skipped": [
-                {"round": stage, "reason": reason} for stage, reason in caveats.skipped(state).items()
-            ],
+            "skipped": [{"round": step, "reason": reason} for step, reason in caveats.skipped(state).items()],
             "spoiled": [
                 {"persona": m.persona, "message": m.id, "reason": m.answer.spoiled} for m in votes.spoiled
             ],
@@ -106,7 +105,7 @@ def _claim(claim: Claim) -> Json:
 
 
 def _score(state: State, score: Score) -> Json:
-    judge = state.messages.get(JUDGE)
+    judge = next(iter(state.grades), None)
     grade = judge.answer.grade if judge else None
     return {
         **_points(score),

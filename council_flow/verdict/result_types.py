@@ -1,6 +1,6 @@
 """The types of the parts of result.json. They are plain dicts, which schemas/result.schema.json describes."""
 
-from typing import Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 
 class SpecId(TypedDict):
@@ -29,6 +29,10 @@ class Verdict(TypedDict):
     ranking: list[Placing]
 
 
+Outcome = dict[str, Any]
+"""`kind`, `counted`, `speakers`, `has_quorum` and `unanimous`, then the figures of that kind of ballot."""
+
+
 class Quote(TypedDict):
     message: str
     text: str
@@ -48,6 +52,7 @@ class Dissent(TypedDict):
     persona: str
     choice: str
     message: str
+    earlier_round: NotRequired[str]
     text: str
     left_out: bool
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from council_flow.evidence.claims import is_verified
 from council_flow.evidence.references import named_seats
 from council_flow.journal.state import State
-from council_flow.plan.records import SYNTHESIS
 from council_flow.records.messages import Claim, Message
 from council_flow.records.spec import Section
 from council_flow.replies.synthesis import OTHER
@@ -13,7 +12,7 @@ from council_flow.replies.synthesis import OTHER
 
 def sections(state: State) -> list[tuple[Section, tuple[Claim, ...]]]:
     """Every section of the format, then what was written outside them. Empty with no synthesis."""
-    synthesis = state.messages.get(SYNTHESIS)
+    synthesis = state.synthesis
     if synthesis is None:
         return []
     written = synthesis.answer.sections or {}

@@ -1,74 +1,58 @@
-"""What the ballots say, counted by code whatever the chair wrote."""
+"""The verdict: the chair's choice, set beside what code counted."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import eq
 
-from council_flow.journal.state import State
-from council_flow.plan.records import SYNTHESIS, Stage
+from council_flow.plan.discussion import Discussion
 from council_flow.records.messages import Message
-from council_flow.replies.tally import borda_points, count_votes, leaders, per_ballot
-
-
-@dataclass(frozen=True)
-class VoteRound:
-    stage: Stage
-    tally: Mapping[str, int]
-    ballots: Mapping[str, Message]
-    """By seat. A spoiled one has no `answer.choice`."""
-    blind: bool
-    """Whether the voters had seen no other message."""
+from council_flow.replies.outcome import Outcome, Placing
 
 
 @dataclass(frozen=True)
 class Move:
-    """A seat whose last vote is not its first."""
+    """A seat whose last choice is not its first."""
 
     persona: str
     before: str
     after: str
     message: str
-    """The id of the message in which it last changed its vote."""
-
-
-@dataclass(frozen=True)
-class Place:
-    """An answer's result in a ranking. Level answers share a `place`."""
-
-    place: int
-    message: Message
-    points: int
-    ballots: int
-    """How many ballots ranked it."""
+    """The id of the message in which it last changed its choice."""
 
 
 @dataclass(frozen=True)
 class Verdict:
     choice: str | None
-    """The chair's. `None` with no vote or no synthesis."""
+    """The chair's choice. `None` with no vote or no synthesis."""
     reason: str
     """The chair's reason for it."""
-    rounds: tuple[VoteRound, ...]
+    outcomes: tuple[Outcome, ...]
+    """Every round that has ballots, in plan order, whether or not it has a quorum."""
+    finals: tuple[Outcome, ...]
+    """The last count with a quorum in each independent line of voting. There is usually one."""
+    basis: Outcome | None
+    """The last of those that the choice follows, or else the last of all."""
+    history: tuple[Outcome, ...]
+    """The ancestors of `basis` that took the same kind of ballot, then `basis` itself."""
     moves: tuple[Move, ...]
     dissent: tuple[Message, ...]
-    """The last vote of each seat that did not vote for `choice`, in seat order."""
-    spoiled: tuple[Message, ...]
-    """Votes and rankings that do not count. `answer.spoiled` says why."""
-    ranking: tuple[Place, ...]
-    """From the last rank round, best first."""
+    """Each seat's last valid ballot in `history`, if it is not for `choice`, in seat order."""
+    ranking: tuple[Placing, ...]
+    """The last ranking with a quorum, best first."""
 
     @property
     def tally(self) -> Mapping[str, int]:
-        """The last vote round that ran."""
-        return self.rounds[-1].tally if self.rounds else {}
+        """The tally of the last round with a quorum."""
+        return self.finals[-1].tally if self.finals else {}
 
     @property
-    def opening(self) -> VoteRound | None:
-        """The first vote round, when a later one can be set beside it."""
-        return self.rounds[0] if len(self.rounds) > 1 else None
+    def opening(self) -> Outcome | None:
+        """The first count, when a later one can be set beside it."""
+        return self.history[0] if len(self.history) > 1 else None
 
     @property
     def leaders(self) -> tuple[str, ...]:
-        return leaders(self.tally)
+        return self.basis.leaders if self.basis else ()
 
     @property
     def tie(self) -> bool:
@@ -76,57 +60,47 @@ class Verdict:
 
     @property
     def overrides_vote(self) -> bool:
-        """Whether another option has more votes than the chair's."""
-        return self.choice is not None and bool(self.tally) and self.choice not in self.leaders
+        """Whether the chair chose something that leads no final count."""
+        return self.choice is not None and bool(self.leaders) and self.choice not in self.leaders
+
+    @property
+    def spoiled(self) -> tuple[Message, ...]:
+        """The ballots that do not count. `answer.spoiled` says why."""
+        return tuple(message for outcome in self.outcomes for message in outcome.spoiled)
 
 
-def verdict(state: State) -> Verdict:
-    synthesis = state.messages.get(SYNTHESIS)
+def verdict(discussion: Discussion) -> Verdict:
+    plan, synthesis = discussion.plan, discussion.synthesis
     choice = synthesis.answer.choice if synthesis else None
-    rounds = tuple(_vote_round(state, stage) for stage in state.ballots("vote"))
-    cast = [votes for seat in state.plan.seats if (votes := _counted_votes(seat.id, rounds))]
+    outcomes, finals = discussion.outcomes(), discussion.final_outcomes()
+    basis = max(reversed(finals), key=lambda outcome: choice in outcome.leaders, default=None)
+    history = []
+    if basis:
+        line = {basis.round, *plan.ancestors(plan.step[basis.round])}
+        history = [outcome for outcome in outcomes if outcome.round in line and outcome.kind == basis.kind]
+    cast: dict[str, list[tuple[str, Message]]] = {seat.id: [] for seat in plan.seats}
+    for outcome in history:
+        for ballot in outcome.ballots:
+            cast[ballot.persona].append((outcome.choices[ballot.persona], ballot))
+    same = basis.same if basis else eq
+    last = [made[-1] for made in cast.values() if made]
+    rankings = [outcome.ranking for outcome in discussion.final_outcomes(picks=False) if outcome.ranking]
     return Verdict(
         choice=choice,
         reason=synthesis.text if synthesis else "",
-        rounds=rounds,
-        moves=tuple(move for votes in cast if (move := _move(votes))),
-        dissent=tuple(votes[-1] for votes in cast if choice not in (None, votes[-1].answer.choice)),
-        spoiled=tuple(message for message in state.spoken() if message.answer.spoiled),
-        ranking=_ranking(state),
+        outcomes=tuple(outcomes),
+        finals=tuple(finals),
+        basis=basis,
+        history=tuple(history),
+        moves=tuple(
+            _move(made, same) for made in cast.values() if made and not same(made[-1][0], made[0][0])
+        ),
+        dissent=tuple(ballot for made, ballot in last if choice is not None and not same(made, choice)),
+        ranking=rankings[-1] if rankings else (),
     )
 
 
-def _vote_round(state: State, stage: Stage) -> VoteRound:
-    ballots = state.said_in(stage)
-    return VoteRound(
-        stage,
-        count_votes(ballots, state.options),
-        {ballot.persona: ballot for ballot in ballots},
-        blind=stage.round.order == "parallel" and not state.visible_stages(stage),
-    )
-
-
-def _counted_votes(seat: str, rounds: tuple[VoteRound, ...]) -> list[Message]:
-    ballots = (vote.ballots.get(seat) for vote in rounds)
-    return [ballot for ballot in ballots if ballot and ballot.answer.choice is not None]
-
-
-def _move(votes: list[Message]) -> Move | None:
-    choices = [vote.answer.choice or "" for vote in votes]
-    if choices[0] == choices[-1]:
-        return None
-    changed = max(index for index in range(1, len(votes)) if choices[index] != choices[index - 1])
-    return Move(votes[0].persona, choices[0], choices[-1], votes[changed].id)
-
-
-def _ranking(state: State) -> tuple[Place, ...]:
-    stages = state.ballots("rank")
-    if not stages:
-        return ()
-    by_id = {message.id: message for message in state.spoken()}
-    given = borda_points(state.said_in(stages[-1]))
-    means = [per_ballot(points) for points in given.values()]
-    return tuple(
-        Place(means.index(mean) + 1, by_id[message], sum(points), len(points))
-        for (message, points), mean in zip(given.items(), means, strict=True)
-    )
+def _move(made: Sequence[tuple[str, Message]], same: Callable[[str, str], bool]) -> Move:
+    """The move of a seat that made these choices, each in the message beside it."""
+    changed = max(index for index in range(1, len(made)) if not same(made[-1][0], made[index - 1][0]))
+    return Move(made[0][1].persona, made[0][0], made[-1][0], made[changed][1].id)

@@ -19,6 +19,7 @@ sections:
   - id: needs-more-debate
     title: Worth a full council?
     kind: text
+    opens_with: [Yes, No]
     instruction: Yes or no, and why, in one sentence. Yes if the members disagree or the choice is hard to undo.
   - id: recommended-path
     title: Recommended path

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 
-from council_flow import codec
+from council_flow.journal.format import from_stored, to_stored
 from council_flow.providers.base import Reply
 from tests.agents.sealed import URL
 from tests.support.outside import REPOSITORY, TOOLS, require
@@ -91,12 +91,12 @@ class RealCli:
             model=model or MODELS[self.program],
             mode=mode,
             prompt=prompt,
-            session=codec.dump(session),
+            session=to_stored(session),
             endings=endings,
             call_dir=str(self.run_dir / "calls" / str(self.calls)),
             seat_dir=str(self.run_dir / "seat"),
         )
-        return codec.load(Reply, result["reply"]), result["requests"]
+        return from_stored(Reply, result["reply"]), result["requests"]
 
     def bare(self, arguments, prompt):
         """Call the program in the project as a user would, with none of the adapter's precautions."""

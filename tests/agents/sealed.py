@@ -12,7 +12,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from council_flow import codec
+from council_flow.journal.format import from_stored, to_stored
 from council_flow.providers.base import Request
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Model
@@ -127,13 +127,13 @@ def main():
             "SYSTEM-MARK",
             (job["prompt"],),
             1000,
-            session=job["session"] and codec.load(Session, job["session"]),
+            session=job["session"] and from_stored(Session, job["session"]),
             call_dir=Path(job["call_dir"]),
             seat_dir=Path(job["seat_dir"]),
         )
         provider = provider_for(Model(job["model"], session=job["mode"]))
         reply = asyncio.run(asyncio.wait_for(provider.complete(request, lambda text: None), 90))
-    json.dump({"reply": codec.dump(reply), "requests": server.requests}, sys.stdout)
+    json.dump({"reply": to_stored(reply), "requests": server.requests}, sys.stdout)
 
 
 if __name__ == "__main__":

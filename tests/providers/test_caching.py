@@ -9,9 +9,9 @@ import pytest
 
 from council_flow import compile_spec, load_spec
 from council_flow.plan.discussion import Discussion
-from council_flow.prompting.dry_run import rehearse
+from council_flow.prompting.dry_run import planned_prompts
 from council_flow.runner import prompt_cache
-from council_flow.runner.prompt_cache import Sharing
+from council_flow.runner.prompt_cache import Breakpoints
 from tests.providers.calls import BALLOT, at, call
 from tests.support.answers import default_text
 from tests.support.cache import SimulatedCache, input_cost
@@ -40,8 +40,10 @@ def write_spec(project, rounds=PROSE, seats=3, document=DOCUMENT, model=MODEL, *
 def arranged(spec):
     """Each turn's prompt as it would be sent."""
     plan = compile_spec(load_spec(spec), "Should billing move to a queue?")
-    sharing = Sharing(plan)
-    return {r.prompt.turn.id: sharing.arranged(r.prompt, False) for r in rehearse(Discussion(plan), {})}
+    sharing = Breakpoints(plan)
+    return {
+        r.prompt.turn.id: sharing.arranged(r.prompt, False) for r in planned_prompts(Discussion(plan), {})
+    }
 
 
 def marks(prompt):

@@ -11,15 +11,16 @@ import httpx2
 import jsonschema
 import pytest
 
+from council_flow import profiles
 from council_flow.errors import UsageError
 from council_flow.providers.base import Request
 from council_flow.providers.local import catalog, store
 from council_flow.providers.local.engine import engine_for
 from council_flow.providers.registry import provider_for
-from council_flow.records.messages import ReplySpec
+from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Model, Section
-from council_flow.replies.shapes import schema_for
 from tests.support.outside import MODEL_CACHES, require
+from tests.verdict.material import schema_for
 
 pytestmark = pytest.mark.outside
 
@@ -95,12 +96,12 @@ def test_white_space_cannot_run_away_even_when_the_model_prefers_it(tiny):
 OPTIONS = ('say "no"', "é 中文", "<|im_end|>")
 SECTIONS = (Section("path", "Path", role="recommendation"), Section("risks", "Risks", "list", cite=True))
 ASKS = [
-    ReplySpec("vote", OPTIONS, small=True),
-    ReplySpec("rank", candidates=("A", "B", "C"), small=True),
-    ReplySpec("options", small=True),
-    ReplySpec("judge", small=True),
-    ReplySpec("synthesis", OPTIONS, sections=SECTIONS, small=True, leaders=OPTIONS[2:]),
-    ReplySpec("synthesis", OPTIONS[:1], sections=SECTIONS[:1], small=True, leaders=OPTIONS[:1]),
+    ReplySpec("vote", OPTIONS, profile=profiles.SMALL),
+    ReplySpec("rank", candidates=("A", "B", "C"), profile=profiles.SMALL),
+    ReplySpec("options", profile=profiles.SMALL),
+    ReplySpec("judge", profile=profiles.SMALL),
+    ReplySpec("synthesis", OPTIONS, sections=SECTIONS, profile=profiles.SMALL, leaders=OPTIONS[2:]),
+    ReplySpec("synthesis", OPTIONS[:1], sections=SECTIONS[:1], profile=profiles.SMALL, leaders=OPTIONS[:1]),
 ]
 
 

@@ -43,6 +43,11 @@ def lines(path):
 
 def assert_holds(old, new, where="result"):
     """All that `old` says, `new` says too. An object may have more keys, unless it is a tally."""
+    if where == "result" and "verdict" in old and new["verdict"]["tally"] != old["verdict"]["tally"]:
+        # The release gave a round that lacked a quorum as the tally. That count is now only an outcome.
+        [short] = new["outcomes"].values()
+        assert (short["tally"], short["has_quorum"]) == (old["verdict"]["tally"], False)
+        old = {**old, "verdict": {**old["verdict"], "tally": {}}}
     if isinstance(old, dict) and not where.endswith("tally"):
         for key, value in old.items():
             assert key in new, f"{where}.{key} is gone"

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from council_flow.journal.attempts import Attempt
-from council_flow.journal.log import EVENTS
+from council_flow.journal import format as stored
+from council_flow.journal.events import Attempt
+from council_flow.records.messages import Note
 from tests.runner.councils import contents, lines
 
 FIXTURES = Path(__file__).parent / "format-1"
@@ -24,19 +25,55 @@ def fields(kind, path, within=()):
     """Each field's dotted path, and whether a record must have it."""
     if not dataclasses.is_dataclass(kind):
         return {k: v for inner in typing.get_args(kind) for k, v in fields(inner, path, within).items()}
-    found, hints = {}, typing.get_type_hints(kind)
-    for field in () if kind in within else dataclasses.fields(kind):
-        name = f"{path}.{field.name}"
-        found[name] = field.default is field.default_factory is dataclasses.MISSING
-        found |= fields(hints[field.name], name, (*within, kind))
+    found, declared = {}, {field.name: field for field in dataclasses.fields(kind)}
+    for key, (attribute, hint, _) in () if kind in within else stored.keys_of(kind).items():
+        field = declared[attribute]
+        found[f"{path}.{key}"] = field.default is field.default_factory is dataclasses.MISSING
+        found |= fields(hint, f"{path}.{key}", (*within, kind))
+        if key == "*":  # The released keys that now stand for entries of that mapping.
+            found |= {f"{path}.ranking": False, f"{path}.options": False}
     return found
 
 
 def format_now():
-    records = {**EVENTS, "attempt": Attempt}
+    records = {**{name: kind for name, (kind, _) in stored.EVENTS.items()}, "attempt": Attempt}
     return dict.fromkeys(records, False) | {
         path: required for name, kind in records.items() for path, required in fields(kind, name).items()
     }
+
+
+@pytest.mark.parametrize("record", stored.RECORDS, ids=lambda record: record.__name__)
+def test_the_format_says_what_becomes_of_every_attribute(record):
+    listed = [entry.strip("-*?").rpartition("=")[2] for entry in stored.RECORDS[record].split()]
+    assert sorted(listed) == sorted(field.name for field in dataclasses.fields(record))
+
+
+def test_what_the_first_release_stored_is_written_back_unchanged():
+    folders = [FIXTURES, FIXTURES.parents[1] / "released"]
+    journals = [path for folder in folders for path in folder.rglob("journal.jsonl")]
+    assert len(journals) > 15
+    for line in (line for path in journals for line in path.read_text().split("\n")[:-1]):
+        record = json.loads(line)
+        kind = stored.EVENTS[record["type"]][0]
+        record = {key: value for key, value in record.items() if key not in ("seq", "at", "type", "hash")}
+        again = stored.to_stored(stored.from_stored(kind, record))
+        # Numbers are compared by value, since a whole price is read as a float.
+        assert json.dumps(json.loads(json.dumps(again), parse_int=float)) == json.dumps(
+            json.loads(json.dumps(record), parse_int=float)
+        )
+
+
+def test_an_attribute_is_renamed_without_changing_a_stored_byte(monkeypatch):
+    renamed = dataclasses.make_dataclass("Remark", [("name", str), ("words", str)])
+    monkeypatch.setitem(stored.RECORDS, renamed, "id=name text=words")
+    written = stored.to_stored(Note("N001", "Mind the freeze."))
+    assert stored.from_stored(renamed, written) == renamed("N001", "Mind the freeze.")
+    assert json.dumps(stored.to_stored(renamed("N001", "Mind the freeze."))) == json.dumps(written)
+
+
+def test_a_stored_value_of_the_wrong_type_is_refused():
+    with pytest.raises(ValueError, match="text"):
+        stored.from_stored(Note, {"id": "N001", "text": ["not", "text"]})
 
 
 def test_the_format_only_grows_and_only_by_optional_fields():

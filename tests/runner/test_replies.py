@@ -17,7 +17,8 @@ def said(turn):
 def test_an_empty_reply_is_no_message_vote_or_quorum(server, start, reply):
     faults(server, a=reply, b=reply)
     result = start(write_vote())
-    assert (result.code, result.status, result.verdict["tally"]) == (1, "failed", {"proceed": 1})
+    assert (result.code, result.status, result.verdict["tally"]) == (1, "failed", {})
+    assert result.outcomes["one"]["tally"] == {"proceed": 1}
     assert result.missing == ["one.a", "one.b", "synthesis"]
     assert {end["failure"]["kind"] for end in events("call-ended") if "failure" in end} == {"empty"}
 

@@ -1,10 +1,12 @@
 """A small discussion to read replies against."""
 
 import json
+from dataclasses import replace
 
-from council_flow.records.messages import Answer, Message, Note, ReplySpec
+from council_flow.records.messages import Answer, Message, Note
+from council_flow.records.replies import ReplyContext, ReplySpec
 from council_flow.records.spec import Section
-from council_flow.replies.parse import ReplyContext, read_reply
+from council_flow.replies import kind_named
 
 OPTIONS = ("approve", "revise", "reject")
 NAMES = {"architect": "Systems Architect", "operator": "Operator", "buyer": "Buyer CFO"}
@@ -37,16 +39,33 @@ PATH = Section("path", "Recommended path", role="recommendation")
 SYNTHESIS = ReplySpec("synthesis", OPTIONS, sections=(AGREED, WORRY, PATH))
 
 
-def reading(persona="chair", seen=SEEN, tally=None):
+def reading(persona="chair", seen=SEEN):
     notes = (Note("N001", "The freeze starts on Monday."),)
     source = "Should we ship the billing service rewrite?"
-    return ReplyContext(
-        persona, seen, (*seen, UNSEEN), NAMES, notes, tally or {"revise": 2, "approve": 1}, source
-    )
+    return ReplyContext(persona, seen, (*seen, UNSEEN), NAMES, notes, source)
 
 
-def read(ask, reply, **context):
-    return read_reply(ask, reply if isinstance(reply, str) else json.dumps(reply), reading(**context))
+def leading(ask, tally):
+    """The request, as it is after a vote that came out so."""
+    tally = tally or {"revise": 2, "approve": 1}
+    return replace(ask, leaders=tuple(option for option in tally if tally[option] == max(tally.values())))
+
+
+def read(ask, reply, tally=None, **context):
+    text = reply if isinstance(reply, str) else json.dumps(reply)
+    return kind_named(ask.kind).read(leading(ask, tally), text, reading(**context))
+
+
+def read_host_synthesis(ask, text, context, tally=None):
+    return kind_named(ask.kind).read_host(leading(ask, tally), text, context)
+
+
+def schema_for(ask):
+    return kind_named(ask.kind).schema(ask)
+
+
+def fields_in_words(ask):
+    return kind_named(ask.kind).in_words(ask)
 
 
 def claim(text, *cites):

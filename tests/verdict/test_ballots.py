@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_flow.records.messages import Answer, ReplySpec
-from council_flow.replies.parse import Unreadable, answer_text
-from council_flow.replies.tally import borda, count_votes, leaders
+from council_flow.records.messages import Answer
+from council_flow.records.replies import ReplySpec, Unreadable
+from council_flow.replies import kind_named
+from council_flow.replies.fields import answer_text
+from council_flow.replies.outcome import Poll
 from tests.verdict.material import OPTIONS, SEEN, message, read
 
 VOTE = ReplySpec("vote", OPTIONS)
@@ -85,7 +87,7 @@ def test_only_leading_reasoning_is_dropped(raw, text):
 
 @pytest.mark.parametrize("ranking", [["Response A", "Response C"], ["a", " response c"]])
 def test_labels_are_mapped_back_to_messages(ranking):
-    assert read(RANK, {"text": "Why.", "ranking": ranking}).ranking == ("M002", "M003")
+    assert tuple(read(RANK, {"text": "Why.", "ranking": ranking}).values["ranking"]) == ("M002", "M003")
 
 
 @pytest.mark.parametrize(
@@ -114,7 +116,7 @@ def test_a_faulty_ranking_is_refused(ranking, problem):
     ],
 )
 def test_near_duplicate_options_are_merged(listed, options):
-    assert read(ReplySpec("options"), {"options": listed}).options == options
+    assert tuple(read(ReplySpec("options"), {"options": listed}).values["options"]) == options
 
 
 @pytest.mark.parametrize("listed", [["Yes", "yes."], list("bcdefg"), "yes or no", [{"name": "yes"}, "no"]])
@@ -174,14 +176,23 @@ def test_no_text_changes_the_choice(text, choice, wrapper):
 
 @given(st.lists(st.sampled_from([*OPTIONS, None])))
 def test_every_counted_vote_is_in_the_tally_once(choices):
-    tally = count_votes([replace(SEEN[0], answer=Answer("x", choice)) for choice in choices], OPTIONS)
+    ballots = [
+        replace(SEEN[0], persona=str(n), answer=Answer("x", choice)) for n, choice in enumerate(choices)
+    ]
+    count = kind_named("vote").count(Poll(ballots, OPTIONS))
+    tally = count.tally
     assert tally == {option: choices.count(option) for option in OPTIONS if option in choices}
     assert list(tally.values()) == sorted(tally.values(), reverse=True)
-    assert set(leaders(tally)) == {option for option in tally if tally[option] == max(tally.values())}
+    assert set(count.leaders) == {option for option in tally if tally[option] == max(tally.values())}
 
 
 def ballot(ranking):
-    return replace(SEEN[0], answer=Answer("x", ranking=tuple(ranking)))
+    return replace(SEEN[0], answer=Answer("x", values={"ranking": list(ranking)}))
+
+
+def borda(ballots):
+    answers = [replace(SEEN[0], id=name) for name in "abcde"]
+    return kind_named("rank").count(Poll(ballots, reviewed=answers)).figures["points"]
 
 
 @given(st.permutations("abcde"), st.sets(st.sampled_from("abcde"), max_size=2))

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_flow.replies.parse import Unreadable
+from council_flow import profiles
+from council_flow.records.replies import Unreadable
 from tests.verdict.material import SEEN, SYNTHESIS, claim, message, read, synthesis
 
 LOCKS = "locks the orders table"
-SMALL = replace(SYNTHESIS, small=True)
+SMALL = replace(SYNTHESIS, profile=profiles.SMALL)
 
 
 def worry(written, ask=SYNTHESIS, **context):

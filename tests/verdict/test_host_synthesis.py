@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_flow.records.messages import ReplySpec
-from council_flow.replies.parse import Unreadable, read_host_synthesis
-from tests.verdict.material import PATH, SYNTHESIS, claim, reading, synthesis
+from council_flow.records.replies import ReplySpec, Unreadable
+from tests.verdict.material import PATH, SYNTHESIS, claim, read_host_synthesis, reading, synthesis
 
 NO_VOTE = replace(SYNTHESIS, options=())
 BODY = """Choice: revise

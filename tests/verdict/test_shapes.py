@@ -8,13 +8,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_flow.records.messages import ReplySpec
+from council_flow import profiles
+from council_flow.records.replies import ReplySpec, Unreadable
 from council_flow.records.spec import Section
-from council_flow.replies.parse import Unreadable, read_host_synthesis
-from council_flow.replies.shapes import fields_in_words, schema_for
 from council_flow.spec.load import load_format
 from tests.support.answers import default_text
-from tests.verdict.material import OPTIONS, SYNTHESIS, read, reading
+from tests.verdict.material import (
+    OPTIONS,
+    SYNTHESIS,
+    fields_in_words,
+    read,
+    read_host_synthesis,
+    reading,
+    schema_for,
+)
 
 FORMATS = ["quick", "recommendation", "decision-lens", "verified", "best-answer", "prose"]
 ASKS = [
@@ -46,7 +53,9 @@ def test_a_schema_is_strict_and_the_prompt_names_its_fields(ask):
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_reply_that_fits_a_formats_schema_is_read(name, small):
     sections = load_format(name).sections
-    ask = ReplySpec("synthesis", OPTIONS, sections=sections, small=small)
+    ask = ReplySpec(
+        "synthesis", OPTIONS, sections=sections, profile=profiles.SMALL if small else profiles.STANDARD
+    )
     schema = schema_for(ask)
     assert all(next(iter(each["properties"])) == "choice" for each in schema.get("anyOf", [schema]))
     answer = read(ask, default_text("m", "", "M001", schema))
@@ -72,7 +81,9 @@ def small_chair(choice, path):
     [(("revise",), "revise", False), (("revise",), "reject", True), (("approve", "revise"), "revise", True)],
 )
 def test_a_small_chair_writes_a_reason_only_when_it_must(leaders, choice, needs_reason):
-    validator = jsonschema.Draft202012Validator(schema_for(replace(SYNTHESIS, small=True, leaders=leaders)))
+    validator = jsonschema.Draft202012Validator(
+        schema_for(replace(SYNTHESIS, profile=profiles.SMALL, leaders=leaders))
+    )
     reply = small_chair(choice, f"{choice.title()}, because of this")
     assert validator.is_valid(reply) != needs_reason
     assert validator.is_valid({**reply, "reason": "why"}) == needs_reason
@@ -80,7 +91,7 @@ def test_a_small_chair_writes_a_reason_only_when_it_must(leaders, choice, needs_
 
 def test_a_small_chair_answers_a_yes_or_no_question_with_yes_or_no():
     ask = ReplySpec(
-        "synthesis", sections=(Section("go", "Go?", instruction="Yes or no, and why."),), small=True
+        "synthesis", sections=(Section("go", "Go?", opens_with=("Yes", "No")),), profile=profiles.SMALL
     )
     validator = jsonschema.Draft202012Validator(schema_for(ask))
     assert validator.is_valid({"sections": {"go": "No, because nobody objects."}})
@@ -89,7 +100,7 @@ def test_a_small_chair_answers_a_yes_or_no_question_with_yes_or_no():
 
 def test_a_small_chair_can_only_recommend_what_it_chose():
     options = ("use C++ (v2.0)", "wait")
-    ask = replace(SYNTHESIS, small=True, options=options, leaders=options[:1])
+    ask = replace(SYNTHESIS, profile=profiles.SMALL, options=options, leaders=options[:1])
     validator = jsonschema.Draft202012Validator(schema_for(ask))
     assert validator.is_valid(small_chair(options[0], "Use C++ (v2.0), because it is fast."))
     assert not validator.is_valid(small_chair(options[0], "Wait, because it is early."))

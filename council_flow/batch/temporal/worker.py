@@ -15,7 +15,7 @@ from council_flow.batch.temporal.client import connect
 from council_flow.batch.temporal.workflow import ACTIVITY, HEARTBEAT, REFUSED, Council
 from council_flow.errors import CouncilError, UsageError
 from council_flow.runner.preflight import require_allowed_hosts
-from council_flow.runner.schedule import standing
+from council_flow.runner.schedule import run_status
 
 
 async def work(task_queue: str, jobs: int, allow_host: Sequence[str], say: Callable[[str], None]) -> None:
@@ -67,7 +67,7 @@ class _Councils:
         self._say(f"{run_dir}: started")
         # A worker that was presumed dead may still hold the run. It lets go at its next heartbeat.
         state = await retry_while_locked(lambda: self._engine(run_dir), run_dir, self._say)
-        self._say(f"{run_dir}: {standing(state).status}")
+        self._say(f"{run_dir}: {run_status(state).status}")
 
 
 async def _beat() -> None:

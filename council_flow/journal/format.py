@@ -1,0 +1,156 @@
+"""Run directory format 1: the name of every stored event, and the keys of every stored record.
+
+This is the only place that knows what is on disk. To rename an attribute, write `key=attribute` here, and no
+stored byte changes. The format only grows, and only by keys that may be absent.
+"""
+
+import dataclasses
+import functools
+import typing
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from council_flow.journal import events as ev
+from council_flow.plan.records import Plan, Seat, Step
+from council_flow.profiles import SMALL, STANDARD
+from council_flow.providers.base import Reply
+from council_flow.records.messages import Answer, Claim, Message, Note, Quote, Score, ScorePart
+from council_flow.records.spec import Addon, Budget, Document, Format, Model, Persona, Price, Round, Section
+from council_flow.records.usage import Failure, Session, Usage
+
+T = TypeVar("T")
+FORMAT = 1
+
+# Keys are written in this order. `key?` is left out while it holds its default, `-attribute` is never stored,
+# and `*attribute` is a mapping whose entries stand among the record's own keys.
+EVENTS: dict[str, tuple[type, str]] = {
+    "started": (ev.Started, "format plan permissions recorded offline fail_on?"),
+    "budget-set": (ev.BudgetSet, "max_usd max_calls allotted"),
+    "consented": (ev.Consented, "scope"),
+    "round-opened": (ev.RoundOpened, "round paid"),
+    "round-closed": (ev.RoundClosed, "round"),
+    "round-skipped": (ev.RoundSkipped, "round reason"),
+    "call-started": (ev.CallStarted, "attempt turn model link=fallback_index reserved repair passed_over?"),
+    "call-ended": (ev.CallEnded, "attempt billing usd usage? failure? session?"),
+    "rejected": (ev.ReplyRejected, "attempt problem text"),
+    "accepted": (ev.Accepted, "message"),
+    "turn-failed": (ev.TurnFailed, "turn reason"),
+    "reopened": (ev.Reopened, "spoiled?"),
+    "note-added": (ev.NoteAdded, "note"),
+    "recovered": (ev.Recovered, "turn action reason session?"),
+    "stopped": (ev.Stopped, "status reason cap? needs?"),
+    "cut-short": (ev.CutShort, "reason"),
+    "closed": (ev.Closed, "score"),
+}
+RECORDS: dict[type, str] = {
+    **dict(EVENTS.values()),
+    Addon: "id name instruction",
+    Answer: "text choice? *values spoiled? cites? sections? grade?",
+    ev.Attempt: "id persona model system prompt max_output_tokens saw key schema? session? reply?",
+    Budget: "max_usd? max_calls? confirm",
+    Claim: "text quotes? support? problem?",
+    Document: "name text",
+    Failure: "kind message help retry retry_after? billed",
+    Format: "name sections description instruction",
+    Message: "turn id round persona model answer saw? labels? key origin",
+    Model: "id fallback? base_url? api_key_env? price? max_output_tokens? context_window? timeout? "
+    "concurrency? session params profile",
+    Note: "id text",
+    ev.Permissions: "hosts? secrets config_reviewed",
+    Persona: "id name mission optimizes_for distrusts grounded_in? addons? model? context? pack?",
+    Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
+    "original_ask context? inputs options? pack? pack_reason judge? report_template? min_score budget "
+    "on_failure quorum?",
+    Price: "input output cache_read? cache_write? long_from? long?",
+    Quote: "message text check start? end? by",
+    Reply: "text usage? failure? session? raw",
+    Round: "id title after? speakers? excluded? order sees anonymous objective prompt words ballot? "
+    "ballot_settings? must_cite repeat? max_repeat? until?",
+    Score: "total parts",
+    ScorePart: "id points out_of reason advice",
+    Seat: "persona models addons?",
+    Section: "id title kind instruction max_items? cite role? opens_with?",
+    Session: "id totals?",
+    Step: "id round number speakers after? -models -closing -optional",
+    Usage: "input output cache_read cache_write reasoning usd?",
+}
+
+
+def _implied(record: type, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """What an absent key means, where that depends on the rest of its record."""
+    if record is Model:  # The first release had no profiles, and steered every embedded model.
+        return {"profile": (SMALL if stored["id"].partition(":")[0] == "local" else STANDARD).name}
+    return {}
+
+
+class Key(NamedTuple):
+    """One stored key of a record."""
+
+    attribute: str
+    hint: Any
+    left_out: tuple[Any, ...]
+    """The value for which it is not written, if there is one."""
+
+
+@functools.cache
+def keys_of(record: type) -> dict[str, Key]:
+    """A record's stored keys by name. The mapping whose entries stand among them is under `*`."""
+    hints, fields = typing.get_type_hints(record), {f.name: f for f in dataclasses.fields(record)}
+    keys = {}
+    for entry in (entry for entry in RECORDS[record].split() if not entry.startswith("-")):
+        name, _, attribute = entry.strip("?*").partition("=")
+        field = fields[attribute or name]
+        default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+        left_out = (default,) if entry.endswith("?") else ()
+        keys["*" if entry.startswith("*") else name] = Key(field.name, hints[field.name], left_out)
+    return keys
+
+
+def to_stored(value: Any) -> Any:
+    """A record as the JSON value that is stored."""
+    if isinstance(value, tuple | list):
+        return [to_stored(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: to_stored(item) for key, item in value.items()}
+    if not (record := next((kind for kind in type(value).__mro__ if kind in RECORDS), None)):
+        return value
+    stored: dict[str, Any] = {}
+    for name, key in keys_of(record).items():
+        if (item := getattr(value, key.attribute)) not in key.left_out:
+            stored |= to_stored(item) if name == "*" else {name: to_stored(item)}
+    for name, meaning in _implied(record, stored).items():
+        if stored[name] == meaning:
+            del stored[name]
+    return stored
+
+
+def from_stored(record: type[T], stored: Any) -> T:
+    """The record that a stored value holds.
+
+    Raises `KeyError` for a key from a newer release, and `ValueError` for a value of the wrong type.
+    """
+    return msgspec.convert(_by_attribute(record, stored), record, strict=False)
+
+
+def _by_attribute(hint: Any, stored: Any) -> Any:
+    """The stored value, with the keys of each record in it replaced by that record's attributes."""
+    if not isinstance(stored, list | dict):
+        return stored
+    if hint in RECORDS and isinstance(stored, dict):
+        keys = keys_of(hint)
+        found: dict[str, Any] = {}
+        for name, item in (_implied(hint, stored) | stored).items():
+            if name not in keys and "*" in keys:
+                found.setdefault(keys["*"].attribute, {})[name] = item
+            else:
+                found[keys[name].attribute] = _by_attribute(keys[name].hint, item)
+        return found
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is tuple and isinstance(stored, list):
+        return [_by_attribute(arguments[0], item) for item in stored]
+    if origin is Mapping and isinstance(stored, dict):
+        return {name: _by_attribute(arguments[1], item) for name, item in stored.items()}
+    shaped = [each for each in arguments if each in RECORDS or typing.get_origin(each) in (tuple, Mapping)]
+    return _by_attribute(shaped[0], stored) if shaped else stored

@@ -1,0 +1,55 @@
+"""What a reply is asked to be, what it is read against, and how reading it can fail."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from council_flow.profiles import STANDARD, Profile
+from council_flow.records.messages import Message, Note
+from council_flow.records.spec import Section
+
+
+@dataclass(frozen=True)
+class ReplySpec:
+    """The reply that one turn needs. Each kind of reply reads the fields that concern it."""
+
+    kind: str
+    options: tuple[str, ...] = ()
+    """What the writer may choose from. Empty for a chair when no seat chose anything."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Label to message id, for everything the writer sees. Empty unless the round is anonymous."""
+    candidates: tuple[str, ...] = ()
+    """The labels of the messages to review (their ids, unless the round is anonymous), in the order shown."""
+    sections: tuple[Section, ...] = ()
+    profile: Profile = STANDARD
+    leaders: tuple[str, ...] = ()
+    """The choices that lead the council's final counts."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The round's ballot settings, with their defaults filled in."""
+
+
+@dataclass(frozen=True)
+class ReplyContext:
+    """The discussion as the writer of a reply saw it."""
+
+    persona: str
+    """Who wrote the reply."""
+    seen: tuple[Message, ...]
+    """The messages in its prompt, in plan order."""
+    everything: tuple[Message, ...]
+    names: Mapping[str, str]
+    """Seats' names by id."""
+    notes: tuple[Note, ...] = ()
+    source: str = ""
+    """The topic and the context."""
+
+
+class Unreadable(Exception):
+    """A reply lacks the shape that was asked for."""
+
+    def __init__(self, problem: str, text: str = "") -> None:
+        super().__init__(problem)
+        self.problem = problem
+        """What is wrong, in words that serve both the writer and a reader."""
+        self.text = text
+        """The prose to keep, if this becomes a spoiled ballot."""

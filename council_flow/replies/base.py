@@ -1,0 +1,153 @@
+"""What every kind of reply provides, and what all ballots share."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+from council_flow.errors import UsageError
+from council_flow.evidence.references import cited_messages
+from council_flow.records.messages import Answer
+from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
+from council_flow.replies.fields import Fields, field_key, find_object, string
+from council_flow.replies.outcome import Count, Poll
+from council_flow.replies.schemas import Schema, object_of, some_text
+
+
+class Field(NamedTuple):
+    """One field of a JSON reply. The schema, the prompt's words and the host's form all come from it."""
+
+    name: str
+    schema: Schema
+    words: str
+    from_line: Callable[[str], Any] = str
+    """Turns what a host typed after `Name:` into the field's value."""
+
+
+class ReplyKind(ABC):
+    """One kind of reply: how it is asked for, read and shown."""
+
+    structured = True
+    """Whether the reply is a JSON object."""
+    needs_options = False
+    """Whether the council must have options to choose from."""
+    picks = False
+    """Whether each seat comes down on a choice, which can be compared and can decide the verdict."""
+    reviews = False
+    """Whether it judges the other seats' messages, which each reader then gets in an order of its own."""
+
+    def fields(self, spec: ReplySpec) -> Sequence[Field]:
+        return ()
+
+    def schema(self, spec: ReplySpec) -> Schema | None:
+        return object_of(**{f.name: f.schema for f in self.fields(spec)}) if self.structured else None
+
+    def in_words(self, spec: ReplySpec) -> str:
+        """The lines of a prompt that describe the reply."""
+        lines = [f'- "{f.name}": {f.words}' for f in self.fields(spec)]
+        return (
+            "\n".join(["Reply with one JSON object and nothing else. Its fields:", *lines]) if lines else ""
+        )
+
+    @abstractmethod
+    def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Read a reply that is not empty. Raises `Unreadable`."""
+
+    def read(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Read a model's reply. Raises `Unreadable`."""
+        if not (text := string(text)):
+            raise Unreadable("the reply is empty")
+        return self.parse(spec, text, context)
+
+    def read_host(self, spec: ReplySpec, text: str, context: ReplyContext) -> tuple[Answer, list[str]]:
+        """Read a host's reply, and give warnings about it. Raises `Unreadable`."""
+        return self.read(spec, text, context), []
+
+    def label(self, answer: Answer) -> dict[str, str]:
+        """The values that peers and transcripts show beside the text, by name."""
+        return {}
+
+    def placeholder(self, turn_id: str) -> Answer:
+        """What stands for the reply in a dry run."""
+        return Answer(f"[[the reply of {turn_id}]]")
+
+    def renumbered(self, answer: Answer, ids: Mapping[str, str]) -> Answer:
+        """An answer reused from an earlier run, in which some messages had other ids."""
+        return replace(answer, cites=tuple(ids.get(old, old) for old in answer.cites))
+
+    def skip_reason(self, reviewable: int) -> str | None:
+        """Why a round that has only this many messages to review should be skipped, if it should."""
+        return None
+
+    def blank_form(self, spec: ReplySpec) -> str:
+        """The plain text that a person fills in, so that they need write no JSON."""
+        return ""
+
+    def directions(self, spec: ReplySpec) -> str:
+        """How to fill the form in. It stands where a model is told the JSON fields."""
+        return self.in_words(spec)
+
+    def from_form(self, spec: ReplySpec, filled: str) -> str:
+        """The reply that a filled form stands for."""
+        return filled
+
+
+class Ballot(ReplyKind):
+    """A seat's reply that code counts: its reasons as `text`, then the ballot's own fields."""
+
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """The settings that a spec may give it, with their defaults."""
+    text_words = "your reasons."
+
+    @abstractmethod
+    def ballot_fields(self, spec: ReplySpec) -> Sequence[Field]:
+        """The fields besides `text`."""
+
+    @abstractmethod
+    def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        """The ballot's `choice` and `values`. Raises `Unreadable`: a ballot is never guessed from prose."""
+
+    @abstractmethod
+    def count(self, poll: Poll) -> Count:
+        """Count the valid ballots of a round, of which there may be none."""
+
+    def setting_problems(self, settings: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+        """What is wrong with settings that fit the schema: for each, its key, the cause and the fix."""
+        return iter(())
+
+    def is_right(self, choice: str, expected: str, settings: Mapping[str, Any]) -> bool:
+        """Whether a choice is as good as another, such as the expected answer of an `eval` case."""
+        return choice == expected
+
+    def fields(self, spec: ReplySpec) -> Sequence[Field]:
+        return [Field("text", some_text(spec.profile.steered), self.text_words), *self.ballot_fields(spec)]
+
+    def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        prose = text
+        try:
+            fields, around = find_object(text, [f.name for f in self.fields(spec)])
+            argument = string(fields.get("text")) or around
+            prose = argument or text
+            ballot = self.read_ballot(spec, fields)
+            if not argument:
+                raise Unreadable('"text" must give your reasons, as one string')
+        except Unreadable as error:
+            raise Unreadable(error.problem, prose) from None
+        return replace(ballot, text=prose, cites=cited_messages(prose, spec, context))
+
+    def blank_form(self, spec: ReplySpec) -> str:
+        return "".join(f"{f.name.capitalize()}: \n" for f in self.ballot_fields(spec)) + "\n"
+
+    def from_form(self, spec: ReplySpec, filled: str) -> str:
+        if filled.startswith("{"):
+            return filled
+        unfilled = {f.name: f for f in self.ballot_fields(spec)}
+        first, lines, reply = next(iter(unfilled)), filled.split("\n"), {}
+        while lines and (name := field_key(lines[0].partition(":")[0])) in unfilled and ":" in lines[0]:
+            if value := lines.pop(0).partition(":")[2].strip():
+                reply[name] = unfilled[name].from_line(value)
+            del unfilled[name]
+        if first not in reply or not (text := "\n".join(lines).strip()):
+            raise UsageError(f"the ballot is not filled in. {self.directions(spec)}")
+        return json.dumps({"text": text, **reply})

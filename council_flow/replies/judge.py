@@ -1,0 +1,45 @@
+"""The judge's grade of a discussion."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from council_flow.records.messages import Answer, Score, ScorePart
+from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
+from council_flow.replies.base import Field, ReplyKind
+from council_flow.replies.fields import find_object, string
+from council_flow.replies.rubric import PARTS
+from council_flow.replies.schemas import object_of, some_text
+
+_POINTS = re.compile(r"([0-9]{1,3})(?:\.0+)?")
+
+
+class Judge(ReplyKind):
+    def fields(self, spec: ReplySpec) -> Sequence[Field]:
+        return [
+            Field(
+                name,
+                object_of(
+                    reason=some_text(), points={"type": "integer", "enum": list(range(part.out_of + 1))}
+                ),
+                f'{{"reason": one sentence, "points": 0 to {part.out_of}}}. {part.question}',
+            )
+            for name, part in PARTS.items()
+        ]
+
+    def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        fields, parts = find_object(text, PARTS)[0], []
+        for name, part in PARTS.items():
+            given = fields.get(name)
+            graded = given if isinstance(given, dict) else {"points": given}
+            points = _POINTS.fullmatch(string(graded.get("points")))
+            if not points or int(points[1]) > part.out_of:
+                raise Unreadable(f'"{name}" needs "points", a whole number from 0 to {part.out_of}')
+            parts.append(ScorePart(name, int(points[1]), part.out_of, string(graded.get("reason"))))
+        return Answer(grade=Score(sum(part.points for part in parts), tuple(parts)))
+
+    def blank_form(self, spec: ReplySpec) -> str:
+        return json.dumps({name: {"points": None, "reason": ""} for name in PARTS}, indent=2) + "\n"
+
+
+KIND = Judge()

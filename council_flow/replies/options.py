@@ -1,0 +1,61 @@
+"""The chair's list of options, which `options: auto` asks for before the first round."""
+
+import json
+from collections.abc import Sequence
+
+from council_flow.records.messages import Answer
+from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
+from council_flow.replies.base import Field, ReplyKind
+from council_flow.replies.fields import find_object, string
+from council_flow.replies.markdown import items
+from council_flow.replies.schemas import array_of, some_text
+
+FEWEST, MOST = 2, 5
+_MOST_WHEN_STEERED = 3
+"""Past this a small model lists rewordings, which split the vote."""
+_FILLER = ("a", "an", "the", "we", "should", "use", "using", "choose", "go", "with", "option")
+
+
+class Options(ReplyKind):
+    def fields(self, spec: ReplySpec) -> Sequence[Field]:
+        steered = spec.profile.steered
+        most = _MOST_WHEN_STEERED if steered else MOST
+        counts = {"minItems": FEWEST, "maxItems": most} if steered else {}
+        words = f"{FEWEST} to {most} different options, a few words each."
+        return [Field("options", array_of(some_text(steered), **counts), words)]
+
+    def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        given = find_object(text, ["options"])[0]["options"]
+        if not isinstance(given, list) or not all(isinstance(item, str) for item in given):
+            raise Unreadable('"options" must be a list of strings')
+        distinct: dict[Sequence[str], str] = {}
+        for item in given:
+            if option := " ".join(string(item).split()).rstrip("."):
+                distinct.setdefault(_gist(option), option)
+        if not FEWEST <= len(distinct) <= MOST:
+            raise Unreadable(f'"options" needs {FEWEST} to {MOST} different options, not {len(distinct)}')
+        return Answer(values={"options": list(distinct.values())})
+
+    def placeholder(self, turn_id: str) -> Answer:
+        return Answer(values={"options": ["[[the options that the chair lists]]"]})
+
+    def directions(self, spec: ReplySpec) -> str:
+        return f"Write {FEWEST} to {MOST} different options, one a line."
+
+    def from_form(self, spec: ReplySpec, filled: str) -> str:
+        if filled.startswith("{"):
+            return filled
+        return json.dumps({"options": [item for line in filled.split("\n") for item in items(line)]})
+
+
+def listed_options(answer: Answer) -> tuple[str, ...]:
+    return tuple(answer.values["options"])
+
+
+def _gist(option: str) -> tuple[str, ...]:
+    """An option's words without the filler. Order and symbols stay: `C` is not `C++`."""
+    parts = [part.strip(",.;:!\"'") for part in option.casefold().replace("-", " ").split()]
+    return tuple(part for part in parts if part not in _FILLER) or tuple(parts[-1:])
+
+
+KIND = Options()

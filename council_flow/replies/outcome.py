@@ -1,0 +1,130 @@
+"""The counted result of a round. Prompts, conditions, reports and `eval` read ballots only through it."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from council_flow.records.messages import Message
+
+
+@dataclass(frozen=True)
+class Poll:
+    """What a kind of ballot is given to count."""
+
+    ballots: Sequence[Message]
+    """The valid ballots of one round, in seat order."""
+    options: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    reviewed: Sequence[Message] = ()
+    """The messages that the round reviews, if it reviews any."""
+
+
+class Table(NamedTuple):
+    """Figures for a reader, as plain text."""
+
+    head: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Placing:
+    """A message's result in a ranking. Level messages share a `place`."""
+
+    place: int
+    message: Message
+    points: int
+    ballots: int
+    """How many ballots ranked it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Count:
+    """What a kind of ballot makes of a poll."""
+
+    headline: str
+    """The result in one line that names no seat, such as `3 for “ship”, 2 for “wait”`."""
+    agreed: bool = False
+    """Whether the valid ballots all agree."""
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """Each seat's choice by the seat's id. Equal choices are spelt alike."""
+    leaders: tuple[str, ...] = ()
+    """The winning choice, or several in a tie."""
+    options: tuple[str, ...] = ()
+    """What a chair may choose after this count."""
+    tally: Mapping[str, int] = field(default_factory=dict)
+    """How many seats made each choice, most first."""
+    ranking: tuple[Placing, ...] = ()
+    table: Table | None = None
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    """The kind's own keys in `result.json`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Count):
+    """A count, with the facts of its round."""
+
+    kind: str
+    round: str
+    title: str
+    speakers: int
+    quorum: int
+    ballots: tuple[Message, ...]
+    spoiled: tuple[Message, ...]
+    blind: bool
+    """Whether the speakers had seen no other message."""
+    same: Callable[[str, str], bool] = field(compare=False)
+    """Whether a choice, perhaps from another round, is as good as another."""
+
+    @property
+    def has_quorum(self) -> bool:
+        return len(self.ballots) >= self.quorum
+
+    @property
+    def whole(self) -> bool:
+        """Whether every speaker cast a valid ballot."""
+        return len(self.ballots) == self.speakers
+
+    @property
+    def unanimous(self) -> bool:
+        return self.whole and self.agreed
+
+    @property
+    def winner(self) -> str | None:
+        """The leading choice. A tie goes to the one that the earliest seat made."""
+        made = (choice for choice in self.choices.values() if choice in self.leaders)
+        return next(made, self.leaders[0] if self.leaders else None)
+
+    @property
+    def turnout(self) -> str:
+        """How many ballots were counted, when some were not."""
+        counted = len(self.ballots)
+        return (
+            "" if self.whole else f"{counted} of {self.speakers} seats, {self.speakers - counted} not counted"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "counted": len(self.ballots),
+            "speakers": self.speakers,
+            "has_quorum": self.has_quorum,
+            "unanimous": self.unanimous,
+            **self.figures,
+        }
+
+
+def tally_of(choices: Mapping[str, str], options: Sequence[str]) -> Count:
+    """Count one choice for each seat. Level options keep their order, and one with no vote is left out."""
+    votes = Counter(choices.values())
+    tally = {option: votes[option] for option in sorted(options, key=lambda o: -votes[o]) if votes[option]}
+    most = max(tally.values(), default=0)
+    return Count(
+        headline=", ".join(f"{n} for “{option}”" for option, n in tally.items()) or "no ballot counted",
+        agreed=len(tally) == 1,
+        choices=choices,
+        leaders=tuple(option for option, n in tally.items() if n == most),
+        options=tuple(options),
+        tally=tally,
+        figures={"tally": tally},
+    )

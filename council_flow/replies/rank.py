@@ -1,0 +1,95 @@
+"""`ballot: rank`: each seat orders the other seats' answers, and code gives them Borda points."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from council_flow.records.messages import Answer
+from council_flow.records.replies import ReplySpec, Unreadable
+from council_flow.replies.base import Ballot, Field
+from council_flow.replies.fields import Fields, listed, pick, shown, string
+from council_flow.replies.outcome import Count, Placing, Poll
+from council_flow.replies.schemas import array_of, one_of
+
+FEWEST_ANSWERS = 3
+
+
+class Rank(Ballot):
+    reviews = True
+
+    def ballot_fields(self, spec: ReplySpec) -> Sequence[Field]:
+        size = len(spec.candidates)
+        counts = {"minItems": size, "maxItems": size} if spec.profile.steered else {}
+        words = f"a list that holds each of these once, best first: {listed(spec.candidates)}."
+        return [Field("ranking", array_of(one_of(spec.candidates), **counts), words, _split)]
+
+    def directions(self, spec: ReplySpec) -> str:
+        return (
+            f"After `Ranking:` list {listed(spec.candidates)}, best first, with commas between them. "
+            "Write your reasons under it."
+        )
+
+    def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        given, rule = fields.get("ranking"), f"it must list each of {listed(spec.candidates)} once"
+        if not isinstance(given, list):
+            raise Unreadable(f'"ranking" is not a list; {rule}')
+        ranked: list[str] = []
+        for item in given:
+            label = pick(item, spec.candidates) or pick(f"Response {string(item)}", spec.candidates)
+            if label is None:
+                raise Unreadable(f'"ranking" holds {shown(item)}, which is not to be ranked; {rule}')
+            if label in ranked:
+                raise Unreadable(f'"ranking" repeats {shown(label)}; {rule}')
+            ranked.append(label)
+        if missing := [label for label in spec.candidates if label not in ranked]:
+            raise Unreadable(f'"ranking" lacks {listed(missing)}; {rule}')
+        return Answer(values={"ranking": [spec.labels.get(label, label) for label in ranked]})
+
+    def label(self, answer: Answer) -> dict[str, str]:
+        return {"ranking": ", ".join(ranked)} if (ranked := _ranked(answer)) else {}
+
+    def renumbered(self, answer: Answer, ids: Mapping[str, str]) -> Answer:
+        ranked = [ids.get(old, old) for old in _ranked(answer)]
+        return replace(super().renumbered(answer, ids), values={"ranking": ranked} if ranked else {})
+
+    def skip_reason(self, reviewable: int) -> str | None:
+        if reviewable < FEWEST_ANSWERS:
+            return f"a ranking needs at least {FEWEST_ANSWERS} answers, since nobody ranks their own"
+        return None
+
+    def count(self, poll: Poll) -> Count:
+        """A ballot gives an answer one point for each that it ranks lower.
+
+        Places go by points per ballot. Nobody ranks their own answer, so a seat whose ballot is spoiled
+        appears on one ballot more than the others do, and totals would reward spoiling it.
+        """
+        given: dict[str, list[int]] = {}
+        for ballot in poll.ballots:
+            for points, message_id in enumerate(reversed(_ranked(ballot.answer))):
+                given.setdefault(message_id, []).append(points)
+        mean = {message_id: Fraction(sum(points), len(points)) for message_id, points in given.items()}
+        order = sorted((m for m in poll.reviewed if m.id in given), key=lambda message: -mean[message.id])
+        means = [mean[message.id] for message in order]
+        ranking = tuple(
+            Placing(means.index(mean[m.id]) + 1, m, sum(given[m.id]), len(given[m.id])) for m in order
+        )
+        points_by_id = {placing.message.id: placing.points for placing in ranking}
+        best_first = ", ".join(f"{message_id} ({n} points)" for message_id, n in points_by_id.items())
+        return Count(
+            headline=f"best first, {best_first}" if ranking else "no ballot counted",
+            ranking=ranking,
+            figures={"points": points_by_id},
+        )
+
+
+def _ranked(answer: Answer) -> Sequence[str]:
+    """The message ids on a ballot, best first. A spoiled one has none."""
+    ranked: Sequence[str] = answer.values.get("ranking", ())
+    return ranked
+
+
+def _split(line: str) -> list[str]:
+    return [name.strip() for name in line.split(",")]
+
+
+KIND = Rank()

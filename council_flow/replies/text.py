@@ -1,0 +1,16 @@
+"""A reply in prose, which is what a round with no ballot asks for."""
+
+from council_flow.evidence.references import cited_messages
+from council_flow.records.messages import Answer
+from council_flow.records.replies import ReplyContext, ReplySpec
+from council_flow.replies.base import ReplyKind
+
+
+class Text(ReplyKind):
+    structured = False
+
+    def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        return Answer(text, cites=cited_messages(text, spec, context))
+
+
+KIND = Text()
