@@ -36,11 +36,14 @@ _PLAIN_NAMES = {"unrolled": "rounds", "format": "output format", "original_ask":
 def require_same(stored: Plan, asked: Plan, releases: Sequence[Wording]) -> bool:
     """Refuse a plan that the user has changed, and say whether an upgrade has reworded it.
 
-    `releases` holds the wording of each release that may have made the stored plan.
+    `releases` holds the wording of each release that may have made the stored plan, oldest first.
     """
     changed: dict[str, None] = {}
     reworded = False
-    for path, old, new in _differences(stored, _with_routing_of(stored, asked)):
+    asked = _with_routing_of(stored, asked)
+    if releases[0] != current_wording():
+        asked = _with_profiles_of(stored, asked)
+    for path, old, new in _differences(stored, asked):
         if (path[0] == "templates" and is_bare(path[1])) or _is_rewording(path[-1], old, new, releases):
             reworded = True
         else:
@@ -84,8 +87,16 @@ def _with_routing_of(stored: Plan, asked: Plan) -> Plan:
         if new.persona.pack and old.persona.pack and (new.persona.pack, new.id) != (old.persona.pack, old.id)
     }
     seats = {seat.id: moved.get(seat.id, seat) for seat in asked.seats}
-    stages = (replace(s, speakers=tuple(seats[who].id for who in s.speakers)) for s in asked.unrolled)
-    return replace(asked, seats=tuple(seats.values()), unrolled=tuple(stages))
+    steps = (replace(s, speakers=tuple(seats[who].id for who in s.speakers)) for s in asked.unrolled)
+    return replace(asked, seats=tuple(seats.values()), unrolled=tuple(steps))
+
+
+def _with_profiles_of(stored: Plan, asked: Plan) -> Plan:
+    """The asked plan with the stored profile for each model that has only this release's default."""
+    profiles = {model.id: model.profile for model in stored.models}
+    return asked.with_models(
+        lambda m: replace(m, profile=profiles.get(m.id, "")) if m.profile == Model(m.id).profile else m
+    )
 
 
 def _is_rewording(field: str, old: Any, new: Any, releases: Sequence[Wording]) -> bool:

@@ -1,15 +1,14 @@
-"""Who speaks when, and who sees what. An `Outline` is what `plan --json` prints."""
+"""Who speaks when, and who sees what."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from council_flow.model_ids import HOST
 from council_flow.plan.conditions import FEWEST_PASSES, skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import critical_path
-from council_flow.plan.records import JUDGE, Plan, Step, Turn
+from council_flow.plan.records import CHAIR, JUDGE, Plan, Step, is_host
 from council_flow.prompting.dry_run import placeholder
-from council_flow.records.spec import Model
+from council_flow.records.spec import Model, Persona
 
 
 @dataclass(frozen=True)
@@ -20,8 +19,8 @@ class Member:
     name: str
     model: str
     fallback: tuple[str, ...]
-    addons: tuple[str, ...] = ()
-    context: tuple[str, ...] = ()
+    addons: tuple[str, ...]
+    context: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -35,18 +34,21 @@ class StepOutline:
     sees: tuple[str, ...]
     """The steps whose messages it gets when no pass is skipped. `options` goes to everyone."""
     calls: int
-    order: str = "parallel"
-    anonymous: bool = False
-    ballot: str | None = None
-    must_cite: bool = False
-    until: str | None = None
+    order: str
+    anonymous: bool
+    ballot: str | None
+    must_cite: bool
+    until: str | None
     """Set on the passes that a settled vote would skip."""
-    skipped: str | None = None
+    skipped: str | None
     """Why it can never run."""
+    by_seats: bool
 
 
 @dataclass(frozen=True)
 class Outline:
+    """The shape of a plan. `plan --json` prints it."""
+
     name: str
     description: str
     pack: str | None
@@ -65,6 +67,7 @@ class Outline:
 
 
 def outline_of(plan: Plan) -> Outline:
+    """Describe a plan as it would run with every reply given."""
     discussion = Discussion(plan, {turn.id: placeholder(turn) for turn in plan.turns.values()})
     for step in plan.steps:
         # Only a skip that follows from the number of speakers is known before the run.
@@ -80,18 +83,9 @@ def outline_of(plan: Plan) -> Outline:
         pack=plan.pack,
         pack_reason=plan.pack_reason,
         options=plan.options,
-        seats=tuple(
-            Member(
-                seat.id,
-                seat.name,
-                *_ids(seat.models),
-                seat.persona.addons,
-                tuple(document.name for document in seat.persona.context),
-            )
-            for seat in plan.seats
-        ),
-        chair=Member("chair", "Chair", *_ids(plan.chair)),
-        judge=Member(JUDGE, "Judge", *_ids(plan.judge)) if plan.judge else None,
+        seats=tuple(_member(seat.persona, seat.models) for seat in plan.seats),
+        chair=_member(Persona(CHAIR, "Chair"), plan.chair),
+        judge=_member(Persona(JUDGE, "Judge"), plan.judge) if plan.judge else None,
         rounds=tuple(steps),
         calls=calls,
         min_calls=calls - sum(step.calls for step in steps if step.until),
@@ -100,12 +94,10 @@ def outline_of(plan: Plan) -> Outline:
     )
 
 
-def _ids(chain: Sequence[Model]) -> tuple[str, tuple[str, ...]]:
-    return chain[0].id, tuple(model.id for model in chain[1:])
-
-
-def _calls(turns: Sequence[Turn]) -> int:
-    return sum(turn.model.id != HOST for turn in turns)
+def _member(persona: Persona, models: Sequence[Model]) -> Member:
+    first, *fallbacks = (model.id for model in models)
+    context = tuple(document.name for document in persona.context)
+    return Member(persona.id, persona.name, first, tuple(fallbacks), persona.addons, context)
 
 
 def _step(discussion: Discussion, step: Step) -> StepOutline:
@@ -117,11 +109,12 @@ def _step(discussion: Discussion, step: Step) -> StepOutline:
         after=step.after,
         speakers=step.speakers,
         sees=(*(earlier.id for earlier in discussion.visible_steps(step)), *conclusions),
-        calls=0 if skipped else _calls(discussion.plan.turns_of(step)),
+        calls=0 if skipped else sum(not is_host(turn) for turn in discussion.plan.turns_of(step)),
         order=round_.order,
         anonymous=round_.anonymous,
         ballot=round_.ballot,
         must_cite=round_.must_cite,
         until=round_.until if step.number > FEWEST_PASSES else None,
         skipped=skipped,
+        by_seats=step.by_seats,
     )

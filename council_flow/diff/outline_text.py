@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 from council_flow.diff.outline import Member, Outline, StepOutline
-from council_flow.plan.records import JUDGE, OPTIONS, SYNTHESIS
 from council_flow.report.escape import one_line
 from council_flow.text import count
 
@@ -16,10 +15,13 @@ _MOST_LISTED = 12
 """Past this many seats, those that are set up alike share a row."""
 _MOST_DRAWN = 8
 """Past this many words, a box counts its speakers instead of naming them."""
-_NODES = {OPTIONS: "the options", SYNTHESIS: "the verdict", JUDGE: "a grade"}
+_TASK_REPLIES = {"options": "the options", "synthesis": "the verdict", "judge": "a grade"}
+"""What the Reply column calls a task's reply, where its id would not do."""
 
 
 def as_table(outline: Outline, width: int) -> str:
+    """The outline as two tables, of seats and of rounds, at most `width` columns wide."""
+
     def wrapped(line: str) -> str:
         return textwrap.fill(one_line(line), width, subsequent_indent="  ", break_on_hyphens=False)
 
@@ -48,7 +50,7 @@ def as_table(outline: Outline, width: int) -> str:
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], width: int) -> str:
-    """Cells wrap, and a column with nothing in it is left out."""
+    """Lay out a table whose cells wrap, leaving out any column with nothing in it."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -92,7 +94,7 @@ def _rounds(outline: Outline) -> list[list[str]]:
             _reply(step),
             "skipped" if step.skipped else f"0 or {step.calls}" if step.until else str(step.calls),
         ]
-        for step, sees in zip(outline.rounds, _sight(outline.rounds), strict=True)
+        for step, sees in zip(outline.rounds, _what_each_sees(outline.rounds), strict=True)
     ]
 
 
@@ -107,7 +109,7 @@ def _speakers(step: StepOutline, seats: Sequence[str]) -> str:
     return (" then " if in_turn else ", ").join(step.speakers)
 
 
-def _sight(steps: Sequence[StepOutline]) -> list[str]:
+def _what_each_sees(steps: Sequence[StepOutline]) -> list[str]:
     """What each step sees, in words."""
     position = {step.id: index for index, step in enumerate(steps)}
     described = []
@@ -116,7 +118,7 @@ def _sight(steps: Sequence[StepOutline]) -> list[str]:
         for _, pairs in groupby(enumerate(step.sees), lambda pair: position[pair[1]] - pair[0]):
             run = [step_id for _, step_id in pairs]
             seen += run if len(run) <= 3 else [f"{run[0]} ... {run[-1]}"]
-        if 2 < len(step.sees) == index - (steps[0].id == OPTIONS):
+        if len(step.sees) > 2 and {each.id for each in steps[:index] if each.by_seats} <= set(step.sees):
             seen = ["all earlier rounds"]
         seen += ["earlier speakers"] if step.order == "sequential" and len(step.speakers) > 1 else []
         hidden = " (anonymous)" if step.anonymous and seen else ""
@@ -125,7 +127,7 @@ def _sight(steps: Sequence[StepOutline]) -> list[str]:
 
 
 def _reply(step: StepOutline) -> str:
-    kind = _NODES.get(step.id) or step.ballot or "text"
+    kind = (step.ballot or "text") if step.by_seats else _TASK_REPLIES.get(step.id, step.id)
     return ", ".join(
         filter(None, [kind, "must cite" if step.must_cite else None, step.until and f"until {step.until}"])
     )
@@ -147,22 +149,21 @@ def _path(turns: Sequence[str]) -> str:
 
 
 def as_mermaid(outline: Outline) -> str:
-    """Arrows mean "waits for", and the thick ones are the critical path."""
+    """The outline as a flowchart. Arrows mean "waits for", and the thick ones are the critical path."""
     seats = [seat.id for seat in outline.seats]
     node = {step.id: f"r{index}" for index, step in enumerate(outline.rounds)}
     critical = list(dict.fromkeys(turn.partition(".")[0] for turn in outline.critical_path))
     thick = set(pairwise(critical))
     lines = ["flowchart TD"]
-    for step, sees in zip(outline.rounds, _sight(outline.rounds), strict=True):
+    for step, sees in zip(outline.rounds, _what_each_sees(outline.rounds), strict=True):
         who = _speakers(step, seats)
         if who.count(" ") > _MOST_DRAWN:
             who = f"{len(step.speakers)} speakers{', in turn' if step.order == 'sequential' else ''}"
         notes = ["skipped" if step.skipped else f"sees {sees}"]
         notes += [_reply(step)] if step.ballot or step.must_cite else []
         label = "<br/>".join([f"<b>{_entities(step.title)}</b>", *map(_entities, [who, *notes])])
-        lines.append(
-            f'    {node[step.id]}(["{label}"])' if step.id in _NODES else f'    {node[step.id]}["{label}"]'
-        )
+        box = f'["{label}"]'
+        lines.append(f"    {node[step.id]}{box if step.by_seats else f'({box})'}")
     for step in outline.rounds:
         lines += [
             f"    {node[parent]} {'==>' if (parent, step.id) in thick else '-->'} {node[step.id]}"
@@ -172,5 +173,5 @@ def as_mermaid(outline: Outline) -> str:
 
 
 def _entities(text: str) -> str:
-    """Mermaid reads quotes, HTML, Markdown, icons and directives inside a label."""
+    """Escape a label, in which Mermaid would read quotes, HTML, Markdown, icons and directives."""
     return re.sub(r"[^\w ,.()-]|_", lambda match: f"#{ord(match[0])};", one_line(text))

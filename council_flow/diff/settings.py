@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass, replace
 from typing import Any, Literal
 
-from council_flow.plan.records import CHAIR, JUDGE, Plan
+from council_flow.plan.records import Plan
 from council_flow.project import is_bare
 from council_flow.records.spec import Budget, Document, Model, Round, Section
 
 Settings = dict[str, Any]
 Items = dict[str, Settings]
 
-_SHOWN_ELSEWHERE = ("seats", "stages", "chair", "judge", "templates", "output.format.sections")
+_SHOWN_ELSEWHERE = ("seats", "unrolled", "chair", "judge", "templates", "output.format.sections")
 _NOT_FROM_THE_SPEC = ("sha256", "topic", "original_ask", "seed", "project", "pack_reason")
 _SPEC_NAMES = {
     "excluded": "except",
@@ -53,13 +53,13 @@ def changed_settings(before: Plan | None, after: Plan | None) -> tuple[Change, .
     old, new = (_areas(plan) if plan else {} for plan in (before, after))
     shared: dict[str, Change] = {}
     for area in old or new:
-        for change in _compare(area, old.get(area, {}), new.get(area, {})):
+        for change in _compare(area, old.get(area, {}), new.get(area, {}), old.get("seats", {})):
             same = repr(replace(change, ids=()) if change.key or area == "models" else change)
             shared[same] = replace(change, ids=shared[same].ids + change.ids) if same in shared else change
     return tuple(shared.values())
 
 
-def _compare(area: str, old: Items, new: Items) -> Iterator[Change]:
+def _compare(area: str, old: Items, new: Items, seats: Items) -> Iterator[Change]:
     for name in [*(name for name in old if name not in new), *new]:
         ids = (name,) if name else ()
         if name not in old:
@@ -68,7 +68,7 @@ def _compare(area: str, old: Items, new: Items) -> Iterator[Change]:
             for key in {**old[name], **new[name]}:
                 if (was := old[name].get(key)) != (now := new[name].get(key)):
                     yield Change(area, "changed", ids, key, was, now)
-        elif area != "models" or name == JUDGE:
+        elif area != "models" or name not in seats:  # A seat's model goes with the seat.
             yield Change(area, "removed", ids, None, _without_defaults(old[name]), None)
     was, now = [name for name in old if name in new], [name for name in new if name in old]
     if was != now and area in ("seats", "rounds", "sections"):
@@ -86,12 +86,12 @@ def _without_defaults(settings: Settings) -> Settings:
 
 def _areas(plan: Plan) -> dict[str, Items]:
     """All that a plan takes from its spec, by area and item."""
-    chains = {seat.id: seat.models for seat in plan.seats} | {CHAIR: plan.chair, JUDGE: plan.judge}
-    rounds = {stage.round.id: stage.round for stage in plan.rounds}
+    chains = {seat.id: seat.models for seat in plan.seats} | {s.speakers[0]: s.models for s in plan.tasks}
+    rounds = {step.round.id: step.round for step in plan.rounds}
     whole = replace(plan, pack="auto") if plan.pack_reason else plan
     return {
         "seats": {seat.id: _settings(seat.persona, "id", "model", "pack") for seat in plan.seats},
-        "models": {name: _chain(chain) for name, chain in chains.items() if chain},
+        "models": {name: _chain(chain) for name, chain in chains.items()},
         "rounds": {name: _settings(r, "id") | {"sees": r.sees or "none"} for name, r in rounds.items()},
         "sections": {section.id: _settings(section, "id") for section in plan.format.sections},
         "settings": {"": _settings(whole, *_SHOWN_ELSEWHERE, *_NOT_FROM_THE_SPEC)},
@@ -139,8 +139,7 @@ def _chain(chain: Sequence[Model]) -> Settings:
 
 def _files(plan: Plan) -> Items:
     """The context and the project's own templates. Only their source shows a branch that no dry run takes."""
-    documents = [*plan.context, *(document for seat in plan.seats for document in seat.persona.context)]
-    texts = [(document.name, document.text) for document in dict.fromkeys(documents)]
+    texts = [(document.name, document.text) for document in dict.fromkeys(plan.documents)]
     texts += [(key.removeprefix("./"), text) for key, text in plan.templates.items() if not is_bare(key)]
     files: Items = {}
     for name, text in texts:

@@ -9,7 +9,6 @@ from typing import Any
 from council_flow.diff.comparison import Comparison
 from council_flow.diff.prompts import GAP, PromptChanges, changed_lines, nonblank_lines
 from council_flow.diff.settings import Change
-from council_flow.plan.records import CHAIR, JUDGE
 from council_flow.report.escape import fenced, inline, one_line, ticks
 from council_flow.text import count, dollars, price_tag
 
@@ -256,7 +255,7 @@ class _SettingWriter:
     def _who(self, change: Change) -> str:
         among = self._seats if change.change == "added" else self._kept
         absent = [seat for seat in among if seat not in change.ids]
-        others = [name for name in change.ids if name in (CHAIR, JUDGE)]
+        others = [name for name in change.ids if name not in self._seats]
         if change.area not in ("seats", "models") or len(change.ids) - len(others) <= 2 * len(absent) + 1:
             return ", ".join(map(one_line, change.ids))
         every = "every seat" if len(among) == len(self._seats) else "every earlier seat"

@@ -19,7 +19,7 @@ def warnings(before: Plan | None, after: Plan, cost: Estimate) -> Iterator[str]:
         yield f"Prompts now go to {places}."
     if keys := new(_keys):
         yield f"Secrets are now read from the environment and sent: {keys}."
-    if files := new(_documents):
+    if files := new(lambda plan: (document.name for document in plan.documents)):
         yield f"Models now get these files: {files}."
     if prices := new(_prices):
         yield f"The spec sets a new price, which the cap relies on: {prices}."
@@ -45,11 +45,6 @@ def _destinations(plan: Plan) -> Iterator[str]:
 
 def _keys(plan: Plan) -> Iterator[str]:
     return (f"{m.api_key_env} to {m.base_url or m.provider}" for m in plan.models if m.api_key_env)
-
-
-def _documents(plan: Plan) -> Iterator[str]:
-    private = (document for seat in plan.seats for document in seat.persona.context)
-    return (document.name for document in (*plan.context, *private))
 
 
 def _prices(plan: Plan) -> Iterator[str]:

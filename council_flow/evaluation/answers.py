@@ -1,22 +1,25 @@
 """Each arm's answer to one case, and what it cost, read from the journals."""
 
 from collections.abc import Container, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
+from council_flow.batch import Json
 from council_flow.batch.preflight import plus
 from council_flow.cost.spending import spending
-from council_flow.evaluation.arms import COUNCIL, VOTE, WITHOUT, first_vote
+from council_flow.evaluation.arms import COUNCIL, ONE_CALL, OPENING, VOTE, WITHOUT, first_vote, is_right
 from council_flow.journal.state import State
+from council_flow.model_ids import HOST
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import SYNTHESIS, Step, is_host
+from council_flow.plan.records import Plan
+from council_flow.replies.outcome import Outcome
 from council_flow.runner.schedule import run_status
 from council_flow.verdict.votes import verdict
-
-ONE_CALL, OPENING = "one-call", "opening"
 
 
 @dataclass(frozen=True)
 class Cost:
+    """What some calls cost."""
+
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -37,75 +40,84 @@ class Cost:
 
 @dataclass(frozen=True)
 class Mark:
-    choice: str | None
-    cost: Cost = Cost()
+    """One arm's answer to one case."""
+
+    choice: str | None = None
+    right: bool = False
     tie: bool = False
-    failure: str | None = None
+    failure: str | None = "it could not be run"
     """Why there is no choice."""
+    cost: Cost = Cost()
+
+    def to_json(self) -> Json:
+        fields = asdict(self)
+        cost = fields.pop("cost")
+        return {**fields, **cost}
 
 
-def marks(runs: Mapping[str, State | None]) -> dict[str, Mark]:
-    """By arm. `runs` holds a case's runs by arm, and two of them serve a second arm each."""
+def marks(runs: Mapping[str, State | None], plan: Plan, expect: str) -> dict[str, Mark]:
+    """Mark each arm. `runs` holds a case's runs by arm, two of which serve a second arm each."""
     council, vote = runs[COUNCIL], runs[VOTE]
-    absent = Mark(None, failure="it could not be run")
     found = {
-        ONE_CALL: _one_call(vote) if vote else absent,
-        VOTE: absent,
-        OPENING: _opening(council) if council else absent,
+        ONE_CALL: _one_call(vote) if vote else Mark(),
+        VOTE: Mark(),
+        OPENING: _opening(council) if council else Mark(),
     }
     for arm, state in runs.items():
-        found[arm] = _outcome(state) if state else absent
+        found[arm] = _final(state) if state else Mark()
         if arm.startswith(WITHOUT) and state and council:
             # The question is what the smaller council would cost by itself.
             reused = {turn for turn, message in state.messages.items() if message.origin == "reused"}
             found[arm] = replace(found[arm], cost=found[arm].cost + _cost(council, reused))
+    for arm, mark in found.items():
+        if mark.choice is not None:
+            own = state.plan if (state := runs.get(arm)) else plan
+            found[arm] = replace(mark, right=is_right(mark.choice, expect, plan, own), failure=None)
     return found
 
 
 def _one_call(vote: State) -> Mark:
-    turn = vote.plan.turns_of(vote.plan.rounds[0])[0].id
-    cost = _cost(vote, {turn})
-    if ballot := vote.messages.get(turn):
-        return Mark(ballot.answer.choice, cost, failure=ballot.answer.spoiled)
-    return Mark(None, cost, failure=vote.failed.get(turn) or _why(vote))
+    turn = next(iter(vote.plan.turns.values()))
+    outcome, ballot = vote.outcome(turn.step), vote.messages.get(turn.id)
+    failure = ballot.answer.spoiled if ballot else vote.failed.get(turn.id) or _why(vote)
+    choice = outcome.choices.get(turn.persona) if outcome else None
+    return Mark(choice, failure=failure, cost=_cost(vote, {turn.id}))
 
 
 def _opening(council: State) -> Mark:
-    plan, stage = council.plan, first_vote(council.plan)
-    needed = [stage]
+    """The first vote, which costs its own round and every round that leads into its prompts."""
+    plan, step = council.plan, first_vote(council.plan)
+    needed = [step]
     for each in needed:
         needed += [seen for seen in Discussion(plan).visible_steps(each) if seen not in needed]
-    turns = {turn.id for each in needed for turn in plan.turns_of(each)}
-    return _count(council, stage, _cost(council, turns))
+    cost = _cost(council, {turn.id for each in needed for turn in plan.turns_of(each)})
+    return _counted(council, council.outcome(step) if step.id in council.closed else None, cost)
 
 
-def _outcome(state: State) -> Mark:
-    """The chair's choice or, where no model chairs, the last vote."""
-    cost = _cost(state, state.plan.turns)
-    if is_host(state.plan.turns[SYNTHESIS]):
-        votes = [s for s in state.plan.rounds if s.round.ballot == "vote" and s.id not in state.skipped]
-        return _count(state, votes[-1], cost)
-    votes_cast = verdict(state)
-    return Mark(votes_cast.choice, cost, votes_cast.tie, None if votes_cast.choice else _why(state))
+def _final(state: State) -> Mark:
+    """The chair's choice or, where no model makes one, the last count."""
+    result, cost = verdict(state), _cost(state, state.plan.turns)
+    hosted = state.plan.chair[0].id == HOST
+    if not hosted and (result.choice or not state.synthesis):
+        return Mark(result.choice, tie=result.tie, failure=_why(state), cost=cost)
+    ended = all(s.id in state.closed or s.id in state.skipped for s in state.plan.rounds if s.kind.picks)
+    return _counted(state, result.finals[-1] if ended and result.finals else None, cost)
 
 
-def _count(state: State, stage: Step, cost: Cost) -> Mark:
-    """The option with the most votes. A tie goes to the one that the earliest seat chose."""
-    if stage.id not in state.closed:
-        return Mark(None, cost, failure=_why(state))
-    outcome = state.outcome(stage)
+def _counted(state: State, outcome: Outcome | None, cost: Cost) -> Mark:
+    """The winner of a round. One without a quorum has none."""
     if outcome is None or not outcome.has_quorum:
-        return Mark(None, cost, failure="too few ballots were valid")
-    return Mark(outcome.winner, cost, len(outcome.leaders) > 1)
+        return Mark(failure=f"no quorum: {outcome.turnout}" if outcome else _why(state), cost=cost)
+    return Mark(outcome.winner, tie=len(outcome.leaders) > 1, failure=_why(state), cost=cost)
 
 
 def _why(state: State) -> str:
-    stands = run_status(state)
-    return stands.reason or f"it gave no answer, and is {stands.status}"
+    status = run_status(state)
+    return status.reason or f"it gave no answer, and is {status.status}"
 
 
 def _cost(state: State, turns: Container[str]) -> Cost:
-    """A call that a stop of the eval cut off is no cost of the arm that it happened to strike."""
+    """The cost of some turns. A call that a stop of the eval cut off is no cost of the arm that it struck."""
     part = State(state.started, state.started_at)
     part.calls = {name: c for name, c in state.calls.items() if c.start.turn in turns and not c.in_doubt}
     bill = spending(part)

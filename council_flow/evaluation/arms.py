@@ -1,7 +1,6 @@
 """The ways of answering that `eval` compares, each a run of its own."""
 
 import hashlib
-import itertools
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
@@ -16,11 +15,14 @@ from council_flow.plan.compile import compile_spec
 from council_flow.plan.graph import unroll
 from council_flow.plan.records import Plan, Seat, Step, is_host
 from council_flow.records.spec import Round, Spec
+from council_flow.replies import kind_named
+from council_flow.replies.base import Ballot
 from council_flow.resources import builtin_path
 from council_flow.runner.options import RunOptions
 from council_flow.spec.load import load_spec
 
-COUNCIL, VOTE = "council", "vote"
+ONE_CALL, VOTE, OPENING, COUNCIL = "one-call", "vote", "opening", "council"
+"""The names of the arms that every eval has."""
 WITHOUT, BASELINE = "without-", "baseline-"
 """These begin the names of the arms that drop a seat, and of those that run another spec."""
 
@@ -39,7 +41,7 @@ class Arms(Work):
     ) -> None:
         super().__init__(spec, shaping, setup, folder)
         for each in (spec, *baselines):
-            if not any(round_.ballot == "vote" for round_ in each.rounds):
+            if not any(round_.ballot and kind_named(round_.ballot).picks for round_ in each.rounds):
                 raise UsageError(
                     f"{each.name} takes no vote, so it has no answer to mark",
                     "give a round `ballot: vote`, in a spec that extends it if need be",
@@ -91,11 +93,11 @@ class Arms(Work):
                     yield replace(job(WITHOUT + seat.id, smaller), setup=setup, borrowed=borrowed)
 
     def plan(self, case: Case) -> Plan:
-        """With the options in an order of the case's own, which every arm shares."""
+        """The council's plan, with the options in an order of the case's own, which every arm shares."""
         plan = super().plan(case)
         if plan.options == "auto":
             raise UsageError("the case has no options", "give it options, or give --option for each")
-        expected(case, plan.options)
+        expected(case, plan)
 
         def place(option: str) -> bytes:
             return hashlib.sha256(f"{plan.seed}\0{case.id}\0{option}".encode()).digest()
@@ -120,36 +122,63 @@ class Arms(Work):
                 ),
                 tuple(replace(model, session="fresh") for model in turn.models),
             )
-            for number, turn in zip(itertools.count(1), taken)
+            for number, turn in enumerate(taken, 1)
         )
-        words = first_vote(plan).round.words
+        like = first_vote(plan).round
+        round_ = replace(
+            self._vote.rounds[0].round,
+            words=like.words,
+            ballot=like.ballot,
+            ballot_settings=like.ballot_settings,
+        )
         return replace(
             self._vote,
             seats=seats,
-            unrolled=unroll([replace(self._vote.rounds[0].round, words=words)], [seat.id for seat in seats]),
+            unrolled=unroll([round_], [seat.id for seat in seats]),
             **{name: getattr(plan, name) for name in _CARRIED},
         )
 
 
 _CARRIED = ("topic", "original_ask", "context", "inputs", "options", "seed", "project")
-"""Not the budget: a vote reserves all its calls at once, so a cap that the council keeps could fail it."""
+"""What the blind vote takes from the council. Not the budget: a vote reserves all its calls at once."""
 
 
-def expected(case: Case, options: Sequence[str]) -> str:
-    """The right answer, as the options spell it."""
+def expected(case: Case, plan: Plan) -> str:
+    """A case's right answer. Where the seats choose from options, it is spelt as the option is."""
+    step = first_vote(plan)
     if not case.expect:
-        raise UsageError("the case has no expect", "give it the right option")
-    if match := next((option for option in options if option.casefold() == case.expect.casefold()), None):
+        raise UsageError("the case has no expect", "give it the right answer")
+    if not step.kind.needs_options:
+        if is_right(case.expect, case.expect, plan, plan):
+            return case.expect
+        raise UsageError(
+            f"expect {case.expect!r} is no answer for `ballot: {step.round.ballot}`",
+            "write it as a seat would",
+        )
+    if match := next(
+        (option for option in plan.options if option.casefold() == case.expect.casefold()), None
+    ):
         return match
-    raise UsageError(f"expect {case.expect!r} is not an option", f"choose from {', '.join(sorted(options))}")
+    options = ", ".join(sorted(plan.options))
+    raise UsageError(f"expect {case.expect!r} is not an option", f"choose from {options}")
+
+
+def is_right(choice: str, expect: str, council: Plan, arm: Plan) -> bool:
+    """Mark a choice by the council's ballot or, if the arm takes another kind of ballot, by either."""
+    rules = {step.round.ballot: step for step in (first_vote(arm), first_vote(council))}.values()
+    return any(
+        isinstance(s.kind, Ballot) and s.kind.is_right(choice, expect, s.ballot_settings) for s in rules
+    )
 
 
 def first_vote(plan: Plan) -> Step:
-    return next(stage for stage in plan.rounds if stage.round.ballot == "vote")
+    """The first round that takes the kind of ballot on which the council ends."""
+    votes = [step for step in plan.rounds if step.kind.picks]
+    return next(step for step in votes if step.round.ballot == votes[-1].round.ballot)
 
 
 def _markable(plan: Plan) -> Plan:
-    """A judge's grade is not marked, so it is not paid for."""
+    """The plan without its judge, whose grade is not marked. One that would wait for a host is refused."""
     if any(is_host(turn) for turn in plan.turns.values() if turn.step.by_seats):
         raise UsageError(f"{plan.name} waits for a host's turns", "give that seat a model: -m PERSONA=MODEL")
     return replace(plan, judge=())
@@ -157,21 +186,21 @@ def _markable(plan: Plan) -> Plan:
 
 def _without(plan: Plan, seat_id: str) -> Plan | None:
     """The council less one seat, and less the rounds in which it spoke alone. `None` if no vote is left."""
-    stages: list[Step] = []
+    steps: list[Step] = []
     stand_ins: dict[str, tuple[str, ...]] = {}
-    for stage in plan.unrolled:
-        after = tuple(dict.fromkeys(a for parent in stage.after for a in stand_ins.get(parent, (parent,))))
-        if speakers := tuple(speaker for speaker in stage.speakers if speaker != seat_id):
-            stages.append(replace(stage, speakers=speakers, after=after))
+    for step in plan.unrolled:
+        after = tuple(dict.fromkeys(a for parent in step.after for a in stand_ins.get(parent, (parent,))))
+        if speakers := tuple(speaker for speaker in step.speakers if speaker != seat_id):
+            steps.append(replace(step, speakers=speakers, after=after))
         else:
-            stand_ins[stage.id] = after
-    if not any(stage.round.ballot == "vote" for stage in stages):
+            stand_ins[step.id] = after
+    if not any(step.kind.picks for step in steps):
         return None
-    kept = {stage.round.id for stage in stages}
+    kept = {step.round.id for step in steps}
     return replace(
         plan,
         seats=tuple(seat for seat in plan.seats if seat.id != seat_id),
-        unrolled=tuple(replace(stage, round=_seeing_only(stage.round, kept)) for stage in stages),
+        unrolled=tuple(replace(step, round=_seeing_only(step.round, kept)) for step in steps),
     )
 
 
@@ -182,5 +211,6 @@ def _seeing_only(round_: Round, kept: Container[str]) -> Round:
 
 
 def _blind_turns(plan: Plan) -> frozenset[str]:
+    """The turns that see no message, and so do not change when another seat leaves."""
     blind = (s for s in plan.unrolled if s.round.order == "parallel" and not (s.after and s.round.sees))
-    return frozenset(turn.id for stage in blind for turn in plan.turns_of(stage))
+    return frozenset(turn.id for step in blind for turn in plan.turns_of(step))

@@ -8,8 +8,8 @@ from statistics import NormalDist
 
 from council_flow.batch import Json
 from council_flow.batch.preflight import plus
-from council_flow.evaluation.answers import OPENING, Cost, Mark
-from council_flow.evaluation.arms import COUNCIL, WITHOUT
+from council_flow.evaluation.answers import Cost, Mark
+from council_flow.evaluation.arms import COUNCIL, OPENING, WITHOUT
 
 Z = NormalDist().inv_cdf(0.975)
 
@@ -36,22 +36,21 @@ class Comparison:
         self._arms: defaultdict[str, _Arm] = defaultdict(_Arm)
         self._turned: Counter[tuple[bool, bool]] = Counter()
 
-    def add(self, expect: str, marks: Mapping[str, Mark]) -> None:
+    def add(self, marks: Mapping[str, Mark]) -> None:
         self.cases += 1
         council, opening = marks[COUNCIL], marks[OPENING]
-        council_right = council.choice == expect
         for name, mark in marks.items():
-            arm, right = self._arms[name], mark.choice == expect
+            arm = self._arms[name]
             arm.cases += 1
-            arm.right += right
+            arm.right += mark.right
             arm.failed += mark.choice is None
             arm.ties += mark.tie
-            arm.wins += council_right and not right
-            arm.losses += right and not council_right
+            arm.wins += council.right and not mark.right
+            arm.losses += mark.right and not council.right
             arm.cost += mark.cost
             arm.council_cost += council.cost
         if council.choice is not None and opening.choice is not None:
-            self._turned[opening.choice == expect, council_right] += 1
+            self._turned[opening.right, council.right] += 1
 
     def to_dict(self) -> Json:
         arms = sorted(self._arms.items(), key=lambda pair: pair[0].startswith(WITHOUT))

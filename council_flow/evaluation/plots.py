@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from council_flow.batch import Json
 from council_flow.evaluation import summary
-from council_flow.evaluation.answers import ONE_CALL, OPENING
-from council_flow.evaluation.arms import COUNCIL, VOTE
+from council_flow.evaluation.arms import COUNCIL, ONE_CALL, OPENING, VOTE
 
 _COLOURS = {ONE_CALL: "o1", VOTE: "o0", OPENING: "o2", COUNCIL: "accent"}
 _WIDTH, _LINE, _LETTER = 640, 24, 8

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 
 from council_flow.batch.cases import Case
 from council_flow.batch.driver import Driver
@@ -43,22 +42,12 @@ class Evaluation(Batch):
                 status = totals.add(case, statuses, list(runs.values()))
                 ended = case.id not in driver.pending or all(s in (*AT_REST, "failed") for s in statuses)
                 if ended and runs:
-                    options = (
-                        council.options if (council := runs[COUNCIL]) else tuple(self.work.plan(case).options)
-                    )
-                    expect, marked = expected(case, options), marks(runs)
-                    comparison.add(expect, marked)
-                    arms = {
-                        arm: {
-                            "choice": m.choice,
-                            "right": m.choice == expect,
-                            "tie": m.tie,
-                            "failure": m.failure,
-                        }
-                        | asdict(m.cost)
-                        for arm, m in marked.items()
-                    }
-                    line = {"id": case.id, "status": status, "options": options, "expect": expect}
+                    plan = council.plan if (council := runs[COUNCIL]) else self.work.plan(case)
+                    expect = expected(case, plan)
+                    marked = marks(runs, plan, expect)
+                    comparison.add(marked)
+                    arms = {arm: mark.to_json() for arm, mark in marked.items()}
+                    line = {"id": case.id, "status": status, "options": plan.options, "expect": expect}
                     lines.write(json.dumps({**line, "arms": arms}) + "\n")
         report = {**totals.to_dict(), "marked": comparison.cases, **comparison.to_dict()}
         write_atomic(self.folder.path / REPORT, json.dumps(report, indent=2) + "\n")

@@ -4,8 +4,7 @@ import textwrap
 from collections.abc import Callable
 
 from council_flow.batch import Json
-from council_flow.evaluation.answers import ONE_CALL, OPENING
-from council_flow.evaluation.arms import BASELINE, COUNCIL, VOTE, WITHOUT
+from council_flow.evaluation.arms import BASELINE, COUNCIL, ONE_CALL, OPENING, VOTE, WITHOUT
 from council_flow.text import count, dollars
 
 _TITLES = {ONE_CALL: "One call", VOTE: "Blind vote", OPENING: "Opening vote", COUNCIL: "Council"}

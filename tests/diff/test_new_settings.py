@@ -23,7 +23,7 @@ def first(records, change):
 
 
 def in_round(plan, add):
-    return replace(plan, stages=first(plan.rounds, lambda step: replace(step, round=add(step.round))))
+    return replace(plan, unrolled=first(plan.unrolled, lambda step: replace(step, round=add(step.round))))
 
 
 def in_persona(plan, add):
