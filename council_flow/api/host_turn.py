@@ -11,7 +11,6 @@ class HostTurn:
     """A due turn's prompt, and a plain-text form for it, so that a person need not write JSON."""
 
     def __init__(self, prompt: Prompt) -> None:
-
         self._kind, self._reply = prompt.turn.step.kind, prompt.reply
         self.id, self.persona = prompt.turn.id, prompt.turn.persona
         self.system, self.prompt, self.schema = prompt.system, prompt.text, prompt.schema
@@ -20,13 +19,9 @@ class HostTurn:
 
     def from_form(self, filled: str) -> str:
         """Turn the filled-in form into the message that `Run.host` takes."""
-
         return self._kind.from_form(self._reply, filled)
 
     def draft(self, run_dir: Path) -> Draft:
         """Lay out a file in which a person can answer: the form or their earlier words, then the task."""
-
-        task = self.prompt.removesuffix(self._kind.in_words(self._reply).strip()) + self._kind.directions(
-            self._reply
-        )
-        return Draft(run_dir / f"draft-{self.id}.md", self.form, task)
+        task = self.prompt.removesuffix(self._kind.in_words(self._reply).strip())
+        return Draft(run_dir / f"draft-{self.id}.md", self.form, task + self._kind.directions(self._reply))

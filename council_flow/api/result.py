@@ -35,6 +35,8 @@ class Message:
     model: str
     text: str
     choice: str | None
+    ballot: dict[str, str]
+    """The values of its ballot as they are shown, by name. Empty for prose."""
     saw: tuple[str, ...]
     """The ids of the messages and notes in its prompt."""
 
@@ -69,6 +71,7 @@ class Result:
         self.run_dir, self.plan = run_dir, state.plan
         self.warnings = list(warnings)
         """Warnings about the host's message that led to this result."""
+        self.is_closed = state.is_closed
         self.turns_left = sum(turn.step.by_seats for turn in state.missing())
         self.rounds_left = len(state.plan.rounds) - len(state.closed) - len(state.skipped)
         self.has_consent = state.consent is not None
@@ -81,18 +84,18 @@ class Result:
     @cached_property
     def messages(self) -> list[Message]:
         """What the seats have said, in plan order."""
-        seats = self.plan.seat
         return [
             Message(
-                m.id,
-                m.turn,
-                m.round,
-                m.persona,
-                seats[m.persona].name,
-                m.model,
-                m.text,
-                m.answer.choice,
-                m.saw,
+                id=m.id,
+                turn=m.turn,
+                round=m.round,
+                persona=m.persona,
+                name=self.plan.seat[m.persona].name,
+                model=m.model,
+                text=m.text,
+                choice=m.answer.choice,
+                ballot=self.plan.step[m.round].kind.label(m.answer),
+                saw=m.saw,
             )
             for m in self._state.spoken()
         ]
@@ -190,7 +193,7 @@ class Result:
             fence("topic", self.topic),
             *(fence("context", each.text, name=each.name) for each in self.plan.context),
             *(
-                fence("message", m.text, id=m.id, turn=m.turn, vote=m.choice, saw=" ".join(m.saw))
+                fence("message", m.text, id=m.id, turn=m.turn, **m.ballot, saw=" ".join(m.saw))
                 for m in self.messages
             ),
             *(fence("note", each.text, id=each.id) for each in self._state.notes),

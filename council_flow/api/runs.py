@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, ParamSpec
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Union
 
 from council_flow.api.result import Result
 from council_flow.errors import RunBusyError, UsageError
@@ -13,15 +13,15 @@ from council_flow.journal.lock import is_held
 from council_flow.journal.log import Journal, read_state
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.project import StrPath
-from council_flow.runner.observer import Observer
 from council_flow.runner.schedule import run_status
 
 if TYPE_CHECKING:
     from council_flow.api.estimate import Estimate
     from council_flow.runner.loop import SpendOptions
+    from council_flow.runner.observer import Observer
 
 P = ParamSpec("P")
-Progress = Callable[[str], None] | Observer | None
+Progress = Union[Callable[[str], None], "Observer", None]
 
 
 def open_run(run_dir: StrPath) -> "Run":
@@ -194,7 +194,7 @@ class Run:
                 "a synthesis must say what it has read", "add --expect-revision N, from council brief"
             )
         result = self._change(close)
-        if advance and result.score is None:
+        if advance and not result.is_closed:
             warnings, result = result.warnings, self.advance(progress=progress)
             result.warnings = warnings
         return result
@@ -211,6 +211,7 @@ class Run:
 
     async def _advance(self, spending: "SpendOptions", progress: Progress) -> Result:
         from council_flow.runner.loop import advance
+        from council_flow.runner.observer import Observer
         from council_flow.runner.pool import Pool
 
         observer = progress if isinstance(progress, Observer) else Observer(progress)

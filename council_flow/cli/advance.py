@@ -91,7 +91,7 @@ def conclude(result: Result, as_json: bool, open_report: bool) -> NoReturn:
     page = result.run_dir / "report.html"
     if result.status not in _UNDER_WAY:
         stopped = [f"Stopped ({result.status}): {result.reason}"] if result.reason else []
-        report = [f"Report: {page}"] if result.messages or result.score else []
+        report = [f"Report: {page}"] if result.messages or result.is_closed else []
         say("\n".join(["", *stopped, *result.next_commands(exact_caps=True), *report]))
     if open_report:
         click.launch(str(page))

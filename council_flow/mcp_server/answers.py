@@ -34,7 +34,7 @@ def answer(result: Result, job: Job | None) -> dict[str, Any]:
     data["progress"] = job.news() if job else []
     run = f"--run-dir {shlex.quote(str(result.run_dir))}"
     data["help"] = _NEXT_STEP[data["status"]].format(run=run, cap=result.cap_flag)
-    if result.score:
+    if result.is_closed:
         data["report"] = result.report
     elif job and job.error:
         data["error"] = described(job.error)

@@ -198,6 +198,7 @@ def test_a_host_answers_a_ballot_through_its_form():
     message = turn.from_form(f"{turn.form.strip()} {waiting.options[0]}\nIt is cheap to undo.")
     [said] = run.host(message, expect_revision=waiting.revision, turn=turn.id).messages
     assert (said.turn, said.choice, said.text) == (turn.id, waiting.options[0], "It is cheap to undo.")
+    assert said.ballot == {"vote": said.choice}
 
 
 def test_a_project_writes_lists_and_validates_its_councils():
