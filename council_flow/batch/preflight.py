@@ -20,7 +20,7 @@ _BILLINGS = ("unpriced", "priced", "unmetered", "free")
 
 
 @dataclass
-class Total:
+class TotalEstimate:
     """The sum of many estimates, in constant space."""
 
     calls: int = 0
@@ -52,8 +52,8 @@ class Preflight:
     """The batch's caps."""
     left: list[tuple[Case, Amount]] = field(default_factory=list)
     """The cases that have a call to make, each with its worst case."""
-    total: Total = field(default_factory=Total)
-    by_model: dict[str, Total] = field(default_factory=dict)
+    total: TotalEstimate = field(default_factory=TotalEstimate)
+    by_model: dict[str, TotalEstimate] = field(default_factory=dict)
     models: list[Model] = field(default_factory=list)
     paid: bool = False
     reworded: int = 0
@@ -94,5 +94,5 @@ def _add(found: Preflight, work: Work, job: Job) -> Amount | None:
     found.models += [model for model in plan.models if model not in found.models]
     for model, part in ahead.by_model().items():
         if part.calls:
-            found.by_model.setdefault(model, Total()).add(part)
+            found.by_model.setdefault(model, TotalEstimate()).add(part)
     return Amount.worst(ahead)

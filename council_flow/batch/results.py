@@ -45,7 +45,7 @@ def inert(text: str) -> str:
     return _FORMULA.sub("'", printable(text))
 
 
-class Totals:
+class Summary:
     """What became of the cases, and what their runs cost."""
 
     def __init__(self, work: Work, driver: Driver) -> None:
@@ -56,6 +56,7 @@ class Totals:
         self._held, self._known = 0.0, True
 
     def add(self, case: Case, statuses: Sequence[str], states: Sequence[State | None]) -> str:
+        """Count a case's runs, and return the status of the case as a whole."""
         worst = next((status for status in _WORST_FIRST if status in statuses), statuses[0])
         if case.id in self._driver.errors:
             worst = "failed"
@@ -87,7 +88,7 @@ class Totals:
 
 def write_results(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
     """Write a batch's two result files, and return its summary."""
-    totals, folder = Totals(work, driver), work.folder
+    summary, folder = Summary(work, driver), work.folder
     with replacing(folder.path / RESULTS) as lines, replacing(folder.path / SHEET) as sheet:
         sheet.write("\ufeff")  # Without it, Excel reads the file in a legacy encoding.
         rows = csv.DictWriter(sheet, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
@@ -99,10 +100,10 @@ def write_results(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
                 result = result_json(state, run_status(state), str(run_dir))
                 lines.write(json.dumps({"id": case.id, **result}) + "\n")
                 row |= _cells(state, result)
-            row["status"] = totals.add(case, [row["status"]], [state])
+            row["status"] = summary.add(case, [row["status"]], [state])
             row["reason"] = driver.errors.get(case.id, row.get("reason"))
             rows.writerow({name: inert(v) if isinstance(v, str) else v for name, v in row.items()})
-    return totals.to_dict()
+    return summary.to_dict()
 
 
 def _cells(state: State, result: Json) -> Json:
@@ -119,7 +120,7 @@ def _cells(state: State, result: Json) -> Json:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
-    """Like `write_atomic`, for a file too large to hold in memory. The batch's lock guards the name."""
+    """Open a file that replaces `path` once it is whole. The batch's lock guards its temporary name."""
     temporary = path.with_name(f".{path.name}{UNFINISHED}")
     with storing(path):
         with open(temporary, "w", encoding="utf-8", newline="", opener=private) as file:

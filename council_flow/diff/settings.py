@@ -8,6 +8,7 @@ from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass, replac
 from typing import Any, Literal
 
 from council_flow.plan.records import Plan
+from council_flow.profiles import STANDARD
 from council_flow.project import is_bare
 from council_flow.records.spec import Budget, Document, Model, Round, Section
 
@@ -31,7 +32,8 @@ _DEFAULTS = {
     for record in (Plan, Budget, Model, Round, Section)
     for field in fields(record)
     if field.default is not MISSING
-}
+} | {"profile": STANDARD.name}
+"""Values that go unsaid when an item is added or removed."""
 
 
 @dataclass(frozen=True)

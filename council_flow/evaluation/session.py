@@ -7,7 +7,7 @@ from council_flow.batch.cases import Case
 from council_flow.batch.driver import Driver
 from council_flow.batch.folder import state_of
 from council_flow.batch.preflight import AT_REST
-from council_flow.batch.results import RESULTS, Json, Totals, replacing
+from council_flow.batch.results import RESULTS, Json, Summary, replacing
 from council_flow.batch.session import Batch, BatchOptions
 from council_flow.errors import UsageError
 from council_flow.evaluation.answers import marks
@@ -34,12 +34,12 @@ class Evaluation(Batch):
 
     def _write_results(self, driver: Driver) -> Json:
         """Mark only the cases whose arms have all ended, so that every arm is judged on the same cases."""
-        totals, comparison = Totals(self.work, driver), Comparison()
+        summary, comparison = Summary(self.work, driver), Comparison()
         with replacing(self.folder.path / RESULTS) as lines:
             for case in self.cases.cases:
                 runs = self._runs(case)
                 statuses = [_status(state) for state in runs.values()] or ["failed"]
-                status = totals.add(case, statuses, list(runs.values()))
+                status = summary.add(case, statuses, list(runs.values()))
                 ended = case.id not in driver.pending or all(s in (*AT_REST, "failed") for s in statuses)
                 if ended and runs:
                     plan = council.plan if (council := runs[COUNCIL]) else self.work.plan(case)
@@ -49,7 +49,7 @@ class Evaluation(Batch):
                     arms = {arm: mark.to_json() for arm, mark in marked.items()}
                     line = {"id": case.id, "status": status, "options": plan.options, "expect": expect}
                     lines.write(json.dumps({**line, "arms": arms}) + "\n")
-        report = {**totals.to_dict(), "marked": comparison.cases, **comparison.to_dict()}
+        report = {**summary.to_dict(), "marked": comparison.cases, **comparison.to_dict()}
         write_atomic(self.folder.path / REPORT, json.dumps(report, indent=2) + "\n")
         write_atomic(self.folder.path / PAGE, eval_page(report))
         return report

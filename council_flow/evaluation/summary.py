@@ -98,6 +98,7 @@ def _reading(difference: Json) -> str:
 
 
 def conclusions(report: Json) -> list[str]:
+    """What the cases show, in sentences."""
     if not report["marked"]:
         return ["No case has finished, so there is nothing to compare."]
     lines = [_sentence(each) for each in report["differences"] if not each["against"].startswith(WITHOUT)]

@@ -73,3 +73,18 @@ def test_a_case_keeps_its_seats_when_an_upgrade_routes_its_topic_elsewhere(batch
     assert batch("--max-calls", 100, *flags, command=command).exit_code == 0
     if flags:
         assert {f"without-{seat}" for seat in seats} <= set(results()["c0"]["arms"])
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked", "upgraded", "goes_on"),
+    [("small", "", True, True), ("small", "", False, False), ("standard", "small", True, False)],
+)
+def test_only_an_upgrade_may_settle_another_profile(stored, asked, upgraded, goes_on):
+    plan = compile_spec(load_spec("quick"), "Ship it?", model="openai:m")
+    plans = [plan.with_models(lambda model, p=each: replace(model, profile=p)) for each in (stored, asked)]
+    releases = [resume.first_wording() if upgraded else resume.current_wording()]
+    if goes_on:
+        resume.require_same(*plans, releases)
+    else:
+        with pytest.raises(UsageError, match="its models changed"):
+            resume.require_same(*plans, releases)
