@@ -10,7 +10,7 @@ from time import process_time
 
 from council_flow.limits import INPUT_BYTES
 from council_flow.plan.routing import route
-from council_flow.spec.load import builtin_packs
+from council_flow.spec.packs import builtin_packs
 from council_flow.text import read_text
 
 TOPICS = Path(__file__).resolve().parent.parent / "tests" / "packs" / "topics"

@@ -14,7 +14,8 @@ from council_flow.plan.routing import FALLBACK, route
 from council_flow.project import StrPath, find_project
 from council_flow.records.spec import Document, Pack, Persona, Round, Spec
 from council_flow.replies import kind_named
-from council_flow.spec.load import builtin_pack, builtin_packs, load_format, load_packs
+from council_flow.spec.load import load_format, load_packs
+from council_flow.spec.packs import builtin_pack, builtin_packs
 from council_flow.spec.seats import seat, take
 from council_flow.text import byte_size, read_text, require_text
 

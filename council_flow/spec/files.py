@@ -11,11 +11,11 @@ from council_flow.project import enters_git, is_bare
 from council_flow.records.spec import Document
 from council_flow.resources import builtin_path
 from council_flow.secrets import find_secrets
-from council_flow.spec.nodes import Node, Source
+from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import Problems, nearest, quote, suggest
 from council_flow.spec.schema import conform, report_credential, schema_of
 from council_flow.spec.stores import Disk
-from council_flow.spec.yaml_reader import Size, read_yaml
+from council_flow.spec.yaml_reader import TreeSize, read_yaml
 from council_flow.text import byte_size, read_text
 
 FOLDERS = {"spec": "", "pack": "packs", "format": "formats"}
@@ -39,7 +39,7 @@ def builtin_tree(kind: str, name: str) -> Node:
 
 def read_builtin(*parts: str) -> Node:
     path, problems = builtin_path("specs", *parts), Problems()
-    tree = read_yaml(Source(path, read_text(path, SPEC_BYTES), builtin=True), problems)
+    tree = read_yaml(SourceFile(path, read_text(path, SPEC_BYTES), builtin=True), problems)
     problems.raise_errors()
     return tree
 
@@ -50,10 +50,10 @@ class Files:
     def __init__(self, project: Path, folder: Path, store: Disk) -> None:
         self.problems, self.store = Problems(), store
         self.project, self.folder = store.real(project), folder
-        self._sources: dict[Path, Source | None] = {}
+        self._sources: dict[Path, SourceFile | None] = {}
         self._trees: dict[tuple[Path, str], Node] = {}
         self._context_bytes = self._definition_bytes = 0
-        self._size = Size()
+        self._size = TreeSize()
 
     def named(self, kind: str, at: Node, name: str) -> Node:
         """The spec, pack or format that `name` stands for at that place. Broken when there is none."""
@@ -93,13 +93,13 @@ class Files:
             return path
         return None
 
-    def source(self, path: Path, at: Node | None, limit: int = SPEC_BYTES) -> Source | None:
+    def source(self, path: Path, at: Node | None, limit: int = SPEC_BYTES) -> SourceFile | None:
         if path not in self._sources:
             self._sources[path] = None
-            blank = Source(path, "", prefix=self.store.prefix)
+            blank = SourceFile(path, "", prefix=self.store.prefix)
             try:
                 _require_regular(path, self.store)
-                self._sources[path] = Source(path, self.store.read(path, limit), prefix=self.store.prefix)
+                self._sources[path] = SourceFile(path, self.store.read(path, limit), prefix=self.store.prefix)
             except UsageError as error:
                 code = "limit" if isinstance(error, LimitError) else "unreadable-file"
                 message = error.message.replace(str(path), blank.shown)
@@ -111,12 +111,12 @@ class Files:
         if (path, kind) not in self._trees:
             source = self.definition(path, at) if self._size.nodes <= SPEC_NODES else None
             if source is None:
-                return (at or Node(None, Source(path, ""))).as_broken()
+                return (at or Node(None, SourceFile(path, ""))).as_broken()
             raw = read_yaml(source, self.problems, self._size)
             self._trees[path, kind] = conform(raw, schema_of(kind), self.problems, validate=True)
         return self._trees[path, kind]
 
-    def definition(self, path: Path, at: Node | None) -> Source | None:
+    def definition(self, path: Path, at: Node | None) -> SourceFile | None:
         """A YAML file or a template. Together they have a limit, and none may hold a credential."""
         if self._definition_bytes > DEFINITION_BYTES or not (source := self.source(path, at)):
             return None

@@ -1,6 +1,8 @@
-"""Ids become file names and JSON keys, so they must differ on any file system."""
+"""Checks on the ids of seats, rounds, sections and models: that they differ, and form no cycle."""
 
 from collections.abc import Collection, Iterable
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 
 from council_flow.project import WINDOWS_DEVICE
 from council_flow.spec.nodes import Node
@@ -11,7 +13,7 @@ RESERVED_ROUNDS = ("options", "synthesis", "judge")
 
 
 def check_ids(ids: Iterable[Node], noun: str, problems: Problems, reserved: Collection[str] = ()) -> None:
-    """Each node holds one id."""
+    """Report ids that are reserved or repeated. They become file names, so letter case does not count."""
     seen: dict[str, Node] = {}
     for node in ids:
         folded = node.value.strip().casefold()
@@ -29,3 +31,19 @@ def check_ids(ids: Iterable[Node], noun: str, problems: Problems, reserved: Coll
             message += "" if first.value == again.value else f", once as {quote(first.value)}"
             problems.add("duplicate-id", again, message, "remove or rename one", first)
         seen.setdefault(folded, node)
+
+
+def report_cycles(key: str, edges: dict[str, list[Node]], problems: Problems) -> bool:
+    """Report cycles among names whose edges are nodes that hold names. Says whether there was one."""
+    graph = {name: {node.value: node for node in nodes} for name, nodes in edges.items()}
+    for found in range(20):
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            ring = error.args[1][::-1]
+            links = [graph[name].pop(target) for name, target in pairwise(ring)]
+            message = f"`{key}` forms a cycle: {' -> '.join(ring)}"
+            problems.add("cycle", problems.latest(*links), message, "remove one of these links")
+        else:
+            return found > 0
+    return True

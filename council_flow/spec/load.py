@@ -13,29 +13,17 @@ from council_flow.errors import UsageError
 from council_flow.project import StrPath, find_project, is_bare
 from council_flow.records.spec import Budget, Document, Format, Input, Pack, Spec
 from council_flow.spec.files import FOLDERS, SUFFIXES, Files, builtin_names, builtin_tree, digest
-from council_flow.spec.merge import Merged, merge_chain
+from council_flow.spec.merge import MergedSpec, merge_chain
 from council_flow.spec.models import Models
 from council_flow.spec.nodes import Node
 from council_flow.spec.output import build_format, build_output
-from council_flow.spec.packs import build_pack, builtin_pack, builtin_packs
+from council_flow.spec.packs import build_pack
 from council_flow.spec.problems import quote, suggest
 from council_flow.spec.rounds import RoundChecks, build_rounds
 from council_flow.spec.seats import Seats, check_persona
 from council_flow.spec.stores import Disk, MissingFile, Revision
 from council_flow.spec.template_checks import check_templates
-from council_flow.spec.template_files import REPORT_TEMPLATES, ROUND_PROMPTS, TemplateFiles
-
-__all__ = [
-    "builtin_pack",
-    "builtin_packs",
-    "load_format",
-    "load_packs",
-    "load_spec",
-    "load_spec_at",
-    "own_files",
-    "resolved",
-    "yaml_files",
-]
+from council_flow.spec.template_files import TemplateFiles
 
 _DISK = Disk()
 
@@ -126,49 +114,35 @@ def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _
     raise MissingFile(f"there is no {noun} named {quote(store.prefix + name)}", fix)
 
 
-def _build(merged: Merged, files: Files) -> Spec:
+def _build(merged: MergedSpec, files: Files) -> Spec:
     root, problems = merged.root, files.problems
     models = Models(root["models"], files, merged.complete)
     models.check(root["output"]["model"])
     models.check(root["output"]["judge"])
     seats = Seats(merged, files, models)
     templates = TemplateFiles(files)
-    prompts = {
-        node.get("id"): templates.named(node["prompt"], ROUND_PROMPTS) if node.get("prompt") else "turn"
-        for node in root["rounds"].elements
-    }
-    rounds = build_rounds(merged, prompts)
+    rounds = build_rounds(merged, templates)
     RoundChecks(rounds, merged, seats, problems).run()
-    report = (
-        templates.named(root["output"]["template"], REPORT_TEMPLATES)
-        if root["output"].get("template")
-        else None
-    )
-    budget = root["budget"]
-    spec = Spec(
+    options = root["options"]
+    spec = root.build(
+        Spec,
         name=root.get("name", root.source.path.stem),
         path=str(root.source.path),
         sha256="",
         rounds=rounds,
-        output=build_output(root["output"], files, report),
+        output=build_output(root["output"], files, templates),
         templates=templates.sources,
-        description=root.get("description", "").strip(),
         inputs={
             k: Input(v.get("default"), v.get("description", "")) for k, v in root["inputs"].present.items()
         },
         context=files.documents(root["context"]),
-        options="auto"
-        if root.get("options") == "auto"
-        else tuple(o.strip() for o in root["options"].strings),
+        options="auto" if options.value == "auto" else tuple(map(str.strip, options.strings)),
         packs=seats.packs,
-        size=root.get("size"),
         personas=seats.entries,
         addons=seats.addons,
         models=models.aliases,
         default_models=models.defaults,
-        budget=Budget(budget.get("max_usd"), budget.get("max_calls"), budget.get("confirm", "once")),
-        on_failure=root.get("on_failure", "continue"),
-        quorum=root.get("quorum"),
+        budget=root["budget"].build(Budget),
     )
     if not problems.past_limit:  # Refusing is quick, and templates are the slow part.
         check_templates(spec, merged, templates)

@@ -9,7 +9,7 @@ from council_flow.spec.problems import Problems, nearest, quote, suggest
 
 
 @dataclass
-class Merged:
+class MergedSpec:
     """A spec with its parents merged in. A `null` stays, and reads as absent, so a check can point at it."""
 
     root: Node
@@ -22,9 +22,9 @@ class Merged:
     """Every id that some file gave a seat, including those that a later one unseated."""
 
 
-def merge_chain(top: Node, files: Files) -> Merged:
+def merge_chain(top: Node, files: Files) -> MergedSpec:
     layers = _chain(top, files)
-    merged = Merged(top.holding({}), complete=not layers[-1].broken and not layers[-1]["extends"].broken)
+    merged = MergedSpec(top.holding({}), complete=not layers[-1].broken and not layers[-1]["extends"].broken)
     merged.rounds_known = merged.complete
     rounds: list[Node] = []
     for layer in reversed([layer for layer in layers if not layer.broken]):
@@ -91,7 +91,7 @@ def _prepare_base(base: Node, layer: Node, problems: Problems) -> Node:
     return base.holding(entries)
 
 
-def _merge_rounds(inherited: list[Node], listed: Node, merged: Merged, problems: Problems) -> list[Node]:
+def _merge_rounds(inherited: list[Node], listed: Node, merged: MergedSpec, problems: Problems) -> list[Node]:
     if listed.absent:
         return inherited
     merged.rounds_known &= listed.intact

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 from urllib.parse import urlsplit
 
 from council_flow.errors import UsageError
 from council_flow.model_ids import AGENT_CLIS, BUILTIN_PROVIDERS, HOST, check_model_id, split_id
 from council_flow.records.spec import Model, Price
 from council_flow.spec.files import Files
+from council_flow.spec.ids import report_cycles
 from council_flow.spec.nodes import Node
 from council_flow.spec.packs import model_name
 from council_flow.spec.problems import Problems, nearest, quote
@@ -174,22 +173,6 @@ def _meant_id(name: str) -> str | None:
         return f"{_MAKERS[family[1]]}:{name}"
     close = nearest(provider, BUILTIN_PROVIDERS, 0.75)
     return f"{close}:{rest}" if close and rest else close
-
-
-def report_cycles(key: str, edges: dict[str, list[Node]], problems: Problems) -> bool:
-    """Report cycles among names whose edges are nodes that hold names. Says whether there was one."""
-    graph = {name: {node.value: node for node in nodes} for name, nodes in edges.items()}
-    for found in range(20):
-        try:
-            TopologicalSorter(graph).prepare()
-        except CycleError as error:
-            ring = error.args[1][::-1]
-            links = [graph[name].pop(target) for name, target in pairwise(ring)]
-            message = f"`{key}` forms a cycle: {' -> '.join(ring)}"
-            problems.add("cycle", problems.latest(*links), message, "remove one of these links")
-        else:
-            return found > 0
-    return True
 
 
 def _check_params(params: Node, problems: Problems) -> None:

@@ -22,7 +22,7 @@ _KEY_VALUE = re.compile(
 
 
 @dataclass(eq=False)
-class Source:
+class SourceFile:
     """The path and text of a file that was read."""
 
     path: Path
@@ -65,7 +65,7 @@ class Node:
     """A mapping of nodes, a list of nodes, or a scalar. A key that is absent reads as `None`."""
 
     value: Any
-    source: Source
+    source: SourceFile
     line: int = 1
     column: int = 1
     style: str = ""
@@ -103,6 +103,10 @@ class Node:
         return tuple(item.value for item in self.elements)
 
     @property
+    def distinct(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.strings))
+
+    @property
     def label(self) -> "Node":
         """The node's key, or the node itself when it has none."""
         return self.key or self
@@ -133,7 +137,7 @@ class Node:
 
     def field_value(self) -> Any:
         if isinstance(self.value, list):
-            return tuple(dict.fromkeys(self.strings))
+            return self.distinct
         return self.value.strip() if isinstance(self.value, str) else self.data()
 
     def holding(self, value: Any) -> "Node":

@@ -1,4 +1,4 @@
-"""Formats, and the `output` of a spec."""
+"""Building a format, and the `output` of a spec."""
 
 from council_flow.records.spec import Format, Output, Section
 from council_flow.spec.files import Files
@@ -6,11 +6,12 @@ from council_flow.spec.ids import check_ids
 from council_flow.spec.nodes import Node, title_of
 from council_flow.spec.packs import model_name
 from council_flow.spec.problems import Problems
+from council_flow.spec.template_files import REPORT_TEMPLATES, TemplateFiles
 
 _DEFAULT_FORMAT = "recommendation"
 
 
-def build_output(node: Node, files: Files, template: str | None) -> Output:
+def build_output(node: Node, files: Files, templates: TemplateFiles) -> Output:
     if node.get("sections"):
         chosen = Format("custom", _sections(node["sections"], files.problems))
     else:
@@ -18,16 +19,13 @@ def build_output(node: Node, files: Files, template: str | None) -> Output:
         chosen = build_format(tree, files.problems)
     chair = model_name(node["model"], files) if node.get("model", "default") != "default" else None
     judge = model_name(node["judge"], files) if node.get("judge") else None
-    return Output(chosen, chair, template, judge, node.get("min_score", Output.min_score))
+    template = templates.named(node["template"], REPORT_TEMPLATES)
+    return node.build(Output, format=chosen, model=chair, template=template, judge=judge)
 
 
 def build_format(tree: Node, problems: Problems) -> Format:
-    return Format(
-        name=tree.get("name", tree.source.path.stem),
-        sections=_sections(tree["sections"], problems),
-        description=tree.get("description", "").strip(),
-        instruction=tree.get("instruction", "").strip(),
-    )
+    name = tree.get("name", tree.source.path.stem)
+    return tree.build(Format, name=name, sections=_sections(tree["sections"], problems))
 
 
 def _sections(listed: Node, problems: Problems) -> tuple[Section, ...]:
@@ -38,16 +36,4 @@ def _sections(listed: Node, problems: Problems) -> tuple[Section, ...]:
         if node.get("max_items") and node.get("kind") != "list" and not node["kind"].broken:
             message = "`max_items` is set on a section that is not a list"
             problems.add("conflict", node["max_items"].label, message, "add `kind: list`, or remove it")
-    return tuple(
-        Section(
-            id=node.get("id"),
-            title=node.get("title", title_of(node.get("id"))),
-            kind=node.get("kind", "text"),
-            instruction=node.get("instruction", "").strip(),
-            max_items=node.get("max_items"),
-            cite=node.get("cite", False),
-            role=node.get("role"),
-            opens_with=node["opens_with"].strings,
-        )
-        for node in nodes
-    )
+    return tuple(node.build(Section, title=node.get("title", title_of(node.get("id")))) for node in nodes)

@@ -8,7 +8,7 @@ from typing import Literal
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import SpecError
 from council_flow.secrets import mask
-from council_flow.spec.nodes import Node, Source
+from council_flow.spec.nodes import Node, SourceFile
 
 ERRORS = {
     "unreadable-file": "A file is missing, is not a regular file, or is not text.",
@@ -65,10 +65,10 @@ class Problems:
     def __init__(self) -> None:
         self._found: dict[tuple[str, int, int, str, str], Diagnostic] = {}
         self._files: dict[str, int] = {}
-        self._lines: set[tuple[str, Source, int]] = set()
+        self._lines: set[tuple[str, SourceFile, int]] = set()
         self.reported = 0
         """How many times an error has been reported, repeats included."""
-        self.layers: list[Source] = []
+        self.layers: list[SourceFile] = []
         """The spec's file, then each file that it extends."""
         self.inherited: Node | None = None
         """The `extends` through which built-in values come in."""

@@ -2,48 +2,41 @@
 
 import functools
 import re
+from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from council_flow.limits import TURNS
 from council_flow.records.spec import Round
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot, ReplyKind
-from council_flow.spec.ids import RESERVED_ROUNDS, check_ids
-from council_flow.spec.merge import Merged
-from council_flow.spec.models import report_cycles
+from council_flow.spec.ids import RESERVED_ROUNDS, check_ids, report_cycles
+from council_flow.spec.merge import MergedSpec
 from council_flow.spec.nodes import Node, title_of
 from council_flow.spec.problems import Problems, quote, suggest
 from council_flow.spec.schema import branches, schema_of
 from council_flow.spec.seats import Seats
+from council_flow.spec.template_files import ROUND_PROMPTS, TemplateFiles
 
 
-def build_rounds(merged: Merged, prompts: dict[str, str]) -> tuple[Round, ...]:
-    """`prompts` gives each round's template by the round's id."""
+def build_rounds(merged: MergedSpec, templates: TemplateFiles) -> tuple[Round, ...]:
     rounds: list[Round] = []
     for node in merged.root["rounds"].elements:
         name, sees, repeat = node.get("id"), node.get("sees", "all"), node["repeat"]
         previous = (rounds[-1].id,) if rounds else ()
-        rounds.append(
-            Round(
-                id=name,
-                title=node.get("title", title_of(name)),
-                after=previous if node.get("after") is None else _unique(node["after"]),
-                speakers=_unique(node["speakers"]) if node.get("speakers") else None,
-                excluded=_unique(node["except"]),
-                order=node.get("order", "parallel"),
-                sees=sees if sees in ("all", "previous") else _unique(node["sees"]),
-                anonymous=node.get("anonymous", False),
-                objective=node.get("objective", "").strip(),
-                prompt=prompts[name],
-                words=node.get("words", Round.words),
-                ballot=_kind_node(node).value if _kind_node(node).value in _ballot_names() else None,
-                ballot_settings={k: v.data() for k, v in node["ballot"].present.items() if k != "kind"},
-                must_cite=node.get("must_cite", False),
-                repeat=repeat.get("default") if isinstance(repeat.value, dict) else repeat.value,
-                max_repeat=repeat.get("max"),
-                until=node.get("until"),
-            )
+        built = node.build(
+            Round,
+            id=name,
+            title=node.get("title", title_of(name)),
+            after=previous if node.get("after") is None else node["after"].distinct,
+            excluded=node["except"].distinct,
+            sees=sees if isinstance(sees, str) and sees != "none" else node["sees"].distinct,
+            prompt=templates.named(node["prompt"], ROUND_PROMPTS) or Round.prompt,
+            ballot=_kind_node(node).value if _kind_node(node).value in _ballot_names() else None,
+            ballot_settings={k: v.data() for k, v in node["ballot"].present.items() if k != "kind"},
+            repeat=repeat.get("default") if isinstance(repeat.value, dict) else repeat.value,
+            max_repeat=repeat.get("max"),
         )
+        rounds.append(built)
     return tuple(rounds)
 
 
@@ -64,14 +57,12 @@ def _kind(round: Round) -> ReplyKind:
     return kind_named(round.ballot or "text")
 
 
-def _unique(node: Node) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(node.strings))
-
-
 class RoundChecks:
-    """Everything that can be wrong with the rounds once the specs are merged."""
+    """The checks on a spec's rounds, which run once the specs are merged."""
 
-    def __init__(self, rounds: tuple[Round, ...], merged: Merged, seats: Seats, problems: Problems) -> None:
+    def __init__(
+        self, rounds: tuple[Round, ...], merged: MergedSpec, seats: Seats, problems: Problems
+    ) -> None:
         self.rounds = {round.id: round for round in rounds}
         self.nodes = {node.get("id"): node for node in merged.root["rounds"].elements}
         self.merged, self.seats, self.problems = merged, seats, problems
@@ -122,10 +113,7 @@ class RoundChecks:
         named = [self._check_names(node["after"]) for node in self.nodes.values()]
         edges = {}
         for name, node in self.nodes.items():
-            implied = [
-                Node(parent, node.source, node.line, node.column, absent=True)
-                for parent in self.rounds[name].after
-            ]
+            implied = [replace(node, value=parent, absent=True) for parent in self.rounds[name].after]
             edges[name] = node["after"].elements or implied
         if report_cycles("after", edges, self.problems) or not all(named) or not self.merged.rounds_known:
             return False
@@ -137,20 +125,14 @@ class RoundChecks:
 
     def _check_speakers(self, round: Round, node: Node) -> None:
         seated = self.seated
-        unknown = [
-            n
-            for key in ("speakers", "except")
-            for n in node[key].elements
-            if not self.seats.may_seat(n.value)
-        ]
-        for name in unknown:
+        named = (*node["speakers"].elements, *node["except"].elements)
+        for name in (each for each in named if not self.seats.may_seat(each.value)):
             entry = self.seats.listed[name.value]
             at = self.problems.latest(name, entry.label)
             message = f"the round `{round.id}` names {quote(name.value)}, who has no seat"
             fix = suggest(name.value, seated, "seat it under `personas`")
-            self.problems.add(
-                "unknown-persona", at, message, fix if at is name else "override that round too"
-            )
+            fix = fix if at is name else "override that round too"
+            self.problems.add("unknown-persona", at, message, fix)
         speakers = self.speakers[round.id] = self.everyone
         if round.speakers or round.excluded:
             speakers = self.speakers[round.id] = set(round.speakers or seated).difference(round.excluded)
@@ -171,50 +153,28 @@ class RoundChecks:
             self.problems.add("unknown-key", given[key].label, message, f"remove it: {takes}")
         if not any(setting.broken for setting in given.entries.values()):
             for key, message, fix in kind.setting_problems({**kind.defaults, **round.ballot_settings}):
-                self.problems.add(
-                    "bad-value", given[key].label if key in given.present else named, message, fix
-                )
+                at = given[key].label if key in given.present else named
+                self.problems.add("bad-value", at, message, fix)
 
     def _check_repeat(self, round: Round, node: Node) -> None:
         repeat, add = node["repeat"], self.problems.add
         for key in ("default", "max") if isinstance(repeat.value, dict) else ():
-            if repeat.get(key) is None and not repeat[key].broken:
-                add(
-                    "missing-key",
-                    repeat.label,
-                    f"`repeat` has no `{key}`",
-                    "write {default: 2, max: 4}, or a number",
-                )
+            self.problems.require(repeat, "`repeat`", key, "write {default: 2, max: 4}, or a number")
         if round.repeat and round.max_repeat and round.repeat > round.max_repeat:
             at = self.problems.latest(repeat["default"], repeat["max"])
-            add(
-                "conflict",
-                at,
-                f"`default` is {round.repeat}, above a `max` of {round.max_repeat}",
-                "raise `max`",
-            )
-        if (
-            round.until
-            and not _kind(round).picks
-            and (round.ballot or node["ballot"].value is None)
-            and not node["ballot"].broken
-        ):
+            message = f"`default` is {round.repeat}, above a `max` of {round.max_repeat}"
+            add("conflict", at, message, "raise `max`")
+        ballot_known = (round.ballot or node["ballot"].value is None) and not node["ballot"].broken
+        if round.until and ballot_known and not _kind(round).picks:
             at = self.problems.latest(node["until"].label, node["ballot"].label)
-            add(
-                "until-without-vote",
-                at,
-                f"`until` needs votes, but `{round.id}` has none",
-                "add `ballot: vote`",
-            )
+            message = f"`until` needs votes, but `{round.id}` has none"
+            add("until-without-vote", at, message, "add `ballot: vote`")
         elif round.until and repeat.value is None and not repeat.broken:
             at = self.problems.latest(node["until"].label, repeat.label)
             add("conflict", at, f"`until` is set, but `{round.id}` does not repeat", "add `repeat: 3`")
         numbered = re.fullmatch(r"(.+)-([1-9][0-9]*)", round.id)
-        if (
-            numbered
-            and (base := self.repeated.get(numbered[1].casefold()))
-            and int(numbered[2]) <= (base.max_repeat or base.repeat or 0)
-        ):
+        base = self.repeated.get(numbered[1].casefold()) if numbered else None
+        if numbered and base and int(numbered[2]) <= (base.max_repeat or base.repeat or 0):
             at = self.problems.latest(node["id"], self.nodes[base.id]["repeat"].label)
             message = f"`{round.id}` is also the id of a pass of the repeated round `{base.id}`"
             add("duplicate-id", at, message, "rename one of the two rounds")
@@ -222,10 +182,9 @@ class RoundChecks:
     def _check_adjustable(self) -> None:
         adjustable = [round.id for round in self.rounds.values() if round.max_repeat]
         if len(adjustable) > 1:
+            first, second = adjustable[:2]
             at = self.problems.latest(*(self.nodes[name]["repeat"] for name in reversed(adjustable)))
-            message = (
-                f"`--rounds` can set only one round, but `{adjustable[0]}` and `{adjustable[1]}` have a `max`"
-            )
+            message = f"`--rounds` can set only one round, but `{first}` and `{second}` have a `max`"
             self.problems.add("conflict", at, message, "give all but one a plain number")
 
     def _check_size(self) -> None:
@@ -255,9 +214,8 @@ class RoundChecks:
             message = f"`{round.id}` sees `{name.value}`, which does not come before it"
             fix = f"add `{name.value}` to `after`, or move it up the list"
             fix = "a round sees itself only if it repeats" if name.value == round.id else fix
-            self.problems.add(
-                "sees-later-round", self.problems.latest(name, node["after"].label), message, fix
-            )
+            at = self.problems.latest(name, node["after"].label)
+            self.problems.add("sees-later-round", at, message, fix)
         if late:
             return
         names = round.after if round.sees == "previous" else round.sees
@@ -274,7 +232,7 @@ class RoundChecks:
             self.problems.add("nothing-to-cite", at, message, "let it see a round, or set `must_cite: false`")
 
     def _check_sessions(self) -> None:
-        """A resumed session remembers all that it was shown, so no round may hide anything from it."""
+        """Refuse to hide anything from a resumed session, which remembers all that it was shown."""
         models = self.seats.models
         for persona, name in self.seats.model_names().items():
             alias = next((a for a in models.chain(name or "") if models.aliases[a].session == "resume"), None)
@@ -282,9 +240,8 @@ class RoundChecks:
                 cause, reason = hidden
                 at = self.problems.latest(models.nodes[alias]["session"], cause.label)
                 message = f"`{persona}` resumes its session, but {reason}"
-                self.problems.add(
-                    "unsafe-resume", at, message, f"set `session: fresh` on the model `{alias}`"
-                )
+                fix = f"set `session: fresh` on the model `{alias}`"
+                self.problems.add("unsafe-resume", at, message, fix)
 
     def _hidden_from(self, persona: str) -> tuple[Node, str] | None:
         earlier = 0

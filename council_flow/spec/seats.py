@@ -11,7 +11,7 @@ from council_flow.limits import PERSONAS
 from council_flow.records.spec import Model, Pack, Persona
 from council_flow.spec.files import Files
 from council_flow.spec.ids import RESERVED_SEATS, check_ids
-from council_flow.spec.merge import Merged
+from council_flow.spec.merge import MergedSpec
 from council_flow.spec.models import Models
 from council_flow.spec.nodes import Node, title_of
 from council_flow.spec.packs import (
@@ -105,7 +105,7 @@ def _has_brief(persona: Persona) -> bool:
 class Seats:
     """A spec's packs, add-ons and persona entries, seated and checked as for a run with no topic or flags."""
 
-    def __init__(self, merged: Merged, files: Files, models: Models) -> None:
+    def __init__(self, merged: MergedSpec, files: Files, models: Models) -> None:
         self.root, self.files, self.problems, self.models = merged.root, files, files.problems, models
         self.listed = self.root["personas"]
         self.addons = build_addons(self.root["addons"], self.problems, merged.complete)

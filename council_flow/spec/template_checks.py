@@ -9,7 +9,7 @@ from jinja2.exceptions import SecurityError
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.records.spec import Spec
-from council_flow.spec.merge import Merged
+from council_flow.spec.merge import MergedSpec
 from council_flow.spec.problems import quote
 from council_flow.spec.template_files import Parsed, TemplateFiles
 from council_flow.spec.template_names import Expressions, NameCheck, assigned_names
@@ -21,7 +21,7 @@ _NUMBERS = ("number", "words", "votes", "score")
 _SWITCHES = ("first", "last", "must_cite", "anonymous", "own")
 
 
-def check_templates(spec: Spec, merged: Merged, templates: TemplateFiles) -> None:
+def check_templates(spec: Spec, merged: MergedSpec, templates: TemplateFiles) -> None:
     root = merged.root
     turn = TURN_VARIABLES | {"inputs": dict.fromkeys(spec.inputs, "The input's value.")}
     report = report_variables(

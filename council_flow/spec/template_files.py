@@ -14,7 +14,7 @@ from council_flow.project import is_bare
 from council_flow.resources import builtin_path
 from council_flow.secrets import mask
 from council_flow.spec.files import Files
-from council_flow.spec.nodes import Node, Source
+from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import quote, suggest
 from council_flow.templates import sandbox
 from council_flow.text import read_text
@@ -98,9 +98,11 @@ class TemplateFiles:
     def sources(self) -> dict[str, str]:
         return builtin_templates() | {key: parsed.text for key, parsed in self.parsed.items()}
 
-    def named(self, at: Node, builtins: tuple[str, ...]) -> str:
-        """The key of the template that a spec names."""
-        name: str = at.value
+    def named(self, at: Node, builtins: tuple[str, ...]) -> str | None:
+        """The key of the template that a spec names there, if it names one."""
+        name: str | None = at.value
+        if not name:
+            return None
         if is_bare(name):
             if name not in builtins:
                 fix = suggest(name, builtins, f"give a path, such as prompts/{name}.j2")
@@ -201,5 +203,5 @@ def literal_text(node: nodes.Node) -> str | None:
 @functools.cache
 def _builtin(key: str) -> Parsed:
     text = builtin_templates()[key]
-    origin = Node(None, Source(builtin_path("prompts", f"{key}.j2"), text, builtin=True))
+    origin = Node(None, SourceFile(builtin_path("prompts", f"{key}.j2"), text, builtin=True))
     return Parsed(key, text, origin, sandbox.parse(text))

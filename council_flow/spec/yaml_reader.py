@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from council_flow.limits import INPUT_BYTES, MIB, SPEC_NESTING, SPEC_NODES
-from council_flow.spec.nodes import Node, Source
+from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import Problems, quote
 
 _Loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
@@ -26,18 +26,18 @@ class _Refused(Exception):
 
 
 @dataclass
-class Size:
+class TreeSize:
     nodes: int = 0
     characters: int = 0
     height: int = 0
 
 
-def read_yaml(source: Source, problems: Problems, total: Size | None = None) -> Node:
+def read_yaml(source: SourceFile, problems: Problems, total: TreeSize | None = None) -> Node:
     """The file's one document, with every scalar still text. A file that cannot be read is a broken node.
 
     `total` is shared by files that count towards one limit.
     """
-    reader = _Reader(source, problems, total or Size())
+    reader = _Reader(source, problems, total or TreeSize())
     try:
         return reader.document()
     except _Refused as refused:
@@ -52,10 +52,10 @@ def read_yaml(source: Source, problems: Problems, total: Size | None = None) -> 
 
 
 class _Reader:
-    def __init__(self, source: Source, problems: Problems, total: Size) -> None:
+    def __init__(self, source: SourceFile, problems: Problems, total: TreeSize) -> None:
         self.source, self.problems = source, problems
         self.events = yaml.parse(source.text, _Loader)
-        self.anchors: dict[str, tuple[Node, Size]] = {}
+        self.anchors: dict[str, tuple[Node, TreeSize]] = {}
         self.total = total
 
     def document(self) -> Node:
@@ -92,7 +92,7 @@ class _Reader:
             fill = self.sequence if isinstance(event, yaml.SequenceStartEvent) else self.mapping
             height = 1 + fill(node, depth + 1)
         if event.anchor:
-            size = Size(self.total.nodes - nodes, self.total.characters - characters, height)
+            size = TreeSize(self.total.nodes - nodes, self.total.characters - characters, height)
             self.anchors[event.anchor] = (node, size)
         return node, height
 
@@ -177,7 +177,7 @@ class _Reader:
         self.problems.add("duplicate-key", again, message, "merge the two or rename one", related=first)
 
 
-def _explain(error: yaml.YAMLError, source: Source) -> tuple[Node, str, str]:
+def _explain(error: yaml.YAMLError, source: SourceFile) -> tuple[Node, str, str]:
     """Turn the parser's complaint into a place, a message, and what to quote or change."""
 
     def near(offset: int) -> Node:

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from council_flow.resources import builtin_path
-from council_flow.spec.load import builtin_pack, builtin_packs
+from council_flow.spec.packs import builtin_pack, builtin_packs
 
 ROUTED = ["engineering", "sales", "support", "product", "growth", "ops", "strategy"]
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from council_flow.plan.routing import route
 from council_flow.plan.vocabulary import Vocabulary, split_words
-from council_flow.spec.load import builtin_pack, builtin_packs
+from council_flow.spec.packs import builtin_pack, builtin_packs
 
 SUBJECTS = {
     "engineering": "Kubernetes and Postgres",

@@ -1,7 +1,7 @@
 import pytest
 
 from council_flow.errors import LimitError, UsageError
-from council_flow.spec.load import builtin_pack
+from council_flow.spec.packs import builtin_pack
 from council_flow.spec.seats import seat, take
 
 
