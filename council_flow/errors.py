@@ -6,7 +6,7 @@ from council_flow.diagnostics import Diagnostic
 
 
 class CouncilError(Exception):
-    """Names a cause in `message` and the fix in `help`."""
+    """The base of every error. It names a cause in `message` and the fix in `help`."""
 
     exit_code = 1
 

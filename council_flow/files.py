@@ -14,7 +14,7 @@ UNFINISHED = ".tmp"
 
 
 def run_flag(run_dir: Path) -> str:
-    """For a hint that can be pasted into a shell."""
+    """The `--run-dir` flag, quoted so that it can be pasted into a shell."""
     return f"--run-dir {shlex.quote(str(run_dir))}"
 
 
@@ -37,7 +37,7 @@ def storing(path: Path) -> Iterator[None]:
 
 
 def private(path: str, flags: int) -> int:
-    """An opener for `open`."""
+    """Open a file that only the user can read. This is an opener for `open`."""
     return os.open(path, flags, 0o600)
 
 

@@ -13,7 +13,7 @@ WINDOWS_DEVICE = re.compile("con|prn|aux|nul|com[1-9]|lpt[1-9]")
 
 
 def find_project(cwd: StrPath | None = None) -> Path:
-    """`cwd` if given, else the enclosing git repository, else the current directory."""
+    """The project's folder: `cwd` if given, else the enclosing git repository, else the current one."""
     if cwd is not None:
         if not Path(cwd).is_dir():
             raise UsageError(f"{cwd} is not a directory", "give --cwd the project's folder")
@@ -34,5 +34,5 @@ def enters_git(path: Path, root: Path) -> bool:
 
 
 def is_bare(name: str) -> bool:
-    """A name with no folder and no suffix is always a built-in's."""
+    """Whether a name has no folder and no suffix, which makes it a built-in's."""
     return not any(mark in name for mark in "./\\")

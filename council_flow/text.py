@@ -13,7 +13,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 
 def decode(data: bytes, name: str, limit: int) -> str:
-    """Strict UTF-8, or what a byte-order mark says, with every line ending as a newline."""
+    """Decode strict UTF-8, or what a byte-order mark says, with every line ending as a newline."""
     if len(data) > limit:
         raise LimitError(f"{name} is larger than the limit of {limit // MIB} MiB", "shorten it or split it")
     fix = "save it as UTF-8 text; for a PDF or an image, extract the text first"
@@ -55,7 +55,7 @@ def printable(text: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    """`1 call`, `3 calls`."""
+    """A number with its noun, such as `1 call` or `3 calls`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 

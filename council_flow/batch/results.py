@@ -20,7 +20,7 @@ from council_flow.journal.state import State
 from council_flow.runner.schedule import run_status
 from council_flow.text import printable
 from council_flow.verdict.result import result_json
-from council_flow.verdict.synthesis import by_role
+from council_flow.verdict.votes import by_role
 
 Json = dict[str, Any]
 RESULTS, SHEET = "results.jsonl", "results.csv"

@@ -119,5 +119,5 @@ def _total(bills: Sequence[Bill]) -> Bill:
 
 
 def _dollars(amounts: Sequence[float]) -> float:
-    """Their sum, without the noise of binary fractions."""
+    """The sum of some amounts, without the noise of binary fractions."""
     return round(sum(amounts, 0.0), 9)

@@ -1,12 +1,16 @@
 """Checking claims against the transcript. A match shows that words were said, not that they are true."""
 
+import re
+import unicodedata
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal
 
 from council_flow.evidence.matching import Matcher
-from council_flow.evidence.quotations import FEWEST_WORDS, Searchable, is_substantial
+from council_flow.evidence.words import WORD, terms, words
 from council_flow.records.messages import Claim, Quote
 from council_flow.records.replies import ReplyContext, Unreadable
 from council_flow.records.spec import Section
@@ -109,9 +113,47 @@ class Evidence:
         return "quoted", ""
 
     def _seats(self, quotes: Sequence[Quote]) -> int:
-        """A note is evidence, but its writer holds no seat."""
+        """How many seats the citations come from. A note is evidence, but its writer holds no seat."""
         return len({self._authors[quote.message] for quote in quotes if quote.message in self._authors})
 
 
 def _joined(problems: Sequence[str]) -> str | None:
     return "; ".join(dict.fromkeys(filter(None, problems))) or None
+
+
+# Quotation marks and Markdown emphasis are no token, so they never make a difference.
+_TOKEN = re.compile(rf"""{WORD}|[^\s"'“”‘’„«»*_`\u200b\u00ad]""")
+_PLAIN = str.maketrans("’‐‑‒–—−", "'------")
+_EDGES = " \t\n.,;:!?…。，\"'“”‘’"
+FEWEST_WORDS = 3
+
+
+class Searchable:
+    """A text that matches whole words, whatever the case, spacing, emphasis and style of quotes or dashes."""
+
+    def __init__(self, text: str) -> None:
+        matches = list(_TOKEN.finditer(text))
+        tokens = [_plain(match[0]) for match in matches]
+        self._spans = [match.span() for match in matches]
+        self._offsets = [0, *accumulate(len(token) + 1 for token in tokens)]
+        self._joined = f" {' '.join(tokens)} "
+
+    def find(self, quotation: str) -> tuple[int, int] | None:
+        """The span of the text that the quotation repeats. One with words left out is not found."""
+        tokens = [_plain(token) for token in _TOKEN.findall(quotation.strip(_EDGES))]
+        at = self._joined.find(f" {' '.join(tokens)} ") if tokens else -1
+        if at < 0:
+            return None
+        first = bisect_left(self._offsets, at)
+        return self._spans[first][0], self._spans[first + len(tokens) - 1][1]
+
+
+def is_substantial(quotation: str) -> bool:
+    """Whether finding a quotation shows anything. A word or two can be found almost anywhere."""
+    return len(words(quotation)) >= FEWEST_WORDS and bool(terms(quotation))
+
+
+def _plain(token: str) -> str:
+    return (
+        token.lower() if token.isascii() else unicodedata.normalize("NFC", token.casefold()).translate(_PLAIN)
+    )

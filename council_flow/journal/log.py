@@ -35,7 +35,7 @@ def _hash(previous: bytes, body: bytes) -> bytes:
 
 
 def _fold(run_dir: Path) -> tuple[State, bytes, int]:
-    """The state, the last hash, and the length of the whole lines. A torn last line is no event."""
+    """Read a journal into its state, its last hash and the length of its whole lines, less a torn one."""
     path = run_dir / JOURNAL
     try:
         data = path.read_bytes()
@@ -103,7 +103,7 @@ def is_closed(run_dir: Path) -> bool:
 
 
 def require_unused(run_dir: Path) -> None:
-    """A new run needs an absent or empty directory, but for what a crash left before the first event."""
+    """Refuse a directory that holds anything but what a crash left before the first event."""
     try:
         names = [entry.name for entry in run_dir.iterdir()]
     except FileNotFoundError:

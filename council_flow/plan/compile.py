@@ -161,7 +161,7 @@ def _options(given: Sequence[str]) -> tuple[str, ...]:
 
 
 def with_unset_inputs(spec: Spec, given: Mapping[str, str]) -> dict[str, str]:
-    """With a marked placeholder for each required input that is not given, for a plan that is only read."""
+    """The inputs of a plan that is only read: those given, and a placeholder for each required one."""
     required = (name for name, declared in spec.inputs.items() if declared.default is None)
     return {**{name: f"[[input {name}]]" for name in required}, **given}
 

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from council_flow.records.messages import Answer, Score, ScorePart
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import find_object, string
-from council_flow.replies.rubric import PARTS
 from council_flow.replies.schemas import object_of, some_text
 
 _POINTS = re.compile(r"([0-9]{1,3})(?:\.0+)?")
@@ -43,3 +43,21 @@ class Judge(ReplyKind):
 
 
 KIND = Judge()
+
+
+class Part(NamedTuple):
+    title: str
+    out_of: int
+    question: str
+
+
+PARTS = {
+    "fit": Part(
+        "Fit of the seats", 15, "Did the members bring different concerns that matter to this topic?"
+    ),
+    "friction": Part(
+        "Productive friction", 30, "Did they challenge each other's points, and get somewhere new by it?"
+    ),
+    "synthesis": Part("Synthesis", 35, "Is the synthesis true to what was said, the dissent included?"),
+    "actionability": Part("Actionability", 20, "Is there a clear recommendation and a concrete next step?"),
+}

@@ -58,7 +58,7 @@ class Rank(Ballot):
         return None
 
     def count(self, poll: Poll) -> Count:
-        """A ballot gives an answer one point for each that it ranks lower.
+        """Count Borda points: a ballot gives an answer one for each that it ranks lower.
 
         Places go by points per ballot. Nobody ranks their own answer, so a seat whose ballot is spoiled
         appears on one ballot more than the others do, and totals would reward spoiling it.

@@ -7,7 +7,7 @@ from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.records import JUDGE
 from council_flow.records.messages import Score
-from council_flow.replies.rubric import PARTS
+from council_flow.replies.judge import PARTS
 from council_flow.report import notices
 from council_flow.report.claims import claims_markdown
 from council_flow.report.escape import cell, inline, one_line, quote

@@ -9,7 +9,7 @@ from council_flow.plan.records import JUDGE, SYNTHESIS
 from council_flow.report.summary import Summary, tally_line
 from council_flow.text import count
 from council_flow.verdict import caveats
-from council_flow.verdict.synthesis import left_out
+from council_flow.verdict.votes import left_out
 
 _WHY = {
     "partial": "The run was closed with turns missing",

@@ -12,8 +12,7 @@ from council_flow.records.messages import Claim, Message
 from council_flow.records.spec import Section
 from council_flow.report.escape import one_line
 from council_flow.text import count, dollars
-from council_flow.verdict.synthesis import sections
-from council_flow.verdict.votes import verdict
+from council_flow.verdict.votes import sections, verdict
 
 SUPPORT = {"quoted": "quoted", "cited": "cited only", "unsupported": "unsupported"}
 SCORE_LIMIT = "Computed by code. It rates the discussion, not the decision."

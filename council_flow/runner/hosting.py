@@ -170,7 +170,7 @@ def _open_state(journal: Journal) -> State:
 
 
 def _require_current(journal: Journal, revision: int, prompt: Prompt | None) -> None:
-    """Only a change to what the writer sees makes a revision stale. A note's writer sees everything."""
+    """Refuse a revision after which the prompt changed or, with no prompt, anything was said."""
     state = journal.state
     names = {message.id or turn_id: turn_id for turn_id, message in state.messages.items()}
     seen = [*prompt.saw, *prompt.tasks_seen] if prompt else [*names, *(note.id for note in state.notes)]
@@ -193,7 +193,7 @@ def _checked(text: str) -> str:
 
 
 def _outgoing(state: State, text: str, secrets: str | None) -> str:
-    """Text that other seats will be sent."""
+    """Check a host's text for credentials, since other seats will be sent it."""
     policy = secrets or state.started.permissions.secrets
     if policy == "refuse":
         preflight.require_no_secrets(state.plan, [("message", _checked(text))])

@@ -36,7 +36,7 @@ def require_providers(discussion: Discussion, *, closing: bool = False) -> None:
 
 
 def require_allowed_hosts(plan: Plan, allowed: Sequence[str]) -> None:
-    """A spec may come from a stranger, so it cannot choose where the topic goes."""
+    """Refuse a `base_url` that the user has not allowed, since a spec may come from a stranger."""
     names = {
         name.lower()
         for name in (*allowed, *os.environ.get("COUNCIL_ALLOW_HOSTS", "").replace(",", " ").split())
@@ -54,7 +54,7 @@ def require_allowed_hosts(plan: Plan, allowed: Sequence[str]) -> None:
 
 
 def _is_remote(model: Model) -> bool:
-    """A loopback URL does not make an API local: it is often a proxy."""
+    """Whether prompts to the model may leave this machine. A loopback API is often a proxy, so it may."""
     if model.provider == "ollama":
         address = model.base_url or os.environ.get("OLLAMA_HOST") or "localhost"
         here = is_loopback(address if "//" in address else f"//{address}") or address.startswith(

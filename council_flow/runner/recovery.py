@@ -63,13 +63,13 @@ class InterruptedCall:
             self._journal.append(call_ended(self._call.start.attempt, self._model, reply or IN_DOUBT))
 
     def amend(self, reply: Reply) -> None:
-        """A call that timed out after its whole reply was written did end well, and has a usage to count."""
+        """Record that a call which timed out had written its whole reply, and count its usage."""
         if self._attempt and self._call.end and self._call.end.failure:
             self._attempts.write(replace(self._attempt, reply=reply))
             self._journal.append(call_ended(self._call.start.attempt, self._model, reply))
 
     def message(self, reply: Reply) -> Message:
-        """Raises `Unreadable`."""
+        """Read the reply into a message. Raises `Unreadable`."""
         state = self._journal.state
         prompt = Prompter(state).prompt(self._turn, self._model)
         return answers.message_of(prompt, answers.read(state, prompt, reply.text), self._attempt)

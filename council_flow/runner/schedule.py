@@ -5,7 +5,7 @@ from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.records import Step, Turn, is_host
-from council_flow.score.total import score
+from council_flow.verdict.score import score
 
 
 def _settled(state: State, turn_id: str) -> bool:

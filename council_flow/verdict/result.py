@@ -9,8 +9,7 @@ from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.records.messages import Claim, Score
 from council_flow.verdict import caveats
-from council_flow.verdict.synthesis import left_out, sections
-from council_flow.verdict.votes import Verdict, verdict
+from council_flow.verdict.votes import Verdict, left_out, sections, verdict
 
 VERSION = 1
 

@@ -1,1 +1,0 @@
-"""The score that rates a discussion out of 100."""
