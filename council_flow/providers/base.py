@@ -1,11 +1,13 @@
 """What the runner needs from a provider."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from council_flow.errors import UsageError
 from council_flow.records.spec import Model
 from council_flow.records.usage import Failure, Session, Usage
 
@@ -14,6 +16,8 @@ OnText = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Request:
+    """What one call asks of a model."""
+
     system: str
     blocks: tuple[str, ...]
     """The prompt, in pieces that recur unchanged from call to call."""
@@ -23,7 +27,7 @@ class Request:
     cache_after: tuple[int, ...] = ()
     """Indexes of at most four blocks that end a prefix which other calls share."""
     seed: int = 0
-    """Differs by turn and attempt. Only a provider that samples on this machine uses it."""
+    """A seed that differs by turn and attempt. Only a provider that samples on this machine uses it."""
     session: Session | None = None
     """The conversation to continue, under `session: resume`."""
     call_dir: Path | None = None
@@ -37,10 +41,12 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
+    """What one call brought back, whether or not it succeeded."""
+
     text: str = ""
     """The answer as it came, without reasoning that the provider sent apart. Kept on failure too."""
     usage: Usage | None = None
-    """`None` when the provider reported none."""
+    """The tokens used, or `None` when the provider reported none."""
     failure: Failure | None = None
     session: Session | None = None
     raw: Mapping[str, Any] = field(default_factory=dict)
@@ -48,12 +54,12 @@ class Reply:
 
 
 class Provider(ABC):
-    """Reaches one model. Only `complete` must be written. The constructor does no work."""
+    """A provider reaches one model. Only `complete` must be written. The constructor does no work."""
 
     concurrency = 8
-    """Calls at once, unless the spec says otherwise."""
+    """The number of calls at once, unless the spec says otherwise."""
     timeout = 300.0
-    """Seconds a call may take, unless the spec says otherwise."""
+    """The seconds that a call may take, unless the spec says otherwise."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -86,3 +92,22 @@ class Recoverable(Provider):
     @abstractmethod
     def may_be_running(self, request: Request) -> bool:
         """Whether the call's process cannot be seen to have ended."""
+
+
+def check_params(model: Model) -> None:
+    """Check a model's `params` again, because a resumed run takes them from its journal and not a spec."""
+    from council_flow.spec.models import NESTED_PARAMS, OWNED_PARAMS
+
+    names = list(model.params)
+    for name in NESTED_PARAMS:
+        nested = model.params.get(name, {})
+        if not isinstance(nested, Mapping):
+            raise UsageError(f"params.{name} of {model.id} is not a mapping", f"write {name}: {{KEY: VALUE}}")
+        names += nested
+    for name in names:
+        if fix := OWNED_PARAMS.get(name.lower()):
+            raise UsageError(f"params of {model.id} may not set {name!r}", fix)
+    try:
+        json.dumps(dict(model.params), allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"params of {model.id} cannot be sent as JSON: {error}", "quote the value") from None

@@ -1,21 +1,31 @@
 """What a model charges. An unknown price is `None`, never zero."""
 
+import re
 from dataclasses import replace
+from datetime import UTC, datetime
+from decimal import Decimal
 from fractions import Fraction
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from council_flow.model_ids import AGENT_CLIS, API_KEYS, FREE
 from council_flow.records.spec import Model, Price
 from council_flow.records.usage import Usage
 
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
+
 Billing = Literal["free", "unmetered", "priced", "unpriced"]
 
 _ANTHROPIC_CACHE_WRITE, _ANTHROPIC_CACHE_READ = 1.25, 0.1
 _TYPICAL = Price(input=2, output=10)
+_TABLE_IDS = {"gemini": "google", "xai": "x-ai"}
+_RELEASE = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|\d\d-\d\d|\d\d-\d{4}|00\d|latest)$")
+_PRICED_PARAMS = ("service_tier", "speed", "inference_geo")
+_STANDARD = ("auto", "default", "standard", "standard_only", "global")
 
 
 def described(model: Model) -> Model:
-    """`model` with its price and window filled in where they are known. What the spec says stands."""
+    """Fill in a model's price and window where they are known. What the spec says stands."""
     if model.provider == "local":
         from council_flow.providers.local.catalog import window
 
@@ -27,9 +37,7 @@ def described(model: Model) -> Model:
         return model
     if model.provider not in API_KEYS or model.base_url:
         return model
-    from council_flow.providers.price_table import look_up
-
-    price, listed_window = look_up(model)
+    price, listed_window = _look_up(model)
     return replace(model, price=price, context_window=model.context_window or listed_window)
 
 
@@ -93,3 +101,53 @@ def _tiers(price: Price, input_tokens: int) -> list[Price]:
 def _total(*items: tuple[int, float]) -> float:
     # Summed exactly, so that rounding cannot lift a cost above its worst case.
     return float(sum(tokens * Fraction(rate) for tokens, rate in items if tokens) / 1_000_000)
+
+
+def _look_up(model: Model) -> tuple[Price | None, int | None]:
+    """Find the list price and the window, each `None` unless genai-prices has this very model."""
+    from genai_prices.data import providers
+
+    table_id = _TABLE_IDS.get(model.provider, model.provider)
+    name = model.name.lower().removeprefix("models/")
+    info = next(provider for provider in providers if provider.id == table_id).find_model(name)
+    if info is None or not _is_named(info, name):
+        return None, None
+    asked = {key: str(model.params[key]) for key in _PRICED_PARAMS if key in model.params}
+    special = {key: value for key, value in asked.items() if value not in _STANDARD}
+    if special and not any(variant.when == special for variant in info.price_variants or ()):
+        return None, info.context_window
+    return _price(info.get_prices(datetime.now(UTC), special)), info.context_window
+
+
+def _is_named(info: "ModelInfo", name: str) -> bool:
+    """Whether `info` is this very model. The table alone would price `X-flash-ultra` as `X-flash`."""
+
+    def listed_in_full(text: str) -> bool:
+        return info.is_match(text) and not info.is_match(f"{text}~") and not info.is_match(f"~{text}")
+
+    stem = _RELEASE.sub("", name)
+    same = stem.replace(".", "-") == _RELEASE.sub("", info.id.lower()).replace(".", "-")
+    return same or listed_in_full(name) or listed_in_full(stem)
+
+
+def _price(listed: "ModelPrice") -> Price | None:
+    rates = (listed.input_mtok, listed.output_mtok, listed.cache_read_mtok, listed.cache_write_mtok)
+    if (
+        not (listed.input_mtok and listed.output_mtok)
+        or listed.requests_kcount
+        or listed.output_reasoning_mtok
+    ):
+        return None  # no rates, or charges that a Price cannot express
+    starts = {tier.start for rate in rates for tier in getattr(rate, "tiers", ())}
+    price, end = None, None
+    for start in sorted({0, *starts}, reverse=True):
+        sent, received, read, written = (_above(rate, start) for rate in rates)
+        price, end = Price(sent or 0, received or 0, read, written, long_from=end, long=price), start
+    return price
+
+
+def _above(rate: "Decimal | TieredPrices | None", tokens: int) -> float | None:
+    """The rate for a prompt just longer than `tokens`."""
+    if not isinstance(rate, Decimal | None):
+        rate = [rate.base, *(tier.price for tier in rate.tiers if tier.start <= tokens)][-1]
+    return None if rate is None else float(rate)

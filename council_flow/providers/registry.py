@@ -8,12 +8,9 @@ from council_flow.providers.base import Provider
 from council_flow.records.spec import Model
 
 _BUILTIN = {
-    "openai": "openai_chat:OpenAIChat",
-    "gemini": "openai_chat:OpenAIChat",
-    "xai": "openai_chat:OpenAIChat",
-    "openrouter": "openai_chat:OpenAIChat",
-    "anthropic": "anthropic_messages:AnthropicMessages",
-    "ollama": "ollama_chat:OllamaChat",
+    **dict.fromkeys(("openai", "gemini", "xai", "openrouter"), "http.openai:OpenAIProvider"),
+    "anthropic": "http.anthropic:AnthropicProvider",
+    "ollama": "http.ollama:OllamaProvider",
     "local": "local.provider:LocalProvider",
     "claude-cli": "agents.claude:ClaudeCli",
     "codex-cli": "agents.codex:CodexCli",

@@ -4,7 +4,7 @@ import pytest
 
 from council_flow.errors import UsageError
 from council_flow.model_ids import API_KEYS
-from council_flow.providers.endpoint import endpoint_for
+from council_flow.providers.http.endpoint import endpoint_for
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Model
 from tests.providers.calls import APIS, answered, at, call

@@ -15,7 +15,7 @@ from tests.providers.calls import APIS, REQUEST, answered, at, call
 from tests.support.server import Response
 
 each_api = pytest.mark.parametrize("api", APIS)
-AWKWARD = '{{ x }} {"a": 1} 架构\u2028师\x85\r\n\ndata: [DONE]\n\n\x1b[31m \ud83d end'
+AWKWARD = '{{ x }} {"a": 1} 架构\u2028师\x85\r\n\ndata: [DONE]\n\n\x1b[31m \U0001f600 end'
 
 
 def chunk(content=None, finish=None, **fields):
@@ -37,6 +37,13 @@ def test_a_reply_is_streamed_and_counted(server, api):
 def test_awkward_text_goes_both_ways_unchanged(server, api):
     server.script = lambda seen: Response(seen.prompt, piece=3)
     assert call(at(server, api), blocks=(AWKWARD,)).text == AWKWARD
+
+
+@each_api
+def test_half_a_surrogate_pair_is_sent_as_a_replacement_mark(server, api):
+    server.script = lambda seen: "Half \ud83d"
+    assert call(at(server, api), blocks=("Half \ud83d",)).text == "Half \ud83d"
+    assert server.requests[0].prompt == "Half \ufffd"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from council_flow.errors import UsageError
-from council_flow.providers.endpoint import endpoint_for
+from council_flow.providers.http.endpoint import endpoint_for
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Model
 from council_flow.records.usage import Usage

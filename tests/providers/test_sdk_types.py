@@ -64,3 +64,19 @@ def test_anthropic(server):
     assert reply.text == text == "Yes."
     ours, theirs = (seen.headers for seen in server.requests)
     assert all(ours[name] == theirs[name] for name in ("authorization", "anthropic-version"))
+
+
+def test_the_sdks_own_streams_lose_what_the_adapters_keep(server):
+    """The adapters read events themselves for these reasons. Once this fails, they may not have to."""
+    import anthropic
+    import openai
+
+    ask = {"model": "m", "messages": [], "max_tokens": 9, "stream": True}
+    with openai.OpenAI() as chat, anthropic.Anthropic() as claude:
+        server.script = lambda seen: Response("Yes.", stream=False)
+        assert list(chat.chat.completions.create(**ask)) == list(claude.messages.create(**ask)) == []
+        died = {"error": {"message": "Died"}, "usage": {"prompt_tokens": 10, "completion_tokens": 3}}
+        server.script = lambda seen: Response(events=[died])
+        with pytest.raises(openai.APIError) as caught:
+            list(chat.chat.completions.create(**ask))
+        assert caught.value.body == died["error"]

@@ -134,14 +134,14 @@ def test_editing_the_spec_and_its_files_does_not_affect_a_started_run(server, st
 def test_a_stored_reply_survives_even_if_its_seats_own_model_has_come_back(
     server, start, advance, monkeypatch
 ):
-    from council_flow.providers.openai_chat import OpenAIChat
+    from council_flow.providers.http.openai import OpenAIProvider
 
     async def unavailable(provider, notify):
         if provider.model.name == "a":
             raise council_flow.UsageError("cannot be set up")
 
     with monkeypatch.context() as patch:
-        patch.setattr(OpenAIChat, "prepare", unavailable)
+        patch.setattr(OpenAIProvider, "prepare", unavailable)
         start(write_spec("a", ["one"], models={"a": {"fallback": ["f"]}, "f": {}}))
     journal = Path("run/journal.jsonl")
     journal.write_bytes(b"".join(journal.read_bytes().splitlines(True)[: events("call-ended")[0]["seq"]]))

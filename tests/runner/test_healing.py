@@ -145,13 +145,13 @@ def test_a_prompt_that_outgrows_the_window_stops_before_the_call(server, start, 
 
 
 def test_a_provider_that_crashes_while_it_is_set_up_costs_only_its_own_turn(server, start, monkeypatch):
-    from council_flow.providers.openai_chat import OpenAIChat
+    from council_flow.providers.http.openai import OpenAIProvider
 
     async def crashing(provider, notify):
         if provider.model.name == "c":
             raise RuntimeError("no driver")
 
-    monkeypatch.setattr(OpenAIChat, "prepare", crashing)
+    monkeypatch.setattr(OpenAIProvider, "prepare", crashing)
     result = start(write_spec("abc", ["one"]))
     assert (result.missing, turns(server)) == (["one.c"], ["one.a", "one.b", "z"])
     assert "RuntimeError: no driver" in result.reason

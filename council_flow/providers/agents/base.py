@@ -5,12 +5,13 @@ import os
 import re
 import shutil
 from abc import abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 from council_flow.errors import StorageError, UsageError
+from council_flow.files import write_atomic
 from council_flow.limits import AGENT_OUTPUT_BYTES, MIB
 from council_flow.providers.agents import process
 from council_flow.providers.agents.process import Capture
@@ -42,30 +43,30 @@ class Call:
     session: str | None
 
 
-@dataclass(frozen=True)
-class Command:
-    arguments: tuple[str, ...]
-    env: Mapping[str, str] = field(default_factory=dict)
+Command = tuple[Sequence[str], Mapping[str, str]]
+"""A program's arguments, and the variables to add to its environment."""
+
+
+def flags(arguments: Sequence[str], but: Sequence[str] = ()) -> list[str]:
+    """Pick out the long options among `arguments`, for `doctor` to look for in the program's help."""
+    return [word for word in arguments if word.startswith("--") and word not in but]
 
 
 class NotStartedError(Exception):
-    """The call cannot be made safely, so nothing was sent."""
-
-    def __init__(self, failure: Failure) -> None:
-        self.failure = replace(failure, billed=False)
+    """The call cannot be made safely, so nothing was sent. The arguments are a failure's kind and message."""
 
 
 class AgentCli(Recoverable):
-    """An adapter writes `command` and `read`."""
+    """A provider that runs an installed program. A subclass writes `command` and `read`."""
 
     concurrency = 4
     timeout = 600.0
 
     program: ClassVar[str]
     install: ClassVar[str]
-    needs: ClassVar[Mapping[tuple[str, ...], tuple[str, ...]]]
-    """For `doctor`: arguments that list options, and the words that the list must hold."""
-    version_arguments: ClassVar[tuple[str, ...]] = ("--version",)
+    needs: ClassVar[Mapping[str, Sequence[str]]]
+    """For `doctor`: the arguments that list options, and the words that the list must hold."""
+    version_arguments: ClassVar[str] = "--version"
     attaches_files: ClassVar[bool] = False
     """Whether `@path` uploads that file with no switch to stop it. Such a program never sees an `@`."""
     takes_system_file: ClassVar[bool] = True
@@ -76,7 +77,7 @@ class AgentCli(Recoverable):
 
     @abstractmethod
     def read(self, capture: Capture, before: Session | None) -> Reply:
-        """The reply, with this call's own usage and the session that it names. May raise `ShapeError`."""
+        """Read the reply, this call's own usage and the session that it names. May raise `ShapeError`."""
 
     def check(self) -> None:
         self._executable()
@@ -87,7 +88,7 @@ class AgentCli(Recoverable):
         except UsageError as error:
             return Reply(failure=Failure("bad-request", error.message, error.help, billed=False))
         except NotStartedError as error:
-            return Reply(failure=error.failure)
+            return Reply(failure=replace(self.fail(*error.args), billed=False))
         if not reply.failure:
             on_text(reply.text)
         return reply
@@ -104,11 +105,15 @@ class AgentCli(Recoverable):
     def fail(self, kind: FailureKind, message: str) -> Failure:
         return failure(self.program, kind, message)
 
+    def tool_use(self, what: str) -> Failure:
+        fix = f"run `council doctor`: a managed policy or this `{self.program}` may have left tools on"
+        return Failure("auth", f"members have no permission to use tools, but {what}", fix)
+
     def model_arguments(self) -> tuple[str, ...]:
         return ("--model", self.model.name) if self.model.name else ()
 
     def _executable(self) -> str:
-        """The program's path. A spec chooses a model's name and nothing else about the command."""
+        """Find the program. A spec chooses a model's name and nothing else about the command."""
         model = self.model
         for key in ("params", "base_url", "api_key_env"):
             if getattr(model, key):
@@ -128,18 +133,19 @@ class AgentCli(Recoverable):
         if request.call_dir is None or request.seat_dir is None:
             raise UsageError(f"{self.model.id} needs a run directory")
         folder, workspace = request.call_dir.absolute(), request.seat_dir.absolute() / self.program
+        session = request.session.id if request.session else None
+        call = Call(executable, folder, workspace, folder / "prompt.txt", folder / "system.txt", session)
         try:
-            process.make_folder(workspace)
-            system = process.write_private(folder / "system.txt", request.system or DEFAULT_SYSTEM)
-            prompt = process.write_private(folder / "prompt.txt", self._prompt(request))
-            session = request.session.id if request.session else None
-            call = Call(executable, folder, workspace, prompt, system, session)
-            command = await self.command(call)
+            for place in (*reversed(folder.parents), folder, *reversed(workspace.parents), workspace):
+                place.mkdir(mode=0o700, exist_ok=True)  # `parents=True` would not keep them private
+            write_atomic(call.system, request.system or DEFAULT_SYSTEM)
+            write_atomic(call.prompt, self._prompt(request))
+            arguments, variables = await self.command(call)
             # The run directory is usually inside the project, and the ceiling keeps git from finding that.
             where = {"PWD": str(workspace), "GIT_CEILING_DIRECTORIES": str(workspace.parent)}
-            env = {**os.environ, **where, "NO_COLOR": "1", **command.env}
-            argv = (executable, *command.arguments)
-            return await process.run(argv, env=env, cwd=workspace, stdin=prompt, folder=folder)
+            env = {**os.environ, **where, "NO_COLOR": "1", **variables}
+            argv = (executable, *arguments)
+            return await process.run(argv, env=env, cwd=workspace, stdin=call.prompt, folder=folder)
         except OSError as error:
             if error.filename == executable:
                 raise UsageError(f"cannot start {executable}: {error.strerror}", self.install) from None
@@ -195,7 +201,7 @@ class AgentCli(Recoverable):
         return reported(self.program, f"`{self.program}` exited {capture.exit_code}: {said}")
 
     def _problem(self, reply: Reply, capture: Capture, before: Session | None) -> Failure | None:
-        """What is wrong with a result that calls itself a success."""
+        """Find what is wrong with a result that calls itself a success."""
         if capture.exit_code:
             return replace(self._exit_failure(capture), billed=True)
         if not reply.text.strip():

@@ -1,6 +1,6 @@
 """`claude-cli`: Claude Code in print mode."""
 
-from council_flow.providers.agents.base import AgentCli, Call, Command
+from council_flow.providers.agents.base import AgentCli, Call, Command, flags
 from council_flow.providers.agents.process import Capture
 from council_flow.providers.agents.results import (
     Json,
@@ -10,7 +10,6 @@ from council_flow.providers.agents.results import (
     optional,
     parse_lines,
     reported,
-    tool_use,
 )
 from council_flow.providers.base import Reply
 from council_flow.records.usage import Failure, Session
@@ -21,12 +20,8 @@ _ARGUMENTS = (
     *("--safe-mode", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
     *("--setting-sources", "", "--permission-mode", "dontAsk", "--max-turns", "1"),
 )
-_NEEDS: dict[tuple[str, ...], tuple[str, ...]] = {
-    ("--help",): (
-        *("--output-format", "--safe-mode", "--tools", "--strict-mcp-config", "--disable-slash-commands"),
-        *("--setting-sources", "--permission-mode", "--resume", "--no-session-persistence"),
-    )
-}
+_UNLISTED = ("--verbose", "--max-turns")
+_NEEDS = {"--help": [*flags(_ARGUMENTS, but=_UNLISTED), "--resume", "--no-session-persistence"]}
 _ENV = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or `@path` uploads that file, from anywhere on the disk
     "CLAUDE_CODE_MAX_RETRIES": "0",
@@ -48,9 +43,7 @@ class ClaudeCli(AgentCli):
         elif self.model.session == "fresh":
             arguments.append("--no-session-persistence")
         limit = self.model.max_output_tokens
-        return Command(
-            tuple(arguments), _ENV | ({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit)} if limit else {})
-        )
+        return arguments, _ENV | ({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit)} if limit else {})
 
     def read(self, capture: Capture, before: Session | None) -> Reply:
         events = parse_lines(capture.stdout)
@@ -71,12 +64,12 @@ class ClaudeCli(AgentCli):
 
     def _tools(self, events: list[Json], result: Json) -> Failure | None:
         if optional(result, "permission_denials", list):
-            return tool_use(self.program, "`claude` asked for one and was denied")
+            return self.tool_use("`claude` asked for one and was denied")
         for event in events:
             if event.get("subtype") == "init" and (event.get("tools") or event.get("mcp_servers")):
-                return tool_use(self.program, "`claude` started with tools or MCP servers")
+                return self.tool_use("`claude` started with tools or MCP servers")
             if any(optional(block, "type", str).endswith("tool_use") for block in _blocks(event)):
-                return tool_use(self.program, "the model called one")
+                return self.tool_use("the model called one")
         return None
 
     def _ending(self, result: Json, pieces: int) -> Failure | None:
@@ -104,7 +97,7 @@ def _blocks(event: Json) -> list[Json]:
 
 
 def _pieces(events: list[Json]) -> list[str]:
-    """The text of each message from the model. The program's own error messages are none of these."""
+    """Collect the text of each message from the model. The program's own error messages are none of these."""
     texts: dict[str, str] = {}
     for event in events:
         for block in _blocks(event):

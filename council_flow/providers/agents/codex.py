@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
+from council_flow.files import write_atomic
 from council_flow.providers.agents import process
 from council_flow.providers.agents.base import AgentCli, Call, Command, NotStartedError
 from council_flow.providers.agents.process import Capture
@@ -17,7 +18,6 @@ from council_flow.providers.agents.results import (
     parse_lines,
     reported,
     since,
-    tool_use,
 )
 from council_flow.providers.base import Reply
 from council_flow.records.usage import Failure, Session, Usage
@@ -29,9 +29,9 @@ FEATURES = (
 )
 _OPTIONS = ("--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
 _NEEDS = {
-    ("exec", "resume", "--help"): (*_OPTIONS, "--ephemeral", "--disable", "--config"),
-    ("debug", "models", "--help"): ("--bundled",),
-    ("features", "list"): FEATURES,
+    "exec resume --help": (*_OPTIONS, "--ephemeral", "--disable", "--config"),
+    "debug models --help": ("--bundled",),
+    "features list": FEATURES,
 }
 _SETTINGS = {
     "web_search": "disabled",
@@ -66,7 +66,7 @@ class CodexCli(AgentCli):
 
     async def command(self, call: Call) -> Command:
         self._catalog = self._catalog or await self._tool_free_catalog(call)
-        catalog = process.write_private(call.workspace.with_name("codex-models.json"), self._catalog)
+        write_atomic(catalog := call.workspace.with_name("codex-models.json"), self._catalog)
         settings = {
             **_SETTINGS,
             "model_instructions_file": str(call.system),
@@ -81,15 +81,13 @@ class CodexCli(AgentCli):
             arguments += ["--disable", feature]
         for key, value in settings.items():
             arguments += ["-c", f"{key}={json.dumps(value, ensure_ascii=False)}"]  # such JSON is also TOML
-        return Command((*arguments, *self.model_arguments(), *filter(None, [call.session]), "-"))
+        return (*arguments, *self.model_arguments(), *filter(None, [call.session]), "-"), {}
 
     async def _tool_free_catalog(self, call: Call) -> str:
-        """The program's list of models, without the tools that no flag turns off."""
+        """Fetch the program's list of models, without the tools that no flag turns off."""
         argv = (call.executable, "debug", "models", "--bundled")
         with tempfile.TemporaryDirectory() as scratch:
-            listed = await process.run(
-                argv, env=os.environ, cwd=call.workspace, stdin=Path(os.devnull), folder=Path(scratch)
-            )
+            listed = await process.run(argv, env=os.environ, cwd=call.workspace, folder=Path(scratch))
         try:
             catalog = parse(listed.stdout)
             for model in need(catalog, "models", list):
@@ -101,7 +99,7 @@ class CodexCli(AgentCli):
             message = (
                 f"cannot turn tools off: `codex debug models --bundled` gave no list of models ({error})"
             )
-            raise NotStartedError(self.fail("protocol", message)) from None
+            raise NotStartedError("protocol", message) from None
         return json.dumps(catalog)
 
     def read(self, capture: Capture, before: Session | None) -> Reply:
@@ -127,14 +125,14 @@ class CodexCli(AgentCli):
     def _failure(self, events: list[Json], ending: Json) -> Failure | None:
         for event in events:
             if "item" in event and (kind := need(event["item"], "type", str)) not in _HARMLESS_ITEMS:
-                return tool_use(self.program, f"`codex` reported a `{kind}`")
+                return self.tool_use(f"`codex` reported a `{kind}`")
         if ending["type"] == "turn.failed":
             return reported(self.program, need(need(ending, "error", dict), "message", str))
         return None
 
 
 def _totals(usage: Json) -> Usage | None:
-    """The whole thread's tokens so far."""
+    """Read the whole thread's tokens so far."""
     if not usage:
         return None
     return Usage(

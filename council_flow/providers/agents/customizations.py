@@ -5,7 +5,6 @@ Only paths are reported. The files may hold keys.
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 HOME_VARIABLES = {
@@ -111,34 +110,27 @@ _POLICY_VARIABLES = {
 }
 
 
-@dataclass(frozen=True)
-class Customization:
-    kind: str
-    source: str
-    """A path, or the name of an environment variable."""
-
-
-def may_apply(program: str, project: Path) -> list[Customization]:
-    """What the program can still load, or be steered by, during a council's calls."""
+def may_apply(program: str, project: Path) -> list[dict[str, str]]:
+    """List what the program can still load, or be steered by, during a council's calls."""
     variables = (
         (POLICY, _POLICY_VARIABLES.get(program)),
         ("another server", _SERVER_VARIABLES.get(program)),
         *(("a key that may be billed instead of the subscription", name) for name in _BILLED_KEYS[program]),
     )
-    named = [Customization(kind, name) for kind, name in variables if name and os.environ.get(name)]
+    named = [{"kind": kind, "source": name} for kind, name in variables if name and os.environ.get(name)]
     return _found(program, _STILL_READ[program], project) + named
 
 
-def switched_off(program: str, project: Path) -> list[Customization]:
-    """What the user has set up, and a council's calls do not load."""
+def switched_off(program: str, project: Path) -> list[dict[str, str]]:
+    """List what the user has set up and a council's calls do not load."""
     return _found(program, _SWITCHED_OFF[program], project)
 
 
-def _found(program: str, places: _Places, project: Path) -> list[Customization]:
+def _found(program: str, places: _Places, project: Path) -> list[dict[str, str]]:
     folders = {"own": _own_folder(program), "home": Path.home(), "project": project}
     paths = ((kind, Path(place.format(**folders))) for kind, place in places)
-    found = (Customization(name, str(path)) for kind, path in paths for name in _kinds(kind, path))
-    return list(dict.fromkeys(found))  # the project may be the home
+    found = dict.fromkeys((name, str(path)) for kind, path in paths for name in _kinds(kind, path))
+    return [{"kind": kind, "source": path} for kind, path in found]  # once, if the project is the home
 
 
 def _own_folder(program: str) -> Path:

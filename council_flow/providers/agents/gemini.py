@@ -3,26 +3,23 @@
 import json
 import re
 
+from council_flow.files import write_atomic
 from council_flow.limits import MIB
-from council_flow.providers.agents.base import AgentCli, Call, Command, NotStartedError
-from council_flow.providers.agents.process import Capture, write_private
-from council_flow.providers.agents.results import Json, need, optional, parse, reported, tool_use
+from council_flow.providers.agents.base import AgentCli, Call, Command, NotStartedError, flags
+from council_flow.providers.agents.process import Capture
+from council_flow.providers.agents.results import Json, need, optional, parse, reported
 from council_flow.providers.base import Reply
 from council_flow.records.usage import Failure, Session, Usage
 
 STDIN_BYTES = 8 * MIB
 """The program drops the rest of a longer prompt, and carries on."""
 
-_NEEDS: dict[tuple[str, ...], tuple[str, ...]] = {
-    ("--help",): (
-        "--output-format",
-        "--skip-trust",
-        "--policy",
-        "--extensions",
-        "--allowed-mcp-server-names",
-        "--resume",
-    )
-}
+# The policy's path is relative, because the program would split a run directory's name at a comma.
+_ARGUMENTS = (
+    *("--output-format", "json", "--skip-trust", "--policy", ".gemini/deny.toml"),
+    *("--extensions", "none", "--allowed-mcp-server-names", "__none__"),
+)
+_NEEDS = {"--help": [*flags(_ARGUMENTS), "--resume"]}
 _DENY_ALL = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
 _SETTINGS = {
     "tools": {"core": [], "sandbox": False},
@@ -59,25 +56,14 @@ class GeminiCli(AgentCli):
     async def command(self, call: Call) -> Command:
         if call.prompt.stat().st_size > STDIN_BYTES:
             message = f"the prompt is larger than the {STDIN_BYTES // MIB} MiB that `gemini` reads"
-            raise NotStartedError(self.fail("overflow", message))
-        write_private(call.workspace / ".gemini" / "settings.json", json.dumps(_SETTINGS))
-        write_private(call.workspace / ".gemini" / "deny.toml", _DENY_ALL)
-        # The policy's path is relative, because the program would split a run directory's name at a comma.
-        arguments = ["--output-format", "json", "--skip-trust", "--policy", ".gemini/deny.toml"]
-        arguments += [
-            "--extensions",
-            "none",
-            "--allowed-mcp-server-names",
-            "__none__",
-            *self.model_arguments(),
-        ]
+            raise NotStartedError("overflow", message)
+        write_atomic(call.workspace / ".gemini" / "settings.json", json.dumps(_SETTINGS))
+        write_atomic(call.workspace / ".gemini" / "deny.toml", _DENY_ALL)
+        write_atomic(log := call.folder / _LOG, "")
+        arguments = [*_ARGUMENTS, *self.model_arguments()]
         if call.session:
             arguments += ["--resume", call.session]
-        files = {
-            "GEMINI_SYSTEM_MD": str(call.system),
-            "GEMINI_TELEMETRY_OUTFILE": str(write_private(call.folder / _LOG, "")),
-        }
-        return Command(tuple(arguments), _ENV | files)
+        return arguments, _ENV | {"GEMINI_SYSTEM_MD": str(call.system), "GEMINI_TELEMETRY_OUTFILE": str(log)}
 
     def read(self, capture: Capture, before: Session | None) -> Reply:
         # After an API error the result is the end of standard error, below a stack trace.
@@ -95,7 +81,7 @@ class GeminiCli(AgentCli):
 
     def _failure(self, result: Json, finish: str | None) -> Failure | None:
         if optional(optional(optional(result, "stats", dict), "tools", dict), "totalCalls", int):
-            return tool_use(self.program, "the model called one")
+            return self.tool_use("the model called one")
         if finish in ("MAX_TOKENS", "length"):
             return self.fail("truncated", "the reply reached its token limit")
         if finish not in (None, "STOP", "stop"):
@@ -110,7 +96,7 @@ class GeminiCli(AgentCli):
 
 
 def _finish_reason(capture: Capture) -> str | None:
-    """Of the last request: any before it only chose the model."""
+    """Find the finish reason of the last request: any before it only chose the model."""
     log = capture.folder / _LOG
     reasons = _FINISH_REASON.findall(log.read_text("utf-8", "replace")) if log.exists() else []
     return reasons[-1] if reasons else None

@@ -1,6 +1,6 @@
 """`grok-cli`: xAI's Grok Build, headless. Untested against the real program."""
 
-from council_flow.providers.agents.base import AgentCli, Call, Command
+from council_flow.providers.agents.base import AgentCli, Call, Command, flags
 from council_flow.providers.agents.process import Capture
 from council_flow.providers.agents.results import (
     Json,
@@ -10,7 +10,6 @@ from council_flow.providers.agents.results import (
     optional,
     parse,
     reported,
-    tool_use,
 )
 from council_flow.providers.base import Reply
 from council_flow.records.usage import Failure, Session
@@ -22,27 +21,8 @@ _ARGUMENTS = (
     *("--permission-mode", "dontAsk", "--deny", "MCPTool"),
     *("--no-subagents", "--no-memory", "--no-plan", "--disable-web-search", "--no-auto-update"),
 )
-_NEEDS: dict[tuple[str, ...], tuple[str, ...]] = {
-    ("--help",): (
-        *(
-            "--prompt-file",
-            "--output-format",
-            "--verbatim",
-            "--max-turns",
-            "--sandbox",
-            "--tools",
-            "--resume",
-        ),
-        *(
-            "--disallowed-tools",
-            "--permission-mode",
-            "--deny",
-            "--no-subagents",
-            "--no-plan",
-            "--disable-web-search",
-        ),
-    )
-}
+_UNLISTED = ("--no-memory", "--no-auto-update")
+_NEEDS = {"--help": ["--prompt-file", "--resume", *flags(_ARGUMENTS, but=_UNLISTED)]}
 _SWITCHED_OFF = (
     *("MEMORY", "SUBAGENTS", "WEB_FETCH", "WRITE_FILE", "TOOL_SEARCH", "LSP_TOOLS", "MAX_RETRIES"),
     *("CLAUDE_HOOKS_ENABLED", "CLAUDE_MCPS_ENABLED", "CURSOR_HOOKS_ENABLED", "CURSOR_MCPS_ENABLED"),
@@ -53,7 +33,7 @@ class GrokCli(AgentCli):
     program = "grok"
     install = "install xAI's Grok Build and log in; an unrelated program has the same name"
     needs = _NEEDS
-    version_arguments = ("version", "--json")
+    version_arguments = "version --json"
     attaches_files = True  # even with `--verbatim`, and from anywhere on the disk
     takes_system_file = False
 
@@ -62,7 +42,7 @@ class GrokCli(AgentCli):
         arguments += self.model_arguments()
         if call.session:
             arguments += ["--resume", call.session]
-        return Command(tuple(arguments), {f"GROK_{name}": "0" for name in _SWITCHED_OFF})
+        return arguments, {f"GROK_{name}": "0" for name in _SWITCHED_OFF}
 
     def read(self, capture: Capture, before: Session | None) -> Reply:
         result = parse(capture.stdout)
@@ -85,9 +65,9 @@ class GrokCli(AgentCli):
         if reason == "refusal":
             return self.fail("refused", "the model refused")
         if reason == "cancelled":
-            return tool_use(self.program, "`grok` cancelled the turn, as it may when one is denied")
+            return self.tool_use("`grok` cancelled the turn, as it may when one is denied")
         if reason == "maxturnrequests" or optional(result, "num_turns", int) > 1:
-            return tool_use(self.program, "`grok` needed a second turn")
+            return self.tool_use("`grok` needed a second turn")
         if reason != "endturn":
             raise ShapeError(f"it ended with {stop!r}")
         return None

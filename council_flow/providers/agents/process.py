@@ -9,9 +9,10 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from council_flow import posix
+from council_flow.files import private, write_atomic
 from council_flow.limits import AGENT_OUTPUT_BYTES
 
 STDOUT, STDERR, RECORD = "stdout", "stderr", "process.json"
@@ -31,33 +32,21 @@ class Capture:
     stdout: str
     stderr: str
     exit_code: int | None
-    """`None` when nobody saw it exit by itself."""
+    """The exit code, or `None` when nobody saw the program exit by itself."""
     overflowed: bool
 
 
-def make_folder(path: Path) -> None:
-    """Create a folder and its missing parents, each private to the user."""
-    for folder in reversed((path, *path.parents)):
-        if not folder.is_dir():
-            folder.mkdir(mode=0o700, exist_ok=True)
-
-
-def write_private(path: Path, text: str) -> Path:
-    """Replace a file in one step, since another call of the same seat may be reading it."""
-    make_folder(path.parent)
-    draft = path.with_name(f"{path.name}.draft")
-    with _create(draft) as file:
-        file.write(text.encode("utf-8", "replace"))
-    return draft.replace(path)
-
-
 async def run(
-    argv: Sequence[str], *, env: Mapping[str, str], cwd: Path, stdin: Path, folder: Path
+    argv: Sequence[str], *, env: Mapping[str, str], cwd: Path, folder: Path, stdin: Path = Path(os.devnull)
 ) -> Capture:
     """Run `argv` until it exits, writes too much or is cancelled. Nothing that it started stays behind."""
     record: dict[str, Any] = {"argv": list(argv), "host": platform.node()}
-    write_private(folder / RECORD, json.dumps(record))
-    with stdin.open("rb") as source, _create(folder / STDOUT) as out, _create(folder / STDERR) as err:
+    write_atomic(folder / RECORD, json.dumps(record))
+    with (
+        stdin.open("rb") as source,
+        open(folder / STDOUT, "wb", opener=private) as out,
+        open(folder / STDERR, "wb", opener=private) as err,
+    ):
         # The program inherits this lock, and the kernel drops it when the last writer is gone.
         # Unlike a process id, it cannot come to mean another process.
         posix.hold(out)
@@ -66,7 +55,7 @@ async def run(
         )
     try:
         record["pid"] = child.pid
-        write_private(folder / RECORD, json.dumps(record))
+        write_atomic(folder / RECORD, json.dumps(record))
         while child.poll() is None and not _overflowed(folder):
             await asyncio.sleep(POLL_SECONDS)
     finally:
@@ -78,12 +67,12 @@ async def run(
             posix.end_group(child, force=True)
             child.wait()
             _tidy(folder)
-            write_private(folder / RECORD, json.dumps(record))
+            write_atomic(folder / RECORD, json.dumps(record))
     return read_capture(folder)
 
 
 def read_capture(folder: Path) -> Capture:
-    """The output so far. A file that is not there is empty."""
+    """Read the output so far. A file that is not there counts as empty."""
     stdout, stderr = (
         _without_keys(_head(folder / name)).decode("utf-8", "replace") for name in (STDOUT, STDERR)
     )
@@ -92,7 +81,7 @@ def read_capture(folder: Path) -> Capture:
 
 
 def salvage(folder: Path) -> Capture:
-    """The output of a call whose runner may have died before it could take the keys out."""
+    """Read the output of a call whose runner may have died before it could take the keys out."""
     if not may_be_running(folder):
         _tidy(folder)
     return read_capture(folder)
@@ -112,10 +101,6 @@ async def _ask_to_end(child: "subprocess.Popen[bytes]") -> None:
         await asyncio.sleep(POLL_SECONDS)
 
 
-def _create(path: Path) -> IO[bytes]:
-    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600))
-
-
 def _record(folder: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((folder / RECORD).read_bytes()))
@@ -129,7 +114,7 @@ def _overflowed(folder: Path) -> bool:
 
 
 def _head(path: Path) -> bytes:
-    """Enough of a file to show that it is past the limit."""
+    """Read no more of a file than shows that it is past the limit."""
     if not path.exists():
         return b""
     with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""What the adapters share in reading a program's JSON and naming its failures."""
+"""Reads an agent CLI's JSON, and names the failures that it reports."""
 
 import json
 import re
@@ -74,12 +74,12 @@ def need(data: Any, key: str, kind: type[T]) -> T:
 
 
 def optional(data: Any, key: str, kind: type[T]) -> T:
-    """Like `need`, but a missing or null field is empty, or zero."""
+    """Read a field as `need` does, taking a missing or null one as empty, or zero."""
     return kind() if isinstance(data, dict) and data.get(key) is None else need(data, key, kind)
 
 
 def bucketed_usage(result: Json) -> Usage | None:
-    """Usage whose `input_tokens` leaves the cached tokens out."""
+    """Read a result's usage, whose `input_tokens` leaves the cached tokens out."""
     if not (usage := optional(result, "usage", dict)):
         return None
     read = optional(usage, "cache_read_input_tokens", int)
@@ -94,7 +94,7 @@ def bucketed_usage(result: Json) -> Usage | None:
 
 
 def since(totals: Usage, before: Usage | None) -> Usage:
-    """One call's share of a running total. A total that fell has started again."""
+    """Take one call's share of a running total. A total that fell has started again."""
     if before is None or totals.input < before.input or totals.output < before.output:
         return totals
     names = (field.name for field in fields(Usage) if field.name != "usd")
@@ -120,13 +120,8 @@ def reported(program: str, message: str, status: int = 0) -> Failure:
     return failure(program, kind, message)
 
 
-def tool_use(program: str, what: str) -> Failure:
-    help = f"run `council doctor`: a managed policy or this version of `{program}` may have left tools on"
-    return Failure("auth", f"members have no permission to use tools, but {what}", help)
-
-
 def last_words(capture: Capture) -> str:
-    """The end of standard error without stack frames, and where the rest is."""
+    """Quote the end of standard error without stack frames, and where the rest is."""
     lines = [line.strip() for line in capture.stderr.split("\n") if not re.match(r"\s+at |\s*$", line)]
     whole, end = " ".join(lines), " ".join(lines[-_STDERR_LINES:])[-_STDERR_CHARACTERS:]
     return end if end == whole else f"... {end} (all of it is in {capture.folder / STDERR})"

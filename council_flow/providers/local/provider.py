@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from council_flow.errors import UsageError
-from council_flow.providers.base import OnText, Provider, Reply, Request
+from council_flow.providers.base import OnText, Provider, Reply, Request, check_params
 from council_flow.providers.local import advice, catalog, completion, store
 from council_flow.providers.local.engine import Engine, engine_for, threads
 from council_flow.providers.local.header import trained_window
-from council_flow.providers.params import check_params
 from council_flow.records.usage import Failure
 
 T = TypeVar("T")

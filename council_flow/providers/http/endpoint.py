@@ -1,7 +1,10 @@
 """Where a model's requests go, and the one key that may go with them."""
 
+import functools
 import os
 import re
+import ssl
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,16 +28,26 @@ _OLLAMA_PORT = 11434
 _REAL_KEY_LENGTH = 16
 """A shorter key may be a placeholder such as `none`, which is also a word."""
 _HIDDEN = "[key hidden]"
+_PLAIN_HEADERS = re.compile("host|accept(-encoding)?|content-(type|length)|user-agent|anthropic-version")
+_SDK_FLAG = "x-stainless-raw-response"
+"""The header by which an SDK tells itself to leave a response unread."""
+_TIMEOUT = httpx2.Timeout(None, connect=20)
+"""The runner times a call. Only connecting is timed here, because that failure is known to be free."""
+_trusting_context = functools.cache(httpx2.create_ssl_context)
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A server's address and its key."""
+
     url: str = field(repr=False)
     key: str = field(repr=False)
-    """Empty when none is sent."""
+    """The key to send, which is empty when there is none."""
     key_variable: str | None
     url_source: str
     """What to edit to change the URL."""
+    own_account: bool
+    """Whether this is the user's account with the SDK's maker, which gets the environment's headers."""
 
     @property
     def host(self) -> str:
@@ -58,7 +71,7 @@ class Endpoint:
 
 
 def endpoint_for(model: Model) -> Endpoint:
-    """Raises `UsageError` for a bad URL, or a key that is needed and missing."""
+    """Find a model's endpoint. Raises `UsageError` for a bad URL, or a key that is needed and missing."""
     url, source = _url(model)
     # A spec chooses `base_url`, and may be a stranger's, so it gets only a key that it names.
     variable = model.api_key_env or (None if model.base_url else API_KEYS.get(model.provider))
@@ -72,7 +85,43 @@ def endpoint_for(model: Model) -> Endpoint:
             f"{variable} holds a line break or another character that no key has",
             f"copy the key again, then export {variable}=YOUR_KEY",
         )
-    return Endpoint(url, key, variable, source)
+    return Endpoint(
+        url, key, variable, source, model.provider in ("openai", "anthropic") and not model.base_url
+    )
+
+
+def new_client(
+    endpoint: Endpoint, on_response: Callable[[httpx2.Response], Awaitable[None]]
+) -> httpx2.AsyncClient:
+    """Make the HTTP client beneath an SDK. It follows no redirect, and sends each key only to its owner.
+
+    An SDK adds headers from the environment: an organisation, a project, a gateway's token. They go only to
+    the user's own account. Anywhere else gets the endpoint's key alone.
+    """
+
+    async def filter_headers(request: httpx2.Request) -> None:
+        for name in () if endpoint.own_account else set(request.headers) - {"authorization", _SDK_FLAG}:
+            if not _PLAIN_HEADERS.fullmatch(name):
+                del request.headers[name]
+        if endpoint.key:
+            request.headers["authorization"] = f"Bearer {endpoint.key}"
+        elif not (request.url.username or request.url.password):
+            request.headers.pop("authorization", None)
+
+    secure = endpoint.url.lower().startswith("https:")
+    try:
+        return httpx2.AsyncClient(
+            # Plain HTTP gets a context that trusts nobody, which spares loading the certificates.
+            verify=_trusting_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            trust_env=not is_loopback(endpoint.url),  # a proxy would take a local prompt off the machine
+            timeout=_TIMEOUT,
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+            follow_redirects=False,
+            event_hooks={"request": [filter_headers], "response": [on_response]},
+        )
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        fix = "check HTTPS_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE"
+        raise UsageError(f"cannot set up a connection to {endpoint.host}: {error}", fix) from None
 
 
 def _url(model: Model) -> tuple[str, str]:

@@ -1,11 +1,15 @@
 """A reply as it arrives over HTTP, and the judgement of whether it is whole."""
 
+import json
 from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator
 from typing import Any
+
+import httpx2
 
 from council_flow.limits import MIB, REPLY_BYTES
 from council_flow.providers.base import OnText
-from council_flow.providers.faults import excerpt
+from council_flow.providers.http.faults import excerpt
 from council_flow.records.usage import Failure, Usage
 from council_flow.text import byte_size
 
@@ -14,6 +18,9 @@ _TRUNCATED = ("length", "max_tokens")
 _WINDOW_FULL = ("model_context_window_exceeded", "model_length")
 _BLOCKED = ("content_filter", "refusal", "safety", "recitation", "blocklist", "prohibited_content", "spii")
 _TOOL_USE = ("tool_calls", "function_call", "tool_use", "pause_turn")
+BODY_BYTES = 8 * REPLY_BYTES
+"""Room for the longest reply with every character escaped."""
+_decode = json.JSONDecoder(parse_constant=str).decode  # NaN could not be stored as JSON
 
 TOO_LONG = Failure(
     "overflow",
@@ -30,8 +37,15 @@ class Malformed(Exception):
     """The server sent something that its API does not define. The argument is that text."""
 
 
+class Rejected(Exception):
+    """The server answered with an error status or a redirect."""
+
+    def __init__(self, response: httpx2.Response, body: Any) -> None:
+        self.status, self.headers, self.body = response.status_code, response.headers, body
+
+
 class Incoming(ABC):
-    """Gathers one reply. A subclass knows one API's events."""
+    """One reply, gathered from its events. A subclass knows one API's events."""
 
     def __init__(self, on_text: OnText) -> None:
         self.finish: str | None = None
@@ -53,7 +67,45 @@ class Incoming(ABC):
 
     @abstractmethod
     def usage(self) -> Usage | None:
-        """`None` unless the counts are final, since running ones would understate the cost."""
+        """The tokens used, or `None` unless the counts are final: running ones would understate the cost."""
+
+    async def events(self, response: httpx2.Response) -> AsyncGenerator[str]:
+        """Yield the data of each server-sent event, or the one body of a server that does not stream.
+
+        The SDKs' own streams read a line of any length, find nothing in a plain body, and drop the usage that
+        comes with an error. So this uses the reader of the HTTP library beneath them.
+        """
+        if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+            yield await _body(response)
+            return
+        try:
+            async for event in httpx2.EventSource(response, max_event_size=BODY_BYTES):
+                yield event.data
+        except httpx2.SSEError:
+            raise TooLong from None
+
+    def take_text(self, data: str) -> None:
+        """Parse the text of one event and add it."""
+        data = data.strip()
+        self.done |= data == "[DONE]"
+        if self.done or not data:
+            return
+        event = _parsed(data)
+        if isinstance(event, dict):
+            if event.get("error") or event.get("object") == "error":
+                self.error = event
+            self.take(event)
+        elif not (self.finish or self.error):
+            raise Malformed(data)
+
+    def raw(self) -> dict[str, Any]:
+        return {
+            "finish_reason": self.finish,
+            "usage": self.reported,
+            "reasoning": "".join(self.reasoning),
+            "refusal": self.refusal,
+            "error": self.error,
+        }
 
     def add_text(self, piece: str) -> None:
         if piece:
@@ -96,6 +148,34 @@ class Incoming(ABC):
             held = "reasoning but no answer" if self.reasoning else "no text"
             return Failure("empty", f"the reply holds {held}", retry=True)
         return None
+
+
+async def reject_errors(response: httpx2.Response) -> None:
+    """Raise `Rejected` for an error status before an SDK sees it, since an SDK reads a body of any size."""
+    if not response.is_success:
+        try:
+            text = await _body(response)
+        except (TooLong, httpx2.RequestError):
+            text = "an unreadable body"
+        raise Rejected(response, _parsed(text))
+
+
+def _parsed(text: str) -> Any:
+    """The JSON value in `text`, or the text itself if it holds none."""
+    try:
+        value = _decode(text)
+    except (ValueError, RecursionError):
+        return text
+    return value[0] if isinstance(value, list) and len(value) == 1 else value  # Gemini wraps errors in a list
+
+
+async def _body(response: httpx2.Response) -> str:
+    data = bytearray()
+    async for chunk in response.aiter_bytes():
+        data += chunk
+        if len(data) > BODY_BYTES:
+            raise TooLong
+    return data.decode("utf-8-sig", "replace")
 
 
 def section(data: dict[str, Any], name: str) -> dict[str, Any]:

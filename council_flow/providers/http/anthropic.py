@@ -1,27 +1,21 @@
 """Anthropic's Messages API."""
 
-import re
-from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import httpx2
 
 from council_flow.errors import UsageError
-from council_flow.providers.base import OnText, Reply, Request
-from council_flow.providers.blocks import CACHE_CONTROL, text_parts
-from council_flow.providers.http_provider import Body, HttpProvider, Post, through_sdk
-from council_flow.providers.incoming import Incoming, amount, objects, section, string, tokens
-from council_flow.providers.strict_schema import strict
-from council_flow.providers.transport import TIMEOUT
+from council_flow.providers.base import OnText, Request
+from council_flow.providers.http.incoming import Incoming, amount, objects, section, string, tokens
+from council_flow.providers.http.outgoing import CACHE_CONTROL, Body, strict, text_parts
+from council_flow.providers.http.provider import HttpProvider
 from council_flow.records.usage import Usage
 
 _SAMPLING = ("temperature", "top_p", "top_k")
-_NO_FORMAT = re.compile(r"output.format|output_config\.format|structured output|schema is too", re.IGNORECASE)
 
 
-class AnthropicMessages(HttpProvider):
-    sdk_maker = "anthropic"
-    _lacks_format = False
+class AnthropicProvider(HttpProvider):
+    optional: ClassVar = {"format": r"output.format|output_config\.format|structured output|schema is too"}
 
     def check(self) -> None:
         super().check()
@@ -32,19 +26,19 @@ class AnthropicMessages(HttpProvider):
                     "remove it; `output_config: {effort: low}` and `thinking` steer these models",
                 )
 
-    def connect(self, client: httpx2.AsyncClient) -> Post:
+    def connect(self, client: httpx2.AsyncClient) -> Any:
         import anthropic
 
-        sdk = anthropic.AsyncAnthropic(
-            api_key=self.endpoint.key or "unsent",  # without one it would look for tokens and profiles
-            base_url=self.endpoint.url,
-            http_client=client,
-            max_retries=0,
-            timeout=TIMEOUT,
+        self.sdk_error = (anthropic.APIConnectionError,)
+        key = self.endpoint.key or "unsent"  # without one it would look for tokens and profiles
+        return anthropic.AsyncAnthropic(
+            api_key=key, base_url=self.endpoint.url, http_client=client, max_retries=0
         )
-        self.broken_connection += (anthropic.APIConnectionError,)  # it also wraps errors in a stream
-        headers = {} if self.endpoint.key else {"Authorization": anthropic.omit}
-        return through_sdk(sdk, "/v1/messages", anthropic.APIConnectionError, headers)
+
+    def send(self, body: Body) -> Any:
+        extra = dict(body)
+        named = {name: extra.pop(name) for name in ("model", "messages", "max_tokens", "stream")}
+        return self.sdk.messages.with_streaming_response.create(**named, extra_body=extra)
 
     def incoming(self, on_text: OnText) -> Incoming:
         return _Events(on_text)
@@ -59,19 +53,10 @@ class AnthropicMessages(HttpProvider):
         }
         if request.system:
             body["system"] = request.system
-        if request.schema and not self._lacks_format:
+        if request.schema and "format" not in self.lacks:
             reply_format = {"type": "json_schema", "schema": strict(request.schema)}
             body["output_config"] = {**body.get("output_config", {}), "format": reply_format}
         return body
-
-    def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
-        failure = reply.failure
-        asked = "format" in section(sent, "output_config")
-        if not (asked and failure and failure.kind == "bad-request" and _NO_FORMAT.search(failure.message)):
-            return reply
-        self._lacks_format = True
-        fix = "the next attempt does without output_config.format"
-        return replace(reply, failure=replace(failure, retry=True, retry_after=0, help=fix))
 
 
 class _Events(Incoming):

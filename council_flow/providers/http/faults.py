@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx2
 
-from council_flow.providers.endpoint import Endpoint
+from council_flow.providers.http.endpoint import Endpoint
 from council_flow.records.spec import Model
 from council_flow.records.usage import Failure, FailureKind
 
@@ -48,7 +48,8 @@ def api_failure(
     model: Model, endpoint: Endpoint, status: int, headers: Mapping[str, str], body: Any
 ) -> Failure:
     """The failure that `body` reports. A `status` of 200 means that the error came inside a reply."""
-    error = _innermost(body)
+    body = endpoint.hide_key(body)
+    error = (body.get("error") or body) if isinstance(body, dict) else body
     whole = json.dumps(body)
     code = status if status != 200 else _status_within(error)
     wait = _retry_after(headers, whole)
@@ -78,15 +79,9 @@ def network_failure(model: Model, endpoint: Endpoint, error: Exception) -> Failu
 
 
 def excerpt(text: str) -> str:
-    """One line of a server's text. The attempt's record has all of it."""
+    """Shorten a server's text to one line. The attempt's record has all of it."""
     line = " ".join(text.split())
     return line if len(line) <= _REASON_LENGTH else f"{line[:_REASON_LENGTH]} [shortened]"
-
-
-def _innermost(body: Any) -> Any:
-    if isinstance(body, list) and body:  # Gemini wraps its error in a list
-        body = body[0]
-    return (body.get("error") or body) if isinstance(body, dict) else body
 
 
 def _reason(error: Any) -> str:

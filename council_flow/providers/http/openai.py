@@ -2,18 +2,14 @@
 
 import hashlib
 import re
-from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import httpx2
 
-from council_flow.providers.base import OnText, Reply, Request
-from council_flow.providers.blocks import CACHE_CONTROL, text_parts
-from council_flow.providers.http_provider import Body, HttpProvider, Post, through_sdk
-from council_flow.providers.incoming import Incoming, amount, objects, section, string, tokens
-from council_flow.providers.strict_schema import strict
-from council_flow.providers.transport import TIMEOUT
-from council_flow.records.spec import Model
+from council_flow.providers.base import OnText, Request
+from council_flow.providers.http.incoming import Incoming, amount, objects, section, string, tokens
+from council_flow.providers.http.outgoing import CACHE_CONTROL, Body, chat_messages, strict, text_parts
+from council_flow.providers.http.provider import HttpProvider
 from council_flow.records.usage import Usage
 
 _OPENAI_HOST = re.compile(r"(^|\.)(openai\.com|azure\.com|azure\.us)(:\d+)?$")
@@ -23,37 +19,33 @@ _FIRST_WITH_BREAKPOINTS = (5, 6)
 _BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 _TICKS_PER_DOLLAR = 1e10
 
-# Fields that a call can do without, and how a server that lacks one says so.
-_OPTIONAL = {
-    "max_tokens": re.compile("use .?max_completion_tokens", re.IGNORECASE),
-    "response_format": re.compile("response.format|json.schema|structured output", re.IGNORECASE),
-    "stream_options": re.compile("stream_options|include_usage"),
-    "prompt_cache_key": re.compile("prompt_cache_key"),
-    "prompt_cache_options": re.compile("prompt_cache_(options|breakpoint)"),
-}
 
+class OpenAIProvider(HttpProvider):
+    optional: ClassVar = {
+        "max_tokens": "use .?max_completion_tokens",
+        "response_format": "response.format|json.schema|structured output",
+        "stream_options": "stream_options|include_usage",
+        "prompt_cache_key": "prompt_cache_key",
+        "prompt_cache_options": "prompt_cache_(options|breakpoint)",
+    }
 
-class OpenAIChat(HttpProvider):
-    sdk_maker = "openai"
-
-    def __init__(self, model: Model) -> None:
-        super().__init__(model)
-        self._lacks: set[str] = set()
-
-    def connect(self, client: httpx2.AsyncClient) -> Post:
+    def connect(self, client: httpx2.AsyncClient) -> Any:
         import openai
 
+        self.sdk_error = (openai.APIConnectionError,)
         url = httpx2.URL(self.endpoint.url)
-        sdk = openai.AsyncOpenAI(
+        return openai.AsyncOpenAI(
             api_key=self.endpoint.key or "unsent",  # without one it would look in the environment
             base_url=url.copy_with(query=None),
             default_query=dict(url.params),
             http_client=client,
             max_retries=0,
-            timeout=TIMEOUT,
         )
-        headers = {} if self.endpoint.key else {"Authorization": openai.omit}
-        return through_sdk(sdk, "/chat/completions", openai.APIConnectionError, headers)
+
+    def send(self, body: Body) -> Any:
+        # The SDK walks every named argument to check its type, and passes `extra_body` on as it is.
+        create = self.sdk.chat.completions.with_streaming_response.create
+        return create(model=body["model"], messages=[], extra_body=body)
 
     def incoming(self, on_text: OnText) -> Incoming:
         return _Chunks(on_text)
@@ -68,7 +60,7 @@ class OpenAIChat(HttpProvider):
             and (hosted or bool(_OPENAI_NAME.match(model.name)))
         )
         # Other servers may ignore the newer name, and then nothing would bound the cost.
-        newer_name = hosted or openai_itself or "max_tokens" in self._lacks
+        newer_name = hosted or openai_itself or "max_tokens" in self.lacks
         body: Body = {
             "model": model.name,
             "max_completion_tokens" if newer_name else "max_tokens": request.max_output_tokens,
@@ -77,9 +69,9 @@ class OpenAIChat(HttpProvider):
         }
         content: str | list[dict[str, Any]] = request.prompt
         if openai_itself and request.cache_after:
-            shared = f"{request.system}{request.blocks[0]}".encode("utf-8", "surrogatepass")
+            shared = f"{request.system}{request.blocks[0]}".encode()
             body["prompt_cache_key"] = hashlib.sha256(shared).hexdigest()[:32]
-        if openai_itself and _has_breakpoints(model.name) and "prompt_cache_options" not in self._lacks:
+        if openai_itself and _has_breakpoints(model.name) and "prompt_cache_options" not in self.lacks:
             # Left alone, these models charge extra to cache the whole prompt, whose end no other call shares.
             body["prompt_cache_options"] = {"mode": "explicit"}
             content = text_parts(request, _BREAKPOINT)
@@ -90,21 +82,8 @@ class OpenAIChat(HttpProvider):
         if request.schema:
             reply_format = {"name": "reply", "strict": True, "schema": strict(request.schema)}
             body["response_format"] = {"type": "json_schema", "json_schema": reply_format}
-        system = [{"role": "system", "content": request.system}] if request.system else []
-        body["messages"] = [*system, {"role": "user", "content": content}]
-        return {name: value for name, value in body.items() if name not in self._lacks} | dict(model.params)
-
-    def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
-        failure = reply.failure
-        if not failure or failure.kind != "bad-request":
-            return reply
-        ours = sent.keys() - self.model.params.keys()
-        refused = {name for name, sign in _OPTIONAL.items() if name in ours and sign.search(failure.message)}
-        if not refused:
-            return reply
-        self._lacks |= refused
-        fix = f"the next attempt does without {' and '.join(sorted(refused))}"
-        return replace(reply, failure=replace(failure, retry=True, retry_after=0, help=fix))
+        body["messages"] = chat_messages(request.system, content)
+        return {name: value for name, value in body.items() if name not in self.lacks} | dict(model.params)
 
 
 def _has_breakpoints(name: str) -> bool:

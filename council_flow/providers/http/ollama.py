@@ -7,9 +7,17 @@ from typing import Any
 import httpx2
 
 from council_flow.providers.base import OnText, Reply, Request
-from council_flow.providers.http_provider import Body, HttpProvider, Post
-from council_flow.providers.incoming import TOO_LONG, Incoming, section, string, tokens
-from council_flow.providers.transport import json_lines
+from council_flow.providers.http.incoming import (
+    BODY_BYTES,
+    TOO_LONG,
+    Incoming,
+    TooLong,
+    section,
+    string,
+    tokens,
+)
+from council_flow.providers.http.outgoing import Body, chat_messages
+from council_flow.providers.http.provider import HttpProvider
 from council_flow.records.usage import Failure, Usage
 from council_flow.text import byte_size
 
@@ -22,21 +30,15 @@ _contexts: dict[tuple[str, str], int] = {}
 """The largest context asked of each server and model. A change reloads the model, so it never shrinks."""
 
 
-class OllamaChat(HttpProvider):
+class OllamaProvider(HttpProvider):
     concurrency = 1  # its default; further calls would spend their timeout in its queue
     timeout = 900.0
 
-    def connect(self, client: httpx2.AsyncClient) -> Post:
-        async def post(content: bytes) -> httpx2.Response:
-            url, headers = f"{self.endpoint.url}/api/chat", {"content-type": "application/json"}
-            return await client.send(
-                client.build_request("POST", url, content=content, headers=headers), stream=True
-            )
+    def connect(self, client: httpx2.AsyncClient) -> Any:
+        return client
 
-        return post
-
-    def events(self, response: httpx2.Response) -> AsyncGenerator[str]:
-        return json_lines(response)
+    def send(self, body: Body) -> Any:
+        return self.sdk.stream("POST", f"{self.endpoint.url}/api/chat", json=body)
 
     def incoming(self, on_text: OnText) -> Incoming:
         return _Lines(on_text)
@@ -46,10 +48,9 @@ class OllamaChat(HttpProvider):
         body: Body = {name: params.pop(name) for name in _TOP_LEVEL_PARAMS if name in params}
         options = {**params.pop("options", {}), **params}
         context = self._grow_context(request, _BYTES_PER_TOKEN)
-        system = [{"role": "system", "content": request.system}] if request.system else []
         body |= {
             "model": self.model.name,
-            "messages": [*system, {"role": "user", "content": request.prompt}],
+            "messages": chat_messages(request.system, request.prompt),
             "options": {**options, "num_ctx": context, "num_predict": request.max_output_tokens},
             "stream": True,
             "truncate": False,
@@ -84,6 +85,17 @@ class OllamaChat(HttpProvider):
 
 
 class _Lines(Incoming):
+    async def events(self, response: httpx2.Response) -> AsyncGenerator[str]:
+        # `aiter_lines` has no bound, and also splits at U+0085 and U+2028, which JSON leaves unescaped.
+        rest = ""
+        async for chunk in response.aiter_text():
+            *lines, rest = (rest + chunk).split("\n")
+            for line in lines:
+                yield line
+            if len(rest) > BODY_BYTES:
+                raise TooLong
+        yield rest
+
     def take(self, event: dict[str, Any]) -> None:
         message = section(event, "message")
         self.add_reasoning(string(message, "thinking"))

@@ -1,0 +1,1 @@
+"""The providers that reach a model over HTTP."""

@@ -1,0 +1,64 @@
+"""The parts of a request's body that several APIs share."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from council_flow.providers.base import Request
+
+Body = dict[str, Any]
+
+CACHE_CONTROL = {"cache_control": {"type": "ephemeral"}}
+_BOUNDS = ("minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minimum", "maximum")
+
+
+def encodable(request: Request) -> Request:
+    """Replace each half of a surrogate pair, which UTF-8 cannot hold, with a replacement mark."""
+    texts = (request.system, *request.blocks)
+    system, *blocks = (text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in texts)
+    return replace(request, system=system, blocks=tuple(blocks))
+
+
+def chat_messages(system: str, content: str | list[Body]) -> list[Body]:
+    opening = [{"role": "system", "content": system}] if system else []
+    return [*opening, {"role": "user", "content": content}]
+
+
+def text_parts(request: Request, mark: Mapping[str, Any]) -> list[Body]:
+    """Split the prompt into one part for each block, with `mark` on those that end a shared prefix.
+
+    A blank part would be refused. It joins the next one, which leaves the cached ones unchanged.
+    """
+    parts: list[Body] = []
+    pending = ""
+    for index, block in enumerate(request.blocks):
+        pending += block
+        if block.strip():
+            parts.append({"type": "text", "text": pending})
+            pending = ""
+        if parts and index in request.cache_after:
+            parts[-1].update(mark)
+    if parts:
+        parts[-1]["text"] += pending
+    return parts
+
+
+def strict(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Fit a schema to strict structured output: close every object and require all of its fields.
+
+    Bounds, which some providers reject, move into the description, where the model still reads them.
+    Replies are checked in code either way.
+    """
+    fitted = {key: value for key, value in schema.items() if key not in _BOUNDS}
+    if bounds := {key: value for key, value in schema.items() if key in _BOUNDS}:
+        fitted["description"] = f"{schema.get('description', '')} {json.dumps(bounds)}".lstrip()
+    if "items" in schema:
+        fitted["items"] = strict(schema["items"])
+    if "anyOf" in schema:
+        fitted["anyOf"] = [strict(choice) for choice in schema["anyOf"]]
+    if "properties" in schema:
+        fitted["properties"] = {name: strict(field) for name, field in schema["properties"].items()}
+        fitted["required"] = list(schema["properties"])
+        fitted["additionalProperties"] = False
+    return fitted

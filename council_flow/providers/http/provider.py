@@ -1,0 +1,150 @@
+"""One call to an HTTP API. A subclass builds the request's body, sends it and reads the events."""
+
+import asyncio
+import re
+from abc import abstractmethod
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import httpx2
+
+from council_flow.providers.base import OnText, Provider, Reply, Request, check_params
+from council_flow.providers.http.endpoint import Endpoint, endpoint_for, new_client
+from council_flow.providers.http.faults import api_failure, excerpt, network_failure
+from council_flow.providers.http.incoming import (
+    TOO_LONG,
+    Incoming,
+    Malformed,
+    Rejected,
+    TooLong,
+    reject_errors,
+    section,
+)
+from council_flow.providers.http.outgoing import Body, encodable
+from council_flow.records.usage import Failure
+
+# A server that keeps the stream open must not turn a finished reply into a timeout.
+_SECONDS_FOR_USAGE = 10.0
+_SECONDS_TO_CLOSE = 0.25
+
+
+class HttpProvider(Provider):
+    """Makes the call, and turns whatever comes back into a `Reply`."""
+
+    optional: ClassVar[dict[str, str]] = {}
+    """The fields that a call can do without, and the words in which a server that lacks one says so."""
+    sdk_error: tuple[type[Exception], ...] = ()
+    """The exception in which the SDK wraps what its HTTP client raised."""
+    sdk: Any = None
+    _client: httpx2.AsyncClient | None = None
+    lacks: frozenset[str] = frozenset()
+    """The optional fields that the server has refused."""
+
+    @abstractmethod
+    def connect(self, client: httpx2.AsyncClient) -> Any:
+        """Import the SDK and return its client, with retries off."""
+
+    @abstractmethod
+    def body(self, request: Request) -> Body: ...
+
+    @abstractmethod
+    def send(self, body: Body) -> Any:
+        """Return an async context manager that opens the response without reading it."""
+
+    @abstractmethod
+    def incoming(self, on_text: OnText) -> Incoming: ...
+
+    def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
+        """Learn from the outcome. A refusal that the next body will avoid is marked for retry."""
+        failure = reply.failure
+        if not failure or failure.kind != "bad-request":
+            return reply
+        ours = {*sent, *section(sent, "output_config")} - self.model.params.keys()
+        refused = {
+            name
+            for name in ours & self.optional.keys()
+            if re.search(self.optional[name], failure.message, re.I)
+        }
+        if not refused:
+            return reply
+        self.lacks |= refused
+        fix = f"the next attempt does without {' and '.join(sorted(refused))}"
+        return replace(reply, failure=replace(failure, retry=True, retry_after=0, help=fix))
+
+    @cached_property
+    def endpoint(self) -> Endpoint:
+        return endpoint_for(self.model)
+
+    def check(self) -> None:
+        check_params(self.model)
+        self.endpoint = endpoint_for(self.model)
+
+    async def prepare(self, notify: OnText) -> None:
+        if self._client is None:
+            self.check()
+            self._client = new_client(self.endpoint, reject_errors)
+            self.sdk = self.connect(self._client)
+
+    async def aclose(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.aclose()
+
+    async def complete(self, request: Request, on_text: OnText) -> Reply:
+        await self.prepare(on_text)
+        body, incoming = self.body(encodable(request)), self.incoming(on_text)
+        failure = await self._exchange(body, incoming) or incoming.failure(request.max_output_tokens)
+        hide, hide_in_answer = self.endpoint.hide_key, self.endpoint.hide_key_in_answer
+        reply = Reply(
+            text=hide_in_answer("".join(incoming.text)),
+            usage=incoming.usage(),
+            failure=failure and replace(failure, message=hide_in_answer(failure.message)),
+            raw={name: hide(value) for name, value in incoming.raw().items() if value},
+        )
+        return self.reconsider(request, body, reply)
+
+    async def _exchange(self, body: Body, incoming: Incoming) -> Failure | None:
+        """Send the body and gather the reply. Return the server's or the network's fault, if any."""
+        status, headers = 200, httpx2.Headers()
+        try:
+            try:
+                async with self.send(body) as opened:
+                    response = getattr(opened, "http_response", opened)  # an SDK wraps it
+                    headers = response.headers
+                    await _read(response, incoming)
+            except self.sdk_error as wrapper:
+                raise wrapper.__cause__ or OSError(str(wrapper)) from None
+        except Rejected as rejected:
+            status, headers, incoming.error = rejected.status, rejected.headers, rejected.body
+            if isinstance(rejected.body, dict) and section(rejected.body, "usage"):
+                incoming.take(rejected.body)
+        except TooLong:
+            return TOO_LONG
+        except Malformed as error:
+            incoming.error = str(error)
+            text = excerpt(self.endpoint.hide_key(incoming.error))
+            message = f"{self.endpoint.host} sent something that is not a reply of this API: {text}"
+            torn = incoming.error.startswith("{")
+            return Failure("protocol", message, f"check {self.endpoint.url_source}", retry=torn)
+        except (httpx2.RequestError, OSError) as error:
+            # Once the finish reason has come the answer is whole, and paid for.
+            if not (incoming.finish or incoming.error):
+                return network_failure(self.model, self.endpoint, error)
+        if status == 200 and not incoming.error:
+            return None
+        failure = api_failure(self.model, self.endpoint, status, headers, incoming.error)
+        return replace(failure, billed=True) if incoming.usage() else failure
+
+
+async def _read(response: httpx2.Response, incoming: Incoming) -> None:
+    """Read events until the stream ends, or until it has stayed open too long after the reply's end."""
+    with suppress(TimeoutError):
+        async with aclosing(incoming.events(response)) as events, asyncio.timeout(None) as deadline:
+            async for data in events:
+                incoming.take_text(data)
+                if incoming.done or incoming.finish or incoming.error:
+                    wait = _SECONDS_TO_CLOSE if incoming.done or incoming.error else _SECONDS_FOR_USAGE
+                    when = asyncio.get_running_loop().time() + wait
+                    deadline.reschedule(min(when, deadline.when() or when))
