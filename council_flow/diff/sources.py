@@ -12,8 +12,8 @@ from council_flow.plan.records import Plan
 from council_flow.project import StrPath, find_project
 from council_flow.records.spec import Spec
 from council_flow.resources import builtin_path
+from council_flow.spec.files import MissingFile
 from council_flow.spec.load import load_spec, load_spec_at, resolved
-from council_flow.spec.stores import MissingFile
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,17 @@ from council_flow.diagnostics import Place
 from council_flow.errors import UsageError
 from council_flow.project import StrPath, find_project, is_bare
 from council_flow.records.spec import Budget, Document, Format, Input, Pack, Spec
-from council_flow.spec.files import FOLDERS, SUFFIXES, Files, builtin_names, builtin_tree, digest
+from council_flow.spec.files import (
+    FOLDERS,
+    SUFFIXES,
+    Disk,
+    Files,
+    MissingFile,
+    Revision,
+    builtin_names,
+    builtin_tree,
+    digest,
+)
 from council_flow.spec.merge import MergedSpec, merge_chain
 from council_flow.spec.models import Models
 from council_flow.spec.nodes import Node
@@ -21,7 +31,6 @@ from council_flow.spec.packs import build_pack
 from council_flow.spec.problems import quote, suggest
 from council_flow.spec.rounds import RoundChecks, build_rounds
 from council_flow.spec.seats import Seats, check_persona
-from council_flow.spec.stores import Disk, MissingFile, Revision
 from council_flow.spec.template_checks import check_templates
 from council_flow.spec.template_files import TemplateFiles
 

@@ -9,10 +9,9 @@ from council_flow.errors import UsageError
 from council_flow.model_ids import AGENT_CLIS, BUILTIN_PROVIDERS, HOST, check_model_id, split_id
 from council_flow.records.spec import Model, Price
 from council_flow.spec.files import Files
-from council_flow.spec.ids import report_cycles
 from council_flow.spec.nodes import Node
 from council_flow.spec.packs import model_name
-from council_flow.spec.problems import Problems, nearest, quote
+from council_flow.spec.problems import Problems, nearest, quote, report_cycles
 from council_flow.spec.schema import branches, is_credential_name, report_credential, schema_of
 
 _MAKERS = {"claude": "anthropic", "gpt": "openai", "gemini": "gemini", "grok": "xai"}

@@ -2,10 +2,9 @@
 
 from council_flow.records.spec import Format, Output, Section
 from council_flow.spec.files import Files
-from council_flow.spec.ids import check_ids
 from council_flow.spec.nodes import Node, title_of
 from council_flow.spec.packs import model_name
-from council_flow.spec.problems import Problems
+from council_flow.spec.problems import Problems, check_ids
 from council_flow.spec.template_files import REPORT_TEMPLATES, TemplateFiles
 
 _DEFAULT_FORMAT = "recommendation"

@@ -8,9 +8,8 @@ from typing import Any
 from council_flow.limits import PERSONAS
 from council_flow.records.spec import Addon, Pack, Persona
 from council_flow.spec.files import Files, builtin_names, builtin_tree, read_builtin
-from council_flow.spec.ids import RESERVED_SEATS, check_ids
 from council_flow.spec.nodes import Node, title_of
-from council_flow.spec.problems import Problems
+from council_flow.spec.problems import RESERVED_SEATS, Problems, check_ids
 
 
 def persona_fields(node: Node, files: Files | None) -> dict[str, Any]:

@@ -9,10 +9,9 @@ from council_flow.limits import TURNS
 from council_flow.records.spec import Round
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot, ReplyKind
-from council_flow.spec.ids import RESERVED_ROUNDS, check_ids, report_cycles
 from council_flow.spec.merge import MergedSpec
 from council_flow.spec.nodes import Node, title_of
-from council_flow.spec.problems import Problems, quote, suggest
+from council_flow.spec.problems import RESERVED_ROUNDS, Problems, check_ids, quote, report_cycles, suggest
 from council_flow.spec.schema import branches, schema_of
 from council_flow.spec.seats import Seats
 from council_flow.spec.template_files import ROUND_PROMPTS, TemplateFiles

@@ -10,7 +10,6 @@ from council_flow.errors import LimitError, UsageError
 from council_flow.limits import PERSONAS
 from council_flow.records.spec import Model, Pack, Persona
 from council_flow.spec.files import Files
-from council_flow.spec.ids import RESERVED_SEATS, check_ids
 from council_flow.spec.merge import MergedSpec
 from council_flow.spec.models import Models
 from council_flow.spec.nodes import Node, title_of
@@ -22,7 +21,7 @@ from council_flow.spec.packs import (
     pack_trees,
     persona_fields,
 )
-from council_flow.spec.problems import nearest, quote, suggest
+from council_flow.spec.problems import RESERVED_SEATS, check_ids, nearest, quote, suggest
 from council_flow.text import count
 
 _MOST_USEFUL_SEATS = 6
