@@ -122,7 +122,7 @@ def _joined(problems: Sequence[str]) -> str | None:
 
 
 # Quotation marks and Markdown emphasis are no token, so they never make a difference.
-_TOKEN = re.compile(rf"""{WORD}|[^\s"'“”‘’„«»*_`\u200b\u00ad]""")
+_TOKEN = rf"""{WORD}|[^\s"'“”‘’„«»*_`\u200b\u00ad]"""
 _PLAIN = str.maketrans("’‐‑‒–—−", "'------")
 _EDGES = " \t\n.,;:!?…。，\"'“”‘’"
 FEWEST_WORDS = 3
@@ -132,7 +132,7 @@ class Searchable:
     """A text that matches whole words, whatever the case, spacing, emphasis and style of quotes or dashes."""
 
     def __init__(self, text: str) -> None:
-        matches = list(_TOKEN.finditer(text))
+        matches = list(re.finditer(_TOKEN, text))
         tokens = [_plain(match[0]) for match in matches]
         self._spans = [match.span() for match in matches]
         self._offsets = [0, *accumulate(len(token) + 1 for token in tokens)]
@@ -140,7 +140,7 @@ class Searchable:
 
     def find(self, quotation: str) -> tuple[int, int] | None:
         """The span of the text that the quotation repeats. One with words left out is not found."""
-        tokens = [_plain(token) for token in _TOKEN.findall(quotation.strip(_EDGES))]
+        tokens = [_plain(token) for token in re.findall(_TOKEN, quotation.strip(_EDGES))]
         at = self._joined.find(f" {' '.join(tokens)} ") if tokens else -1
         if at < 0:
             return None

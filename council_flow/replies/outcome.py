@@ -27,8 +27,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-@dataclass(frozen=True)
-class Placing:
+class Placing(NamedTuple):
     """A message's result in a ranking. Level messages share a `place`."""
 
     place: int

@@ -17,7 +17,7 @@ _GLUED_COMMENT = re.compile(r" #\w")
 _TOO_DEEP = (f"nesting passes the limit of {SPEC_NESTING} levels", "flatten it")
 _VALUE = re.compile(r"[ -]*+[\w-]++: ++(?=\S)")
 _ODD_COLON = re.compile(r"[ -]*+[\w-]++(?::[^\S \t]|：)")
-_UNPRINTABLE = re.compile("[^\t\n\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _QUOTE = "put the whole value in quotes, or write `|` and put the text on indented lines below"
 
 
