@@ -23,13 +23,14 @@ from council_flow.spec.schema import branches, schema_of
 from council_flow.spec.template_files import builtin_templates
 from council_flow.templates import bounds, sandbox
 from council_flow.templates.prompt_variables import BLOCKS, TURN_VARIABLES
-from council_flow.templates.report_variables import REPORT_VARIABLES
+from council_flow.templates.report_variables import REPORT_BLOCKS, REPORT_VARIABLES
 
 PAGES = ("spec.md", "diagnostics.md", "commands.md", "templates.md")
 _REGION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 _TYPES = {"string": "text", "integer": "whole number", "array": "list", "object": "mapping"}
 _BY_ID = {
     "inputs": ("inputs.NAME", "The value of one of the spec's inputs, as text."),
+    "standard": ("standard.BLOCK", "One of the standard report's blocks, already rendered."),
     "section": ("section.ID", "One of `sections`, by its id."),
     "round": (
         "round.ID",
@@ -85,7 +86,7 @@ def codes(severity: str) -> str:
 
 
 def variables(kind: str) -> str:
-    shapes = TURN_VARIABLES if kind == "prompt" else REPORT_VARIABLES
+    shapes = TURN_VARIABLES if kind == "prompt" else REPORT_VARIABLES | {"standard": {}}
     seen: dict[int, str] = {}
     return table(("Variable", "Meaning"), (r for name, s in shapes.items() for r in _rows(name, s, seen)))
 
@@ -104,12 +105,15 @@ def _rows(name: str, shape: Any, seen: dict[int, str]) -> Iterator[tuple[str, st
             yield from _rows(f"{name}.{key}", child, seen)
 
 
-def blocks() -> str:
-    trees = {name: sandbox.parse(builtin_templates()[name]) for name in ("base", "turn")}
+def blocks(kind: str = "prompt") -> str:
+    names, described = (("base", "turn"), BLOCKS) if kind == "prompt" else (("report",), REPORT_BLOCKS)
+    trees = {name: sandbox.parse(builtin_templates()[name]) for name in names}
     found = {block.name for tree in trees.values() for block in tree.find_all(nodes.Block)}
-    if found != BLOCKS.keys():
-        raise SystemExit(f"BLOCKS and the prompts disagree about {sorted(found ^ BLOCKS.keys())}")
-    return table(("Block", "Holds"), ((f"`{name}`", holds) for name, holds in BLOCKS.items()))
+    if found != described.keys():
+        raise SystemExit(
+            f"the {kind} blocks and their descriptions differ in {sorted(found ^ described.keys())}"
+        )
+    return table(("Block", "Holds"), ((f"`{name}`", holds) for name, holds in described.items()))
 
 
 def language() -> str:

@@ -18,6 +18,7 @@ from council_flow.verdict.result import result_json
 if TYPE_CHECKING:
     from council_flow.api.estimate import Estimate
     from council_flow.api.host_turn import HostTurn
+    from council_flow.report.view import ReportView
 
 EXIT_CODES = {"failed": 1, "capped": 3, "awaiting-consent": 4, "partial": 4, "pending-recovery": 5}
 INCOMPLETE, GATE_MATCHED = 4, 6
@@ -143,22 +144,27 @@ class Result:
     @property
     def report(self) -> str:
         """The report, in Markdown."""
-        from council_flow.report.markdown import report_markdown
+        from council_flow.report.standard import report_markdown
 
-        return report_markdown(self._state, self._status, str(self.run_dir))
+        return report_markdown(self._view())
 
     @property
     def html(self) -> str:
         """The report, as a web page."""
-        from council_flow.report.html import report_html
+        from council_flow.report.standard import report_html
 
-        return report_html(self._state, self._status, str(self.run_dir))
+        return report_html(self._view())
 
     def show(self) -> None:
         """Print the verdict on one screen of the terminal."""
         from council_flow.report.terminal import print_report
 
-        print_report(self._state, self._status, str(self.run_dir))
+        print_report(self._view())
+
+    def _view(self) -> "ReportView":
+        from council_flow.report.view import ReportView
+
+        return ReportView(self._state, self._status, str(self.run_dir))
 
     def write_files(self) -> None:
         """Rebuild the files that are derived from the journal, unless a process is writing to the run."""

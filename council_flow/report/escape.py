@@ -5,6 +5,7 @@ quotations, links, images and HTML lose theirs.
 """
 
 import re
+from collections.abc import Callable, Iterable
 
 from council_flow.text import printable
 
@@ -19,6 +20,9 @@ _BLOCK_START = re.compile(
 )
 _LIST_START = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[-+*](?: |$)))")
 _BULLETS_ONLY = re.compile(r"^([ \t]*)(?=[-*][-* \t]*$)", re.MULTILINE)
+RIGHT_TO_LEFT = re.compile(
+    "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
+)
 _FENCE = re.compile(r"```([\w+#.-]*) *")
 
 
@@ -34,15 +38,35 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
+def isolated(
+    text: str, names: Iterable[str], escape: Callable[[str], str], wrapper: str = "\u2068{}\u2069"
+) -> str:
+    """Escape text, and give it and each of the `names` in it a direction of its own if it needs one.
+
+    Without that, a right-to-left option pulls the figures and words beside it out of their order.
+    """
+    escaped = escape(text)
+    if not RIGHT_TO_LEFT.search(text):
+        return escaped
+    if inner := sorted({escape(name) for name in names} - {escaped}, key=len, reverse=True):
+        pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, inner))})(?!\w)"
+        escaped = re.sub(pattern, lambda match: wrapper.format(match[0]), escaped)
+    return wrapper.format(escaped)
+
+
 def prose(text: str) -> str:
-    """For any number of lines."""
+    """Escape any number of lines."""
     escaped = _BULLETS_ONLY.sub(r"\1\\", _IN_PROSE.sub(_plain, _lines(text)))
     return _BLOCK_START.sub(r"\1\\", escaped)
 
 
 def inline(text: str) -> str:
-    """For part of a line, or all of one."""
+    """Escape text as one line, or as part of one."""
     return _LIST_START.sub(r"\1\\", prose(one_line(text)))
+
+
+def heading(text: str) -> str:
+    return inline(text).replace(" #", " \\#")
 
 
 def cell(text: str) -> str:
@@ -50,7 +74,7 @@ def cell(text: str) -> str:
 
 
 def quote(text: str) -> str:
-    """A block quotation, which nothing inside can end. Fenced code stays code, under a fence of our own."""
+    """Make a block quotation that nothing inside can end. Fenced code stays code, under our own fence."""
     pieces: list[str] = []
     pending: list[str] = []
     language: str | None = None

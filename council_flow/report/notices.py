@@ -1,94 +1,129 @@
 """What a reader is told besides the verdict: warnings above it, and notes on how the run went."""
 
 import shlex
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
-from council_flow.evidence.claims import is_verified
-from council_flow.plan.records import JUDGE, SYNTHESIS
-from council_flow.report.summary import Summary, tally_line
 from council_flow.text import count
 from council_flow.verdict import caveats
 from council_flow.verdict.votes import left_out
 
-_WHY = {
-    "partial": "The run was closed with turns missing",
-    "ready": "The run has not finished",
-    "running": "The run is still going",
-    "awaiting-host": "The run is waiting for the host's turn",
-    "awaiting-synthesis": "The run is waiting for the host's synthesis",
-    "awaiting-consent": "The run is waiting for consent to spend",
-    "capped": "The budget stopped the run",
-    "failed": "The run failed",
-    "pending-recovery": "The run is waiting for recovery",
+if TYPE_CHECKING:
+    from council_flow.report.view import Citation, ReportView
+
+_UNFINISHED = {
+    "partial": ("The run was closed with turns missing", ""),
+    "ready": ("The run has not finished", "advance {run}"),
+    "running": ("The run is still going", ""),
+    "awaiting-host": ("The run is waiting for the host's turn", "host {run} {answer}"),
+    "awaiting-synthesis": ("The run is waiting for the host's synthesis", "finalize {run} {answer}"),
+    "awaiting-consent": ("The run is waiting for consent to spend", "advance {run} --confirm"),
+    "capped": ("The budget stopped the run", "advance {run} {cap}"),
+    "failed": ("The run failed", "advance {run}"),
+    "pending-recovery": ("The run is waiting for recovery", "recover {run} --accept"),
 }
+"""By status: what happened, and the command that continues the run."""
 
 
 class Notice(NamedTuple):
     label: str
     text: str
+    command: str = ""
+    citations: "tuple[Citation, ...]" = ()
+    """The citations that it is about."""
+
+    @property
+    def body(self) -> str:
+        return f"{self.text} `{self.command}`" if self.command else self.text
 
     def __str__(self) -> str:
-        return f"{self.label}. {self.text}"
+        return f"{self.label}. {self.body}"
 
 
-def partial(summary: Summary) -> Notice:
-    standing = summary.standing
-    text = _WHY[standing.status] + (f": {_sentence(standing.reason)}" if standing.reason else ".")
-    if missing := _missing(summary):
-        text += f" Missing: {', '.join(missing)}."
-    if not summary.state.is_closed:
-        text += f" To see how to go on: council status --run-dir {shlex.quote(summary.run_dir)}"
-    return Notice("Partial", text)
-
-
-def _missing(summary: Summary) -> list[str]:
-    """Turn ids, with a round that nobody answered named once."""
-    steps: dict[str, list[str]] = {}
-    for turn_id in summary.state.missing_ids():
-        steps.setdefault(summary.plan.turns[turn_id].step.id, []).append(turn_id)
-    named = []
-    for step, turns in steps.items():
-        whole = len(turns) > 1 and len(turns) == len(summary.plan.step[step].speakers)
-        named += [f"all {len(turns)} turns of {step}"] if whole else turns
-    return named
-
-
-def warnings(summary: Summary) -> Iterator[Notice]:
-    state, votes = summary.state, summary.votes
-    if not summary.complete:
-        yield partial(summary)
-    reason = f"Its reason: {votes.reason}" if votes.reason else "It gave no reason."
-    if votes.overrides_vote:
-        text = f"It chose “{votes.choice}” against the vote ({tally_line(votes.tally)}). {reason}"
+def warnings(view: "ReportView") -> Iterator[Notice]:
+    verdict, basis = view.verdict, view.verdict.basis
+    if not view.complete:
+        yield _partial(view)
+    yield from _no_quorum(view)
+    reason = f"Its reason: {verdict.reason}" if verdict.reason else "It gave no reason."
+    if basis and verdict.overrides_vote:
+        text = f"It chose “{verdict.choice}” against the vote ({basis.headline}). {reason}"
         yield Notice("The chair overrode the vote", text)
-    elif votes.tie:
-        level = " and ".join(f"“{option}”" for option in votes.leaders)
-        broken = f" The chair chose “{votes.choice}”. {reason}" if votes.choice else ""
-        each = count(votes.tally[votes.leaders[0]], "vote")
-        yield Notice("The vote is a tie", f"{level} have {each} each.{broken}")
-    if dropped := left_out(state, votes.dissent):
-        text = f"The synthesis neither cites nor names {summary.names(dropped)}, who voted otherwise."
+    elif verdict.tie:
+        level = " and ".join(f"“{option}”" for option in verdict.leaders)
+        votes = basis and basis.tally.get(verdict.leaders[0])
+        level += f" have {count(votes, 'vote')} each." if votes else " are level."
+        broken = f" The chair chose “{verdict.choice}”. {reason}" if verdict.choice and view.sections else ""
+        yield Notice("The vote is a tie", level + broken)
+    if dropped := left_out(view.state, verdict.dissent):
+        text = f"The synthesis neither cites nor names {view.names(dropped)}, who voted otherwise."
         yield Notice("The chair left out dissent", text)
-    faulty = [
-        section.title
-        for section, claims in summary.sections
-        for claim in claims
-        for quote in claim.quotes
-        if not is_verified(quote)
-    ]
-    if faulty:
-        where = ", ".join(dict.fromkeys(faulty))
-        yield Notice(f"{count(len(faulty), 'citation')} failed the check", f"See {where}.")
-    if state.score and state.score.total <= summary.plan.min_score:
-        worst = sorted(state.score.parts, key=lambda part: part.points - part.out_of)
-        advice = " ".join(part.advice for part in worst[:2] if part.advice)
-        text = f"{state.score.total} out of 100 is not above the minimum of {summary.plan.min_score}."
-        yield Notice("Low score", f"{text} To raise it: {advice}" if advice else text)
+    if failed := tuple(citation for citation in view.citations if not citation.verified):
+        where = ", ".join(dict.fromkeys(citation.section_title for citation in failed))
+        yield Notice(f"{count(len(failed), 'citation')} failed the check", f"See {where}.", citations=failed)
 
 
-def notes(summary: Summary) -> Iterator[Notice]:
-    state = summary.state
+def _partial(view: "ReportView") -> Notice:
+    """Why the run is not complete, with each cause once, what is missing, and the command that continues."""
+    state, (text, command) = view.state, _UNFINISHED[view.status.status]
+    failures = [state.failed[turn] for turn in state.missing_ids() if turn in state.failed]
+    # The status words a failure with turn ids, and `_no_quorum` tells of the rounds that fell short.
+    own_reason = state.cut_short if view.status.status in ("failed", "partial") else view.status.reason
+    causes = " ".join(map(_sentence, dict.fromkeys(filter(None, [own_reason, *failures]))))
+    text += f": {causes}" if causes else "."
+    missing = []
+    for step, group in groupby(state.missing(), lambda turn: turn.step):
+        names = [view.name(turn.persona) for turn in group]
+        if not step.by_seats:
+            missing.append(f"the {step.title.lower()}")
+        elif len(names) == len(step.speakers) > 1:
+            missing.append(f"all {len(names)} turns of {step.title}")
+        else:
+            missing.append(f"{', '.join(names)} in {step.title}")
+    text += f" Missing: {'; '.join(missing)}." if missing else ""
+    folder = shlex.quote(view.run_dir)
+    if view.status.status == "partial":
+        return Notice("Partial", f"{text} To ask for them, repeat the command with", f"--reuse {folder}")
+    if not command:
+        return Notice("Partial", text)
+    cap = "--max-calls N" if state.stopped and state.stopped.cap == "calls" else "--max-usd USD"
+    answer = f"--message-file FILE --expect-revision {state.revision}" + " --turn ID" * (
+        len(view.status.next) > 1
+    )
+    command = command.format(run=f"--run-dir {folder}", cap=cap, answer=answer)
+    return Notice("Partial", f"{text} To continue:", f"council {command}")
+
+
+def _no_quorum(view: "ReportView") -> Iterator[Notice]:
+    """The rounds that fell short. One that is merely under way has not."""
+    for step in view.plan.rounds:
+        outcome, said, needed = view.outcomes.get(step.id), view.said_in(step.id), view.plan.quorum_of(step)
+        failed = any(f"{step.id}.{seat}" in view.state.failed for seat in step.speakers)
+        if outcome and not outcome.has_quorum and (outcome.spoiled or failed or view.state.is_closed):
+            got = outcome.turnout if outcome.ballots else "no ballot counted"
+            yield Notice(
+                "No quorum",
+                f"{step.title} needs {count(needed, 'valid ballot')} ({got}), so it has no result.",
+            )
+        elif not outcome and failed and len(said) < needed:
+            yield Notice(
+                "No quorum", f"{step.title} has {len(said)} of the {count(needed, 'answer')} that it needs."
+            )
+
+
+def low_score(view: "ReportView") -> Notice | None:
+    score, least = view.state.score, view.plan.min_score
+    if not score or score.total > least:
+        return None
+    worst = sorted(score.parts, key=lambda part: part.points - part.out_of)
+    advice = " ".join(part.advice for part in worst[:2] if part.advice)
+    text = f"{score.total} out of 100 is not above the minimum of {least}."
+    return Notice("Low score", f"{text} To raise it: {advice}" if advice else text)
+
+
+def notes(view: "ReportView") -> Iterator[Notice]:
+    state = view.state
     if model := caveats.one_model(state):
         yield Notice(
             "One model for every seat", f"All ran on {model}, so their agreement is not independent."
@@ -99,32 +134,26 @@ def notes(summary: Summary) -> Iterator[Notice]:
     for (used, planned, reason), turns in stood_in.items():
         text = f"{used} stood in for {planned} in {', '.join(turns)}"
         yield Notice("Fallback", text + (f": {_sentence(reason)}" if reason else "."))
-    if doubtful := caveats.in_doubt(state, summary.standing):
+    if failed := [turn for turn in state.missing_ids() if turn in state.failed]:
+        yield Notice("Failed turns", f"Any calls of {', '.join(failed)} are recorded in the folder attempts.")
+    if doubtful := caveats.in_doubt(state, view.status):
         text = f"{count(len(doubtful), 'call')} had no known outcome, and may have been billed"
         yield Notice("Calls in doubt", f"{text}: {', '.join(doubtful)}.")
-    for ballot in summary.votes.spoiled:
+    for ballot in view.verdict.spoiled:
         why = _sentence(ballot.answer.spoiled or "")
-        yield Notice("Spoiled ballot", f"{summary.author(ballot.id)}, is not counted: {why}")
-    if uncited := caveats.uncited(state):
-        ids = ", ".join(message.id for message in uncited)
-        yield Notice("Uncited replies", f"{ids} had to refer to another seat's message, and did not.")
-    skipped: dict[str, list[str]] = {}
-    for stage, reason in caveats.skipped(state).items():
-        skipped.setdefault(reason, []).append(stage)
-    for reason, stages in skipped.items():
-        yield Notice("Skipped rounds", f"{', '.join(stages)}: {_sentence(reason)}")
+        yield Notice("Spoiled ballot", f"{view.byline(ballot.id)}, is not counted: {why}")
+    if uncited := ", ".join(message.id for message in caveats.uncited(state)):
+        yield Notice("Uncited replies", f"{uncited} had to refer to another seat's message, and did not.")
+    for reason, skipped in groupby(caveats.skipped(state).items(), lambda pair: pair[1]):
+        yield Notice("Skipped rounds", f"{', '.join(step for step, _ in skipped)}: {_sentence(reason)}")
     for recovery in state.recoveries:
         if recovery.action == "discard":
             yield Notice("Discarded attempt", f"{recovery.turn}: {_sentence(recovery.reason)}")
-    if SYNTHESIS in state.messages and state.messages[SYNTHESIS].origin == "host":
+    if state.synthesis and state.synthesis.origin == "host":
         yield Notice("The host wrote the synthesis", "Code checked it as it would a model's.")
-    if JUDGE in state.failed:
-        yield Notice("No grade from the judge", _sentence(state.failed[JUDGE]))
-
-
-def labels(notices: Iterable[Notice]) -> str:
-    """`One model, fallback, skipped`."""
-    return ", ".join(dict.fromkeys(notice.label for notice in notices)).capitalize()
+    for turn in (turn for turn in view.plan.turns.values() if turn.id in state.failed):
+        if turn.step.optional:
+            yield Notice(f"No grade from the {turn.persona}", _sentence(state.failed[turn.id]))
 
 
 def _sentence(text: str) -> str:

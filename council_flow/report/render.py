@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from council_flow.report import escape as md
+from council_flow.report.prose import prose
 from council_flow.text import printable
 
 _FOLDER = Path(__file__).with_name("templates")
@@ -55,6 +57,11 @@ def _environment(html: bool) -> jinja2.Environment:
         "plain": lambda text: escape(printable(text)),
         "style_hash": lambda css: base64.b64encode(hashlib.sha256(css.encode()).digest()).decode(),
         "px": lambda number: f"{round(number, 2):g}",
+        "prose": prose,
+        "quote": lambda text: Markup(md.quote(text)),
+        "fenced": lambda code, language: Markup(md.fenced(printable(code), language)),
+        "cell": jinja2.pass_context(lambda context, value: _escaped(context, str(value), md.cell)),
+        "heading": jinja2.pass_context(lambda context, text: _escaped(context, text, md.heading)),
     }
     environment.globals["style_sheet"] = _style_sheet
     return environment
@@ -73,12 +80,20 @@ def _style_sheet() -> Markup:
 
 @jinja2.pass_context
 def _as_html(context: Context, value: object) -> object:
-    return printable(value) if type(value) is str else value
+    return _escaped(context, value, lambda text: str(escape(printable(text))), "<bdi>{}</bdi>")
 
 
 @jinja2.pass_context
 def _as_markdown(context: Context, value: object) -> object:
-    return Markup(md.inline(value)) if type(value) is str else value
+    return _escaped(context, value, md.inline)
+
+
+def _escaped(context: Context, value: object, escaper: Callable[[str], str], *wrapper: str) -> object:
+    """Escape a value on its way out, unless it is a number or is markup already."""
+    if type(value) is not str:
+        return value
+    names = context["view"].right_to_left if "view" in context else ()
+    return Markup(md.isolated(value, names, escaper, *wrapper))
 
 
 class _Cache(jinja2.FileSystemBytecodeCache):

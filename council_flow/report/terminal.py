@@ -7,82 +7,77 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from council_flow.journal.state import State
-from council_flow.journal.status import RunStatus
-from council_flow.report import notices
-from council_flow.report.escape import one_line
-from council_flow.report.summary import SUPPORT, Summary, Written, excerpt
-from council_flow.text import printable
+from council_flow.report.escape import isolated, one_line
+from council_flow.report.view import ReportView, SectionView
+from council_flow.text import count, printable
 
 _WIDEST = 110
-_DISSENTERS_QUOTED = 2
-_NOTES_SPELT_OUT = 2
+_SPELT_OUT = 2
+"""How many dissents, moves or notes are given in words."""
 
 
-def print_report(state: State, standing: RunStatus, run_dir: str) -> None:
-    summary = Summary(state, standing, run_dir)
+def print_report(view: ReportView) -> None:
+    def text(words: str, style: str = "") -> Text:
+        """Never markup, whatever it holds."""
+        return Text(isolated(words, view.right_to_left, printable), style)
+
     console = Console(highlight=False)
     width = min(console.width, _WIDEST)
-    console.print(_text(summary.headline, "bold green" if summary.complete else "bold yellow"), width=width)
-    console.print(_text(summary.title, "dim"), width=width)
-    for warning in notices.warnings(summary):
-        console.print(_text(f"{warning.label}. ", "bold yellow") + _text(one_line(warning.text)), width=width)
+    console.print(text(view.headline, "bold green" if view.complete else "bold yellow"), width=width)
+    console.print(text(view.topic.title, "dim"), width=width)
+    for warning in view.warnings:
+        console.print(text(f"{warning.label}. ", "bold yellow") + text(one_line(warning.text)), width=width)
+        if warning.command:  # On a line of its own and never wrapped, so that it can be pasted.
+            console.print(Text(printable(f"  {warning.command}")), soft_wrap=True)
     grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(style="bold", max_width=24, overflow="fold")
     grid.add_column(overflow="fold")
-    for label, value in _rows(summary):
-        if value:
-            grid.add_row(label, value)
-    console.print()
-    console.print(grid, width=width)
-    console.print()
-    console.print(_text(f"In full: {Path(run_dir) / 'report.md'} and transcript.md", "dim"), soft_wrap=True)
+    for label, lines in _rows(view):
+        if any(lines):
+            grid.add_row(text(label), Text("\n").join(map(text, lines)))
+    console.print("", grid, "", width=width, sep="\n")
+    console.print(
+        text(f"In full: {Path(view.run_dir) / 'report.md'} and transcript.md", "dim"), soft_wrap=True
+    )
 
 
-def _text(text: str, style: str = "") -> Text:
-    """Never markup, whatever it holds."""
-    return Text(printable(text), style)
+def _rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
+    verdict, recommendation = view.verdict, ("Recommendation", _claims(view.recommendation))
+    if not verdict.choice:
+        yield recommendation
+    yield from ((view.count_title(outcome), [view.count_line(outcome)]) for outcome in view.counts)
+    yield "Dissent", list(_dissent(view)) or _claims(view.disputed) or [view.no_dissent]
+    yield "Conditions", [f"{message.author}: {message.condition}" for message in view.conditions]
+    yield "Next action", _claims(view.next_action)
+    if verdict.choice:
+        yield recommendation
+    if verdict.opening:
+        moves = [f"In {move.message.round_title}, {move.text}" for move in view.moves]
+        moves = [f"{count(len(moves), 'move')}: see the report."] if len(moves) > _SPELT_OUT else moves
+        yield "Opening vote", [" ".join([f"{view.count_line(verdict.opening)}.", *moves])]
+    yield "Evidence", [view.evidence]
+    yield "Read", [view.read]
+    yield "Low score", [view.low_score.text if view.low_score else ""]
+    yield "Cost", [view.cost]
+    labels = ", ".join(dict.fromkeys(note.label for note in view.notes)).capitalize()
+    notes = [one_line(str(note)) for note in view.notes]
+    yield "Notes", [f"{labels}: see the report."] if len(notes) > _SPELT_OUT else notes
 
 
-def _rows(summary: Summary) -> Iterator[tuple[str, Text]]:
-    score = summary.state.score
-    yield "Recommendation", _claims(summary.recommendation)
-    yield "Vote", _text(summary.vote)
-    yield "Opening vote", _text(summary.opening)
-    yield "Ranking", _text(summary.winners)
-    yield "Dissent", _dissent(summary)
-    yield "Next action", _claims(summary.next_action)
-    yield "Evidence", _text(summary.evidence)
-    yield "Score", _text(f"{score.total} out of 100, for the discussion" if score else "")
-    yield "Cost", _text(summary.cost)
-    notes = list(notices.notes(summary))
-    if len(notes) > _NOTES_SPELT_OUT:
-        yield "Notes", _text(f"{notices.labels(notes)}: see the report.")
-    else:
-        yield "Notes", _text("\n".join(one_line(str(note)) for note in notes))
-
-
-def _claims(written: Sequence[Written]) -> Text:
-    lines = []
-    for section, claims in written:
-        for claim in claims:
-            line = _text(("• " if section.kind == "list" else "") + claim.text)
-            if claim.problem:
-                level = f"{SUPPORT[claim.support]}: " if claim.support else ""
-                line += _text(f" ({level}{claim.problem})", "yellow")
-            lines.append(line)
-    return Text("\n").join(lines)
-
-
-def _dissent(summary: Summary) -> Text:
-    dissent = summary.votes.dissent
-    if not dissent:
-        return _text(summary.no_dissent) or _claims(summary.disputed)
-    lines = [
-        _text(f"{summary.name(vote.persona)} ({vote.answer.choice}, {vote.id}): ", "cyan")
-        + _text(f"“{excerpt(vote.text, 150)}”")
-        for vote in dissent[:_DISSENTERS_QUOTED]
+def _claims(sections: Sequence[SectionView]) -> list[str]:
+    return [
+        ("• " if section.kind == "list" else "")
+        + claim.text
+        + (claim.problem and f" ({': '.join(filter(None, [claim.finding, claim.problem]))})")
+        for section in sections
+        for claim in section.claims
     ]
-    if others := dissent[_DISSENTERS_QUOTED:]:
-        lines.append(_text(f"And {len(others)} more: {summary.names(others)}", "cyan"))
-    return Text("\n").join(lines)
+
+
+def _dissent(view: ReportView) -> Iterator[str]:
+    for message in view.dissent[:_SPELT_OUT]:
+        earlier = f", from the earlier round {title}" if (title := view.earlier_round(message)) else ""
+        yield f"{message.author} ({message.choice}, {message.id}{earlier}):"
+        yield f"“{message.summary(170)}”"
+    if others := view.dissent[_SPELT_OUT:]:
+        yield f"And {len(others)} more: {view.names(others)}"

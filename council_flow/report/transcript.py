@@ -1,18 +1,17 @@
-"""Everything that was said, in plan order, with each note in its place."""
+"""Everything that was said, in plan order, and what each speaker had seen."""
 
 import json
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from council_flow.journal.state import State
 from council_flow.records.messages import Message, Note
-from council_flow.report.escape import inline, quote
-from council_flow.report.sight import Sight
-from council_flow.report.summary import Summary
 
 
 def entries(state: State) -> list[Message | Note]:
-    """A note stands before the first message that saw it."""
+    """List the messages in plan order, with each note before the first message that saw it."""
     waiting = {note.id: note for note in state.notes}
     found: list[Message | Note] = []
     for message in state.spoken():
@@ -44,39 +43,50 @@ def transcript_jsonl(state: State) -> str:
     return "".join(json.dumps(record(entry)) + "\n" for entry in entries(state))
 
 
-def transcript_markdown(summary: Summary) -> str:
-    plan, sight = summary.plan, Sight(summary)
-    blocks = ["# Transcript", "## Topic", quote(plan.topic)]
-    if plan.original_ask:
-        blocks += ["## The question as first asked", quote(plan.original_ask)]
-    current = None
-    for entry in entries(summary.state):
-        if isinstance(entry, Note):
-            blocks += [f"### {entry.id}: a note from the host", quote(entry.text)]
-            continue
-        if entry.round != current:
-            current = entry.round
-            blocks.append(f"## {inline(plan.step[current].title)}")
-            if labels := label_key(summary.state.said_in(plan.step[current])):
-                blocks.append(inline(labels))
-        about = " ".join(
-            filter(None, [f"Model: {entry.model}. Saw {sight.of(entry.saw)}.", ballot_line(entry)])
-        )
-        blocks += [f"### {entry.id}: {inline(summary.name(entry.persona))}", inline(about), quote(entry.text)]
-    return "\n\n".join(blocks) + "\n"
+class Visibility:
+    """Says what a turn saw, in a few words however long the transcript is."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._round_of = {message.id: message.round for message in state.spoken()}
+        self._sizes = Counter(self._round_of.values())
+        self._known: dict[tuple[str, ...], str] = {}
+
+    def describe(self, saw: tuple[str, ...]) -> str:
+        """`Opening, Challenge (M004 to M007), N001`, or `no other message`."""
+        if saw not in self._known:
+            self._known[saw] = ", ".join(self._parts(saw)) or "no other message"
+        return self._known[saw]
+
+    def label_key(self, round_id: str) -> str:
+        """Say what the labels of an anonymous round stood for. Empty for any other round."""
+        messages = self._state.said_in(self._state.plan.step[round_id])
+        labels = {label: id_ for message in messages for label, id_ in (message.labels or {}).items()}
+        key = ", ".join(f"{label} is {labels[label]}" for label in sorted(labels, key=lambda x: (len(x), x)))
+        return key and f"Authors were hidden: {key}."
+
+    def _parts(self, saw: Sequence[str]) -> list[str]:
+        plan, parts = self._state.plan, []
+        seen: dict[str, list[str]] = {step: [] for step in self._sizes}
+        for message_id in filter(self._round_of.__contains__, saw):
+            seen[self._round_of[message_id]].append(message_id)
+        for whole, group in groupby(seen, lambda step: len(seen[step]) == self._sizes[step]):
+            if whole:
+                titles = [plan.step[step].title for step in group]
+                parts.append(
+                    f"all {len(titles)} rounds" if len(titles) == len(plan.rounds) > 2 else _span(titles)
+                )
+            else:
+                parts += [
+                    f"{plan.step[step].title} ({_ids(sorted(seen[step]))})" for step in group if seen[step]
+                ]
+        return [*parts, *filter(None, [_ids([note for note in saw if note not in self._round_of])])]
 
 
-def ballot_line(message: Message) -> str:
-    answer = message.answer
-    if answer.spoiled:
-        return f"Spoiled ballot: {answer.spoiled}"
-    if ranking := answer.values.get("ranking"):
-        return f"Ranked, best first: {', '.join(ranking)}."
-    return f"Voted “{answer.choice}”." if answer.choice else ""
+def _span(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]} to {names[-1]}"
 
 
-def label_key(messages: Iterable[Message]) -> str:
-    """What the labels of an anonymous round stood for."""
-    labels = {label: id_ for message in messages for label, id_ in (message.labels or {}).items()}
-    key = ", ".join(f"{label} is {labels[label]}" for label in sorted(labels, key=lambda x: (len(x), x)))
-    return key and f"Authors were hidden: {key}."
+def _ids(ids: Sequence[str]) -> str:
+    runs = groupby(enumerate(ids), lambda pair: int(pair[1][1:]) - pair[0])
+    return ", ".join(_span([name for _, name in run]) for _, run in runs)

@@ -186,7 +186,7 @@ class TemplateFiles:
             fix = "write the name in quotes, and choose between templates with {% if %}"
             self.problems.add("unknown-template", at, "a template's name is computed", fix)
         elif is_bare(name) and name not in builtin_templates():
-            fix = suggest(name, ROUND_PROMPTS, f"give a path, such as {name}.j2")
+            fix = suggest(name, (*ROUND_PROMPTS, "report", "report-html"), f"give a path, such as {name}.j2")
             self.problems.add("unknown-template", at, f"no built-in template is named {quote(name)}", fix)
         elif not is_bare(name) and parsed.inline:
             fix = "name the file in the round's `prompt` instead"

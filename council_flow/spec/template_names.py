@@ -163,7 +163,7 @@ class Expressions:
             self.problems.add(code, parsed.at(node.lineno, word, after), message, fix)
         elif self.link:
             message = "this built-in template reads variables that are not given here"
-            fix = "a prompt extends `turn`, a report `adr`"
+            fix = "a prompt extends `turn`, a report `report`, `report-html` or `adr`"
             self.problems.add("unknown-template", self.link, message, fix)
 
 

@@ -1,4 +1,4 @@
-"""The names that a report template (`output.template`) may use, in the notation of `variables.py`.
+"""The names that a report template (`output.template`) may use, in the notation of `prompt_variables.py`.
 
 Every name is defined for every run. What did not happen is empty, never absent.
 """
@@ -9,6 +9,7 @@ from typing import Any
 _SECTION = {
     "id": "The section's id.",
     "title": "Its title.",
+    "kind": "`text` or `list`.",
     "role": "`recommendation`, `agreement`, `dissent`, `next-action` or none.",
     "text": "Its claims as a paragraph or a list, each with what code found. Empty with no synthesis.",
     "claims": [
@@ -26,6 +27,10 @@ _MESSAGE = {
     "author": "Its name.",
     "model": "The model that wrote it.",
     "choice": "Its vote, or none.",
+    "round_title": "The title of its round.",
+    "ballot": "Its ballot of any kind as a sentence, or empty.",
+    "position": "The seat's position in one sentence, where its ballot gives one.",
+    "condition": "What its vote depends on, where its ballot says.",
     "text": "Its text.",
     "quote": "Its text as a block quotation.",
 }
@@ -37,29 +42,58 @@ _ROUND = {
     "messages": [_MESSAGE],
 }
 
+REPORT_BLOCKS = {
+    "heading": "The title. In Markdown, the choice too.",
+    "warnings": "The warnings that stand above the verdict.",
+    "verdict": "The choice, the vote, who disagreed, the next action, the recommendation and the cost.",
+    "dissent": "Each dissent in the seat's own words. With no vote, the chair's account of the dispute.",
+    "contents": "The page's links to its sections. Empty in Markdown.",
+    "synthesis": "The other sections of the synthesis, with their evidence.",
+    "votes": "Every count, and who moved.",
+    "discussion": "Every message. Empty in Markdown.",
+    "score": "The score, its advice and any judge's grade.",
+    "run": "How the run went, and the cost by seat.",
+    "sources": "The documents that the council read.",
+    "topic": "The whole topic.",
+}
+"""The blocks of the built-in templates `report` and `report-html`, in order."""
+
 REPORT_VARIABLES: dict[str, Any] = {
     "council": "The spec's name.",
-    "title": "The topic's first line of words, shortened to fit a heading.",
+    "title": "A title for the topic: its heading or first line, or the files that a diff changes.",
     "topic": "The whole topic.",
+    "topic_quote": "The topic as the standard report shows it: prose as a quotation, and code as code.",
     "original_ask": "The text of `--original-ask`, or empty.",
     "inputs": {},
+    "sources": [
+        {"name": "A document that the council read.", "size": "Its length.", "readers": "Who read it."}
+    ],
     "date": "The day the run began, in UTC: `2026-01-31`.",
     "status": "`complete`, `partial`, `capped`, ...",
     "warnings": ["A warning from the top of the standard report, such as an override or a low score."],
-    "options": [{"name": "An option.", "votes": "Its votes in the last vote round."}],
+    "notes": ["A note on how the run went, such as one model in every seat."],
+    "options": [{"name": "An option.", "votes": "Its votes in the last vote that had a quorum."}],
     "choice": "The chair's choice, or none.",
     "reason": "The chair's reason for it, or empty.",
-    "vote": "The last vote in one line, or empty.",
+    "vote": "The vote behind the verdict in one line, or empty.",
+    "counts": [
+        {
+            "title": "`Vote`, `Ranking` or the like, for each count that stands.",
+            "result": "The count in one line.",
+        }
+    ],
     "recommendation": "The recommendation, or empty.",
     "next_action": "The next action, or empty.",
     "sections": [_SECTION],
     "section": {},
     "dissent": [_MESSAGE],
+    "conditions": [_MESSAGE],
     "rounds": [_ROUND],
     "round": {},
     "seats": [{"id": "The seat's id.", "name": "Its name.", "model": "Its model."}],
     "score": "The score out of 100, or none before the run is closed.",
     "cost": "The cost in words.",
+    "standard": {block: f"The block `{block}` of the standard report." for block in REPORT_BLOCKS},
 }
 
 

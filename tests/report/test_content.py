@@ -22,8 +22,9 @@ def test_the_verdict_comes_first(hold, both):
     assert hold().report.startswith("# Verdict: revise\n")
     for text in both():
         top = text[: text.index("Convergence")]
-        for fact in ("revise", "Rehearse the migration", "Next action", REPLIES[2], "for 7 calls", "100"):
+        for fact in ("revise", "Rehearse the migration", "Next action", REPLIES[2], "for 7 calls"):
             assert fact in top
+        assert "out of 100" not in top
         assert "Blind opening vote: 1 for “approve”, 1 for “revise”, 1 for “reject”" in top
         assert "Bob moved from “approve” to “revise”." in text
         assert "All ran on openai:gpt-5-mini" in text
@@ -81,10 +82,10 @@ def test_a_tie_is_shown_as_one(hold, cast, both):
 @pytest.mark.parametrize(
     ("extra", "named"),
     [
-        ("", "Missing: final.cy."),
-        ("budget: {max_calls: 3}\n", "Missing: all 3 turns of final, synthesis."),
+        ("", "Missing: Cy in Final."),
+        ("budget: {max_calls: 3}\n", "Missing: all 3 turns of Final; the synthesis."),
         ("budget: {max_calls: 1}\n", "synthesis."),
-        ("output: {model: host}\n", "Missing: final.cy, synthesis."),
+        ("output: {model: host}\n", "Missing: Cy in Final; the synthesis."),
     ],
     ids=["closed", "capped", "hardly-begun", "waiting"],
 )
@@ -140,7 +141,7 @@ def test_a_vote_in_which_no_ballot_counts(hold, cast, both):
     hold()
     for text in both():
         assert "no ballot counted" in text
-        assert text.count("Spoiled ballot. ") == 6
+        assert text.count("Spoiled ballot. ") == 3
         assert "every counted vote" not in text
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from council_flow.report import escape
-from council_flow.report.html_text import merged, prose
+from council_flow.report.prose import merged, prose
 from tests.report.material import as_html, visible
 
 PIECES = [*"*_`#>-|[]()!<&\\:~=\"' \t\n\x01\x02", "\n\n", "```", "    ", "**", "- ", "> ", "ab", "cd", "M001"]

@@ -1,4 +1,4 @@
-"""Anyone's text as HTML: lists, emphasis and code are formatted, and all else stays as it was written."""
+"""Anyone's Markdown as HTML or as a short excerpt. Lists, emphasis and code are read, and nothing else."""
 
 import functools
 import re
@@ -6,8 +6,11 @@ from collections.abc import Container, Iterable, Mapping
 from html import escape
 from typing import TYPE_CHECKING
 
+from markupsafe import Markup
+
 from council_flow.evidence.references import MESSAGE_ID
-from council_flow.report.page import Html
+from council_flow.records.messages import Quote
+from council_flow.report.escape import one_line
 from council_flow.text import printable
 
 if TYPE_CHECKING:
@@ -27,7 +30,7 @@ _DEEPEST = 20
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with overlapping spans made one."""
+    """Sort spans, and make overlapping ones one."""
     found: list[Span] = []
     for start, end in sorted(spans):
         if found and start < found[-1][1]:
@@ -37,8 +40,50 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     return found
 
 
-def prose(text: str, marks: Mapping[Span, str] | None = None, linked: Container[str] = ()) -> Html:
-    """`marks` gives each span to highlight its element id. Message ids in `linked` become links."""
+class Highlights:
+    """The quoted words of each message, and the element that a citation of them leads to."""
+
+    def __init__(self, quotes: Iterable[Quote]) -> None:
+        spans: dict[str, list[Span]] = {}
+        for quote in quotes:
+            if quote.start is not None and quote.end is not None:
+                spans.setdefault(quote.message, []).append((quote.start, quote.end))
+        self.marks = {
+            message: {span: f"q{message}-{number}" for number, span in enumerate(merged(found), 1)}
+            for message, found in spans.items()
+        }
+
+    def target(self, quote: Quote) -> str:
+        """The id of the citation's words if they were found, and else of its message."""
+        marks = self.marks.get(quote.message, {}).items() if quote.start is not None else ()
+        return next((id_ for (start, end), id_ in marks if start <= (quote.start or 0) < end), quote.message)
+
+
+def excerpt(text: str, most: int) -> str:
+    """Shorten text to one line of at most `most` characters. An ellipsis shows where it was cut."""
+    line = one_line(text)
+    if len(line) <= most:
+        return line
+    whole_words = line[:most].rpartition(" ")[0]
+    return (whole_words if 2 * len(whole_words) > most else line[: most - 1]).rstrip(",;:") + "…"
+
+
+def gist(text: str, most: int) -> str:
+    """Shorten a reply to plain words. It keeps both ends, since the reason often comes last."""
+    if len(text) <= _LONGEST_PARSED and _MARKUP.search(text):
+        blocks = (
+            "".join(t.content or " " * ("break" in t.type) for t in b.children or [b])
+            for b in _parser().parse(text)
+        )
+        text = " ".join(re.sub(r"(?<=\w)$", ".", block) for block in blocks)
+    if len(line := one_line(text)) <= most:
+        return line
+    ending = line[-most // 2 :]
+    return f"{excerpt(line, most // 2)} {ending.split('. ' if '. ' in ending else ' ', 1)[-1]}"
+
+
+def prose(text: str, marks: Mapping[Span, str] | None = None, linked: Container[str] = ()) -> Markup:
+    """Format text. `marks` gives each span to highlight its id, and message ids in `linked` become links."""
     marks = marks or {}
     markup = _formatted(_bracketed(text, marks))
     if marks:
@@ -46,7 +91,7 @@ def prose(text: str, marks: Mapping[Span, str] | None = None, linked: Container[
     if linked:
         # No tag made so far holds a bare message id: a highlight's id has a letter before it.
         markup = MESSAGE_ID.sub(lambda m: f'<a href="#{m[0]}">{m[0]}</a>' if m[0] in linked else m[0], markup)
-    return Html(f'<div class="prose" dir="auto">{markup}</div>')
+    return Markup(f'<div class="prose" dir="auto">{markup}</div>')
 
 
 def _bracketed(text: str, spans: Iterable[Span]) -> str:
@@ -84,7 +129,7 @@ def _formatted(text: str) -> str:
 
 @functools.cache
 def _parser() -> "MarkdownIt":
-    """With no rule for HTML, entities, images or links."""
+    """A parser with no rule for HTML, entities, images or links."""
     from markdown_it import MarkdownIt
 
     rules = ["list", "code", "fence", "blockquote", "heading", "emphasis", "backticks", "newline"]
