@@ -1,15 +1,18 @@
 """A batch goes on after what an upgrade changed, and never after what its user changed."""
 
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from council_flow import UsageError, compile_spec, load_spec
-from council_flow.batch import resume
+from council_flow import PlanOptions, UsageError, compile_spec, load_spec
+from council_flow.batch import Batch, BatchOptions, resume
+from council_flow.batch.folder import state_of
 from council_flow.plan import compile as compiling
 from tests.batch.conftest import results, write_cases
+from tests.released.stage import PROJECT, TOPIC
 
 BUILT_IN = "version: 1\nextends: quick\noptions: [a, b]\nmodels: {default: 'openai:m'}\n"
 OWN = BUILT_IN + "rounds: [{id: opening, objective: Say it in verse.}]\n"
@@ -88,3 +91,23 @@ def test_only_an_upgrade_may_settle_another_profile(stored, asked, upgraded, goe
     else:
         with pytest.raises(UsageError, match="its models changed"):
             resume.require_same(*plans, releases)
+
+
+@pytest.mark.parametrize(("model", "goes_on"), [("local", True), ("local:tiny", False)])
+def test_a_first_release_batch_on_local_goes_on_with_its_own_model(model, goes_on):
+    shutil.copytree(PROJECT / "runs/local", "out/runs/begun")
+    Path("out/batch.json").write_text('{"version": 1, "kind": "batch", "max_usd": null, "max_calls": null}')
+    Path("cases.csv").write_text(f"id,topic\nbegun,{TOPIC}\nnext,Another?\n")
+    options = BatchOptions(Path("cases.csv"), Path("out"), shaping=PlanOptions(model=[model]))
+    for _ in range(2):  # The second time, the folder holds what this release wrote.
+        batch = Batch(load_spec("quick"), options)
+        with batch.folder:
+            (begun,), (unstarted,) = (batch.work.jobs(case) for case in batch.cases.cases)
+            state = state_of(begun.run_dir)
+            if goes_on:
+                batch.work.require_same(begun, state)
+                assert {each.id for each in unstarted.plan.models} == {state.plan.chair[0].id}
+            else:
+                with pytest.raises(UsageError, match="its models changed"):
+                    batch.work.require_same(begun, state)
+            batch.folder.create(batch.folder.budget)
