@@ -18,14 +18,24 @@ import click
 from jinja2 import nodes
 
 from council_flow.cli.main import COMMANDS, cli
-from council_flow.spec.problems import ERRORS, WARNINGS
 from council_flow.spec.schema import branches, schema_of
+from council_flow.spec.template_checks import prompt_variables
 from council_flow.spec.template_files import builtin_templates
 from council_flow.templates import bounds, sandbox
-from council_flow.templates.prompt_variables import BLOCKS, TURN_VARIABLES
 from council_flow.templates.report_variables import REPORT_BLOCKS, REPORT_VARIABLES
 
-PAGES = ("spec.md", "diagnostics.md", "commands.md", "templates.md")
+PAGES = ("spec.md", "commands.md", "templates.md")
+BLOCKS = {
+    "question": "The topic and the original ask.",
+    "context": "The files that every seat gets.",
+    "options": "The options to vote on.",
+    "transcript": "The messages that the reader sees, and the notes.",
+    "task": "Everything addressed to this seat. Empty in `base`; in `turn` it holds the three below.",
+    "objective": "The round's objective.",
+    "rules": "The length target, and the demand to cite.",
+    "persona": "The seat's name, brief, add-ons and own evidence.",
+}
+"""The blocks of the built-in round prompts."""
 _REGION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 _TYPES = {"string": "text", "integer": "whole number", "array": "list", "object": "mapping"}
 _BY_ID = {
@@ -79,14 +89,8 @@ def _type(schema: dict[str, Any]) -> str:
     return ", or ".join(words)
 
 
-def codes(severity: str) -> str:
-    listed = ERRORS if severity == "error" else WARNINGS
-    example = "[`{0}`](../tests/spec/broken/{0}/expected.txt)"
-    return table(("Code", "Cause"), ((example.format(code), cause) for code, cause in listed.items()))
-
-
 def variables(kind: str) -> str:
-    shapes = TURN_VARIABLES if kind == "prompt" else REPORT_VARIABLES | {"standard": {}}
+    shapes = prompt_variables() if kind == "prompt" else REPORT_VARIABLES | {"standard": {}}
     seen: dict[int, str] = {}
     return table(("Variable", "Meaning"), (r for name, s in shapes.items() for r in _rows(name, s, seen)))
 
@@ -184,7 +188,7 @@ def _text(words: str) -> str:
 
 
 def regenerated(text: str) -> str:
-    makers = {maker.__name__: maker for maker in (keys, codes, variables, blocks, language, commands)}
+    makers = {maker.__name__: maker for maker in (keys, variables, blocks, language, commands)}
 
     def region(match: re.Match[str]) -> str:
         name, *arguments = match[2].split()

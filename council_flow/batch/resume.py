@@ -18,6 +18,7 @@ from council_flow.plan.records import Plan
 from council_flow.project import is_bare
 from council_flow.records.spec import Model
 from council_flow.resources import builtin_path
+from council_flow.spec.yaml_reader import Loader
 
 MAY_CHANGE: Mapping[type, Sequence[str]] = {
     Plan: ("budget", "name", "description", "sha256", "project", "pack", "pack_reason", "report_template"),
@@ -115,8 +116,7 @@ def _is_rewording(field: str, old: Any, new: Any, releases: Sequence[Wording]) -
 @functools.cache
 def current_wording() -> Wording:
     """The wording of the installed release."""
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    files = [yaml.load(path.read_bytes(), loader) for path in builtin_path("specs").rglob("*.yaml")]
+    files = [yaml.load(path.read_bytes(), Loader) for path in builtin_path("specs").rglob("*.yaml")]
     return frozenset(map(_digest, ["", *_prose(files)]))
 
 

@@ -1,4 +1,4 @@
-"""The values that a turn's template is given. `templates/prompt_variables.py` lists the public names."""
+"""The values that a turn's template is given. `prompts/variables.yaml` lists the public names."""
 
 import json
 import re

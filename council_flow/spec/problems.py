@@ -1,4 +1,4 @@
-"""The diagnostic codes, the collector that every check reports to, and the checks on ids that all share."""
+"""The collector that every check of a spec reports to, and the wording that the checks share."""
 
 import difflib
 from collections.abc import Collection, Iterable
@@ -12,50 +12,8 @@ from council_flow.project import WINDOWS_DEVICE
 from council_flow.secrets import mask
 from council_flow.spec.nodes import Node, SourceFile
 
-ERRORS = {
-    "unreadable-file": "A file is missing, is not a regular file, or is not text.",
-    "outside-project": "A path leads out of the project and the spec's own folder, or into `.git`.",
-    "limit": "A file, a spec or a template is past a stated limit.",
-    "yaml-syntax": "A file is not YAML, or holds a tag or a second document.",
-    "duplicate-key": "A mapping has the same key twice.",
-    "unknown-key": "A key is not part of the language.",
-    "missing-key": "A required key is absent.",
-    "wrong-type": "A value is of the wrong kind, such as text where a list belongs.",
-    "bad-value": "A value is out of range, or is not one of those allowed.",
-    "bad-id": "An id is reserved, or is not safe in a file name.",
-    "duplicate-id": "Two ids or options are the same, in any letter case or once repeats are numbered.",
-    "conflict": "Two settings cannot hold together, or one has no effect without another.",
-    "literal-key": "A file holds a credential. The diagnostic masks it.",
-    "unknown-spec": "`extends` names no built-in council.",
-    "unknown-pack": "A name is not a built-in pack.",
-    "unknown-persona": "An id names no seat, or no persona of that pack.",
-    "unknown-addon": "An id names no add-on.",
-    "unknown-model": "A name is neither an alias nor an id that an installed provider serves.",
-    "unknown-round": "An id names no round.",
-    "unknown-format": "A name is not a built-in format.",
-    "unknown-template": "A name is not a built-in template, or is computed and so cannot be checked.",
-    "unknown-input": "A template reads an input that the spec does not declare.",
-    "cycle": "`after`, `extends`, `fallback` or templates lead back to where they began.",
-    "no-speakers": "A council has no seats, or a round has nobody to speak.",
-    "sees-later-round": "`sees` names a round that does not come first.",
-    "nothing-to-cite": "`must_cite` is set in a round that sees no other seat.",
-    "nothing-to-rank": "`ballot: rank` is set in a round that sees no earlier round.",
-    "until-without-vote": "`until` is set in a round without `ballot: vote`.",
-    "reserved-param": "`params` sets something that the runner owns.",
-    "unsafe-resume": "`session: resume` serves a seat that must not see everything by name.",
-    "template-syntax": "A template is not valid Jinja.",
-    "undefined-name": "A template uses a variable, attribute, filter or test that does not exist.",
-    "template-fails": "A template fails on any input, for instance by adding a number to text.",
-    "unknown-block": "A template fills a block that the template it extends does not have.",
-}
-WARNINGS = {
-    "many-seats": "A council has more than six seats.",
-    "twin-seats": "Two seats have the same brief and the same model.",
-    "no-execution": "Seats have briefs, but none is grounded in execution.",
-    "not-amended": "An entry looks meant to amend a pack's seat or an inherited round, but adds a new one.",
-    "no-options": "A round votes but the spec has no options, so every run needs `--option`.",
-    "ignored-text": "Text is dropped: it follows an unquoted `#`, or is outside a child template's blocks.",
-}
+WARNINGS = ("many-seats", "twin-seats", "no-execution", "not-amended", "no-options", "ignored-text")
+"""The codes that are warnings. Any other is an error. docs/diagnostics.md lists and explains them all."""
 MOST_PROBLEMS = 500
 _MOST_LISTED = 12
 _MOST_COMPARED = 200

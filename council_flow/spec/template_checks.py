@@ -1,35 +1,43 @@
 """Checking the templates of a spec before anything is spent: by their names, and then by a trial."""
 
+import functools
 import re
 import time
 from typing import Any
 
+import yaml
 from jinja2 import TemplateRuntimeError, TemplateSyntaxError, UndefinedError
 from jinja2.exceptions import SecurityError
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.records.spec import Spec
+from council_flow.resources import builtin_path
 from council_flow.spec.merge import MergedSpec
 from council_flow.spec.problems import quote
 from council_flow.spec.template_files import Parsed, TemplateFiles
 from council_flow.spec.template_names import Expressions, NameCheck, assigned_names
+from council_flow.spec.yaml_reader import Loader
 from council_flow.templates import bounds, sandbox
-from council_flow.templates.prompt_variables import TURN_VARIABLES
 from council_flow.templates.report_variables import report_variables
 
 _NUMBERS = ("number", "words", "votes", "score")
 _SWITCHES = ("first", "last", "must_cite", "anonymous", "own")
 
 
+@functools.cache
+def prompt_variables() -> dict[str, Any]:
+    """The names that a prompt template may use, each with its shape."""
+    return dict(yaml.load(builtin_path("prompts", "variables.yaml").read_bytes(), Loader))
+
+
 def check_templates(spec: Spec, merged: MergedSpec, templates: TemplateFiles) -> None:
     root = merged.root
-    turn = TURN_VARIABLES | {"inputs": dict.fromkeys(spec.inputs, "The input's value.")}
     report = report_variables(
         spec.inputs, (s.id for s in spec.output.format.sections), (r.id for r in spec.rounds)
     )
     # Where a mistake that is already reported hides what exists, any name is let through.
     if not merged.complete or root["inputs"].broken:
-        turn["inputs"] = report["inputs"] = None
+        report["inputs"] = None
     if not merged.rounds_known:
         report["round"] = None
     if not merged.complete or not spec.output.format.sections or not root["output"]["sections"].intact:
@@ -41,7 +49,7 @@ def check_templates(spec: Spec, merged: MergedSpec, templates: TemplateFiles) ->
     prompts += filter(None, map(templates.parsed.get, dict.fromkeys(r.prompt for r in spec.rounds)))
     if templates.problems.past_limit:
         return
-    uses = [(parsed, turn) for parsed in prompts]
+    uses = [(parsed, prompt_variables() | {"inputs": report["inputs"]}) for parsed in prompts]
     if parsed := templates.parsed.get(spec.output.template or ""):
         uses.append((parsed, report))
     trees = [parsed.tree for parsed in (*prompts, *templates.parsed.values()) if parsed.tree]
@@ -62,6 +70,7 @@ class _Trial:
 
     def __init__(self, spec: Spec, templates: TemplateFiles) -> None:
         self.spec, self.templates, self.problems = spec, templates, templates.problems
+        self.inputs = {name: "1" if i.default is None else i.default for name, i in spec.inputs.items()}
         self.spent = 0.0
 
     def run(self, parsed: Parsed, variables: dict[str, Any]) -> None:
@@ -72,14 +81,9 @@ class _Trial:
         reached = self.templates.reached(parsed)
         if reached and all([self._compiles(each) for each in reached]):  # noqa: C419 (reports every one)
             for full in (True, False):
-                if not self._renders(parsed, _sample(variables, full) | {"inputs": self._inputs()}, full):
+                if not self._renders(parsed, _sample(variables, full) | {"inputs": self.inputs}, full):
                     break
         self.spent += time.thread_time() - started
-
-    def _inputs(self) -> dict[str, str]:
-        return {
-            name: "1" if given.default is None else given.default for name, given in self.spec.inputs.items()
-        }
 
     def _compiles(self, parsed: Parsed) -> bool:
         try:

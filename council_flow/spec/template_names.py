@@ -1,6 +1,6 @@
 """Checking every name in a template, on every branch, against the variables that it will be given.
 
-Shapes are written as in `prompt_variables.py`. `None` is an unknown shape, on which anything is allowed.
+Shapes are written as in `prompts/variables.yaml`. `None` is an unknown shape, on which anything is allowed.
 """
 
 from collections import ChainMap, Counter

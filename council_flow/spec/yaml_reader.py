@@ -10,7 +10,7 @@ from council_flow.limits import INPUT_BYTES, MIB, SPEC_NESTING, SPEC_NODES
 from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import Problems, quote
 
-_Loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+Loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _QUOTE_JINJA = 'quote the whole value, as in objective: "{{ topic }}"'
 _GLUED_COMMENT = re.compile(r" #\w")
@@ -54,7 +54,7 @@ def read_yaml(source: SourceFile, problems: Problems, total: TreeSize | None = N
 class _Reader:
     def __init__(self, source: SourceFile, problems: Problems, total: TreeSize) -> None:
         self.source, self.problems = source, problems
-        self.events = yaml.parse(source.text, _Loader)
+        self.events = yaml.parse(source.text, Loader)
         self.anchors: dict[str, tuple[Node, TreeSize]] = {}
         self.total = total
 

@@ -1,4 +1,4 @@
-"""The names that a report template (`output.template`) may use, in the notation of `prompt_variables.py`.
+"""The names that a report template (`output.template`) may use, written as in `prompts/variables.yaml`.
 
 Every name is defined for every run. What did not happen is empty, never absent.
 """

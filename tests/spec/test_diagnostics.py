@@ -7,11 +7,20 @@ from pathlib import Path
 import pytest
 
 from council_flow import SpecError, load_spec
-from council_flow.spec.problems import ERRORS, WARNINGS
+from council_flow.spec.problems import WARNINGS
 from tests.spec.conftest import ROOT, write
 
 BROKEN = Path(__file__).with_name("broken")
 HEAD = "version: 1\nextends: engineering\n"
+ERRORS, DOCUMENTED_WARNINGS = (
+    re.findall(r"(?m)^\| \[`([a-z-]+)`\]\(\.\./tests/spec/broken/\1/expected\.txt\)", table)
+    for table in (ROOT / "docs/diagnostics.md").read_text().split("| Code | Cause |")[1:]
+)
+
+
+def test_the_manual_lists_each_code_with_its_severity():
+    assert set(DOCUMENTED_WARNINGS) == set(WARNINGS)
+    assert not set(ERRORS) & set(WARNINGS)
 
 
 def test_no_code_lacks_a_fixture():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from council_flow.templates.prompt_variables import TURN_VARIABLES
+from council_flow.spec.template_checks import prompt_variables
 from council_flow.templates.report_variables import report_variables
 from tests.spec.conftest import ROOT, write
 
@@ -38,7 +38,7 @@ personas: {systems-architect: {addons: [budget-hawk], context: [facts.md]}}
 rounds: [{id: final, prompt: all.j2}]
 output: {template: report.j2, sections: [{id: why, cite: true}]}
 """
-    prompt = "ALL " + reading("", TURN_VARIABLES | {"inputs": {"who": ""}})
+    prompt = "ALL " + reading("", prompt_variables() | {"inputs": {"who": ""}})
     report = "ALL " + reading("", report_variables(["who"], ["why"], ["opening", "final"]))
     write({"spec.yaml": spec, "facts.md": "Facts.", "all.j2": prompt, "report.j2": report})
     assert council("run", "spec.yaml", "Ship?", "-m", "openai:m", "-y", "--run-dir", "run").exit_code == 0
