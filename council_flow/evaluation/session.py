@@ -10,10 +10,9 @@ from council_flow.batch.preflight import AT_REST
 from council_flow.batch.results import RESULTS, Json, Summary, replacing
 from council_flow.batch.session import Batch, BatchOptions
 from council_flow.errors import UsageError
-from council_flow.evaluation.answers import marks
 from council_flow.evaluation.arms import COUNCIL, Arms, expected
-from council_flow.evaluation.comparison import Comparison
-from council_flow.evaluation.page import eval_page
+from council_flow.evaluation.comparison import compare, marks
+from council_flow.evaluation.summary import eval_page
 from council_flow.files import write_atomic
 from council_flow.journal.state import State
 from council_flow.records.spec import Spec
@@ -34,7 +33,7 @@ class Evaluation(Batch):
 
     def _write_results(self, driver: Driver) -> Json:
         """Mark only the cases whose arms have all ended, so that every arm is judged on the same cases."""
-        summary, comparison = Summary(self.work, driver), Comparison()
+        summary, finished = Summary(self.work, driver), []
         with replacing(self.folder.path / RESULTS) as lines:
             for case in self.cases.cases:
                 runs = self._runs(case)
@@ -45,11 +44,11 @@ class Evaluation(Batch):
                     plan = council.plan if (council := runs[COUNCIL]) else self.work.plan(case)
                     expect = expected(case, plan)
                     marked = marks(runs, plan, expect)
-                    comparison.add(marked)
+                    finished.append(marked)
                     arms = {arm: mark.to_json() for arm, mark in marked.items()}
                     line = {"id": case.id, "status": status, "options": plan.options, "expect": expect}
                     lines.write(json.dumps({**line, "arms": arms}) + "\n")
-        report = {**summary.to_dict(), "marked": comparison.cases, **comparison.to_dict()}
+        report = {**summary.to_dict(), **compare(finished)}
         write_atomic(self.folder.path / REPORT, json.dumps(report, indent=2) + "\n")
         write_atomic(self.folder.path / PAGE, eval_page(report))
         return report

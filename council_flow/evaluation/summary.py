@@ -1,10 +1,12 @@
-"""An eval's result in words and table rows, for the terminal and the page alike."""
+"""An eval's result in words and table rows, for the terminal and for its HTML page."""
 
+import math
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from council_flow.batch import Json
 from council_flow.evaluation.arms import BASELINE, COUNCIL, ONE_CALL, OPENING, VOTE, WITHOUT
+from council_flow.report.render import render
 from council_flow.text import count, dollars
 
 _TITLES = {ONE_CALL: "One call", VOTE: "Blind vote", OPENING: "Opening vote", COUNCIL: "Council"}
@@ -23,6 +25,43 @@ def as_text(report: Json, table: Callable[[list[list[str]], int], str]) -> str:
         parts += [table(accuracy_rows(report), 1), table(difference_rows(report), 2)]
         parts.append(textwrap.fill(METHOD, 100))
     return "\n\n".join([*parts, "\n".join(conclusions(report))])
+
+
+def eval_page(report: Json) -> str:
+    """The result as a page. The template report/templates/eval.html.j2 lays out its two plots."""
+    priced = is_priced(report)
+    arms = sorted(report["arms"], key=lambda arm: (-arm["accuracy"], tokens(arm)))
+    return render(
+        "eval.html.j2",
+        title=heading(report),
+        conclusions=conclusions(report),
+        method=METHOD,
+        priced=priced,
+        arms=[{**arm, "cost": arm["usd"] / arm["cases"] if priced else tokens(arm)} for arm in arms],
+        accuracy_rows=accuracy_rows(report),
+        differences=report["differences"],
+        difference_rows=difference_rows(report),
+        name_of=title,
+        ticks_to=_ticks,
+        spread=_spread,
+    )
+
+
+def _ticks(most: float) -> list[float]:
+    """Round numbers from 0 to just past `most`."""
+    most = most or 1.0
+    unit = 10.0 ** math.floor(math.log10(most / 5))
+    step = next(unit * times for times in (1, 2, 5, 10) if unit * times * 5 >= most)
+    return [step * number for number in range(math.ceil(most / step) + 1)]
+
+
+def _spread(wanted: Sequence[float], gap: float) -> list[float]:
+    """Heights for labels, `gap` apart and not below 0, near the wanted ones, which come from the top down."""
+    heights: list[float] = []
+    for index, height in enumerate(wanted):
+        height = max(height, gap * (len(wanted) - 1 - index))
+        heights.append(min(height, heights[-1] - gap) if heights else height)
+    return heights
 
 
 def title(arm: str) -> str:
