@@ -2,20 +2,15 @@
 
 import contextlib
 import os
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from council_flow.errors import StorageError
 from council_flow.posix import sync_directory
+from council_flow.text import run_flag
 
 JOURNAL = "journal.jsonl"
 UNFINISHED = ".tmp"
-
-
-def run_flag(run_dir: Path) -> str:
-    """The `--run-dir` flag, quoted so that it can be pasted into a shell."""
-    return f"--run-dir {shlex.quote(str(run_dir))}"
 
 
 def hint(run_dir: Path, command: str) -> str:

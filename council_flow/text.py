@@ -1,6 +1,7 @@
 """Text on its way in from files and out to terminals."""
 
 import re
+import shlex
 from pathlib import Path
 
 import webencodings
@@ -71,3 +72,8 @@ def dollars(usd: float | None) -> str:
 def price_tag(usd: float | None, billing: str) -> str:
     """An estimate's amount, or the word for calls that have none."""
     return billing if billing in ("free", "unmetered") else dollars(usd)
+
+
+def run_flag(run_dir: Path) -> str:
+    """The `--run-dir` flag, quoted so that it can be pasted into a shell."""
+    return f"--run-dir {shlex.quote(str(run_dir))}"

@@ -3,19 +3,19 @@
 import shutil
 import sys
 import textwrap
+from contextlib import AbstractContextManager, nullcontext
 from typing import Literal, NoReturn
 
 import click
 
-from council_flow import Estimate, Result, Run
+from council_flow import Estimate, Observer, Result, Run
 from council_flow.cli import options as o
 from council_flow.cli.estimate import estimate_text
 from council_flow.cli.main import INTERRUPTED
-from council_flow.cli.output import emit, emit_json, interactive, run_flag, say
-from council_flow.cli.progress import watching
+from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.status import show_status, spent
 from council_flow.errors import StaleRevisionError, UsageError
-from council_flow.text import count, dollars
+from council_flow.text import count, dollars, run_flag
 
 _HOSTS_TURN = ("awaiting-host", "awaiting-synthesis")
 _UNDER_WAY = ("ready", "running", *_HOSTS_TURN)
@@ -51,11 +51,7 @@ def advance_interactively(
         while True:
             with watching() as progress:
                 result = run.advance(
-                    confirm=confirm,
-                    auto_continue=auto_continue,
-                    max_usd=caps.max_usd,
-                    max_calls=caps.max_calls,
-                    progress=progress,
+                    confirm=confirm, auto_continue=auto_continue, progress=progress, **caps._asdict()
                 )
             confirm, caps = False, o.Caps()
             waiting = result.status == "awaiting-consent"
@@ -73,6 +69,15 @@ def advance_interactively(
         else:
             show_estimate(result.remaining)
     return result
+
+
+def watching() -> AbstractContextManager[Observer]:
+    """Progress on standard error: live on a terminal, plain lines elsewhere."""
+    if not sys.stderr.isatty():
+        return nullcontext(Observer(say))
+    from council_flow.cli.live import live_view
+
+    return live_view()
 
 
 def conclude(result: Result, as_json: bool, open_report: bool) -> NoReturn:
@@ -158,7 +163,7 @@ def _show_positions(result: Result) -> None:
         say(f"\n  {message.name} ({message.id}{vote}):\n    {body}")
 
 
-def ask_host(run: Run, turn: str | None = None, *, redact: bool = False, allow_secrets: bool = False) -> bool:
+def ask_host(run: Run, turn: str | None = None, **secrets: bool) -> bool:
     """Ask for a turn that is due, by default the first. Returns False if the person gives none."""
     read = run.status()
     due = next((each for each in read.host_turns if turn in (None, each.id)), None)
@@ -177,19 +182,13 @@ def ask_host(run: Run, turn: str | None = None, *, redact: bool = False, allow_s
                 draft.path.unlink()
                 say("Nothing was written. If your editor returned at once, give it its flag to wait.")
                 return False
-            result = run.host(
-                due.from_form(text),
-                expect_revision=read.revision,
-                turn=due.id,
-                redact=redact,
-                allow_secrets=allow_secrets,
-            )
+            result = run.host(due.from_form(text), expect_revision=read.revision, turn=due.id, **secrets)
         except UsageError as error:
             say(f"error: {error.message}")
             if not click.confirm("Edit it again?", default=True, err=True):
                 break
             if isinstance(error, StaleRevisionError):
-                return ask_host(run, turn, redact=redact, allow_secrets=allow_secrets)  # with the new prompt
+                return ask_host(run, turn, **secrets)  # with the new prompt
         else:
             draft.path.unlink()
             for warning in result.warnings:

@@ -7,7 +7,7 @@ import click
 
 from council_flow.api.machine import Findings, doctor
 from council_flow.cli.options import cwd_option, json_option
-from council_flow.cli.output import emit, emit_json
+from council_flow.cli.output import emit_either
 
 
 @click.command()
@@ -16,10 +16,7 @@ from council_flow.cli.output import emit, emit_json
 def command(cwd: Path | None, as_json: bool) -> None:
     """Check the agent CLIs, keys, extras and local models. Calls no model and changes nothing."""
     report = doctor(cwd)
-    if as_json:
-        emit_json({"version": 1, **report})
-    else:
-        emit("\n".join(_lines(report)))
+    emit_either(as_json, report, "\n".join(_lines(report)))
 
 
 def _lines(report: Findings) -> Iterator[str]:

@@ -1,16 +1,18 @@
-"""The commands with which a host takes part: `brief`, `host`, `note`, `recover` and `finalize`."""
+"""The commands with which a host takes part: `brief`, `host`, `note`, `recover` and `finalize`.
+
+A command's `keywords` are the flags that the method of `Run` takes under the same names.
+"""
 
 import json
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from council_flow import HostTurn, Result, limits
 from council_flow.cli import options as o
-from council_flow.cli.advance import ask_host, conclude, show_estimate
+from council_flow.cli.advance import ask_host, conclude, show_estimate, watching
 from council_flow.cli.output import emit, emit_json, interactive, say
-from council_flow.cli.progress import watching
 from council_flow.cli.shaping import flags_for, read_input
 from council_flow.cli.status import show_status, status_text
 from council_flow.errors import UsageError
@@ -66,13 +68,12 @@ def _turn_text(turn: HostTurn) -> str:
 @flags_for("redact", "allow_secrets")
 @_on_a_run
 def host(
+    which: o.WhichRun,
+    as_json: bool,
     message_file: Path | None,
     expect_revision: int | None,
     turn: str | None,
-    redact: bool,
-    allow_secrets: bool,
-    which: o.WhichRun,
-    as_json: bool,
+    **secrets: bool,
 ) -> None:
     """Supply a turn that is due. Calls no model.
 
@@ -85,16 +86,10 @@ def host(
         raise UsageError("a turn must say what it has read", "add --expect-revision N, from council brief")
     run = which.open()
     if message_file is None or expect_revision is None:
-        ask_host(run, run.due_turn(turn), redact=redact, allow_secrets=allow_secrets)
+        ask_host(run, run.due_turn(turn), **secrets)
         _show(run.status(), as_json)
-    result = run.host(
-        read_input(message_file, limits.REPLY_BYTES),
-        expect_revision=expect_revision,
-        turn=turn,
-        redact=redact,
-        allow_secrets=allow_secrets,
-        wait=_QUEUE_SECONDS,
-    )
+    message = read_input(message_file, limits.REPLY_BYTES)
+    result = run.host(message, expect_revision=expect_revision, turn=turn, wait=_QUEUE_SECONDS, **secrets)
     _show(result, as_json)
 
 
@@ -102,24 +97,10 @@ def host(
 @_message_options(required=True)
 @flags_for("redact", "allow_secrets")
 @_on_a_run
-def note(
-    message_file: Path,
-    expect_revision: int,
-    redact: bool,
-    allow_secrets: bool,
-    which: o.WhichRun,
-    as_json: bool,
-) -> None:
+def note(which: o.WhichRun, as_json: bool, message_file: Path, **keywords: Any) -> None:
     """Add information that every later turn sees. Calls no model."""
     run, message = which.open(), read_input(message_file, limits.REPLY_BYTES)
-    result = run.note(
-        message,
-        expect_revision=expect_revision,
-        redact=redact,
-        allow_secrets=allow_secrets,
-        wait=_QUEUE_SECONDS,
-    )
-    _show(result, as_json)
+    _show(run.note(message, wait=_QUEUE_SECONDS, **keywords), as_json)
 
 
 @click.command()
@@ -129,21 +110,9 @@ def note(
 @click.option("--turn", metavar="ID", help="Only this turn. Default: all that await recovery.")
 @click.option("--confirm-stopped", is_flag=True, help="State that the old process has ended.")
 @_on_a_run
-def recover(
-    accept: bool,
-    discard: bool,
-    reason: str | None,
-    turn: str | None,
-    confirm_stopped: bool,
-    which: o.WhichRun,
-    as_json: bool,
-) -> None:
+def recover(which: o.WhichRun, as_json: bool, **keywords: Any) -> None:
     """Accept or discard an attempt that halted a run. Calls no model."""
-    run = which.open()
-    result = run.recover(
-        accept=accept, discard=discard, reason=reason, turn=turn, confirm_stopped=confirm_stopped
-    )
-    _show(result, as_json)
+    _show(which.open().recover(**keywords), as_json)
 
 
 @click.command()
@@ -153,13 +122,7 @@ def recover(
 @o.open_option
 @_on_a_run
 def finalize(
-    message_file: Path | None,
-    expect_revision: int | None,
-    partial: bool,
-    reason: str | None,
-    open_report: bool,
-    which: o.WhichRun,
-    as_json: bool,
+    which: o.WhichRun, as_json: bool, open_report: bool, message_file: Path | None, **keywords: Any
 ) -> None:
     """Close a run with a synthesis.
 
@@ -169,9 +132,7 @@ def finalize(
     run = which.open()
     message = read_input(message_file, limits.REPLY_BYTES) if message_file else None
     with watching() as progress:
-        result = run.finalize(
-            message, expect_revision=expect_revision, partial=partial, reason=reason, progress=progress
-        )
+        result = run.finalize(message, progress=progress, **keywords)
     if result.status == "awaiting-consent":
         show_estimate(result.remaining)
     conclude(result, as_json, open_report)

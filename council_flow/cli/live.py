@@ -1,9 +1,13 @@
 """The live view: who is speaking, their words as they stream, tokens and time."""
 
+import contextlib
+import os
 import re
+import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, Any, cast
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -86,3 +90,42 @@ class LiveView(Observer):
         recent = printable(words[max(len(words) // 2000 - 1, 0) * 2000 :])
         wrapped = Text(recent, "dim").wrap(self._console, max(self._console.width - 5, 10)) if recent else ()
         return [title, *(Text("    ") + line for line in list(wrapped)[-lines:])]
+
+
+class _Screen:
+    """Standard error on a terminal, whose closing must not end a run whose calls are being paid for."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr
+        self._shown = [stream.fileno() for stream in (sys.stdout, sys.stderr) if stream.isatty()]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.write(text)
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.flush()
+
+    def release(self) -> None:
+        """If the terminal has gone, discard whatever else is printed there, so that the exit code holds."""
+        for descriptor in self._shown:
+            if not os.isatty(descriptor):
+                nowhere = os.open(os.devnull, os.O_WRONLY)
+                os.dup2(nowhere, descriptor)
+                os.close(nowhere)
+
+
+@contextlib.contextmanager
+def live_view() -> Iterator[Observer]:
+    """Show the view for as long as the block lasts."""
+    screen = _Screen()
+    view = LiveView(cast("IO[str]", screen))
+    try:
+        with view.live:
+            yield view
+    finally:
+        screen.release()

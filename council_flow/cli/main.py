@@ -3,9 +3,11 @@
 import atexit
 import gc
 import io
+import json
 import sys
+from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -13,46 +15,10 @@ from council_flow.api.signals import interrupt_on_stop_signals
 from council_flow.cli.output import emit_json, say
 from council_flow.errors import CouncilError, SpecError
 
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
-
 INTERRUPTED = 130
 
-COMMANDS = {
-    "Run": {
-        "run": ("run:run", "Run a council on a topic and print its report."),
-        "debate": ("run:debate", "Have models debate a topic."),
-        "advance": ("advance:command", "Continue a run, from whatever stopped it."),
-        "status": ("status:status", "Show where a run stands."),
-        "render": ("status:render", "Rebuild and print a run's report."),
-    },
-    "Host": {
-        "init": ("run:init", "Create a run and call nothing."),
-        "brief": ("host:brief", "Show the discussion and the turns that wait for you."),
-        "host": ("host:host", "Supply a turn that is due."),
-        "note": ("host:note", "Add information that every later turn sees."),
-        "recover": ("host:recover", "Accept or discard an attempt that halted a run."),
-        "finalize": ("host:finalize", "Close a run with a synthesis."),
-        "doctor": ("doctor:command", "Check agent CLIs, keys, extras and local models."),
-    },
-    "Author": {
-        "new": ("project:new", "Write a new spec into councils/."),
-        "list": ("project:list_", "List councils, packs, personas, add-ons and formats."),
-        "validate": ("project:validate", "Check specs and point at each problem."),
-        "plan": ("plan:command", "Show who speaks when, and who sees what."),
-        "estimate": ("estimate:command", "Show what a run would cost."),
-        "diff": ("diff:command", "Show what a change to a spec does."),
-    },
-    "Scale": {
-        "batch": ("batch:command", "Run one spec over many cases."),
-        "eval": ("eval:command", "Measure whether a council beats one call and a vote."),
-        "worker": ("worker:command", "Run the cases that Temporal hands out."),
-    },
-    "Agents": {
-        "mcp": ("mcp:command", "Serve councils to an agent over MCP."),
-        "skill": ("skill:command", "Print or install the skill file for coding agents."),
-    },
-}
+COMMANDS: dict[str, dict[str, list[str]]] = json.loads(Path(__file__).with_name("commands.json").read_bytes())
+"""By section of `--help`, each command's `module:function` and summary."""
 _TARGETS = {name: target for group in COMMANDS.values() for name, (target, _) in group.items()}
 _ALIASES = {"resume": "advance"}
 
@@ -82,7 +48,7 @@ class _Council(click.Group):
             ctx.fail(f"No such command {name!r}. {fix}")
         return super().resolve_command(ctx, args)
 
-    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
         """The commands' names, without loading the commands."""
         from click.shell_completion import CompletionItem
 

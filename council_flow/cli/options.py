@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from council_flow.cli.output import run_flag, say
+from council_flow.cli.output import say
 from council_flow.errors import UsageError
+from council_flow.text import run_flag
 
 if TYPE_CHECKING:
     from council_flow.api.runs import Run
@@ -49,8 +50,16 @@ cwd_option = click.option(
 open_option = switch("--open", "open_report", help="Open the HTML report in a browser.")
 
 
-def to_option(*forms: str, help: str) -> Decorator:
-    return click.option("--to", type=click.Choice(forms, case_sensitive=False), help=help)
+def form_options(*forms: str, help: str) -> Decorator:
+    """Gives a command `form`: what --to or --json asks for, or `None`."""
+
+    def form(to: str | None, as_json: bool) -> str | None:
+        if as_json and to not in (None, "json"):
+            raise UsageError(f"--json and --to {to} ask for different things", "give one of them")
+        return "json" if as_json else to
+
+    to_option = click.option("--to", type=click.Choice(forms, case_sensitive=False), help=help)
+    return gathered("form", form, to_option, json_option)
 
 
 class Caps(NamedTuple):
@@ -79,13 +88,6 @@ consent_options = gathered(
     switch("--auto-continue", help="Do not ask again between rounds."),
     switch("-y", "--yes", help="Both --confirm and --auto-continue."),
 )
-
-
-def output_form(to: str | None, as_json: bool, default: str) -> str:
-    """What --to and --json ask for."""
-    if as_json and to not in (None, "json"):
-        raise UsageError(f"--json and --to {to} ask for different things", "give one of them")
-    return "json" if as_json else to or default
 
 
 class WhichRun(NamedTuple):

@@ -2,10 +2,8 @@
 
 import contextlib
 import json
-import shlex
 import sys
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
@@ -21,15 +19,18 @@ def emit_json(data: Any) -> None:
     click.echo(json.dumps(data, indent=2))
 
 
+def emit_either(as_json: bool, document: Mapping[str, Any], text: str) -> None:
+    """Print a command's result: as a JSON document of version 1, or as text."""
+    if as_json:
+        emit_json({"version": 1, **document})
+    else:
+        emit(text)
+
+
 def say(text: str) -> None:
     """Print to standard error. A closed pipe or a full log must not end a run that is being paid for."""
     with contextlib.suppress(OSError):
         click.echo(printable(text), err=True)
-
-
-def run_flag(run_dir: Path) -> str:
-    """The flag that names a run, ready to be pasted into a shell."""
-    return f"--run-dir {shlex.quote(str(run_dir))}"
 
 
 def interactive() -> bool:

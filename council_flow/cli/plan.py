@@ -1,4 +1,4 @@
-"""`plan`."""
+"""The commands that read a spec as its reviewer does: `plan` and `diff`."""
 
 import json
 import shutil
@@ -9,9 +9,19 @@ import click
 
 from council_flow import PlanOptions
 from council_flow.cli import options as o
-from council_flow.cli.output import emit, emit_json
+from council_flow.cli.output import emit, emit_json, say, table
 from council_flow.cli.shaping import Topic, shaping_options, spec_for, topic_options
-from council_flow.diff import as_mermaid, as_table, outline_of, plan_to_read, resolved_values
+from council_flow.diff import (
+    as_markdown,
+    as_mermaid,
+    as_table,
+    as_text,
+    compare,
+    load_sources,
+    outline_of,
+    plan_to_read,
+    resolved_values,
+)
 from council_flow.errors import UsageError
 
 _WIDTH = 110
@@ -21,19 +31,15 @@ _ORIGIN_COLUMN = 72
 
 @click.command("plan")
 @click.argument("spec")
-@o.to_option("table", "mermaid", "json", help="What to print. Default: table.")
+@o.form_options("table", "mermaid", "json", help="What to print. Default: table.")
 @click.option("--resolved", is_flag=True, help="Print the merged spec, with the origin of each value.")
 @topic_options
 @shaping_options
-@o.json_option
-def command(
-    spec: str, topic: Topic, shaping: PlanOptions, to: str | None, resolved: bool, as_json: bool
-) -> None:
+def plan(spec: str, topic: Topic, shaping: PlanOptions, form: str | None, resolved: bool) -> None:
     """Show who speaks when, who sees what, the number of calls and the critical path.
 
     Needs no key, and calls nothing. TOPIC matters only to a spec whose pack is auto.
     """
-    form = o.output_form(to, as_json, "table")
     if resolved:
         _print_resolved(spec, form, shaping)
         return
@@ -46,7 +52,7 @@ def command(
         emit(as_table(shape, max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else _WIDTH))
 
 
-def _print_resolved(spec: str, form: str, shaping: PlanOptions) -> None:
+def _print_resolved(spec: str, form: str | None, shaping: PlanOptions) -> None:
     if form == "mermaid":
         raise UsageError("--resolved has no Mermaid form", "drop one of --resolved and --to mermaid")
     if given := [
@@ -64,3 +70,30 @@ def _print_resolved(spec: str, form: str, shaping: PlanOptions) -> None:
     width = max(len(setting) for setting in settings if len(setting) <= _ORIGIN_COLUMN)
     for setting, each in zip(settings, values, strict=True):
         emit(f"{setting:{width}}  # {'built-in ' if each.builtin else ''}{each.path}:{each.line}")
+
+
+@click.command("diff")
+@click.argument("before", metavar="SPEC")
+@click.argument("after", metavar="SPEC")
+@o.form_options("text", "md", "json", help="What to print. md suits a pull-request comment. Default: text.")
+@topic_options
+@shaping_options
+def diff(before: str, after: str, topic: Topic, shaping: PlanOptions, form: str | None) -> None:
+    """Show what a change to a spec does to its seats, models, calls, cost and prompts.
+
+    Either SPEC may be GITREF:path, which reads the spec and every file that it names from that revision.
+    Flags shape both sides. Needs no key, calls nothing, and exits 0 whether or not they differ.
+
+    \b
+    Try:  council diff HEAD:councils/review.yaml councils/review.yaml
+    """
+    first, second = load_sources(before, after, shaping.cwd)
+    for warning in second.spec.warnings if second.spec else ():
+        say(f"{warning}\n")
+    comparison = compare(first, second, topic.given(), shaping)
+    if form == "json":
+        emit_json({"version": 1, **asdict(comparison)})
+    elif form == "md":
+        emit(as_markdown(comparison, (before, after)))
+    else:
+        emit(as_text(comparison, (before, after), table))

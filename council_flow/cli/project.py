@@ -8,7 +8,7 @@ import click
 
 from council_flow.api.project import KINDS, Entry, Kind, Project, builtin_names
 from council_flow.cli.options import cwd_option, json_option
-from council_flow.cli.output import emit, emit_json, say
+from council_flow.cli.output import emit_either, say
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import UsageError
 from council_flow.text import count
@@ -24,10 +24,7 @@ def list_(kind: Kind | None, as_json: bool, cwd: Path | None) -> None:
     The project's own come first, with their paths.
     """
     groups = Project(cwd).catalog(kind)
-    if as_json:
-        emit_json({"version": 1, **groups})
-    else:
-        emit("\n\n".join(_table(name, entries) for name, entries in groups.items()))
+    emit_either(as_json, groups, "\n\n".join(_table(name, entries) for name, entries in groups.items()))
 
 
 def _table(kind: str, entries: list[Entry]) -> str:
@@ -59,10 +56,8 @@ def new(name: str, parent: str, as_json: bool, cwd: Path | None) -> None:
     name, shown = path.stem, os.path.relpath(path)
     if name in builtin_names("spec"):
         say(f"warning: in this project, `{name}` now means {shown} and not the built-in council")
-    if as_json:
-        emit_json({"version": 1, "name": name, "path": shown})
-    else:
-        emit(shown)
+    emit_either(as_json, {"name": name, "path": shown}, shown)
+    if not as_json:
         say(f'Edit it, then: council validate {name}, and council run {name} "TOPIC" --dry-run')
 
 
@@ -84,22 +79,17 @@ def validate(specs: tuple[str, ...], strict: bool, github: bool, as_json: bool, 
     folder named `packs` or `formats` is checked as one of those. Exits 2 on an error.
     """
     checked = Project(cwd).validate(*specs, strict=strict)
-    if as_json:
-        emit_json(checked.document())
-    else:
-        found = checked.diagnostics
-        totals = f"{count(checked.errors, 'error')}, {count(checked.warnings, 'warning')}"
-        summary = f"Checked {count(checked.files, 'file')}: {totals if found else 'no problems'}."
-        report = "\n\n".join([*map(str, found), summary])
-        emit(_for_github(report, found) if github else report)
+    found = checked.diagnostics
+    totals = f"{count(checked.errors, 'error')}, {count(checked.warnings, 'warning')}"
+    summary = f"Checked {count(checked.files, 'file')}: {totals if found else 'no problems'}."
+    report = "\n\n".join([*map(str, found), summary])
+    emit_either(as_json, checked.document(), _for_github(report, found) if github and found else report)
     if not checked.valid:
         raise click.exceptions.Exit(UsageError.exit_code)
 
 
 def _for_github(report: str, found: Sequence[Diagnostic]) -> str:
     """Add annotations to a report. GitHub obeys lines that start with `::`, so the report is fenced."""
-    if not found:
-        return report
     token = os.urandom(16).hex()
     return "\n".join([f"::stop-commands::{token}", report, f"::{token}::", *map(_annotation, found)])
 

@@ -2,16 +2,16 @@
 
 import functools
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import click
 
-from council_flow import PlanOptions, Preview, RunOptions
+from council_flow import Preview
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, interactive, say
-from council_flow.cli.shaping import Topic, preview_for, run_options, shaping_options, topic_options
+from council_flow.cli.shaping import preview_options, run_options
 from council_flow.errors import UsageError
 from council_flow.text import count
 
@@ -19,13 +19,18 @@ if TYPE_CHECKING:
     from council_flow import Run
 
 _NEW_DIR = "An absent or empty directory for the run. Default: under .council/runs/."
-_creating = o.stacked(topic_options, shaping_options, o.cap_options, run_options, o.json_option)
+_creating = o.stacked(preview_options(run_options), o.json_option)
 
 
-class _DryRun(NamedTuple):
+@dataclass(frozen=True)
+class _DryRun:
     dry_run: bool
     turn: str | None
     prompts_dir: Path | None
+
+    def __post_init__(self) -> None:
+        if not self.dry_run and (self.turn or self.prompts_dir):
+            raise UsageError("--turn and --prompts-dir only work in a dry run", "add --dry-run")
 
 
 @click.command()
@@ -44,31 +49,21 @@ class _DryRun(NamedTuple):
 @o.open_option
 @_creating
 def run(
-    spec: str,
-    run_dir: Path | None,
-    dry: _DryRun,
-    consent: o.Consent,
-    open_report: bool,
-    topic: Topic,
-    shaping: PlanOptions,
-    caps: o.Caps,
-    options: RunOptions,
-    as_json: bool,
+    preview: Preview, run_dir: Path | None, dry: _DryRun, consent: o.Consent, open_report: bool, as_json: bool
 ) -> None:
     """Run a council on a topic and print its report.
 
     SPEC is a path, a name under councils/, or a built-in such as quick, full or review (see `council list`).
     TOPIC is text, a file, or - for standard input.
     """
-    if not dry.dry_run and (dry.turn or dry.prompts_dir):
-        raise UsageError("--turn and --prompts-dir only work in a dry run", "add --dry-run")
-    preview = preview_for(spec, topic, shaping, options, caps)
     if dry.dry_run:
         _show_prompts(preview, dry, as_json)
         return
     from council_flow.cli.advance import advance_interactively, conclude
 
-    conclude(advance_interactively(_create(preview, run_dir), consent, caps, as_json), as_json, open_report)
+    conclude(
+        advance_interactively(_create(preview, run_dir), consent, o.Caps(), as_json), as_json, open_report
+    )
 
 
 debate = click.Command(
@@ -86,19 +81,11 @@ debate = click.Command(
 @click.argument("spec", default="hosted")
 @click.option("--run-dir", type=Path, metavar="DIR", help=_NEW_DIR)
 @_creating
-def init(
-    spec: str,
-    run_dir: Path | None,
-    topic: Topic,
-    shaping: PlanOptions,
-    caps: o.Caps,
-    options: RunOptions,
-    as_json: bool,
-) -> None:
+def init(preview: Preview, run_dir: Path | None, as_json: bool) -> None:
     """Create a run and call nothing. SPEC defaults to hosted."""
     from council_flow.cli.status import show_status
 
-    result = _create(preview_for(spec, topic, shaping, options, caps), run_dir).status()
+    result = _create(preview, run_dir).status()
     result.write_files()
     show_status(result, as_json)
     sys.exit(result.exit_code)

@@ -1,8 +1,9 @@
-"""What `batch` and `eval` share: their flags, the estimate, consent, progress and the exit code."""
+"""`batch`, `eval` and `worker`: their flags, the estimate, consent, progress and the exit code."""
 
 import contextlib
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
@@ -13,13 +14,25 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from council_flow.api.result import EXIT_CODES
-from council_flow.batch import TEMPORAL_JOBS, Amount, Batch, BatchOptions, Json, Preflight
+from council_flow.batch import (
+    RESULTS,
+    SHEET,
+    TEMPORAL_JOBS,
+    Amount,
+    Batch,
+    BatchOptions,
+    Json,
+    Preflight,
+    serve,
+)
 from council_flow.cli import options as o
+from council_flow.cli.estimate import estimate_rows
 from council_flow.cli.main import INTERRUPTED
-from council_flow.cli.output import emit, emit_json, interactive, say, table
-from council_flow.cli.shaping import permission_options, shaping_options
-from council_flow.text import count, dollars, price_tag, printable
+from council_flow.cli.output import emit_either, emit_json, interactive, say, table
+from council_flow.cli.shaping import permission_options, shaping_options, spec_for
+from council_flow.text import count, dollars, printable
 
+_JOBS = click.IntRange(1, 1000)
 _WHAT_NEXT = {
     "failed": "Run the same command again to retry the failed turns.",
     "capped": "Run the same command with a higher cap to go on: --max-usd or --max-calls for the whole, "
@@ -48,7 +61,7 @@ scale_options = o.gathered(
     o.cap_options,
     click.option(
         "--jobs",
-        type=click.IntRange(1, 1000),
+        type=_JOBS,
         metavar="N",
         help=f"Cases at a time. Default: the widest model's concurrency, or {TEMPORAL_JOBS} with Temporal.",
     ),
@@ -64,6 +77,52 @@ scale_options = o.gathered(
     o.json_option,
 )
 """Gives a command `spec`, `options: BatchOptions`, `confirm` and `as_json`."""
+
+
+@click.command("batch")
+@scale_options
+def batch(spec: str, options: BatchOptions, confirm: bool, as_json: bool) -> None:
+    """Run one spec over many cases, with one estimate, one consent and one cap.
+
+    CASES is JSON Lines or CSV with id and topic, and optionally context, context_file, inputs, options and
+    expect. Running the same command again finishes what is left.
+    """
+    work = Batch(spec_for(spec, options.shaping), options)
+    summary, output = run_batch(work, confirm, as_json), work.folder.path
+    finish(summary, f"{totals_text(summary)}\nResults: {output / SHEET}, {output / RESULTS}", as_json)
+
+
+@click.command("eval")
+@click.option("--ablate", is_flag=True, help="Also run the council without each seat in turn.")
+@click.option("--baseline", multiple=True, metavar="SPEC", help="Also compare with this spec. Repeatable.")
+@scale_options
+def evaluate(
+    spec: str, options: BatchOptions, ablate: bool, baseline: Sequence[str], confirm: bool, as_json: bool
+) -> None:
+    """Measure whether a council beats one call, a blind vote and its own opening vote.
+
+    CASES is as for `council batch`. Each case needs options, and the right one under expect. Running the same
+    command again finishes what is left.
+    """
+    from council_flow.evaluation import PAGE, Evaluation, as_text
+
+    baselines = [spec_for(name, options.shaping) for name in baseline]
+    evaluation = Evaluation(spec_for(spec, options.shaping), options, ablate, baselines)
+    report, page = run_batch(evaluation, confirm, as_json), evaluation.folder.path / PAGE
+    finish(report, f"{as_text(report, table)}\n\n{totals_text(report)}\nPage:    {page}", as_json)
+
+
+@click.command("worker")
+@task_queue_option
+@click.option("--jobs", type=_JOBS, default=8, show_default=True, metavar="N", help="Councils at a time.")
+@click.option("--allow-host", multiple=True, metavar="HOST", help="Allow a spec's base_url on this host.")
+def worker(task_queue: str, jobs: int, allow_host: Sequence[str]) -> None:
+    """Run the councils that `batch` and `eval` hand out with --engine temporal.
+
+    Uses this machine's keys, and needs the batch's directory at the same path. The server is found through
+    TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and Temporal's other usual settings.
+    """
+    serve(task_queue, jobs, allow_host, say)
 
 
 def run_batch(batch: Batch, confirm: bool, as_json: bool) -> Json:
@@ -88,10 +147,7 @@ def run_batch(batch: Batch, confirm: bool, as_json: bool) -> Json:
 
 def finish(summary: Json, text: str, as_json: bool) -> NoReturn:
     """Print the summary or its text, say what to do next, and exit."""
-    if as_json:
-        emit_json(summary)
-    else:
-        emit(text)
+    emit_either(as_json, summary, text)
     if advice := _WHAT_NEXT.get(summary["status"]):
         say(f"\n{advice}")
     sys.exit(INTERRUPTED if summary["status"] == "ready" else EXIT_CODES.get(summary["status"], 0))
@@ -104,12 +160,8 @@ def _announce(ahead: Preflight, cases: int) -> None:
         say(f"warning: {count(ahead.reworded, 'run')} here began under another release's built-in prompts")
     if not ahead.left:
         return
-    rows = [["Model", "Calls", "Tokens in", "Tokens out", "Expected", "Worst case"]]
     totals = ahead.by_model | ({"Total": ahead.total} if len(ahead.by_model) > 1 else {})
-    for name, total in totals.items():
-        numbers = [f"{number:,}" for number in (total.calls, total.input_tokens, total.output_tokens)]
-        money = [price_tag(usd, total.billing) for usd in (total.expected_usd, total.worst_usd)]
-        rows.append([name, *numbers, *money])
+    rows = estimate_rows("Model", {name: asdict(total) for name, total in totals.items()})
     say(f"\n{table(rows)}\n")
     caps = [] if ahead.budget.max_usd is None else [dollars(ahead.budget.max_usd)]
     caps += [] if ahead.budget.max_calls is None else [count(ahead.budget.max_calls, "call")]

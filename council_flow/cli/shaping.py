@@ -152,10 +152,12 @@ def spec_for(spec_name: str, shaping: PlanOptions) -> Spec:
     return spec
 
 
-def preview_for(
-    spec_name: str, topic: Topic, shaping: PlanOptions, options: RunOptions, caps: o.Caps
-) -> Preview:
-    """The run that a command's arguments describe."""
-    spec, earlier = spec_for(spec_name, shaping), options.continue_as_debate
-    plan = shaping.compile(spec, topic.given() if earlier else topic.required(), continuing=earlier)
-    return Preview(plan.capped(*caps), options)
+def preview_options(run_flags: o.Decorator) -> o.Decorator:
+    """Gives a command, in place of its `spec` argument, the `preview` of the run that its flags describe."""
+
+    def preview(spec: str, topic: Topic, shaping: PlanOptions, caps: o.Caps, options: RunOptions) -> Preview:
+        loaded, earlier = spec_for(spec, shaping), options.continue_as_debate
+        plan = shaping.compile(loaded, topic.given() if earlier else topic.required(), continuing=earlier)
+        return Preview(plan.capped(*caps), options)
+
+    return o.gathered("preview", preview, topic_options, shaping_options, o.cap_options, run_flags)

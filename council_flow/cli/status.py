@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal
 
 import click
 
@@ -60,22 +60,22 @@ def status(path: Path | None, which: o.WhichRun, as_json: bool) -> None:
 @click.command("render")
 @click.argument("path", type=Path, required=False)
 @o.which_run_options
-@o.to_option("md", "html", "json", help="What to print. Default: the verdict on a terminal, else md.")
-@o.json_option
+@o.form_options("md", "html", "json", help="What to print. Default: the verdict on a terminal, else md.")
 @o.open_option
-def render(path: Path | None, which: o.WhichRun, to: str | None, as_json: bool, open_report: bool) -> None:
+def render(
+    path: Path | None, which: o.WhichRun, form: Literal["md", "html", "json"] | None, open_report: bool
+) -> None:
     """Rebuild a run's reports from its journal, and print one.
 
     PATH is a run directory or one of its checkpoint files. Calls no model, and exits 0 whatever the status.
     """
-    form = cast(Literal["md", "html", "json"], o.output_form(to, as_json, "md"))
     if path and which.run_dir:
         raise UsageError("PATH and --run-dir both name a run", "give one of them")
     run = which.open(path, read_only=True)
-    text = run.render(to=form)
+    text = run.render(to=form or "md")
     if form == "html":
         click.echo(text.encode(), nl=False)  # The page says that it is UTF-8, whatever the locale says.
-    elif to or as_json or not sys.stdout.isatty():
+    elif form or not sys.stdout.isatty():
         emit(text)
     else:
         run.status().show()

@@ -6,10 +6,11 @@ import time
 from pathlib import Path
 
 from council_flow.errors import UsageError
-from council_flow.files import JOURNAL, run_flag, storing, write_atomic
+from council_flow.files import JOURNAL, storing, write_atomic
 from council_flow.journal.log import is_closed
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath, find_project, shortest
+from council_flow.text import run_flag
 
 
 def _slug(text: str, words: int) -> str:

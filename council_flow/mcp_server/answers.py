@@ -1,28 +1,16 @@
 """What a tool says about a run, or about an error."""
 
-import shlex
+import tomllib
+from pathlib import Path
 from typing import Any
 
 from council_flow import Result
 from council_flow.errors import CouncilError
 from council_flow.mcp_server.background import Job
 from council_flow.mcp_server.grants import FLAGS
+from council_flow.text import run_flag
 
-_CONTINUE = "call start with this run_dir"
-_NEXT_STEP = {
-    "running": "call status with wait",
-    "ready": f"to continue, {_CONTINUE}",
-    "awaiting-consent": f"once the user agrees to the cost, {_CONTINUE}",
-    "awaiting-host": "call brief, then host for each of its turns",
-    "awaiting-synthesis": "call brief, check the claims that matter, then call finalize",
-    "failed": f"tell the user the reason; to try the failed turns again, {_CONTINUE}",
-    "capped": "tell the user, who alone can raise a cap: the server's by starting it with a higher --max-usd "
-    f"(then {_CONTINUE}), the run's own with `council advance {{run}} {{cap}}`",
-    "pending-recovery": "tell the user the reason; after `council recover {run}` with --accept, "
-    f"or with --discard --reason TEXT, {_CONTINUE}",
-    "complete": "show the user the verdict and the dissent in the report",
-    "partial": "show the user the report, and say that it is partial and what is missing",
-}
+WORDING = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))
 
 
 def answer(result: Result, job: Job | None) -> dict[str, Any]:
@@ -32,8 +20,9 @@ def answer(result: Result, job: Job | None) -> dict[str, Any]:
         # It may be waiting for its turn to spend, and so not hold the run's lock yet.
         data |= {"status": "running", "reason": None}
     data["progress"] = job.news() if job else []
-    run = f"--run-dir {shlex.quote(str(result.run_dir))}"
-    data["help"] = _NEXT_STEP[data["status"]].format(run=run, cap=result.cap_flag)
+    data["help"] = WORDING["next_step"][data["status"]].format(
+        run=run_flag(result.run_dir), cap=result.cap_flag
+    )
     if result.is_closed:
         data["report"] = result.report
     elif job and job.error:

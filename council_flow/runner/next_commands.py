@@ -3,10 +3,10 @@
 import shlex
 from pathlib import Path
 
-from council_flow.files import run_flag
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.runner.schedule import discussion_over
+from council_flow.text import run_flag
 
 _ADVANCE = "council advance {run}"
 _RENDER = ("Read what there is", "council render {run}")

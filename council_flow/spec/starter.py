@@ -5,45 +5,15 @@ import os
 import re
 from pathlib import Path
 
+from jinja2 import Template
+
 from council_flow.errors import UsageError
 from council_flow.project import StrPath, find_project
 from council_flow.resources import builtin_path
 from council_flow.spec.load import load_spec
 
 SCHEMA = ".spec.schema.json"
-
-_SEATED = "A new id adds a seat. The id of an inherited seat amends it, and `null` unseats it."
-_ROUTED = "The topic chooses the seats, unless you name a `pack`. Each entry here adds one more."
-_SPEC = """\
-# yaml-language-server: $schema=./{schema}
-version: 1
-name: {name}
-description: Say what this council decides.
-
-# Whatever is not set here comes from this spec. `council plan {name} --resolved` shows the merge.
-extends: {parent}
-
-# What the seats vote on. `auto` has the chair list the options first.
-# options: [ship, revise, drop]
-
-# --model overrides this. With neither, the model is COUNCIL_MODEL, else the embedded one.
-# models:
-#   default: anthropic:claude-sonnet-4-5
-
-# {seating}
-# personas:
-#   on-call:
-#     mission: Speak for the people who will run this.
-#     grounded_in: [execution]
-#     addons: [risk-minimizer]
-
-# A round with an inherited id ({rounds}) is amended. A new id adds a round.
-# rounds:
-#   - id: {first_round}
-#     objective: Take a position, and name the fact that would change it.
-
-# budget: {{max_usd: 1.00}}
-"""
+_STARTER = Path(__file__).with_name("starter.yaml.j2")
 
 
 def write_starter(name: str, parent: str, cwd: StrPath | None) -> Path:
@@ -58,19 +28,9 @@ def write_starter(name: str, parent: str, cwd: StrPath | None) -> Path:
     if taken := next(filter(os.path.lexists, (path, path.with_suffix(".yml"))), None):
         raise UsageError(f"{taken} already exists", "choose another name, or edit that file")
     base = load_spec(parent, cwd=cwd)
-    rounds = [round.id for round in base.rounds]
     extends = _reference(Path(base.path), path.parent, project)
-    _write(
-        path,
-        _SPEC.format(
-            schema=SCHEMA,
-            name=name,
-            parent=extends,
-            seating=_ROUTED if base.packs == "auto" else _SEATED,
-            rounds=", ".join(rounds),
-            first_round=rounds[0],
-        ),
-    )
+    starter = Template(_STARTER.read_text("utf-8"), trim_blocks=True, keep_trailing_newline=True)
+    _write(path, starter.render(schema=SCHEMA, name=name, extends=extends, base=base))
     return path
 
 
