@@ -8,10 +8,10 @@ from .api.project import Project as Project
 from .api.result import Message as Message
 from .api.result import Result as Result
 from .api.runs import Run as Run
+from .api.runs import create_run as create_run
 from .api.runs import open_run as open_run
-from .api.start import create_run as create_run
-from .api.start import run as run
-from .api.start import run_async as run_async
+from .api.runs import run as run
+from .api.runs import run_async as run_async
 from .errors import CouncilError as CouncilError
 from .errors import JournalError as JournalError
 from .errors import LimitError as LimitError

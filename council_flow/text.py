@@ -2,7 +2,9 @@
 
 import re
 import shlex
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import webencodings
 
@@ -77,3 +79,12 @@ def price_tag(usd: float | None, billing: str) -> str:
 def run_flag(run_dir: Path) -> str:
     """The `--run-dir` flag, quoted so that it can be pasted into a shell."""
     return f"--run-dir {shlex.quote(str(run_dir))}"
+
+
+def fill_template(file: Path, filters: Mapping[str, Callable[..., str]] | None = None, **values: Any) -> str:
+    """Render one of the package's own Jinja templates as plain text, with no sandbox and no escaping."""
+    import jinja2
+
+    environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
+    environment.filters.update(filters or {})
+    return environment.from_string(file.read_text("utf-8")).render(values)

@@ -1,10 +1,48 @@
-"""A turn that waits for a person or a calling agent."""
+"""A turn that waits for a person or a calling agent, and the file in which a person writes it."""
 
 from pathlib import Path
 
+from council_flow import limits
+from council_flow.errors import UsageError
+from council_flow.files import write_atomic
 from council_flow.plan.records import SYNTHESIS
 from council_flow.prompting.render import Prompt
-from council_flow.runner.draft import Draft
+from council_flow.text import printable, read_text
+
+_MARK = "-------- Write above this line. Everything below it is the prompt, and is not sent. --------"
+
+
+class Draft:
+    """A form above a line, and the prompt below it. It stays until it is accepted, so no words are lost."""
+
+    def __init__(self, path: Path, form: str, prompt: str) -> None:
+        self.path, self._form, self._prompt = path, form, printable(prompt).strip()
+        # The prompt as it now stands goes under whatever an earlier sitting wrote.
+        if not self.path.exists():
+            write_atomic(self.path, f"{self._form}\n\n{_MARK}\n\n{self._prompt}\n")
+            return
+        above, mark, _ = self._parts()
+        if mark and not self._untouched(above):
+            write_atomic(self.path, f"{above}{_MARK}\n\n{self._prompt}\n")
+
+    def written(self) -> str:
+        """What the person wrote, or nothing."""
+        above, mark, below = self._parts()
+        if not mark and self._prompt[:200] in above:
+            raise UsageError(
+                "the line that ends your text is gone; delete the prompt too, or restore the line"
+            )
+        if not self._untouched(above):
+            return above.strip()
+        if below.strip() and below.split() != self._prompt.split():
+            raise UsageError("there is nothing above the line, and the text below it has changed")
+        return ""
+
+    def _parts(self) -> tuple[str, str, str]:
+        return read_text(self.path, 2 * limits.PROMPT_BYTES).partition(_MARK)
+
+    def _untouched(self, text: str) -> bool:
+        return text.split() in ([], self._form.split())
 
 
 class HostTurn:

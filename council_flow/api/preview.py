@@ -10,7 +10,6 @@ from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.prompting.dry_run import planned_prompts
-from council_flow.prompting.prompt_files import page, write_pages
 from council_flow.runner.options import RunOptions
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ class Prompt:
     schema: dict[str, Any] | None
 
     def __str__(self) -> str:
-        return page(f"{self.id} ({self.model})", self.system, self.prompt)
+        return _page(self, f"{self.id} ({self.model})")
 
 
 class Preview:
@@ -43,13 +42,6 @@ class Preview:
             from council_flow.runner.start import with_earlier_runs
 
             self.plan, self.options = with_earlier_runs(plan, self.options)
-
-    @property
-    def agent_clis(self) -> list[str]:
-        """The agent CLIs that the run would start on the user's own login."""
-        from council_flow.runner.start import agent_clis
-
-        return agent_clis(self.plan)
 
     @property
     def paid_models(self) -> dict[str, bool]:
@@ -96,7 +88,7 @@ class Preview:
     def write_prompts(self, folder: StrPath, turn: str | None = None) -> list[Prompt]:
         """Write each prompt to a file, as `--prompts-dir` does, and return them."""
         prompts = list(self.prompts(turn))
-        write_pages({p.id: page(p.id, p.system, p.prompt) for p in prompts}, Path(folder), whole=not turn)
+        _write_pages(prompts, Path(folder), whole=not turn)
         return prompts
 
     def create(self, run_dir: StrPath | None = None) -> "Run":
@@ -107,3 +99,37 @@ class Preview:
 
         created, ahead = create_run(self.plan, None if run_dir is None else Path(run_dir), self.options)
         return Run(created, Estimate(ahead, self.plan.budget))
+
+
+def _page(prompt: Prompt, title: str) -> str:
+    """A prompt as plain text. A file's title is its turn's id alone, since a model can differ by machine."""
+    return f"=== turn {title} ===\n--- system ---\n{prompt.system}\n--- prompt ---\n{prompt.prompt}\n"
+
+
+def _is_page(path: Path) -> bool:
+    """Whether a dry run wrote the file. A merge may have left conflict markers further down."""
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.readline(200).rstrip() == f"=== turn {path.stem} ==="
+
+
+def _write_pages(prompts: list[Prompt], folder: Path, *, whole: bool) -> None:
+    """Write a file for each turn. For a `whole` run, remove the files of turns that are gone."""
+    pages = {folder / f"{prompt.id}.txt": _page(prompt, prompt.id) for prompt in prompts}
+    try:
+        if other := next((path for path in pages if path.exists() and not _is_page(path)), None):
+            raise UsageError(
+                f"{other} is not a prompt file, and would be lost", "choose another --prompts-dir"
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        for old in folder.glob("*.txt") if whole else ():
+            if old not in pages and _is_page(old):
+                old.unlink()
+        for path, text in pages.items():
+            path.unlink(missing_ok=True)  # A link of that name is replaced, not written through.
+            path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
+    except OSError as error:
+        raise UsageError(
+            f"cannot write to {folder}: {error.strerror}", "choose another --prompts-dir"
+        ) from None

@@ -1,26 +1,18 @@
 """A project: the councils that it can name, and its runs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypedDict, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from council_flow.project import StrPath, enters_git, find_project
 
 if TYPE_CHECKING:
     from council_flow.api.runs import Run
+    from council_flow.spec.catalog import Entry as Entry
     from council_flow.spec.catalog import Validation
 
 Kind = Literal["councils", "packs", "personas", "addons", "formats"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 FileKind = Literal["spec", "pack", "format"]
-
-
-class Entry(TypedDict):
-    """Something that a spec or a flag can name. A built-in has no `path`."""
-
-    name: str
-    description: str
-    path: str | None
-    valid: bool
 
 
 class Project:
@@ -29,12 +21,12 @@ class Project:
     def __init__(self, cwd: StrPath | None = None) -> None:
         self.path, self._cwd = find_project(cwd), cwd
 
-    def catalog(self, kind: Kind | None = None) -> dict[str, list[Entry]]:
+    def catalog(self, kind: Kind | None = None) -> dict[str, list["Entry"]]:
         """What can be named, of one kind or of all, with the project's own first."""
         from council_flow.spec.catalog import Catalog
 
         catalog = Catalog(self._cwd)
-        return {name: getattr(catalog, name)() for name in ([kind] if kind else KINDS)}
+        return {name: catalog.entries(name) for name in ([kind] if kind else KINDS)}
 
     def names(self, kind: FileKind) -> list[str]:
         """The names of the project's own files of a kind and of the built-in ones. Reads none of them."""

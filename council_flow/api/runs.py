@@ -1,9 +1,9 @@
-"""A run directory, and the methods that read or continue it."""
+"""Creating a run, and the methods that read or continue one."""
 
 import functools
 import json
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Union
 
@@ -12,12 +12,13 @@ from council_flow.errors import RunBusyError, UsageError
 from council_flow.journal.lock import is_held
 from council_flow.journal.log import Journal, read_state
 from council_flow.journal.run_dir import run_dir_of
+from council_flow.plan.records import Plan
 from council_flow.project import StrPath
+from council_flow.runner.options import RunOptions, SpendOptions, secrets_policy
 from council_flow.runner.schedule import run_status
 
 if TYPE_CHECKING:
     from council_flow.api.estimate import Estimate
-    from council_flow.runner.loop import SpendOptions
     from council_flow.runner.observer import Observer
 
 P = ParamSpec("P")
@@ -85,16 +86,12 @@ class Run:
         progress: Progress = None,
     ) -> Result:
         """Make the calls that are due. `confirm="round"` buys one round, whatever the spec says."""
-        from council_flow.runner.loop import SpendOptions
-
         return await self._advance(SpendOptions(confirm, auto_continue, max_usd, max_calls), progress)
 
     advance = blocking(advance_async)
 
     async def advance_within(self, allowance: float, *, progress: Progress = None) -> Result:
         """Agree to all rounds, but spend at most this many more dollars. The run's own cap holds too."""
-        from council_flow.runner.loop import SpendOptions
-
         state = read_state(self.run_dir)
         # A call left open may turn out to have cost nothing, which must not free its reservation for others.
         cap = allowance + sum(call.charge for call in state.calls.values() if call.end)
@@ -120,7 +117,6 @@ class Run:
     ) -> Result:
         """Supply a turn that is due, waiting up to `wait` seconds for other hosts. Calls no model."""
         from council_flow.runner.hosting import host
-        from council_flow.runner.options import secrets_policy
 
         secrets = secrets_policy(redact, allow_secrets)
         return self._change(lambda journal: host(journal, message, expect_revision, turn, secrets), wait)
@@ -136,7 +132,6 @@ class Run:
     ) -> Result:
         """Add information that every later turn sees."""
         from council_flow.runner.hosting import note
-        from council_flow.runner.options import secrets_policy
 
         secrets = secrets_policy(redact, allow_secrets)
         return self._change(lambda journal: note(journal, message, expect_revision, secrets), wait)
@@ -209,7 +204,7 @@ class Run:
             return result.html
         return result.report if to == "md" else json.dumps(result.to_dict(), indent=2) + "\n"
 
-    async def _advance(self, spending: "SpendOptions", progress: Progress) -> Result:
+    async def _advance(self, spending: SpendOptions, progress: Progress) -> Result:
         from council_flow.runner.loop import advance
         from council_flow.runner.observer import Observer
         from council_flow.runner.pool import Pool
@@ -237,3 +232,51 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.run_dir}>"
+
+
+def create_run(plan: Plan, options: RunOptions | None = None, *, run_dir: StrPath | None = None) -> Run:
+    """Create a run and call nothing, as `council init` does."""
+    from council_flow.api.preview import Preview
+
+    return Preview(plan, options).create(run_dir)
+
+
+async def run_async(
+    plan: Plan,
+    *,
+    run_dir: StrPath | None = None,
+    confirm: bool | Literal["round"] = False,
+    auto_continue: bool = False,
+    max_usd: float | None = None,
+    max_calls: int | None = None,
+    reuse: StrPath | None = None,
+    offline: bool = False,
+    continue_as_debate: StrPath | None = None,
+    fail_on: str | Sequence[str] = (),
+    allow_host: str | Sequence[str] = (),
+    redact: bool = False,
+    allow_secrets: bool = False,
+    config_reviewed: bool = False,
+    progress: Progress = None,
+) -> Result:
+    """Create a run, and take it as far as it can go. The options are the flags of `council run`.
+
+    A caller's mistake raises `UsageError` before anything is sent. What models do is the result's `status`.
+    `progress` is called with a line of text at each step.
+    """
+    SpendOptions(confirm, auto_continue)  # Refuses bad ones before the directory exists.
+    options = RunOptions(
+        reuse=reuse,
+        continue_as_debate=continue_as_debate,
+        fail_on=fail_on,
+        allow_host=allow_host,
+        offline=offline,
+        redact=redact,
+        allow_secrets=allow_secrets,
+        config_reviewed=config_reviewed,
+    )
+    created = create_run(plan.capped(max_usd, max_calls), options, run_dir=run_dir)
+    return await created.advance_async(confirm=confirm, auto_continue=auto_continue, progress=progress)
+
+
+run = blocking(run_async)

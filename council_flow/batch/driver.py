@@ -21,8 +21,9 @@ from council_flow.journal.status import RunStatus
 from council_flow.model_ids import HOST
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Budget, Model
-from council_flow.runner.loop import SpendOptions, advance
+from council_flow.runner.loop import advance
 from council_flow.runner.observer import Observer
+from council_flow.runner.options import SpendOptions
 from council_flow.runner.pool import Pool
 from council_flow.runner.schedule import run_status
 from council_flow.runner.start import prepare

@@ -3,15 +3,19 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from council_flow.api.project import KINDS, Entry, Kind, Project, builtin_names
+from council_flow.api.project import KINDS, Kind, Project, builtin_names
 from council_flow.cli.options import cwd_option, json_option
 from council_flow.cli.output import emit_either, say
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import UsageError
 from council_flow.text import count
+
+if TYPE_CHECKING:
+    from council_flow.api.project import Entry
 
 
 @click.command("list")
@@ -27,7 +31,7 @@ def list_(kind: Kind | None, as_json: bool, cwd: Path | None) -> None:
     emit_either(as_json, groups, "\n\n".join(_table(name, entries) for name, entries in groups.items()))
 
 
-def _table(kind: str, entries: list[Entry]) -> str:
+def _table(kind: str, entries: list["Entry"]) -> str:
     width = max(len(entry["name"]) for entry in entries)
     lines = ["Add-ons" if kind == "addons" else kind.title()]
     for entry in entries:

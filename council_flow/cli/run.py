@@ -93,7 +93,7 @@ def init(preview: Preview, run_dir: Path | None, as_json: bool) -> None:
 
 def _create(preview: Preview, run_dir: Path | None) -> "Run":
     plan, options = preview.plan, preview.options
-    if (clis := preview.agent_clis) and not (options.config_reviewed or options.offline) and interactive():
+    if (clis := plan.agent_clis) and not (options.config_reviewed or options.offline) and interactive():
         say(f"This council runs {' and '.join(clis)} on your own login.")
         say("`council doctor` shows which of your settings may still apply.")
         preview.options = replace(options, config_reviewed=click.confirm("Have you reviewed that?", err=True))

@@ -1,7 +1,9 @@
-"""What a change to a spec does."""
+"""What a change to a spec does, and what a reviewer should not miss in it."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
+from urllib.parse import urlsplit
 
 from council_flow.api.options import PlanOptions
 from council_flow.cost.estimate import Estimate, estimate, priced
@@ -9,11 +11,12 @@ from council_flow.diff.outline import outline_of
 from council_flow.diff.prompts import PromptChanges, changed_prompts
 from council_flow.diff.settings import Change, changed_settings
 from council_flow.diff.sources import Side, plan_to_read
-from council_flow.diff.warnings import warnings
 from council_flow.errors import SpecError, UsageError
+from council_flow.model_ids import HOST, is_loopback
 from council_flow.plan.compile import with_unset_inputs
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
+from council_flow.text import count, dollars
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def compare(first: Side, second: Side, topic: str | None, shaping: PlanOptions) 
     before, after = (_plan(side, topic, shaping, declared) for side in (first, second))
     old_cost, cost = (estimate(Discussion(priced(plan)), {}) if plan else None for plan in (before, after))
     changes, prompts = changed_settings(before, after), changed_prompts(before, after)
-    warned = list(warnings(before, after, cost)) if after and cost else []
+    warned = list(_warnings(before, after, cost)) if after and cost else []
     if first.spec and second.spec:
         needed = with_unset_inputs(first.spec, {})
         required = [name for name in with_unset_inputs(second.spec, {}) if name not in needed]
@@ -112,3 +115,83 @@ def _notes(before: Plan | None, after: Plan | None, topic: str | None, differs: 
     if routed := next((plan for plan in (after, before) if plan and plan.pack_reason), None):
         notes.append(f"Pack: {routed.pack_reason}.")
     return notes
+
+
+def _warnings(before: Plan | None, after: Plan, cost: Estimate) -> Iterator[str]:
+    """One sentence for each risk that the new plan brings: where text goes, what is spent, what breaks."""
+
+    def new(listed: Callable[[Plan], Iterable[str]]) -> str:
+        return _only_in(listed(after), listed(before) if before else ())
+
+    if places := new(_destinations):
+        yield f"Prompts now go to {places}."
+    if keys := new(_keys):
+        yield f"Secrets are now read from the environment and sent: {keys}."
+    if files := new(lambda plan: (document.name for document in plan.documents)):
+        yield f"Models now get these files: {files}."
+    if prices := new(_prices):
+        yield f"The spec sets a new price, which the cap relies on: {prices}."
+    if before:
+        yield from _loosened(before, after)
+        yield from _breaking(before, after)
+    yield from _unaffordable(after, cost)
+
+
+def _only_in(these: Iterable[str], those: Iterable[str]) -> str:
+    known = set(those)
+    return ", ".join(each for each in dict.fromkeys(these) if each not in known)
+
+
+def _destinations(plan: Plan) -> Iterator[str]:
+    for model in plan.models:
+        if model.base_url:
+            allowed = "" if is_loopback(model.base_url) else " (a run needs --allow-host)"
+            yield f"{urlsplit(model.base_url).netloc.rpartition('@')[2]}{allowed}"
+        elif model.provider not in ("local", HOST):
+            yield model.provider
+
+
+def _keys(plan: Plan) -> Iterator[str]:
+    return (f"{m.api_key_env} to {m.base_url or m.provider}" for m in plan.models if m.api_key_env)
+
+
+def _prices(plan: Plan) -> Iterator[str]:
+    for model in plan.models:
+        if model.price:
+            yield f"{model.id} at ${model.price.input:g} in and ${model.price.output:g} out"
+
+
+def _loosened(before: Plan, after: Plan) -> Iterator[str]:
+    was, now = before.budget, after.budget
+    if was.max_usd is not None and now.max_usd is None:
+        yield f"The cap of {dollars(was.max_usd)} is removed."
+    elif was.max_usd is not None and now.max_usd is not None and now.max_usd > was.max_usd:
+        yield f"The cap rises from {dollars(was.max_usd)} to {dollars(now.max_usd)}."
+    if was.max_calls is not None and now.max_calls is None:
+        yield f"The cap of {count(was.max_calls, 'call')} is removed."
+    elif was.max_calls is not None and now.max_calls is not None and now.max_calls > was.max_calls:
+        yield f"The cap rises from {was.max_calls:,} to {count(now.max_calls, 'call')}."
+    if (was.confirm, now.confirm) == ("each-round", "once"):
+        yield "Consent is now asked once, not before each round."
+
+
+def _breaking(before: Plan, after: Plan) -> Iterator[str]:
+    was, now = (() if plan.options == "auto" else plan.options for plan in (before, after))
+    if options := _only_in(was, now):
+        yield f"--fail-on can no longer name: {options}."
+    if sections := _only_in(*((section.id for section in plan.format.sections) for plan in (before, after))):
+        yield f"result.json loses these sections: {sections}."
+    if inputs := _only_in(before.inputs, after.inputs):
+        yield f"--set can no longer name: {inputs}."
+
+
+def _unaffordable(plan: Plan, cost: Estimate) -> Iterator[str]:
+    budget, expected = plan.budget, cost.expected_usd
+    if budget.max_usd is not None and expected is None:
+        yield "There is a cap, but not every model has a known price, so a run would refuse to start."
+    elif budget.max_usd is not None and expected is not None and expected > budget.max_usd:
+        yield f"The expected cost, {dollars(expected)}, is above the cap of {dollars(budget.max_usd)}."
+    if budget.max_calls is not None and cost.calls > budget.max_calls:
+        yield f"The plan has {count(cost.calls, 'call')}, more than the cap of {budget.max_calls:,}."
+    if item := next((item for item in cost.items if item.overflow), None):
+        yield f"A run would be refused: in {item.turn}, {item.overflow}."

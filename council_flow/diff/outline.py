@@ -1,7 +1,15 @@
-"""Who speaks when, and who sees what."""
+"""Who speaks when, and who sees what: as a record, as tables for a terminal, or as a flowchart."""
 
+import io
+import re
+import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
 
 from council_flow.plan.conditions import FEWEST_PASSES, skip_reason
 from council_flow.plan.discussion import Discussion
@@ -9,6 +17,13 @@ from council_flow.plan.graph import critical_path
 from council_flow.plan.records import CHAIR, JUDGE, Plan, Step, is_host
 from council_flow.prompting.dry_run import placeholder
 from council_flow.records.spec import Model, Persona
+from council_flow.report.escape import one_line
+from council_flow.text import count, fill_template
+
+_MOST_LISTED = 12
+"""Past this many seats, those that are set up alike share a row."""
+_TASK_REPLIES = {"options": "the options", "synthesis": "the verdict", "judge": "a grade"}
+"""What the Reply column calls a task's reply, where its id would not do."""
 
 
 @dataclass(frozen=True)
@@ -118,3 +133,104 @@ def _step(discussion: Discussion, step: Step) -> StepOutline:
         skipped=skipped,
         by_seats=step.by_seats,
     )
+
+
+def as_table(outline: Outline, width: int) -> str:
+    """The outline as two tables, of seats and of rounds, at most `width` columns wide."""
+
+    def paragraph(text: str) -> str:
+        return textwrap.fill(one_line(text), width, subsequent_indent="  ", break_on_hyphens=False) + "\n"
+
+    filters = {"paragraph": paragraph, "table": partial(_table, width=width), "counted": count}
+    return _fill("outline.txt.j2", outline, filters).rstrip()
+
+
+def as_mermaid(outline: Outline) -> str:
+    """The outline as a flowchart. Arrows mean "waits for", and the thick ones are the critical path."""
+    return _fill("outline.mmd.j2", outline, {"entities": _entities}).rstrip()
+
+
+def _fill(template: str, outline: Outline, filters: dict[str, Any]) -> str:
+    """Render a template with each step in words, and the number of critical turns in each."""
+    seats = [seat.id for seat in outline.seats]
+    steps = [
+        (step, _speakers(step, seats), sees, _reply(step))
+        for step, sees in zip(outline.rounds, _what_each_sees(outline.rounds), strict=True)
+    ]
+    path = Counter(turn.partition(".")[0] for turn in outline.critical_path)
+    file = Path(__file__).with_name(template)
+    return fill_template(file, filters, outline=outline, seats=_seats(outline), steps=steps, path=path)
+
+
+def _table(rows: Sequence[Sequence[str]], *headings: str, width: int) -> str:
+    """Lay out a table whose cells wrap, leaving out any column with nothing in it."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    used = [index for index in range(len(headings)) if any(row[index] for row in rows)]
+    table = Table(box=None, pad_edge=False)
+    for index in used:
+        table.add_column(
+            headings[index], overflow="fold", justify="right" if headings[index] == "Calls" else "left"
+        )
+    for row in rows:
+        table.add_row(*(Text(one_line(row[index])) for index in used))
+    out = io.StringIO()
+    Console(file=out, width=width, height=25, color_system=None).print(table)
+    return "\n".join(line.rstrip() for line in out.getvalue().rstrip().split("\n"))
+
+
+def _seats(outline: Outline) -> list[list[str]]:
+    def setup(member: Member) -> tuple[str, ...]:
+        return member.model, *(", ".join(each) for each in (member.fallback, member.addons, member.context))
+
+    others = [member for member in (outline.chair, outline.judge) if member]
+    if len(outline.seats) <= _MOST_LISTED:
+        rows = [[seat.id, seat.name, *setup(seat)] for seat in outline.seats]
+    else:
+        alike: dict[tuple[str, ...], list[str]] = {}
+        for seat in outline.seats:
+            alike.setdefault(setup(seat), []).append(seat.id)
+        rows = [[", ".join(ids), "", *shared] for shared, ids in alike.items()]
+    return rows + [[member.id, "", *setup(member)] for member in others]
+
+
+def _speakers(step: StepOutline, seats: Sequence[str]) -> str:
+    in_turn = step.order == "sequential"
+    speaking = set(step.speakers)
+    absent = [seat for seat in seats if seat not in speaking]
+    in_seat_order = list(step.speakers) == [seat for seat in seats if seat in speaking]
+    if len(speaking) > max(2, 2 * len(absent)) and (in_seat_order or not in_turn):
+        who = f"all but {', '.join(absent)}" if absent else f"all {len(seats)}"
+        return f"{who}, in turn" if in_turn else who
+    return (" then " if in_turn else ", ").join(step.speakers)
+
+
+def _what_each_sees(steps: Sequence[StepOutline]) -> list[str]:
+    """What each step sees, in words."""
+    position = {step.id: index for index, step in enumerate(steps)}
+    described = []
+    for index, step in enumerate(steps):
+        seen = []
+        for _, pairs in groupby(enumerate(step.sees), lambda pair: position[pair[1]] - pair[0]):
+            run = [step_id for _, step_id in pairs]
+            seen += run if len(run) <= 3 else [f"{run[0]} ... {run[-1]}"]
+        if len(step.sees) > 2 and {each.id for each in steps[:index] if each.by_seats} <= set(step.sees):
+            seen = ["all earlier rounds"]
+        seen += ["earlier speakers"] if step.order == "sequential" and len(step.speakers) > 1 else []
+        hidden = " (anonymous)" if step.anonymous and seen else ""
+        described.append((", ".join(seen) or "nobody") + hidden)
+    return described
+
+
+def _reply(step: StepOutline) -> str:
+    kind = (step.ballot or "text") if step.by_seats else _TASK_REPLIES.get(step.id, step.id)
+    return ", ".join(
+        filter(None, [kind, "must cite" if step.must_cite else None, step.until and f"until {step.until}"])
+    )
+
+
+def _entities(text: str) -> str:
+    """Escape a label, in which Mermaid would read quotes, HTML, Markdown, icons and directives."""
+    return re.sub(r"[^\w ,.()-]|_", lambda match: f"#{ord(match[0])};", one_line(text))

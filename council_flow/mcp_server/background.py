@@ -1,13 +1,18 @@
-"""Runs that go on between tool calls, under one cap for all of them."""
+"""Runs that go on between tool calls, under one cap for all of them, and what a tool says about one."""
 
 import asyncio
 import logging
+import tomllib
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Any
 
-from council_flow import CallProgress, Observer, Run
+from council_flow import CallProgress, Observer, Result, Run
 from council_flow.errors import CouncilError
+from council_flow.mcp_server.grants import FLAGS
+from council_flow.text import run_flag
 
+WORDING = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))
 OnLine = Callable[[int, str], Awaitable[None]]
 
 
@@ -82,6 +87,22 @@ class Background:
         job.task = asyncio.create_task(self._work(run, job))
         job.task.add_done_callback(lambda _: job.wake())
 
+    def answer(self, result: Result) -> dict[str, Any]:
+        """The run's `result.json`, with new progress lines, the next step and, once closed, the report."""
+        data, job = result.to_dict(), self.jobs.get(result.run_dir)
+        if job and not job.task.done():
+            # It may be waiting for its turn to spend, and so not hold the run's lock yet.
+            data |= {"status": "running", "reason": None}
+        data["progress"] = job.news() if job else []
+        data["help"] = WORDING["next_step"][data["status"]].format(
+            run=run_flag(result.run_dir), cap=result.cap_flag
+        )
+        if result.is_closed:
+            data["report"] = result.report
+        elif job and job.error:
+            data["error"] = described(job.error)
+        return data
+
     async def stop(self) -> None:
         """Interrupt every run, as Ctrl-C would. Each can be continued."""
         tasks = [job.task for job in self.jobs.values()]
@@ -114,3 +135,11 @@ class Background:
             finally:
                 self._spent += sum(job.charges.values())
                 self._spender = None
+
+
+def described(error: CouncilError) -> dict[str, str]:
+    """An error for the calling agent, which is told when only the user can apply the fix."""
+    help = error.help
+    if any(flag in help for flag in FLAGS):
+        help += " (only the user can do that, with a flag on `council mcp`; no tool argument grants it)"
+    return {"message": error.message, "help": help}

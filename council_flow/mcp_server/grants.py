@@ -93,7 +93,7 @@ class Grants:
         preview = Preview(result.plan, self.options)
         self.require_cap(preview)
         preview.require_allowed_hosts()
-        if (clis := preview.agent_clis) and not self.options.config_reviewed:
+        if (clis := result.plan.agent_clis) and not self.options.config_reviewed:
             raise UsageError(
                 f"this run calls {' and '.join(clis)} on the user's own login and settings",
                 "read `council doctor`, then start the server with --config-reviewed",

@@ -12,8 +12,7 @@ from mcp.server.mcpserver.exceptions import UnexpectedToolError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
 
 from council_flow.errors import CouncilError, UsageError
-from council_flow.mcp_server.answers import WORDING, described
-from council_flow.mcp_server.background import Background
+from council_flow.mcp_server.background import WORDING, Background, described
 from council_flow.mcp_server.grants import FLAGS, Grants
 from council_flow.mcp_server.tools import Tools
 

@@ -14,7 +14,6 @@ from pydantic import Field
 from council_flow import PlanOptions, Preview, Result, Run, load_spec
 from council_flow.api.project import Kind
 from council_flow.errors import RunBusyError, UsageError
-from council_flow.mcp_server.answers import answer
 from council_flow.mcp_server.background import Background
 from council_flow.mcp_server.grants import Grants
 
@@ -138,9 +137,8 @@ class Tools:
 
         Give a sub-agent its turn's system, prompt and schema, and never the snapshot: rounds may be blind.
         """
-        run = self._grants.run(run_dir)
-        result = run.status()
-        return {**result.brief(), **answer(result, self._background.jobs.get(run.run_dir))}
+        result = self._grants.run(run_dir).status()
+        return {**result.brief(), **self._background.answer(result)}
 
     async def host(
         self,
@@ -240,4 +238,4 @@ class Tools:
                     await job.follow(lambda number, line: call.report_progress(number, message=line))
                 while wait and run.is_busy:  # by a command that the user ran
                     await asyncio.sleep(_POLL_SECONDS)
-        return answer(run.status(), self._background.jobs.get(run.run_dir))
+        return self._background.answer(run.status())

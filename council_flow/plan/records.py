@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
-from council_flow.model_ids import HOST
+from council_flow.model_ids import AGENT_CLIS, HOST
 from council_flow.records.spec import Addon, Document, Format, Model, Persona, Round, Settings
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot, ReplyKind
@@ -214,6 +214,11 @@ class Plan(Settings):
         seats = tuple(replace(seat, models=tuple(map(change, seat.models))) for seat in self.seats)
         chair, judge = (tuple(map(change, chain)) for chain in (self.chair, self.judge))
         return replace(self, seats=seats, chair=chair, judge=judge)
+
+    @property
+    def agent_clis(self) -> list[str]:
+        """The agent CLIs that a run would start on the user's own login."""
+        return list(dict.fromkeys(model.provider for model in self.models if model.provider in AGENT_CLIS))
 
     def capped(self, max_usd: float | None, max_calls: int | None) -> "Plan":
         return replace(self, budget=self.budget.with_caps(max_usd, max_calls))

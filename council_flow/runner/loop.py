@@ -1,9 +1,7 @@
 """The loop that carries out whatever is due."""
 
 import asyncio
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from council_flow.cost.admission import admit
 from council_flow.cost.budget import Capped, require_prices
@@ -18,31 +16,10 @@ from council_flow.report.files import write_derived
 from council_flow.runner import preflight, schedule
 from council_flow.runner.answers import settle
 from council_flow.runner.observer import Observer
+from council_flow.runner.options import SpendOptions
 from council_flow.runner.pool import Pool
 from council_flow.runner.recovery import close_calls
 from council_flow.runner.turn import Halted, TurnTaker
-
-
-@dataclass(frozen=True)
-class SpendOptions:
-    """What the user agrees to when they start or continue a run."""
-
-    confirm: bool | Literal["round"] = False
-    auto_continue: bool = False
-    max_usd: float | None = None
-    max_calls: int | None = None
-    allotted: bool = False
-    """Whether `max_usd` is a share of an MCP server's cap."""
-
-    def __post_init__(self) -> None:
-        # Any other text, such as "no", would be true.
-        if not (isinstance(self.confirm, bool) or self.confirm == "round") or not isinstance(
-            self.auto_continue, bool
-        ):
-            raise UsageError(
-                "consent must be explicit",
-                'give confirm=True, False or "round", and auto_continue=True or False',
-            )
 
 
 async def advance(run_dir: Path, terms: SpendOptions, pool: Pool, observer: Observer) -> State:

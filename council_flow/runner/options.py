@@ -1,4 +1,4 @@
-"""The options that hold for the whole of a run, and `flag`, which declares an option once."""
+"""The options of a run and of its spending, and `flag`, which declares an option once."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -75,3 +75,25 @@ class RunOptions:
         for name in ("fail_on", "allow_host"):
             if isinstance(single := getattr(self, name), str):
                 object.__setattr__(self, name, (single,))
+
+
+@dataclass(frozen=True)
+class SpendOptions:
+    """What the user agrees to when they start or continue a run."""
+
+    confirm: bool | Literal["round"] = False
+    auto_continue: bool = False
+    max_usd: float | None = None
+    max_calls: int | None = None
+    allotted: bool = False
+    """Whether `max_usd` is a share of an MCP server's cap."""
+
+    def __post_init__(self) -> None:
+        # Any other text, such as "no", would be true.
+        if not (isinstance(self.confirm, bool) or self.confirm == "round") or not isinstance(
+            self.auto_continue, bool
+        ):
+            raise UsageError(
+                "consent must be explicit",
+                'give confirm=True, False or "round", and auto_continue=True or False',
+            )

@@ -11,18 +11,12 @@ from council_flow.journal import events as ev
 from council_flow.journal.format import FORMAT
 from council_flow.journal.log import create_journal, read_state, require_unused
 from council_flow.journal.run_dir import keep_out_of_git, new_run_dir, run_dir_of
-from council_flow.model_ids import AGENT_CLIS
 from council_flow.plan.compile import NO_TOPIC
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.runner import preflight
 from council_flow.runner.options import RunOptions, secrets_policy
 from council_flow.runner.reuse import continued, recording
-
-
-def agent_clis(plan: Plan) -> list[str]:
-    """The agent CLIs that a plan would run on the user's own login."""
-    return list(dict.fromkeys(model.provider for model in plan.models if model.provider in AGENT_CLIS))
 
 
 def with_earlier_runs(plan: Plan, options: RunOptions) -> tuple[Plan, RunOptions]:
@@ -86,7 +80,7 @@ def _require_sendable(plan: Plan, options: RunOptions, ahead: Estimate) -> None:
     preflight.require_allowed_hosts(plan, options.allow_host)
     if not (options.allow_secrets or options.redact):
         preflight.require_no_secrets(plan, list(preflight.user_texts(plan)))
-    if (clis := agent_clis(plan)) and not options.config_reviewed:
+    if (clis := plan.agent_clis) and not options.config_reviewed:
         raise UsageError(
             f"this council runs {' and '.join(clis)} on your own login and settings",
             "run `council doctor` to see what may still apply to them, then add --config-reviewed",

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from council_flow.diagnostics import Diagnostic, Place
 from council_flow.errors import SpecError, UsageError
@@ -14,7 +14,6 @@ from council_flow.spec.files import FOLDERS, builtin_names, builtin_tree
 from council_flow.spec.load import load_format, load_packs, load_spec, own_files, yaml_files
 from council_flow.spec.packs import builtin_addons, builtin_packs
 
-Entry = dict[str, Any]
 _LOADERS: dict[str, Callable[..., Any]] = {
     "spec": load_spec,
     "pack": lambda path, cwd: load_packs(path, cwd=cwd)[0],
@@ -23,26 +22,28 @@ _LOADERS: dict[str, Callable[..., Any]] = {
 _KINDS_BY_FOLDER = {folder: kind for kind, folder in FOLDERS.items()}
 
 
-class Catalog:
-    """What `council list` shows. A file with errors is listed too, and marked.
+class Entry(TypedDict):
+    """Something that a spec or a flag can name. A built-in has no `path`."""
 
-    Each entry has a `name`, a `description`, `valid`, and a `path` that is `None` for a built-in.
-    """
+    name: str
+    description: str
+    path: str | None
+    valid: bool
+
+
+class Catalog:
+    """What `council list` shows. A file with errors is listed too, and marked."""
 
     def __init__(self, cwd: StrPath | None) -> None:
         self.project = find_project(cwd)
         self._own = functools.cache(self._load_own)
 
-    def councils(self) -> list[Entry]:
-        return self._entries("spec")
+    def entries(self, kind: str) -> list[Entry]:
+        if kind in ("personas", "addons"):
+            return self._personas() if kind == "personas" else self._addons()
+        return self._files(_KINDS_BY_FOLDER.get(kind, "spec"))
 
-    def packs(self) -> list[Entry]:
-        return self._entries("pack")
-
-    def formats(self) -> list[Entry]:
-        return self._entries("format")
-
-    def personas(self) -> list[Entry]:
+    def _personas(self) -> list[Entry]:
         packs = [*self._own("pack"), *((pack.name, None, pack) for pack in builtin_packs())]
         return [
             _entry(f"{name}/{persona.id}", persona.mission, path)
@@ -50,14 +51,14 @@ class Catalog:
             for persona in (pack.personas if pack else ())
         ]
 
-    def addons(self) -> list[Entry]:
+    def _addons(self) -> list[Entry]:
         specs = reversed(self._own("spec"))
         paths = {addon: path for _, path, spec in specs if spec for addon in spec.addons.values()}
         builtin = dict.fromkeys(builtin_addons().values())
         own = {addon: path for addon, path in paths.items() if addon not in builtin}
         return [_entry(addon.id, addon.instruction, path) for addon, path in (own | builtin).items()]
 
-    def _entries(self, kind: str) -> list[Entry]:
+    def _files(self, kind: str) -> list[Entry]:
         own = [_entry(n, got.description if got else "", path, bool(got)) for n, path, got in self._own(kind)]
         trees = {name: builtin_tree(kind, name) for name in builtin_names(kind)}
         return own + [_entry(name, tree.get("description", "").strip(), None) for name, tree in trees.items()]

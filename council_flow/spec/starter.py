@@ -5,12 +5,11 @@ import os
 import re
 from pathlib import Path
 
-from jinja2 import Template
-
 from council_flow.errors import UsageError
 from council_flow.project import StrPath, find_project
 from council_flow.resources import builtin_path
 from council_flow.spec.load import load_spec
+from council_flow.text import fill_template
 
 SCHEMA = ".spec.schema.json"
 _STARTER = Path(__file__).with_name("starter.yaml.j2")
@@ -29,8 +28,7 @@ def write_starter(name: str, parent: str, cwd: StrPath | None) -> Path:
         raise UsageError(f"{taken} already exists", "choose another name, or edit that file")
     base = load_spec(parent, cwd=cwd)
     extends = _reference(Path(base.path), path.parent, project)
-    starter = Template(_STARTER.read_text("utf-8"), trim_blocks=True, keep_trailing_newline=True)
-    _write(path, starter.render(schema=SCHEMA, name=name, extends=extends, base=base))
+    _write(path, fill_template(_STARTER, schema=SCHEMA, name=name, extends=extends, base=base) + "\n")
     return path
 
 
