@@ -4,8 +4,7 @@ from council_flow.batch.budget import Amount
 from council_flow.batch.driver import Watcher
 from council_flow.batch.preflight import Preflight
 from council_flow.batch.results import RESULTS, SHEET, Json
-from council_flow.batch.session import Batch, BatchOptions
-from council_flow.batch.temporal import TEMPORAL_JOBS, serve
+from council_flow.batch.session import TEMPORAL_JOBS, Batch, BatchOptions, serve
 
 __all__ = [
     "RESULTS",

@@ -28,6 +28,9 @@ _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 _SHOWN = 20
 _LINES_SHOWN = 5
 
+Row = list[tuple[str, Any]] | UsageError
+"""The names and values in one record of the file, or why it cannot be read."""
+
 
 @dataclass(frozen=True, slots=True)
 class Case:
@@ -53,24 +56,15 @@ class Cases:
     """The file's other columns or keys."""
 
 
-@dataclass(frozen=True)
-class Row:
-    """A record of the file, with the line that it starts on."""
-
-    line: int
-    fields: list[tuple[str, Any]]
-    problem: UsageError | None = None
-
-
 def read_cases(path: Path, project: Path) -> Cases:
     """Read a file of cases, or raise a `UsageError` that names every bad line."""
     problems, rows = Problems(path), 0
     cases: dict[str, Case] = {}
     ignored: dict[str, None] = {}
-    for row in read_rows(path):
+    for line, row in read_rows(path):
         rows += 1
-        with problems.at(row.line):
-            case = _case(row, _known(row, ignored), path.parent, project)
+        with problems.at(line):
+            case = _case(line, _known(row, ignored), path.parent, project)
             if case.id in cases:
                 raise UsageError(
                     f"the id {case.id!r} is taken by line {cases[case.id].line}", "give each case its own"
@@ -84,15 +78,15 @@ def read_cases(path: Path, project: Path) -> Cases:
 
 def _known(row: Row, ignored: dict[str, None]) -> dict[str, Any]:
     """The fields that mean something. The names of the others go into `ignored`."""
-    if row.problem:
-        raise row.problem
+    if isinstance(row, UsageError):
+        raise row
     fields: dict[str, Any] = {}
-    for name, value in row.fields:
+    for name, value in row:
         if name in fields:
             raise UsageError(f"{name} is given twice", "keep one of them")
         if name in FIELDS or name.startswith(_INPUT):
             fields[name] = value
-        elif (meant := _misspelt(name)) and meant not in dict(row.fields):
+        elif (meant := _misspelt(name)) and meant not in dict(row):
             raise UsageError(f"{name!r} is not a field", f"write {meant}, or a name that is less like it")
         elif name:
             ignored[name] = None
@@ -110,12 +104,12 @@ def _misspelt(name: str) -> str | None:
     return next((near + dot + rest for near in difflib.get_close_matches(head, FIELDS, 1, 0.82)), None)
 
 
-def _case(row: Row, fields: Mapping[str, Any], folder: Path, project: Path) -> Case:
+def _case(line: int, fields: Mapping[str, Any], folder: Path, project: Path) -> Case:
     def text(name: str) -> str:
         return _text(fields.get(name), name)
 
     return Case(
-        line=row.line,
+        line=line,
         id=require_text(text("id"), "the id"),
         topic=require_text(text("topic"), "the topic"),
         context=text("context"),
@@ -172,7 +166,8 @@ def field_name(written: str) -> str:
     return re.sub(r"[\s-]+", "_", head.strip().casefold()) + dot + rest.strip()
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path) -> Iterator[tuple[int, Row]]:
+    """Each record of the file, with the line that it starts on."""
     if path.suffix.lower() in _WORKBOOKS:
         raise UsageError(f"{path} is a workbook", "save the sheet as CSV UTF-8")
     text = read_text(path, FILE_BYTES)
@@ -181,7 +176,7 @@ def read_rows(path: Path) -> Iterator[Row]:
     return _csv_rows(path, text) if text.strip() else iter(())
 
 
-def _json_rows(path: Path, text: str) -> Iterator[Row]:
+def _json_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
     fix = 'write each case as one JSON object on one line: {"id": "a", "topic": "..."}'
     if re.match(r"\s*(\[|\{\s*\n)", text):
         raise UsageError(f"{path} is a JSON document, not JSON Lines", fix)
@@ -202,17 +197,17 @@ def _json_rows(path: Path, text: str) -> Iterator[Row]:
                 line, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=keep
             )
         except json.JSONDecodeError as error:
-            yield Row(number, [], UsageError(f"not JSON at column {error.pos + 1}: {error.msg}", fix))
+            yield number, UsageError(f"not JSON at column {error.pos + 1}: {error.msg}", fix)
         except RecursionError:
-            yield Row(number, [], UsageError("the JSON is nested too deeply", fix))
+            yield number, UsageError("the JSON is nested too deeply", fix)
         else:
             if isinstance(record, dict):
-                yield Row(number, [(field_name(key), value) for key, value in objects[-1]])
+                yield number, [(field_name(key), value) for key, value in objects[-1]]
             else:
-                yield Row(number, [], UsageError("the line is not a JSON object", fix))
+                yield number, UsageError("the line is not a JSON object", fix)
 
 
-def _csv_rows(path: Path, text: str) -> Iterator[Row]:
+def _csv_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
     csv.field_size_limit(max(csv.field_size_limit(), FILE_BYTES))
     lines = io.StringIO(text)
     above, separator = _find_header(path, list(itertools.islice(lines, _ROWS_ABOVE_HEADER)))
@@ -230,19 +225,17 @@ def _csv_rows(path: Path, text: str) -> Iterator[Row]:
         except csv.Error:
             # A quote that is never closed would swallow the rows after it.
             fix = 'close the quoted cell right before its separator, and write a quote inside it as ""'
-            yield Row(line, [], UsageError("the row's double quotes do not pair up", fix))
+            yield line, UsageError("the row's double quotes do not pair up", fix)
             return
         as_names = [field_name(cell[:200]) for cell in cells]
         names = names or as_names
         if as_names == names or not "".join(cells).strip():
             continue
-        problem = None
         if "".join(cells[len(names) :]).strip():
-            problem = UsageError(
-                f"the row has {len(cells)} cells, and the header has {len(names)}",
-                f"put double quotes around text that holds {separator!r}",
-            )
-        yield Row(line, list(zip(names, cells, strict=False)), problem)
+            fix = f"put double quotes around text that holds {separator!r}"
+            yield line, UsageError(f"the row has {len(cells)} cells, and the header has {len(names)}", fix)
+        else:
+            yield line, list(zip(names, cells, strict=False))
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str]:

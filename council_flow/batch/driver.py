@@ -9,8 +9,7 @@ from typing import Protocol
 from council_flow.batch.budget import Amount, Ledger, Say, grant, may_spend, reclaim, take_back
 from council_flow.batch.cases import Case
 from council_flow.batch.folder import state_of
-from council_flow.batch.preflight import at_rest
-from council_flow.batch.work import Job, Work
+from council_flow.batch.preflight import Job, Work, at_rest
 from council_flow.cost.estimate import remaining
 from council_flow.errors import UsageError
 from council_flow.files import storing
@@ -60,15 +59,12 @@ class Driver:
     async def run(self, engine: Engine, watcher: Watcher, jobs: int) -> None:
         folder, queue = self._work.folder, iter(self._cases)
         self._ledger = Ledger(folder.budget, await reclaim(folder, watcher.notice))
-        lanes = [asyncio.create_task(self._lane(queue, engine, watcher)) for _ in range(jobs)]
         try:
-            await asyncio.wait(lanes, return_when=asyncio.FIRST_EXCEPTION)
-        finally:
-            for lane in lanes:
-                lane.cancel()
-            ends = await asyncio.gather(*lanes, return_exceptions=True)
-        if error := next((end for end in ends if isinstance(end, Exception)), None):
-            raise error
+            async with asyncio.TaskGroup() as lanes:
+                for _ in range(jobs):
+                    lanes.create_task(self._lane(queue, engine, watcher))
+        except ExceptionGroup as failed:
+            raise failed.exceptions[0] from None
         self.capped = bool(self.pending)
 
     async def _lane(self, queue: Iterator[tuple[Case, Amount]], engine: Engine, watcher: Watcher) -> None:
@@ -146,7 +142,7 @@ class _Notices(Observer):
 
 
 @contextlib.asynccontextmanager
-async def local_engine(say: Callable[[str], None]) -> AsyncIterator[Engine]:
+async def local_engine(say: Say) -> AsyncIterator[Engine]:
     """The engine that runs councils in this process. Each model's concurrency holds across them all."""
     async with Pool() as pool:
 

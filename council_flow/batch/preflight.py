@@ -1,22 +1,75 @@
-"""Checking every case and adding up what is left to do, before anything is spent."""
+"""The councils that each case needs, checked and priced before anything is spent."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from council_flow.api.options import PlanOptions
+from council_flow.batch import resume
 from council_flow.batch.budget import Amount
 from council_flow.batch.cases import Case, Cases, Problems
-from council_flow.batch.folder import state_of
-from council_flow.batch.work import Job, Work
+from council_flow.batch.folder import Folder, state_of
 from council_flow.cost.budget import require_prices
-from council_flow.cost.estimate import Estimate, remaining
+from council_flow.cost.estimate import Estimate, priced, remaining
 from council_flow.journal.state import State
-from council_flow.records.spec import Budget, Model
+from council_flow.plan.records import Plan
+from council_flow.records.spec import Budget, Document, Model, Spec
 from council_flow.runner import preflight
+from council_flow.runner.options import RunOptions
 from council_flow.runner.schedule import run_status
 from council_flow.runner.start import prepare
 
 AT_REST = ("complete", "partial", "awaiting-host", "awaiting-synthesis", "pending-recovery")
 """The statuses in which no call is due, however often the batch is run."""
 _BILLINGS = ("unpriced", "priced", "unmetered", "free")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One council to run."""
+
+    run_dir: Path
+    plan: Plan
+    setup: RunOptions
+    arm: str = ""
+    borrowed: frozenset[str] = frozenset()
+    """The turns that it should be able to reuse once the case's earlier jobs have run."""
+
+
+@dataclass
+class Work:
+    """The councils that each case needs: here one, shaped by the command's flags and then by the case."""
+
+    spec: Spec
+    shaping: PlanOptions
+    setup: RunOptions
+    folder: Folder
+    context: tuple[Document, ...]
+    """What the flags give to every case. It is read once, since a pipe cannot be read again."""
+
+    def jobs(self, case: Case) -> Iterator[Job]:
+        """A case's councils, in order. A later one may depend on what an earlier one has journalled."""
+        yield Job(self.folder.case_dir(case.id), self.plan(case), self.setup)
+
+    def require_same(self, job: Job, state: State) -> bool:
+        """Refuse a job that differs from its stored run, and say whether an upgrade has reworded it."""
+        asked = priced(preflight.redacted(job.plan) if job.setup.redact else job.plan)
+        return resume.require_same(state.plan, asked, self.folder.wordings)
+
+    def plan(self, case: Case) -> Plan:
+        # A spreadsheet's headers come in any letter case.
+        declared = {name.casefold(): name for name in self.spec.inputs}
+        inputs = {
+            name if name in self.spec.inputs else declared.get(name.casefold(), name): value
+            for name, value in case.inputs.items()
+        }
+        return replace(
+            self.shaping,
+            context=case.context or None,
+            context_file=[case.context_file] if case.context_file else (),
+            option=case.options or self.shaping.option,
+            set={**(self.shaping.set or {}), **inputs},
+        ).compile(replace(self.spec, context=(*self.spec.context, *self.context)), case.topic)
 
 
 @dataclass

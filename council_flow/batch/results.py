@@ -12,8 +12,7 @@ from typing import Any, TextIO
 from council_flow.batch.cases import Case
 from council_flow.batch.driver import Driver
 from council_flow.batch.folder import state_of
-from council_flow.batch.preflight import plus
-from council_flow.batch.work import Work
+from council_flow.batch.preflight import Work, plus
 from council_flow.cost.spending import spending
 from council_flow.files import UNFINISHED, private, storing
 from council_flow.journal.state import State

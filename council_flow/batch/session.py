@@ -2,22 +2,27 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 from council_flow.api.options import PlanOptions
+from council_flow.batch.budget import Say
 from council_flow.batch.cases import read_cases
 from council_flow.batch.driver import Driver, Watcher, default_jobs, local_engine
 from council_flow.batch.folder import Folder, Kind, default_folder
-from council_flow.batch.preflight import Preflight, check_cases
+from council_flow.batch.preflight import Preflight, Work, check_cases
 from council_flow.batch.results import Json, write_results
-from council_flow.batch.temporal import TEMPORAL_JOBS, require_extra
-from council_flow.batch.work import Work
+from council_flow.errors import UsageError
+from council_flow.plan.compile import read_context
 from council_flow.project import find_project
 from council_flow.records.spec import Spec
 from council_flow.runner.options import RunOptions
+
+TEMPORAL_JOBS = 32
+"""How many cases are handed out at a time, unless --jobs says otherwise."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,13 @@ class Batch:
 
     def __init__(self, spec: Spec, given: BatchOptions) -> None:
         if remote := given.engine == "temporal":
-            require_extra()
+            _require_temporal()
         project = find_project(given.shaping.cwd)
         self.cases = read_cases(given.cases, project)
         path = given.output or default_folder(project, self.kind, spec.name, given.cases)
         self.folder = Folder(path, self.kind)
-        self.work = Work(spec, given.shaping, replace(given.options, elsewhere=remote), self.folder)
+        context = read_context(given.shaping.context, given.shaping.context_file)
+        self.work = Work(spec, given.shaping, replace(given.options, elsewhere=remote), self.folder, context)
         self._given = given
 
     @contextlib.contextmanager
@@ -69,7 +75,7 @@ class Batch:
 
     async def _drive(self, driver: Driver, ahead: Preflight, watcher: Watcher) -> None:
         if self._given.engine == "temporal" and ahead.left:
-            from council_flow.batch.temporal.client import temporal_engine
+            from council_flow.batch.temporal import temporal_engine
 
             engine, jobs = temporal_engine(self._given.task_queue, watcher.notice), TEMPORAL_JOBS
         else:
@@ -80,3 +86,19 @@ class Batch:
 
     def _write_results(self, driver: Driver) -> Json:
         return write_results(self.work, self.cases.cases, driver)
+
+
+def _require_temporal() -> None:
+    if find_spec("temporalio") is None:
+        raise UsageError(
+            "Temporal needs the [temporal] extra, and temporalio is not installed",
+            'run `pip install ".[temporal]"` in a clone of council_flow',
+        )
+
+
+def serve(task_queue: str, jobs: int, allow_host: Sequence[str], say: Say) -> None:
+    """Be a Temporal worker on the task queue until interrupted."""
+    _require_temporal()
+    from council_flow.batch.temporal import work
+
+    asyncio.run(work(task_queue, jobs, allow_host, say))

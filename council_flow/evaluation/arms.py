@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from council_flow.api.options import PlanOptions
 from council_flow.batch.cases import Case
-from council_flow.batch.folder import Folder, safe_name, state_of
-from council_flow.batch.work import Job, Work
+from council_flow.batch.folder import safe_name, state_of
+from council_flow.batch.preflight import Job, Work
 from council_flow.errors import UsageError
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
@@ -18,7 +18,6 @@ from council_flow.records.spec import Round, Spec
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot
 from council_flow.resources import builtin_path
-from council_flow.runner.options import RunOptions
 from council_flow.spec.load import load_spec
 
 ONE_CALL, VOTE, OPENING, COUNCIL = "one-call", "vote", "opening", "council"
@@ -30,17 +29,9 @@ WITHOUT, BASELINE = "without-", "baseline-"
 class Arms(Work):
     """The runs of each case: the council, a blind vote, any baselines, and the council less each seat."""
 
-    def __init__(
-        self,
-        spec: Spec,
-        shaping: PlanOptions,
-        setup: RunOptions,
-        folder: Folder,
-        ablate: bool,
-        baselines: Sequence[Spec],
-    ) -> None:
-        super().__init__(spec, shaping, setup, folder)
-        for each in (spec, *baselines):
+    def __init__(self, council: Work, ablate: bool, baselines: Sequence[Spec]) -> None:
+        super().__init__(**vars(council))
+        for each in (self.spec, *baselines):
             if not any(round_.ballot and kind_named(round_.ballot).picks for round_ in each.rounds):
                 raise UsageError(
                     f"{each.name} takes no vote, so it has no answer to mark",
@@ -60,13 +51,11 @@ class Arms(Work):
         flags = (flag.removeprefix("default=") for flag in given.model)
         shared = PlanOptions(
             model=[flag for flag in flags if "=" not in flag.partition(":")[0]],
-            context=given.context,
-            context_file=given.context_file,
             set={name: value for name, value in (given.set or {}).items() if name in spec.inputs},
             seed=given.seed,
             cwd=given.cwd,
         )
-        return Work(spec, shared, self.setup, self.folder)
+        return Work(spec, shared, self.setup, self.folder, self.context)
 
     def jobs(self, case: Case) -> Iterator[Job]:
         home, plan = self.folder.case_dir(case.id), self.plan(case)

@@ -29,7 +29,7 @@ class Evaluation(Batch):
 
     def __init__(self, spec: Spec, given: BatchOptions, ablate: bool = False, baselines: Sequence[Spec] = ()):
         super().__init__(spec, given)
-        self.work = Arms(spec, given.shaping, self.work.setup, self.folder, ablate, baselines)
+        self.work = Arms(self.work, ablate, baselines)
 
     def _write_results(self, driver: Driver) -> Json:
         """Mark only the cases whose arms have all ended, so that every arm is judged on the same cases."""

@@ -1,6 +1,7 @@
 """`council eval`, with every ballot scripted so that the right figures can be counted by hand."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -321,3 +322,16 @@ def test_tokens_stand_for_cost_where_the_model_is_free(evaluate, server, monkeyp
     write_cases(1, expect="yes")
     evaluate("-m", "ollama:m")
     assert "Tokens per case" in Path("out/eval.html").read_text()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a pipe has no path there")
+def test_context_from_a_pipe_reaches_every_arm(evaluate, server):
+    write_cases(1, expect="yes")
+    server.script = follow(SCRIPT)
+    reader, writer = os.pipe()
+    os.write(writer, b"The bridge is shut.")
+    os.close(writer)
+    with os.fdopen(reader):
+        done = evaluate("--context-file", f"/dev/fd/{reader}", "--baseline", "panel.yaml")
+    assert done.summary["calls"]["made"] == len(server.requests) == 3 * CALLS
+    assert all("The bridge is shut." in seen.prompt for seen in server.requests)

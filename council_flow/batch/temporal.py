@@ -1,31 +1,50 @@
-"""Reaching Temporal, and the engine that hands councils to it."""
+"""Running councils on other machines, through Temporal.
+
+The command that was given the cases stays in charge of the order and the cap. It starts one small workflow
+for each council, so no history or payload grows with the batch.
+
+This module needs the [temporal] extra, so it is imported only where that is used.
+"""
 
 import asyncio
 import contextlib
 import hashlib
 import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import TypeVar
 
+from temporalio import activity, workflow
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client, WorkflowFailureError
-from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.common import RetryPolicy, WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError, RPCStatusCode
+from temporalio.worker import Worker
 
-from council_flow.batch.driver import Engine
-from council_flow.batch.temporal.workflow import REFUSED, WORKFLOW
+from council_flow.batch.budget import Say, retry_while_locked
+from council_flow.batch.driver import Engine, local_engine
+from council_flow.batch.folder import state_of
 from council_flow.errors import CouncilError, UsageError
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
+from council_flow.runner.preflight import require_allowed_hosts
+from council_flow.runner.schedule import run_status
 
 T = TypeVar("T")
+
+WORKFLOW, ACTIVITY = "council", "advance-council"
+REFUSED = "CouncilError"
+"""The type of a failure that no other attempt would mend."""
+
+HEARTBEAT = timedelta(seconds=2)
+PRESUMED_DEAD = timedelta(seconds=20)
+ATTEMPTS = 10
 
 DEFAULT_ADDRESS = "localhost:7233"
 _CONNECT_SECONDS = 30
@@ -37,6 +56,22 @@ _PASSING = (
     RPCStatusCode.DEADLINE_EXCEEDED,
 )
 _SETTINGS = "TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS"
+
+
+# The sandbox guards against code that is not deterministic. There is none here, and it slows every task.
+@workflow.defn(name=WORKFLOW, sandboxed=False)
+class Council:
+    """The workflow: one activity, which is given a run directory and returns nothing."""
+
+    @workflow.run
+    async def run(self, run_dir: str) -> None:
+        await workflow.execute_activity(
+            ACTIVITY,
+            run_dir,
+            start_to_close_timeout=timedelta(days=30),
+            heartbeat_timeout=PRESUMED_DEAD,
+            retry_policy=RetryPolicy(maximum_attempts=ATTEMPTS, non_retryable_error_types=[REFUSED]),
+        )
 
 
 async def connect(task_queue: str) -> tuple[Client, bool]:
@@ -65,7 +100,7 @@ async def connect(task_queue: str) -> tuple[Client, bool]:
 
 
 @contextlib.asynccontextmanager
-async def temporal_engine(task_queue: str, say: Callable[[str], None]) -> AsyncIterator[Engine]:
+async def temporal_engine(task_queue: str, say: Say) -> AsyncIterator[Engine]:
     client, polled = await connect(task_queue)
     if not polled:
         say(f"Waiting for a worker. Start one with: council worker --task-queue {task_queue}")
@@ -127,3 +162,61 @@ def _explained(failure: BaseException) -> UsageError:
     if isinstance(failure, ApplicationError) and failure.type == REFUSED:
         return UsageError(f"on the worker: {failure.message}", *failure.details)
     return UsageError(f"no worker finished it: {failure}", "see the workers' output")
+
+
+async def work(task_queue: str, jobs: int, allow_host: Sequence[str], say: Say) -> None:
+    """Advance the runs that Temporal hands out, until cancelled. Those in hand then go to other workers."""
+    client, _ = await connect(task_queue)
+    async with local_engine(say) as engine:
+        worker = Worker(
+            client,
+            task_queue=task_queue,
+            workflows=[Council],
+            activities=[_Councils(engine, allow_host, say).advance],
+            max_concurrent_activities=jobs,
+            max_heartbeat_throttle_interval=HEARTBEAT,
+            # Replaying so short a history costs less than waiting for a dead worker that had it cached.
+            max_cached_workflows=0,
+        )
+        async with worker:
+            say(f"Working on the task queue {task_queue}. Ctrl-C stops.")
+            await asyncio.Event().wait()
+
+
+class _Councils:
+    def __init__(self, engine: Engine, allow_host: Sequence[str], say: Say) -> None:
+        self._engine, self._allow_host, self._say = engine, allow_host, say
+
+    @activity.defn(name=ACTIVITY)
+    async def advance(self, run_dir: str) -> None:
+        beating = asyncio.create_task(_beat())
+        try:
+            await self._advance(Path(run_dir))
+        except CouncilError as error:
+            self._say(f"{run_dir}: {error}")
+            raise ApplicationError(error.message, error.help, type=REFUSED) from None
+        except asyncio.CancelledError:
+            # Temporal hands it out again if it is still wanted. A benign failure logs no traceback.
+            self._say(f"{run_dir}: interrupted")
+            raise ApplicationError("interrupted", category=ApplicationErrorCategory.BENIGN) from None
+        finally:
+            beating.cancel()
+
+    async def _advance(self, run_dir: Path) -> None:
+        state = state_of(run_dir)
+        if state is None:
+            raise UsageError(
+                f"there is no run at {run_dir}", "put --output on storage that every worker has at that path"
+            )
+        # The keys are this machine's, so it decides where they may be sent.
+        require_allowed_hosts(state.plan, self._allow_host)
+        self._say(f"{run_dir}: started")
+        # A worker that was presumed dead may still hold the run. It lets go at its next heartbeat.
+        state = await retry_while_locked(lambda: self._engine(run_dir), run_dir, self._say)
+        self._say(f"{run_dir}: {run_status(state).status}")
+
+
+async def _beat() -> None:
+    while True:
+        activity.heartbeat()
+        await asyncio.sleep(HEARTBEAT.total_seconds())
