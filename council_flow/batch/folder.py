@@ -1,12 +1,13 @@
 """A batch's directory: a run directory for each council, and the cap that holds over all of them."""
 
+import contextlib
 import hashlib
 import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from council_flow.batch.resume import current_wording, first_wording
 from council_flow.errors import JournalError, RunBusyError, UsageError
@@ -17,9 +18,6 @@ from council_flow.journal.run_dir import keep_out_of_git, runs_folder
 from council_flow.journal.state import State
 from council_flow.project import WINDOWS_DEVICE, shortest
 from council_flow.records.spec import Budget
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 Kind = Literal["batch", "eval"]
 MANIFEST = "batch.json"
@@ -54,11 +52,9 @@ class Folder:
         """The caps that were last given."""
         self.wordings = [current_wording()]
         """The built-in wording of each release that has run councils here."""
-        self._lock: BaseFileLock | None = None
-
-    @property
-    def created(self) -> bool:
-        return self._lock is not None
+        self.created = False
+        """Whether the directory is there, and locked."""
+        self._held = contextlib.ExitStack()
 
     def case_dir(self, case_id: str) -> Path:
         return self.path / "runs" / safe_name(case_id)
@@ -70,7 +66,7 @@ class Folder:
 
     def create(self, budget: Budget) -> None:
         """Make the directory if it is new, and record the caps and this release in it."""
-        if self._lock is None:
+        if not self.created:
             self._require_empty()
             try:
                 self.path.mkdir(parents=True, exist_ok=True)
@@ -94,24 +90,21 @@ class Folder:
         if not (self.path / MANIFEST).is_file():
             self._require_empty()
             return self
-        lock = self._acquire()
-        try:
+        with self._held:  # This lets go of the lock if the manifest is refused.
+            self._acquire()
             self._read_manifest()
-        except BaseException:
-            lock.release()
-            raise
+            self._held = self._held.pop_all()
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._lock:
-            self._lock.release()
+        self._held.close()
 
-    def _acquire(self) -> "BaseFileLock":
+    def _acquire(self) -> None:
         try:
-            self._lock = acquire(self.path)
+            self._held.callback(acquire(self.path).release)
         except RunBusyError as error:
             raise RunBusyError(error.message, "wait for it, or choose another --output") from None
-        return self._lock
+        self.created = True
 
     def _require_empty(self) -> None:
         if self.path.exists() and (

@@ -25,6 +25,10 @@ DEFINITION_BYTES = 2 * SPEC_BYTES
 _MOST_LINKS = 40
 _LINK, _FOLDER = "120000", "040000"
 
+_Entry = tuple[str, str, int]
+"""The mode, object name and size of something in a git tree."""
+_ABSENT: _Entry = ("", "", 0)
+
 
 class MissingFile(UsageError):
     """No spec, pack or format has that name or path."""
@@ -69,60 +73,55 @@ class Revision(Disk):
             fix = "check the name; a shallow clone has to fetch it first"
             raise UsageError(f"git has no revision {ref!r}", fix) from None
         self._top = (_FOLDER, tree, 0)
-        self._listings: dict[str, dict[str, tuple[str, str, int]]] = {}
+        self._listing = functools.cache(self._list)
 
     def real(self, path: Path) -> Path:
         found, waiting, links = Path(), list(reversed(path.absolute().parts)), 0
         while waiting and links <= _MOST_LINKS:
             part = waiting.pop()
             found = found.parent if part == ".." else found / part
-            if (entry := self._entry(found)) and entry[0] == _LINK:
-                target = os.fsdecode(self._git("cat-file", "blob", entry[1])) if entry[2] < 4096 else part
+            mode, name, size = self._entry(found)
+            if mode == _LINK:
+                target = os.fsdecode(self._git("cat-file", "blob", name)) if size < 4096 else part
                 waiting += reversed(Path(target.replace("\0", "")).parts)
                 found, links = found.parent, links + 1
         return found
 
     def exists(self, path: Path) -> bool:
-        return self._entry(self.real(path.parent) / path.name) is not None
+        return self._entry(self.real(path.parent) / path.name) != _ABSENT
 
     def is_file(self, path: Path) -> bool:
-        return self._mode(path).startswith("100")
+        return self._entry(self.real(path))[0].startswith("100")
 
     def is_folder(self, path: Path) -> bool:
-        return self._mode(path) == _FOLDER
+        return self._entry(self.real(path))[0] == _FOLDER
 
     def names(self, folder: Path) -> list[str]:
         return list(self._listing(self._entry(self.real(folder))))
 
     def read(self, path: Path, limit: int) -> str:
-        _, name, size = self._listing(self._entry(path.parent))[path.name]
+        _, name, size = self._entry(path)
         if size > limit:
             raise LimitError(f"{path} is larger than the limit of {limit // MIB} MiB", "shorten it")
         return decode(self._git("cat-file", "blob", name), str(path), limit)
 
-    def _mode(self, path: Path) -> str:
-        entry = self._entry(self.real(path))
-        return entry[0] if entry else ""
-
-    def _entry(self, path: Path) -> tuple[str, str, int] | None:
-        """The mode, object name and size of what is at a path with no links among its folders."""
+    def _entry(self, path: Path) -> _Entry:
+        """What is at a path with no links among its folders."""
         if not path.is_relative_to(self._root):
-            return None
-        entry: tuple[str, str, int] | None = self._top
+            return _ABSENT
+        entry = self._top
         for part in path.relative_to(self._root).parts:
-            entry = self._listing(entry).get(part)
+            entry = self._listing(entry).get(part, _ABSENT)
         return entry
 
-    def _listing(self, entry: tuple[str, str, int] | None) -> dict[str, tuple[str, str, int]]:
-        if entry is None or entry[0] != _FOLDER:
-            return {}
-        if entry[1] not in self._listings:
-            listing = self._listings[entry[1]] = {}
-            for line in os.fsdecode(self._git("ls-tree", "-z", "--long", entry[1])).split("\0")[:-1]:
-                details, _, name = line.partition("\t")
-                mode, _, object_name, size = details.split()
-                listing[name] = (mode, object_name, int(size) if size.isdigit() else 0)
-        return self._listings[entry[1]]
+    def _list(self, folder: _Entry) -> dict[str, _Entry]:
+        output = self._git("ls-tree", "-z", "--long", folder[1]) if folder[0] == _FOLDER else b""
+        listing = {}
+        for line in os.fsdecode(output).split("\0")[:-1]:
+            details, _, name = line.partition("\t")
+            mode, _, object_name, size = details.split()
+            listing[name] = (mode, object_name, int(size) if size.isdigit() else 0)
+        return listing
 
     def _git(self, *arguments: str) -> bytes:
         try:

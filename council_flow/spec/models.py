@@ -12,7 +12,7 @@ from council_flow.spec.files import Files
 from council_flow.spec.nodes import Node
 from council_flow.spec.packs import model_name
 from council_flow.spec.problems import Problems, nearest, quote, report_cycles
-from council_flow.spec.schema import branches, is_credential_name, report_credential, schema_of
+from council_flow.spec.schema import CREDENTIAL_NAME, branches, report_credential, schema_of
 
 _MAKERS = {"claude": "anthropic", "gpt": "openai", "gemini": "gemini", "grok": "xai"}
 _BY_FIX = {
@@ -181,7 +181,7 @@ def _check_params(params: Node, problems: Problems) -> None:
         if key.lower() in OWNED_PARAMS:
             message = f"`params` may not set {quote(key)}"
             problems.add("reserved-param", node.label, message, OWNED_PARAMS[key.lower()])
-        elif is_credential_name(key):
+        elif CREDENTIAL_NAME.fullmatch(key):
             report_credential(node.label, problems)
         elif key.lower() in NESTED_PARAMS:
             _check_params(node, problems)

@@ -50,14 +50,9 @@ class SourceFile:
         return Node(None, self, line, offset - self.line_starts[line - 1] + 1)
 
     @cached_property
-    def _masked_lines(self) -> list[str]:
+    def masked_lines(self) -> list[str]:
         text = self.text if self.builtin else mask(self.text)
         return _KEY_VALUE.sub(lambda match: match[1] + "*" * len(match[2]), text).split("\n")
-
-    def place(self, line: int = 1, column: int = 1) -> Place:
-        """A position in the file, with any credential on its line masked."""
-        line = min(line, len(self.lines))
-        return Place(self.shown, line, column, self._masked_lines[line - 1])
 
 
 @dataclass(eq=False, slots=True)
@@ -113,7 +108,9 @@ class Node:
 
     @property
     def place(self) -> Place:
-        return self.source.place(self.line, self.column)
+        """The node's position, with any credential on its line masked."""
+        line = min(self.line, len(self.source.lines))
+        return Place(self.source.shown, line, self.column, self.source.masked_lines[line - 1])
 
     def get(self, key: str, default: Any = None) -> Any:
         found = self.entries.get(key)

@@ -26,7 +26,6 @@ class Problems:
 
     def __init__(self) -> None:
         self._found: dict[tuple[str, int, int, str, str], Diagnostic] = {}
-        self._files: dict[str, int] = {}
         self._lines: set[tuple[str, SourceFile, int]] = set()
         self.reported = 0
         """How many times an error has been reported, repeats included."""
@@ -43,7 +42,6 @@ class Problems:
         severity: Literal["error", "warning"] = "warning" if code in WARNINGS else "error"
         self.reported += severity == "error"
         place = at.place
-        self._files.setdefault(place.path, len(self._files))
         key = (place.path, place.line, place.column, code, message)
         other = related.place if related else None
         self._found.setdefault(key, Diagnostic(code, place, message, help, severity, other))
@@ -75,7 +73,8 @@ class Problems:
         return self.layers.index(node.source) if node.source in self.layers else len(self.layers)
 
     def sorted(self) -> tuple[Diagnostic, ...]:
-        order = sorted(self._found, key=lambda key: (self._files[key[0]], key[1], key[2]))
+        files = list(dict.fromkeys(path for path, *_ in self._found))
+        order = sorted(self._found, key=lambda key: (files.index(key[0]), key[1], key[2]))
         return tuple(self._found[key] for key in order)
 
     def raise_errors(self) -> None:

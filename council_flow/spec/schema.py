@@ -31,7 +31,6 @@ _KINDS = {
     "number": "a number",
     "boolean": "true or false",
 }
-_TYPES = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
 _EXAMPLES = {
     ("models", "object"): "name each model, as in models: {default: openai:gpt-5-mini}",
     ("pack", "string"): "name one pack, or join several with `+`, as in product+engineering",
@@ -40,7 +39,7 @@ _EXAMPLES = {
 }
 """The help for keys whose wrong type is a misunderstanding, which the general advice would not cure."""
 _NAME = {"type": "string", "minLength": 1}
-_CREDENTIAL = re.compile(r"(?i)(x-)?(api[_-]?key|key|token|secret|password|authorization)")
+CREDENTIAL_NAME = re.compile(r"(?i)(x-)?(api[_-]?key|key|token|secret|password|authorization)")
 
 
 @functools.cache
@@ -58,10 +57,6 @@ def conform(raw: Node, schema: Schema, problems: Problems, *, validate: bool) ->
         for error in sorted(errors, key=lambda error: error.validator != "additionalProperties"):
             _report(error, root, problems)
     return root
-
-
-def is_credential_name(key: str) -> bool:
-    return bool(_CREDENTIAL.fullmatch(key))
 
 
 def branches(schema: Schema) -> dict[str, Schema]:
@@ -163,7 +158,7 @@ def _unknown_keys(node: Node, known: Schema, problems: Problems) -> None:
     params = known.get("params", {}).get("properties", {})
     for key in [key for key in node.entries if key not in known]:
         entry = node.value.pop(key)
-        if is_credential_name(key) and (params or not nearest(key, known)):
+        if CREDENTIAL_NAME.fullmatch(key) and (params or not nearest(key, known)):
             report_credential(entry.label, problems)
             continue
         meant = nearest(key, known)
@@ -245,10 +240,7 @@ def _wrong_type(schema: Schema, node: Node) -> tuple[str, str]:
         for kind, branch in allowed.items()
         if kind != "null"
     )
-    if value is None:
-        found = "empty"
-    else:
-        found = _KINDS[_TYPES[type(value)]] if isinstance(value, dict | list) else quote(value)
+    found = {type(None): "empty", dict: "a mapping", list: "a list"}.get(type(value)) or quote(value)
     fix = f"write {wanted}"
     example = _EXAMPLES.get((node.key.value, next(iter(allowed)))) if node.key else None
     if example and "anyOf" not in schema:

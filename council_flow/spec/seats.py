@@ -1,9 +1,9 @@
 """Who sits on a council: the first seats of its packs, then the spec's `personas` entries."""
 
-import itertools
+import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain, cycle, zip_longest
 from typing import Any, Literal
 
 from council_flow.errors import LimitError, UsageError
@@ -111,11 +111,12 @@ class Seats:
         self._addons_known = merged.complete and not self.root["addons"].broken
         self.known = merged.complete and not any(self.root[k].broken for k in ("pack", "size", "personas"))
         """False when a mistake that was already reported hides who is seated."""
-        self._built: dict[Node, Pack] = {}
+        self._pack = functools.cache(lambda tree: build_pack(tree, files))
         self.auto = self.root.get("pack") == "auto"
         trees = pack_trees(self.root["pack"], files) if self.root.get("pack") and not self.auto else []
         self.known &= not any(tree["personas"].broken for tree in trees)
         self._named = tuple(self._pack(tree) for tree in trees if not tree.broken)
+        self.packs: Literal["auto"] | tuple[Pack, ...] = "auto" if self.auto else self._named
         for node in (node for tree in trees for node in tree["personas"].present.values()):
             self._check_references(node)
         self.entries = {key: self._entry(node) for key, node in self.listed.entries.items()}
@@ -128,10 +129,6 @@ class Seats:
             self._check_count()
             self._check_judge()
             self._warn([tree["personas"] for tree in trees])
-
-    @property
-    def packs(self) -> Literal["auto"] | tuple[Pack, ...]:
-        return "auto" if self.auto else self._named
 
     @property
     def fixed(self) -> bool:
@@ -147,13 +144,8 @@ class Seats:
 
     def model_names(self) -> dict[str, str | None]:
         """Each seat's alias or id, with the `default` list dealt in turn."""
-        dealt = itertools.cycle(self.models.defaults or [None])
+        dealt = cycle(self.models.defaults or [None])
         return {persona.id: persona.model or next(dealt) for persona in self.seated}
-
-    def _pack(self, tree: Node) -> Pack:
-        if tree not in self._built:
-            self._built[tree] = build_pack(tree, self.files)
-        return self._built[tree]
 
     def _entry(self, node: Node) -> Mapping[str, Any] | None:
         if node.value is None and not node.broken:

@@ -15,7 +15,7 @@ from council_flow.resources import builtin_path
 from council_flow.spec.merge import MergedSpec
 from council_flow.spec.problems import quote
 from council_flow.spec.template_files import Parsed, TemplateFiles
-from council_flow.spec.template_names import Expressions, NameCheck, assigned_names
+from council_flow.spec.template_names import NameCheck, assigned_names
 from council_flow.spec.yaml_reader import Loader
 from council_flow.templates import bounds, sandbox
 from council_flow.templates.report_variables import report_variables
@@ -58,7 +58,7 @@ def check_templates(spec: Spec, merged: MergedSpec, templates: TemplateFiles) ->
     for parsed, variables in uses:
         before = templates.problems.reported
         try:
-            NameCheck(templates, variables, Expressions(templates.problems, variables, assigned)).run(parsed)
+            NameCheck(templates, variables, assigned).run(parsed)
         except RecursionError:
             templates.problems.add("limit", parsed.at(1), "the template is nested too deeply", "simplify it")
         if templates.problems.reported == before:

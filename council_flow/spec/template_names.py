@@ -170,17 +170,16 @@ class Expressions:
 class NameCheck:
     """Follows Jinja's scoping through the statements of a template and of those that it links to."""
 
-    def __init__(self, templates: TemplateFiles, variables: dict[str, Any], expressions: Expressions) -> None:
-        self.templates, self.problems, self.expressions = templates, templates.problems, expressions
+    def __init__(self, templates: TemplateFiles, variables: dict[str, Any], assigned: set[str]) -> None:
+        self.templates, self.problems = templates, templates.problems
+        self.expressions = Expressions(self.problems, variables, assigned)
         self.globals = dict.fromkeys(sandbox.language().globals) | {"self": None}
-        self.variables = variables
         self.visits: Counter[str] = Counter()
         self.scoped_blocks: dict[str, Scope] = {}
         self.macros: list[tuple[Parsed, list[nodes.Node], Scope]] = []
 
     def run(self, parsed: Parsed) -> None:
-        self.visits.clear()
-        self._template(parsed, ChainMap({}, self.variables, self.globals))
+        self._template(parsed, ChainMap({}, self.expressions.variables, self.globals))
         # A macro's body may use names that are set after its definition, so bodies go last.
         while self.macros:
             self._statements(*self.macros.pop())

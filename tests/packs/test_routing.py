@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from council_flow.plan.routing import route
-from council_flow.plan.vocabulary import Vocabulary, split_words
+from council_flow.plan.routing import Vocabulary, route, split_words
 from council_flow.spec.packs import builtin_pack, builtin_packs
 
 SUBJECTS = {
@@ -83,7 +82,7 @@ def test_words_with_one_stem_stay_apart(text, label):
 
 def test_routing_loads_only_the_english_stemmer():
     code = (
-        "import sys; from council_flow.plan.vocabulary import Vocabulary;"
+        "import sys; from council_flow.plan.routing import Vocabulary;"
         "Vocabulary([('label', 'query', 1)]).find(['queries']);"
         "print(*(name.split('.')[-1] for name in sys.modules if name.endswith('_stemmer')))"
     )
