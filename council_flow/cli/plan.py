@@ -9,7 +9,7 @@ import click
 
 from council_flow import PlanOptions
 from council_flow.cli import options as o
-from council_flow.cli.output import emit, emit_json, say, table
+from council_flow.cli.output import emit, emit_either, emit_json, say, table
 from council_flow.cli.shaping import Topic, shaping_options, spec_for, topic_options
 from council_flow.diff import (
     as_markdown,
@@ -63,13 +63,11 @@ def _print_resolved(spec: str, form: str | None, shaping: PlanOptions) -> None:
             "drop one of the two",
         )
     values = resolved_values(spec, shaping.cwd)
-    if form == "json":
-        emit_json({"version": 1, "values": [asdict(each) for each in values]})
-        return
-    settings = [f"{each.key}: {json.dumps(each.value, ensure_ascii=False)}" for each in values]
+    settings = [f"{each['key']}: {json.dumps(each['value'], ensure_ascii=False)}" for each in values]
+    origins = [f"{'built-in ' if each['builtin'] else ''}{each['path']}:{each['line']}" for each in values]
     width = max(len(setting) for setting in settings if len(setting) <= _ORIGIN_COLUMN)
-    for setting, each in zip(settings, values, strict=True):
-        emit(f"{setting:{width}}  # {'built-in ' if each.builtin else ''}{each.path}:{each.line}")
+    lines = (f"{setting:{width}}  # {origin}" for setting, origin in zip(settings, origins, strict=True))
+    emit_either(form == "json", {"values": values}, "\n".join(lines))
 
 
 @click.command("diff")

@@ -9,7 +9,7 @@ import click
 
 from council_flow.api.project import KINDS, Kind, Project, builtin_names
 from council_flow.cli.options import cwd_option, json_option
-from council_flow.cli.output import emit_either, say
+from council_flow.cli.output import emit_either, say, table
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import UsageError
 from council_flow.text import count
@@ -32,16 +32,15 @@ def list_(kind: Kind | None, as_json: bool, cwd: Path | None) -> None:
 
 
 def _table(kind: str, entries: list["Entry"]) -> str:
-    width = max(len(entry["name"]) for entry in entries)
-    lines = ["Add-ons" if kind == "addons" else kind.title()]
+    rows = []
     for entry in entries:
         text = " ".join(entry["description"].split())
         if not entry["valid"]:
             text = f"Has errors: run council validate {entry['path']}"
         elif entry["path"]:
             text += f" ({entry['path']})"
-        lines.append(f"  {entry['name']:<{width}}  {text.strip()}".rstrip())
-    return "\n".join(lines)
+        rows.append(["", entry["name"], text.strip()])
+    return f"{'Add-ons' if kind == 'addons' else kind.title()}\n{table(rows, left=3)}"
 
 
 @click.command("new")

@@ -25,25 +25,14 @@ class Side:
     """`None` when the spec is new at the other side, or deleted at this one."""
 
 
-@dataclass(frozen=True)
-class ResolvedValue:
-    """A value of a merged spec, under its dotted key, and the place where it was written."""
-
-    key: str
-    value: Any
-    path: str
-    line: int
-    builtin: bool
-
-
-def resolved_values(spec: str, cwd: StrPath | None) -> list[ResolvedValue]:
-    """Every value of a spec after `extends`."""
+def resolved_values(spec: str, cwd: StrPath | None) -> list[dict[str, Any]]:
+    """Every value of a spec after `extends`, under its dotted key, with the place where it was written."""
     values, builtins = [], builtin_path("specs")
     for key, value, place in resolved(spec, cwd=cwd):
         path = Path(place.path).absolute()
         builtin = path.is_relative_to(builtins)
         shown = path.relative_to(builtins).as_posix() if builtin else place.path
-        values.append(ResolvedValue(key, value, shown, place.line, builtin))
+        values.append({"key": key, "value": value, "path": shown, "line": place.line, "builtin": builtin})
     return values
 
 

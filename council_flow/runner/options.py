@@ -27,13 +27,8 @@ def flag(
     field of `PlanOptions` an argument of the MCP tools, described by that text or else by `help`. If such a
     field can name a file, `Grants.checked` must check it.
     """
-    about = {
-        "help": help,
-        "metavar": metavar,
-        "type": type,
-        "short": short,
-        "mcp": help if mcp is True else mcp,
-    }
+    mcp = help if mcp is True else mcp
+    about = {"help": help, "metavar": metavar, "type": type, "short": short, "mcp": mcp}
     return field(default=default, metadata=about)
 
 
