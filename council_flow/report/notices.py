@@ -67,11 +67,16 @@ def warnings(view: "ReportView") -> Iterator[Notice]:
 def _partial(view: "ReportView") -> Notice:
     """Why the run is not complete, with each cause once, what is missing, and the command that continues."""
     state, (text, command) = view.state, _UNFINISHED[view.status.status]
-    failures = [state.failed[turn] for turn in state.missing_ids() if turn in state.failed]
-    # The status words a failure with turn ids, and `_no_quorum` tells of the rounds that fell short.
+    struck: dict[str, dict[str, None]] = {}
+    for turn in (turn for turn in state.missing() if turn.id in state.failed):
+        # Several models often fail for one cause, and a reason opens with its model's id.
+        cause = state.failed[turn.id].removeprefix(f"{turn.model.id}: ")
+        struck.setdefault(cause, {})[turn.model.id] = None
+    failures = [f"{', '.join(models)}: {cause}" for cause, models in struck.items()]
+    # The status gives these failures by turn id, and `_no_quorum` tells of the rounds that fell short.
     own_reason = state.cut_short if view.status.status in ("failed", "partial") else view.status.reason
-    causes = " ".join(map(_sentence, dict.fromkeys(filter(None, [own_reason, *failures]))))
-    text += f": {causes}" if causes else "."
+    causes = " ".join(map(_sentence, filter(None, [own_reason, *failures])))
+    text += f": {causes}" if own_reason else f". {causes}".rstrip()
     missing = []
     for step, group in groupby(state.missing(), lambda turn: turn.step):
         names = [view.name(turn.persona) for turn in group]

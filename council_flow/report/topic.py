@@ -19,7 +19,7 @@ _CODE_LINE = re.compile(
 )
 _QUESTION = re.compile(r"[^\W_a-z].*[.?:؟？。]\n\n")
 _HEADERS = re.compile(
-    r"---\n(?:.*\n){0,50}?---\n|(?:(?:From|commit) [0-9a-f]{7}.*\n|[A-Z][\w-]+: .*\n){2,}\n"
+    r"---\n(?:.*\n){0,50}?---\n|(?:(?:From|commit) [0-9a-f]{7}|From: |Subject: )(?:.+\n)+\n"
 )
 _STATED_TITLE = re.compile(r"^(?:title|Subject): *(?:\[PATCH.*?\] *)?(['\"]?)(.+(?:\n .+)*)\1$", re.MULTILINE)
 _BOILERPLATE = re.compile(

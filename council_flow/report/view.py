@@ -217,9 +217,16 @@ class ReportView:
     def count_title(self, outcome: Outcome) -> str:
         """`Vote` or `Ranking`, with the round's title when the reader could mistake which round is meant."""
         word = "Ranking" if outcome.ranking else "Vote" if outcome.tally else "Result"
-        alike = [each for each in self.verdict.outcomes if each.kind == outcome.kind]
-        finals = [each for each in self.counts if each.kind == outcome.kind]
-        return word if finals == alike[-1:] else f"{word} in {outcome.title}"
+        due = [
+            s.id
+            for s in self.plan.rounds
+            if s.round.ballot == outcome.kind and s.id not in self.state.skipped
+        ]
+        return (
+            word
+            if [each.round for each in self.counts if each.kind == outcome.kind] == due[-1:]
+            else f"{word} in {outcome.title}"
+        )
 
     def count_line(self, outcome: Outcome) -> str:
         """A count in one line, with its turnout when some ballots were not counted."""

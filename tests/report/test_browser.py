@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.report.material import turn_hostile
+from tests.report.realistic import NEXT_ACTION, PILOT
 from tests.support.outside import REPOSITORY
 from tests.verdict.cast import OPENINGS
 from tests.verdict.material import claim
@@ -39,6 +40,7 @@ def browse(chromium, project):
     def open_report(**options):
         contexts.append(chromium.new_context(**{"viewport": {"width": 1280, "height": 720}, **options}))
         page = contexts[-1].new_page()
+        page.set_default_timeout(10_000)
         page.on("request", lambda request: request.url == address or events.append(request.url))
         for name in ("console", "pageerror", "dialog"):
             page.on(name, lambda event: events.append(str(event)))
@@ -130,3 +132,89 @@ def test_the_readmes_picture(held, chromium, project):
     script = [sys.executable, REPOSITORY / "docs/screenshot.py", "r", "--output", "r.png"]
     subprocess.run(script, check=True, capture_output=True)
     assert (project / "r.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_phones_first_screen_has_the_choice_the_vote_the_dissenter_and_the_next_action(billing, browse):
+    billing(output={"min_score": 50})
+    page = browse(viewport={"width": 390, "height": 720})
+    for selector, words in {
+        ".choice": PILOT,
+        ".count": "3 of 4",
+        ".against": "Pragmatic Engineer",
+        ".next .prose": NEXT_ACTION.replace("`", ""),
+    }.items():
+        assert words in page.locator(selector).inner_text()
+        assert page.locator(selector).evaluate(IN_VIEW), selector
+    assert page.evaluate(OVERFLOW) == 0
+    assert "out of 100" not in page.locator("#verdict").inner_text()
+
+
+def test_advice_on_a_low_score_stands_below_the_next_action(billing, browse):
+    billing.script.sections["remaining-disagreement"] = []
+    billing(output={"min_score": 99})
+    page = browse()
+    advice = page.locator(".warning", has_text="Low score")
+    assert advice.evaluate(IN_VIEW)
+    assert advice.bounding_box()["y"] > page.locator(".next").bounding_box()["y"]
+
+
+def test_every_right_to_left_text_has_its_own_direction(billing, browse):
+    yes, no = "نعتمد Kafka الآن", "نبقى على cron حاليا"
+    script = billing.script
+    script.votes, script.choice = [[no, no, yes, yes], *[[yes, no, yes, yes]] * 2], yes
+    script.dissent = "لا أوافق على Kafka لأن الفريق صغير.\n\nM001 is wrong.\n\n- السبب هو cron فقط"
+    script.sections["next-action"] = "جرّب Kafka هذا الأسبوع."
+    script.sections["remaining-disagreement"] = [claim("الفريق صغير.", ("M010", "Kafka لأن الفريق صغير"))]
+    billing("هل نعتمد Kafka؟", options=[yes, no])
+    page = browse()
+    misdirected = """() => {
+        const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), found = [];
+        while (walker.nextNode()) {
+            const {data, parentElement: holder} = walker.currentNode;
+            if (/[\\u0600-\\u06ff]/.test(data) && holder.tagName != 'title')
+                found.push([getComputedStyle(holder).direction, data]);
+        }
+        return [found.length > 20, found.filter(([direction]) => direction != 'rtl')];
+    }"""
+    assert page.evaluate(misdirected) == [True, []]
+    before, after = page.locator(".moves p bdi bdi").all()
+    assert (before.inner_text(), after.inner_text()) == (no, yes)
+
+
+def test_a_citation_links_there_and_back_by_keyboard(billing, browse):
+    billing()
+    page = browse()
+    citation = page.locator(".citation a", has_text="M003")
+    citation.focus()
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    assert page.locator("#M003 .back a:focus").inner_text() == "Convergence"
+    page.keyboard.press("Enter")
+    assert citation.evaluate("e => e == document.activeElement") and citation.evaluate(IN_VIEW)
+
+
+def test_a_failed_citation_links_there_and_back(billing, browse):
+    billing.script.sections["convergence"] = [claim("It is safe.", ("M002", "nothing can go wrong here"))]
+    billing()
+    page = browse()
+    for link, target in [
+        ("#warnings a", ".citation.false :target"),
+        (".citation.false a[href='#M002']", "#M002:target"),
+        ("#M002 .back a", ".citation.false :target"),
+        (".citation.false :target", "#warnings:target"),
+    ]:
+        page.locator(link).click()
+        assert page.locator(target).evaluate(IN_VIEW)
+
+
+def test_a_users_page_gets_its_style_and_still_runs_no_script(billing, chromium, project):
+    (project / "own.j2").write_text(
+        '{% extends "report-html" %}{% block heading %}<style>h1 { color: rgb(1, 2, 3) }</style>'
+        "<script>document.title = 'ran'</script>{{ super() }}{% endblock %}"
+    )
+    billing(output={"template": "./own.j2"})
+    page = chromium.new_page()
+    page.goto((project / "r/report.html").as_uri())
+    assert page.locator("h1").evaluate("e => getComputedStyle(e).color") == "rgb(1, 2, 3)"
+    assert page.title().startswith("Verdict")
+    page.close()

@@ -13,11 +13,6 @@ from tests.verdict.material import claim
 PRICED = "models:\n  default: {id: 'openai:m', price: {input: 10, output: 100, cache_read: 1}%s}\n"
 
 
-@pytest.fixture
-def both(read):
-    return lambda: [visible(as_html(read("report.md"))), visible(read("report.html"))]
-
-
 def test_the_verdict_comes_first(hold, both):
     assert hold().report.startswith("# Verdict: revise\n")
     for text in both():

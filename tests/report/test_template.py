@@ -1,11 +1,12 @@
 """`output.template`."""
 
 import re
+import shutil
 
 import pytest
 
 from council_flow.templates.report_variables import REPORT_VARIABLES
-from tests.report.material import as_html, turn_dishonest, turn_hostile
+from tests.report.material import as_html, turn_dishonest, turn_hostile, visible
 from tests.verdict.cast import REPLIES, TOPIC
 
 OWN = "output: {template: ./own.j2}\n"
@@ -84,3 +85,68 @@ def test_a_decision_record_says_each_thing_once(council, server, project):
     report = council(*run).stdout
     assert ("## Decision" in report, "## Gist" in report, "## Risks" in report) == (True, False, True)
     assert "- go\n- stay\n" in report
+
+
+@pytest.mark.parametrize("budget", ["", "budget: {max_calls: 3}\n"], ids=["complete", "capped"])
+def test_extending_the_report_and_changing_nothing_gives_the_standard_one(hold, project, budget):
+    standard = hold(extra=budget).report
+    shutil.rmtree(project / "r")
+    (project / "own.j2").write_text('{% extends "report" %}')
+    assert hold(extra=OWN + budget).report == standard
+
+
+def test_a_block_can_be_added_to_or_dropped(hold, project, read):
+    (project / "own.j2").write_text(
+        '{% extends "report" %}\n{% block score %}{% endblock %}\n'
+        "{% block verdict %}\n{{ super() }}\nSigned off for {{ council }}.\n{% endblock %}\n"
+    )
+    report = hold(extra=OWN).report
+    assert report.startswith("# Verdict: revise\n")
+    assert "\n\nSigned off for trio.\n\n## Dissent" in report
+    assert ("out of 100" in report, "out of 100" in read("report.html")) == (False, True)
+
+
+def test_a_template_for_the_page_gets_text_as_text(hold, cast, server, project, read):
+    every = "".join(uses(name, shape) for name, shape in REPORT_VARIABLES.items())
+    (project / "house.j2").write_text('{% extends "report-html" %}')
+    (project / "own.j2").write_text(
+        '{% extends "house.j2" %}{% block topic %}<p id="ours" title="{{ topic }}">'
+        + every
+        + "</p>{% endblock %}"
+    )
+    assert hold(topic=turn_hostile(cast, server.url) + '" onclick="x', extra=OWN).report.startswith(
+        "# Verdict"
+    )
+    body = read("report.html").partition("<body>")[2]
+    assert '<p id="ours"' in body and "&#34; onclick=&#34;x" in body
+    assert not re.search(r"<(script|img|style)\b|\x1b", body)
+
+
+def test_an_unfinished_run_says_so_first_whatever_the_page_drops(hold, project, read):
+    (project / "own.j2").write_text('{% extends "report-html" %}{% block warnings %}{% endblock %}')
+    hold(extra=OWN + "budget: {max_calls: 3}\n")
+    assert visible(read("report.html")).startswith("Partial. The budget stopped the run")
+
+
+@pytest.mark.parametrize("base", ["report", "report-html"])
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        ("{% block scores %}{% endblock %}", "`score`"),
+        ("{% block run %}{{ choise }}{% endblock %}", "`choice`"),
+    ],
+)
+def test_validate_checks_an_extended_report(council, project, base, body, advice):
+    (project / "own.j2").write_text(f'{{% extends "{base}" %}}{body}')
+    (project / "a.yaml").write_text(f"version: 1\nextends: quick\n{OWN}")
+    checked = council("validate", "a.yaml")
+    assert checked.exit_code == 2 and f"did you mean {advice}" in checked.output
+
+
+def test_a_decision_record_has_consequences_and_caveats_and_no_price_for_a_replay(hold, project):
+    record = hold(extra="output: {template: adr}\n").report
+    assert re.search(r"## Consequences\n\n\*\*Key tradeoffs\*\*\n\n- Rehearse", record)
+    assert "One model for every seat" in record and "\n\n\n" not in record
+    (project / "r").rename(project / "first")
+    replay = hold("--reuse", "first", extra="output: {template: adr}\n").report
+    assert "$" not in replay and "7 turns reused from an earlier run" in replay
