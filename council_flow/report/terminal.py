@@ -52,7 +52,9 @@ def _rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
     if verdict.choice:
         yield recommendation
     if verdict.opening:
-        moves = [f"In {move.message.round_title}, {move.text}" for move in view.moves]
+        moves = [
+            f"{message.author} moved in {message.round_title} ({message.id})." for message, _ in view.moves
+        ]
         moves = [f"{count(len(moves), 'move')}: see the report."] if len(moves) > _SPELT_OUT else moves
         yield "Opening vote", [" ".join([f"{view.count_line(verdict.opening)}.", *moves])]
     yield "Evidence", [view.evidence]

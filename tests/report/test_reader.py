@@ -4,6 +4,9 @@ import re
 
 import pytest
 
+import council_flow
+from council_flow.replies.outcome import Count, Table
+from council_flow.replies.rank import Rank
 from council_flow.replies.vote import Vote
 from council_flow.report.topic import read_topic
 from tests.report.material import as_html, visible
@@ -168,3 +171,16 @@ def test_right_to_left_text_is_isolated_in_markdown(billing, read):
     billing.script.votes, billing.script.choice = [[yes, no, yes, yes]] * 3, yes
     billing(options=[yes, no])
     assert f"3 for “\u2068{yes}\u2069”, 1 for “\u2068{no}\u2069”" in read("report.md")
+
+
+def test_a_kind_of_ballot_that_the_reports_do_not_know_is_shown(hold, both, read, monkeypatch, capsys):
+    figures = Count(headline="median 4 weeks", table=Table(["Figure", "Weeks"], [["Lowest | <b>", "3"]]))
+    monkeypatch.setattr(Rank, "count", lambda *_: figures)
+    monkeypatch.setattr(Rank, "label", lambda *_: {"low": "3", "high": "9"})
+    hold("--size", "3", spec="peer-review")
+    for text in both():
+        assert "median 4 weeks" in text[: text.index("Starting point")]
+        assert "Figure Weeks Lowest | <b> 3" in text
+    assert all("Low: 3. High: 9." in read(name) for name in ("transcript.md", "report.html"))
+    council_flow.open_run("r").status().show()
+    assert "median 4 weeks" in capsys.readouterr().out
