@@ -23,6 +23,7 @@ _BULLETS_ONLY = re.compile(r"^([ \t]*)(?=[-*][-* \t]*$)", re.MULTILINE)
 RIGHT_TO_LEFT = re.compile(
     "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
 )
+_ISOLATES = {"ltr": "\u2066{}\u2069", "rtl": "\u2067{}\u2069"}
 _FENCE = re.compile(r"```([\w+#.-]*) *")
 
 
@@ -38,20 +39,28 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
-def isolated(
-    text: str, names: Iterable[str], escape: Callable[[str], str], wrapper: str = "\u2068{}\u2069"
-) -> str:
+def direction(text: str) -> str:
+    """`rtl` or `ltr`, by most of the words. The first letter is no guide: it may begin a product's name."""
+    words = re.findall(r"[^\W\d_]+", text) if RIGHT_TO_LEFT.search(text) else []
+    return "rtl" if words and 2 * sum(bool(RIGHT_TO_LEFT.match(w)) for w in words) >= len(words) else "ltr"
+
+
+def isolated(text: str, names: Iterable[str], escape: Callable[[str], str], html: bool = False) -> str:
     """Escape text, and give it and each of the `names` in it a direction of its own if it needs one.
 
     Without that, a right-to-left option pulls the figures and words beside it out of their order.
     """
+
+    def wrap(shown: str, way: str) -> str:
+        return f'<bdi dir="{way}">{shown}</bdi>' if html else _ISOLATES[way].format(shown)
+
     escaped = escape(text)
     if not RIGHT_TO_LEFT.search(text):
         return escaped
-    if inner := sorted({escape(name) for name in names} - {escaped}, key=len, reverse=True):
-        pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, inner))})(?!\w)"
-        escaped = re.sub(pattern, lambda match: wrapper.format(match[0]), escaped)
-    return wrapper.format(escaped)
+    inner = sorted({escape(name) for name in names} - {escaped}, key=len, reverse=True)
+    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, inner)) or '(?!)'})(?!\w)")
+    own_words = pattern.sub("", escaped)
+    return wrap(pattern.sub(lambda name: wrap(name[0], direction(name[0])), escaped), direction(own_words))
 
 
 def prose(text: str) -> str:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from council_flow.evidence.references import MESSAGE_ID
 from council_flow.records.messages import Quote
-from council_flow.report.escape import one_line
+from council_flow.report.escape import RIGHT_TO_LEFT, direction, one_line
 from council_flow.text import printable
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ Span = tuple[int, int]
 # These bracket a highlight while the text is parsed. `printable` spells out any that a model wrote.
 _ON, _OFF = "\x01", "\x02"
 _PIECES = re.compile(f"(<[^>]*>|{_ON}|{_OFF})")
+_BLOCK = re.compile(r"(<(?:p|li|h5)\b)(?=(.*?)(?:</p>|</li>|</h5>|<[ou]l))", re.DOTALL)
 _MARKUP = re.compile(r"[*`]|(?<!\w)_|^[ \t]*(?:[-+#>~]|\d+[.)] )", re.MULTILINE)
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n\s*")
 _LEAD = re.compile(r"(?:[\W_]|\d{1,9}[.)] )*+")
@@ -86,12 +87,14 @@ def prose(text: str, marks: Mapping[Span, str] | None = None, linked: Container[
     """Format text. `marks` gives each span to highlight its id, and message ids in `linked` become links."""
     marks = marks or {}
     markup = _formatted(_bracketed(text, marks))
+    if RIGHT_TO_LEFT.search(text):
+        markup = _BLOCK.sub(lambda m: f'{m[1]} dir="{direction(_PIECES.sub("", m[2]))}"', markup)
     if marks:
         markup = _highlighted(markup, marks.values())
     if linked:
         # No tag made so far holds a bare message id: a highlight's id has a letter before it.
         markup = MESSAGE_ID.sub(lambda m: f'<a href="#{m[0]}">{m[0]}</a>' if m[0] in linked else m[0], markup)
-    return Markup(f'<div class="prose" dir="auto">{markup}</div>')
+    return Markup(f'<div class="prose" dir="{direction(text)}">{markup}</div>')
 
 
 def _bracketed(text: str, spans: Iterable[Span]) -> str:

@@ -58,6 +58,7 @@ def _environment(html: bool) -> jinja2.Environment:
         "style_hash": lambda css: base64.b64encode(hashlib.sha256(css.encode()).digest()).decode(),
         "px": lambda number: f"{round(number, 2):g}",
         "prose": prose,
+        "direction": md.direction,
         "quote": lambda text: Markup(md.quote(text)),
         "fenced": lambda code, language: Markup(md.fenced(printable(code), language)),
         "cell": jinja2.pass_context(lambda context, value: _escaped(context, str(value), md.cell)),
@@ -80,7 +81,7 @@ def _style_sheet() -> Markup:
 
 @jinja2.pass_context
 def _as_html(context: Context, value: object) -> object:
-    return _escaped(context, value, lambda text: str(escape(printable(text))), "<bdi>{}</bdi>")
+    return _escaped(context, value, lambda text: str(escape(printable(text))), html=True)
 
 
 @jinja2.pass_context
@@ -88,12 +89,12 @@ def _as_markdown(context: Context, value: object) -> object:
     return _escaped(context, value, md.inline)
 
 
-def _escaped(context: Context, value: object, escaper: Callable[[str], str], *wrapper: str) -> object:
+def _escaped(context: Context, value: object, escaper: Callable[[str], str], html: bool = False) -> object:
     """Escape a value on its way out, unless it is a number or is markup already."""
     if type(value) is not str:
         return value
     names = context["view"].right_to_left if "view" in context else ()
-    return Markup(md.isolated(value, names, escaper, *wrapper))
+    return Markup(md.isolated(value, names, escaper, html))
 
 
 class _Cache(jinja2.FileSystemBytecodeCache):

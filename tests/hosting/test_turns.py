@@ -153,7 +153,7 @@ def test_an_early_finalize_needs_a_reason_and_the_report_names_what_is_missing(h
     missing = host.status()["missing"]
     assert (len(missing), len(standins.calls())) == (5, 2)
     assert "Partial" in report.splitlines()[0]
-    assert all(words in report for words in ("out of time", "discussion-2", "assessment"))
+    assert all(words in report for words in ("out of time", "Discussion 2", "Assessment"))
 
 
 @pytest.mark.parametrize("spec", [name for name in builtin_names("spec") if name != "hosted"])

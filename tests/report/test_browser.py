@@ -159,10 +159,10 @@ def test_advice_on_a_low_score_stands_below_the_next_action(billing, browse):
 
 
 def test_every_right_to_left_text_has_its_own_direction(billing, browse):
-    yes, no = "نعتمد Kafka الآن", "نبقى على cron حاليا"
+    yes, no = "Kafka هو الخيار", "نبقى على cron حاليا"
     script = billing.script
     script.votes, script.choice = [[no, no, yes, yes], *[[yes, no, yes, yes]] * 2], yes
-    script.dissent = "لا أوافق على Kafka لأن الفريق صغير.\n\nM001 is wrong.\n\n- السبب هو cron فقط"
+    script.dissent = "لا أوافق على Kafka لأن الفريق صغير.\n\nM001 is wrong.\n\n- cron هو السبب"
     script.sections["next-action"] = "جرّب Kafka هذا الأسبوع."
     script.sections["remaining-disagreement"] = [claim("الفريق صغير.", ("M010", "Kafka لأن الفريق صغير"))]
     billing("هل نعتمد Kafka؟", options=[yes, no])
@@ -177,6 +177,9 @@ def test_every_right_to_left_text_has_its_own_direction(billing, browse):
         return [found.length > 20, found.filter(([direction]) => direction != 'rtl')];
     }"""
     assert page.evaluate(misdirected) == [True, []]
+    assert (
+        page.locator("#M010 p", has_text="is wrong").evaluate("e => getComputedStyle(e).direction") == "ltr"
+    )
     before, after = page.locator(".moves p bdi bdi").all()
     assert (before.inner_text(), after.inner_text()) == (no, yes)
 

@@ -101,7 +101,7 @@ def test_each_move_names_its_round_and_message_even_a_move_back(billing, both, r
 def test_a_shortened_dissent_has_no_marks_and_keeps_its_last_words(billing, read):
     billing()
     (shown,) = re.findall(
-        r'<blockquote dir="auto">(.*?)</blockquote><a id="dM010" href="#M010">', read("report.html")
+        r'<blockquote dir="ltr">(.*?)</blockquote><a id="dM010" href="#M010">', read("report.html")
     )
     assert shown.startswith("Where I stand. I still disagree. A queue") and shown.endswith(REASON)
     assert "…" in shown and not re.search("[#*`]", shown)
@@ -167,10 +167,10 @@ def test_a_failed_run_gives_titles_each_cause_once_and_a_command_that_continues(
 
 
 def test_right_to_left_text_is_isolated_in_markdown(billing, read):
-    yes, no = "نعتمد Kafka الآن", "ننتظر"
+    yes, no = "Kafka هو الخيار", "ننتظر"
     billing.script.votes, billing.script.choice = [[yes, no, yes, yes]] * 3, yes
     billing(options=[yes, no])
-    assert f"3 for “\u2068{yes}\u2069”, 1 for “\u2068{no}\u2069”" in read("report.md")
+    assert f"3 for “\u2067{yes}\u2069”, 1 for “\u2067{no}\u2069”" in read("report.md")
 
 
 def test_a_kind_of_ballot_that_the_reports_do_not_know_is_shown(hold, both, read, monkeypatch, capsys):

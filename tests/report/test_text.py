@@ -10,7 +10,7 @@ from council_flow.report.prose import merged, prose
 from tests.report.material import as_html, visible
 
 PIECES = [*"*_`#>-|[]()!<&\\:~=\"' \t\n\x01\x02", "\n\n", "```", "    ", "**", "- ", "> ", "ab", "cd", "M001"]
-PIECES += ["<b>", "<!--", "&amp;", "[x](y)", "![x](y)", "\n```", "<http://x>", "[x]: y", "\u2028", "\r"]
+PIECES += ["<b>", "<!--", "&amp;", "[x](y)", "![x](y)", "\n```", "<http://x>", "[x]: y", "\u2028", "\r", "نص"]
 texts = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 FORMATTING = {"p", "em", "strong", "code", "pre", "ul", "ol", "li", "br", "blockquote"}
 
