@@ -82,6 +82,9 @@ class HttpProvider(Provider):
         self.endpoint = endpoint_for(self.model)
 
     async def prepare(self, notify: OnText) -> None:
+        self._open()
+
+    def _open(self) -> None:
         if self._client is None:
             self.check()
             self._client = new_client(self.endpoint, reject_errors)
@@ -93,7 +96,7 @@ class HttpProvider(Provider):
             await client.aclose()
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
-        await self.prepare(on_text)
+        self._open()
         body, incoming = self.body(encodable(request)), self.incoming(on_text)
         failure = await self._exchange(body, incoming) or incoming.failure(request.max_output_tokens)
         hide, hide_in_answer = self.endpoint.hide_key, self.endpoint.hide_key_in_answer
