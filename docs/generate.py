@@ -19,10 +19,9 @@ from jinja2 import nodes
 
 from council_flow.cli.main import COMMANDS, cli
 from council_flow.spec.schema import branches, schema_of
-from council_flow.spec.template_checks import prompt_variables
+from council_flow.spec.template_checks import prompt_variables, report_variables
 from council_flow.spec.template_files import builtin_templates
 from council_flow.templates import bounds, sandbox
-from council_flow.templates.report_variables import REPORT_BLOCKS, REPORT_VARIABLES
 
 PAGES = ("spec.md", "commands.md", "templates.md")
 BLOCKS = {
@@ -90,7 +89,7 @@ def _type(schema: dict[str, Any]) -> str:
 
 
 def variables(kind: str) -> str:
-    shapes = prompt_variables() if kind == "prompt" else REPORT_VARIABLES | {"standard": {}}
+    shapes = prompt_variables() if kind == "prompt" else report_variables() | {"standard": {}}
     seen: dict[int, str] = {}
     return table(("Variable", "Meaning"), (r for name, s in shapes.items() for r in _rows(name, s, seen)))
 
@@ -110,7 +109,9 @@ def _rows(name: str, shape: Any, seen: dict[int, str]) -> Iterator[tuple[str, st
 
 
 def blocks(kind: str = "prompt") -> str:
-    names, described = (("base", "turn"), BLOCKS) if kind == "prompt" else (("report",), REPORT_BLOCKS)
+    names, described = (
+        (("base", "turn"), BLOCKS) if kind == "prompt" else (("report",), report_variables()["standard"])
+    )
     trees = {name: sandbox.parse(builtin_templates()[name]) for name in names}
     found = {block.name for tree in trees.values() for block in tree.find_all(nodes.Block)}
     if found != described.keys():

@@ -62,7 +62,7 @@ def fill(
 
 
 def _variables(view: ReportView, form: Form, context: Mapping[str, object]) -> dict[str, Any]:
-    """The values of the names that templates/report_variables.py describes."""
+    """The values of the names that prompts/report-variables.yaml describes."""
     state, plan, verdict, inline = view.state, view.plan, view.verdict, form.inline
 
     def sentence(text: object) -> str:

@@ -3,6 +3,7 @@
 import functools
 import re
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
@@ -18,7 +19,6 @@ from council_flow.spec.template_files import Parsed, TemplateFiles
 from council_flow.spec.template_names import NameCheck, assigned_names
 from council_flow.spec.yaml_reader import Loader
 from council_flow.templates import bounds, sandbox
-from council_flow.templates.report_variables import report_variables
 
 _NUMBERS = ("number", "words", "votes", "score")
 _SWITCHES = ("first", "last", "must_cite", "anonymous", "own")
@@ -28,6 +28,19 @@ _SWITCHES = ("first", "last", "must_cite", "anonymous", "own")
 def prompt_variables() -> dict[str, Any]:
     """The names that a prompt template may use, each with its shape."""
     return dict(yaml.load(builtin_path("prompts", "variables.yaml").read_bytes(), Loader))
+
+
+def report_variables(
+    inputs: Iterable[str] = (), sections: Iterable[str] = (), rounds: Iterable[str] = ()
+) -> dict[str, Any]:
+    """The names that a report template may use, given the spec's inputs and its sections' and rounds' ids."""
+    shapes = yaml.load(builtin_path("prompts", "report-variables.yaml").read_bytes(), Loader)
+    return {
+        **shapes,
+        "inputs": dict.fromkeys(inputs, "The input's value."),
+        "section": dict.fromkeys(sections, shapes["sections"][0]),
+        "round": dict.fromkeys(rounds, shapes["rounds"][0]),
+    }
 
 
 def check_templates(spec: Spec, merged: MergedSpec, templates: TemplateFiles) -> None:

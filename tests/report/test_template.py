@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from council_flow.templates.report_variables import REPORT_VARIABLES
+from council_flow.spec.template_checks import report_variables
 from tests.report.material import as_html, turn_dishonest, turn_hostile, visible
 from tests.verdict.cast import REPLIES, TOPIC
 
@@ -45,7 +45,7 @@ def uses(name, shape, depth=0):
 
 @pytest.mark.parametrize("budget", ["", "budget: {max_calls: 1}\n"], ids=["complete", "capped"])
 def test_every_documented_name_exists_in_every_run(hold, project, budget):
-    every = "".join(uses(name, shape) for name, shape in REPORT_VARIABLES.items())
+    every = "".join(uses(name, shape) for name, shape in report_variables().items())
     (project / "own.j2").write_text(f"Ours\n{every}{{{{ section['convergence'].text }}}}End")
     report = hold(extra=OWN + budget).report
     assert report.startswith("**Partial.**" if budget else "Ours\n")
@@ -107,7 +107,7 @@ def test_a_block_can_be_added_to_or_dropped(hold, project, read):
 
 
 def test_a_template_for_the_page_gets_text_as_text(hold, cast, server, project, read):
-    every = "".join(uses(name, shape) for name, shape in REPORT_VARIABLES.items())
+    every = "".join(uses(name, shape) for name, shape in report_variables().items())
     (project / "house.j2").write_text('{% extends "report-html" %}')
     (project / "own.j2").write_text(
         '{% extends "house.j2" %}{% block topic %}<p id="ours" title="{{ topic }}">'

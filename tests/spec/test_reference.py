@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from council_flow.spec.template_checks import prompt_variables
-from council_flow.templates.report_variables import report_variables
+from council_flow.spec.template_checks import prompt_variables, report_variables
 from tests.spec.conftest import ROOT, write
 
 GENERATOR = runpy.run_path(str(ROOT / "docs/generate.py"))

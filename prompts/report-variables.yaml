@@ -1,0 +1,86 @@
+# The names that a report template (`output.template`) may use, written as in variables.yaml.
+#
+# Every name is defined for every run: what did not happen is empty, never absent. `section` holds the entries
+# of `sections` by id, and `round` those of `rounds`, with a repeated round's passes under its declared id.
+# `standard` holds the blocks of the built-in templates `report` and `report-html`, in order.
+
+council: The spec's name.
+title: 'A title for the topic: its heading or first line, or the files that a diff changes.'
+topic: The whole topic.
+topic_quote: 'The topic as the standard report shows it: prose as a quotation, and code as code.'
+original_ask: The text of `--original-ask`, or empty.
+inputs: {}
+sources:
+- name: A document that the council read.
+  size: Its length.
+  readers: Who read it.
+date: 'The day the run began, in UTC: `2026-01-31`.'
+status: '`complete`, `partial`, `capped`, ...'
+warnings:
+- A warning from the top of the standard report, such as an override or a low score.
+notes:
+- A note on how the run went, such as one model in every seat.
+options:
+- name: An option.
+  votes: Its votes in the last vote that had a quorum.
+choice: The chair's choice, or none.
+reason: The chair's reason for it, or empty.
+vote: The vote behind the verdict in one line, or empty.
+counts:
+- title: '`Vote`, `Ranking` or the like, for each count that stands.'
+  result: The count in one line.
+recommendation: The recommendation, or empty.
+next_action: The next action, or empty.
+sections:
+- id: The section's id.
+  title: Its title.
+  kind: '`text` or `list`.'
+  role: '`recommendation`, `agreement`, `dissent`, `next-action` or none.'
+  text: Its claims as a paragraph or a list, each with what code found. Empty with no synthesis.
+  claims:
+  - text: The claim alone.
+    support: '`quoted`, `cited`, `unsupported`, or none where no citation was asked for.'
+    cites:
+    - The id of a message that it cites.
+section: {}
+dissent:
+- &message
+  id: M001, ...
+  persona: The seat's id.
+  author: Its name.
+  model: The model that wrote it.
+  choice: Its vote, or none.
+  round_title: The title of its round.
+  ballot: Its ballot of any kind as a sentence, or empty.
+  position: The seat's position in one sentence, where its ballot gives one.
+  condition: What its vote depends on, where its ballot says.
+  text: Its text.
+  quote: Its text as a block quotation.
+conditions:
+- *message
+rounds:
+- id: The round's id.
+  title: Its title.
+  skipped: Why it did not run, or empty.
+  messages:
+  - *message
+round: {}
+seats:
+- id: The seat's id.
+  name: Its name.
+  model: Its model.
+score: The score out of 100, or none before the run is closed.
+cost: The cost in words.
+standard:
+  heading: The title. In Markdown, the choice too.
+  warnings: The warnings that stand above the verdict.
+  verdict: The choice, the vote, who disagreed, the next action, the recommendation and the cost.
+  dissent: Each dissent in the seat's own words. With no vote, the chair's account of the dispute.
+  contents: The page's links to its sections. Empty in Markdown.
+  synthesis: The other sections of the synthesis, with their evidence.
+  votes: Every count, and who moved.
+  discussion: Every message. Empty in Markdown.
+  score: The score, its advice and any judge's grade.
+  run: How the run went, and the cost by seat.
+  sources: The documents that the council read.
+  topic: The whole topic.
