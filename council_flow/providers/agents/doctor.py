@@ -70,7 +70,7 @@ async def _ask(path: str, arguments: str) -> str:
     """Run the program and return what it prints. It gets a scratch home, since even `--help` writes there."""
     command = f"{Path(path).name} {arguments}"
     with tempfile.TemporaryDirectory() as scratch:
-        homes = dict.fromkeys(customizations.HOME_VARIABLES.values(), scratch)
+        homes = dict.fromkeys(customizations.HOME_VARIABLES, scratch)
         env, folder = {**os.environ, **homes, "DISABLE_AUTOUPDATER": "1"}, Path(scratch)
         try:
             async with asyncio.timeout(PROBE_SECONDS):
