@@ -23,7 +23,7 @@ from council_flow.spec.template_checks import prompt_variables, report_variables
 from council_flow.spec.template_files import builtin_templates
 from council_flow.templates import bounds, sandbox
 
-PAGES = ("spec.md", "commands.md", "templates.md")
+PAGES = ("spec.md", "settings.md", "commands.md", "templates.md")
 BLOCKS = {
     "question": "The topic and the original ask.",
     "context": "The files that every seat gets.",

@@ -4,6 +4,7 @@ import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypedDict
 
+from council_flow.api.settings import SettingsFindings, find_settings
 from council_flow.model_ids import AGENT_CLIS, API_KEYS, HOST, split_id
 from council_flow.project import StrPath, find_project
 
@@ -23,6 +24,7 @@ class Findings(TypedDict):
     """What `council doctor` reports. Each flag says whether the thing is present."""
 
     project: str
+    settings: SettingsFindings
     agents: dict[str, "AgentFindings"]
     keys: dict[str, bool]
     extras: dict[str, bool]
@@ -30,7 +32,7 @@ class Findings(TypedDict):
 
 
 def doctor(cwd: StrPath | None = None) -> Findings:
-    """Check the agent CLIs, keys, extras and local models. Calls no model and changes nothing."""
+    """Check the settings, agent CLIs, keys, extras and local models. Calls no model and changes nothing."""
     from council_flow.providers.agents.doctor import examine_agents
     from council_flow.providers.local.catalog import BUILTINS
     from council_flow.providers.local.store import converted_path
@@ -38,6 +40,7 @@ def doctor(cwd: StrPath | None = None) -> Findings:
     project = find_project(cwd)
     return {
         "project": str(project),
+        "settings": find_settings(project),
         "agents": examine_agents(project),
         "keys": {name: bool(os.environ.get(name)) for name in API_KEYS.values()},
         "extras": {name: all(map(find_spec, modules)) for name, modules in _EXTRAS.items()},

@@ -35,10 +35,11 @@ class Project:
         return [*own_files(kind, self.path), *builtin_names(kind)]
 
     def validate(self, *specs: str, strict: bool = False) -> "Validation":
-        """Find every problem in some specs or, with none, in the project's councils, packs and formats."""
+        """Find every problem in some specs or, with none, in the settings and the project's own files."""
+        from council_flow.cost.stated_prices import undercut_list_price
         from council_flow.spec.catalog import validate
 
-        return validate(specs, self._cwd, strict=strict)
+        return validate(specs, self._cwd, undercut_list_price, strict)
 
     def new_spec(self, name: str, *, extends: str = "full") -> Path:
         """Write a commented spec to `councils/NAME.yaml`, and return its path."""

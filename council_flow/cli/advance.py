@@ -25,6 +25,7 @@ _UNDER_WAY = ("ready", "running", *_HOSTS_TURN)
 @o.which_run_options
 @o.consent_options
 @o.cap_options
+@o.env_file_option
 @o.open_option
 @o.json_option
 def command(which: o.WhichRun, consent: o.Consent, caps: o.Caps, open_report: bool, as_json: bool) -> None:

@@ -15,6 +15,7 @@ from council_flow.text import price_tag
 @click.command("estimate")
 @click.argument("spec")
 @preview_options(reuse_options)
+@o.env_file_option
 @o.json_option
 def command(preview: Preview, as_json: bool) -> None:
     """Show what a run would cost, by round and by model. Needs no key, and calls nothing."""

@@ -120,6 +120,7 @@ def recover(which: o.WhichRun, as_json: bool, **keywords: Any) -> None:
 @click.option("--partial", is_flag=True, help="Close the run before the discussion is over.")
 @click.option("--reason", metavar="TEXT", help="Why it is closed early, for the report.")
 @o.open_option
+@o.env_file_option
 @_on_a_run
 def finalize(
     which: o.WhichRun, as_json: bool, open_report: bool, message_file: Path | None, **keywords: Any

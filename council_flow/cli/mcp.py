@@ -22,6 +22,7 @@ from council_flow.text import dollars
     help="What all of this server's runs may spend together. Without it, metered models are refused.",
 )
 @permission_options
+@o.env_file_option
 @o.cwd_option
 def command(max_usd: float | None, options: RunOptions, cwd: Path | None) -> None:
     """Serve councils to an agent over MCP, on standard input and output.

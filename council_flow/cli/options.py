@@ -50,6 +50,24 @@ cwd_option = click.option(
 open_option = switch("--open", "open_report", help="Open the HTML report in a browser.")
 
 
+def _load_env_file(context: click.Context, _: click.Parameter, path: Path | None) -> None:
+    if path and not context.resilient_parsing:
+        from council_flow.api.settings import load_env_file
+
+        load_env_file(path)
+
+
+env_file_option = click.option(
+    "--env-file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    is_eager=True,
+    expose_value=False,
+    callback=_load_env_file,
+    help="Take keys and other variables from this file, such as .env.",
+)
+
+
 def form_options(*forms: str, help: str) -> Decorator:
     """Gives a command `form`: what --to or --json asks for, or `None`."""
 

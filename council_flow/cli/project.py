@@ -78,8 +78,9 @@ def new(name: str, parent: str, as_json: bool, cwd: Path | None) -> None:
 def validate(specs: tuple[str, ...], strict: bool, github: bool, as_json: bool, cwd: Path | None) -> None:
     """Check specs and the files that they name.
 
-    With no SPEC, checks the project's councils, packs and formats. SPEC may be a folder. A file in a
-    folder named `packs` or `formats` is checked as one of those. Exits 2 on an error.
+    With no SPEC, checks the project's councils, packs, formats and settings, and your own settings.
+    SPEC may be a folder. A file in a folder named `packs` or `formats` is checked as one of those. Exits 2
+    on an error.
     """
     checked = Project(cwd).validate(*specs, strict=strict)
     found = checked.diagnostics

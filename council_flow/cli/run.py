@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from council_flow import Run
 
 _NEW_DIR = "An absent or empty directory for the run. Default: under .council/runs/."
-_creating = o.stacked(preview_options(run_options), o.json_option)
+_creating = o.stacked(preview_options(run_options), o.env_file_option, o.json_option)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ _JOBS = click.IntRange(1, 1000)
 _WHAT_NEXT = {
     "failed": "Run the same command again to retry the failed turns.",
     "capped": "Run the same command with a higher cap to go on: --max-usd or --max-calls for the whole, "
-    "or the spec's budget for each council.",
+    "or the budget of the spec or the settings for each council.",
     "pending-recovery": "Resolve each halted run with `council recover`, then run the same command again.",
     "awaiting-host": "Supply the turns with `council host`, then run the same command again.",
     "awaiting-synthesis": "Close each run with `council finalize`, then run the same command again.",
@@ -59,6 +59,7 @@ scale_options = o.gathered(
     ),
     click.option("--confirm", "-y", "--yes", "confirm", is_flag=True, help="Agree to the cost of all cases."),
     o.cap_options,
+    o.env_file_option,
     click.option(
         "--jobs",
         type=_JOBS,
@@ -116,6 +117,7 @@ def evaluate(
 @task_queue_option
 @click.option("--jobs", type=_JOBS, default=8, show_default=True, metavar="N", help="Councils at a time.")
 @click.option("--allow-host", multiple=True, metavar="HOST", help="Allow a spec's base_url on this host.")
+@o.env_file_option
 def worker(task_queue: str, jobs: int, allow_host: Sequence[str]) -> None:
     """Run the councils that `batch` and `eval` hand out with --engine temporal.
 

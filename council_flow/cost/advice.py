@@ -5,6 +5,7 @@ from collections.abc import Container
 
 from council_flow.cost.budget import costs_money
 from council_flow.cost.estimate import Estimate, remaining
+from council_flow.cost.stated_prices import how_to_price
 from council_flow.journal.state import State
 from council_flow.providers import prices
 from council_flow.records.spec import Budget
@@ -19,10 +20,9 @@ def estimate_remarks(ahead: Estimate, budget: Budget) -> list[str]:
     if any(item.called and prices.billing(item.model) == "unmetered" for item in ahead.items):
         remarks.append("Unmetered calls use an agent CLI's subscription, and count only against --max-calls.")
     models = [model for item in ahead.items if item.called for model in (item.model, *item.fallbacks)]
-    if unpriced := dict.fromkeys(model.id for model in models if prices.billing(model) == "unpriced"):
-        remarks.append(
-            f"No price is known for {', '.join(unpriced)}. Give one with `price` under the spec's models."
-        )
+    if unpriced := {model.id: model for model in models if prices.billing(model) == "unpriced"}:
+        advice = how_to_price(next(iter(unpriced.values())))
+        remarks.append(f"No price is known for {', '.join(unpriced)}. To give one, {advice}.")
     if overflow := next((item for item in ahead.items if item.overflow), None):
         remarks.append(f"This would be refused: in {overflow.turn}, {overflow.overflow}.")
     if spare := dict.fromkeys(m.id for item in ahead.items for m in item.fallbacks if costs_money(m)):

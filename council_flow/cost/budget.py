@@ -1,5 +1,6 @@
 """What a call may cost at worst, what it did cost, and whether the caps have room."""
 
+from council_flow.cost.stated_prices import how_to_price
 from council_flow.errors import UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
@@ -76,10 +77,9 @@ def call_ended(attempt: str, model: Model, reply: Reply) -> ev.CallEnded:
 
 def require_prices(plan: Plan, budget: Budget) -> None:
     """A cap in dollars cannot hold against a model with no price."""
-    unpriced = dict.fromkeys(model.id for model in plan.models if prices.billing(model) == "unpriced")
+    unpriced = {model.id: model for model in plan.models if prices.billing(model) == "unpriced"}
     if budget.max_usd is not None and unpriced:
         raise UsageError(
             f"a spending cap needs every model's price, and there is none for {', '.join(unpriced)}",
-            "give each an alias under models with `price: {input: USD, output: USD}` per million tokens, "
-            "or cap the calls with --max-calls",
+            f"{how_to_price(next(iter(unpriced.values())))}; or cap only the calls, with --max-calls",
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from council_flow.cost.budget import costs_money, most_input, worst_case
+from council_flow.cost.stated_prices import with_believed_price
 from council_flow.journal.state import State
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan, is_host
@@ -103,7 +104,7 @@ def _total(amounts: list[float | None]) -> float | None:
 
 def priced(plan: Plan) -> Plan:
     """The plan with each model's price and window filled in where they are known."""
-    described = [(model, prices.described(model)) for model in plan.models]
+    described = [(model, prices.described(with_believed_price(model))) for model in plan.models]
     return plan.with_models(lambda model: next((new for old, new in described if old == model), model))
 
 

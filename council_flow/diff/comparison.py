@@ -82,7 +82,8 @@ def _plan(side: Side, topic: str | None, shaping: PlanOptions, declared: set[str
         name: v for name, v in (shaping.set or {}).items() if name in spec.inputs or name not in declared
     }
     try:
-        return plan_to_read(spec, topic, replace(shaping, set=given))
+        # A lower cap in the settings must not hide a change to the spec's own.
+        return replace(plan_to_read(spec, topic, replace(shaping, set=given)), budget=spec.budget)
     except SpecError:
         raise
     except UsageError as error:

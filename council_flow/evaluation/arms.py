@@ -41,7 +41,7 @@ class Arms(Work):
             raise UsageError("two baselines have the same name", "give each spec its own `name`")
         self._ablate = ablate
         self._vote = compile_spec(
-            load_spec(builtin_path("specs", "baselines", "vote.yaml")), None, model=HOST
+            load_spec(builtin_path("specs", "baselines", "vote.yaml")), None, model=HOST, cwd=self.shaping.cwd
         )
         self._baselines = {each.name: self._baseline(each) for each in baselines}
 

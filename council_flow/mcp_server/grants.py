@@ -85,7 +85,7 @@ class Grants:
             if not has_price:
                 raise UsageError(
                     f"no price is known for {model}, so the server's cap could not hold",
-                    "choose another model, or one that a spec gives a `price`",
+                    "choose another model, or one that a spec or the user's settings give a `price`",
                 )
 
     def require_startable(self, result: Result) -> None:

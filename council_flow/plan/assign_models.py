@@ -7,16 +7,17 @@ from council_flow.errors import UsageError
 from council_flow.model_ids import HOST, check_model_id
 from council_flow.plan.records import CHAIR, Seat
 from council_flow.records.spec import Model, Persona, Spec
+from council_flow.spec.config import Config
 from council_flow.spec.models import model_help
 
 DEFAULT = "default"
 
 
 class ModelAssignment:
-    """A spec's models, with the `--model` flags applied."""
+    """The models of a spec and of the settings, with the `--model` flags applied."""
 
-    def __init__(self, spec: Spec, flags: Sequence[str]) -> None:
-        self._spec = spec
+    def __init__(self, spec: Spec, flags: Sequence[str], config: Config) -> None:
+        self._spec, self._config = spec, config
         self._aliases = dict(spec.models)
         self._named: dict[str, str] = {}
         defaults = []
@@ -30,9 +31,8 @@ class ModelAssignment:
                 self._aliases[name] = self._model(model)
             else:
                 self._named[name] = model
-        self.defaults = (
-            tuple(defaults) or spec.default_models or (os.environ.get("COUNCIL_MODEL") or "local",)
-        )
+        in_order = (tuple(defaults), spec.default_models, _from_environment(), config.default_models)
+        self.defaults = next(filter(None, in_order), ("local",))
         if self.defaults[0] != DEFAULT:
             self._aliases[DEFAULT] = self._model(self.defaults[0])
 
@@ -72,10 +72,16 @@ class ModelAssignment:
     def _model(self, name: str) -> Model:
         if name in self._aliases:
             return self._aliases[name]
+        if name in self._config.models:
+            return self._config.models[name]
         try:
             check_model_id(name)
         except UsageError as error:
-            source = " in COUNCIL_MODEL" if name == os.environ.get("COUNCIL_MODEL") else ""
-            aliases = [alias for alias in self._aliases if alias != DEFAULT]
+            source = " in COUNCIL_MODEL" if name in _from_environment() else ""
+            aliases = [a for a in (*self._aliases, *self._config.models) if a != DEFAULT and "/" not in a]
             raise UsageError(error.message + source, model_help(name, aliases, error)) from None
         return Model(name)
+
+
+def _from_environment() -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, os.environ.get("COUNCIL_MODEL", "").split(","))))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from council_flow import limits
+from council_flow.env_file import load_env_file
 from council_flow.errors import LimitError, UsageError
 from council_flow.plan.assign_models import ModelAssignment
 from council_flow.plan.graph import unroll
@@ -14,6 +15,7 @@ from council_flow.plan.routing import FALLBACK, route
 from council_flow.project import StrPath, find_project
 from council_flow.records.spec import Document, Pack, Persona, Round, Spec
 from council_flow.replies import kind_named
+from council_flow.spec.config import load_config
 from council_flow.spec.load import load_format, load_packs
 from council_flow.spec.packs import builtin_pack, builtin_packs
 from council_flow.spec.seats import seat, take
@@ -49,7 +51,9 @@ def compile_spec(
     """
     if topic is not None:
         require_text(topic, "the topic")
-    models = ModelAssignment(spec, [model] if isinstance(model, str) else model)
+    config = load_config(find_project(cwd))
+    load_env_file(config.env_file)
+    models = ModelAssignment(spec, [model] if isinstance(model, str) else model, config)
     packs = spec.packs if pack is None else "auto" if pack == "auto" else load_packs(pack, cwd=cwd, spec=spec)
     personas, pack_name, pack_reason = _seating(spec, packs, _size(spec, models, size, packs), topic)
     seats = models.seats(_with_addons(spec, personas, [addon] if isinstance(addon, str) else addon))
@@ -61,7 +65,7 @@ def compile_spec(
         raise UsageError("a round votes, but there are no options", "give --option at least twice")
     text = NO_TOPIC if topic is None else topic
     plan = Plan(
-        **spec.settings(),
+        **replace(spec, budget=spec.budget.lowest(config.budget)).settings(),
         name=spec.name,
         sha256=spec.sha256,
         topic=text,

@@ -162,6 +162,14 @@ class Budget:
     max_calls: int | None = None
     confirm: Literal["once", "each-round"] = "once"
 
+    def lowest(self, other: "Budget") -> "Budget":
+        """The stricter of two budgets, in each respect."""
+        return Budget(
+            min((cap for cap in (self.max_usd, other.max_usd) if cap is not None), default=None),
+            min((cap for cap in (self.max_calls, other.max_calls) if cap is not None), default=None),
+            other.confirm if self.confirm == "once" else self.confirm,
+        )
+
     def with_caps(self, max_usd: float | None, max_calls: int | None) -> "Budget":
         """This budget, with the caps that the user gave in place of its own."""
         for flag, cap in (("--max-usd", max_usd), ("--max-calls", max_calls)):

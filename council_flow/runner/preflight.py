@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from council_flow.env_file import env_file_help, load_env_file
 from council_flow.errors import UsageError
 from council_flow.model_ids import FREE, HOST, is_loopback
 from council_flow.plan.discussion import Discussion
@@ -13,6 +14,7 @@ from council_flow.plan.records import Plan
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Model
 from council_flow.secrets import find_secrets, redact
+from council_flow.spec.config import user_config
 
 
 def require_providers(discussion: Discussion, *, closing: bool = False) -> None:
@@ -21,6 +23,7 @@ def require_providers(discussion: Discussion, *, closing: bool = False) -> None:
     A run that is `closing` asks no more of its seats.
     """
     plan = discussion.plan
+    load_env_file(user_config().env_file)
     turns = [turn for turn in plan.turns.values() if turn.id not in discussion.messages]
     if closing:
         turns = [turn for turn in turns if turn.step.closing]
@@ -30,17 +33,17 @@ def require_providers(discussion: Discussion, *, closing: bool = False) -> None:
             try:
                 provider_for(model).check()
             except UsageError as error:
-                problems.setdefault(error.help, error)
+                problems.setdefault(env_file_help(error.message, plan.project) or error.help, error)
     if problems:
         raise UsageError("; ".join(error.message for error in problems.values()), "\n      ".join(problems))
 
 
 def require_allowed_hosts(plan: Plan, allowed: Sequence[str]) -> None:
     """Refuse a `base_url` that the user has not allowed, since a spec may come from a stranger."""
-    names = {
-        name.lower()
-        for name in (*allowed, *os.environ.get("COUNCIL_ALLOW_HOSTS", "").replace(",", " ").split())
-    }
+    config = user_config()
+    load_env_file(config.env_file)
+    listed = os.environ.get("COUNCIL_ALLOW_HOSTS", "").replace(",", " ").split()
+    names = {name.lower() for name in (*allowed, *listed, *config.allow_hosts)}
     for model in plan.models:
         if model.base_url and not is_loopback(model.base_url):
             url = urlsplit(model.base_url)
@@ -49,7 +52,8 @@ def require_allowed_hosts(plan: Plan, allowed: Sequence[str]) -> None:
                 host = shlex.quote(url.hostname or "")
                 raise UsageError(
                     f"the spec sends the prompts of {model.id}{key} to {host}, which you have not allowed",
-                    f"if you trust it, add --allow-host {host} or list it in COUNCIL_ALLOW_HOSTS",
+                    f"if you trust it, add --allow-host {host} or list it in COUNCIL_ALLOW_HOSTS "
+                    "or under allow_hosts in your settings",
                 )
 
 

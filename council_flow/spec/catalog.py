@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
@@ -10,14 +10,20 @@ from typing import Any, TypedDict
 from council_flow.diagnostics import Diagnostic, Place
 from council_flow.errors import SpecError, UsageError
 from council_flow.project import StrPath, find_project
+from council_flow.records.spec import Model, Price, Spec
+from council_flow.spec.config import OWNERS, config_paths, read_config, user_config
 from council_flow.spec.files import FOLDERS, builtin_names, builtin_tree
-from council_flow.spec.load import load_format, load_packs, load_spec, own_files, yaml_files
+from council_flow.spec.load import load_format, load_packs, load_spec, own_files, resolved, yaml_files
 from council_flow.spec.packs import builtin_addons, builtin_packs
 
+PriceCheck = Callable[[Model], Price | None]
+"""Gives a model's list price when the stated one is too low to believe."""
 _LOADERS: dict[str, Callable[..., Any]] = {
     "spec": load_spec,
     "pack": lambda path, cwd: load_packs(path, cwd=cwd)[0],
     "format": load_format,
+    "user": lambda _, cwd: user_config(),
+    "project": lambda _, cwd: read_config("project", find_project(cwd)),
 }
 _KINDS_BY_FOLDER = {folder: kind for kind, folder in FOLDERS.items()}
 
@@ -105,16 +111,24 @@ class Validation:
         return {**totals, "diagnostics": [_record(diagnostic) for diagnostic in self.diagnostics]}
 
 
-def validate(names: Iterable[str], cwd: StrPath | None = None, *, strict: bool = False) -> Validation:
-    """Check the named files, or with no names the project's own councils, packs and formats."""
+def validate(names: Iterable[str], cwd: StrPath | None, undercut: PriceCheck, strict: bool) -> Validation:
+    """Check the named files or, with no names, the settings and the project's councils, packs and formats."""
     project = find_project(cwd)
+    owners = {p: owner for owner in OWNERS for p in config_paths(owner, project) if os.path.lexists(p)}
+
+    def kind_of(name: str) -> str:
+        path = Path(os.path.abspath(name if cwd is None or os.path.lexists(name) else project / name))  # noqa: PTH100
+        return owners.get(path) or _KINDS_BY_FOLDER.get(Path(name).parent.name, "spec")
+
     paths = dict.fromkeys(path for name in names for path in _expand(name, project, cwd))
-    targets = [(_KINDS_BY_FOLDER.get(Path(path).parent.name, "spec"), path) for path in paths]
-    targets = targets or [(kind, str(path)) for kind in FOLDERS for path in own_files(kind, project).values()]
+    targets = [(kind_of(path), path) for path in paths]
+    if not targets:
+        targets = [(kind, str(path)) for kind in FOLDERS for path in own_files(kind, project).values()]
+        targets += [(owner, str(path)) for path, owner in owners.items()]
     if not targets:
         fix = "name a spec, or write one with `council new NAME`"
         raise UsageError(f"there is nothing to check in {project / 'councils'}", fix)
-    found = dict.fromkeys(each for kind, name in targets for each in _check(kind, name, cwd))
+    found = dict.fromkeys(each for kind, name in targets for each in _check(kind, name, cwd, undercut))
     return Validation(len(targets), tuple(found), strict)
 
 
@@ -131,14 +145,27 @@ def _expand(name: str, project: Path, cwd: StrPath | None) -> list[str]:
     return found
 
 
-def _check(kind: str, name: str, cwd: StrPath | None) -> tuple[Diagnostic, ...]:
+def _check(kind: str, name: str, cwd: StrPath | None, undercut: PriceCheck) -> tuple[Diagnostic, ...]:
     """One file's diagnostics. A name that leads nowhere is one of them, so other files are still checked."""
     try:
-        return getattr(_LOADERS[kind](name, cwd=cwd), "warnings", ())
+        loaded = _LOADERS[kind](name, cwd=cwd)
+        return (*loaded.warnings, *_low_prices(loaded, name, cwd, undercut)) if kind == "spec" else ()
     except SpecError as error:
         return error.diagnostics
     except UsageError as error:
         return (Diagnostic("unreadable-file", Place(name), error.message, error.help),)
+
+
+def _low_prices(spec: Spec, name: str, cwd: StrPath | None, undercut: PriceCheck) -> Iterator[Diagnostic]:
+    low = {alias: listed for alias, model in spec.models.items() if (listed := undercut(model))}
+    places = {key: place for key, _, place in resolved(name, cwd=cwd)} if low else {}
+    for alias, listed in low.items():
+        message = (
+            f"this price is below half of the list price, so consent and the cap use that: "
+            f"{listed.input:g} for input and {listed.output:g} for output"
+        )
+        fix = "remove it; if it is what you pay, state it in your own settings"
+        yield Diagnostic("low-price", places[f"models.{alias}.price.input"], message, fix, "warning")
 
 
 def _record(diagnostic: Diagnostic) -> dict[str, Any]:

@@ -12,7 +12,15 @@ from council_flow.project import WINDOWS_DEVICE
 from council_flow.secrets import mask
 from council_flow.spec.nodes import Node, SourceFile
 
-WARNINGS = ("many-seats", "twin-seats", "no-execution", "not-amended", "no-options", "ignored-text")
+WARNINGS = (
+    "many-seats",
+    "twin-seats",
+    "no-execution",
+    "not-amended",
+    "no-options",
+    "ignored-text",
+    "low-price",
+)
 """The codes that are warnings. Any other is an error. docs/diagnostics.md lists and explains them all."""
 MOST_PROBLEMS = 500
 _MOST_LISTED = 12

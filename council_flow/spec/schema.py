@@ -3,6 +3,7 @@
 import functools
 import json
 import math
+import operator
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -44,7 +45,16 @@ CREDENTIAL_NAME = re.compile(r"(?i)(x-)?(api[_-]?key|key|token|secret|password|a
 
 @functools.cache
 def schema_of(kind: str) -> Schema:
-    schema: Schema = json.loads(builtin_path("schemas", f"{kind}.schema.json").read_bytes())
+    """The JSON Schema of a kind of file, with each reference to another of them filled in."""
+
+    def resolve(part: Schema) -> Schema:
+        if "$ref" not in part:
+            return part
+        name, _, pointer = part["$ref"].partition(".schema.json#/")
+        return functools.reduce(operator.getitem, pointer.split("/"), schema_of(name))
+
+    text = builtin_path("schemas", f"{kind}.schema.json").read_bytes()
+    schema: Schema = json.loads(text, object_hook=resolve)
     return schema
 
 

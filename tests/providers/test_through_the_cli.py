@@ -40,7 +40,7 @@ def test_a_council_completes_and_costs_what_the_server_counted(council, server, 
 
 
 def test_a_run_imports_no_library_that_it_does_not_use(server, project):
-    spec = write_spec(project, id="openai:m", price={"input": 2, "output": 10})
+    spec = write_spec(project, id="openai:m", base_url=server.url, price={"input": 2, "output": 10})
     command = [sys.executable, "-X", "importtime", "-m", "council_flow", "run", spec, TOPIC, "-y"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -34,7 +34,7 @@ def test_no_code_lacks_a_fixture():
 @pytest.mark.parametrize("code", [*ERRORS, *WARNINGS])
 def test_fixture(code, council, project):
     shutil.copytree(BROKEN / code, project, dirs_exist_ok=True)
-    result = council("validate", "spec.yaml")
+    result = council("validate", ".council.yaml" if code == "user-only" else "spec.yaml")
     printed = result.stdout.rpartition("\nChecked ")[0]
     assert printed == (BROKEN / code / "expected.txt").read_text()
     assert set(re.findall(r": (?:error|warning)\[([a-z-]+)\]", printed)) == {code}

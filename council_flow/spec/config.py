@@ -1,0 +1,162 @@
+"""The settings that hold for every council: the user's `config.yaml` and the project's `.council.yaml`.
+
+A project may be a stranger's. So its file can only name models by id and lower the caps, and its names never
+lead to the user's aliases, which may carry an address and a key.
+"""
+
+import functools
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from council_flow.diagnostics import Place
+from council_flow.errors import SpecError
+from council_flow.model_ids import BUILTIN_PROVIDERS, split_id
+from council_flow.records.spec import Budget, Model
+from council_flow.spec.files import SUFFIXES, Disk, Files
+from council_flow.spec.models import Models
+from council_flow.spec.nodes import Node, SourceFile
+from council_flow.spec.problems import Problems, quote
+from council_flow.spec.schema import conform, schema_of
+from council_flow.spec.yaml_reader import read_yaml
+
+Owner = Literal["user", "project"]
+OWNERS: tuple[Owner, ...] = ("user", "project")
+
+_SCHEMAS = {"user": "config", "project": "project-config"}
+_USER_ONLY_FIX = "move it to your own settings; `council doctor` shows where they are"
+
+
+@dataclass(frozen=True)
+class Config:
+    """The settings of one file, or of both together."""
+
+    models: Mapping[str, Model] = field(default_factory=dict)
+    """The models by alias, and again as `OWNER/ALIAS`, which is how defaults and fallbacks name them."""
+    default_models: tuple[str, ...] = ()
+    budget: Budget = field(default_factory=Budget)
+    allow_hosts: tuple[str, ...] = ()
+    env_file: Path | None = None
+    origins: Mapping[str, tuple[Any, Place]] = field(default_factory=dict)
+    """Each value that holds, as it was written and with its place, by dotted key."""
+
+
+def load_config(project: Path) -> Config:
+    """The user's settings with the project's laid over them. Raises `SpecError` for a mistake in either."""
+    user, own = user_config(), read_config("project", project)
+    budget = user.budget.lowest(own.budget)
+    overruled = {f"budget.{key}" for key, value in vars(own.budget).items() if value != vars(budget)[key]}
+    return replace(
+        user,
+        models={**user.models, **own.models},
+        default_models=own.default_models or user.default_models,
+        budget=budget,
+        origins={**user.origins, **{key: at for key, at in own.origins.items() if key not in overruled}},
+    )
+
+
+def user_config() -> Config:
+    return read_config("user", Path())
+
+
+def config_paths(owner: Owner, project: Path) -> list[Path]:
+    """The places where a file of settings may be, the usual one first."""
+    from platformdirs import user_config_path
+
+    if owner == "project":
+        return [project / f".council{suffix}" for suffix in SUFFIXES]
+    return [user_config_path("council-flow", appauthor=False) / f"config{suffix}" for suffix in SUFFIXES]
+
+
+def read_config(owner: Owner, project: Path) -> Config:
+    """The settings in one file. A file that is absent, or holds only comments, sets nothing."""
+    paths = [path for path in config_paths(owner, project) if os.path.lexists(path)]
+    if not paths:
+        return Config()
+    # The user's file may be a link into a repository of dotfiles. A project's could be one to a file of keys.
+    root = project if owner == "project" else Path(paths[0].anchor)
+    files, at = Files(root, root, Disk()), Node(None, SourceFile(paths[0], ""))
+    if len(paths) > 1:
+        files.problems.add("conflict", at, f"{paths[1].name} stands beside this file", "keep one of them")
+    source = files.definition(paths[0], None) if files.confine(at, paths[0].name) else None
+    if source is None or files.problems.reported:
+        raise SpecError(files.problems.sorted())
+    return _parse(owner, root, source.path, source.text)
+
+
+@functools.lru_cache(maxsize=8)
+def _parse(owner: Owner, root: Path, path: Path, text: str) -> Config:
+    """The settings in a text, checked once however many cases of a batch ask for them."""
+    files = Files(root, root, Disk())
+    problems = files.problems
+    raw = read_yaml(SourceFile(path, text), problems)
+    if raw.value == "":
+        return Config()
+    version = raw["version"]
+    if isinstance(version.value, str) and re.fullmatch("[2-9]|[1-9][0-9]+", version.value):
+        message = f"these settings are of version {quote(version.value)}, and this release reads version 1"
+        problems.add("bad-value", version, message, "upgrade council-flow")
+        problems.raise_errors()
+    if owner == "project":
+        _refuse_user_settings(raw, problems)
+    tree = conform(raw, schema_of(_SCHEMAS[owner]), problems, validate=True)
+    if owner == "project":
+        _refuse_model_files(tree["models"], problems)
+    for alias, node in tree["models"].present.items():
+        if alias in BUILTIN_PROVIDERS:
+            message = f"{quote(alias)} is a provider's name, so it cannot be an alias"
+            problems.add("bad-id", node.label, message, "choose another alias")
+    models = Models(tree["models"], files, complete=True)
+    env_file = _env_file(tree["env_file"], problems)
+    problems.raise_errors()
+
+    def qualified(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(f"{owner}/{name}" if name in models.aliases else name for name in names)
+
+    aliases = {name: replace(m, fallback=qualified(m.fallback)) for name, m in models.aliases.items()}
+    written = {f"{key}.{k}": n for key in ("models", "budget") for k, n in tree[key].present.items()}
+    written |= {key: node for key, node in tree.present.items() if key not in ("version", "models", "budget")}
+    return tree.build(
+        Config,
+        models={f"{owner}/{name}": model for name, model in aliases.items()} | aliases,
+        default_models=qualified(models.defaults),
+        budget=tree["budget"].build(Budget),
+        env_file=env_file,
+        origins={key: (node.data(), node.label.place) for key, node in written.items()},
+    )
+
+
+def _refuse_user_settings(raw: Node, problems: Problems) -> None:
+    """Report and drop what only the user's file may hold, of which the schema would say less."""
+    user_keys, project_keys = (schema_of(name)["properties"].keys() for name in _SCHEMAS.values())
+    for key in [key for key in raw.entries if key in user_keys - project_keys]:
+        message = f"a project's settings cannot set `{key}`"
+        problems.add("user-only", raw.value.pop(key).label, message, _USER_ONLY_FIX)
+    for node in raw["models"].entries.values():
+        if isinstance(node.value, dict):
+            fix = f"write `ALIAS: ID` here. For a price, an address or a key, {_USER_ONLY_FIX}"
+            problems.add("user-only", node.label, "a project's models are ids only", fix)
+            node.mark_broken()
+
+
+def _refuse_model_files(models: Node, problems: Problems) -> None:
+    """Report each model that the embedded runtime would download or load, for which nobody is asked."""
+    for node in (each for entry in models.entries.values() for each in entry.elements or [entry]):
+        provider, name = split_id(node.value) if isinstance(node.value, str) else ("", "")
+        if provider == "local" and not re.fullmatch(r"[\w-]*", name):
+            problems.add("user-only", node, "a project's settings cannot name a model file", _USER_ONLY_FIX)
+
+
+def _env_file(node: Node, problems: Problems) -> Path | None:
+    if not node.value:
+        return None
+    path = Path(os.path.expanduser(node.value))  # noqa: PTH111 (never raises)
+    if not path.is_absolute():
+        fix = "start it with `/` or `~`; a relative path would read the file of whichever project you are in"
+        problems.add("bad-value", node, "`env_file` is not an absolute path", fix)
+    elif not os.path.exists(path):  # noqa: PTH110 (never raises)
+        problems.add("unreadable-file", node, f"{quote(node.value)} does not exist", "check the path")
+    return path

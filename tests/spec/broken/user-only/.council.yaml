@@ -1,0 +1,3 @@
+models:
+  default: {id: "openai:m", base_url: "https://example.com/v1"}
+allow_hosts: [example.com]
