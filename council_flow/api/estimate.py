@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict, cast
 
 from council_flow.cost import estimate as turns
-from council_flow.cost.advice import estimate_remarks
+from council_flow.cost.advice import estimate_remarks, estimate_warnings
 from council_flow.records.spec import Budget
 
 
@@ -27,6 +27,8 @@ class Estimate:
 
     _turns: turns.Estimate
     _budget: Budget
+    _spent: tuple[float, int] = (0.0, 0)
+    """The dollars and the calls that already count against the budget."""
 
     @property
     def total(self) -> Projection:
@@ -48,10 +50,20 @@ class Estimate:
     @property
     def remarks(self) -> list[str]:
         """Sentences on what the figures leave out, and on whether the caps will let the run end."""
-        return estimate_remarks(self._turns, self._budget)
+        return estimate_remarks(self._turns, self._budget, self._spent)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of the remarks that say why the run is not expected to end."""
+        return estimate_warnings(self._turns, self._budget, self._spent)
 
     def with_caps(self, max_usd: float | None, max_calls: int | None) -> "Estimate":
         return replace(self, _budget=self._budget.with_caps(max_usd, max_calls))
+
+    def within(self, max_usd: float) -> "Estimate":
+        """The same turns under this cap, or under their own if that is lower."""
+        own = self._budget.max_usd
+        return self.with_caps(max_usd if own is None else min(own, max_usd), None)
 
     def to_dict(self) -> dict[str, Any]:
         return self._turns.to_dict()

@@ -115,7 +115,8 @@ class Result:
         from council_flow.api.estimate import Estimate
         from council_flow.cost.estimate import remaining
 
-        return Estimate(remaining(self._state), self._state.budget)
+        state = self._state
+        return Estimate(remaining(state), state.budget, (state.charged, len(state.calls)))
 
     @property
     def costs_money(self) -> bool:

@@ -276,6 +276,9 @@ async def run_async(
         config_reviewed=config_reviewed,
     )
     created = create_run(plan.capped(max_usd, max_calls), options, run_dir=run_dir)
+    if progress and created.first_estimate:
+        for warning in created.first_estimate.warnings:
+            (progress if callable(progress) else progress.notice)(f"warning: {warning}")
     return await created.advance_async(confirm=confirm, auto_continue=auto_continue, progress=progress)
 
 

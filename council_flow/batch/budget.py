@@ -46,6 +46,11 @@ class Amount:
     def worst(cls, ahead: Estimate) -> Self:
         return cls(ahead.worst_usd or 0.0, ahead.calls)
 
+    @classmethod
+    def projected(cls, ahead: Estimate) -> Self:
+        """The least under which the turns are projected to end."""
+        return cls(ahead.needs_usd, ahead.calls)
+
     def caps(self) -> tuple[float | None, int | None]:
         return None if math.isinf(self.usd) else self.usd, None if math.isinf(self.calls) else int(self.calls)
 
@@ -95,7 +100,7 @@ class Ledger:
         self._changed = asyncio.Event()
 
     def admits(self, whole: Amount) -> bool:
-        """Whether a case with this worst case may start. Once the cap has stopped one, it has to fit."""
+        """Whether a case that needs this much may start. Once the cap has stopped one, it has to fit."""
         return not self.exhausted or (self._cap - self.spent).covers(whole)
 
     async def allot(self, place: int, need: Amount, whole: Amount) -> Allotment | None:

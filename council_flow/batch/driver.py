@@ -44,7 +44,7 @@ class Watcher(Protocol):
 
 
 class Driver:
-    """Runs cases, each given with its worst case, and remembers which of them did not end."""
+    """Runs cases, each given with what it needs, and remembers which of them did not end."""
 
     def __init__(self, work: Work, cases: Sequence[tuple[Case, Amount]], *, agreed: bool) -> None:
         self._work, self._cases, self._agreed = work, cases, agreed

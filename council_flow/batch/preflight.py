@@ -104,7 +104,7 @@ class Preflight:
     budget: Budget
     """The batch's caps."""
     left: list[tuple[Case, Amount]] = field(default_factory=list)
-    """The cases that have a call to make, each with its worst case."""
+    """The cases that have a call to make, each with what it is projected to need."""
     total: TotalEstimate = field(default_factory=TotalEstimate)
     by_model: dict[str, TotalEstimate] = field(default_factory=dict)
     models: list[Model] = field(default_factory=list)
@@ -129,7 +129,7 @@ def check_cases(work: Work, cases: Cases, budget: Budget) -> Preflight:
 
 
 def _add(found: Preflight, work: Work, job: Job) -> Amount | None:
-    """Add one council to the sums, and return its worst case, or `None` if it has no call to make."""
+    """Add one council to the sums, and return what it needs, or `None` if it has no call to make."""
     if state := state_of(job.run_dir):
         found.reworded += work.require_same(job, state)
         if at_rest(state):
@@ -148,4 +148,4 @@ def _add(found: Preflight, work: Work, job: Job) -> Amount | None:
     for model, part in ahead.by_model().items():
         if part.calls:
             found.by_model.setdefault(model, TotalEstimate()).add(part)
-    return Amount.worst(ahead)
+    return Amount.projected(ahead)

@@ -173,6 +173,9 @@ def _announce(ahead: Preflight, cases: int) -> None:
         say(f"The cap is {' and '.join(caps)}, for all that this directory has spent and will spend.")
     elif ahead.paid:
         say("No cap is set (--max-usd).")
+    cap, expected = ahead.budget.max_usd, ahead.total.expected_usd
+    if cap is not None and expected and expected > cap:
+        say(f"warning: these cases are not expected to fit under the cap: they come to {dollars(expected)}")
 
 
 def totals_text(summary: Json) -> str:

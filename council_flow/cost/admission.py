@@ -1,6 +1,7 @@
-"""Whether a round may start: the user has agreed to it, and the caps can pay for all of it."""
+"""Whether a round may start: the user has agreed to it, and it is projected to fit under the caps."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from council_flow.cost.budget import costs_money, shortfall
 from council_flow.cost.estimate import Estimate, estimate
@@ -9,28 +10,39 @@ from council_flow.journal.state import State
 from council_flow.plan.records import Turn
 
 
-def admit(state: State, turn: Turn, admitted: Mapping[str, float]) -> ev.Stopped | Estimate:
-    """Why the turn's round must wait, or its estimate if it may start.
+class Admission(NamedTuple):
+    """A round that may start."""
 
-    `admitted` holds the worst case of each turn that other rounds were allowed and have not yet sent.
+    turns: Estimate
+    set_aside: float = 0.0
+    """The dollars that its calls should leave for the synthesis."""
+
+
+def admit(state: State, turn: Turn, admitted: Mapping[str, float]) -> ev.Stopped | Admission:
+    """Admit the turn's round, or say why it must wait.
+
+    `admitted` holds the projected cost of each turn that other rounds were allowed and have not yet sent.
     """
-    budget, step_id = state.budget, turn.step.id
+    budget, step = state.budget, turn.step
     unlimited = budget.max_usd is None and budget.max_calls is None
     if unlimited and (state.consent == "all" or not any(map(costs_money, state.plan.models))):
-        return Estimate(())
+        return Admission(Estimate(()))
     # A task that prepares the discussion, such as listing the options, is of no use without its first round.
-    first = [] if turn.step.by_seats or turn.step.closing else [state.plan.rounds[0].id]
-    ahead = estimate(state, state.recorded, {step_id, *first})
-    if ahead.paid and not _agreed(state, turn):
-        return ev.Stopped("awaiting-consent", f"{step_id} may cost money, and has not been agreed to")
-    # A turn whose reply is already stored needs no call.
-    unpaid = Estimate(
-        tuple(item for item in ahead.items if item.turn not in state.failed and not _stored(state, item.turn))
-    )
-    if step_id in state.opened or turn.step.optional:
-        return unpaid
-    usd = (unpaid.worst_usd or 0.0) + sum(admitted.values())
-    return shortfall(state, " with ".join([step_id, *first]), usd, unpaid.calls + len(admitted)) or unpaid
+    names = [step.id] if step.by_seats or step.closing else [step.id, state.plan.rounds[0].id]
+    sums_up = budget.max_usd is not None and not step.closing
+    last = [task.id for task in state.plan.tasks if sums_up and task.closing and not task.optional]
+    ahead = estimate(state, state.recorded, {*names, *last})
+    if ahead.where(lambda item: item.step in names).paid and not _agreed(state, turn):
+        return ev.Stopped("awaiting-consent", f"{step.id} may cost money, and has not been agreed to")
+    unpaid = ahead.where(lambda item: item.turn not in state.failed and not _stored(state, item.turn))
+    own = unpaid.where(lambda item: item.step in names)
+    admission = Admission(own, sum(item.least for item in unpaid.items if item.step in last))
+    if step.id in state.opened or step.optional:
+        return admission
+    usd = unpaid.needs_usd + sum(admitted.values()) if own.needs_usd else 0.0
+    calls = own.calls + len(admitted)
+    cost = "and the synthesis need about" if admission.set_aside else "needs about"
+    return shortfall(state, " with ".join(names), usd, calls, cost) or admission
 
 
 def _agreed(state: State, turn: Turn) -> bool:
@@ -41,5 +53,6 @@ def _agreed(state: State, turn: Turn) -> bool:
 
 
 def _stored(state: State, turn_id: str) -> bool:
+    """Whether the turn's reply is already stored, so that it needs no call."""
     calls = state.tries.get(turn_id)
     return bool(calls and calls[-1].end and not calls[-1].end.failure and not calls[-1].rejected)

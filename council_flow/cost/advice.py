@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Container
+from dataclasses import replace
 
 from council_flow.cost.budget import costs_money
 from council_flow.cost.estimate import Estimate, remaining
@@ -12,7 +13,7 @@ from council_flow.records.spec import Budget
 from council_flow.text import count, dollars
 
 
-def estimate_remarks(ahead: Estimate, budget: Budget) -> list[str]:
+def estimate_remarks(ahead: Estimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
     """Sentences on what the figures leave out, and on whether the caps will let the run end."""
     remarks = []
     if reused := sum(item.reused for item in ahead.items):
@@ -29,22 +30,39 @@ def estimate_remarks(ahead: Estimate, budget: Budget) -> list[str]:
         remarks.append(f"A fallback that costs money may be called: {', '.join(spare)}.")
     if ahead.paid:
         remarks.append("The worst case has every reply at its token limit. Retries and fallbacks are extra.")
-        remarks.append(_cap_remark(ahead, budget.max_usd))
-    if budget.max_calls is not None and ahead.calls > budget.max_calls:
-        remarks.append(f"The cap of {count(budget.max_calls, 'call')} will stop the run before its end.")
-    return remarks
+        cap = (
+            "No cap is set (--max-usd)."
+            if budget.max_usd is None
+            else f"The cap is {dollars(budget.max_usd)}."
+        )
+        unknown = budget.max_usd is not None and ahead.worst_usd is None
+        remarks.append(f"{cap} A run with a cap needs every price." if unknown else cap)
+    return [*remarks, *estimate_warnings(ahead, budget, spent)]
 
 
-def _cap_remark(ahead: Estimate, max_usd: float | None) -> str:
-    if max_usd is None:
-        return "No cap is set (--max-usd)."
-    cap = f"The cap is {dollars(max_usd)}."
-    if ahead.worst_usd is None:
-        return f"{cap} A run with a cap needs every price."
-    for step, part in ahead.by_round().items():
-        if (part.worst_usd or 0.0) > max_usd:
-            return f"{cap} It may stop the run before {step}: a round starts only if its worst case fits."
-    return cap
+def estimate_warnings(ahead: Estimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
+    """Sentences on why the run is not expected to end. `spent` is its dollars and calls so far."""
+    warnings = []
+    if budget.max_usd is not None and ahead.expected_usd:
+        warnings += _will_not_fit(ahead.where(lambda item: not item.optional), budget.max_usd, spent[0])
+    if budget.max_calls is not None and ahead.calls and spent[1] + ahead.calls > budget.max_calls:
+        warnings.append(f"The cap of {count(budget.max_calls, 'call')} will stop the run before its end.")
+    return warnings
+
+
+def _will_not_fit(ahead: Estimate, max_usd: float, spent: float) -> list[str]:
+    uncached = Estimate(tuple(replace(item, projected=item.expected or 0.0) for item in ahead.items))
+    if (needs := spent + uncached.needs_usd) <= max_usd + 1e-9:
+        return []
+    unless = ", unless the provider's cache lowers its cost" if spent + ahead.needs_usd <= max_usd else ""
+    return [
+        f"This run is not expected to fit under its cap of {dollars(max_usd)}{unless}. "
+        f"Give it --max-usd {_rounded_up(needs)} or more, or choose a cheaper model."
+    ]
+
+
+def _rounded_up(usd: float) -> str:
+    return f"{math.ceil(round(usd * 100, 6)) / 100:.2f}"
 
 
 def sufficient_caps(state: State, due: Container[str]) -> str:
@@ -55,13 +73,12 @@ def sufficient_caps(state: State, due: Container[str]) -> str:
     ahead = remaining(state)
     # A retry with more room, or a dearer fallback, needs more than the estimate holds.
     refused = state.stopped.needs if state.stopped and state.stopped.cap == "usd" else None
-    later = Estimate(tuple(item for item in ahead.items if item.step not in due))
+    later = ahead.where(lambda item: item.step not in due)
     most = max(state.charged + (ahead.worst_usd or 0.0), (refused or 0.0) + (later.worst_usd or 0.0))
-    usd = math.ceil(most * 100) / 100
     calls = len(state.calls) + ahead.calls
     flags = []
-    if state.budget.max_usd is not None and usd > state.budget.max_usd:
-        flags.append(f"--max-usd {usd:.2f}")
+    if state.budget.max_usd is not None and most > state.budget.max_usd:
+        flags.append(f"--max-usd {_rounded_up(most)}")
     if state.budget.max_calls is not None and calls > state.budget.max_calls:
         flags.append(f"--max-calls {calls}")
     return " ".join(flags)

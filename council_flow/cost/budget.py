@@ -1,18 +1,16 @@
-"""What a call may cost at worst, what it did cost, and whether the caps have room."""
+"""What a call cost, and whether the caps have room for another."""
+
+import math
 
 from council_flow.cost.stated_prices import how_to_price
 from council_flow.errors import UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
 from council_flow.plan.records import Plan
-from council_flow.prompting.render import Prompt
 from council_flow.providers import prices
 from council_flow.providers.base import Reply
 from council_flow.records.spec import Budget, Model
 from council_flow.text import count, dollars
-
-FRAMING_TOKENS = 512
-"""Allowed for what a provider adds around a request, such as its instructions for a reply schema."""
 
 
 class Capped(Exception):
@@ -26,34 +24,23 @@ def costs_money(model: Model) -> bool:
     return prices.billing(model) in ("priced", "unpriced")
 
 
-def most_input(prompt: Prompt) -> int:
-    """No tokenizer makes more tokens than a text has bytes, so this bound holds in any language."""
-    return prompt.size + FRAMING_TOKENS
+def left_usd(state: State) -> float:
+    """What the cap in dollars leaves, with the calls in flight at their worst case."""
+    return math.inf if state.budget.max_usd is None else state.budget.max_usd - state.charged
 
 
-def worst_case(model: Model, input_tokens: int, output_tokens: int) -> float:
-    return prices.worst_case(model.price, input_tokens, output_tokens) if model.price else 0.0
-
-
-def reservation(state: State, prompt: Prompt, limit: int) -> float:
-    """A call's worst case. A model that has charged more than its price allows for is trusted less."""
-    model = prompt.model
-    if prices.billing(model) == "unpriced":
-        return 0.0
-    return max(worst_case(model, most_input(prompt), limit), 2 * state.overruns.get(model.id, 0.0))
-
-
-def shortfall(state: State, what: str, usd: float, calls: int) -> ev.Stopped | None:
+def shortfall(
+    state: State, what: str, usd: float, calls: int, costs: str = "may cost up to"
+) -> ev.Stopped | None:
     """The stop, if the caps cannot cover this much more for a round or a turn."""
     budget = state.budget
     if budget.max_calls is not None and calls and len(state.calls) + calls > budget.max_calls:
         left = max(budget.max_calls - len(state.calls), 0)
         why = f"needs {count(calls, 'call')}, and the cap of {budget.max_calls} leaves {left}"
         return ev.Stopped("capped", f"{what} {why}", "calls", len(state.calls) + calls)
-    if budget.max_usd is not None and usd and (charged := state.charged) + usd > budget.max_usd + 1e-12:
-        left_usd = dollars(max(budget.max_usd - charged, 0.0))
-        why = f"may cost up to {dollars(usd)}, and the cap of {dollars(budget.max_usd)} leaves {left_usd}"
-        return ev.Stopped("capped", f"{what} {why}", "usd", charged + usd)
+    if usd and usd > (money := left_usd(state)) + 1e-12:
+        why = f"{dollars(usd)}, and the cap of {dollars(budget.max_usd)} leaves {dollars(max(money, 0.0))}"
+        return ev.Stopped("capped", f"{what} {costs} {why}", "usd", state.charged + usd)
     return None
 
 

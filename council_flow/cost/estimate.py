@@ -1,16 +1,17 @@
 """What the rest of a run will cost, from its rendered prompts."""
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from council_flow.cost.budget import costs_money, most_input, worst_case
+from council_flow.cost.bounds import FRAMING_TOKENS, Bounds, History
+from council_flow.cost.budget import costs_money
 from council_flow.cost.stated_prices import with_believed_price
 from council_flow.journal.state import State
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan, is_host
 from council_flow.prompting.dry_run import planned_prompts
-from council_flow.prompting.render import Prompt
+from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt
 from council_flow.providers import prices
 from council_flow.records.messages import Message
 from council_flow.records.spec import Model
@@ -35,11 +36,17 @@ class Item:
     overflow: str | None
     """Why no model of its chain has room for the prompt."""
     fallbacks: tuple[Model, ...] = ()
+    projected: float = 0.0
+    """Its expected cost, less what the provider's cache is likely to save."""
+    least: float = 0.0
+    """The smallest reservation with which it is likely to be sent."""
+    optional: bool = False
+    """Whether the run is complete without it."""
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Expected cost: replies of the target length, nothing cached. Worst: every reply at its token limit."""
+    """The cost of some turns: expected with nothing cached, and at worst with every reply at its limit."""
 
     items: tuple[Item, ...]
 
@@ -60,10 +67,22 @@ class Estimate:
         return _total([item.worst for item in self.items])
 
     @property
+    def needs_usd(self) -> float:
+        """The lowest cap under which it is projected to end. A call reserves more than it will cost."""
+        spent = most = 0.0
+        for item in self.items:
+            most = max(most, spent + max(item.least, item.projected))
+            spent += item.projected
+        return most
+
+    @property
     def billing(self) -> str:
         """The dearest way in which any of its calls is billed."""
         kinds = {prices.billing(item.model) for item in self.items if item.called}
         return next((kind for kind in ("unpriced", "priced", "unmetered") if kind in kinds), "free")
+
+    def where(self, test: Callable[[Item], bool]) -> "Estimate":
+        return Estimate(tuple(filter(test, self.items)))
 
     def by_round(self) -> dict[str, "Estimate"]:
         return self._grouped(lambda item: item.step)
@@ -121,16 +140,10 @@ def estimate(
     discussion: Discussion, recorded: Mapping[str, Message], steps: Container[str] | None = None
 ) -> Estimate:
     """The turns still to come in a priced plan, or only those of the given rounds and nodes."""
-    unwritten: dict[str, tuple[int, int]] = {}
-    items = []
-    for planned in planned_prompts(discussion, recorded, steps):
-        prompt, turn = planned.prompt, planned.prompt.turn
-        # A placeholder is short, so add the length of the reply that it stands for.
-        growth = [unwritten[name] for name in (*prompt.saw, *prompt.tasks_seen) if name in unwritten]
-        items.append(_item(prompt, planned.reused, sum(g[0] for g in growth), sum(g[1] for g in growth)))
-        if not planned.reused:
-            unwritten[turn.message_id or turn.id] = (prompt.expected_output, prompt.output_limit)
-    return Estimate(tuple(items))
+    forecast = _Forecast(discussion)
+    return Estimate(
+        tuple(forecast.item(p.prompt, p.reused) for p in planned_prompts(discussion, recorded, steps))
+    )
 
 
 def remaining(state: State) -> Estimate:
@@ -139,23 +152,75 @@ def remaining(state: State) -> Estimate:
     return estimate(state, state.recorded, set() if state.is_closed else steps - state.closed)
 
 
-def _item(prompt: Prompt, reused: bool, expected_growth: int, worst_growth: int) -> Item:
-    turn, model = prompt.turn, prompt.model
-    if reused or is_host(turn):
-        return Item(turn.id, turn.step.id, model, False, reused, False, Usage(), 0.0, 0.0, None)
-    tokens = Usage(prompt.expected_input + expected_growth, prompt.expected_output)
-    known = prices.billing(model) != "unpriced"
-    overflows = [overflow(fallback_index, tokens.input, tokens.output) for fallback_index in turn.models]
-    return Item(
-        turn.id,
-        turn.step.id,
-        model,
-        called=True,
-        reused=False,
-        paid=any(map(costs_money, turn.models)),
-        tokens=tokens,
-        expected=(prices.cost(model.price, tokens) if model.price else 0.0) if known else None,
-        worst=worst_case(model, most_input(prompt) + worst_growth, prompt.output_limit) if known else None,
-        overflow=overflows[0] if all(overflows) else None,
-        fallbacks=turn.models[1:],
-    )
+class _Forecast:
+    """Prices turns one by one in plan order, each in the light of those before it."""
+
+    def __init__(self, discussion: Discussion) -> None:
+        self._calls = list(discussion.calls.values()) if isinstance(discussion, State) else []
+        self._histories: list[tuple[Model, History]] = []
+        self._unwritten: dict[str, tuple[int, int]] = {}
+        """The expected and the most tokens of each reply for which a short placeholder stands."""
+        self._sent: dict[str, set[str]] = {}
+        """By model id: the steps that will have sent it the topic and the context."""
+
+    def item(self, prompt: Prompt, reused: bool) -> Item:
+        turn, model = prompt.turn, prompt.model
+        seen = [
+            self._unwritten[name] for name in (*prompt.saw, *prompt.tasks_seen) if name in self._unwritten
+        ]
+        likely, most = sum(each[0] for each in seen), sum(each[1] for each in seen)
+        if not reused:
+            self._unwritten[turn.message_id or turn.id] = (prompt.expected_output, prompt.output_limit)
+        if reused or is_host(turn):
+            return Item(turn.id, turn.step.id, model, False, reused, False, Usage(), 0.0, 0.0, None)
+        history = self._history(model)
+        bounds = history.bounds(prompt, most)
+        tokens = history.expected(prompt, bounds, likely)
+        overflows = [overflow(m, prompt.expected_input + likely, prompt.expected_output) for m in turn.models]
+        known = prices.billing(model) != "unpriced"
+        least = self._least(prompt, replace(bounds, input=bounds.input - most + likely), tokens)
+        projected = _cost(model, replace(tokens, cache_read=self._cached(prompt, history)))
+        item = Item(
+            turn.id,
+            turn.step.id,
+            model,
+            called=True,
+            reused=False,
+            paid=any(map(costs_money, turn.models)),
+            tokens=tokens,
+            expected=_cost(model, tokens) if known else None,
+            worst=bounds.usd(bounds.limit) if known else None,
+            overflow=overflows[0] if all(overflows) else None,
+            fallbacks=turn.models[1:],
+            projected=projected if history.reports_usage else least,
+            least=least,
+            optional=turn.step.optional,
+        )
+        self._sent.setdefault(model.id, set()).add(turn.step.id)
+        return item
+
+    def _history(self, model: Model) -> History:
+        found = next((history for known, history in self._histories if known == model), None)
+        if found is None:
+            self._histories.append((model, found := History(model, self._calls)))
+        return found
+
+    def _cached(self, prompt: Prompt, history: History) -> int:
+        """The tokens that earlier turns are likely to have left in the provider's cache."""
+        if history.caches is False or not prompt.long_prefixes:
+            return 0
+        if prompt.turn.step.id in self._sent.get(prompt.model.id, ()):
+            return prompt.long_prefixes[-1][1] // BYTES_PER_TOKEN
+        return prompt.long_prefixes[0][1] // BYTES_PER_TOKEN if history.caches else 0
+
+    def _least(self, prompt: Prompt, bounds: Bounds, tokens: Usage) -> float:
+        """The reservation at the floor, once earlier turns have had the prompt's long prefix counted."""
+        if prompt.model.id in self._sent and prompt.long_prefixes:
+            rest = prompt.size - prompt.long_prefixes[-1][1]
+            counted = tokens.input + rest - rest // BYTES_PER_TOKEN + FRAMING_TOKENS
+            bounds = replace(bounds, input=min(bounds.input, counted))
+        return bounds.usd(bounds.floor)
+
+
+def _cost(model: Model, tokens: Usage) -> float:
+    return prices.cost(model.price, tokens) if model.price else 0.0

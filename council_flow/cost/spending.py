@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from council_flow.journal.state import Call, State
-from council_flow.plan.records import Turn
 from council_flow.providers import prices
 from council_flow.records.usage import Usage
 
@@ -51,7 +50,7 @@ def spending(state: State) -> Spending:
     turns = state.plan.turns
     order = {turn_id: index for index, turn_id in enumerate(turns)}
     calls = sorted(state.calls.values(), key=lambda call: order[call.start.turn])
-    bills = [_bill(call, turns[call.start.turn]) for call in calls]
+    bills = [_bill(call) for call in calls]
 
     def grouped(key: Callable[[Call], str]) -> dict[str, Bill]:
         groups: dict[str, list[Bill]] = {}
@@ -63,7 +62,7 @@ def spending(state: State) -> Spending:
     return Spending(
         **vars(_total(bills)),
         by_seat=grouped(lambda call: turns[call.start.turn].persona),
-        by_round=grouped(lambda call: turns[call.start.turn].step.id),
+        by_round=grouped(lambda call: call.step.id),
         by_model=by_model,
         unpriced=tuple(model for model, bill in by_model.items() if bill.usd is None),
         reused=sum(message.origin == "reused" for message in state.messages.values()),
@@ -71,12 +70,11 @@ def spending(state: State) -> Spending:
 
 
 def round_bill(state: State, step_id: str) -> Bill:
-    turns = ((call, state.plan.turns[call.start.turn]) for call in state.calls.values())
-    return _total([_bill(call, turn) for call, turn in turns if turn.step.id == step_id])
+    return _total([_bill(call) for call in state.calls.values() if call.step.id == step_id])
 
 
-def _bill(call: Call, turn: Turn) -> Bill:
-    model, end = turn.models[call.start.fallback_index], call.end
+def _bill(call: Call) -> Bill:
+    model, end = call.model, call.end
     usage = end.usage if end and end.usage else Usage()
     billing = end.billing if end else "unreported"
     if billing == "unreported" and (kind := prices.billing(model)) != "priced":

@@ -92,6 +92,10 @@ class CallStarted:
     repair: bool = False
     passed_over: str | None = None
     """Why the seat's own model could not be called, on a fallback's call."""
+    limit: int | None = None
+    """Its token limit. The first release did not record it."""
+    prefixes: tuple[str, ...] = ()
+    """Digests of long openings of its prompt, whose tokens its usage will bound for later calls."""
 
 
 @dataclass(frozen=True)

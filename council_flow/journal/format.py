@@ -32,7 +32,10 @@ EVENTS: dict[str, tuple[type, str]] = {
     "round-opened": (ev.RoundOpened, "round paid"),
     "round-closed": (ev.RoundClosed, "round"),
     "round-skipped": (ev.RoundSkipped, "round reason"),
-    "call-started": (ev.CallStarted, "attempt turn model link=fallback_index reserved repair passed_over?"),
+    "call-started": (
+        ev.CallStarted,
+        "attempt turn model link=fallback_index reserved repair passed_over? limit? prefixes?",
+    ),
     "call-ended": (ev.CallEnded, "attempt billing usd usage? failure? session?"),
     "rejected": (ev.ReplyRejected, "attempt problem text"),
     "accepted": (ev.Accepted, "message"),

@@ -71,7 +71,7 @@ def _fold(run_dir: Path) -> tuple[State, bytes, int]:
                 state.apply(event, at)
             elif isinstance(event, ev.Started):
                 state = State(event, at)
-        except KeyError:
+        except LookupError:
             raise _damaged(path, number) from None
     if state is None:
         raise _damaged(path, 1)

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 from council_flow.journal import events as ev
 from council_flow.plan.discussion import Discussion
+from council_flow.plan.records import Step
 from council_flow.records.messages import Score
+from council_flow.records.spec import Model
 from council_flow.records.usage import Session
 
 
@@ -14,6 +16,8 @@ class Call:
 
     start: ev.CallStarted
     started_at: float
+    model: Model
+    step: Step
     end: ev.CallEnded | None = None
     ended_at: float | None = None
     rejected: ev.ReplyRejected | None = None
@@ -54,8 +58,6 @@ class State(Discussion):
         """By turn id: its calls since it was last reopened or recovered."""
         self.attempts: dict[str, int] = {}
         """By turn id: how many calls it has ever made."""
-        self.overruns: dict[str, float] = {}
-        """By model id: its dearest call among those that cost more than was reserved."""
         self.failed: dict[str, str] = {}
         """Why a turn was given up, by its id."""
         self.sessions: dict[str, Session] = {}
@@ -98,14 +100,14 @@ class State(Discussion):
             case ev.RoundSkipped():
                 self.skipped[event.round] = event.reason
             case ev.CallStarted():
-                self.calls[event.attempt] = call = Call(event, at)
+                turn = self.plan.turns[event.turn]
+                call = Call(event, at, turn.models[event.fallback_index], turn.step)
+                self.calls[event.attempt] = call
                 self.tries.setdefault(event.turn, []).append(call)
                 self.attempts[event.turn] = self.attempts.get(event.turn, 0) + 1
             case ev.CallEnded():
                 call = self.calls[event.attempt]
                 call.end, call.ended_at = event, at
-                if event.usd > call.start.reserved:
-                    self.overruns[call.start.model] = max(event.usd, self.overruns.get(call.start.model, 0.0))
                 if not call.start.fallback_index:
                     self._set_session(call.start.turn, None if event.failure else event.session)
             case ev.ReplyRejected():

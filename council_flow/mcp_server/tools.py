@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
-from council_flow import PlanOptions, Preview, Result, Run, load_spec
+from council_flow import Estimate, PlanOptions, Preview, Result, Run, load_spec
 from council_flow.api.project import Kind
 from council_flow.errors import RunBusyError, UsageError
 from council_flow.mcp_server.background import Background
@@ -93,6 +93,7 @@ class Tools:
         return {
             "version": 1,
             **ahead.to_dict(),
+            "warnings": self._within_cap(ahead).warnings,
             "server_cap": None if cap is None else {"max_usd": cap, "left_usd": self._background.left_usd},
         }
 
@@ -124,9 +125,11 @@ class Tools:
                 )
             run = self._grants.run(run_dir)
             self._grants.require_startable(run.status())
-        if not self._background.busy(run) and run.status().status in _STOPPED:
+        warnings = []
+        if not self._background.busy(run) and (before := run.status()).status in _STOPPED:
+            warnings = self._within_cap(before.remaining).warnings if run_dir is None else []
             self._background.advance(run)
-        return await self._answer(call, run, wait)
+        return {**await self._answer(call, run, wait), **({"warnings": warnings} if warnings else {})}
 
     async def status(self, call: Call, run_dir: AnyRun = None, wait: Wait = 0) -> Json:
         """Where a run stands, what is new, and what to do next. Once it is closed, also its report."""
@@ -195,6 +198,10 @@ class Tools:
             message, expect_revision=expect_revision, partial=partial, reason=reason, advance=False
         )
         return await self._advance_and_answer(call, run, result, wait)
+
+    def _within_cap(self, ahead: Estimate) -> Estimate:
+        """The estimate of a new run, under what is left of the server's cap too."""
+        return ahead if self._grants.max_usd is None else ahead.within(self._background.left_usd)
 
     def _preview(self, spec: str, topic: str, shaping: PlanOptions) -> Preview:
         shaping = self._grants.checked(shaping)

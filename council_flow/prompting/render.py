@@ -10,7 +10,7 @@ from typing import Any
 from council_flow import limits
 from council_flow.errors import LimitError
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import Turn
+from council_flow.plan.records import Step, Turn
 from council_flow.profiles import PROFILES
 from council_flow.prompting.variables import Variables, fence
 from council_flow.records.messages import Answer, Message
@@ -21,9 +21,16 @@ from council_flow.text import byte_size
 
 BYTES_PER_TOKEN = 4
 TOKENS_PER_WORD = 1.4
+LONG_PREFIX_BYTES = 4096
+"""Providers cache no shorter prefix, and its token count would hardly lower a reservation."""
 
 Span = tuple[str, ...]
 """A prefix of a prompt, named by its first and last round. The question and its context alone have none."""
+
+
+def target_tokens(step: Step) -> int:
+    """The tokens of a reply of the length that the step asks for."""
+    return round(step.round.words * TOKENS_PER_WORD)
 
 
 @dataclass(frozen=True)
@@ -63,20 +70,36 @@ class Prompt:
         schema = json.dumps(self.schema) if self.schema and not self.reply.profile.steered else ""
         return sum(map(byte_size, (self.system, schema, *self.blocks)))
 
+    @cached_property
+    def long_prefixes(self) -> tuple[tuple[str, int], ...]:
+        """A digest of each long opening that other turns may share, and its bytes, shortest first."""
+        ends = {end for _, end in self.prefixes}
+        digest, size, found = hashlib.sha256(), 0, []
+        for index, block in enumerate((self.system, *self.blocks[: max(ends, default=-1) + 1]), -1):
+            digest.update(data := block.encode("utf-8", "surrogatepass"))
+            size += len(data)
+            if index in ends and size >= LONG_PREFIX_BYTES:
+                found.append((digest.hexdigest()[:16], size))
+        return tuple(found)
+
     @property
     def expected_input(self) -> int:
         return self.size // BYTES_PER_TOKEN
 
     @property
     def expected_output(self) -> int:
-        return min(round(self.turn.step.round.words * TOKENS_PER_WORD), self.output_limit)
+        return min(target_tokens(self.turn.step), self.output_limit)
+
+    @property
+    def least_output(self) -> int:
+        """The fewest tokens that leave room for a reply which runs long."""
+        return max(3 * self.turn.step.round.words, 512)
 
     @property
     def output_limit(self) -> int:
-        """The most tokens that the reply may take. It is generous, since a reply that reaches it is lost."""
-        return (
-            self.model.max_output_tokens or self.reply.profile.spare_tokens + 4 * self.turn.step.round.words
-        )
+        """The user's token limit, or a generous one for the reply. `cost.bounds` adapts the second kind."""
+        words = self.turn.step.round.words
+        return self.model.max_output_tokens or self.reply.profile.spare_tokens + 4 * words
 
     @cached_property
     def key(self) -> str:

@@ -64,9 +64,9 @@ class _Runner:
         self._caller = TurnTaker(journal, self._prompter, pool, observer)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._open: set[str] = set()
-        """The rounds and nodes that passed the gate."""
+        """The rounds and nodes that were admitted."""
         self._allowed: dict[str, float] = {}
-        """The worst case of each of their turns."""
+        """The projected cost of each of their turns."""
         self._capped: ev.Stopped | None = None
 
     async def run(self) -> None:
@@ -137,13 +137,12 @@ class _Runner:
         if turn.step.id not in self._open:
             sent = state.tries.keys() | state.failed.keys() | state.messages.keys()
             unsent = {turn_id: usd for turn_id, usd in self._allowed.items() if turn_id not in sent}
-            ahead = admit(state, turn, unsent)
-            if isinstance(ahead, ev.Stopped):
-                return ahead
+            admission = admit(state, turn, unsent)
+            if isinstance(admission, ev.Stopped):
+                return admission
+            ahead, self._caller.set_aside[turn.step.id] = admission
             self._open.add(turn.step.id)
-            self._allowed |= {
-                i.turn: i.worst or 0.0 for i in ahead.items if i.called and i.step == turn.step.id
-            }
+            self._allowed |= {i.turn: i.projected for i in ahead.items if i.called and i.step == turn.step.id}
             if turn.step.by_seats and turn.step.id not in state.opened:
                 self._journal.append(ev.RoundOpened(turn.step.id, ahead.paid))
         self._tasks[turn.id] = asyncio.create_task(self._caller.take(prompt))

@@ -29,7 +29,7 @@ class InterruptedCall:
         self._journal, self._call = journal, call
         self._attempts = Attempts(journal.run_dir)
         self._turn = journal.state.plan.turns[call.start.turn]
-        self._model = self._turn.models[call.start.fallback_index]
+        self._model = call.model
         self._attempt = attempt = self._attempts.read(call.start.attempt)
         request = Request("", (), 0, session=attempt.session if attempt else None)
         self._request = self._attempts.located(request, call.start.attempt, self._turn.persona)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from council_flow import limits
-from council_flow.cost.budget import Capped, call_ended, reservation, shortfall
+from council_flow.cost.bounds import History
+from council_flow.cost.budget import Capped, call_ended, left_usd, shortfall
 from council_flow.cost.estimate import overflow
 from council_flow.errors import CouncilError, JournalError, LimitError, StorageError, UsageError
 from council_flow.journal import events as ev
@@ -42,6 +43,8 @@ class TurnTaker:
         self._breakpoints, self._warming = Breakpoints(self._state.plan), Warming()
         self._in_flight: dict[asyncio.Future[None], int] = {}
         """With the token limit of each call."""
+        self.set_aside: dict[str, float] = {}
+        """By step id: the dollars that its calls leave for the synthesis, if they can."""
 
     async def take(self, first: Prompt) -> None:
         """End with the turn accepted or given up, unless `Capped` or `Halted` comes first."""
@@ -101,9 +104,6 @@ class TurnTaker:
             prompt = self._prompter.repair(prompt, reply, action.repair.rejected.problem)
         if why := overflow(model, prompt.expected_input, prompt.expected_output):
             raise LimitError(why, "use a model with a larger window, or shorten what the turn sees")
-        limit = prompt.output_limit * (2 if action.longer else 1)
-        if model.context_window:
-            limit = min(limit, model.context_window - prompt.expected_input)
         provider = await self._pool.prepared(model, self._observer.notice)
         if action.wait:
             seconds = action.wait * random.uniform(1.0, 1.25)
@@ -113,7 +113,7 @@ class TurnTaker:
         answering = await self._warming.wait(prompt)
         try:
             async with self._pool.slot(model):
-                reserved = await self._make_room(prompt, limit)
+                limit, reserved = await self._make_room(prompt)
                 # Nothing is awaited from here until the reservation is in the journal.
                 request, attempt = self._request(prompt, action.fallback_index, limit, first.key)
                 self._attempts.write(attempt)
@@ -125,31 +125,41 @@ class TurnTaker:
                     reserved,
                     bool(action.repair),
                     passed_over,
+                    limit,
+                    _prefixes_to_count(prompt),
                 )
                 self._journal.append(start)
                 await self._call(provider, request, attempt, answering)
         finally:
             answering()
 
-    async def _make_room(self, prompt: Prompt, limit: int) -> float:
+    async def _make_room(self, prompt: Prompt) -> tuple[int, float]:
         """A call in flight usually takes less than was reserved for it, so wait for those before stopping."""
         while True:
             try:
-                return self._reserve(prompt, limit)
+                if room := self._reserve(prompt):
+                    return room
             except (Capped, StorageError):
                 if not self._in_flight:
                     raise
             await asyncio.wait(self._in_flight.keys(), return_when=asyncio.FIRST_COMPLETED)
 
-    def _reserve(self, prompt: Prompt, limit: int) -> float:
-        """The call's worst case, if the caps can pay for it and the disk can keep its reply."""
-        if self._halt and self._state.open_failures():
+    def _reserve(self, prompt: Prompt) -> tuple[int, float] | None:
+        """The call's token limit and worst case, if the caps can pay for it and the disk can keep its reply.
+
+        `None` if money would lower the limit while calls are in flight, since those may yet free some.
+        """
+        state = self._state
+        if self._halt and state.open_failures():
             raise Halted
-        usd = reservation(self._state, prompt, limit)
-        if stop := shortfall(self._state, prompt.turn.id, usd, 1):
+        bounds = History(prompt.model, state.calls.values()).bounds(prompt)
+        limit = bounds.limit_within(left_usd(state) - self.set_aside.get(prompt.turn.step.id, 0.0))
+        if limit < bounds.limit and self._in_flight:
+            return None
+        if stop := shortfall(state, prompt.turn.id, usd := bounds.usd(limit), 1):
             raise Capped(stop)
         self._attempts.require_room(prompt.size, limit + sum(self._in_flight.values()))
-        return usd
+        return limit, usd
 
     def _request(self, prompt: Prompt, fallback_index: int, limit: int, key: str) -> tuple[Request, Attempt]:
         turn, model = prompt.turn, prompt.model
@@ -199,6 +209,12 @@ class TurnTaker:
         finally:
             del self._in_flight[landed]
             landed.set_result(None)
+
+
+def _prefixes_to_count(prompt: Prompt) -> tuple[str, ...]:
+    """The shortest long prefix, which every turn shares, and the longest, which the next round does."""
+    found = prompt.long_prefixes if prompt.model.price else ()
+    return tuple(dict.fromkeys(digest for digest, _ in (*found[:1], *found[-1:])))
 
 
 async def _complete(provider: Provider, request: Request, on_text: Callable[[str], None]) -> Reply:

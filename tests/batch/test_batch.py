@@ -186,7 +186,7 @@ def test_what_a_council_does_not_spend_goes_to_the_others(batch, council, server
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_a_case_too_dear_for_the_cap_does_not_hold_up_those_that_fit(batch, server, jobs):
     write_cases(4)
-    dear = json.dumps({"id": "dear", "topic": "Question <9>?", "context": "word " * 8000})
+    dear = json.dumps({"id": "dear", "topic": "Question <9>?", "context": "word " * 16000})
     Path("cases.jsonl").write_text(f"{dear}\n{Path('cases.jsonl').read_text()}")
     done = batch("--max-usd", 50, "--jobs", jobs)
     assert (done.exit_code, done.summary["statuses"]) == (3, {"complete": 4, "capped": 1})

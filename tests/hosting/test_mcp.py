@@ -123,31 +123,33 @@ def test_one_cap_holds_across_runs_and_no_caller_raises_it(server, council, coun
         ]
         results = [future.result().structured_content for future in started]
         assert sorted(result["status"] for result in results) == ["capped"] * 2 + ["complete"] * 2
-        assert len(server.requests) == 8
-        assert sum(result["cost"]["usd"] for result in results) == pytest.approx(0.8)
+        assert len(server.requests) == 6
+        assert sum(result["cost"]["usd"] for result in results) == pytest.approx(0.6)
         cap = agent("estimate", spec="metered", topic="x")["server_cap"]
-        assert cap == {"max_usd": 0.85, "left_usd": pytest.approx(0.05)}
+        assert cap == {"max_usd": 0.85, "left_usd": pytest.approx(0.25)}
 
-        [run] = [{"run_dir": r["run_dir"]} for r in results if r["missing"] == ["synthesis"]]
+        assert "not expected to fit" in agent("estimate", spec="metered", topic="x")["warnings"][0]
+
+        run = next({"run_dir": r["run_dir"]} for r in results if r["status"] == "capped")
         assert agent("start", **run, wait=100)["status"] == "capped"
         assert "takes no max_usd" in agent.refused("start", **run, max_usd=9)
-        assert agent("finalize", **run, partial=True, reason="no money", wait=100)["status"] == "capped"
         assert "no price is known" in agent.refused(
             "start", spec="quick", topic="x", model=["openai:nameless"]
         )
-        assert len(server.requests) == 8
+        assert len(server.requests) == 6
 
-    with connected("--max-usd", 0.45) as agent:
+    with connected("--max-usd", 0.65) as agent:
         assert agent("start", **run, wait=100)["status"] == "complete"
         lower = agent("start", spec="metered", topic="x", max_usd=0.25, wait=100)
-        assert (lower["status"], lower["cost"]["usd"]) == ("capped", pytest.approx(0.2))
+        assert (lower["status"], lower["cost"]["usd"]) == ("capped", 0)
+        assert "not expected to fit" in lower["warnings"][0]
         assert agent("start", run_dir=lower["run_dir"], wait=100)["status"] == "capped"
         # A cap that the user gave a run after it began is the run's own too.
         council("init", "metered", "x", "--run-dir", "later")
         council("advance", "--run-dir", "later", "--max-usd", 0.05)
         stopped = agent("start", run_dir="later", wait=100)
         assert "the cap of $0.05" in stopped["reason"]
-    assert len(server.requests) == 11
+    assert len(server.requests) == 9
 
 
 def test_a_caller_gets_nothing_that_the_user_did_not_grant(project, server, standins, council, councils):

@@ -24,7 +24,8 @@ def costing(usd, **more):
 
 
 def test_a_round_that_cannot_be_paid_for_is_not_started(server, start):
-    result = start(write_spec(every=SMALL), "--max-usd", "2.99")
+    """Three replies are expected to cost $0.84, and the chair must be able to reserve a dollar."""
+    result = start(write_spec(every=SMALL), "--max-usd", "1.83")
     assert (result.code, result.status, server.requests) == (3, "capped", [])
     assert (
         "council advance --run-dir run --max-usd 7.00" in result.stderr and "start smaller" in result.stderr
@@ -85,7 +86,8 @@ def test_a_retry_waits_for_calls_in_flight_to_free_their_reservations(server):
 def test_parallel_branches_share_the_cap(server, start):
     server.script = lambda seen: costing(1)
     spec = write_spec("ab", ["one", {"id": "two", "after": []}], every=SMALL)
-    assert (start(spec, "--max-usd", "3.5").code, turns(server)) == (3, ["one.a", "one.b"])
+    assert (start(spec, "--max-usd", "2.1").code, turns(server)) == (3, ["one.a", "one.b"])
+    assert [event["round"] for event in events("round-opened")] == ["one"]
 
 
 def test_max_calls_counts_failures_and_free_models(server, start, advance):

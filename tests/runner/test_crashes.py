@@ -101,7 +101,7 @@ def test_a_signal_loses_only_the_call_in_flight(server, ask, advance, sign, code
     assert stopped.cost["held_usd"] == pytest.approx(events("call-started")[2]["reserved"])
 
     Path(spec).unlink()
-    too_tight = stopped.cost["usd"] + 1.9 * stopped.cost["held_usd"]
+    too_tight = stopped.cost["usd"] + 1.1 * stopped.cost["held_usd"]
     assert advance("--max-usd", too_tight).status == "capped"
     result = advance("--max-usd", 9)
     assert (result.status, result.calls["in_doubt"]) == ("complete", 1)

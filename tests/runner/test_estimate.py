@@ -95,4 +95,4 @@ def test_what_is_free(ask, council, model, billing):
 def test_it_warns_of_a_cap_that_is_too_low_and_of_a_paid_fallback(council):
     spec = write_spec(models={"a": {"fallback": ["f"]}, "f": {}})
     text = council("estimate", spec, TOPIC, "--max-usd", "0.01", "--max-calls", "2").stdout
-    assert all(words in text for words in ("before one", "openai:f", "cap of 2 calls"))
+    assert all(words in text for words in ("not expected to fit", "openai:f", "cap of 2 calls"))

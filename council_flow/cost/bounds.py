@@ -1,0 +1,113 @@
+"""How many tokens a call may take and is likely to take, given what its model has done in the run so far."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+
+from council_flow.journal.state import Call
+from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt, target_tokens
+from council_flow.providers import prices
+from council_flow.records.spec import Model
+from council_flow.records.usage import Usage
+
+FRAMING_TOKENS = 512
+"""Allowed for what a provider adds around a request, such as its instructions for a reply schema."""
+REASONING_ROOM = 25_000
+"""Added to the token limit of a model that turns out to reason."""
+LARGEST_LIMIT = 64_000
+"""A limit grows no further by itself."""
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The most tokens that one call can be charged for."""
+
+    model: Model
+    input: int
+    limit: int
+    """The token limit that it is sent with when there is money to spare."""
+    floor: int
+    """The lowest limit worth paying for. It equals `limit` if the user set that."""
+    allowance: int
+    """Reserved for reasoning that the provider bills outside the limit."""
+    overrun: float
+    """The model's dearest call among those that cost more than was reserved."""
+
+    def usd(self, limit: int) -> float:
+        """The worst case under a limit. A model that has charged past a reservation is trusted less."""
+        if prices.billing(self.model) == "unpriced":
+            return 0.0
+        price = self.model.price
+        worst = prices.worst_case(price, self.input, limit + self.allowance) if price else 0.0
+        return max(worst, 2 * self.overrun)
+
+    def limit_within(self, usd: float) -> int:
+        """The highest limit whose worst case that much pays for, or else the floor."""
+        if self.usd(self.limit) <= max(usd, 0.0):
+            return self.limit
+        return self.floor + bisect_right(range(self.floor + 1, self.limit + 1), usd, key=self.usd)
+
+
+class History:
+    """What a run's calls to one model have shown about it."""
+
+    def __init__(self, model: Model, calls: Iterable[Call]) -> None:
+        self._model = model
+        same = [c for c in calls if c.end and (c.model.id, c.model.base_url) == (model.id, model.base_url)]
+        answered = [(c, c.end.usage) for c in same if c.end and c.end.usage and not c.end.failure]
+        self._overrun = max((c.charge for c in same if c.charge > c.start.reserved), default=0.0)
+        self._cut_off = [c for c in same if c.end and c.end.failure and c.end.failure.kind == "truncated"]
+        self._reasoned = max((usage.reasoning for _, usage in answered), default=0)
+        self._extras = [max(usage.output - target_tokens(c.step), 0) for c, usage in answered]
+        """How far each reply, with its reasoning, went past the length that was asked for."""
+        self._counts: dict[str, int] = {}
+        """By a prefix's digest: the most input tokens reported for a prompt that began with it."""
+        for call, usage in answered:
+            for digest in call.start.prefixes if usage.input else ():
+                self._counts[digest] = max(usage.input, self._counts.get(digest, 0))
+        self.reports_usage = bool(answered) or not any(c.end and not c.end.failure for c in same)
+        """False if it answers with no token counts, so that each call keeps its whole reservation."""
+        read = any(usage.cache_read for _, usage in answered)
+        self.caches = read if read or len(answered) >= 3 else None
+        """Whether its provider's cache is being read. `None` until a few calls have shown."""
+
+    def bounds(self, prompt: Prompt, unwritten: int = 0) -> Bounds:
+        """The bounds of a call. `unwritten` is the tokens of replies that its prompt does not hold yet."""
+        counted, size = self._counted(prompt)
+        # No tokenizer makes more tokens than a text has bytes, so this bound holds in any language.
+        most_input = min(counted + size, prompt.size) + unwritten + FRAMING_TOKENS
+        limit = floor = prompt.output_limit
+        if self._model.max_output_tokens is None:
+            limit = self._grown_limit(prompt)
+            # A turn that was cut off is not paid for again with no more room than it had.
+            own = [2 * (c.start.limit or floor) for c in self._cut_off if c.start.turn == prompt.turn.id]
+            floor = max([prompt.least_output + max(self._extras, default=0), *own])
+        if window := self._model.context_window:
+            limit = max(min(limit, window - prompt.expected_input), prompt.expected_output)
+        return Bounds(self._model, most_input, limit, min(floor, limit), 0, self._overrun)
+
+    def expected(self, prompt: Prompt, bounds: Bounds, unwritten: int) -> Usage:
+        """The tokens that a call is likely to take, with nothing cached."""
+        counted, size = self._counted(prompt)
+        sent = counted + size // BYTES_PER_TOKEN + unwritten
+        output = prompt.expected_output + round(fmean(self._extras or [0]))
+        return Usage(sent, min(output, bounds.limit + bounds.allowance))
+
+    def _counted(self, prompt: Prompt) -> tuple[int, int]:
+        """The reported tokens that cover the prompt's longest known prefix, and the bytes that follow it."""
+        for digest, size in reversed(prompt.long_prefixes if self._counts else ()):
+            if digest in self._counts:
+                return self._counts[digest], prompt.size - size
+        return 0, prompt.size
+
+    def _grown_limit(self, prompt: Prompt) -> int:
+        """The default limit, raised for good by each reply that reached its limit and by reasoning."""
+        usual = prompt.output_limit
+        # A steered model that reaches its limit is repeating itself, which says nothing about other turns.
+        steered = prompt.reply.profile.steered
+        cut_off = [call for call in self._cut_off if not steered or call.start.turn == prompt.turn.id]
+        reasons = self._reasoned or any(c.end and c.end.usage and c.end.usage.reasoning for c in cut_off)
+        room = REASONING_ROOM if reasons else 0
+        grown = max([usual + max(room, 2 * self._reasoned), *(2 * (c.start.limit or usual) for c in cut_off)])
+        return max(min(grown, LARGEST_LIMIT), usual)
