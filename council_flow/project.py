@@ -28,6 +28,11 @@ def shortest(path: Path) -> Path:
     return path.relative_to(here) if path.is_relative_to(here) else path
 
 
+def project_path(path: Path, project: Path) -> str:
+    """A real path as it reads from the project's root, or nothing if it lies outside."""
+    return path.relative_to(project).as_posix() if path.is_relative_to(project) else ""
+
+
 def enters_git(path: Path, root: Path) -> bool:
     """Whether a real path under `root` leads into `.git`, which can hold credentials."""
     return ".git" in (part.lower() for part in path.relative_to(root).parts)

@@ -9,7 +9,9 @@ question: The topic and the original ask inside their delimiters.
 inputs: {}
 context:
 - &document
+  id: 'What to cite it by: S002, ... The topic is S001.'
   name: The file's name.
+  path: Its path in the project, or else its name.
   text: Its text.
   block: The text inside its delimiters.
 options:

@@ -56,6 +56,7 @@ class Result:
     outcomes: dict[str, types.Outcome]
     sections: dict[str, list[types.Claim]]
     dissent: list[types.Dissent]
+    sources: list[types.Source]
     missing: list[str]
     caveats: types.Caveats
     score: types.Score | None
@@ -198,7 +199,7 @@ class Result:
 
         parts = [
             fence("topic", self.topic),
-            *(fence("context", each.text, name=each.name) for each in self.plan.context),
+            *(fence("context", each.text, name=each.label) for each in self.plan.context),
             *(
                 fence("message", m.text, id=m.id, turn=m.turn, **m.ballot, saw=" ".join(m.saw))
                 for m in self.messages

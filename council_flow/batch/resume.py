@@ -16,13 +16,14 @@ import yaml
 from council_flow.errors import UsageError
 from council_flow.plan.records import Plan
 from council_flow.project import is_bare
-from council_flow.records.spec import Model
+from council_flow.records.spec import Document, Model
 from council_flow.resources import builtin_path
 from council_flow.spec.yaml_reader import Loader
 
 MAY_CHANGE: Mapping[type, Sequence[str]] = {
     Plan: ("budget", "name", "description", "sha256", "project", "pack", "pack_reason", "report_template"),
     Model: ("price", "timeout", "concurrency", "context_window", "api_key_env", "fallback"),
+    Document: ("path",),
 }
 """The fields on which no answer depends. Packs and fallbacks are compared as seats and models."""
 

@@ -52,7 +52,7 @@ class Batch:
         self.cases = read_cases(given.cases, project)
         path = given.output or default_folder(project, self.kind, spec.name, given.cases)
         self.folder = Folder(path, self.kind)
-        context = read_context(given.shaping.context, given.shaping.context_file)
+        context = read_context(given.shaping.context, given.shaping.context_file, given.shaping.cwd)
         self.work = Work(spec, given.shaping, replace(given.options, elsewhere=remote), self.folder, context)
         self._given = given
 

@@ -12,7 +12,7 @@ from council_flow.plan.assign_models import ModelAssignment
 from council_flow.plan.graph import unroll
 from council_flow.plan.records import JUDGE, Plan
 from council_flow.plan.routing import FALLBACK, route
-from council_flow.project import StrPath, find_project
+from council_flow.project import StrPath, find_project, project_path
 from council_flow.records.spec import Document, Pack, Persona, Round, Spec
 from council_flow.replies import kind_named
 from council_flow.spec.config import load_config
@@ -70,7 +70,7 @@ def compile_spec(
         sha256=spec.sha256,
         topic=text,
         original_ask=require_text(original_ask, "--original-ask") if original_ask else "",
-        context=(*spec.context, *read_context(context, context_file)),
+        context=(*spec.context, *read_context(context, context_file, cwd)),
         inputs=_inputs(spec, with_unset_inputs(spec, set or {}) if topic is None else set or {}),
         options=() if options == "auto" and not votes else options,
         pack=pack_name,
@@ -92,11 +92,14 @@ def compile_spec(
     return plan
 
 
-def read_context(text: str | None, files: StrPath | Sequence[StrPath]) -> tuple[Document, ...]:
+def read_context(
+    text: str | None, files: StrPath | Sequence[StrPath], cwd: StrPath | None
+) -> tuple[Document, ...]:
     documents = [Document("context", require_text(text, "the context"))] if text else []
     for path in map(Path, files if isinstance(files, Sequence) and not isinstance(files, str) else [files]):
         name = require_text(path.name or str(path), "a context file's name")
-        documents.append(Document(name, read_text(path, limits.INPUT_BYTES)))
+        content = read_text(path, limits.INPUT_BYTES)
+        documents.append(Document(name, content, project_path(path.resolve(), find_project(cwd))))
         _check_size(document.text for document in documents)
     return tuple(documents)
 

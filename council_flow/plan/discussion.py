@@ -6,6 +6,7 @@ from functools import partial
 
 from council_flow.plan.records import OPTIONS, SYNTHESIS, Plan, Step, Turn, turn_id
 from council_flow.records.messages import Message, Note
+from council_flow.records.sources import Source
 from council_flow.replies.base import Ballot
 from council_flow.replies.outcome import Outcome, Poll
 
@@ -84,6 +85,17 @@ class Discussion:
             before = set(step.speakers[: step.speakers.index(turn.persona)])
             groups.append((step, [message for message in self.said_in(step) if message.persona in before]))
         return [group for group in groups if group[1]]
+
+    def sources(self) -> list[Source]:
+        """Every source of the run so far, in plan order."""
+        return list(self.plan.sources)
+
+    def visible_sources(self, turn: Turn) -> list[Source]:
+        """The sources that a turn's prompt holds, in plan order."""
+        plan = self.plan
+        own = plan.seat[turn.persona].persona.context if turn.step.by_seats else ()
+        given = {*plan.context, *own}
+        return [plan.sources[0], *(source for each, source in plan.source_of.items() if each in given)]
 
     def reviewed_in(self, step: Step) -> list[Message]:
         """The messages that a step reviews: those of the last other round that it sees."""

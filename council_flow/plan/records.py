@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
 from council_flow.model_ids import AGENT_CLIS, HOST
+from council_flow.records.sources import Source, source_id
 from council_flow.records.spec import Addon, Document, Format, Model, Persona, Round, Settings
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot, ReplyKind
@@ -202,6 +203,19 @@ class Plan(Settings):
     def documents(self) -> tuple[Document, ...]:
         """Every document that a prompt may hold: the shared ones, then each seat's own."""
         return (*self.context, *(document for seat in self.seats for document in seat.persona.context))
+
+    @cached_property
+    def source_of(self) -> Mapping[Document, Source]:
+        """Each of the `documents` as a source. They are numbered after the topic."""
+        return {
+            each: Source(source_id(number), each.label, each.text, bool(each.path), each.extracted)
+            for number, each in enumerate(dict.fromkeys(self.documents), 2)
+        }
+
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        """The sources that a run starts with: the topic, the shared context, then the seats' own."""
+        return (Source(source_id(1), "topic", self.topic), *self.source_of.values())
 
     def with_documents(self, change: Callable[[Document], Document]) -> "Plan":
         """The plan with each of its `documents` changed."""

@@ -57,7 +57,7 @@ class Variables:
         self._fixed: Json = {
             "topic": plan.topic,
             "original_ask": plan.original_ask,
-            "question": "\n\n".join([fence("topic", plan.topic), *asked]),
+            "question": "\n\n".join([fence("topic", plan.topic, id=plan.sources[0].id), *asked]),
             "inputs": dict(plan.inputs),
             "context": self._documents("context", plan.context),
         }
@@ -88,8 +88,14 @@ class Variables:
 
     def _documents(self, tag: str, documents: Sequence[Document]) -> list[dict[str, str]]:
         return [
-            {"name": d.name, "text": d.text, "block": self._fence(tag, d.text, name=d.name)}
-            for d in documents
+            {
+                "id": (id_ := self._plan.source_of[each].id),
+                "name": each.name,
+                "path": each.label,
+                "text": each.text,
+                "block": self._fence(tag, each.text, id=id_, name=each.label),
+            }
+            for each in documents
         ]
 
     def _round(self, step: Step, said: list[Message], reader: Turn, labels: Mapping[str, str]) -> Json:

@@ -6,6 +6,7 @@ from typing import Any
 
 from council_flow.profiles import STANDARD, Profile
 from council_flow.records.messages import Message, Note
+from council_flow.records.sources import Source
 from council_flow.records.spec import Section
 
 
@@ -42,6 +43,8 @@ class ReplyContext:
     notes: tuple[Note, ...] = ()
     source: str = ""
     """The topic and the context."""
+    sources: tuple[Source, ...] = ()
+    """The sources in its prompt, in plan order."""
 
 
 class Unreadable(Exception):

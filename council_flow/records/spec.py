@@ -54,10 +54,20 @@ class Model:
 
 @dataclass(frozen=True)
 class Document:
-    """A piece of context. `name` is the file's name without its folder, so prompts match across machines."""
+    """A piece of context. Nothing in it says where the project is, so prompts match across machines."""
 
     name: str
+    """The file's name without its folder. Text from elsewhere has whatever name tells it apart."""
     text: str
+    path: str = ""
+    """The file's path from the project's root. Empty for anything else, and in a run of the first release."""
+    extracted: bool = False
+    """Whether a loader made the text from another format, such as PDF."""
+
+    @property
+    def label(self) -> str:
+        """What prompts, messages and reports call it."""
+        return self.path or self.name
 
 
 @dataclass(frozen=True)

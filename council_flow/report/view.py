@@ -279,7 +279,7 @@ class ReportView:
         for document in dict.fromkeys(self.plan.documents):
             owners = ", ".join(seat.name for seat in self.plan.seats if document in seat.persona.context)
             readers = "every seat" if document in self.plan.context or not owners else f"only {owners}"
-            sources.append(Source(document.name, count(len(document.text.splitlines()), "line"), readers))
+            sources.append(Source(document.label, count(len(document.text.splitlines()), "line"), readers))
         return sources
 
     @property

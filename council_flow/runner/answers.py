@@ -29,6 +29,7 @@ def reading(state: State, prompt: Prompt) -> ReplyContext:
         source=""
         if prompt.turn.step.by_seats
         else "\n".join([plan.topic, *(document.text for document in plan.context)]),
+        sources=tuple(state.visible_sources(prompt.turn)),
     )
 
 

@@ -28,7 +28,7 @@ def brief(state: State) -> dict[str, Any]:
         "snapshot": {
             "topic": plan.topic,
             "original_ask": plan.original_ask,
-            "context": [{"name": document.name, "text": document.text} for document in plan.context],
+            "context": [{"name": d.name, "path": d.label, "text": d.text} for d in plan.context],
             "messages": [
                 {
                     **{

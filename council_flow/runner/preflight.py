@@ -87,7 +87,7 @@ def user_texts(plan: Plan) -> Iterator[tuple[str, str]]:
     yield "--original-ask", plan.original_ask
     yield from ((f"input {name}", value) for name, value in plan.inputs.items())
     for document in plan.documents:
-        yield document.name, document.text
+        yield document.label, document.text
 
 
 def redacted(plan: Plan) -> Plan:

@@ -77,7 +77,7 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
         chair=earlier.chair,
         topic=earlier.topic,
         original_ask=plan.original_ask or earlier.original_ask,
-        context=tuple(dict.fromkeys([*earlier.context, *plan.context])),
+        context=tuple({(each.name, each.text): each for each in (*earlier.context, *plan.context)}.values()),
         pack=earlier.pack,
         pack_reason=earlier.pack_reason,
     )

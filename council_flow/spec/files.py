@@ -8,7 +8,7 @@ from pathlib import Path
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import INPUT_BYTES, MIB, SPEC_BYTES, SPEC_NODES
-from council_flow.project import enters_git, is_bare
+from council_flow.project import enters_git, is_bare, project_path
 from council_flow.records.spec import Document
 from council_flow.resources import builtin_path
 from council_flow.secrets import find_secrets
@@ -248,7 +248,8 @@ class Files:
                 continue
             is_new = path not in self._sources
             if source := self.source(path, name, INPUT_BYTES):
-                found.append(Document(Path(name.value.replace("\\", "/")).name, source.text))
+                file_name = Path(name.value.replace("\\", "/")).name
+                found.append(Document(file_name, source.text, project_path(path, self.project)))
                 self._context_bytes += byte_size(source.text) if is_new else 0
             if self._context_bytes > INPUT_BYTES:
                 message = f"the context files pass the limit of {INPUT_BYTES // MIB} MiB together"

@@ -44,6 +44,7 @@ def result_json(state: State, standing: RunStatus, run_dir: str) -> Json:
             }
             for vote in votes.dissent
         ],
+        "sources": [{"id": s.id, "path": s.path, "sha256": s.sha256} for s in state.sources()],
         "missing": state.missing_ids(),
         "caveats": {
             "skipped": [{"round": step, "reason": reason} for step, reason in caveats.skipped(state).items()],

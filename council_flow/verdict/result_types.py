@@ -57,6 +57,12 @@ class Dissent(TypedDict):
     left_out: bool
 
 
+class Source(TypedDict):
+    id: str
+    path: str
+    sha256: str
+
+
 class Caveats(TypedDict):
     skipped: list[dict[str, str]]
     spoiled: list[dict[str, str]]
