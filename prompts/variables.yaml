@@ -56,6 +56,7 @@ round:
   ballot: The name of its kind of ballot, or none.
   must_cite: Whether the reply must cite another seat.
   anonymous: Whether messages appear under labels.
+  unsigned: Whether the reply must not be signed, because this round or a later one is anonymous.
   own:
   - The label of a visible message that the reader wrote.
   others:

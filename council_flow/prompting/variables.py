@@ -9,7 +9,7 @@ from typing import Any
 
 from council_flow.plan.discussion import Discussion, has_placeholder
 from council_flow.plan.records import Step, Turn
-from council_flow.prompting.anonymise import labels_for, relabelled, rotated
+from council_flow.prompting.anonymise import Names, labels_for, relabelled, rotated, unsigned_steps
 from council_flow.records.messages import Message
 from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Document
@@ -52,6 +52,8 @@ class Variables:
         self._fence = cache(fence)
         # A step's labels change only when a step is skipped.
         self._labels = lru_cache(8)(lambda step, _skipped: labels_for(discussion, step))
+        self._unsigned = unsigned_steps(plan)
+        self._masked = cache(Names(plan).masked) if self._unsigned else str
         self._legends: dict[tuple[str, ...], str] = {}
         asked = [fence("original-ask", plan.original_ask)] if plan.original_ask else []
         self._fixed: Json = {
@@ -123,15 +125,19 @@ class Variables:
         label, ballot = labels.get(message.id), step.kind.label(message.answer)
         if labels and step.kind.reviews:
             ballot = {name: relabelled(value, labels) for name, value in ballot.items()}
+        text = self._masked(message.text) if label else message.text
+        if label:
+            chosen = message.answer.choice
+            ballot = {name: v if v == chosen else self._masked(v) for name, v in ballot.items()}
         author = "" if label else self._plan.seat[message.persona].name
         name = {"label": label} if label else {"id": message.id}
         return {
             "label": label or message.id,
             "author": author,
             "own": reader.step.by_seats and message.persona == reader.persona,
-            "text": message.text,
+            "text": text,
             "choice": message.answer.choice,
-            "block": self._fence("message", message.text, **name, author=author, **ballot),
+            "block": self._fence("message", text, **name, author=author, **ballot),
         }
 
     def _for_seat(self, turn: Turn, groups: Groups, labels: Mapping[str, str]) -> tuple[Json, ReplySpec]:
@@ -168,6 +174,7 @@ class Variables:
                 "ballot": round_.ballot,
                 "must_cite": round_.must_cite,
                 "anonymous": round_.anonymous,
+                "unsigned": step.id in self._unsigned,
                 "own": [label for label, message in shown.items() if message.persona == persona.id],
                 "others": others,
                 "candidates": list(reply.candidates),

@@ -1,4 +1,4 @@
-"""Unpacking a reply: dropping its reasoning, finding its JSON object, and reading plain fields."""
+"""Finding the JSON object in a reply, and reading its plain fields."""
 
 import json
 import re
@@ -6,22 +6,16 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from council_flow.records.replies import Unreadable
+from council_flow.replies import json_slips
 from council_flow.text import SURROGATE
 
 Fields = dict[str, Any]
 
-_THINKING = re.compile(r"(?:\s*+<(think|thinking)>.*?(?:</\1>|\Z))*+", re.DOTALL | re.IGNORECASE)
-_OPENING = re.compile(r'\{\s*"')
+_OPENING = re.compile(r"""\{\s*+(?:(?P<proper>")|['“]|//|\w++\s*+:)""")
 _FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)
 _FALSE_STARTS = 20
 """Each one can cost a pass over the whole reply."""
 _SHOWN = 80
-
-
-def answer_text(raw: str) -> str:
-    """A reply without its leading reasoning. A think block that never closes leaves nothing."""
-    thinking = _THINKING.match(raw)
-    return raw[thinking.end() if thinking else 0 :].strip()
 
 
 def field_key(name: str) -> str:
@@ -46,21 +40,27 @@ _DECODER = json.JSONDecoder(
 def find_object(text: str, wanted: Collection[str]) -> tuple[Fields, str]:
     """The one JSON object with a wanted field, and the prose around it. Its keys are `field_key`s."""
     found: list[tuple[Fields, int, int]] = []
+    # An object whose first key has no double quotes may be a piece of code, so any other comes first.
+    doubtful: list[tuple[Fields, int, int]] = []
     errors: list[str] = []
-    position = 0
+    position = slips = 0
     while len(errors) < _FALSE_STARTS and (opening := _OPENING.search(text, position)):
-        try:
-            fields, position = _DECODER.raw_decode(text, opening.start())
-        except json.JSONDecodeError as error:
-            errors.append(
-                f"{error.msg.removesuffix(' at').lower()} at line {error.lineno}, column {error.colno}"
-            )
-            position = max(error.pos, opening.end())
-        except RecursionError:
-            raise Unreadable("the JSON is nested too deeply") from None
-        else:
-            if any(name in fields for name in wanted):
-                found.append((fields, opening.start(), position))
+        start, position = opening.span()
+        fields: Fields = {}
+        if opening["proper"]:
+            try:
+                fields, position = _DECODER.raw_decode(text, start)
+            except json.JSONDecodeError as error:
+                problem = error.msg.removesuffix(" at").lower()
+                errors.append(f"{problem} at line {error.lineno}, column {error.colno}")
+                position = max(error.pos, position)
+            except RecursionError:
+                raise Unreadable("the JSON is nested too deeply") from None
+        if not fields and (slips := slips + 1) <= _FALSE_STARTS:
+            fields, position = json_slips.read_object(text, start, _fields) or ({}, position)
+        if any(name in fields for name in wanted):
+            (found if opening["proper"] else doubtful).append((fields, start, position))
+    found = found or doubtful
     if not found or len(errors) == _FALSE_STARTS:
         missing = f"the reply holds no JSON object with the fields {listed(wanted)}"
         raise Unreadable(f"the JSON is not valid: {errors[0]}" if errors else missing)

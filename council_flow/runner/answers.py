@@ -11,7 +11,7 @@ from council_flow.journal.state import State
 from council_flow.prompting.render import Prompt
 from council_flow.records.messages import Answer, Message
 from council_flow.records.replies import ReplyContext
-from council_flow.replies.fields import answer_text
+from council_flow.replies.packaging import answer_text, own_words
 from council_flow.report.files import write_checkpoint
 from council_flow.runner.schedule import next_derived_event
 from council_flow.text import SURROGATE
@@ -35,7 +35,14 @@ def reading(state: State, prompt: Prompt) -> ReplyContext:
 
 def read(state: State, prompt: Prompt, text: str) -> Answer:
     """Read a model's reply to the prompt. Raises `Unreadable`."""
-    return prompt.turn.step.kind.read(prompt.reply, answer_text(text), reading(state, prompt))
+    turn, text, context = prompt.turn, answer_text(text), reading(state, prompt)
+    if not turn.step.by_seats:
+        return turn.step.kind.read(prompt.reply, text, context)
+    name = state.plan.seat[turn.persona].name
+    answer = turn.step.kind.read(prompt.reply, own_words(text, name), context)
+    # A ballot may have the same packaging inside its `text`.
+    inner = own_words(answer.text, name) if turn.step.kind.structured else ""
+    return replace(answer, text=inner or answer.text)
 
 
 def message_of(prompt: Prompt, answer: Answer, attempt: Attempt | None = None) -> Message:

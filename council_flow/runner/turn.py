@@ -21,7 +21,7 @@ from council_flow.providers.base import Provider, Recoverable, Reply, Request
 from council_flow.records.replies import Unreadable
 from council_flow.records.usage import Failure
 from council_flow.replies import kind_named
-from council_flow.replies.fields import answer_text
+from council_flow.replies.packaging import answer_text
 from council_flow.runner import answers
 from council_flow.runner.observer import Observer
 from council_flow.runner.pool import Pool

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec, Unreadable
 from council_flow.replies import kind_named
-from council_flow.replies.fields import answer_text
 from council_flow.replies.outcome import Poll
+from council_flow.replies.packaging import answer_text
 from tests.verdict.material import OPTIONS, SEEN, message, read
 
 VOTE = ReplySpec("vote", OPTIONS)

@@ -1,0 +1,122 @@
+"""Reading JSON that has a model's usual slips, such as a trailing comma or a bare quotation mark.
+
+json-repair makes something of any input, and on the way it may close a cut-off reply, drop words or round a
+number. So it is shown only the object's outline, and its reading counts only if it accounts for all of that.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+LONGEST_OUTLINE = 20_000
+"""Characters, not counting well-formed strings. It bounds the time that hostile input can take."""
+
+# Each well-formed string, escape and number becomes a six-digit key, so any digits in an outline are keys.
+_FIRST_KEY = 100_000
+_KEY = re.compile(r"[0-9]{6}")
+_PIECE = re.compile(
+    r'(?<=[{\[,:\s])"(?P<string>(?:[^"\\]|\\.)++)"(?=\s*+[,:}\]"/#])'
+    r"|(?P<exact>(?:\\u[0-9a-fA-F]{4})++|\\.|-?[0-9][0-9.]*+(?:[eE][-+]?[0-9]++)?)|[{}]",
+    re.DOTALL,
+)
+_ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", re.DOTALL)
+_ESCAPED = "\"\\/bfnrt'"
+_QUOTES = "\"'“”"
+_BETWEEN_VALUES = re.compile(rf"(?:[\s,:{_QUOTES}]|//[^\n]*+|#[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
+_OPEN_STRING = re.compile(rf"[:\[]\s*+[{_QUOTES}][\s,:\]}}]*+\Z")
+
+MakeObject = Callable[[list[tuple[str, Any]]], Any]
+
+
+def read_object(text: str, start: int, make_object: MakeObject) -> tuple[Any, int] | None:
+    """The object that opens at `start` and where it ends, or `None` if reading it would take a guess.
+
+    Numbers come back as they were written, as text.
+    """
+    if not (found := _outline(text, start)):
+        return None
+    from json_repair import loads
+
+    outline, hidden, end = found
+
+    def restored(value: Any) -> Any:
+        if isinstance(value, dict):
+            return make_object([(restored(name), restored(item)) for name, item in value.items()])
+        if isinstance(value, list):
+            return [restored(item) for item in value]
+        if value is None or isinstance(value, bool):
+            return value
+        return _unescaped(_KEY.sub(lambda key: hidden[int(key[0]) - _FIRST_KEY], str(value)))
+
+    try:
+        value = loads(outline, skip_json_loads=True)
+        return (restored(value), end) if isinstance(value, dict) and _accounts_for(value, outline) else None
+    except (ValueError, IndexError, RecursionError):
+        return None
+
+
+def _outline(text: str, start: int) -> tuple[str, list[str], int] | None:
+    """The object with keys in place of its exact parts, those parts, and its end. `None` if it never ends."""
+    outline, depth, position = "", 0, start
+    hidden: list[str] = []
+    for piece in _PIECE.finditer(text, start):
+        outline += text[position : piece.start()]
+        position = piece.end()
+        if len(outline) > LONGEST_OUTLINE:
+            break
+        if part := piece["string"] or piece["exact"]:
+            key = str(_FIRST_KEY + len(hidden))
+            outline += f'"{key}"' if piece["string"] else key
+            hidden.append(part)
+        else:
+            outline += piece[0]
+            depth += 1 if piece[0] == "{" else -1
+            if not depth:
+                return outline, hidden, position
+    return None
+
+
+def _accounts_for(value: Any, outline: str) -> bool:
+    """Whether the outline is the value's own parts, in order, with only punctuation and comments between."""
+    position = 0
+    for part in filter(None, _parts(value)):
+        spellings = {"true": "[Tt]rue", "false": "[Ff]alse", "null": "null|None"}
+        if part in spellings:
+            found = re.compile(spellings[part]).search(outline, position)
+            start, end = found.span() if found else (-1, -1)
+        else:
+            start = outline.find(part, position)
+            end = start + len(part)
+        if start < 0 or not _BETWEEN_VALUES.fullmatch(outline, position, start):
+            return False
+        is_text = part not in ("{", "}", "[", "]")
+        unclosed = is_text and outline[start - 1] in _QUOTES and outline[end : end + 1] not in _QUOTES
+        if unclosed or part.count('"') % 2:
+            return False
+        position = end
+    cut_off = outline.count('"') % 2 or _OPEN_STRING.search(outline)
+    return position == len(outline) and not cut_off
+
+
+def _parts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from ("{", *(part for pair in value.items() for each in pair for part in _parts(each)), "}")
+    elif isinstance(value, list):
+        yield from ("[", *(part for each in value for part in _parts(each)), "]")
+    else:
+        yield value if isinstance(value, str) else json.dumps(value)
+
+
+def _unescaped(text: str) -> str:
+    """Decode a string's escapes. Where one is not JSON's, as in a path or a formula, `\\temp` is a word."""
+    careless = any(found[1] and found[1] not in _ESCAPED for found in _ESCAPE.finditer(text))
+
+    def decoded(found: re.Match[str]) -> str:
+        letter = found[1] or ""
+        starts_word = careless and letter.isalpha() and text[found.end() : found.end() + 1].islower()
+        if letter not in _ESCAPED or starts_word:
+            return found[0]
+        return letter if letter == "'" else str(json.loads(f'"{found[0]}"'))
+
+    return _ESCAPE.sub(decoded, text)

@@ -1,0 +1,87 @@
+"""Removing what a model puts around its answer: its reasoning, an echoed wrapper, and its own name."""
+
+import re
+
+# The marks around reasoning, as patterns. Servers that do not parse a model's format pass them on as text.
+_REASONING = {
+    **{f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning", "seed:think")},
+    r"\[THINK\]": r"\[/THINK\]",
+    "◁think▷": "◁/think▷",
+    r"<\|begin_of_thought\|>": r"<\|end_of_thought\|>",
+    r"<\|START_THINKING\|>": r"<\|END_THINKING\|>",
+    r"<\|channel>thought": r"<channel\|>",
+    r"(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>": (
+        r"(?:<\|end\|>\s?)?(?:<\|start\|>assistant)?<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>"
+    ),
+}
+_OPENINGS = {re.compile(rf"\s*+{o}(?! (?:tag|block)s?\b)", re.I): c for o, c in _REASONING.items()}
+_ANY_OPENING, _ANY_CLOSING = "|".join(_REASONING), "|".join(_REASONING.values())
+_QUOTED = r'```.*?```|`[^`\n]*+`|(?<!\\)"(?:[^"\\\n]|\\.)*+"'
+_ANSWER = re.compile(
+    r"<(answer|response)>(.*)</\1>|<\|begin_of_solution\|>(.*)<\|end_of_solution\|>"
+    r"|<\|START_RESPONSE\|>(.*)<\|END_RESPONSE\|>|(.*)<\|return\|>",
+    re.DOTALL,
+)
+_WRAPPER_OPENS = re.compile(r"<message(?:-\d+)?(?:>\n| (?:id|label|author)=(?:\"[^\"\n]*+\"|[^>\"\n])*+>)")
+_WRAPPER_CLOSES = re.compile(r"</message(?:-\d+)?>")
+
+
+def answer_text(raw: str) -> str:
+    """A reply without the reasoning before its answer. Reasoning that never ends leaves nothing."""
+    start = 0
+    while (end := _end_of_block(raw, start)) is not None:
+        start = end
+    start = start or _end_of_unopened_block(raw)
+    answer = raw[start:].strip()
+    marked = _ANSWER.fullmatch(answer) if start else None
+    return marked[marked.lastindex or 0].strip() if marked else answer
+
+
+def _end_of_block(raw: str, start: int) -> int | None:
+    """Where the reasoning that opens at `start` ends, if any opens there."""
+    for opening, closing in _OPENINGS.items():
+        if opened := opening.match(raw, start):
+            # Reasoning about these marks quotes them, and a quoted one does not end it.
+            marks = re.compile(rf"(?<![`\"']){closing}|{closing}(?![`\"'])|{closing}(?=```)", re.I)
+            closed = marks.search(raw, opened.end())
+            return closed.end() if closed else len(raw)
+    return None
+
+
+def _end_of_unopened_block(raw: str) -> int:
+    """Where the reasoning ends when the chat template opened it, so that the reply holds only its end."""
+    if not re.search(_ANY_CLOSING, raw, re.I):
+        return 0
+    opened = False
+    marks = rf"{_QUOTED}|(?P<opening>{_ANY_OPENING})|(?P<closing>{_ANY_CLOSING})"
+    for found in re.finditer(marks, raw, re.I | re.DOTALL):
+        if found["opening"]:
+            opened = True
+        elif found["closing"]:
+            if not opened and not _is_a_word(raw, *found.span()):
+                return found.end()
+            opened = False
+    return 0
+
+
+def _is_a_word(text: str, start: int, end: int) -> bool:
+    """Whether a mark stands in a sentence that talks about it."""
+    before, after = text[max(start - 2, 0) : start], text[end : end + 2]
+    if re.match(r"[,.;:)'’”]| [a-z]", after) and re.search(r"(?:^|[\s('‘“/])\Z", before):
+        return True
+    return bool(re.fullmatch(r"[^.!?}\s] ", before)) and "{" not in after
+
+
+def own_words(text: str, name: str) -> str:
+    """A seat's text without a copy of the prompt's message wrapper, or its own name as a label."""
+    opening, closing = _WRAPPER_OPENS.match(text), _WRAPPER_CLOSES.search(text)
+    start = opening.end() if opening else 0
+    alone = "<message" not in text and "\n</message" in text
+    # A wrapper that closes before the end is a quotation of another message.
+    if not closing:
+        text = text[start:].strip()
+    elif closing.end() == len(text) and (opening or alone):
+        text = text[start : closing.start()].strip()
+    named = rf"(?:#+ )?(?P<bold>\*\*|__|)\[?(?:the )?{re.escape(name)}\]?(?: \(M\d+\))?"
+    label = re.match(rf"{named}(?::(?P=bold)(?=\s)|(?P=bold):(?=\s)|(?P=bold) *\n)", text, re.I)
+    return text[label.end() :].strip() if label else text
