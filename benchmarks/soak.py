@@ -29,7 +29,7 @@ from click.testing import CliRunner
 from benchmarks.soak_server import FAULTS, TIMEOUT, digest, price_of, serve
 from council_flow.cli.main import cli
 from council_flow.cli.main import main as council
-from council_flow.runner import retry
+from council_flow.runner import pacer, retry
 
 PATIENCE = 120
 """Seconds after which a command counts as hung."""
@@ -241,7 +241,7 @@ def main():
     folder, began = Path(tempfile.mkdtemp(prefix="soak-")), time.monotonic()
     os.environ.clear()
     os.environ["HOME"] = str(folder)
-    retry.FIRST_WAIT = 0.01
+    retry.FIRST_WAIT, pacer.SLOWEST = 0.01, 1000
     server = fork(lambda: serve(folder, options.seed))
     try:
         while not (folder / "url").exists():

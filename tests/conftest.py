@@ -1,3 +1,4 @@
+import asyncio
 import os
 import re
 
@@ -26,6 +27,34 @@ def project(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+class SkippingClock:
+    """Time that passes only when someone waits for a model, and then at once."""
+
+    def __init__(self):
+        self.seconds = 0.0
+        self.waits = []
+
+    def now(self):
+        self.seconds += 1e-6
+        return self.seconds
+
+    async def sleep(self, seconds):
+        self.waits.append(seconds)
+        end = self.seconds + seconds
+        await asyncio.sleep(0)
+        self.seconds = max(self.seconds, end)
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """No test in this process really waits for a model, or inherits another test's pace."""
+    from council_flow.runner import pacer
+
+    monkeypatch.setattr(pacer, "clock", SkippingClock())
+    monkeypatch.setattr(pacer, "_pacers", {})
+    return pacer.clock
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """What to do next about one turn, as a pure function of its calls so far."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,11 +10,17 @@ from council_flow.records.usage import Failure
 
 ATTEMPTS = 3
 """Failed calls to one model before the next fallback gets the turn."""
-RATE_LIMITED_ATTEMPTS = 5
-"""The same while it only says to slow down, which costs nothing."""
+BILLED_REFUSALS = 5
+"""The same for refusals that may have been charged for. Any others use up no attempt."""
+PATIENCE = 180.0
+"""The seconds that a turn waits, in all, for a model that refuses it."""
 FIRST_WAIT = 1.0
+LONGEST_BACKOFF = 15.0
 LONGEST_WAIT = 120.0
 """A provider that asks for a longer wait, in seconds, is passed over."""
+_TAKEN_AT_ITS_WORD = 3
+"""After this many refusals of one turn, the wait grows past what the provider asks for."""
+_OVERLOADED = re.compile(r"HTTP (?:503|529)\b|overloaded", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -83,10 +90,26 @@ def _on_model(
     failure = failures[-1]
     if (halt and not _renegotiated(failure)) or not _may_succeed(failures, fixed_limit):
         return GiveUp(f"{failure.message} ({failure.help})" if failure.help else failure.message)
-    backoff = 0.0 if failure.kind == "truncated" else FIRST_WAIT * 2 ** (len(failures) - 1)
-    return Send(
-        fallback_index, repair, longer, backoff if failure.retry_after is None else failure.retry_after
-    )
+    return Send(fallback_index, repair, longer, _wait_after(failures))
+
+
+def is_refusal(failure: Failure) -> bool:
+    """Whether the model turned a call away for now, because of a rate limit or because it is overloaded."""
+    overloaded = failure.kind == "server" and not failure.billed and bool(_OVERLOADED.search(failure.message))
+    return failure.retry and (failure.kind == "rate-limit" or overloaded)
+
+
+def backoff(failures: int) -> float:
+    """The seconds to wait after that many failures in a row."""
+    return min(FIRST_WAIT * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF) if failures > 0 else 0.0
+
+
+def _wait_after(failures: Sequence[Failure]) -> float:
+    failure = failures[-1]
+    alike = sum(is_refusal(earlier) == is_refusal(failure) for earlier in failures)
+    if failure.retry_after is not None:
+        return max(failure.retry_after, backoff(alike - _TAKEN_AT_ITS_WORD))
+    return 0.0 if failure.kind == "truncated" else backoff(alike)
 
 
 def _renegotiated(failure: Failure) -> bool:
@@ -99,10 +122,11 @@ def _renegotiated(failure: Failure) -> bool:
 
 def _may_succeed(failures: Sequence[Failure], fixed_limit: bool) -> bool:
     failure = failures[-1]
-    faults = sum(earlier.kind != "rate-limit" for earlier in failures)
+    refusals = [index for index, earlier in enumerate(failures) if is_refusal(earlier)]
     if (
-        faults >= ATTEMPTS
-        or len(failures) >= RATE_LIMITED_ATTEMPTS
+        len(failures) - len(refusals) >= ATTEMPTS
+        or sum(failures[index].billed for index in refusals) >= BILLED_REFUSALS
+        or sum(_wait_after(failures[: index + 1]) for index in refusals[:-1]) >= PATIENCE
         or (failure.retry_after or 0) > LONGEST_WAIT
     ):
         return False

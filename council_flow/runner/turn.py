@@ -22,7 +22,7 @@ from council_flow.records.replies import Unreadable
 from council_flow.records.usage import Failure
 from council_flow.replies import kind_named
 from council_flow.replies.packaging import answer_text
-from council_flow.runner import answers
+from council_flow.runner import answers, pacer
 from council_flow.runner.observer import Observer
 from council_flow.runner.pool import Pool
 from council_flow.runner.prompt_cache import Breakpoints, Warming
@@ -108,11 +108,12 @@ class TurnTaker:
         if action.wait:
             seconds = action.wait * random.uniform(1.0, 1.25)
             self._observer.notice(f"  {prompt.turn.id}: trying again in {seconds:.1f} s")
-            await asyncio.sleep(seconds)
+            await pacer.clock.sleep(seconds)
         prompt = self._breakpoints.arranged(prompt, repair=bool(action.repair))
         answering = await self._warming.wait(prompt)
         try:
             async with self._pool.slot(model):
+                sent = await pacer.pacer_for(model).wait()
                 limit, reserved = await self._make_room(prompt)
                 # Nothing is awaited from here until the reservation is in the journal.
                 request, attempt = self._request(prompt, action.fallback_index, limit, first.key)
@@ -130,6 +131,8 @@ class TurnTaker:
                 )
                 self._journal.append(start)
                 await self._call(provider, request, attempt, answering)
+                end = self._state.calls[attempt.id].end
+                pacer.pacer_for(model).heard(sent, end.failure if end else None, self._observer.notice)
         finally:
             answering()
 

@@ -4,13 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from council_flow.runner import retry
 from tests.runner.councils import TOPIC, validate
-
-
-@pytest.fixture(autouse=True)
-def short_backoff(monkeypatch):
-    monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)
 
 
 @pytest.fixture

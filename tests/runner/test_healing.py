@@ -1,12 +1,10 @@
 """Retries, fallbacks, quorum, timeouts and windows."""
 
-import asyncio
 import threading
 from pathlib import Path
 
 import pytest
 
-from council_flow.runner import retry
 from tests.runner.councils import events, faults, turn_of, turns, write_spec
 from tests.support.server import Response
 
@@ -16,12 +14,9 @@ EVERY_TURN = ["one.a", "one.b", "one.c", "two.a", "two.b", "two.c", "z"]
 
 
 @pytest.fixture
-def waits(monkeypatch):
+def waits(clock):
     """The pauses between attempts, recorded and not slept."""
-    asked, sleep = [], asyncio.sleep
-    monkeypatch.setattr(retry, "FIRST_WAIT", 1.0)
-    monkeypatch.setattr(asyncio, "sleep", lambda seconds: (seconds and asked.append(seconds), sleep(0))[1])
-    return asked
+    return clock.waits
 
 
 def test_only_the_failed_seat_is_repeated_with_backoff_and_jitter(server, start, waits):
@@ -35,6 +30,7 @@ def test_only_the_failed_seat_is_repeated_with_backoff_and_jitter(server, start,
 def test_retry_after_is_honoured_and_a_rate_limit_gets_more_attempts(server, start, waits):
     faults(server, one_a=[Response(status=429, headers={"Retry-After": "40"})] * 4)
     assert start(write_spec()).status == "complete"
+    waits = [wait for wait in waits if wait > 2]  # The short ones space out the calls that follow.
     assert len(waits) == 4 and all(40 <= wait <= 50 for wait in waits)
 
 
@@ -42,7 +38,6 @@ def test_retry_after_is_honoured_and_a_rate_limit_gets_more_attempts(server, sta
     ("fault", "attempts"),
     [
         (BROKEN, 3),
-        (Response(status=429), 5),
         (Response(status=429, headers={"Retry-After": "3600"}), 1),
         (Response(status=504), 2),
         (Response(status=400), 1),
