@@ -4,7 +4,6 @@ import atexit
 import gc
 import io
 import json
-import sys
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -13,6 +12,7 @@ import click
 
 from council_flow.api.signals import interrupt_on_stop_signals
 from council_flow.cli.output import emit_json, say
+from council_flow.cli.streams import guarded_streams
 from council_flow.errors import CouncilError, SpecError
 
 INTERRUPTED = 130
@@ -75,8 +75,11 @@ class _Council(click.Group):
             ctx.exit(error.exit_code)
         except click.UsageError as error:
             if error.ctx and error.message.startswith("Got unexpected extra argument"):
-                error.ctx.fail(error.message + _extra_argument_help(error.ctx.command))
-            raise
+                error = click.UsageError(error.message + _extra_argument_help(error.ctx.command), error.ctx)
+            # It may repeat an argument, which is text like any other.
+            error.show(shown := io.StringIO())
+            say(shown.getvalue().removesuffix("\n"))
+            ctx.exit(error.exit_code)
         except (KeyboardInterrupt, click.Abort):
             ctx.exit(INTERRUPTED)
 
@@ -105,8 +108,6 @@ def main() -> None:
     # once more on the way out, would take a quarter of a run's CPU time.
     gc.set_threshold(50_000, 3, 3)
     atexit.register(gc.freeze)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
     interrupt_on_stop_signals()
-    cli(prog_name="council")
+    with guarded_streams():
+        cli(prog_name="council")

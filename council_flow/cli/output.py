@@ -1,22 +1,73 @@
-"""Results go to standard output and the rest to standard error. The terminal never obeys the text."""
+"""Results go to standard output and the rest to standard error. No terminal or CI log obeys the text."""
 
 import contextlib
 import json
+import os
+import re
+import stat
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import IO, Any, Literal
 
 import click
 
 from council_flow.text import printable
 
+_UNSEEN = "\u00ad\u034f\u200b-\u200f\u2060-\u2064\ufeff"
+"""Characters that the runner's comparison of strings may pass over."""
+
+
+def in_github_actions() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def defused(text: str, stream: IO[str], form: Literal["text", "json", "html"] = "text") -> str:
+    """Text in which GitHub Actions finds no workflow command, if the stream may lead to its log.
+
+    It obeys `::` at the start of a line, and `##[` anywhere. Each gets an escape of the text's own form, so
+    JSON, HTML and Markdown prose read as they did.
+    """
+    if not in_github_actions() or _is_file(stream):
+        return text
+    colon, bracket = {"text": ("\\:", "\\["), "json": (":", "\\u005b"), "html": ("&#58;", "&#91;")}[form]
+    gap = f"[{_UNSEEN}]*+"
+    text = re.sub(rf"(?m)^((?:[^\S\n]|[{_UNSEEN}])*+):(?={gap}:)", lambda found: found[1] + colon, text)
+    return re.sub(rf"(#{gap}#{gap})\[", lambda found: found[1] + bracket, text)
+
+
+def _is_file(stream: IO[str]) -> bool:
+    try:
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    except (OSError, ValueError, AttributeError):
+        return False
+
 
 def emit(text: str) -> None:
-    click.echo(printable(text).removesuffix("\n"))
+    """Print a result, which may be prose or a JSON document."""
+    text = printable(text).removesuffix("\n")
+    click.echo(defused(text, sys.stdout, "json" if in_github_actions() and _is_json(text) else "text"))
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def emit_json(data: Any) -> None:
-    click.echo(json.dumps(data, indent=2))
+    click.echo(defused(json.dumps(data, indent=2), sys.stdout, "json"))
+
+
+def emit_page(html: str) -> None:
+    """Print an HTML page, in the UTF-8 that it declares, whatever the locale says."""
+    click.echo(defused(html, sys.stdout, "html").encode(), nl=False)
+
+
+def emit_workflow_commands(text: str) -> None:
+    """Print lines that GitHub Actions is meant to obey. The caller has escaped all outside text in them."""
+    click.echo(printable(text).removesuffix("\n"))
 
 
 def emit_either(as_json: bool, document: Mapping[str, Any], text: str) -> None:
@@ -30,7 +81,7 @@ def emit_either(as_json: bool, document: Mapping[str, Any], text: str) -> None:
 def say(text: str) -> None:
     """Print to standard error. A closed pipe or a full log must not end a run that is being paid for."""
     with contextlib.suppress(OSError):
-        click.echo(printable(text), err=True)
+        click.echo(defused(printable(text), sys.stderr), err=True)
 
 
 def interactive() -> bool:

@@ -9,7 +9,7 @@ import click
 
 from council_flow.api.project import KINDS, Kind, Project, builtin_names
 from council_flow.cli.options import cwd_option, json_option
-from council_flow.cli.output import emit_either, say, table
+from council_flow.cli.output import emit_either, emit_workflow_commands, say, table
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import UsageError
 from council_flow.text import count
@@ -87,7 +87,10 @@ def validate(specs: tuple[str, ...], strict: bool, github: bool, as_json: bool, 
     totals = f"{count(checked.errors, 'error')}, {count(checked.warnings, 'warning')}"
     summary = f"Checked {count(checked.files, 'file')}: {totals if found else 'no problems'}."
     report = "\n\n".join([*map(str, found), summary])
-    emit_either(as_json, checked.document(), _for_github(report, found) if github and found else report)
+    if github and found and not as_json:
+        emit_workflow_commands(_for_github(report, found))
+    else:
+        emit_either(as_json, checked.document(), report)
     if not checked.valid:
         raise click.exceptions.Exit(UsageError.exit_code)
 

@@ -8,7 +8,7 @@ import click
 
 from council_flow.api.result import Result
 from council_flow.cli import options as o
-from council_flow.cli.output import emit, emit_json
+from council_flow.cli.output import emit, emit_json, emit_page
 from council_flow.errors import UsageError
 from council_flow.text import count, dollars
 
@@ -74,7 +74,7 @@ def render(
     run = which.open(path, read_only=True)
     text = run.render(to=form or "md")
     if form == "html":
-        click.echo(text.encode(), nl=False)  # The page says that it is UTF-8, whatever the locale says.
+        emit_page(text)
     elif form or not sys.stdout.isatty():
         emit(text)
     else:

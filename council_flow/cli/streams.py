@@ -1,0 +1,61 @@
+"""Standard output and error that cannot crash the command or change a gate's exit code."""
+
+import errno
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from council_flow.cli.output import in_github_actions, say
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+
+class _Sink(io.FileIO):
+    """A pipe or file that remembers its first failure, and discards whatever comes after."""
+
+    failure: OSError | None = None
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        if not self.failure:
+            try:
+                return super().write(data)
+            except OSError as error:
+                self.failure = error
+        return memoryview(data).nbytes
+
+    def isatty(self) -> bool:
+        return False
+
+
+def _guard(name: str) -> _Sink | None:
+    """Put a sink behind `sys.stdout` or `sys.stderr`, unless a person is watching it on a terminal."""
+    stream: Any = getattr(sys, name)
+    if not isinstance(stream, io.TextIOWrapper):
+        return None
+    stream.reconfigure(errors="backslashreplace")
+    # A job's log is no screen, even where a container gives the job a terminal.
+    if stream is not getattr(sys, f"__{name}__") or (stream.isatty() and not in_github_actions()):
+        return None
+    sink = _Sink(stream.fileno(), "w", closefd=False)
+    guarded = io.TextIOWrapper(io.BufferedWriter(sink), stream.encoding, stream.errors, line_buffering=True)
+    setattr(sys, name, guarded)
+    return sink
+
+
+@contextmanager
+def guarded_streams() -> Iterator[None]:
+    """Run a command to its end whatever becomes of its output. Lost results turn only exit 0 into 1."""
+    results, _ = _guard("stdout"), _guard("stderr")
+    try:
+        yield
+    except SystemExit as ending:
+        if results and not sys.stdout.closed:
+            sys.stdout.flush()
+        if not (results and results.failure):
+            raise
+        if results.failure.errno != errno.EPIPE:  # A reader such as `head` leaves on purpose.
+            say(f"error: cannot write to standard output: {results.failure.strerror}; send it somewhere else")
+        sys.exit(ending.code or 1)
