@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -59,6 +60,20 @@ def try_lock(file: IO[bytes], *, shared: bool = False) -> bool:
     except (BlockingIOError, PermissionError):
         return False
     return True
+
+
+@contextlib.contextmanager
+def locking_directory(path: Path) -> Iterator[bool]:
+    """Lock a directory during the block, where that works. Gives false if someone else has locked it."""
+    free = True
+    with contextlib.ExitStack() as stack:
+        if sys.platform != "win32":  # There, a lock file that is held cannot be deleted.
+            try:
+                stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:  # A network file system may lock only files.
+                free = not isinstance(error, BlockingIOError)
+        yield free
 
 
 def hold(file: IO[bytes]) -> None:

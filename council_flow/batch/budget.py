@@ -94,6 +94,8 @@ class Ledger:
         self.spent = spent
         self.exhausted = False
         """Set once a council could not go on with all that was left."""
+        self.closed = False
+        """Set once the batch must start no other council."""
         self._cap = Amount.cap(budget)
         self._held: dict[int, Amount] = {}
         self._waiting: set[int] = set()
@@ -101,7 +103,7 @@ class Ledger:
 
     def admits(self, whole: Amount) -> bool:
         """Whether a case that needs this much may start. Once the cap has stopped one, it has to fit."""
-        return not self.exhausted or (self._cap - self.spent).covers(whole)
+        return not self.closed and (not self.exhausted or (self._cap - self.spent).covers(whole))
 
     async def allot(self, place: int, need: Amount, whole: Amount) -> Allotment | None:
         """Wait for `need`, or for all that is left. The earliest `place` goes first, so cases end whole.

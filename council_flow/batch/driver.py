@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from council_flow.batch.budget import Amount, Ledger, Say, grant, may_spend, reclaim, take_back
 from council_flow.batch.cases import Case
-from council_flow.batch.folder import state_of
+from council_flow.batch.mending import prepared, try_to_run
 from council_flow.batch.preflight import Job, Work, at_rest
 from council_flow.cost.estimate import remaining
-from council_flow.errors import UsageError
+from council_flow.errors import StorageError, UsageError
 from council_flow.files import storing
 from council_flow.journal import events as ev
 from council_flow.journal.log import create_journal
@@ -20,17 +21,24 @@ from council_flow.journal.status import RunStatus
 from council_flow.model_ids import HOST
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Budget, Model
+from council_flow.records.usage import Failure
 from council_flow.runner.loop import advance
 from council_flow.runner.observer import Observer
 from council_flow.runner.options import SpendOptions
+from council_flow.runner.pacer import pacer_for
 from council_flow.runner.pool import Pool
+from council_flow.runner.retry import LONGEST_WAIT, is_refusal
 from council_flow.runner.schedule import run_status
-from council_flow.runner.start import prepare
 
 Engine = Callable[[Path], Awaitable[State]]
 """Takes a run as far as its journal allows."""
 
 _LEAST_TOP_UP = Amount(0.001, 1)
+_UNKNOWN_MODEL = re.compile(
+    r"HTTP 404\b|\b(?:unknown|invalid|no such|not a valid) model\b"
+    r"|\bmodel\b.{0,100}\b(?:not found|does not exist|decommissioned|retired)",
+    re.IGNORECASE,
+)
 
 
 class Watcher(Protocol):
@@ -55,6 +63,9 @@ class Driver:
         """The ids of the cases that have not yet gone as far as they can."""
         self.capped = False
         """Whether it was the cap that left them so, and not an interruption."""
+        self.stopped: str | None = None
+        """The failure that stopped the batch, because it would have struck every case."""
+        self._disk_error: StorageError | None = None
 
     async def run(self, engine: Engine, watcher: Watcher, jobs: int) -> None:
         folder, queue = self._work.folder, iter(self._cases)
@@ -65,7 +76,9 @@ class Driver:
                     lanes.create_task(self._lane(queue, engine, watcher))
         except ExceptionGroup as failed:
             raise failed.exceptions[0] from None
-        self.capped = bool(self.pending)
+        if self._disk_error:
+            raise self._disk_error
+        self.capped = bool(self.pending) and not self.stopped
 
     async def _lane(self, queue: Iterator[tuple[Case, Amount]], engine: Engine, watcher: Watcher) -> None:
         for case, whole in queue:
@@ -76,7 +89,7 @@ class Driver:
                 watcher.ended(case.id, outcome.status, outcome.reason, self._ledger.spent)
 
     async def _case(self, case: Case, whole: Amount, engine: Engine, say: Say) -> RunStatus | None:
-        """Run a case's councils and return its status, or `None` when the batch's cap stopped it."""
+        """Run a case's councils and return its status, or `None` when the batch stopped before its end."""
         outcomes = []
         try:
             for job in self._work.jobs(case):
@@ -84,6 +97,10 @@ class Driver:
                     return None
                 outcomes.append(outcome)
                 whole = Amount()
+        except StorageError as error:
+            # Raised only when the other councils have ended, so that their calls in flight can land.
+            self._disk_error, self._ledger.closed = self._disk_error or error, True
+            return None
         except UsageError as error:
             self.errors[case.id] = f"{error.message} ({error.help})" if error.help else error.message
             outcomes.append(RunStatus("failed", self.errors[case.id]))
@@ -93,13 +110,13 @@ class Driver:
         self, case: Case, whole: Amount, job: Job, engine: Engine, say: Say
     ) -> RunStatus | None:
         started = None
-        if state := state_of(job.run_dir):
-            self._work.require_same(job, state)
+        job, state, _ = try_to_run(self._work, job)
+        if state:
             if at_rest(state):
                 return run_status(state)
             ahead = remaining(state)
         else:
-            started, ahead = prepare(job.plan, job.setup)
+            started, ahead = prepared(job)
         budget, own = self._work.folder.budget, Amount.cap(job.plan.budget)
         need = Amount.worst(ahead)
         while allotment := await self._ledger.allot(case.line, need, whole):
@@ -123,6 +140,8 @@ class Driver:
                 used = Amount.charged(state) - before
             finally:
                 self._ledger.settle(case.line, used)
+            if cause := _cause_for_all(state, int(before.calls)):
+                self.stopped, self._ledger.closed = self.stopped or cause, True
             outcome, part = run_status(state), state.stopped.cap if state.stopped else None
             if outcome.status != "capped" or not part or getattr(cap, part) >= getattr(own, part):
                 return outcome
@@ -132,6 +151,32 @@ class Driver:
                 break
             need, whole = need + need + _LEAST_TOP_UP, Amount()
         return None
+
+
+def _cause_for_all(state: State, earlier_calls: int) -> str | None:
+    """Why a turn has just failed, if every model that could take it would fail any other case too."""
+    last = {
+        (call.start.turn, call.start.fallback_index): call.end.failure
+        for call in list(state.calls.values())[earlier_calls:]
+        if call.end
+    }
+    for turn_id, reason in state.failed.items():
+        turn = state.plan.turns[turn_id]
+        tried = [(model, last[turn_id, i]) for i, model in enumerate(turn.models) if (turn_id, i) in last]
+        if tried and not turn.step.optional and all(_is_hopeless(*pair) for pair in tried):
+            return reason
+    return None
+
+
+def _is_hopeless(model: Model, failure: Failure | None) -> bool:
+    """Whether a failure is about the account or the model, and not about what was asked."""
+    if failure is None:
+        return False
+    if is_refusal(failure):
+        return pacer_for(model).outlasted or (failure.retry_after or 0) > LONGEST_WAIT
+    if failure.kind == "bad-request":
+        return bool(_UNKNOWN_MODEL.search(failure.message))
+    return failure.kind in ("auth", "quota")
 
 
 class _Notices(Observer):

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, Self
 
+from council_flow import posix
 from council_flow.batch.resume import current_wording, first_wording
 from council_flow.errors import JournalError, RunBusyError, UsageError
 from council_flow.files import JOURNAL, UNFINISHED, storing, write_atomic
 from council_flow.journal.lock import LOCK, acquire
 from council_flow.journal.log import read_state
-from council_flow.journal.run_dir import keep_out_of_git, runs_folder
+from council_flow.journal.run_dir import keep_out_of_git, require_own_batch
 from council_flow.journal.state import State
 from council_flow.project import WINDOWS_DEVICE, shortest
 from council_flow.records.spec import Budget
@@ -35,7 +36,9 @@ def safe_name(text: str) -> str:
 def default_folder(project: Path, kind: Kind, spec_name: str, cases: Path) -> Path:
     """The folder for a command with no --output. Running the command again finds the same one."""
     source = os.path.relpath(cases.parent / cases.stem, project)
-    return shortest(runs_folder(project).with_name("batches") / safe_name(f"{kind}-{spec_name}-{source}"))
+    folder = project / ".council" / "batches" / safe_name(f"{kind}-{spec_name}-{source}")
+    require_own_batch(project, folder)
+    return shortest(folder)
 
 
 def state_of(run_dir: Path) -> State | None:
@@ -100,11 +103,16 @@ class Folder:
         self._held.close()
 
     def _acquire(self) -> None:
+        """Lock `.lock`, which the first release goes by, and the directory, since a file can be deleted."""
         try:
             self._held.callback(acquire(self.path).release)
-        except RunBusyError as error:
-            raise RunBusyError(error.message, "wait for it, or choose another --output") from None
-        self.created = True
+            self.created = self._held.enter_context(posix.locking_directory(self.path))
+        except RunBusyError:
+            self.created = False
+        if not self.created:
+            raise RunBusyError(
+                f"another process is writing to {self.path}", "wait for it, or choose another --output"
+            )
 
     def _require_empty(self) -> None:
         if self.path.exists() and (

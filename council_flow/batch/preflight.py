@@ -8,7 +8,8 @@ from council_flow.api.options import PlanOptions
 from council_flow.batch import resume
 from council_flow.batch.budget import Amount
 from council_flow.batch.cases import Case, Cases, Problems
-from council_flow.batch.folder import Folder, state_of
+from council_flow.batch.folder import Folder
+from council_flow.batch.mending import prepared, try_to_run
 from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, priced, remaining
 from council_flow.journal.state import State
@@ -17,10 +18,9 @@ from council_flow.records.spec import Budget, Document, Model, Spec
 from council_flow.runner import preflight
 from council_flow.runner.options import RunOptions
 from council_flow.runner.schedule import run_status
-from council_flow.runner.start import prepare
 
 AT_REST = ("complete", "partial", "awaiting-host", "awaiting-synthesis", "pending-recovery")
-"""The statuses in which no call is due, however often the batch is run."""
+"""The statuses in which no call of a run is due, however often the batch is run."""
 _BILLINGS = ("unpriced", "priced", "unmetered", "free")
 
 
@@ -34,6 +34,8 @@ class Job:
     arm: str = ""
     borrowed: frozenset[str] = frozenset()
     """The turns that it should be able to reuse once the case's earlier jobs have run."""
+    mends: bool = False
+    """Whether it is a later try at a council that closed with turns missing."""
 
 
 @dataclass
@@ -109,6 +111,8 @@ class Preflight:
     by_model: dict[str, TotalEstimate] = field(default_factory=dict)
     models: list[Model] = field(default_factory=list)
     paid: bool = False
+    mending: int = 0
+    """How many councils closed with turns missing, and will be mended."""
     reworded: int = 0
     """How many runs were made with another release's prompts."""
 
@@ -130,18 +134,20 @@ def check_cases(work: Work, cases: Cases, budget: Budget) -> Preflight:
 
 def _add(found: Preflight, work: Work, job: Job) -> Amount | None:
     """Add one council to the sums, and return what it needs, or `None` if it has no call to make."""
-    if state := state_of(job.run_dir):
-        found.reworded += work.require_same(job, state)
+    job, state, reworded = try_to_run(work, job)
+    found.reworded += reworded
+    if state:
         if at_rest(state):
             return None
         if not job.setup.elsewhere:
             preflight.require_providers(state)
         plan, ahead = state.plan, remaining(state)
     else:
-        started, ahead = prepare(job.plan, job.setup)
+        started, ahead = prepared(job)
         plan = started.plan
         ahead = replace(ahead, items=tuple(item for item in ahead.items if item.turn not in job.borrowed))
     require_prices(plan, found.budget)
+    found.mending += job.mends
     found.paid |= ahead.paid
     found.total.add(ahead)
     found.models += [model for model in plan.models if model not in found.models]

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 from council_flow.batch.cases import Case
 from council_flow.batch.driver import Driver
-from council_flow.batch.folder import state_of
+from council_flow.batch.mending import best_try, tries_of
 from council_flow.batch.preflight import Work, plus
 from council_flow.cost.spending import spending
 from council_flow.files import UNFINISHED, private, storing
@@ -71,7 +71,8 @@ class Summary:
         return worst
 
     def to_dict(self) -> Json:
-        unfinished = "capped" if self._driver.capped else "ready"
+        stopped = self._driver.stopped if self._driver.pending else None
+        unfinished = "failed" if stopped else "capped" if self._driver.capped else "ready"
         worst = next((status for status in _WORST_FIRST if self._statuses[status]), "complete")
         return {
             "version": 1,
@@ -82,6 +83,7 @@ class Summary:
             "statuses": dict(self._statuses.most_common()),
             "calls": dict(self._calls),
             "cost": {"usd": self._usd, "known": self._known, "held_usd": self._held},
+            **({"stopped": stopped} if stopped else {}),
         }
 
 
@@ -93,13 +95,14 @@ def write_results(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
         rows = csv.DictWriter(sheet, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
         rows.writeheader()
         for case in cases:
-            run_dir = folder.case_dir(case.id)
+            tries = tries_of(folder.case_dir(case.id))
             row: Json = {"id": case.id, "topic": case.topic, "expect": case.expect, "status": "ready"}
-            if state := state_of(run_dir):
+            if tries:
+                state = tries[run_dir := best_try(tries)]
                 result = result_json(state, run_status(state), str(run_dir))
                 lines.write(json.dumps({"id": case.id, **result}) + "\n")
                 row |= _cells(state, result)
-            row["status"] = summary.add(case, [row["status"]], [state])
+            row["status"] = summary.add(case, [row["status"]], list(tries.values()))
             row["reason"] = driver.errors.get(case.id, row.get("reason"))
             rows.writerow({name: inert(v) if isinstance(v, str) else v for name, v in row.items()})
     return summary.to_dict()

@@ -15,7 +15,7 @@ from council_flow.batch.driver import Driver, Watcher, default_jobs, local_engin
 from council_flow.batch.folder import Folder, Kind, default_folder
 from council_flow.batch.preflight import Preflight, Work, check_cases
 from council_flow.batch.results import Json, write_results
-from council_flow.errors import UsageError
+from council_flow.errors import StorageError, UsageError
 from council_flow.plan.compile import read_context
 from council_flow.project import find_project
 from council_flow.records.spec import Spec
@@ -67,11 +67,18 @@ class Batch:
         """Agree to the cost, run what is left, and return the summary. After Ctrl-C its status is `ready`."""
         driver = Driver(self.work, ahead.left, agreed=ahead.paid)
         try:
-            asyncio.run(self._drive(driver, ahead, watcher))
-        except KeyboardInterrupt:
-            if not self.folder.created:
-                raise
-        return self._write_results(driver)
+            try:
+                asyncio.run(self._drive(driver, ahead, watcher))
+            except KeyboardInterrupt:
+                if not self.folder.created:
+                    raise
+            return self._write_results(driver)
+        except StorageError as error:
+            raise StorageError(
+                error.message,
+                "free some disk space or fix the permissions, then run the same command again: "
+                f"the {self.kind} in {self.folder.path} goes on from what was recorded",
+            ) from None
 
     async def _drive(self, driver: Driver, ahead: Preflight, watcher: Watcher) -> None:
         if self._given.engine == "temporal" and ahead.left:

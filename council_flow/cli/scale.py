@@ -35,6 +35,7 @@ from council_flow.text import count, dollars, printable
 _JOBS = click.IntRange(1, 1000)
 _WHAT_NEXT = {
     "failed": "Run the same command again to retry the failed turns.",
+    "partial": "Run the same command again to fill in the missing turns.",
     "capped": "Run the same command with a higher cap to go on: --max-usd or --max-calls for the whole, "
     "or the budget of the spec or the settings for each council.",
     "pending-recovery": "Resolve each halted run with `council recover`, then run the same command again.",
@@ -150,6 +151,8 @@ def run_batch(batch: Batch, confirm: bool, as_json: bool) -> Json:
 def finish(summary: Json, text: str, as_json: bool) -> NoReturn:
     """Print the summary or its text, say what to do next, and exit."""
     emit_either(as_json, summary, text)
+    if cause := summary.get("stopped"):
+        say(f"\nStopped, since every case would fail the same way: {cause}")
     if advice := _WHAT_NEXT.get(summary["status"]):
         say(f"\n{advice}")
     sys.exit(INTERRUPTED if summary["status"] == "ready" else EXIT_CODES.get(summary["status"], 0))
@@ -158,6 +161,10 @@ def finish(summary: Json, text: str, as_json: bool) -> NoReturn:
 def _announce(ahead: Preflight, cases: int) -> None:
     if done := cases - len(ahead.left):
         say(f"{done:,} done before, {len(ahead.left):,} left.")
+    if ahead.mending:
+        say(
+            f"Mending {count(ahead.mending, 'partial run')}: the missing turns, and those that will see them."
+        )
     if ahead.reworded:
         say(f"warning: {count(ahead.reworded, 'run')} here began under another release's built-in prompts")
     if not ahead.left:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from council_flow.batch.cases import Case
 from council_flow.batch.driver import Driver
-from council_flow.batch.folder import state_of
+from council_flow.batch.mending import Tries, as_one_run, best_try, tries_of
 from council_flow.batch.preflight import AT_REST
 from council_flow.batch.results import RESULTS, Json, Summary, replacing
 from council_flow.batch.session import Batch, BatchOptions
@@ -36,9 +36,10 @@ class Evaluation(Batch):
         summary, finished = Summary(self.work, driver), []
         with replacing(self.folder.path / RESULTS) as lines:
             for case in self.cases.cases:
-                runs = self._runs(case)
-                statuses = [_status(state) for state in runs.values()] or ["failed"]
-                status = summary.add(case, statuses, list(runs.values()))
+                tries = self._tries(case)
+                statuses = [_status(t[best_try(t)] if t else None) for t in tries.values()] or ["failed"]
+                status = summary.add(case, statuses, [s for each in tries.values() for s in each.values()])
+                runs = {arm: as_one_run(each) if each else None for arm, each in tries.items()}
                 ended = case.id not in driver.pending or all(s in (*AT_REST, "failed") for s in statuses)
                 if ended and runs:
                     plan = council.plan if (council := runs[COUNCIL]) else self.work.plan(case)
@@ -53,9 +54,9 @@ class Evaluation(Batch):
         write_atomic(self.folder.path / PAGE, eval_page(report))
         return report
 
-    def _runs(self, case: Case) -> Mapping[str, State | None]:
+    def _tries(self, case: Case) -> Mapping[str, Tries]:
         try:
-            return {job.arm: state_of(job.run_dir) for job in self.work.jobs(case)}
+            return {job.arm: tries_of(job.run_dir) for job in self.work.jobs(case)}
         except UsageError:
             return {}  # Its context file went away while the eval ran. The next command names the line.
 

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from council_flow.errors import UsageError
@@ -20,10 +21,84 @@ def _slug(text: str, words: int) -> str:
 def runs_folder(project: Path) -> Path:
     """Create `.council/runs`, which git ignores."""
     folder = project / ".council" / "runs"
+    require_no_symlink(project, folder, "--run-dir or --output")
     keep_out_of_git(folder)
     with storing(folder):
         folder.mkdir(mode=0o700, exist_ok=True)
     return folder
+
+
+def require_no_symlink(project: Path, path: Path, flag: str) -> None:
+    """Refuse a default path that leads elsewhere: a checkout can bring a link to anywhere."""
+    relative = path.relative_to(project)
+    inside = (project / part for part in (*relative.parents[:-1], relative))
+    if link := next((each for each in inside if each.is_symlink()), None):
+        raise UsageError(
+            f"{shortest(link)} is a symlink, and none is followed unless you name the path",
+            f"remove the link, or give {flag}",
+        )
+
+
+def foreign(project: Path, folders: Sequence[Path]) -> dict[Path, str]:
+    """Those folders under `.council/` that may have come with a checkout, each with the sign of that."""
+    tracked = _tracked(project) if folders else set()
+    holding = {parent for path in tracked for parent in path.parents}
+    found = {}
+    for folder in folders:
+        name = Path(str(folder.relative_to(project)).casefold())
+        if any(path.is_symlink() for path in (folder, folder / JOURNAL, folder / "runs")):
+            found[folder] = f"{shortest(folder)} is or holds a symlink"
+        elif name in holding or not tracked.isdisjoint((name, *name.parents)):
+            found[folder] = f"git tracks {shortest(folder)}"
+    return found
+
+
+def _tracked(project: Path) -> set[Path]:
+    """The files, links and submodules that git tracks under `.council/`, in lower case."""
+    if not any((folder / ".git").exists() for folder in (project, *project.parents)):
+        return set()
+    import subprocess
+
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--", ":(icase).council"]
+    try:
+        done = subprocess.run(
+            command,
+            cwd=project,
+            env={**os.environ, "LC_ALL": "C"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    except FileNotFoundError:
+        return set()
+    if done.returncode and b"not a git repository" not in done.stderr:
+        raise UsageError(
+            f"cannot tell whether git tracks .council: {os.fsdecode(done.stderr).strip()}",
+            "mend that, or name the directory with --run-dir or --output",
+        )
+    return {Path(os.fsdecode(name).casefold()) for name in done.stdout.split(b"\0") if name}
+
+
+def own_runs(project: Path) -> list[Path]:
+    """The runs under `.council/runs` that were made here, oldest first. Refuses if there are only others."""
+    folder = project / ".council" / "runs"
+    require_no_symlink(project, folder, "--run-dir")
+    found = [journal.parent for journal in folder.glob(f"*/{JOURNAL}")]
+    others = foreign(project, found)
+    if found and len(others) == len(found):
+        raise _not_made_here(others[found[0]], "name it with --run-dir if you trust it")
+    runs = (run for run in found if run not in others)
+    return [shortest(run) for run in sorted(runs, key=lambda run: (run / JOURNAL).stat().st_mtime_ns)]
+
+
+def require_own_batch(project: Path, folder: Path) -> None:
+    """Refuse a batch's default folder if it may have come with a checkout."""
+    require_no_symlink(project, folder, "--output")
+    if sign := foreign(project, [folder] if folder.exists() else []).get(folder):
+        raise _not_made_here(sign, "choose a new --output, or name this one if you trust it")
+
+
+def _not_made_here(sign: str, fix: str) -> UsageError:
+    return UsageError(f"{sign}, so it may have come with the checkout, with results that nobody ran", fix)
 
 
 def keep_out_of_git(path: Path) -> None:
@@ -59,10 +134,7 @@ def run_dir_of(path: StrPath) -> Path:
 def default_run_dir(cwd: StrPath | None, *, read_only: bool) -> Path:
     """The project's only unfinished run or, for a command that only reads, its latest."""
     project = find_project(cwd)
-    journals = sorted(
-        project.glob(f".council/runs/*/{JOURNAL}"), key=lambda journal: journal.stat().st_mtime_ns
-    )
-    runs = [shortest(journal.parent) for journal in journals]
+    runs = own_runs(project)
     if read_only and runs:
         return runs[-1]
     unfinished = [run for run in runs if not is_closed(run)]
