@@ -18,12 +18,12 @@ from council_flow.runner import retry
 
 SLOWEST = 1 / 20
 """Calls a second."""
-_DOUBLES_AFTER = 40.0
+_DOUBLES_AFTER = 50.0
 """Seconds without a refusal. After twice as long the rate is 16 times what it was."""
 _FORGOTTEN_AFTER = 3 * _DOUBLES_AFTER
-_NEAR_MISS, _FAR_MISS = 0.88, 0.7
+_NEAR_MISS, _FAR_MISS = 0.92, 0.8
 """What is left of the rate after a refusal that follows a long run of accepted calls, and a short one."""
-_SHORT_RUN, _LONG_RUN = 3, 8
+_SHORT_RUN, _LONG_RUN = 3, 6
 _WORTH_SAYING = 3.0
 """Seconds of waiting."""
 
