@@ -15,6 +15,8 @@ _OPENING = re.compile(r"""\{\s*+(?:(?P<proper>")|['“]|//|\w++\s*+:)""")
 _FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)
 _FALSE_STARTS = 20
 """Each one can cost a pass over the whole reply."""
+_MENDS = 5
+"""How many objects with slips are tried."""
 _SHOWN = 80
 
 
@@ -56,7 +58,7 @@ def find_object(text: str, wanted: Collection[str]) -> tuple[Fields, str]:
                 position = max(error.pos, position)
             except RecursionError:
                 raise Unreadable("the JSON is nested too deeply") from None
-        if not fields and (slips := slips + 1) <= _FALSE_STARTS:
+        if not fields and (slips := slips + 1) <= _MENDS:
             fields, position = json_slips.read_object(text, start, _fields) or ({}, position)
         if any(name in fields for name in wanted):
             (found if opening["proper"] else doubtful).append((fields, start, position))

@@ -9,8 +9,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-LONGEST_OUTLINE = 20_000
-"""Characters, not counting well-formed strings. It bounds the time that hostile input can take."""
+LONGEST_OUTLINE, MOST_MARKS = 12_000, 600
+"""Characters, and quotation marks and brackets, outside well-formed strings. On hostile input, the time that
+json-repair takes grows with their product."""
+_MARK = re.compile(r"""("[0-9]{6}")|["'“(\[]""")
 
 # Each well-formed string, escape and number becomes a six-digit key, so any digits in an outline are keys.
 _FIRST_KEY = 100_000
@@ -36,9 +38,10 @@ def read_object(text: str, start: int, make_object: MakeObject) -> tuple[Any, in
     """
     if not (found := _outline(text, start)):
         return None
-    from json_repair import loads
-
     outline, hidden, end = found
+    if _MARK.findall(outline).count("") > MOST_MARKS:
+        return None
+    from json_repair import loads
 
     def restored(value: Any) -> Any:
         if isinstance(value, dict):
