@@ -2,6 +2,9 @@ version: 1
 name: strategyqa
 description: Three seats vote blind, read each other, and vote again. Replies are short, to suit a slow model.
 options: [yes, no]
+models:
+  # The long timeout lets the evaluation run at idle priority on a busy machine.
+  default: {id: local:smollm3, timeout: 86400}
 personas:
   scholar: {mission: Recall the fact that settles it.}
   reasoner: {mission: Work out what the facts imply., grounded_in: [execution]}

@@ -18,7 +18,16 @@ class Builtin:
     repo: str
     revision: str
     quantization: str
-    window: int = 8192
+    window: int
+    profile: str
+    pre_tokenizer: str
+    """llama.cpp's name for the way that the model's tokenizer splits text."""
+    weights: tuple[str, ...] = ("model.safetensors",)
+    template_file: str = "tokenizer_config.json"
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return ("config.json", "tokenizer.json", self.template_file, *self.weights)
 
     @property
     def title(self) -> str:
@@ -35,12 +44,46 @@ class HubFile:
 
 Source = Builtin | HubFile | Path
 
+_TWO_PARTS = ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors")
+
 BUILTINS = {
-    "": Builtin("HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "Q4_0"),
+    "smollm3": Builtin(
+        "HuggingFaceTB/SmolLM3-3B",
+        "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+        "Q4_0",
+        window=16_384,
+        profile="standard",
+        pre_tokenizer="llama-bpe",
+        weights=_TWO_PARTS,
+        template_file="chat_template.jinja",
+    ),
+    "granite": Builtin(
+        "ibm-granite/granite-3.3-2b-instruct",
+        "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
+        "Q4_0",
+        window=16_384,
+        profile="standard",
+        pre_tokenizer="gpt-2",
+        weights=_TWO_PARTS,
+    ),
+    "smollm2": Builtin(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        "31b70e2e869a7173562077fd711b654946d38674",
+        "Q4_0",
+        window=8192,
+        profile="small",
+        pre_tokenizer="smollm",
+    ),
     "tiny": Builtin(
-        "HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac", "Q8_0"
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+        "Q8_0",
+        window=8192,
+        profile="small",
+        pre_tokenizer="smollm",
     ),
 }
+BUILTINS[""] = BUILTINS["smollm3"]
 
 
 def source_of(model: Model) -> Source:
@@ -73,3 +116,8 @@ def window(model: Model) -> int | None:
     except UsageError:
         return None  # The provider's `check` reports it, and planning needs no model file.
     return source.window if isinstance(source, Builtin) else None
+
+
+def profile(model: Model) -> str:
+    """The profile of an embedded model. A file of unknown strength is steered."""
+    return BUILTINS[model.name].profile if model.name in BUILTINS else "small"

@@ -1,8 +1,10 @@
-"""Turn SmolLM2's BF16 safetensors into GGUF, one tensor at a time and without torch."""
+"""Convert a built-in model's BF16 safetensors to a GGUF file, one tensor at a time and without torch."""
 
 import json
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,56 +12,82 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-INPUTS = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
+from council_flow.providers.local.catalog import Builtin
+
 _ROWS_AT_ONCE = 512
+_GENERATION_TAG = re.compile(r"\{%-? *(?:end)?generation *-?%\}")
+"""Marks the assistant's part of a chat template for training. Only transformers knows this tag."""
 
 
-def convert(folder: Path, target: Path, quantization: str, progress: Callable[[float], None]) -> None:
-    """Write `target` from the `INPUTS` in `folder`. `progress` gets the share done, and may raise to stop."""
-    config, tokenizer_config, tokenizer = (json.loads((folder / name).read_bytes()) for name in INPUTS[:3])
+@dataclass(frozen=True)
+class _Tensor:
+    """One tensor of a safetensors file."""
+
+    name: str
+    shape: list[int]
+    file: Path
+    offset: int
+
+    def read_rows(self) -> NDArray[np.uint16]:
+        values = np.fromfile(self.file, "<u2", math.prod(self.shape), offset=self.offset)
+        return values.reshape(-1, self.shape[-1])
+
+
+def convert(builtin: Builtin, folder: Path, target: Path, progress: Callable[[float], None]) -> None:
+    """Write `target` from the model's files in `folder`.
+
+    `progress` is given the share that is done, and may raise to stop the work. A model with no `weights`
+    gives a file that holds only the vocabulary.
+    """
+    config = json.loads((folder / "config.json").read_bytes())
+    tensors = list(_list_tensors([folder / name for name in builtin.weights]))
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    with (folder / "model.safetensors").open("rb") as weights:
-        # The safetensors package cannot hand BF16 to numpy, and its header is only JSON.
-        tensors = json.loads(weights.read(int.from_bytes(weights.read(8), "little")))
-        tensors.pop("__metadata__", None)
-        data_start = weights.tell()
-        kinds = {name: _kind(name, tensor["shape"], quantization) for name, tensor in tensors.items()}
 
-        writer = gguf.GGUFWriter(target, "llama")
-        writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantization}"])
-        _describe_network(writer, config)
-        _describe_tokenizer(writer, config, tokenizer, tokenizer_config["chat_template"])
-        for name, tensor in tensors.items():
-            size = math.prod(gguf.quant_shape_to_byte_shape(tensor["shape"], kinds[name]))
-            ggml_name = str(names.get_name(name, try_suffixes=(".weight",)))
-            writer.add_tensor_info(ggml_name, tensor["shape"], np.dtype(np.float32), size, kinds[name])
-        try:
-            writer.write_header_to_file()
-            writer.write_kv_data_to_file()
-            writer.write_ti_data_to_file()
-            for done, (name, tensor) in enumerate(tensors.items(), 1):
-                start, end = tensor["data_offsets"]
-                weights.seek(data_start + start)
-                rows = np.frombuffer(weights.read(end - start), "<u2").reshape(-1, tensor["shape"][-1])
-                if count := heads.get(name.split(".")[-2]):
-                    # ggml rotates neighbouring pairs of a head's rows; transformers pairs its two halves.
-                    rows = rows.reshape(count, 2, -1, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
-                writer.write_tensor_data(_quantize(rows, kinds[name]))
-                progress(done / len(tensors))
-        finally:
-            writer.close()
+    writer = gguf.GGUFWriter(target, config["model_type"])
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{builtin.quantization}"])
+    _describe_network(writer, config)
+    _describe_tokenizer(writer, builtin, folder, config)
+    for tensor in tensors:
+        kind = _stored_type(tensor, builtin)
+        size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, kind))
+        name = str(names.get_name(tensor.name, try_suffixes=(".weight",)))
+        writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), size, kind)
+    try:
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        for done, tensor in enumerate(tensors, 1):
+            rows = tensor.read_rows()
+            if count := heads.get(tensor.name.split(".")[-2]):
+                # ggml rotates neighbouring pairs of a head's rows; transformers pairs its two halves.
+                rows = rows.reshape(count, 2, -1, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
+            writer.write_tensor_data(_quantize(rows, _stored_type(tensor, builtin)))
+            progress(done / len(tensors))
+    finally:
+        writer.close()
 
 
-def _kind(name: str, shape: list[int], quantization: str) -> gguf.GGMLQuantizationType:
-    if len(shape) == 1:
+def _list_tensors(files: Sequence[Path]) -> Iterator[_Tensor]:
+    # The safetensors package cannot hand BF16 to numpy, and its header is only JSON.
+    for path in files:
+        with path.open("rb") as file:
+            header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+            data_start = file.tell()
+        header.pop("__metadata__", None)
+        for name, entry in header.items():
+            yield _Tensor(name, entry["shape"], path, data_start + entry["data_offsets"][0])
+
+
+def _stored_type(tensor: _Tensor, builtin: Builtin) -> gguf.GGMLQuantizationType:
+    if len(tensor.shape) == 1:
         return gguf.GGMLQuantizationType.F32
     # The embeddings double as the output layer, where precision matters most.
-    return gguf.GGMLQuantizationType["Q8_0" if "embed_tokens" in name else quantization]
+    return gguf.GGMLQuantizationType["Q8_0" if "embed_tokens" in tensor.name else builtin.quantization]
 
 
 def _quantize(rows: NDArray[np.uint16], kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
-    """A BF16 value is the upper half of a float32."""
+    """Quantize rows of BF16 values, each of which is the upper half of a float32."""
     slices = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
     return np.concatenate([gguf.quantize((s.astype(np.uint32) << 16).view(np.float32), kind) for s in slices])
 
@@ -75,22 +103,32 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _describe_tokenizer(
-    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], chat_template: str
+    writer: gguf.GGUFWriter, builtin: Builtin, folder: Path, config: dict[str, Any]
 ) -> None:
-    vocabulary = tokenizer["model"]["vocab"]
-    tokens = sorted(vocabulary, key=vocabulary.get)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+    tokens = {number: (text, gguf.TokenType.NORMAL) for text, number in tokenizer["model"]["vocab"].items()}
+    for added in tokenizer["added_tokens"]:
+        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        tokens[added["id"]] = (added["content"], kind)
+    texts, kinds = zip(*(tokens[number] for number in range(config["vocab_size"])), strict=True)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
-    writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
-    )
-    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_tokenizer_pre(builtin.pre_tokenizer)
+    writer.add_token_list(texts)
+    writer.add_token_types(kinds)
+    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(chat_template)
+
+    template = (folder / builtin.template_file).read_text(encoding="utf-8")
+    if builtin.template_file.endswith(".json"):
+        template = json.loads(template)["chat_template"]
+    writer.add_chat_template(_GENERATION_TAG.sub("", template))

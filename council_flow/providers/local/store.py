@@ -56,14 +56,14 @@ def _lock(target: Path, report: Report) -> AbstractContextManager[object]:
 
 
 def _build(builtin: Builtin, target: Path, report: Report) -> None:
-    from council_flow.providers.local.convert import INPUTS, convert
+    from council_flow.providers.local.convert import convert
 
-    files = [_download(builtin.repo, name, builtin.revision, report) for name in INPUTS]
+    files = [_download(builtin.repo, name, builtin.revision, report) for name in builtin.files]
     # The name is fixed, so that what a killed process left is overwritten.
     partial = target.with_suffix(".partial")
     try:
         progress = _in_steps(f"Converting {builtin.title}, once", 25, report)
-        convert(files[0].parent, partial, builtin.quantization, progress)
+        convert(builtin, files[0].parent, partial, progress)
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(target)
