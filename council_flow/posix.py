@@ -92,3 +92,10 @@ def is_held(path: Path) -> bool | None:
             return not try_lock(file, shared=True)
     except OSError:
         return None
+
+
+def physical_memory() -> int | None:
+    """The bytes of memory that this machine has. `None` where that cannot be told."""
+    if sys.platform == "win32":
+        return None
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

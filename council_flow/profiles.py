@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from council_flow.local_catalog import BUILTINS, DEFAULT_LOCAL
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -20,9 +22,8 @@ STANDARD = Profile("standard", steered=False, writes_quotations=True, spare_toke
 SMALL = Profile("small", steered=True, writes_quotations=False, spare_tokens=128)
 PROFILES = {profile.name: profile for profile in (STANDARD, SMALL)}
 
-_KNOWN_SMALL = ("local", "local:tiny", "local:smollm2")
-
 
 def default_profile(model_id: str) -> str:
     """The name of the profile that a model gets when the spec gives it none."""
-    return (SMALL if model_id in _KNOWN_SMALL else STANDARD).name
+    builtin = BUILTINS.get(DEFAULT_LOCAL if model_id == "local" else model_id)
+    return builtin.profile if builtin else STANDARD.name

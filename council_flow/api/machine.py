@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypedDict
 
 from council_flow.api.settings import SettingsFindings, find_settings
+from council_flow.local_catalog import BUILTINS, DEFAULT_LOCAL, builtin_for
 from council_flow.model_ids import AGENT_CLIS, API_KEYS, HOST, split_id
 from council_flow.project import StrPath, find_project
 
@@ -34,9 +35,9 @@ class Findings(TypedDict):
 def doctor(cwd: StrPath | None = None) -> Findings:
     """Check the settings, agent CLIs, keys, extras and local models. Calls no model and changes nothing."""
     from council_flow.providers.agents.doctor import examine_agents
-    from council_flow.providers.local.catalog import BUILTINS
-    from council_flow.providers.local.store import converted_path
+    from council_flow.providers.local.download import converted_path
 
+    ready = {model_id: converted_path(builtin).exists() for model_id, builtin in BUILTINS.items()}
     project = find_project(cwd)
     return {
         "project": str(project),
@@ -44,15 +45,11 @@ def doctor(cwd: StrPath | None = None) -> Findings:
         "agents": examine_agents(project),
         "keys": {name: bool(os.environ.get(name)) for name in API_KEYS.values()},
         "extras": {name: all(map(find_spec, modules)) for name, modules in _EXTRAS.items()},
-        "local_models": {
-            f"local:{name}".rstrip(":"): converted_path(model).exists() for name, model in BUILTINS.items()
-        },
+        "local_models": {"local": ready[DEFAULT_LOCAL], **ready},
     }
 
 
 def model_file(model_id: str) -> str | None:
     """The file that a model id names, as `local:FILE` does."""
-    from council_flow.providers.local.catalog import BUILTINS
-
     provider, name = split_id(model_id)
-    return name if provider == "local" and name not in BUILTINS else None
+    return name if provider == "local" and not builtin_for(model_id) else None

@@ -27,7 +27,7 @@ _STANDARD = ("auto", "default", "standard", "standard_only", "global")
 def described(model: Model) -> Model:
     """Fill in a model's price and window where they are known. What the spec says stands."""
     if model.provider == "local":
-        from council_flow.providers.local.catalog import window
+        from council_flow.providers.local.source import window
 
         return replace(model, context_window=model.context_window or window(model))
     if price := model.price:

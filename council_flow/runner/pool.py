@@ -46,7 +46,8 @@ class Pool:
 
     def slot(self, model: Model) -> asyncio.Semaphore:
         """Aliases of one model on one server share their slots. The first to call sets how many."""
-        key = (model.id, model.base_url)
+        # Embedded models take turns on the same cores, and waiting here is not part of a call's timeout.
+        key = ("local", None) if model.provider == "local" else (model.id, model.base_url)
         if key not in self._slots:
             self._slots[key] = asyncio.Semaphore(model.concurrency or self.provider(model).concurrency)
         return self._slots[key]

@@ -3,9 +3,12 @@
 import asyncio
 import importlib.util
 import json
+import re
+import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import httpx2
 import jsonschema
@@ -13,9 +16,12 @@ import pytest
 
 from council_flow import profiles
 from council_flow.errors import UsageError
+from council_flow.local_catalog import BUILTINS
 from council_flow.providers.base import Request
-from council_flow.providers.local import catalog, store
+from council_flow.providers.local import engine as engines
+from council_flow.providers.local.download import model_file
 from council_flow.providers.local.engine import engine_for
+from council_flow.providers.local.serve import server_params
 from council_flow.providers.registry import provider_for
 from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Model, Section
@@ -37,14 +43,19 @@ VOTE = {
 
 
 @pytest.fixture
-def tiny(monkeypatch):
-    """The converted file of `local:tiny`, with the caches pointed at where it is kept."""
+def model_caches(monkeypatch):
+    """Point the caches at where models are kept between test runs."""
     require(importlib.util.find_spec("xllamacpp"), "needs the [local] extra")
     for name, value in MODEL_CACHES.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", f"{MODEL_CACHES['HF_HOME']}/hub")
+
+
+@pytest.fixture
+def tiny(model_caches):
+    """The converted file of `local:tiny`."""
     try:
-        return store.model_file(catalog.BUILTINS["tiny"], lambda line: None)
+        return model_file(BUILTINS["local:tiny"], lambda line: None)
     except UsageError as error:
         return require(None, error.message)
 
@@ -194,6 +205,55 @@ def test_a_model_that_dies_is_reported_and_loaded_again(engine):
     assert (reply.failure.kind, reply.failure.retry) == ("incomplete", True)
     engine.process.wait()
     assert "Paris" in ask(CAPITAL).text
+
+
+@pytest.fixture
+def three_files(tiny, project):
+    """Three model files, each of which needs a server of its own. No other server is running."""
+    for running in engines._engines:
+        running.stop()
+    yield [shutil.copy(tiny, project / f"{name}.gguf") for name in "abc"]
+    for running in engines._engines:
+        running.stop()
+
+
+def loaded():
+    return sorted(running.path.stem for running in engines._engines if running.alive)
+
+
+@pytest.mark.parametrize(("room_for", "most"), [(0.5, 1), (2.5, 2), (3.5, 3)])
+def test_models_that_are_asked_at_once_take_turns_within_the_bound(three_files, monkeypatch, room_for, most):
+    monkeypatch.setenv(engines.MEMORY, str(room_for * engines.memory_needed(three_files[0], 256) / 1e9))
+    counts = []
+
+    async def ask_all():
+        providers = [provider_for(Model(f"local:{file}", context_window=256)) for file in three_files]
+        request = Request("", (CAPITAL,), 2)
+        calls = (each.complete(request, lambda text: counts.append(len(loaded()))) for each in providers)
+        return await asyncio.gather(*calls)
+
+    assert [reply.usage.output for reply in asyncio.run(ask_all())] == [2, 2, 2]
+    assert max(counts) == most
+    # The model that spoke first speaks next, so it is the last to be unloaded.
+    assert "a" in loaded() or most == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_server_stays_within_the_memory_counted_for_it(engine):
+    ask(STORY, tokens=4)
+    peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{engine.process.pid}/status").read_text())
+    assert engine.memory / 4 < int(peak[1]) * 1024 < engine.memory
+
+
+@pytest.mark.parametrize(("device", "layers", "batch"), [("CPU", 0, 64), ("GPU", -1, 512), ("IGPU", -1, 512)])
+def test_a_gpu_gets_the_layers_where_the_wheel_lists_one(monkeypatch, device, layers, batch):
+    require(importlib.util.find_spec("xllamacpp"), "needs the [local] extra")
+    import xllamacpp
+
+    kind = xllamacpp.ggml_backend_dev_type[f"GGML_BACKEND_DEVICE_TYPE_{device}"]
+    monkeypatch.setattr(xllamacpp, "get_device_info", lambda: [{"type": kind}])
+    params = server_params({"path": "m.gguf", "window": 8, "threads": 1, "key": "k", "prompt_cache_mib": 1})
+    assert (params.n_gpu_layers, params.n_batch) == (layers, batch)
 
 
 def test_a_file_cut_short_names_the_cause(tiny, project):

@@ -17,12 +17,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_flow.errors import UsageError
-from council_flow.providers.local import advice, catalog, store
+from council_flow.local_catalog import BUILTINS
+from council_flow.providers.local import download, source
+from council_flow.providers.local.provider import quality_notice, stronger_models
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Model
-from tests.providers.test_local import CAPITAL, ask, tiny  # noqa: F401
+from tests.providers.test_local import CAPITAL, ask, model_caches, tiny  # noqa: F401
 
-TINY = catalog.BUILTINS["tiny"]
+TINY = BUILTINS["local:tiny"]
 
 
 def header(window):
@@ -46,10 +48,10 @@ def refusal(model_id, **model):
 
 def test_three_parts_are_a_hub_file_unless_the_folder_is_here(project):
     model = Model("local:owner/repo/q4/m.GGUF")
-    assert catalog.source_of(model) == catalog.HubFile("owner/repo", "q4/m.GGUF")
-    assert catalog.source_of(Model("local:./a/b/m.gguf")) == project / "a/b/m.gguf"
+    assert source.source_of(model) == source.HubFile("owner/repo", "q4/m.GGUF")
+    assert source.source_of(Model("local:./a/b/m.gguf")) == project / "a/b/m.gguf"
     (project / "owner").mkdir()
-    assert catalog.source_of(model) == project / "owner/repo/q4/m.GGUF"
+    assert source.source_of(model) == project / "owner/repo/q4/m.GGUF"
 
 
 @pytest.mark.parametrize(
@@ -57,28 +59,31 @@ def test_three_parts_are_a_hub_file_unless_the_folder_is_here(project):
 )
 def test_a_file_has_its_trained_window_up_to_a_cap(project, trained, given, used):
     (project / "m.gguf").write_bytes(header(trained))
-    assert catalog.window(Model("local:m.gguf", context_window=given)) == used
+    assert source.window(Model("local:m.gguf", context_window=given)) == used
 
 
 def test_the_window_is_known_without_a_file_only_for_the_built_in_models():
-    names = ["local", "local:tiny", "local:absent.gguf", "local:a/b/c.gguf"]
-    assert [catalog.window(Model(name)) for name in names] == [8192, 8192, None, None]
+    names = ["local:smollm3", "local", "local:tiny", "local:absent.gguf", "local:a/b/c.gguf"]
+    assert [source.window(Model(name)) for name in names] == [16_384, 8192, 8192, None, None]
 
 
 @given(st.integers(0, len(header(1))), st.binary(max_size=40))
 def test_a_damaged_header_never_raises_anything_else(project, cut, noise):
     (project / "m.gguf").write_bytes(header(2048)[:cut] + noise)
-    assert (catalog.window(Model("local:m.gguf")) or 0) <= catalog.WINDOW_CAP
+    assert (source.window(Model("local:m.gguf")) or 0) <= source.WINDOW_CAP
 
 
 def test_bad_names_files_and_settings_are_refused_before_any_call(project, monkeypatch):
     (project / "page.gguf").write_text("<!doctype html>")
     (project / "cut.gguf").write_bytes(header(2048)[:40])
-    assert "write local, local:tiny" in refusal("local:huge")
+    assert "write local, local:smollm3, local:granite, local:smollm2, local:tiny" in refusal("local:huge")
     assert "No such file" in refusal("local:absent.gguf")
     assert "is not a GGUF file" in refusal("local:page.gguf")
     assert "damaged or incomplete" in refusal("local:cut.gguf")
     assert "may not set 'n_predict'" in refusal("local", params={"n_predict": 5})
+    for value in ("8 GB", "0", "-1", "nan", "inf", "1e300"):
+        monkeypatch.setenv("COUNCIL_LOCAL_MEMORY_GB", value)
+        assert f"COUNCIL_LOCAL_MEMORY_GB is {value!r}" in refusal("local")
     monkeypatch.setenv("COUNCIL_LOCAL_THREADS", "many")
     assert "COUNCIL_LOCAL_THREADS is 'many'" in refusal("local")
 
@@ -90,14 +95,14 @@ def test_a_missing_extra_names_the_command(monkeypatch):
 
 def test_the_notice_names_what_is_here_without_running_it(project, monkeypatch):
     monkeypatch.setenv("PATH", str(project))
-    assert "demo quality. For a real decision" in advice.notice(TINY)
+    assert "demo quality. For a real decision" in quality_notice(TINY)
     for name in ("codex", "ollama"):
         (project / name).write_text("#!/bin/sh\n: > ran\n")
         (project / name).chmod(0o755)
     monkeypatch.setenv("XAI_API_KEY", "dummy-secret")
-    assert [model for model, _ in advice.better_choices()] == ["xai:MODEL", "codex-cli", "ollama:MODEL"]
-    assert "--model xai:MODEL (XAI_API_KEY is set)" in advice.notice(TINY)
-    assert "dummy-secret" not in advice.notice(TINY)
+    assert [model for model, _ in stronger_models()] == ["xai:MODEL", "codex-cli", "ollama:MODEL"]
+    assert "--model xai:MODEL (XAI_API_KEY is set)" in quality_notice(TINY)
+    assert "dummy-secret" not in quality_notice(TINY)
     assert not (project / "ran").exists()
 
 
@@ -127,6 +132,7 @@ def hub(project, monkeypatch):
             self.end_headers()
 
         def do_GET(self):
+            server.requests.append("GET")
             self.do_HEAD()
             self.wfile.write(server.files.get(self.path, b""))
 
@@ -145,12 +151,28 @@ def hub(project, monkeypatch):
 def test_a_hub_file_is_downloaded_once_with_progress_and_answers(tiny, hub, capfd):  # noqa: F811
     hub.files["/owner/repo/resolve/main/m.gguf"] = tiny.read_bytes()
     lines = []
-    store.model_file(catalog.HubFile("owner/repo", "m.gguf"), lines.append)
+    download.model_file(source.HubFile("owner/repo", "m.gguf"), lines.append)
     assert [line for line in lines if line][-1] == "Downloading owner/repo/m.gguf (145 MB): 100%"
     hub.requests.clear()
     assert "Paris" in ask(CAPITAL, id="local:owner/repo/m.gguf").text
     assert hub.requests == []
     assert capfd.readouterr() == ("", "")
+
+
+def test_the_size_of_a_download_is_said_before_it_starts(hub):
+    class Seen(Exception):
+        pass
+
+    def report(line):
+        raise Seen(line)
+
+    with pytest.raises(Seen, match=r"SmolLM3-3B needs a download of 6\.2 GB.*can then be deleted"):
+        download.model_file(BUILTINS["local:smollm3"], report)
+    assert hub.requests == []
+    hub.files["/owner/repo/resolve/main/m.gguf"] = bytes(21_000_000)
+    with pytest.raises(Seen, match=r"Downloading owner/repo/m\.gguf \(21 MB\): 0%"):
+        download.model_file(source.HubFile("owner/repo", "m.gguf"), report)
+    assert "GET" not in hub.requests
 
 
 @pytest.mark.parametrize("repo", ["owner/absent", "owner/gated", "owner/not a name"])
@@ -171,7 +193,7 @@ def test_no_network_is_named(project, monkeypatch):
 def target(tiny, project, monkeypatch):  # noqa: F811
     """Where `local:tiny` would be converted to, in an empty cache."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(project / "cache"))
-    return store.converted_path(TINY)
+    return download.converted_path(TINY)
 
 
 def left_beside(target):
@@ -189,10 +211,21 @@ def test_two_at_once_convert_once_and_the_model_appears_whole(target):
     target.parent.mkdir(parents=True)
     target.with_suffix(".partial").write_bytes(b"left by a killed process")
     with ThreadPoolExecutor() as pool:
-        assert list(pool.map(store.model_file, [TINY] * 2, [report] * 2)) == [target] * 2
+        assert list(pool.map(download.model_file, [TINY] * 2, [report] * 2)) == [target] * 2
     assert seen == [False] * 5
     assert left_beside(target) == [target.name]
     assert "Paris" in ask(CAPITAL).text
+
+
+@pytest.mark.outside
+def test_the_download_is_not_needed_after_the_conversion(target, request):
+    lines = []
+    download.model_file(TINY, lines.append)
+    assert not [line for line in lines if "needs a download" in line]  # It was here already.
+    assert f"free the 0.27 GB of its download, run `hf cache rm model/{TINY.repo}`" in lines[-1]
+    empty_hub = request.getfixturevalue("hub")
+    assert "Paris" in ask(CAPITAL).text
+    assert empty_hub.requests == []
 
 
 @pytest.mark.outside
@@ -213,9 +246,10 @@ def test_a_cancelled_conversion_stops_and_leaves_nothing(target):
 
 CONVERT_WITHOUT_ROOM = """
 import resource
-from council_flow.providers.local import catalog, store
+from council_flow.local_catalog import BUILTINS
+from council_flow.providers.local import download
 resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, 5_000_000))
-store.model_file(catalog.BUILTINS["tiny"], print)
+download.model_file(BUILTINS["local:tiny"], print)
 """
 
 

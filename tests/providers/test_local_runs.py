@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from tests.providers.test_local import ENDLESS, engine, tiny  # noqa: F401
+from tests.providers.test_local import ENDLESS, engine, model_caches, tiny  # noqa: F401
 
 pytestmark = [pytest.mark.outside, pytest.mark.usefixtures("tiny")]
 

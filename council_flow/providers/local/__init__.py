@@ -1,0 +1,1 @@
+"""The embedded runtime, which runs `local` models on this machine with llama.cpp."""

@@ -1,4 +1,4 @@
-"""One call to a loaded model, through llama.cpp's native routes, which take a prompt as tokens."""
+"""Make one call to a loaded model, through llama.cpp's native routes, which take a prompt as tokens."""
 
 import json
 import re
@@ -32,16 +32,17 @@ _GRAMMAR_OPTIONS = {
     "lenient": True,
 }
 _BARE_BRACKET = (" [", -20)
-"""A model writes this to start a list on a new line. Denied the new line, it fills the list with junk."""
+"""A bias against the token that starts a list on a new line. Denied that line, a model writes junk items."""
 _RANDOM_SEED = 2**32 - 1
-_MARKS = {"system": "COUNCIL_SYSTEM_TEXT", "user": "COUNCIL_USER_TEXT"}
-_SHORTEN = "shorten the topic or context, or use a model with a larger window"
+"""llama.cpp takes this seed to mean "any", so ours stay below it."""
+_PLACEHOLDERS = {"system": "COUNCIL_SYSTEM_TEXT", "user": "COUNCIL_USER_TEXT"}
+_OVERFLOW_HELP = "shorten the topic or context, or use a model with a larger window"
 
 
 async def complete(
     engine: Engine, window: int, params: Mapping[str, Any], request: Request, on_text: OnText
 ) -> Reply:
-    """Cancelling closes the connection, upon which the server drops the call."""
+    """Send a request to the server and stream its reply. Cancelling makes the server drop the call."""
     pieces: list[str] = []
     headers = {"Authorization": f"Bearer {engine.key}"}
     # Plain HTTP on loopback: no proxy applies, and no certificates need loading.
@@ -54,7 +55,7 @@ async def complete(
             room = window - len(tokens)
             if room <= 0:
                 message = f"the prompt has {len(tokens):,} tokens, and the model's window holds {window:,}"
-                return Reply(failure=Failure("overflow", message, _SHORTEN, billed=False))
+                return Reply(failure=Failure("overflow", message, _OVERFLOW_HELP, billed=False))
             body = {
                 **SAMPLING,
                 "seed": request.seed % _RANDOM_SEED,
@@ -76,7 +77,7 @@ async def complete(
 
 
 class _Refused(Exception):
-    """The server's reason for an error."""
+    """The server refused a request, for the reason that this carries."""
 
 
 async def _post(client: httpx2.AsyncClient, route: str, **body: Any) -> Any:
@@ -94,8 +95,8 @@ async def _prompt_tokens(client: httpx2.AsyncClient, request: Request) -> list[i
         return list(answer["tokens"])
 
     said = {"system": request.system, "user": request.prompt}
-    texts = {_MARKS[role]: text.encode(errors="replace").decode() for role, text in said.items()}
-    messages = [{"role": role, "content": mark} for role, mark in _MARKS.items() if texts[mark]]
+    texts = {_PLACEHOLDERS[role]: text.encode(errors="replace").decode() for role, text in said.items()}
+    messages = [{"role": role, "content": mark} for role, mark in _PLACEHOLDERS.items() if texts[mark]]
     frame = await _post(
         client, "/apply-template", messages=messages, chat_template_kwargs={"enable_thinking": False}
     )
@@ -139,7 +140,7 @@ def _reply(text: str, last: Mapping[str, Any], prompt_tokens: int, window: int) 
     failure = None
     if last["stop_type"] == "limit" and (last["truncated"] or usage.input + usage.output >= window):
         message = f"the prompt of {usage.input:,} tokens and its reply filled the window of {window:,}"
-        failure = Failure("overflow", message, _SHORTEN)
+        failure = Failure("overflow", message, _OVERFLOW_HELP)
     elif last["stop_type"] == "limit":
         message = f"the reply reached its limit of {usage.output:,} tokens"
         failure = Failure("truncated", message, "raise max_output_tokens", retry=True)

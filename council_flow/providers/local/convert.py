@@ -12,7 +12,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from council_flow.providers.local.catalog import Builtin
+from council_flow.local_catalog import Builtin
 
 _ROWS_AT_ONCE = 512
 _GENERATION_TAG = re.compile(r"\{%-? *(?:end)?generation *-?%\}")
@@ -36,8 +36,7 @@ class _Tensor:
 def convert(builtin: Builtin, folder: Path, target: Path, progress: Callable[[float], None]) -> None:
     """Write `target` from the model's files in `folder`.
 
-    `progress` is given the share that is done, and may raise to stop the work. A model with no `weights`
-    gives a file that holds only the vocabulary.
+    `progress` is given the share that is done, and may raise to stop the work.
     """
     config = json.loads((folder / "config.json").read_bytes())
     tensors = list(_list_tensors([folder / name for name in builtin.weights]))

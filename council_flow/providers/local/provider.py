@@ -1,34 +1,44 @@
-"""The embedded runtime: `local`, `local:tiny`, `local:FILE.gguf` and `local:OWNER/REPO/FILE.gguf`."""
+"""The provider of every `local` model."""
 
 import asyncio
 import concurrent.futures
 import importlib.util
+import os
+import shutil
 import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 from council_flow.errors import UsageError
+from council_flow.local_catalog import Builtin
+from council_flow.model_ids import AGENT_CLIS, API_KEYS
 from council_flow.providers.base import OnText, Provider, Reply, Request, check_params
-from council_flow.providers.local import advice, catalog, completion, store
-from council_flow.providers.local.engine import Engine, engine_for, threads
-from council_flow.providers.local.header import trained_window
+from council_flow.providers.local import completion
+from council_flow.providers.local.download import Report, model_file
+from council_flow.providers.local.engine import Engine, engine_for, memory_bound, threads
+from council_flow.providers.local.source import read_header, source_of
 from council_flow.records.usage import Failure
 
 T = TypeVar("T")
 
 _EXTRA = ("xllamacpp", "huggingface_hub", "gguf", "numpy")
 
+_busy = threading.Lock()
+"""Held while a model loads or answers. Each uses every core, and loading one may stop another."""
+
 
 class LocalProvider(Provider):
+    """Runs a model on this machine, after downloading and converting it if need be."""
+
     concurrency = 1
     timeout = 1800.0
 
-    _engine: Engine | None = None
+    _file: Path | None = None
     _window = 0
 
     def check(self) -> None:
-        source = catalog.source_of(self.model)
+        source = source_of(self.model)
         if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
             raise UsageError(
                 f"the model {self.model.id} needs the [local] extra, and {missing[0]} is not installed",
@@ -37,42 +47,73 @@ class LocalProvider(Provider):
             )
         check_params(self.model)
         threads()
+        memory_bound()
         if isinstance(source, Path):
             self._window_for(source)
 
     async def prepare(self, notify: OnText) -> None:
-        source = catalog.source_of(self.model)
-        if isinstance(source, catalog.Builtin):
-            notify(advice.notice(source))
-        await _in_thread(self._load, notify)
+        source = source_of(self.model)
+        if isinstance(source, Builtin):
+            notify(quality_notice(source))
+        file = await self._fetch(notify)
+        # Loading now shows a bad file before any call. While another model answers, the first call loads it.
+        if _busy.acquire(blocking=False):
+            try:
+                await self._load(file)
+            finally:
+                _busy.release()
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
-        engine = self._engine
-        if engine is None or not engine.alive:
-            try:
-                engine = await _in_thread(self._load, lambda line: None)
-            except UsageError as error:
-                return Reply(failure=Failure("bad-request", error.message, error.help, billed=False))
-        return await completion.complete(engine, self._window, self.model.params, request, on_text)
+        # Runs in other threads have their own event loops, so an asyncio lock would not hold them off.
+        while not _busy.acquire(blocking=False):
+            await asyncio.sleep(0.05)
+        try:
+            engine = await self._load(self._file or await self._fetch(lambda line: None))
+            return await completion.complete(engine, self._window, self.model.params, request, on_text)
+        except UsageError as error:
+            return Reply(failure=Failure("bad-request", error.message, error.help, billed=False))
+        finally:
+            _busy.release()
 
-    def _load(self, report: store.Report) -> Engine:
-        path = store.model_file(catalog.source_of(self.model), report)
-        self._window = self._window_for(path)
-        self._engine = engine_for(path, self._window)
-        return self._engine
+    async def _fetch(self, notify: OnText) -> Path:
+        file = await _in_thread(lambda report: model_file(source_of(self.model), report), notify)
+        self._window, self._file = self._window_for(file), file
+        return file
 
-    def _window_for(self, path: Path) -> int:
-        trained = trained_window(path)
-        if (self.model.context_window or 0) > trained:
+    async def _load(self, file: Path) -> Engine:
+        return await _in_thread(lambda report: engine_for(file, self._window), lambda line: None)
+
+    def _window_for(self, file: Path) -> int:
+        header = read_header(file)
+        if (self.model.context_window or 0) > header.trained_window:
             raise UsageError(
-                f"{self.model.id} was trained for a window of {trained:,} tokens",
-                f"set context_window to {trained} or less",
+                f"{self.model.id} was trained for a window of {header.trained_window:,} tokens",
+                f"set context_window to {header.trained_window} or less",
             )
-        return self.model.context_window or catalog.file_window(path)
+        return self.model.context_window or header.default_window
 
 
-async def _in_thread(work: Callable[[store.Report], T], notify: OnText) -> T:
-    """Run blocking work, which stops at its next report once cancelled.
+def stronger_models() -> list[tuple[str, str]]:
+    """The stronger models that this machine seems to offer, each with the sign of it.
+
+    This only looks: no program is run and no socket is opened.
+    """
+    found = [(f"{name}:MODEL", f"{key} is set") for name, key in API_KEYS.items() if os.environ.get(key)]
+    programs = {cli: cli.removesuffix("-cli") for cli in AGENT_CLIS} | {"ollama:MODEL": "ollama"}
+    return found + [(model, f"{name} is on PATH") for model, name in programs.items() if shutil.which(name)]
+
+
+def quality_notice(builtin: Builtin) -> str:
+    """The line that tells a user that a built-in model is weak, and what to use instead."""
+    choices = ", ".join(f"--model {model} ({sign})" for model, sign in stronger_models())
+    advice = (
+        f"Better here: {choices}." if choices else "For a real decision, choose a stronger one with --model."
+    )
+    return f"{builtin.title} is a small model of demo quality. {advice}"
+
+
+async def _in_thread(work: Callable[[Report], T], notify: OnText) -> T:
+    """Run blocking work in a thread, where it stops at its next report once cancelled.
 
     The thread is a daemon: with `asyncio.to_thread`, Ctrl-C would wait for a stalled download.
     """

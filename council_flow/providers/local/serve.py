@@ -1,4 +1,4 @@
-"""The child process that holds a model. Reads its settings as one JSON line, and prints its address.
+"""The child process that holds a model. It reads its settings as one JSON line, and prints its address.
 
 It lives until its standard input closes, so it cannot outlast its parent, even one that was killed.
 """
@@ -10,9 +10,8 @@ import sys
 from typing import Any
 
 
-def start(settings: dict[str, Any]) -> Any:
-    # Threads that spin while they wait are several times slower once anything else wants a core.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+def server_params(settings: dict[str, Any]) -> Any:
+    """llama.cpp's parameters for these settings, tuned for a GPU if the installed wheel can use one."""
     import xllamacpp
 
     params = xllamacpp.CommonParams()
@@ -20,20 +19,34 @@ def start(settings: dict[str, Any]) -> Any:
     params.n_ctx = settings["window"]
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
     params.n_parallel = 1
-    # A cancelled call stops between batches.
-    params.n_batch = params.n_ubatch = 64
-    # On a CPU, flash attention reads a little faster but writes far slower once the prompt is long.
-    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
-    # The weights are repacked for the CPU, so a mapped file would be a second copy in memory.
-    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
-    params.cache_ram_mib = 1024  # Prompts set aside when an unrelated one takes their place.
+    if any(device["type"].name.endswith("GPU") for device in xllamacpp.get_device_info()):
+        params.n_gpu_layers = -1  # As many layers as fit.
+        params.n_batch = params.n_ubatch = 512
+    else:
+        params.n_gpu_layers = 0
+        # A cancelled call stops between batches.
+        params.n_batch = params.n_ubatch = 64
+        # On a CPU, flash attention reads a little faster but writes far slower once the prompt is long.
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        # The weights are repacked for the CPU, so a mapped file would be a second copy in memory.
+        params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
+    params.cache_ram_mib = settings["prompt_cache_mib"]
     params.sleep_idle_seconds = 600  # A long-lived parent gets the memory back between councils.
     params.warmup = False
     params.verbosity = 1  # Errors only.
     params.hostnames = ["127.0.0.1"]
     params.api_keys = [settings["key"]]
     params.ui = params.endpoint_slots = False
-    return xllamacpp.Server(params)
+    return params
+
+
+def start(settings: dict[str, Any]) -> Any:
+    """Load the model and start serving it."""
+    # Threads that spin while they wait are several times slower once anything else wants a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    import xllamacpp
+
+    return xllamacpp.Server(server_params(settings))
 
 
 def main() -> None:

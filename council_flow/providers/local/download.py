@@ -1,4 +1,4 @@
-"""Get a model's GGUF file onto this machine. Everything here blocks."""
+"""Download a model, convert it if it is a built-in one, and keep the file. Everything here blocks."""
 
 import os
 from collections.abc import Callable
@@ -10,16 +10,18 @@ import filelock
 import platformdirs
 
 from council_flow.errors import UsageError
-from council_flow.providers.local.catalog import Builtin, HubFile, Source
+from council_flow.local_catalog import Builtin
+from council_flow.providers.local.source import HubFile, Source
 
 Report = Callable[[str], None]
-"""Gets a line of progress. It is also called with "" between lines, so that it can raise to stop the work."""
+"""A function that shows a line of progress. It also gets "" between lines, and may raise to stop the work."""
 
 _MAKE_ROOM = "free some space there, or move the caches with HF_HOME and XDG_CACHE_HOME"
-_WORTH_REPORTING = 20_000_000
+_LEAST_BYTES_TO_REPORT = 20_000_000
 
 
 def converted_path(builtin: Builtin) -> Path:
+    """Where a built-in model's GGUF file is kept, whether or not it is there yet."""
     name = f"{builtin.title}-{builtin.revision[:12]}-{builtin.quantization}.gguf"
     return platformdirs.user_cache_path("council-flow", appauthor=False) / "models" / name
 
@@ -29,7 +31,7 @@ def model_file(source: Source, report: Report) -> Path:
     if isinstance(source, Path):
         return source
     if isinstance(source, HubFile):
-        return _download(source.repo, source.filename, None, report)
+        return download(source.repo, source.filename, None, report)
     target = converted_path(source)
     if target.exists():
         return target
@@ -37,7 +39,7 @@ def model_file(source: Source, report: Report) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with _lock(target, report):
             if not target.exists():
-                _build(source, target, report)
+                _download_and_convert(source, target, report)
     except OSError as error:
         reason = error.strerror or "the disk is full"  # numpy reports a short write without its cause.
         raise UsageError(f"cannot write the model to {target.parent}: {reason}", _MAKE_ROOM) from None
@@ -55,10 +57,15 @@ def _lock(target: Path, report: Report) -> AbstractContextManager[object]:
             line = ""
 
 
-def _build(builtin: Builtin, target: Path, report: Report) -> None:
+def _download_and_convert(builtin: Builtin, target: Path, report: Report) -> None:
     from council_flow.providers.local.convert import convert
 
-    files = [_download(builtin.repo, name, builtin.revision, report) for name in builtin.files]
+    if not all(_cached(builtin.repo, name, builtin.revision) for name in builtin.weights):
+        report(
+            f"{builtin.title} needs a download of {builtin.download_gb:g} GB. "
+            "It is converted to a smaller file, once, and can then be deleted."
+        )
+    files = [download(builtin.repo, name, builtin.revision, report) for name in builtin.files]
     # The name is fixed, so that what a killed process left is overwritten.
     partial = target.with_suffix(".partial")
     try:
@@ -69,6 +76,10 @@ def _build(builtin: Builtin, target: Path, report: Report) -> None:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+    report(
+        f"{builtin.title} is ready. To free the {builtin.download_gb:g} GB of its download, "
+        f"run `hf cache rm model/{builtin.repo}`."
+    )
 
 
 def _in_steps(label: str, step: int, report: Report) -> Callable[[float], None]:
@@ -84,19 +95,29 @@ def _in_steps(label: str, step: int, report: Report) -> Callable[[float], None]:
     return progress
 
 
-def _download(repo: str, filename: str, revision: str | None, report: Report) -> Path:
+def _cached(repo: str, filename: str, revision: str | None) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(repo, filename, revision=revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def download(repo: str, filename: str, revision: str | None, report: Report) -> Path:
+    """The path of a file in Hugging Face's cache, which is downloaded unless it is there."""
     import httpx2
     import huggingface_hub as hub
     from huggingface_hub import constants, errors
 
     what = f"{repo}/{filename}"
     try:
-        cached = hub.try_to_load_from_cache(repo, filename, revision=revision)
-        if isinstance(cached, str):
-            return Path(cached)
+        if cached := _cached(repo, filename, revision):
+            return cached
         # With no network this fails at once, where the download would retry for 23 seconds.
-        hub.get_hf_file_metadata(hub.hf_hub_url(repo, filename, revision=revision))
-        return Path(hub.hf_hub_download(repo, filename, revision=revision, tqdm_class=_bar(what, report)))
+        size = hub.get_hf_file_metadata(hub.hf_hub_url(repo, filename, revision=revision)).size or 0
+        progress = _in_steps(f"Downloading {what} ({size / 1e6:,.0f} MB)", 5, report)
+        if size > _LEAST_BYTES_TO_REPORT:
+            progress(0)
+        return Path(hub.hf_hub_download(repo, filename, revision=revision, tqdm_class=_bar(progress)))
     except (errors.HFValidationError, OSError, httpx2.HTTPError, RuntimeError) as error:
         # When nothing is cached, huggingface_hub wraps the real cause in an error of its own.
         cause = (isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__) or error
@@ -116,23 +137,22 @@ def _download(repo: str, filename: str, revision: str | None, report: Report) ->
         ) from None
 
 
-def _bar(what: str, report: Report) -> Any:
-    """A progress bar for huggingface_hub that draws nothing and reports lines."""
+def _bar(progress: Callable[[float], None]) -> Any:
+    """A progress bar class for huggingface_hub that draws nothing and passes on the share that is done."""
     from huggingface_hub.utils.tqdm import tqdm
 
-    class Lines(tqdm):
+    class Bar(tqdm):
         def __init__(self, *, total: int | None = None, initial: int = 0, **_style: Any) -> None:
             super().__init__(total=total, initial=initial, disable=True)  # type: ignore[no-untyped-call]
-            self.progress = _in_steps(f"Downloading {what} ({(total or 0) / 1e6:,.0f} MB)", 5, report)
 
         def update(self, n: float = 1) -> None:
             self.n += n
-            if (self.total or 0) > _WORTH_REPORTING:
-                self.progress(self.n / self.total)
+            if (self.total or 0) > _LEAST_BYTES_TO_REPORT:
+                progress(self.n / self.total)
 
         def update_transfer(self, *_: Any, **__: Any) -> None:
             """Without these two methods, a Xet download opens a second bar for the bytes on the wire."""
 
         set_transfer_postfix_str = update_transfer
 
-    return Lines
+    return Bar
