@@ -17,6 +17,7 @@ from council_flow.journal.lock import LOCK, acquire
 from council_flow.journal.log import read_state
 from council_flow.journal.run_dir import keep_out_of_git, require_own_batch
 from council_flow.journal.state import State
+from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.project import WINDOWS_DEVICE, shortest
 from council_flow.records.spec import Budget
 
@@ -55,6 +56,8 @@ class Folder:
         """The caps that were last given."""
         self.wordings = [current_wording()]
         """The built-in wording of each release that has run councils here."""
+        self.local = DEFAULT_LOCAL
+        """The model that `local` names in every case, fixed when the folder is created."""
         self.created = False
         """Whether the directory is there, and locked."""
         self._held = contextlib.ExitStack()
@@ -82,8 +85,8 @@ class Folder:
             self._require_empty()
         caps = {"max_usd": budget.max_usd, "max_calls": budget.max_calls}
         wordings = [" ".join(sorted(each)) for each in dict.fromkeys([*self.wordings, current_wording()])]
-        text = json.dumps({"version": FORMAT, "kind": self.kind, **caps, "wordings": wordings}) + "\n"
-        write_atomic(self.path / MANIFEST, text, sync=True)
+        manifest = {"version": FORMAT, "kind": self.kind, **caps, "wordings": wordings, "local": self.local}
+        write_atomic(self.path / MANIFEST, json.dumps(manifest) + "\n", sync=True)
         with storing(self.path):
             (self.path / "runs").mkdir(mode=0o700, exist_ok=True)
         keep_out_of_git(self.path)
@@ -133,5 +136,7 @@ class Folder:
                 )
             self.budget = Budget().with_caps(manifest["max_usd"], manifest["max_calls"])
             self.wordings = [frozenset(w.split()) for w in manifest.get("wordings", ())] or [first_wording()]
+            # The first release's plans hold the bare id, and its later cases must match them.
+            self.local = manifest.get("local", "local")
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise JournalError(f"{path} is damaged", "restore it, or choose another --output") from None

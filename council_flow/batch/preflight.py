@@ -71,7 +71,10 @@ class Work:
             context_file=[case.context_file] if case.context_file else (),
             option=case.options or self.shaping.option,
             set={**(self.shaping.set or {}), **inputs},
-        ).compile(replace(self.spec, context=(*self.spec.context, *self.context)), case.topic)
+        ).compile(
+            replace(self.spec, context=(*self.spec.context, *self.context), local=self.folder.local),
+            case.topic,
+        )
 
 
 @dataclass

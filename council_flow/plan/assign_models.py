@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from council_flow.errors import UsageError
+from council_flow.local_catalog import BUILTINS
 from council_flow.model_ids import HOST, check_model_id
 from council_flow.plan.records import CHAIR, Seat
+from council_flow.profiles import SMALL, default_profile
 from council_flow.records.spec import Model, Persona, Spec
 from council_flow.spec.config import Config
 from council_flow.spec.models import model_help
@@ -60,7 +63,7 @@ class ModelAssignment:
         chain: list[Model] = []
         waiting = [name]
         while waiting:
-            if (model := self._model(waiting.pop())) not in chain:
+            if (model := self._frozen(self._model(waiting.pop()))) not in chain:
                 chain.append(model)
                 waiting.extend(reversed(model.fallback))
         if len(chain) > 1 and any(model.id == HOST for model in chain):
@@ -68,6 +71,17 @@ class ModelAssignment:
                 f"the fallback chain of {name!r} includes host", "a host neither has nor is a fallback"
             )
         return tuple(chain)
+
+    def _frozen(self, model: Model) -> Model:
+        """The model, with `local` replaced by the id that it names, so that a run keeps it."""
+        if model.provider != "local" or model.id in BUILTINS:
+            return model
+        if self._spec.local == "local":  # A batch of the first release, which steered every embedded model.
+            return replace(model, profile=SMALL.name)
+        if model.name:
+            return model
+        chosen = "" if model.profile == default_profile(model.id) else model.profile
+        return replace(model, id=self._spec.local, profile=chosen)
 
     def _model(self, name: str) -> Model:
         if name in self._aliases:

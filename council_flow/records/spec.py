@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import UsageError
+from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.model_ids import split_id
 from council_flow.profiles import default_profile
 
@@ -238,4 +239,6 @@ class Spec(Settings):
     """By alias. Holds `default` unless that is a list."""
     default_models: tuple[str, ...] = ()
     """Aliases or ids: `("default",)`, the list given under `default`, or nothing."""
+    local: str = DEFAULT_LOCAL
+    """The model that the id `local` names. A batch keeps the one that it began with."""
     warnings: tuple[Diagnostic, ...] = ()

@@ -132,7 +132,7 @@ def cast(council, *flags, personas=None, **keys):
 def test_the_default_is_the_flag_then_the_spec_then_the_variable_then_local(council, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
-    assert cast(council) == "local local local local"
+    assert cast(council) == " ".join(["local:smollm3"] * 4)
     monkeypatch.setenv("COUNCIL_MODEL", "openai:env")
     assert cast(council) == "env env env env"
     assert cast(council, models={"default": "openai:s"}) == "s s s s"
