@@ -25,7 +25,7 @@ _MAX_THREADS = 512
 _ASSUMED_MEMORY = 16_000_000_000
 _PROMPT_CACHE_MIB = 512
 """Room for the prompts that a server sets aside when an unrelated one takes their place."""
-_WORKING_BYTES = 250_000_000
+_WORKING_BYTES = 350_000_000
 """What a server takes besides its weights, its window and its prompt cache."""
 _LOG_LINES = 4
 
