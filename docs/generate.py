@@ -90,6 +90,10 @@ def _type(schema: dict[str, Any]) -> str:
 
 def variables(kind: str) -> str:
     shapes = prompt_variables() if kind == "prompt" else report_variables() | {"standard": {}}
+    if kind == "chair":
+        shapes = {
+            name: each for name, each in prompt_variables(kind).items() if name not in prompt_variables()
+        }
     seen: dict[int, str] = {}
     return table(("Variable", "Meaning"), (r for name, s in shapes.items() for r in _rows(name, s, seen)))
 

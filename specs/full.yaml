@@ -25,6 +25,7 @@ rounds:
     ballot: vote
     must_cite: true
     objective: >-
-      Give your final position. Answer the strongest challenge to it. If you moved, say which argument
+      Give your final position, in words that make sense to someone who has read nothing else. Then answer
+      the strongest challenge to it. If you moved, say which argument
       moved you; if you hold out, say what evidence would change your mind. Do not agree just to agree.
 output: {format: recommendation}

@@ -50,6 +50,14 @@ class PlanOptions:
         mcp="Values for the spec's inputs.",
     )
     rounds: int | None = flag(None, "The number of passes of the spec's repeated round.", "N", int, mcp=True)
+    criterion: Mapping[str, float | str] | None = flag(
+        None,
+        "A criterion of a matrix, in place of the spec's. Repeatable.",
+        "ID=WEIGHT",
+        dict,
+        mcp="The weight of each criterion of a matrix, in place of the spec's criteria.",
+    )
+    language: str | None = flag(None, "The language of the replies. Default: the topic's.", "NAME", mcp=True)
     synthesis: str | None = flag(None, "The output format: a built-in name or a path.", "FORMAT", mcp=True)
     original_ask: str | None = flag(
         None, "The user's own words, shown to every seat beside the topic.", "TEXT", mcp=True

@@ -28,6 +28,8 @@ class Prompt:
     system: str
     prompt: str
     schema: dict[str, Any] | None
+    condition: str | None = None
+    """For a turn that a count may skip, the condition on which it runs, such as `when split`."""
 
     def __str__(self) -> str:
         return _page(self, f"{self.id} ({self.model})")
@@ -79,7 +81,16 @@ class Preview:
             raise UsageError(f"this run would have no turn {turn!r}", f"the nearest are {nearest}")
         for p in (each.prompt for each in planned_prompts(Discussion(plan), self.options.recorded)):
             if not turn or p.turn.id == turn:
-                yield Prompt(p.turn.id, p.turn.persona, p.model.id, p.saw, p.system, p.text, p.schema)
+                yield Prompt(
+                    p.turn.id,
+                    p.turn.persona,
+                    p.model.id,
+                    p.saw,
+                    p.system,
+                    p.text,
+                    p.schema,
+                    p.turn.step.condition,
+                )
                 if turn:
                     return
         if turn:
@@ -103,7 +114,8 @@ class Preview:
 
 def _page(prompt: Prompt, title: str) -> str:
     """A prompt as plain text. A file's title is its turn's id alone, since a model can differ by machine."""
-    return f"=== turn {title} ===\n--- system ---\n{prompt.system}\n--- prompt ---\n{prompt.prompt}\n"
+    only = f"(runs only {prompt.condition})\n" if prompt.condition else ""
+    return f"=== turn {title} ===\n{only}--- system ---\n{prompt.system}\n--- prompt ---\n{prompt.prompt}\n"
 
 
 def _is_page(path: Path) -> bool:

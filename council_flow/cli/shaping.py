@@ -35,6 +35,7 @@ def _flag_for(field: Field[Any]) -> o.Decorator:
         type=str if pairs else about["type"],
         metavar=about["metavar"],
         help=about["help"],
+        callback=_as_pairs if pairs else None,
     )
 
 
@@ -42,11 +43,12 @@ def _flag_names(record: type) -> list[str]:
     return [field.name for field in fields(record) if field.metadata.get("help")]
 
 
-def _inputs(set: tuple[str, ...]) -> dict[str, str]:
-    for pair in set:
+def _as_pairs(_: click.Context, flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    """The values of a repeatable flag such as `--set NAME=VALUE`, by name."""
+    for pair in pairs:
         if "=" not in pair:
-            raise UsageError(f"--set {pair} has no value", "write --set NAME=VALUE")
-    return dict(pair.split("=", 1) for pair in set)
+            raise UsageError(f"{flag.opts[0]} {pair} has no value", f"write {flag.opts[0]} {flag.metavar}")
+    return dict(pair.split("=", 1) for pair in pairs)
 
 
 def _format(synthesis: str | None, prose_synthesis: bool) -> str | None:
@@ -104,7 +106,6 @@ topic_options = o.gathered(
 """Gives a command `topic: Topic`. It goes with `shaping_options`, which takes --original-ask."""
 shaping_options = o.stacked(
     flags_for(*(name for name in _flag_names(PlanOptions) if name != "original_ask")),
-    o.gathered("set", _inputs),
     o.gathered("synthesis", _format, o.switch("--prose-synthesis", help="The same as --synthesis prose.")),
     o.gathered("shaping", PlanOptions, o.cwd_option),
 )

@@ -11,10 +11,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from council_flow.plan.conditions import FEWEST_PASSES, skip_reason
+from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import critical_path
-from council_flow.plan.records import CHAIR, JUDGE, Plan, Step, is_host
+from council_flow.plan.records import CHAIR, FEWEST_PASSES, JUDGE, Plan, Step, is_host
 from council_flow.prompting.dry_run import placeholder
 from council_flow.records.spec import Model, Persona
 from council_flow.report.escape import one_line
@@ -55,6 +55,10 @@ class StepOutline:
     must_cite: bool
     until: str | None
     """Set on the passes that a settled vote would skip."""
+    when: str | None
+    """The result of the nearest earlier vote on which it runs."""
+    own_only: bool
+    """Whether each speaker sees only its own messages."""
     skipped: str | None
     """Why it can never run."""
     by_seats: bool
@@ -76,7 +80,7 @@ class Outline:
     calls: int
     """With every pass, and every turn answered at the first attempt."""
     min_calls: int
-    """When every `until` is met as early as it can be."""
+    """When every `until` is met as early as it can be, and no round with `when` runs."""
     host_turns: int
     critical_path: tuple[str, ...]
 
@@ -103,7 +107,7 @@ def outline_of(plan: Plan) -> Outline:
         judge=_member(Persona(JUDGE, "Judge"), plan.judge) if plan.judge else None,
         rounds=tuple(steps),
         calls=calls,
-        min_calls=calls - sum(step.calls for step in steps if step.until),
+        min_calls=calls - sum(step.calls for step in steps if step.until or step.when),
         host_turns=sum(len(step.speakers) for step in steps if not step.skipped) - calls,
         critical_path=tuple(critical_path(plan, discussion.skipped)),
     )
@@ -130,6 +134,8 @@ def _step(discussion: Discussion, step: Step) -> StepOutline:
         ballot=round_.ballot,
         must_cite=round_.must_cite,
         until=round_.until if step.number > FEWEST_PASSES else None,
+        when=round_.when,
+        own_only=round_.sees == "own",
         skipped=skipped,
         by_seats=step.by_seats,
     )
@@ -219,6 +225,8 @@ def _what_each_sees(steps: Sequence[StepOutline]) -> list[str]:
         if len(step.sees) > 2 and {each.id for each in steps[:index] if each.by_seats} <= set(step.sees):
             seen = ["all earlier rounds"]
         seen += ["earlier speakers"] if step.order == "sequential" and len(step.speakers) > 1 else []
+        if step.own_only:
+            seen = ["its own messages"] if step.sees else []
         hidden = " (anonymous)" if step.anonymous and seen else ""
         described.append((", ".join(seen) or "nobody") + hidden)
     return described
@@ -226,9 +234,8 @@ def _what_each_sees(steps: Sequence[StepOutline]) -> list[str]:
 
 def _reply(step: StepOutline) -> str:
     kind = (step.ballot or "text") if step.by_seats else _TASK_REPLIES.get(step.id, step.id)
-    return ", ".join(
-        filter(None, [kind, "must cite" if step.must_cite else None, step.until and f"until {step.until}"])
-    )
+    conditions = [step.when and f"when {step.when}", step.until and f"until {step.until}"]
+    return ", ".join(filter(None, [kind, "must cite" if step.must_cite else None, *conditions]))
 
 
 def _entities(text: str) -> str:

@@ -123,12 +123,14 @@ class Arms(Work):
         return replace(
             self._vote,
             seats=seats,
+            # The first release's blind votes waited for a host to sum them up.
+            chair_prompt=earlier.plan.chair_prompt if earlier else None,
             unrolled=unroll([round_], [seat.id for seat in seats]),
             **{name: getattr(plan, name) for name in _CARRIED},
         )
 
 
-_CARRIED = ("topic", "original_ask", "context", "inputs", "options", "seed", "project")
+_CARRIED = ("topic", "original_ask", "context", "inputs", "options", "language", "seed", "project")
 """What the blind vote takes from the council. Not the budget: a vote reserves all its calls at once."""
 
 

@@ -103,8 +103,8 @@ def _opening(council: State) -> Mark:
 def _final(state: State) -> Mark:
     """The chair's choice or, where no model makes one, the last count."""
     result, cost = verdict(state), _cost(state, state.plan.turns)
-    hosted = state.plan.chair[0].id == HOST
-    if not hosted and (result.choice or not state.synthesis):
+    unchaired = state.plan.chair[0].id == HOST or not state.plan.chair_prompt
+    if not unchaired and (result.choice or not state.synthesis):
         return Mark(result.choice, tie=result.tie, failure=_why(state), cost=cost)
     ended = all(s.id in state.closed or s.id in state.skipped for s in state.plan.rounds if s.kind.picks)
     return _counted(state, result.finals[-1] if ended and result.finals else None, cost)

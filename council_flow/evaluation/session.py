@@ -62,6 +62,6 @@ class Evaluation(Batch):
 
 
 def _status(state: State | None) -> str:
-    """The status of an arm's run. One that nobody chairs is complete when its ballots are in."""
+    """The status of an arm's run. One that a host chairs is complete when its ballots are in."""
     status = run_status(state).status if state else "ready"
     return "complete" if status == "awaiting-synthesis" else status

@@ -37,6 +37,10 @@ class Evidence:
         self._context = context
         self._matcher = Matcher(context.seen, context.source) if search else None
         self._texts = {m.id: m.text for m in context.seen} | {note.id: note.text for note in context.notes}
+        self._beside = {
+            m.id: [v for v in m.answer.values.values() if isinstance(v, str)] for m in context.seen
+        }
+        """The words that a seat wrote on its ballot, beside its text. A quotation from them has no span."""
         self._authors = {message.id: message.persona for message in context.everything}
         self._searchable: dict[str, Searchable] = {}
         self._checked = 0
@@ -72,7 +76,10 @@ class Evidence:
             self._searchable[cited] = Searchable(self._texts[cited])
         span = self._searchable[cited].find(citation.text)
         if span is None:
-            return replace(citation, check="not-found")
+            beside = (Searchable(text).find(citation.text) for text in self._beside.get(cited, ()))
+            return replace(
+                citation, check="found" if any(beside) and is_substantial(citation.text) else "not-found"
+            )
         if not is_substantial(citation.text):
             return citation
         return replace(citation, check="found", start=span[0], end=span[1])

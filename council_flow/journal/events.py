@@ -170,7 +170,8 @@ class CutShort:
 
 @dataclass(frozen=True)
 class Closed:
-    score: Score
+    score: Score | None = None
+    """`None` for a council with no chair."""
 
 
 Event = (

@@ -45,7 +45,7 @@ EVENTS: dict[str, tuple[type, str]] = {
     "recovered": (ev.Recovered, "turn action reason session?"),
     "stopped": (ev.Stopped, "status reason cap? needs?"),
     "cut-short": (ev.CutShort, "reason"),
-    "closed": (ev.Closed, "score"),
+    "closed": (ev.Closed, "score?"),
 }
 RECORDS: dict[type, str] = {
     **dict(EVENTS.values()),
@@ -65,12 +65,12 @@ RECORDS: dict[type, str] = {
     Persona: "id name mission optimizes_for distrusts grounded_in? addons? model? context? pack?",
     Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
     "original_ask context? inputs options? pack? pack_reason judge? report_template? min_score budget "
-    "on_failure quorum?",
+    "on_failure quorum? language? chair_prompt?",
     Price: "input output cache_read? cache_write? long_from? long?",
     Quote: "message text check start? end? by",
     Reply: "text usage? failure? session? raw",
     Round: "id title after? speakers? excluded? order sees anonymous objective prompt words ballot? "
-    "ballot_settings? must_cite repeat? max_repeat? until?",
+    "ballot_settings? must_cite repeat? max_repeat? until? when? style?",
     Score: "total parts",
     ScorePart: "id points out_of reason advice",
     Seat: "persona models addons?",

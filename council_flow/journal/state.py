@@ -69,12 +69,8 @@ class State(Discussion):
         """Set while it is the latest event."""
         self.cut_short: str | None = None
         self.score: Score | None = None
-        """Set when the run is closed."""
-
-    @property
-    def is_closed(self) -> bool:
+        self.is_closed = False
         """Whether the run has ended. A closed run never changes."""
-        return self.score is not None
 
     @property
     def charged(self) -> float:
@@ -135,7 +131,7 @@ class State(Discussion):
             case ev.CutShort():
                 self.cut_short = event.reason
             case ev.Closed():
-                self.score = event.score
+                self.score, self.is_closed = event.score, True
 
     def open_failures(self) -> list[str]:
         """The failed turns that the run has not gone on without, in plan order."""

@@ -15,6 +15,7 @@ from council_flow.plan.routing import FALLBACK, route
 from council_flow.project import StrPath, find_project, project_path
 from council_flow.records.spec import Document, Pack, Persona, Round, Spec
 from council_flow.replies import kind_named
+from council_flow.replies.fields import written_number
 from council_flow.spec.config import load_config
 from council_flow.spec.load import load_format, load_packs
 from council_flow.spec.packs import builtin_pack, builtin_packs
@@ -37,6 +38,8 @@ def compile_spec(
     addon: str | Sequence[str] = (),
     set: Mapping[str, str] | None = None,
     rounds: int | None = None,
+    criterion: Mapping[str, float | str] | None = None,
+    language: str | None = None,
     synthesis: str | None = None,
     original_ask: str | None = None,
     seed: int | None = None,
@@ -64,8 +67,9 @@ def compile_spec(
     if votes and not options:
         raise UsageError("a round votes, but there are no options", "give --option at least twice")
     text = NO_TOPIC if topic is None else topic
+    language = _language(language) if language else spec.language
     plan = Plan(
-        **replace(spec, budget=spec.budget.lowest(config.budget)).settings(),
+        **replace(spec, budget=spec.budget.lowest(config.budget), language=language).settings(),
         name=spec.name,
         sha256=spec.sha256,
         topic=text,
@@ -76,12 +80,15 @@ def compile_spec(
         pack=pack_name,
         pack_reason=pack_reason,
         seats=seats,
-        unrolled=unroll(_with_passes(spec, rounds), [each.id for each in seats]),
+        unrolled=unroll(
+            _with_criteria(spec, _with_passes(spec, rounds), criterion), [each.id for each in seats]
+        ),
         chair=models.chair(),
         judge=models.chain(spec.output.judge) if spec.output.judge else (),
         format=load_format(synthesis, cwd=cwd) if synthesis else spec.output.format,
         report_template=spec.output.template,
         min_score=spec.output.min_score,
+        chair_prompt=spec.output.prompt if spec.output.chair else None,
         templates=spec.templates,
         seed=int.from_bytes(hashlib.sha256(text.strip().encode()).digest()[:4]) if seed is None else seed,
         project=str(find_project(cwd)),
@@ -201,3 +208,39 @@ def _with_passes(spec: Spec, passes: int | None) -> tuple[Round, ...]:
     if not 1 <= passes <= most:
         raise UsageError(f"--rounds {passes} is outside what {spec.name} allows", f"choose from 1 to {most}")
     return tuple(replace(round_, repeat=passes) if round_.max_repeat else round_ for round_ in spec.rounds)
+
+
+def _with_criteria(
+    spec: Spec, rounds: tuple[Round, ...], given: Mapping[str, float | str] | None
+) -> tuple[Round, ...]:
+    """The rounds with `--criterion` in place of their own criteria. A criterion keeps its description."""
+    if not given:
+        return rounds
+    if not any("criteria" in round_.ballot_settings for round_ in rounds):
+        raise UsageError(f"{spec.name} has no criteria", "drop --criterion, or use the council `matrix`")
+    weights = {require_text(name, "a criterion").strip(): _weight(name, given[name]) for name in given}
+    if len(weights) > limits.CRITERIA:
+        raise LimitError(f"there are more than {limits.CRITERIA} criteria", "keep those that matter most")
+
+    def replaced(round_: Round) -> Round:
+        own = {k: v for k, v in round_.ballot_settings["criteria"].items() if isinstance(v, Mapping)}
+        criteria = {name: {**own.get(name, {}), "weight": weight} for name, weight in weights.items()}
+        return replace(round_, ballot_settings={**round_.ballot_settings, "criteria": criteria})
+
+    return tuple(replaced(round_) if "criteria" in round_.ballot_settings else round_ for round_ in rounds)
+
+
+def _weight(name: str, given: float | str) -> float:
+    weight = written_number(str(given).strip())
+    if weight is None or not 0 < float(weight) <= limits.WEIGHT:
+        fix = f"write ID=WEIGHT with a number above 0 and at most {limits.WEIGHT:,}, such as cost=2"
+        raise UsageError(f"--criterion {name}={given} has no usable weight", fix)
+    return float(weight)
+
+
+def _language(name: str) -> str:
+    if len(require_text(name, "--language")) > limits.LANGUAGE_NAME:
+        raise LimitError(
+            f"--language is past the limit of {limits.LANGUAGE_NAME} characters", "give its name"
+        )
+    return name.strip()

@@ -1,15 +1,29 @@
 """The conditions under which a planned round is skipped."""
 
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import Step
-
-FEWEST_PASSES = 2
-"""`until` lets this many passes run, whatever the votes."""
+from council_flow.plan.records import FEWEST_PASSES, Step
 
 
 def skip_reason(discussion: Discussion, step: Step) -> str | None:
     """Why a step whose parents have ended should be skipped, if it should."""
-    return step.kind.skip_reason(len(discussion.reviewed_in(step))) or _settled(discussion, step)
+    too_few = step.kind.skip_reason(len(discussion.reviewed_in(step)))
+    return _not_called_for(discussion, step) or too_few or _settled(discussion, step)
+
+
+def _not_called_for(discussion: Discussion, step: Step) -> str | None:
+    """Why `when` rules a round out. It is tested before the first pass, on the nearest vote that ran."""
+    plan, wanted = discussion.plan, step.round.when
+    if wanted is None:
+        return None
+    if step.number > 1:
+        return discussion.skipped.get(plan.passes[step.round.id][0].id)
+    ran = plan.ancestors(step) - discussion.skipped.keys()
+    tested = next((each for each in reversed(plan.rounds) if each.id in ran and each.kind.picks), None)
+    # In a dry run the vote has no outcome yet, so the round is shown.
+    if tested is None or (outcome := discussion.outcome(tested)) is None:
+        return None
+    found = "unanimous" if outcome.unanimous else "split"
+    return None if found == wanted else f"the {'blind ' * outcome.blind}vote in {tested.id} was {found}"
 
 
 def _settled(discussion: Discussion, step: Step) -> str | None:

@@ -59,7 +59,7 @@ class Discussion:
         sees = step.round.sees
         if sees == "previous":
             chosen = self.parents_that_ran(step)
-        elif sees == "all":
+        elif sees in ("all", "own"):
             chosen = self.plan.ancestors(step)
         else:  # The loader has checked that these rounds come first. Only a round's own passes may not.
             passes = (each for round_id in sees for each in self.plan.passes[round_id])
@@ -84,6 +84,8 @@ class Discussion:
         if step.round.order == "sequential":
             before = set(step.speakers[: step.speakers.index(turn.persona)])
             groups.append((step, [message for message in self.said_in(step) if message.persona in before]))
+        if step.round.sees == "own":
+            groups = [(earlier, [m for m in said if m.persona == turn.persona]) for earlier, said in groups]
         return [group for group in groups if group[1]]
 
     def sources(self) -> list[Source]:
@@ -111,7 +113,8 @@ class Discussion:
             return None
         if step.id not in self._counted or self._counted[step.id][0] != said:
             valid = tuple(message for message in said if not message.answer.spoiled)
-            count = kind.count(Poll(valid, self.options, step.ballot_settings, self.reviewed_in(step)))
+            names = {seat.id: seat.name for seat in self.plan.seats}
+            count = kind.count(Poll(valid, self.options, step.ballot_settings, self.reviewed_in(step), names))
             outcome = Outcome(
                 **vars(count),
                 kind=step.round.ballot or "",
@@ -121,7 +124,8 @@ class Discussion:
                 quorum=self.plan.quorum_of(step),
                 ballots=valid,
                 spoiled=tuple(message for message in said if message.answer.spoiled),
-                blind=step.round.order == "parallel" and not self.visible_steps(step),
+                blind=step.round.sees == "own"
+                or (step.round.order == "parallel" and not self.visible_steps(step)),
                 same=partial(kind.is_right, settings=step.ballot_settings),
             )
             self._counted[step.id] = said, outcome

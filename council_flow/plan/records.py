@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 OPTIONS, SYNTHESIS, JUDGE = "options", "synthesis", "judge"
 CHAIR = "chair"
+FEWEST_PASSES = 2
+"""`until` lets this many passes run, whatever the votes."""
 _WORDS_PER_SECTION = 80
 
 
@@ -62,6 +64,18 @@ class Step:
     @property
     def title(self) -> str:
         return f"{self.round.title} {self.number}" if self.round.repeat else self.round.title
+
+    @property
+    def read_alike(self) -> bool:
+        """Whether its speakers all get the same messages in the same order."""
+        return not (self.round.anonymous or self.kind.reviews or self.round.sees == "own")
+
+    @property
+    def condition(self) -> str | None:
+        """The condition on which it runs, such as `when split`, if a count can skip it."""
+        if self.round.until and self.number > FEWEST_PASSES:
+            return f"until {self.round.until}"
+        return self.round.when and f"when {self.round.when}"
 
     @property
     def kind(self) -> ReplyKind:
@@ -122,6 +136,8 @@ class Plan(Settings):
     judge: tuple[Model, ...] = ()
     report_template: str | None = None
     min_score: int = 70
+    chair_prompt: str | None = SYNTHESIS
+    """The template of the synthesis, or `None` for a council that ends on its last count."""
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -133,7 +149,8 @@ class Plan(Settings):
         followed = {parent for step in steps for parent in step.after}
         last = tuple(step.id for step in steps if step.id not in followed)
         words = _WORDS_PER_SECTION * max(len(self.format.sections), 4)
-        steps.append(_task(SYNTHESIS, CHAIR, self.chair, last, words, closing=True))
+        if self.chair_prompt:
+            steps.append(_task(SYNTHESIS, CHAIR, self.chair, last, words, self.chair_prompt, closing=True))
         if self.judge:
             steps.append(_task(JUDGE, JUDGE, self.judge, (SYNTHESIS,), 200, closing=True, optional=True))
         return tuple(steps)
@@ -261,9 +278,21 @@ def turn_id(step: Step, speaker: str) -> str:
 
 
 def _task(
-    name: str, speaker: str, models: tuple[Model, ...], after: tuple[str, ...], words: int, **flags: bool
+    name: str,
+    speaker: str,
+    models: tuple[Model, ...],
+    after: tuple[str, ...],
+    words: int,
+    prompt: str = "",
+    **flags: bool,
 ) -> Step:
-    """A step for one model. Its prompt and its kind of reply bear its name."""
+    """A step for one model. Its kind of reply bears its name, and so by default does its prompt."""
     return Step(
-        name, Round(name, name.title(), prompt=name, words=words), 1, (speaker,), after, models, **flags
+        name,
+        Round(name, name.title(), prompt=prompt or name, words=words),
+        1,
+        (speaker,),
+        after,
+        models,
+        **flags,
     )

@@ -88,18 +88,24 @@ class Prompt:
 
     @property
     def expected_output(self) -> int:
-        return min(target_tokens(self.turn.step), self.output_limit)
+        return min(target_tokens(self.turn.step) + self._extra_tokens, self.output_limit)
 
     @property
     def least_output(self) -> int:
         """The fewest tokens that leave room for a reply which runs long."""
-        return max(3 * self.turn.step.round.words, 512)
+        return max(3 * self.turn.step.round.words + self._extra_tokens, 512)
 
     @property
     def output_limit(self) -> int:
         """The user's token limit, or a generous one for the reply. `cost.bounds` adapts the second kind."""
         words = self.turn.step.round.words
-        return self.model.max_output_tokens or self.reply.profile.spare_tokens + 4 * words
+        return (
+            self.model.max_output_tokens or self.reply.profile.spare_tokens + 4 * words + self._extra_tokens
+        )
+
+    @property
+    def _extra_tokens(self) -> int:
+        return self.turn.step.kind.extra_tokens(self.reply)
 
     @cached_property
     def key(self) -> str:
@@ -127,7 +133,7 @@ class Prompter:
         self._plan = discussion.plan
         self._variables = Variables(discussion)
         self._templates = templates_for(discussion.plan.templates)
-        self._system = self._templates.render("system", {}).strip()
+        self._system = self._templates.render("system", {"language": self._plan.language}).strip()
 
     def prompt(self, turn: Turn, model: Model | None = None) -> Prompt:
         """The turn's prompt as things stand, for its own model or for a fallback."""

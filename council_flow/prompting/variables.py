@@ -61,6 +61,7 @@ class Variables:
             "original_ask": plan.original_ask,
             "question": "\n\n".join([fence("topic", plan.topic, id=plan.sources[0].id), *asked]),
             "inputs": dict(plan.inputs),
+            "language": plan.language,
             "context": self._documents("context", plan.context),
         }
 
@@ -69,7 +70,7 @@ class Variables:
         groups, notes = discussion.visible(turn), discussion.notes
         saw = (*(message.id for _, said in groups for message in said), *(note.id for note in notes))
         labels = self._labels(step, len(discussion.skipped)) if step.round.anonymous else {}
-        if reordered := step.round.anonymous or step.kind.reviews:
+        if step.round.anonymous or step.kind.reviews:
             seat_number = step.speakers.index(turn.persona)
             by_label = [(s, sorted(said, key=lambda m: labels.get(m.id, ""))) for s, said in groups]
             groups = [(earlier, rotated(said, turn, seat_number)) for earlier, said in by_label]
@@ -86,7 +87,7 @@ class Variables:
         }
         head = [self._fixed["question"], *(document["block"] for document in self._fixed["context"])]
         pieces = [head, *([message["block"] for message in earlier["messages"]] for earlier in transcript)]
-        return PromptInputs(variables, reply, saw, pieces, 1 if reordered else len(pieces))
+        return PromptInputs(variables, reply, saw, pieces, len(pieces) if step.read_alike else 1)
 
     def _documents(self, tag: str, documents: Sequence[Document]) -> list[dict[str, str]]:
         return [
@@ -102,7 +103,7 @@ class Variables:
 
     def _round(self, step: Step, said: list[Message], reader: Turn, labels: Mapping[str, str]) -> Json:
         count = ""
-        if step.round.ballot and step.id != reader.step.id:
+        if step.round.ballot and step.id != reader.step.id and reader.step.round.sees != "own":
             outcome = self._discussion.outcome(step)
             count = self._fence("count", relabelled(_in_a_line(outcome), labels) if outcome else UNCOUNTED)
         return {
@@ -171,6 +172,7 @@ class Variables:
                 "first": step.number == 1,
                 "last": step.number == (round_.repeat or 1),
                 "words": round_.words,
+                "style": round_.style,
                 "ballot": round_.ballot,
                 "must_cite": round_.must_cite,
                 "anonymous": round_.anonymous,
@@ -199,6 +201,7 @@ class Variables:
             "missing": [turn.id for turn in discussion.missing() if turn.step.by_seats],
             "uncounted": UNCOUNTED if uncounted else "",
             "counts": counts,
+            "choices": list(dict.fromkeys(options)),
             "leaders": list(leaders),
             "tally": counts[-1]["tally"] if finals else [],
             "ranking": [{"label": p.message.id, "points": p.points} for o in others[-1:] for p in o.ranking],
@@ -215,17 +218,13 @@ class Variables:
         voters: dict[str, list[str]] = {}
         for seat, choice in outcome.choices.items():
             voters.setdefault(choice, []).append(self._plan.seat[seat].name)
-        table = [outcome.table.head, *outcome.table.rows] if outcome.table else []
-        lines = [
-            _in_a_line(outcome),
-            *(f"- “{choice}”: {', '.join(voters[choice])}" for choice in outcome.tally),
-        ]
+        tally = [f"- “{choice}”: {', '.join(voters[choice])}" for choice in outcome.tally]
+        table = map(" | ".join, [outcome.table.head, *outcome.table.rows] if outcome.table else [])
+        text = "\n".join([_in_a_line(outcome), *tally, *table, *outcome.remarks])
         return {
             "title": outcome.title,
             "tally": [{"option": o, "votes": n, "voters": voters[o]} for o, n in outcome.tally.items()],
-            "block": fence(
-                "count", "\n".join([*lines, *(" | ".join(row) for row in table)]), round=outcome.title
-            ),
+            "block": fence("count", text, round=outcome.title),
         }
 
     def _synthesis(self) -> str:

@@ -115,7 +115,7 @@ class Round:
     speakers: tuple[str, ...] | None = None
     excluded: tuple[str, ...] = ()
     order: Literal["parallel", "sequential"] = "parallel"
-    sees: Literal["all", "previous"] | tuple[str, ...] = "all"
+    sees: Literal["all", "previous", "own"] | tuple[str, ...] = "all"
     """`none` is the empty tuple."""
     anonymous: bool = False
     objective: str = ""
@@ -132,6 +132,9 @@ class Round:
     max_repeat: int | None = None
     """Set on the one round that `--rounds` controls."""
     until: Literal["unanimous", "stable"] | None = None
+    when: Literal["split", "unanimous"] | None = None
+    style: str = ""
+    """The form of writing to ask for. Empty for plain prose in the first person."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +168,10 @@ class Output:
     """A key of `Spec.templates`."""
     judge: str | None = None
     min_score: int = 70
+    chair: bool = True
+    """Whether the chair writes a synthesis."""
+    prompt: str = "synthesis"
+    """The chair's template, as a key of `Spec.templates`."""
 
 
 @dataclass(frozen=True)
@@ -207,6 +214,8 @@ class Settings:
     budget: Budget = Budget()
     on_failure: Literal["continue", "halt"] = "continue"
     quorum: int | None = None
+    language: str = ""
+    """The language of the replies. Empty for the topic's."""
 
     def settings(self) -> dict[str, Any]:
         """Every setting by name."""

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec, Unreadable
 from council_flow.replies.base import Ballot, Field
-from council_flow.replies.fields import Fields, shown, string
+from council_flow.replies.fields import Fields, shown, string, written_number
 from council_flow.replies.outcome import Count, Poll, tally_of
 from council_flow.replies.schemas import some_text
 
@@ -18,7 +18,6 @@ LONGEST = 1_000
 """The most characters in an answer."""
 _WRAPPED = re.compile(r"\"(.*)\"|'(.*)'|`(.*)`|“(.*)”|‘(.*)’|«(.*)»|„(.*)“|「(.*)」", re.DOTALL)
 _FULL_STOP = re.compile(r"(?<=[^.。])[.。]\Z")
-_NUMBER = re.compile(r"[+-]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?")
 
 
 class FreeAnswer(Ballot):
@@ -69,8 +68,8 @@ def _meaning(answer: str, settings: Mapping[str, Any]) -> str | Decimal:
     text = _FULL_STOP.sub("", answer.strip())
     if wrapped := _WRAPPED.fullmatch(text):
         text = _FULL_STOP.sub("", wrapped[wrapped.lastindex or 0])
-    if _NUMBER.fullmatch(number := text.replace("−", "-")):
-        return Decimal(number.replace(",", ""))
+    if (number := written_number(text)) is not None:
+        return number
     return text if settings["case"] else text.casefold()
 
 

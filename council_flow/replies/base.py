@@ -23,6 +23,8 @@ class Field(NamedTuple):
     words: str
     from_line: Callable[[str], Any] = str
     """Turns what a host typed after `Name:` into the field's value."""
+    optional: bool = False
+    """Whether a reply without it is still valid."""
 
 
 class ReplyKind(ABC):
@@ -49,6 +51,10 @@ class ReplyKind(ABC):
         return (
             "\n".join(["Reply with one JSON object and nothing else. Its fields:", *lines]) if lines else ""
         )
+
+    def extra_tokens(self, spec: ReplySpec) -> int:
+        """About how many tokens the reply takes besides its words, where that is many."""
+        return 0
 
     @abstractmethod
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
@@ -126,7 +132,7 @@ class Ballot(ReplyKind):
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
         prose = text
         try:
-            fields, around = find_object(text, [f.name for f in self.fields(spec)])
+            fields, around = find_object(text, [f.name for f in self.fields(spec) if not f.optional])
             argument = string(fields.get("text")) or around
             prose = argument or text
             ballot = self.read_ballot(spec, fields)
@@ -137,17 +143,19 @@ class Ballot(ReplyKind):
         return replace(ballot, text=prose, cites=cited_messages(prose, spec, context))
 
     def blank_form(self, spec: ReplySpec) -> str:
-        return "".join(f"{f.name.capitalize()}: \n" for f in self.ballot_fields(spec)) + "\n"
+        return (
+            "".join(f"{f.name.capitalize()}: \n" for f in self.ballot_fields(spec) if not f.optional) + "\n"
+        )
 
     def from_form(self, spec: ReplySpec, filled: str) -> str:
         if filled.startswith("{"):
             return filled
         unfilled = {f.name: f for f in self.ballot_fields(spec)}
-        first, lines, reply = next(iter(unfilled)), filled.split("\n"), {}
+        needed, lines, reply = {f.name for f in unfilled.values() if not f.optional}, filled.split("\n"), {}
         while lines and (name := field_key(lines[0].partition(":")[0])) in unfilled and ":" in lines[0]:
             if value := lines.pop(0).partition(":")[2].strip():
                 reply[name] = unfilled[name].from_line(value)
             del unfilled[name]
-        if first not in reply or not (text := "\n".join(lines).strip()):
+        if needed - reply.keys() or not (text := "\n".join(lines).strip()):
             raise UsageError(f"the ballot is not filled in. {self.directions(spec)}")
         return json.dumps({"text": text, **reply})

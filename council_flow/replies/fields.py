@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 from council_flow.records.replies import Unreadable
@@ -13,6 +14,7 @@ Fields = dict[str, Any]
 
 _OPENING = re.compile(r"""\{\s*+(?:(?P<proper>")|['“]|//|\w++\s*+:)""")
 _FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)
+_NUMBER = re.compile(r"[+-]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?")
 _FALSE_STARTS = 20
 """Each one can cost a pass over the whole reply."""
 _MENDS = 5
@@ -75,6 +77,12 @@ def find_object(text: str, wanted: Collection[str]) -> tuple[Fields, str]:
 def string(value: Any) -> str:
     """A field's text, or nothing if it is not text. Half a surrogate pair could never be written out."""
     return SURROGATE.sub("\ufffd", value).strip() if isinstance(value, str) else ""
+
+
+def written_number(text: str) -> Decimal | None:
+    """The number that a text is, such as `1,200`, `-0.5` or `1e3`, or `None` if it is anything more."""
+    text = text.replace("−", "-")
+    return Decimal(text.replace(",", "")) if _NUMBER.fullmatch(text) else None
 
 
 def pick(value: Any, allowed: Sequence[str]) -> str | None:

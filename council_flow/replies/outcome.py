@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from council_flow.records.messages import Message
@@ -18,6 +19,8 @@ class Poll:
     settings: Mapping[str, Any] = field(default_factory=dict)
     reviewed: Sequence[Message] = ()
     """The messages that the round reviews, if it reviews any."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The seats' names by id."""
 
 
 class Table(NamedTuple):
@@ -25,6 +28,14 @@ class Table(NamedTuple):
 
     head: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+
+class Range(NamedTuple):
+    """An estimate between its bounds."""
+
+    low: Decimal
+    value: Decimal
+    high: Decimal
 
 
 class Placing(NamedTuple):
@@ -54,9 +65,17 @@ class Count:
     tally: Mapping[str, int] = field(default_factory=dict)
     """How many seats made each choice, most first."""
     ranking: tuple[Placing, ...] = ()
+    ranges: Mapping[str, Range] = field(default_factory=dict)
+    """Each seat's estimate by the seat's id."""
+    median: Range | None = None
     table: Table | None = None
+    remarks: tuple[str, ...] = ()
+    """What else a reader should know about the count, in whole sentences."""
     figures: Mapping[str, Any] = field(default_factory=dict)
     """The kind's own keys in `result.json`."""
+
+
+NOTHING_COUNTED = Count(headline="no ballot counted")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +90,7 @@ class Outcome(Count):
     ballots: tuple[Message, ...]
     spoiled: tuple[Message, ...]
     blind: bool
-    """Whether the speakers had seen no other message."""
+    """Whether the speakers had seen no other seat's message."""
     same: Callable[[str, str], bool] = field(compare=False)
     """Whether a choice, perhaps from another round, is as good as another."""
 
@@ -119,7 +138,7 @@ def tally_of(choices: Mapping[str, str], options: Sequence[str]) -> Count:
     tally = {option: votes[option] for option in sorted(options, key=lambda o: -votes[o]) if votes[option]}
     most = max(tally.values(), default=0)
     return Count(
-        headline=", ".join(f"{n} for “{option}”" for option, n in tally.items()) or "no ballot counted",
+        headline=", ".join(f"{n} for “{option}”" for option, n in tally.items()) or NOTHING_COUNTED.headline,
         agreed=len(tally) == 1,
         choices=choices,
         leaders=tuple(option for option, n in tally.items() if n == most),

@@ -8,7 +8,7 @@ from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec, Unreadable
 from council_flow.replies.base import Ballot, Field
 from council_flow.replies.fields import Fields, listed, pick, shown, string
-from council_flow.replies.outcome import Count, Placing, Poll
+from council_flow.replies.outcome import NOTHING_COUNTED, Count, Placing, Poll
 from council_flow.replies.schemas import array_of, one_of
 
 FEWEST_ANSWERS = 3
@@ -76,7 +76,7 @@ class Rank(Ballot):
         points_by_id = {placing.message.id: placing.points for placing in ranking}
         best_first = ", ".join(f"{message_id} ({n} points)" for message_id, n in points_by_id.items())
         return Count(
-            headline=f"best first, {best_first}" if ranking else "no ballot counted",
+            headline=f"best first, {best_first}" if ranking else NOTHING_COUNTED.headline,
             ranking=ranking,
             figures={"points": points_by_id},
         )

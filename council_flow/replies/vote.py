@@ -6,9 +6,16 @@ from dataclasses import replace
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec
 from council_flow.replies.base import Ballot, Field
-from council_flow.replies.fields import Fields, listed, read_choice
+from council_flow.replies.fields import Fields, listed, read_choice, string
 from council_flow.replies.outcome import Count, Poll, tally_of
-from council_flow.replies.schemas import one_of
+from council_flow.replies.schemas import one_of, some_text
+
+_EXTRAS = {
+    "position": "your position and its main reason, in one sentence that makes sense to someone who has read "
+    "nothing else. Name no member and no message in it.",
+    "condition": 'what must be done or be true for your vote to stand, or "" if it stands as it is.',
+}
+_NOTHING = ("", "none", "n/a", "no condition", "no conditions")
 
 
 class Vote(Ballot):
@@ -17,16 +24,25 @@ class Vote(Ballot):
 
     def ballot_fields(self, spec: ReplySpec) -> Sequence[Field]:
         words = f"the option that your argument supports, one of {listed(spec.options)}."
-        return [Field("choice", one_of(spec.options), words)]
+        extras = [Field(name, some_text(), about, optional=True) for name, about in _EXTRAS.items()]
+        return [*([] if spec.profile.steered else extras), Field("choice", one_of(spec.options), words)]
+
+    def extra_tokens(self, spec: ReplySpec) -> int:
+        return 0 if spec.profile.steered else 60
 
     def directions(self, spec: ReplySpec) -> str:
-        return f"After `Choice:` give one of {listed(spec.options)}. Write your argument under it."
+        return (
+            f"After `Choice:` give one of {listed(spec.options)}. Write your argument under it, after a "
+            "`Position:` line of one sentence and a `Condition:` line if you want them."
+        )
 
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
-        return Answer(choice=read_choice(fields.get("choice"), spec.options))
+        extras = {name: string(fields.get(name)) for name in _EXTRAS}
+        values = {name: text for name, text in extras.items() if text.rstrip(".").casefold() not in _NOTHING}
+        return Answer(choice=read_choice(fields.get("choice"), spec.options), values=values)
 
     def label(self, answer: Answer) -> dict[str, str]:
-        return {"vote": answer.choice} if answer.choice else {}
+        return {"vote": answer.choice, **answer.values} if answer.choice else {}
 
     def placeholder(self, turn_id: str) -> Answer:
         return replace(super().placeholder(turn_id), choice=f"[[the vote of {turn_id}]]")

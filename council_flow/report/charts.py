@@ -1,10 +1,11 @@
-"""The geometry of the drawings in report.html: the votes, the plan and the timeline. Templates draw them."""
+"""The geometry of the drawings in report.html, which templates then draw."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from council_flow.plan.records import Step
+from council_flow.replies.outcome import Outcome, Range
 from council_flow.report.view import MessageView, ReportView
 
 _ROW, _LANE_HEAD, _LANE_GAP = 24, 32, 8
@@ -43,6 +44,35 @@ def vote_chart(view: ReportView) -> VoteChart:
     for column, vote in votes:
         chart.paths.setdefault(vote.persona, []).append((column, lanes[vote.choice].rows[vote.persona], vote))
     return chart
+
+
+class Span(NamedTuple):
+    """An estimate in the range chart, with its three points as percentages of the chart's width."""
+
+    name: str
+    message_id: str
+    words: str
+    points: tuple[float, ...]
+
+
+def range_chart(view: ReportView, history: Sequence[Outcome]) -> dict[str, list[Span]]:
+    """Lay out each seat's range and then the median, under each pass's title and all on one scale."""
+    ranges = [each for outcome in history for each in outcome.ranges.values()]
+    least, most = min(each.low for each in ranges), max(each.high for each in ranges)
+
+    def span(name: str, message_id: str, each: Range) -> Span:
+        points = tuple(float(2 + 96 * (n - least) / (most - least)) if most > least else 50 for n in each)
+        low, value, high = (f"{number.normalize():,f}" for number in each)
+        return Span(name, message_id, f"{value} ({low} to {high})", points)
+
+    return {
+        outcome.title: [
+            *(span(view.name(m.persona), m.id, outcome.ranges[m.persona]) for m in outcome.ballots),
+            span("Median", "", outcome.median),
+        ]
+        for outcome in history
+        if outcome.median
+    }
 
 
 class Box(NamedTuple):

@@ -55,6 +55,7 @@ def warnings(view: "ReportView") -> Iterator[Notice]:
         votes = basis and basis.tally.get(verdict.leaders[0])
         level += f" have {count(votes, 'vote')} each." if votes else " are level."
         broken = f" The chair chose “{verdict.choice}”. {reason}" if verdict.choice and view.sections else ""
+        broken = broken or (verdict.reason and f" {verdict.reason}")
         yield Notice("The vote is a tie", level + broken)
     if dropped := left_out(view.state, verdict.dissent):
         text = f"The synthesis neither cites nor names {view.names(dropped)}, who voted otherwise."

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from council_flow.report.escape import isolated, one_line
@@ -36,6 +36,11 @@ def print_report(view: ReportView) -> None:
         if any(lines):
             grid.add_row(text(label), Text("\n").join(map(text, lines)))
     console.print("", grid, "", width=width, sep="\n")
+    for head, rows in (outcome.table for outcome in view.counts if outcome.table):
+        table = Table(*(Column(text(title), overflow="fold") for title in head), box=None, pad_edge=False)
+        for row in rows:
+            table.add_row(*map(text, row))
+        console.print(table, "", width=width, sep="\n")
     console.print(
         text(f"In full: {Path(view.run_dir) / 'report.md'} and transcript.md", "dim"), soft_wrap=True
     )
@@ -46,6 +51,9 @@ def _rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
     if not verdict.choice:
         yield recommendation
     yield from ((view.count_title(outcome), [view.count_line(outcome)]) for outcome in view.counts)
+    yield from ((message.author, [message.text]) for message in view.last_words)
+    yield "Remarks", [remark for outcome in view.counts for remark in outcome.remarks]
+    yield "Agreement", [view.agreement]
     yield "Dissent", list(_dissent(view)) or _claims(view.disputed) or [view.no_dissent]
     yield "Conditions", [f"{message.author}: {message.condition}" for message in view.conditions]
     yield "Next action", _claims(view.next_action)
@@ -56,7 +64,10 @@ def _rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
             f"{message.author} moved in {message.round_title} ({message.id})." for message, _ in view.moves
         ]
         moves = [f"{count(len(moves), 'move')}: see the report."] if len(moves) > _SPELT_OUT else moves
-        yield "Opening vote", [" ".join([f"{view.count_line(verdict.opening)}.", *moves])]
+        yield (
+            "Opening vote" if verdict.opening.tally else "Opening result",
+            [" ".join([f"{view.count_line(verdict.opening)}.", *moves])],
+        )
     yield "Evidence", [view.evidence]
     yield "Read", [view.read]
     yield "Low score", [view.low_score.text if view.low_score else ""]

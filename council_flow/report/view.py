@@ -196,8 +196,10 @@ class ReportView:
 
     @property
     def label(self) -> str:
-        if not self.sections and not self.verdict.choice and not self.complete:
+        if not self.sections and not self.verdict.choice and not (self.complete or self.last_words):
             return "Partial: no verdict yet"
+        if self.last_words:
+            return self.last_words[0].round_title + ("" if self.complete else " (partial)")
         return "Verdict" if self.complete else "Partial verdict"
 
     @property
@@ -238,7 +240,19 @@ class ReportView:
 
     @property
     def opening_title(self) -> str:
-        return "Blind opening vote" if self.verdict.opening and self.verdict.opening.blind else "First vote"
+        opening = self.verdict.opening
+        noun = "vote" if not opening or opening.tally else "result"
+        return f"Blind opening {noun}" if opening and opening.blind else f"First {noun}"
+
+    @property
+    def agreement(self) -> str:
+        """Whether the blind vote was unanimous, in a council whose later rounds depend on that."""
+        first = self.verdict.history[0] if self.verdict.history else None
+        if not (first and first.blind and any(step.round.when for step in self.plan.rounds)):
+            return ""
+        if first.unanimous:
+            return "The blind vote was unanimous."
+        return "The blind vote was split, so trust this verdict less than a unanimous one."
 
     @cached_property
     def moves(self) -> list[Move]:
@@ -258,6 +272,12 @@ class ReportView:
         """The rounds in which some seat spoke or failed to."""
         tried = {self.plan.turns[turn].step.id for turn in (*self.state.messages, *self.state.failed)}
         return [step for step in self.plan.rounds if step.id in tried]
+
+    @cached_property
+    def last_words(self) -> list[MessageView]:
+        """The last round's messages, in a closed run that has neither a synthesis nor a count to show."""
+        ends_on_a_round = self.state.is_closed and not (self.sections or self.counts) and self.messages
+        return self.said_in(self.state.spoken()[-1].round) if ends_on_a_round else []
 
     @property
     def no_dissent(self) -> str:

@@ -108,6 +108,8 @@ def finalize(
 ) -> list[str]:
     """Accept a written synthesis, or with no text leave it to the chair. A `reason` closes the run early."""
     state = _open_state(journal)
+    if not state.plan.chair_prompt:
+        return _close_on_the_count(journal, text, reason)
     _require_closable(journal, written=text is not None, early=reason is not None)
     cut_short = [] if reason is None else [ev.CutShort(require_text(reason, "the reason"))]
     prompt = Prompter(state).prompt(state.plan.turns[SYNTHESIS], Model(HOST))
@@ -133,6 +135,20 @@ def finalize(
     journal.append(ev.Accepted(replace(answers.message_of(prompt, answer), origin="host")))
     answers.settle(journal)
     return warnings
+
+
+def _close_on_the_count(journal: Journal, text: str | None, reason: str | None) -> list[str]:
+    """Close a council that has no chair before its last round has ended."""
+    if text is not None or reason is None:
+        raise UsageError(
+            "this council has no chair, so it takes no synthesis and closes after its last round",
+            "continue it, or close it early with --partial --reason TEXT and no message",
+        )
+    cut_short = ev.CutShort(require_text(reason, "the reason"))
+    accept_stored(journal)
+    journal.append(cut_short)
+    answers.settle(journal)
+    return []
 
 
 def _require_closable(journal: Journal, *, written: bool, early: bool) -> None:

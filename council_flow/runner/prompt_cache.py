@@ -67,7 +67,7 @@ class Breakpoints:
 
     def _seen_alike(self, step: Step) -> list[Step]:
         """The rounds that the step's speakers all read in the transcript's own order."""
-        if step.round.anonymous or step.kind.reviews:
+        if not step.read_alike:
             return []
         return Discussion(self._plan).visible_steps(step) + [step] * (step.round.order == "sequential")
 

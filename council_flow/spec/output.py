@@ -5,7 +5,7 @@ from council_flow.spec.files import Files
 from council_flow.spec.nodes import Node, title_of
 from council_flow.spec.packs import model_name
 from council_flow.spec.problems import Problems, check_ids
-from council_flow.spec.template_files import REPORT_TEMPLATES, TemplateFiles
+from council_flow.spec.template_files import CHAIR_PROMPTS, REPORT_TEMPLATES, TemplateFiles
 
 _DEFAULT_FORMAT = "recommendation"
 
@@ -19,7 +19,13 @@ def build_output(node: Node, files: Files, templates: TemplateFiles) -> Output:
     chair = model_name(node["model"], files) if node.get("model", "default") != "default" else None
     judge = model_name(node["judge"], files) if node.get("judge") else None
     template = templates.named(node["template"], REPORT_TEMPLATES)
-    return node.build(Output, format=chosen, model=chair, template=template, judge=judge)
+    prompt = templates.named(node["prompt"], CHAIR_PROMPTS) or Output.prompt
+    for key in ("judge", "prompt") if node.get("chair") is False else ():
+        if node.get(key):
+            at = files.problems.latest(node["chair"].label, node[key].label)
+            message = f"`output.{key}` needs a synthesis, but `chair` is false"
+            files.problems.add("conflict", at, message, f"set `{key}: null`, or `chair: true`")
+    return node.build(Output, format=chosen, model=chair, template=template, judge=judge, prompt=prompt)
 
 
 def build_format(tree: Node, problems: Problems) -> Format:

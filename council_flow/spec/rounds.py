@@ -1,6 +1,7 @@
 """The rounds of a spec: their order, who speaks in them and what they see."""
 
 import functools
+import operator
 import re
 from dataclasses import replace
 from graphlib import TopologicalSorter
@@ -69,6 +70,8 @@ class RoundChecks:
         # Sets of rounds are bit masks, since thousands of rounds may each follow all the others.
         self.bit = {name: 1 << index for index, name in enumerate(self.rounds)}
         self.ancestors: dict[str, int] = {}
+        self.picking = [round.id for round in rounds if _kind(round).picks]
+        self.ballots_known = all(r.ballot or self.nodes[r.id]["ballot"].absent for r in rounds)
         self.seated = [persona.id for persona in seats.seated]
         self.everyone = set(self.seated)
         self.speakers: dict[str, set[str]] = {}
@@ -91,6 +94,8 @@ class RoundChecks:
         for round in self.rounds.values():
             if self._check_names(self.nodes[round.id]["sees"]) and ordered:
                 self._check_sight(round, self.nodes[round.id])
+            if round.when and ordered:
+                self._check_when(round, self.nodes[round.id])
         if ordered and self.seats.known:
             self._check_sessions()
 
@@ -205,6 +210,22 @@ class RoundChecks:
             fix = "add `options: auto` or a list; `--option` replaces either"
             self.problems.add("no-options", at, "a round votes, but there are no `options`", fix)
 
+    def _check_when(self, round: Round, node: Node) -> None:
+        """Check that one vote is nearest to a round with `when`, so that it is clear which is tested."""
+        votes = [name for name in self.picking if self.ancestors[round.id] & self.bit[name]]
+        replaced = functools.reduce(operator.or_, (self.ancestors[name] for name in votes), 0)
+        nearest = [name for name in votes if not replaced & self.bit[name]]
+        if len(nearest) > 1:
+            message = f"`when` could test `{nearest[0]}` or `{nearest[1]}`, since `{round.id}` follows both"
+            fix = "put one of them after the other, or let this round follow only one"
+        elif not nearest and self.ballots_known:
+            message = f"`when` needs an earlier vote to test, but `{round.id}` follows none"
+            fix = "give an earlier round `ballot: vote`, or remove `when`"
+        else:
+            return
+        at = self.problems.latest(node["when"].label, node["after"].label)
+        self.problems.add("when-without-vote", at, message, fix)
+
     def _check_sight(self, round: Round, node: Node) -> None:
         repeats = (round.max_repeat or round.repeat or 1) > 1 or node["repeat"].broken
         earlier = self.ancestors[round.id] | (self.bit[round.id] if repeats else 0)
@@ -217,17 +238,23 @@ class RoundChecks:
             self.problems.add("sees-later-round", at, message, fix)
         if late:
             return
-        names = round.after if round.sees == "previous" else round.sees
+        names = round.after if round.sees == "previous" else () if round.sees == "own" else round.sees
         seen = self.ancestors[round.id] if names == "all" else sum(self.bit[name] for name in names)
-        seen |= self.bit[round.id] if repeats and isinstance(round.sees, str) else 0
+        seen |= self.bit[round.id] if repeats and round.sees in ("all", "previous") else 0
         causes = (node["sees"].label, node["after"].label, *self.merged.removed_rounds.values())
         if _kind(round).reviews and not seen:
             at = self.problems.latest(node["ballot"], *causes)
             message = f"`{round.id}` ranks messages, but sees no earlier round"
             self.problems.add("nothing-to-rank", at, message, "put it after a round that it sees")
-        elif round.must_cite and not seen and round.order != "sequential" and not node["order"].broken:
+        elif (
+            round.must_cite
+            and not seen
+            and (round.order != "sequential" or round.sees == "own")
+            and not node["order"].broken
+        ):
             at = self.problems.latest(node["must_cite"].label, *causes)
-            message = f"`{round.id}` must cite another seat, but sees nothing"
+            sight = "only its own messages" if round.sees == "own" else "nothing"
+            message = f"`{round.id}` must cite another seat, but sees {sight}"
             self.problems.add("nothing-to-cite", at, message, "let it see a round, or set `must_cite: false`")
 
     def _check_sessions(self) -> None:

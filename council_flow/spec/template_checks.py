@@ -20,14 +20,15 @@ from council_flow.spec.template_names import NameCheck, assigned_names
 from council_flow.spec.yaml_reader import Loader
 from council_flow.templates import bounds, sandbox
 
-_NUMBERS = ("number", "words", "votes", "score")
+_NUMBERS = ("number", "words", "votes", "points", "score")
 _SWITCHES = ("first", "last", "must_cite", "anonymous", "unsigned", "own")
 
 
 @functools.cache
-def prompt_variables() -> dict[str, Any]:
-    """The names that a prompt template may use, each with its shape."""
-    return dict(yaml.load(builtin_path("prompts", "variables.yaml").read_bytes(), Loader))
+def prompt_variables(reader: str = "seat") -> dict[str, Any]:
+    """The names that the prompt of a `seat` or of the `chair` may use, each with its shape."""
+    groups = yaml.load(builtin_path("prompts", "variables.yaml").read_bytes(), Loader)
+    return {**groups["shared"], **groups[reader]}
 
 
 def report_variables(
@@ -63,6 +64,8 @@ def check_templates(spec: Spec, merged: MergedSpec, templates: TemplateFiles) ->
     if templates.problems.past_limit:
         return
     uses = [(parsed, prompt_variables() | {"inputs": report["inputs"]}) for parsed in prompts]
+    if parsed := templates.parsed.get(spec.output.prompt):
+        uses.append((parsed, prompt_variables("chair") | {"inputs": report["inputs"]}))
     if parsed := templates.parsed.get(spec.output.template or ""):
         uses.append((parsed, report))
     trees = [parsed.tree for parsed in (*prompts, *templates.parsed.values()) if parsed.tree]

@@ -20,6 +20,7 @@ from council_flow.templates import sandbox
 from council_flow.text import read_text
 
 ROUND_PROMPTS = ("turn", "rebuttal", "ranking")
+CHAIR_PROMPTS = ("synthesis",)
 REPORT_TEMPLATES = ("adr",)
 MOST_TEMPLATES = 100
 MOST_TOKENS = 3 * sandbox.TOKENS

@@ -7,7 +7,6 @@ from operator import eq
 from council_flow.evidence.claims import is_verified
 from council_flow.evidence.references import named_seats
 from council_flow.journal.state import State
-from council_flow.plan.discussion import Discussion
 from council_flow.records.messages import Claim, Message
 from council_flow.records.spec import Section
 from council_flow.replies.outcome import Outcome, Placing
@@ -28,7 +27,7 @@ class Move:
 @dataclass(frozen=True)
 class Verdict:
     choice: str | None
-    """The chair's choice. `None` with no vote or no synthesis."""
+    """The chair's choice or, with no chair, the last count's winner. `None` until there is one."""
     reason: str
     """The chair's reason for it."""
     outcomes: tuple[Outcome, ...]
@@ -74,10 +73,14 @@ class Verdict:
         return tuple(message for outcome in self.outcomes for message in outcome.spoiled)
 
 
-def verdict(discussion: Discussion) -> Verdict:
-    plan, synthesis = discussion.plan, discussion.synthesis
+def verdict(state: State) -> Verdict:
+    plan, synthesis = state.plan, state.synthesis
     choice = synthesis.answer.choice if synthesis else None
-    outcomes, finals = discussion.outcomes(), discussion.final_outcomes()
+    reason = synthesis.text if synthesis else ""
+    outcomes, finals = state.outcomes(), state.final_outcomes()
+    if state.is_closed and finals and not plan.chair_prompt:
+        choice = finals[-1].winner
+        reason = "With no chair, a tie goes to the earliest seat's choice." if finals[-1].leaders[1:] else ""
     basis = max(reversed(finals), key=lambda outcome: choice in outcome.leaders, default=None)
     history = []
     if basis:
@@ -89,10 +92,10 @@ def verdict(discussion: Discussion) -> Verdict:
             cast[ballot.persona].append((outcome.choices[ballot.persona], ballot))
     same = basis.same if basis else eq
     last = [made[-1] for made in cast.values() if made]
-    rankings = [outcome.ranking for outcome in discussion.final_outcomes(picks=False) if outcome.ranking]
+    rankings = [outcome.ranking for outcome in state.final_outcomes(picks=False) if outcome.ranking]
     return Verdict(
         choice=choice,
-        reason=synthesis.text if synthesis else "",
+        reason=reason,
         outcomes=tuple(outcomes),
         finals=tuple(finals),
         basis=basis,
@@ -141,4 +144,4 @@ def left_out(state: State, dissent: Sequence[Message]) -> tuple[Message, ...]:
     """The dissenting votes for options whose voters the synthesis neither cites nor names."""
     heard = seats_heard(state)
     kept = {vote.answer.choice for vote in dissent if vote.persona in heard}
-    return tuple(vote for vote in dissent if vote.answer.choice not in kept)
+    return tuple(vote for vote in dissent if state.synthesis and vote.answer.choice not in kept)

@@ -15,4 +15,4 @@ rounds:
       {% for name in inputs %}
       {{ name }}: {{ inputs[name] }}
       {% endfor %}
-output: {format: prose, model: host}
+output: {format: prose, chair: false}

@@ -12,7 +12,7 @@ def test_they_pass_strict_validation(council):
     assert as_json(council("validate", "--strict", "--json", *EXAMPLES.glob("*.yaml")))["valid"]
 
 
-def test_the_delphi_panel_gets_the_count_and_stops_once_its_votes_hold(server, council):
+def test_the_forecasting_panel_gets_the_count_and_stops_once_its_votes_hold(server, council):
     def script(seen):
         if "sections" in seen.schema["properties"]:
             return None
@@ -23,7 +23,7 @@ def test_the_delphi_panel_gets_the_count_and_stops_once_its_votes_hold(server, c
     models = ["-m", "openai:m", "-m", "operator=openai:sceptic"]
     outcome = council(
         "run",
-        EXAMPLES / "delphi.yaml",
+        EXAMPLES / "forecast.yaml",
         "We double sales",
         *models,
         "--set",
@@ -51,3 +51,29 @@ def test_the_pre_mortem_ranks_its_stories_and_then_votes(server, council):
     assert (result["status"], result["verdict"]["choice"]) == ("complete", "go ahead")
     asked = [list(seen.schema["properties"])[-1] if seen.schema else "text" for seen in server.requests]
     assert asked == [*["text"] * 4, *["ranking"] * 4, *["choice"] * 4, "sections"]
+
+
+def test_the_red_team_is_answered_by_the_blue_and_the_judge_alone_rules(server, council):
+    done = council(
+        "run", EXAMPLES / "red-team.yaml", "Reset passwords by phone", "-m", "openai:m", "-y", "--json"
+    )
+    result = as_json(done)
+    assert (result["status"], result["verdict"]["tally"], result["calls"]["made"]) == (
+        "complete",
+        {"sound": 1},
+        5,
+    )
+    assert [seen.prompt.count("<message ") for seen in server.requests] == [0, 0, 2, 2, 4]
+
+
+def test_a_revised_document_leads_the_report(server, council):
+    revised = "# On call\n\nSwap shifts in the calendar."
+    server.script = lambda seen: revised if "whole document again" in seen.prompt else None
+    result = as_json(
+        council("run", EXAMPLES / "revise.yaml", "An on-call guide", "-m", "openai:m", "-y", "--json")
+    )
+    assert (result["status"], result["calls"]["made"]) == ("complete", 4)
+    assert "words of Markdown" in server.requests[0].prompt
+    report = Path(result["run_dir"], "report.md").read_text()
+    assert report.startswith("# Revision")
+    assert "Swap shifts in the calendar." in report

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -58,7 +59,11 @@ def models(seen):
 def refusing(*seats):
     """A script under which these seats' calls fail."""
     refusal = Response(status=400, error="not today")
-    return lambda seen: refusal if any(f"You are {seat}" in seen.prompt for seat in seats) else models(seen)
+    return lambda seen: (
+        refusal
+        if any(re.search(f"(You are|labelled) {seat}", seen.prompt) for seat in seats)
+        else models(seen)
+    )
 
 
 def council(*arguments, input=None):

@@ -45,7 +45,9 @@ def _parameters(command, context):
         if argument.nargs == -1:
             yield f"argument {place} repeats"
         yield from (f"argument {place} = {choice}" for choice in getattr(argument.type, "choices", ()))
-    options = [p for p in command.get_params(context) if isinstance(p, click.Option)]
+    options = [p for p in command.params if isinstance(p, click.Option)]
+    # A command keeps the help flags of the first context that asked, which may be another test's.
+    yield from context.help_option_names if command.add_help_option else ()
     yield " ".join(["requires", *(sorted(o.opts[0] for o in options if o.required) or ["no flag"])])
     for option in options:
         for flag in option.opts + option.secondary_opts:

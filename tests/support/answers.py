@@ -67,6 +67,13 @@ class Writer:
         item = schema.get("items", {})
         if "quote" in item.get("properties", {}):
             return [{"message": message, "quote": quote} for message, quote in self.quotable[-2:]]
+        if "criterion" in (entry := item.get("properties", {})):
+            cells = [(o, c) for o in entry["option"]["enum"] for c in entry["criterion"]["enum"]]
+            scale = entry["score"]["enum"]
+            return [
+                {"option": o, "criterion": c, "score": scale[n % len(scale)]}
+                for n, (o, c) in enumerate(cells)
+            ]
         if path.endswith("/ranking") and "enum" in item:
             return list(item["enum"])
         wanted = 1 if "enum" in item else 3

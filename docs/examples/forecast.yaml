@@ -1,5 +1,5 @@
 version: 1
-name: delphi
+name: forecast
 description: A panel forecasts alone, then revises against anonymous feedback until its votes stop moving.
 
 inputs:
@@ -11,7 +11,7 @@ options: [unlikely, about even, likely]
 
 rounds:
   - id: forecast
-    prompt: prompts/delphi.j2
+    prompt: prompts/forecast.j2
     objective: How likely is this within {{ inputs.horizon }}? Give the two facts that weigh most.
     words: 100
     ballot: vote

@@ -1,0 +1,232 @@
+"""`ballot: matrix`: each seat scores every option on weighted criteria, and code does the arithmetic."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import product
+from statistics import median
+from typing import Any, ClassVar, NamedTuple
+
+from council_flow.errors import UsageError
+from council_flow.records.messages import Answer
+from council_flow.records.replies import ReplySpec, Unreadable
+from council_flow.replies.base import Ballot, Field
+from council_flow.replies.fields import Fields, listed, pick, shown, string, written_number
+from council_flow.replies.outcome import NOTHING_COUNTED, Count, Poll, Table
+from council_flow.replies.schemas import array_of, object_of, one_of
+
+Cell = tuple[str, str]
+"""An option and a criterion."""
+Weights = Mapping[str, Fraction]
+
+_DISPUTES_SHOWN = 3
+_TOKENS_PER_CELL = 30
+
+
+class WeightChange(NamedTuple):
+    """The weight of one criterion at which another option draws level with the winner."""
+
+    criterion: str
+    weight: Fraction
+    rival: str
+
+
+class Matrix(Ballot):
+    needs_options = picks = True
+    defaults: ClassVar[Mapping[str, Any]] = {"criteria": {}, "scale": 5}
+
+    def ballot_fields(self, spec: ReplySpec) -> Sequence[Field]:
+        criteria, size = spec.settings["criteria"], len(_cells(spec))
+        scale = {"type": "integer", "enum": list(range(1, spec.settings["scale"] + 1))}
+        entry = object_of(option=one_of(spec.options), criterion=one_of(criteria), score=scale)
+        counts = {"minItems": size, "maxItems": size} if spec.profile.steered else {}
+        words = (
+            'a list with one {"option", "criterion", "score"} for every option on every criterion. '
+            f"{_scale_in_words(spec)} The options are {listed(spec.options)}. {_criteria_in_words(spec)}"
+        )
+        return [Field("scores", array_of(entry, **counts), words)]
+
+    def extra_tokens(self, spec: ReplySpec) -> int:
+        return _TOKENS_PER_CELL * len(_cells(spec))
+
+    def setting_problems(self, settings: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+        if not settings["criteria"]:
+            yield "criteria", "a matrix needs criteria", "add `criteria: {cost: 2, speed: 1}`"
+        for name, weight in _given_weights(settings).items():
+            if weight is not None and weight <= 0:
+                yield "criteria", f"the criterion `{name}` has no weight above 0", "give it one, or remove it"
+
+    def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        given, most = fields.get("scores"), spec.settings["scale"]
+        if not isinstance(given, list) or not all(isinstance(entry, dict) for entry in given):
+            raise Unreadable('"scores" must be a list of {"option", "criterion", "score"}')
+        scores: dict[Cell, int] = {}
+        for entry in given:
+            option = _one_of(entry, "option", spec.options)
+            criterion = _one_of(entry, "criterion", list(spec.settings["criteria"]))
+            score = written_number(string(entry.get("score")))
+            if score is None or score not in range(1, most + 1):
+                raise Unreadable(f"{_named(option, criterion)} needs a whole score from 1 to {most}")
+            if scores.setdefault((option, criterion), int(score)) != score:
+                raise Unreadable(f"{_named(option, criterion)} has two different scores")
+        if missing := [_named(*cell) for cell in _cells(spec) if cell not in scores]:
+            raise Unreadable(f'"scores" lacks {"; ".join(missing)}')
+        means = _means(scores, spec.options, _weights(spec.settings))
+        entries = [{"option": o, "criterion": c, "score": scores[o, c]} for o, c in _cells(spec)]
+        return Answer(choice=max(means, key=means.__getitem__), values={"scores": entries})
+
+    def label(self, answer: Answer) -> dict[str, str]:
+        rows: dict[str, list[str]] = {}
+        for (option, criterion), score in _scores(answer).items():
+            rows.setdefault(option, []).append(f"{criterion} {score}")
+        scores = "; ".join(f"{option}: {', '.join(row)}" for option, row in rows.items())
+        return {name: value for name, value in (("best", answer.choice), ("scores", scores)) if value}
+
+    def placeholder(self, turn_id: str) -> Answer:
+        return replace(super().placeholder(turn_id), choice=f"[[the best option of {turn_id}]]")
+
+    def blank_form(self, spec: ReplySpec) -> str:
+        return "".join(f"{option} / {criterion}: \n" for option, criterion in _cells(spec)) + "\n"
+
+    def directions(self, spec: ReplySpec) -> str:
+        return f"Score each line, with your reasons below. {_scale_in_words(spec)} {_criteria_in_words(spec)}"
+
+    def from_form(self, spec: ReplySpec, filled: str) -> str:
+        if filled.startswith("{"):
+            return filled
+        cells = {f"{option} / {criterion}": (option, criterion) for option, criterion in _cells(spec)}
+        lines, scores = filled.split("\n"), []
+        while lines and (cell := cells.pop(lines[0].rpartition(":")[0].strip(), None)):
+            scores.append({"option": cell[0], "criterion": cell[1], "score": lines.pop(0).rpartition(":")[2]})
+        if cells or not (text := "\n".join(lines).strip()):
+            raise UsageError(f"the ballot is not filled in. {self.directions(spec)}")
+        return json.dumps({"text": text, "scores": scores})
+
+    def count(self, poll: Poll) -> Count:
+        """Take each cell's median, then each option's weighted mean."""
+        if not poll.ballots:
+            return NOTHING_COUNTED
+        weights, options = _weights(poll.settings), poll.options
+        ballots = [_scores(ballot.answer) for ballot in poll.ballots]
+        given = {cell: [scores[cell] for scores in ballots] for cell in product(options, weights)}
+        cells = {cell: median(map(Fraction, scores)) for cell, scores in given.items()}
+        means = dict(sorted(_means(cells, options, weights).items(), key=lambda item: -item[1]))
+        leaders = tuple(option for option, mean in means.items() if mean == max(means.values()))
+        change = _smallest_change(cells, leaders[0], options, weights) if len(leaders) == 1 else None
+        gaps = {cell: gap for cell, scores in given.items() if (gap := max(scores) - min(scores))}
+        disputed = sorted(gaps, key=lambda cell: -gaps[cell])[:_DISPUTES_SHOWN]
+        choices = {ballot.persona: ballot.answer.choice or "" for ballot in poll.ballots}
+        rows = [(name, _short(w), *(_short(cells[o, name]) for o in options)) for name, w in weights.items()]
+        totals = ", ".join(f"“{option}” {_short(mean)}" for option, mean in means.items())
+        return Count(
+            headline=f"{totals}, as weighted means out of {poll.settings['scale']}",
+            agreed=len(set(choices.values())) == 1,
+            choices=choices,
+            leaders=leaders,
+            options=options,
+            table=Table(
+                ("Criterion", "Weight", *options),
+                [*rows, ("Weighted mean", "", *(_short(means[option]) for option in options))],
+            ),
+            remarks=(_change_in_words(change, leaders, weights), _disputes_in_words(disputed, given)),
+            figures={
+                "totals": {option: float(mean) for option, mean in means.items()},
+                "cells": {o: {name: float(cells[o, name]) for name in weights} for o in options},
+                "disputed": [
+                    {"option": o, "criterion": c, "low": min(given[o, c]), "high": max(given[o, c])}
+                    for o, c in disputed
+                ],
+                "sensitivity": change
+                and {
+                    "criterion": change.criterion,
+                    "from": float(weights[change.criterion]),
+                    "to": float(change.weight),
+                    "winner": change.rival,
+                },
+            },
+        )
+
+
+def _smallest_change(
+    cells: Mapping[Cell, Fraction], winner: str, options: Sequence[str], weights: Weights
+) -> WeightChange | None:
+    """The smallest change of one weight past which another option wins. No weight may go below zero."""
+    changes = []
+    for rival in (option for option in options if option != winner):
+        margins = {name: cells[winner, name] - cells[rival, name] for name in weights}
+        lead = sum(weights[name] * margin for name, margin in margins.items())
+        level = ((name, weights[name] - lead / margin) for name, margin in margins.items() if margin)
+        changes += [WeightChange(name, weight, rival) for name, weight in level if weight > 0]
+    return min(changes, key=lambda change: abs(change.weight - weights[change.criterion]), default=None)
+
+
+def _change_in_words(change: WeightChange | None, leaders: Sequence[str], weights: Weights) -> str:
+    if len(leaders) > 1:
+        return "The leading options are level, so the weights do not decide between them."
+    if change is None:
+        return "No change to one weight would change the winner."
+    now = weights[change.criterion]
+    moved = f"{'rose' if change.weight > now else 'fell'} from {_short(now)} past {_short(change.weight)}"
+    return f"“{change.rival}” would win if the weight of {change.criterion} {moved}."
+
+
+def _disputes_in_words(disputed: Sequence[Cell], given: Mapping[Cell, Sequence[int]]) -> str:
+    cells = (f"“{o}” for {c} ({min(given[o, c])} to {max(given[o, c])})" for o, c in disputed)
+    return f"The seats differ most on {', '.join(cells)}." if disputed else "The seats gave the same scores."
+
+
+def _scale_in_words(spec: ReplySpec) -> str:
+    most = spec.settings["scale"]
+    return f"A score is a whole number from 1 (worst) to {most} (best), so low cost or low risk scores high."
+
+
+def _criteria_in_words(spec: ReplySpec) -> str:
+    """The criteria without their weights, which are for code to apply."""
+    lines = ["The criteria:"]
+    for name, given in spec.settings["criteria"].items():
+        description = given.get("description") if isinstance(given, Mapping) else None
+        lines.append(f"  - {listed([name])}{f': {description}' if description else ''}")
+    return "\n".join(lines)
+
+
+def _cells(spec: ReplySpec) -> list[Cell]:
+    return list(product(spec.options, spec.settings["criteria"]))
+
+
+def _given_weights(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: w.get("weight") if isinstance(w, Mapping) else w for name, w in settings["criteria"].items()
+    }
+
+
+def _weights(settings: Mapping[str, Any]) -> Weights:
+    return {name: Fraction(str(weight)) for name, weight in _given_weights(settings).items()}
+
+
+def _scores(answer: Answer) -> dict[Cell, int]:
+    return {(each["option"], each["criterion"]): each["score"] for each in answer.values.get("scores", ())}
+
+
+def _means(scores: Mapping[Cell, int | Fraction], options: Sequence[str], weights: Weights) -> Weights:
+    total = sum(weights.values(), Fraction())
+    return {o: sum(weight * scores[o, name] for name, weight in weights.items()) / total for o in options}
+
+
+def _one_of(entry: Fields, key: str, allowed: Sequence[str]) -> str:
+    if (found := pick(entry.get(key), allowed)) is None:
+        raise Unreadable(
+            f'"scores" holds the {key} {shown(entry.get(key))}, which is none of {listed(allowed)}'
+        )
+    return found
+
+
+def _named(option: str, criterion: str) -> str:
+    return f"{listed([option])} on {listed([criterion])}"
+
+
+def _short(number: Fraction) -> str:
+    return f"{float(number):.3g}" if number < 1 else f"{round(float(number), 2):g}"
+
+
+KIND = Matrix()

@@ -1,0 +1,20 @@
+version: 1
+name: matrix
+description: Seats score each option on weighted criteria, and code works out the winner.
+pack: auto
+size: 3
+options: auto
+rounds:
+  - id: scores
+    title: Scores
+    words: 100
+    ballot:
+      kind: matrix
+      criteria:
+        benefit: {weight: 3, description: How well it solves the problem in the question}
+        cost: {weight: 2, description: How little money and work it takes}
+        risk: {weight: 2, description: How unlikely it is to go wrong and how easily it is undone}
+    objective: >-
+      Score every option on every criterion, from the facts given. Judge each criterion by itself, and use
+      the whole scale. In your reasons, explain the scores that others are most likely to dispute.
+output: {format: comparison}
