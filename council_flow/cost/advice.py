@@ -18,6 +18,11 @@ def estimate_remarks(ahead: Estimate, budget: Budget, spent: tuple[float, int]) 
     remarks = []
     if reused := sum(item.reused for item in ahead.items):
         remarks.append(f"{count(reused, 'turn')} of the earlier run can be reused at no cost.")
+    if conditions := {item.step: item.condition for item in ahead.items if item.condition}:
+        least = ahead.unconditional()
+        rounds = "; ".join(f"{step} runs only {condition}" for step, condition in conditions.items())
+        cost = f" and {dollars(least.expected_usd)}" if least.expected_usd else ""
+        remarks.append(f"The total is the most: {rounds}. The least is {count(least.calls, 'call')}{cost}.")
     if any(item.called and prices.billing(item.model) == "unmetered" for item in ahead.items):
         remarks.append("Unmetered calls use an agent CLI's subscription, and count only against --max-calls.")
     models = [model for item in ahead.items if item.called for model in (item.model, *item.fallbacks)]

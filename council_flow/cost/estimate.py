@@ -42,6 +42,8 @@ class Item:
     """The smallest reservation with which it is likely to be sent."""
     optional: bool = False
     """Whether the run is complete without it."""
+    condition: str | None = None
+    """The condition on which its round runs, such as `when split`, until the ballots have decided it."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,10 @@ class Estimate:
     def where(self, test: Callable[[Item], bool]) -> "Estimate":
         return Estimate(tuple(filter(test, self.items)))
 
+    def unconditional(self) -> "Estimate":
+        """The turns that run however the ballots fall."""
+        return self.where(lambda item: not item.condition)
+
     def by_round(self) -> dict[str, "Estimate"]:
         return self._grouped(lambda item: item.step)
 
@@ -93,7 +99,15 @@ class Estimate:
     def to_dict(self) -> dict[str, Any]:
         return {
             **self.summary(),
-            "rounds": [{"id": step, **part.summary()} for step, part in self.by_round().items()],
+            **({"least": least.summary()} if (least := self.unconditional()) != self else {}),
+            "rounds": [
+                {
+                    "id": step,
+                    **part.summary(),
+                    **({"condition": when} if (when := part.items[0].condition) else {}),
+                }
+                for step, part in self.by_round().items()
+            ],
             "models": [{"id": model, **part.summary()} for model, part in self.by_model().items()],
         }
 
@@ -160,6 +174,8 @@ class _Forecast:
         self._histories: list[tuple[Model, History]] = []
         self._unwritten: dict[str, tuple[int, int]] = {}
         """The expected and the most tokens of each reply for which a short placeholder stands."""
+        self._first_step = ""
+        """The first step that has yet to be answered. Whatever decides that it runs is already known."""
         self._sent: dict[str, set[str]] = {}
         """By model id: the steps that will have sent it the topic and the context."""
 
@@ -170,6 +186,7 @@ class _Forecast:
         ]
         likely, most = sum(each[0] for each in seen), sum(each[1] for each in seen)
         if not reused:
+            self._first_step = self._first_step or turn.step.id
             self._unwritten[turn.message_id or turn.id] = (prompt.expected_output, prompt.output_limit)
         if reused or is_host(turn):
             return Item(turn.id, turn.step.id, model, False, reused, False, Usage(), 0.0, 0.0, None)
@@ -195,6 +212,7 @@ class _Forecast:
             projected=projected if history.reports_usage else least,
             least=least,
             optional=turn.step.optional,
+            condition=turn.step.condition if self._first_step != turn.step.id else None,
         )
         self._sent.setdefault(model.id, set()).add(turn.step.id)
         return item

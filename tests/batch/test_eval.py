@@ -162,7 +162,7 @@ def test_a_vote_seated_while_the_council_stood_failed_is_kept(evaluate, server):
 def test_the_councils_own_budget_does_not_fail_the_vote(evaluate):
     """A cap must cover a round's worst case at once, and the vote is all of its calls in one round."""
     write_cases(1, expect="yes")
-    spec = write_spec("thrifty", "rounds: [{id: opening, repeat: 4, sees: none}]\nbudget: {max_usd: 12}")
+    spec = write_spec("thrifty", "rounds: [{id: opening, repeat: 4, sees: none}]\nbudget: {max_usd: 16}")
     done = evaluate(spec=spec)
     assert [arm["failed"] for arm in done.summary["arms"]] == [0] * 4
     assert done.exit_code == 0

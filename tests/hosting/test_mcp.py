@@ -331,3 +331,15 @@ def test_a_missing_extra_or_a_bad_flag_names_the_fix(council, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     result = council("mcp")
     assert (result.exit_code, result.stdout, 'pip install ".[mcp]"' in result.stderr) == (2, "", True)
+
+
+def test_an_agent_holds_a_matrix_with_its_own_criteria(project):
+    shaping = {"option": ["SQS", "Kafka"], "criterion": {"cost": 2}, "size": 1, "language": "Welsh"}
+    with connected("--cwd", project) as agent:
+        run = {"run_dir": agent("start", spec="matrix", topic="Which queue?", **shaping)["run_dir"]}
+        brief = agent("brief", **run)
+        assert "Write in Welsh" in brief["turns"][0]["system"]
+        scores = [{"option": o, "criterion": "cost", "score": n} for o, n in (("SQS", 4), ("Kafka", 2))]
+        message = json.dumps({"text": "It is cheaper.", "scores": scores})
+        status = agent("host", **run, message=message, expect_revision=brief["revision"])
+    assert status["outcomes"]["scores"]["totals"] == {"SQS": 4, "Kafka": 2}

@@ -65,6 +65,18 @@ def test_a_dry_run_and_the_plan_mark_conditional_rounds(council):
     assert (plan["min_calls"], plan["calls"]) == (7, 17)
 
 
+def test_an_estimate_gives_the_least_and_the_most(ask, council):
+    spec = write_spec(
+        "abc", [OPENING, {**FINAL, "when": "split", "repeat": 3, "until": "stable"}], options=OPTIONS
+    )
+    ahead = ask("estimate", spec, TOPIC)
+    assert (ahead.least["calls"], ahead.calls) == (4, 13)
+    assert 0 < ahead.least["expected_usd"] < ahead.expected_usd
+    conditions = [each.get("condition") for each in ahead.rounds]
+    assert conditions == [None, "when split", "when split", "until stable", None]
+    assert "The least is 4 calls and $" in council("estimate", spec, TOPIC).stdout
+
+
 def test_diff_shows_the_new_keys(council):
     Path("a.yaml").write_text("version: 1\nname: a\nextends: matrix")
     changed = "{id: scores, style: verse, ballot: {kind: matrix, criteria: {looks: 7}}}"

@@ -275,3 +275,15 @@ def test_a_mistake_in_the_settings_is_named_once(council, ballot, problem):
 def test_a_bad_criterion_is_refused(council, spec, flag, problem):
     done = council("run", spec, TOPIC, "--criterion", flag, "--dry-run")
     assert (done.exit_code, problem in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("spec", "choice"), [("delphi", "4"), ("matrix", "x")])
+def test_a_batch_and_an_offline_replay(server, council, spec, choice):
+    flags = ["-m", "openai:m", "--size", "2", "--option", "x", "--option", "y", "-y", "--json"]
+    Path("cases.jsonl").write_text(json.dumps({"id": "one", "topic": TOPIC}))
+    assert council("batch", spec, "cases.jsonl", "--output", "out", *flags).exit_code == 0
+    assert json.loads(Path("out/results.jsonl").read_text())["choice"] == choice
+    server.requests.clear()
+    again = json.loads(council("run", spec, TOPIC, "--reuse", "out/runs/one", "--offline", *flags).stdout)
+    assert again["outcomes"] == json.loads(Path("out/runs/one/result.json").read_text())["outcomes"]
+    assert (again["verdict"]["choice"], server.requests) == (choice, [])
