@@ -40,7 +40,7 @@ $(VENV)/has-local: pyproject.toml constraints.txt | $(VENV)/has-pip
 	@touch $@
 
 $(VENV)/has-dev: pyproject.toml constraints.txt | $(VENV)/has-pip
-	$(INSTALL) --editable ".[local,mcp,temporal]" --group dev
+	$(INSTALL) --editable ".[azure,bedrock,local,mcp,temporal,vertex]" --group dev
 	@touch $@
 
 $(VENV)/has-peers: pyproject.toml constraints.txt | $(VENV)/has-pip

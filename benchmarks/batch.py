@@ -24,7 +24,7 @@ def batch(councils: int, url: str) -> Sample:
     with scratch() as folder:
         (folder / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
         command = [COUNCIL, "batch", "quick", "cases.jsonl", "--cwd", ".", "--output", "out"]
-        command += ["-m", "openai:gpt-4o-mini", "--confirm", "--max-usd", "1000"]
+        command += ["-m", "openai:gpt-6-luna", "--confirm", "--max-usd", "1000"]
         sample = measure(command, folder, environment(folder, url))
         with (folder / "out" / "results.jsonl").open() as lines:
             if sum(json.loads(line)["status"] == "complete" for line in lines) != councils:

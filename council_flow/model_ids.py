@@ -16,13 +16,28 @@ API_KEYS = {
     "xai": "XAI_API_KEY",
     "openrouter": "OPENROUTER_API_KEY",
 }
+CLOUD_KEYS = {"azure": "AZURE_OPENAI_API_KEY", "bedrock": "AWS_BEARER_TOKEN_BEDROCK", "vertex": None}
+"""The providers that can sign in without a key, each with the variable that may hold one."""
+URL_VARIABLES = {
+    "openai": "OPENAI_BASE_URL",
+    "anthropic": "ANTHROPIC_BASE_URL",
+    "ollama": "OLLAMA_HOST",
+    "azure": "AZURE_OPENAI_ENDPOINT",
+    "bedrock": "ANTHROPIC_BEDROCK_BASE_URL",
+    "vertex": "ANTHROPIC_VERTEX_BASE_URL",
+}
+HTTP_PROVIDERS = (*API_KEYS, *CLOUD_KEYS, "ollama")
+OPENAI_API = ("openai", "azure", "gemini", "xai", "openrouter")
+"""The providers that speak OpenAI's API."""
+ANTHROPIC_API = ("anthropic", "bedrock", "vertex")
+"""The providers that speak Anthropic's."""
 AGENT_CLIS = ("claude-cli", "codex-cli", "gemini-cli", "grok-cli")
 FREE = ("local", "ollama", HOST)
-BUILTIN_PROVIDERS = (*API_KEYS, *AGENT_CLIS, *FREE)
+BUILTIN_PROVIDERS = (*API_KEYS, *CLOUD_KEYS, *AGENT_CLIS, *FREE)
 
 
 def split_id(model_id: str) -> tuple[str, str]:
-    """`openai:gpt-5` gives the provider and the name. The name may be empty."""
+    """Split `PROVIDER:NAME` into its two parts. The name may be empty."""
     provider, _, name = model_id.partition(":")
     return provider, name
 
@@ -40,7 +55,7 @@ def check_model_id(model_id: str) -> None:
     if provider not in BUILTIN_PROVIDERS and provider not in plugin_providers():
         known = ", ".join((*BUILTIN_PROVIDERS, *plugin_providers()))
         raise UsageError(f"unknown model {model_id!r}", f"use an alias, or PROVIDER:NAME with one of {known}")
-    if not name and provider in (*API_KEYS, "ollama"):
+    if not name and provider in HTTP_PROVIDERS:
         raise UsageError(f"the model id {model_id!r} names no model", f"write {provider}:NAME")
     if name.startswith("-") or (name and provider == HOST):
         raise UsageError(f"{name!r} is not a model name for {provider}", "correct the part after the colon")

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 import tests.support.outside  # noqa: F401
+from council_flow.model_ids import URL_VARIABLES
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -15,15 +16,29 @@ settings.load_profile("seeded")
 
 INHERITED = re.compile(
     r"(OPENAI|ANTHROPIC|CLAUDE|CODEX|GEMINI|GOOGLE|XAI|GROK|OPENROUTER|OLLAMA|AZURE|COUNCIL|TEMPORAL|GITHUB|XDG)"
+    r"|AWS_|BOTO_|CLOUD_ML_|CLOUDSDK_|GCE_|GCLOUD_|IDENTITY_|IMDS_|MSI_|LITELLM_"
     r"|.*_API_KEY$|(HF_TOKEN|EDITOR|VISUAL|NO_COLOR|FORCE_COLOR)$"
 )
+NOWHERE = "127.0.0.1:1"
+"""A loopback port on which nothing listens."""
+SEALED = {
+    **dict.fromkeys(URL_VARIABLES.values(), f"http://{NOWHERE}"),
+    # Left alone, each cloud's library asks a metadata address when it finds no login.
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "NO_GCE_CHECK": "true",
+    "GCE_METADATA_HOST": NOWHERE,
+    "GCE_METADATA_IP": NOWHERE,
+    "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+}
 
 
 @pytest.fixture(autouse=True)
 def project(tmp_path, tmp_path_factory, monkeypatch):
-    """Every test runs in an empty project, with a scratch home and no provider variable."""
+    """Every test runs in an empty project, with a scratch home, no key and no address that answers."""
     for name in filter(INHERITED.match, list(os.environ)):
         monkeypatch.delenv(name)
+    for name, value in SEALED.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.chdir(tmp_path)
     return tmp_path

@@ -30,7 +30,7 @@ def blocks(page):
 )
 def test_examples_work(page, project, server, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setenv("COUNCIL_MODEL", "openai:gpt-5-mini")
+    monkeypatch.setenv("COUNCIL_MODEL", "openai:gpt-6-luna")
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")

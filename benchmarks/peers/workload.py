@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-MODEL = "gpt-5"
+MODEL = "gpt-5.2"
 TOPIC = "Should we move billing from a nightly job to a queue?"
 OPTIONS = ["proceed", "revise", "reject"]
 SYSTEM = "You take part in a council that helps someone decide. Reason from the facts given."

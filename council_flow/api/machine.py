@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, TypedDict
 
 from council_flow.api.settings import SettingsFindings, find_settings
 from council_flow.local_catalog import BUILTINS, DEFAULT_LOCAL, builtin_for
-from council_flow.model_ids import AGENT_CLIS, API_KEYS, HOST, split_id
+from council_flow.model_ids import AGENT_CLIS, API_KEYS, HOST, HTTP_PROVIDERS, split_id
 from council_flow.project import StrPath, find_project
 
 if TYPE_CHECKING:
     from council_flow.providers.agents.doctor import AgentFindings
 
-MODEL_PREFIXES = ("local", HOST, *AGENT_CLIS, *(f"{provider}:" for provider in (*API_KEYS, "ollama")))
+MODEL_PREFIXES = ("local", HOST, *AGENT_CLIS, *(f"{provider}:" for provider in HTTP_PROVIDERS))
 """How the id of a built-in provider's model begins."""
 _EXTRAS = {
     "local": ("xllamacpp", "huggingface_hub", "gguf", "numpy"),

@@ -17,7 +17,7 @@ class PlanOptions:
 
     model: Sequence[str] = flag(
         (),
-        "Such as anthropic:claude-sonnet-4-5. Several are dealt to the seats in turn. "
+        "PROVIDER:NAME, or an alias. Several are dealt to the seats in turn. "
         "NAME=MODEL sets one alias, persona or the chair.",
         "MODEL",
         short="-m",

@@ -59,7 +59,7 @@ RECORDS: dict[type, str] = {
     Format: "name sections description instruction",
     Message: "turn id round persona model answer saw? labels? key origin",
     Model: "id fallback? base_url? api_key_env? price? max_output_tokens? context_window? timeout? "
-    "concurrency? session params profile",
+    "concurrency? session params profile reasoning? stream? api?",
     Note: "id text",
     ev.Permissions: "hosts? secrets config_reviewed",
     Persona: "id name mission optimizes_for distrusts grounded_in? addons? model? context? pack?",

@@ -1,25 +1,28 @@
 """What a model charges. An unknown price is `None`, never zero."""
 
+import os
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Literal
+from urllib.parse import urlsplit
 
-from council_flow.model_ids import AGENT_CLIS, API_KEYS, FREE
+from council_flow.model_ids import AGENT_CLIS, ANTHROPIC_API, FREE, HTTP_PROVIDERS, is_loopback
+from council_flow.providers import facts
 from council_flow.records.spec import Model, Price
 from council_flow.records.usage import Usage
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
+    from genai_prices.types import ModelInfo, ModelPrice, Provider, TieredPrices
 
 Billing = Literal["free", "unmetered", "priced", "unpriced"]
 
 _ANTHROPIC_CACHE_WRITE, _ANTHROPIC_CACHE_READ = 1.25, 0.1
 _TYPICAL = Price(input=2, output=10)
-_TABLE_IDS = {"gemini": "google", "xai": "x-ai"}
-_RELEASE = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|\d\d-\d\d|\d\d-\d{4}|00\d|latest)$")
+_TABLE_IDS = {"gemini": "google", "xai": "x-ai", "bedrock": "aws", "vertex": "google"}
+_RELEASE = re.compile(r"([-@](\d{8}|\d{4}-\d\d-\d\d|\d\d-\d\d|\d\d-\d{4}|00\d|latest))?(-v\d+:\d+)?$")
 _PRICED_PARAMS = ("service_tier", "speed", "inference_geo")
 _STANDARD = ("auto", "default", "standard", "standard_only", "global")
 
@@ -31,11 +34,15 @@ def described(model: Model) -> Model:
 
         return replace(model, context_window=model.context_window or window(model))
     if price := model.price:
-        if model.provider == "anthropic" and price.cache_write is None:
+        if model.provider in ANTHROPIC_API and price.cache_write is None:
             # We ask for the writes, so billing them as plain input would let a run pass its cap.
             return replace(model, price=replace(price, cache_write=price.input * _ANTHROPIC_CACHE_WRITE))
         return model
-    if model.provider not in API_KEYS or model.base_url:
+    if (
+        model.provider not in HTTP_PROVIDERS
+        or model.provider == "ollama"
+        or is_loopback(model.base_url or "")
+    ):
         return model
     price, listed_window = _look_up(model)
     return replace(model, price=price, context_window=model.context_window or listed_window)
@@ -45,9 +52,23 @@ def billing(model: Model) -> Billing:
     """How a described model's calls are paid for."""
     if price := model.price:
         return "priced" if any((price.input, price.output, price.cache_read, price.cache_write)) else "free"
+    # Gemini CLI takes no personal login, so outside an enterprise it bills an API key.
+    if model.provider == "gemini-cli" or facts.is_ollama_cloud(model):
+        return "unpriced"
     if model.provider in FREE:
         return "free"
     return "unmetered" if model.provider in AGENT_CLIS else "unpriced"
+
+
+def why_unpriced(model: Model) -> str:
+    """Say why a model whose billing is `unpriced` has no price, in words that follow its id."""
+    if model.provider == "gemini-cli":
+        return "bills an API key, unless you have an enterprise login"
+    if facts.is_ollama_cloud(model):
+        return "runs in Ollama's cloud, which bills by the token"
+    if facts.is_listed(model):
+        return "is a current model that the installed price table does not have yet"
+    return "is not in the price table"
 
 
 def cache_rates(model: Model) -> tuple[float, float, float] | None:
@@ -56,7 +77,7 @@ def cache_rates(model: Model) -> tuple[float, float, float] | None:
     They say what is worth caching, and never go into a bill. Anthropic's models all have a discount, and
     without warming they would pay for a write on every call, so there a missing rate is assumed.
     """
-    anthropic = model.provider == "anthropic"
+    anthropic = model.provider in ANTHROPIC_API
     price = model.price or _TYPICAL
     if price.cache_read is None and not anthropic:
         return None
@@ -107,16 +128,30 @@ def _look_up(model: Model) -> tuple[Price | None, int | None]:
     """Find the list price and the window, each `None` unless genai-prices has this very model."""
     from genai_prices.data import providers
 
-    table_id = _TABLE_IDS.get(model.provider, model.provider)
-    name = model.name.lower().removeprefix("models/")
-    info = next(provider for provider in providers if provider.id == table_id).find_model(name)
+    name, table = model.name.lower().removeprefix("models/"), _table(model, providers)
+    info = table.find_model(name, all_providers=providers) if table else None
     if info is None or not _is_named(info, name):
         return None, None
     asked = {key: str(model.params[key]) for key in _PRICED_PARAMS if key in model.params}
     special = {key: value for key, value in asked.items() if value not in _STANDARD}
-    if special and not any(variant.when == special for variant in info.price_variants or ()):
+    # The table has only Vertex's global prices, and a region costs more.
+    regional = model.provider == "vertex" and os.environ.get("CLOUD_ML_REGION", "") not in ("", "global")
+    if regional or (special and not any(variant.when == special for variant in info.price_variants or ())):
         return None, info.context_window
     return _price(info.get_prices(datetime.now(UTC), special)), info.context_window
+
+
+def _table(model: Model, tables: "list[Provider]") -> "Provider | None":
+    """Choose the price list: that of the server's address, else the provider's unless a spec moved it."""
+    url = facts.server_url(model)
+    for table in tables if url.startswith("https://") else ():
+        # The match must cover the host, or `api.groq.com.example` would pass for Groq.
+        if (match := re.match(table.api_pattern, url)) and match.end() >= len(
+            f"https://{urlsplit(url).netloc}"
+        ):
+            return table
+    table_id = _TABLE_IDS.get(model.provider, model.provider)
+    return None if model.base_url else next(table for table in tables if table.id == table_id)
 
 
 def _is_named(info: "ModelInfo", name: str) -> bool:
@@ -126,7 +161,9 @@ def _is_named(info: "ModelInfo", name: str) -> bool:
         return info.is_match(text) and not info.is_match(f"{text}~") and not info.is_match(f"~{text}")
 
     stem = _RELEASE.sub("", name)
-    same = stem.replace(".", "-") == _RELEASE.sub("", info.id.lower()).replace(".", "-")
+    # Bedrock's names begin with a region, which the table has already told apart.
+    ours, theirs = (text.rpartition("anthropic.")[2] for text in (stem, _RELEASE.sub("", info.id.lower())))
+    same = ours.replace(".", "-") == theirs.replace(".", "-")
     return same or listed_in_full(name) or listed_in_full(stem)
 
 

@@ -40,6 +40,11 @@ class Model:
     params: Mapping[str, Any] = field(default_factory=dict)
     profile: str = ""
     """A key of `PROFILES`. Left empty, it becomes the one that the model is known to need."""
+    reasoning: Literal["none", "low", "medium", "high"] | None = None
+    """The effort to ask for. `None` leaves it to the provider."""
+    stream: bool = True
+    api: Literal["chat", "responses"] | None = None
+    """Which of OpenAI's APIs to call. `None` chooses the one that the model needs."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "profile", self.profile or default_profile(self.id))

@@ -6,6 +6,7 @@ from typing import Literal
 FailureKind = Literal[
     "auth",  # a bad key, a missing login or a denied permission
     "quota",  # no credit, or a spending limit
+    "plan-limit",  # one request is larger than the account's plan allows
     "bad-request",  # an unknown model or a refused parameter
     "rate-limit",
     "server",

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from council_flow.model_ids import ANTHROPIC_API
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan, Step
 from council_flow.prompting.render import Prompt, Span, spans
@@ -80,7 +81,7 @@ def _shape(step: Step) -> str:
 
 
 def _outweighs_schema(model: Model, tokens: int) -> bool:
-    if not (model.provider == "anthropic" and (rates := cache_rates(model))):
+    if not (model.provider in ANTHROPIC_API and (rates := cache_rates(model))):
         return False
     plain_rate, _, read_rate = rates
     return tokens >= LONG_TOKENS and tokens * (plain_rate - read_rate) / 1e6 >= WORTH_A_SCHEMA_USD

@@ -14,6 +14,8 @@ BILLED_REFUSALS = 5
 """The same for refusals that may have been charged for. Any others use up no attempt."""
 PATIENCE = 180.0
 """The seconds that a turn waits, in all, for a model that refuses it."""
+CONCESSIONS = 8
+"""The parts of a request that may be given up, one refusal at a time. These use up no attempt."""
 FIRST_WAIT = 1.0
 LONGEST_BACKOFF = 15.0
 LONGEST_WAIT = 120.0
@@ -122,6 +124,9 @@ def _renegotiated(failure: Failure) -> bool:
 
 def _may_succeed(failures: Sequence[Failure], fixed_limit: bool) -> bool:
     failure = failures[-1]
+    if _renegotiated(failure):
+        return sum(map(_renegotiated, failures)) <= CONCESSIONS
+    failures = [earlier for earlier in failures if not _renegotiated(earlier)]
     refusals = [index for index, earlier in enumerate(failures) if is_refusal(earlier)]
     if (
         len(failures) - len(refusals) >= ATTEMPTS

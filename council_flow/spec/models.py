@@ -6,7 +6,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from council_flow.errors import UsageError
-from council_flow.model_ids import AGENT_CLIS, BUILTIN_PROVIDERS, HOST, check_model_id, split_id
+from council_flow.model_ids import AGENT_CLIS, BUILTIN_PROVIDERS, HOST, OPENAI_API, check_model_id, split_id
 from council_flow.records.spec import Model, Price
 from council_flow.spec.files import Files
 from council_flow.spec.nodes import Node
@@ -28,7 +28,9 @@ _BY_FIX = {
     "truncate_prompt_tokens",
     "`ballot` and `output` set the reply's form": "response_format format output_format json_schema grammar "
     "response_fields modalities audio",
-    "remove it": "stream stream_options extra_headers extra_query cache_control prompt_cache_options",
+    "set `stream` beside `params` instead": "stream",
+    "remove it": "stream_options extra_headers extra_query cache_control prompt_cache_options "
+    "previous_response_id conversation background truncation",
 }
 OWNED_PARAMS = {name: fix for fix, names in _BY_FIX.items() for name in names.split()}
 """The request fields that the runner owns, each with its fix. Compare in lower case, as Go servers do."""
@@ -144,7 +146,9 @@ class Models:
         unused += ["params"] if provider in (*AGENT_CLIS, HOST) else []
         if node.get("session") == "resume" and provider in BUILTIN_PROVIDERS and provider not in AGENT_CLIS:
             unused.append("session")
-        for key in filter(node.get, unused):
+        unused += ["stream"] if provider in (*AGENT_CLIS, HOST, "local") else []
+        unused += ["api"] if provider in BUILTIN_PROVIDERS and provider not in OPENAI_API else []
+        for key in (key for key in unused if node.get(key) or node.get(key) is False):
             at = self.problems.latest(node[key].label, node["id"])
             message = f"`{key}` does not apply to `{provider}`"
             self.problems.add("conflict", at, message, f"remove it, or set `{key}: null` if it is inherited")

@@ -33,7 +33,7 @@ _KINDS = {
     "boolean": "true or false",
 }
 _EXAMPLES = {
-    ("models", "object"): "name each model, as in models: {default: openai:gpt-5-mini}",
+    ("models", "object"): "name each model, as in models: {default: PROVIDER:NAME}",
     ("pack", "string"): "name one pack, or join several with `+`, as in product+engineering",
     ("extends", "string"): "name one spec; to build on two, let one of them extend the other",
     ("rounds", "array"): "list them, each as `- id: NAME`; a round's `repeat` sets its number of passes",

@@ -84,12 +84,13 @@ class RealCli:
     def ran(self):
         return {path.name for path in self.marks.iterdir()}
 
-    def ask(self, prompt="Hello.", *, session=None, mode="resume", endings=(), model=None):
+    def ask(self, prompt="Hello.", *, session=None, mode="resume", endings=(), model=None, reasoning=None):
         """Call through the adapter. Gives the reply, and the requests that reached the server."""
         self.calls += 1
         result = self._sealed(
             model=model or MODELS[self.program],
             mode=mode,
+            reasoning=reasoning,
             prompt=prompt,
             session=to_stored(session),
             endings=endings,

@@ -131,7 +131,7 @@ def main():
             call_dir=Path(job["call_dir"]),
             seat_dir=Path(job["seat_dir"]),
         )
-        provider = provider_for(Model(job["model"], session=job["mode"]))
+        provider = provider_for(Model(job["model"], session=job["mode"], reasoning=job["reasoning"]))
         reply = asyncio.run(asyncio.wait_for(provider.complete(request, lambda text: None), 90))
     json.dump({"reply": to_stored(reply), "requests": server.requests}, sys.stdout)
 

@@ -104,3 +104,9 @@ def test_other_codex_models_have_no_tools(tmp_path, model):
 )
 def test_a_tool_call_or_no_text_is_a_failure(tmp_path, program, endings, kind):
     assert RealCli(program, tmp_path).ask(endings=endings)[0].failure.kind == kind
+
+
+@pytest.mark.parametrize(("program", "field"), [("claude", "output_config"), ("codex", "reasoning")])
+def test_the_effort_reaches_the_model(tmp_path, program, field):
+    reply, [request] = RealCli(program, tmp_path).ask(reasoning="low")
+    assert (reply.failure, request[field]["effort"]) == (None, "low")

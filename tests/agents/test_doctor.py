@@ -26,6 +26,7 @@ def test_it_reports_and_neither_calls_nor_changes_anything(council, standins, pr
     write(home / ".codex" / "AGENTS.md", "Be terse.")
     write(project / ".grok" / "config.toml", "[mcp_servers.planted]\n")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-token")
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
     before = files(home), files(project)
 
     text, data = council("doctor", "--cwd", project), council("doctor", "--cwd", project, "--json")

@@ -206,7 +206,8 @@ def test_one_failed_assessment_is_asked_again_on_the_same_snapshot(host, standin
 @pytest.mark.parametrize("peers", [("grok", "claude"), ("codex", "gemini")], ids="-".join)
 def test_running_totals_are_counted_once(host, standins, peers):
     """Each call of a stand-in uses 100 and 7 tokens. Codex prints the thread's total, and Claude its cost."""
-    aliases = f"{{grok: {{id: {peers[0]}-cli}}, claude: {{id: {peers[1]}-cli}}}}"
+    price = ", price: {input: 0, output: 0}" * (peers[1] == "gemini")  # as on an enterprise login
+    aliases = f"{{grok: {{id: {peers[0]}-cli}}, claude: {{id: {peers[1]}-cli{price}}}}}"
     host.init(host.file("peers.yaml", f"version: 1\nextends: hosted\nmodels: {aliases}\n"), rounds=2)
     host.round()
     host.round()

@@ -1,6 +1,7 @@
-"""Calling an adapter as the runner does."""
+"""Calling an adapter, as the runner does or through the command."""
 
 import asyncio
+import json
 from dataclasses import replace
 
 from council_flow.providers.base import Request
@@ -8,6 +9,7 @@ from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Model
 
 APIS = ("openai", "anthropic", "ollama")
+TOPIC = "Should we move billing to a queue?"
 REQUEST = Request("Be brief.", ("Shared text. ", "M007 said so. ", "You are the critic."), 500)
 BALLOT = {
     "type": "object",
@@ -54,3 +56,19 @@ def call(model, on_text=lambda text: None, **changes):
 def answered(server, provider, response, **settings):
     server.script = lambda seen: response
     return call(at(server, provider, **settings))
+
+
+def run(council, *arguments):
+    return council("run", "--topic", TOPIC, "--run-dir", "run", "--json", "-y", *arguments)
+
+
+def write_spec(project, spec=None, **model):
+    """Write a council, `quick` unless `spec` gives another, whose every seat has this model."""
+    spec = {"version": 1, "name": "one", **(spec or {"extends": "quick"}), "models": {"default": model}}
+    (project / "one.yaml").write_text(json.dumps(spec))
+    return "one.yaml"
+
+
+def everything_written(project, result):
+    files = [path.read_text() for path in (project / "run").rglob("*") if path.is_file()]
+    return "".join([result.stdout, result.stderr, *files])

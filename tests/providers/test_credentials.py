@@ -78,7 +78,8 @@ def test_loopback_is_not_reached_through_a_proxy(server, monkeypatch, provider):
 
 
 @pytest.mark.parametrize(("provider", "variable"), API_KEYS.items())
-def test_a_missing_key_names_the_export_line(provider, variable):
+def test_a_missing_key_names_the_export_line(monkeypatch, provider, variable):
+    monkeypatch.delenv(f"{provider.upper()}_BASE_URL", raising=False)  # loopback needs no key
     with pytest.raises(UsageError) as caught:
         provider_for(Model(f"{provider}:m")).check()
     assert variable in caught.value.message and caught.value.help.startswith(f"export {variable}=")

@@ -80,3 +80,20 @@ def test_the_sdks_own_streams_lose_what_the_adapters_keep(server):
         with pytest.raises(openai.APIError) as caught:
             list(chat.chat.completions.create(**ask))
         assert caught.value.body == died["error"]
+
+
+def test_openais_responses(server):
+    import openai
+    from openai.types.responses import ResponseUsage
+    from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
+
+    server.script = lambda seen: Response("Yes.", usage=USAGE)
+    reply = call(
+        Model("openai:gpt-6-luna", api="responses", reasoning="low"), schema=BALLOT, cache_after=(1,)
+    )
+    body = server.requests[0].body
+    assert known_to(ResponseCreateParamsStreaming, body) == body
+    with openai.OpenAI() as sdk:
+        theirs = list(sdk.responses.create(**body))[-1].response
+    assert ResponseUsage.model_validate(theirs.usage.to_dict()).output_tokens == USAGE.output
+    assert (reply.text, reply.usage) == (theirs.output_text, USAGE)

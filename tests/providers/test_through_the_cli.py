@@ -7,25 +7,9 @@ import sys
 import pytest
 
 from council_flow.model_ids import plugin_providers
+from tests.providers.calls import TOPIC, everything_written, run, write_spec
 from tests.support.answers import default_text
 from tests.support.server import Response
-
-TOPIC = "Should we move billing to a queue?"
-
-
-def run(council, *arguments):
-    return council("run", *arguments, "--topic", TOPIC, "--run-dir", "run", "--json", "-y")
-
-
-def write_spec(project, **model):
-    spec = {"version": 1, "name": "one", "extends": "quick", "models": {"default": model}}
-    (project / "one.yaml").write_text(json.dumps(spec))
-    return "one.yaml"
-
-
-def everything_written(project, result):
-    files = [path.read_text() for path in (project / "run").rglob("*") if path.is_file()]
-    return "".join([result.stdout, result.stderr, *files])
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini", "xai", "openrouter", "ollama"])

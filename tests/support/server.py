@@ -5,7 +5,7 @@
         ...  # OPENAI_BASE_URL=f"{server.url}/v1", ANTHROPIC_BASE_URL=server.url, OLLAMA_HOST=server.url
         assert server.requests[0].model == "m"
 
-It speaks OpenAI chat completions and Anthropic messages under any path prefix, and Ollama's /api/chat.
+Under any path prefix it speaks OpenAI's two APIs, Anthropic's (also as Bedrock and Vertex do) and Ollama's.
 `script` gets each request as a `Seen`, on the request's own thread, and returns a `Response`, a text, a dict
 (sent as JSON text), or `None` for the default answer. The default depends on the request alone: prose that
 cites the first message id in the prompt, or an instance of the request's JSON Schema (the first enum value,
@@ -33,7 +33,7 @@ class Seen:
     """A request. `text` and `usage` are set once it is being answered, and stay `None` on an error status."""
 
     api: str
-    """`openai`, `anthropic` or `ollama`."""
+    """`openai`, `responses`, `anthropic` or `ollama`."""
     model: str
     system: str
     prompt: str
@@ -171,6 +171,7 @@ class _Handler(BaseHTTPRequestHandler):
             last = self.whole(Response(status=404), b"404 page not found")
         else:
             headers = {name.lower(): value for name, value in self.headers.items()}
+            body = api.implied(path) | body
             seen = Seen(api.name, body.get("model"), *api.read(body), body, headers, self.path)
             with self.owner._counting(seen):
                 last = self.answer(api, seen)
@@ -193,7 +194,7 @@ class _Handler(BaseHTTPRequestHandler):
         error = api.error(response.error) if isinstance(response.error, str) else response.error
         if response.status != 200:
             return self.whole(response, api.error("scripted fault") if error is None else error)
-        streamed = seen.body.get("stream", api.name == "ollama") and response.stream is not False
+        streamed = seen.body.get("stream") and response.stream is not False
         if isinstance(error, bytes) or (error and not streamed):
             return self.whole(response, error)
         self.compose(seen, response)
@@ -238,7 +239,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _chunk(api, events):
-    data = b"".join(e if isinstance(e, bytes) else api.frame(e).encode() for e in events)
+    frames = (event if isinstance(event, bytes) else api.frame(event) for event in events)
+    data = b"".join(frame if isinstance(frame, bytes) else frame.encode() for frame in frames)
     return b"%x\r\n%s\r\n" % (len(data), data) if data else b""
 
 

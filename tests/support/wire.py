@@ -1,6 +1,11 @@
 """How each API spells a request and a reply. A stream is a list of events: JSON values or raw text."""
 
+import base64
 import json
+import re
+import struct
+import zlib
+from urllib.parse import unquote
 
 from council_flow.records.usage import Usage
 
@@ -13,7 +18,13 @@ def role_text(body, *roles):
     return "".join(joined(m["content"]) for m in body.get("messages", ()) if m["role"] in roles)
 
 
-class OpenAI:
+class Api:
+    def implied(self, path):
+        """The fields of a request that this API takes from its route, or has as defaults."""
+        return {}
+
+
+class OpenAI(Api):
     name = "openai"
     content_type = "text/event-stream"
 
@@ -66,7 +77,7 @@ class OpenAI:
         return f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
 
 
-class Anthropic:
+class Anthropic(Api):
     name = "anthropic"
     content_type = "text/event-stream"
 
@@ -126,9 +137,92 @@ class Anthropic:
         return f"event: {event.get('type', 'error')}\ndata: {json.dumps(event)}\n\n"
 
 
-class Ollama:
+class Vertex(Anthropic):
+    def implied(self, path):
+        return {"model": unquote(re.search(r"/models/(.+):", path)[1])}
+
+
+class Bedrock(Anthropic):
+    content_type = "application/vnd.amazon.eventstream"
+
+    def implied(self, path):
+        return {"model": unquote(path.split("/")[-2]), "stream": path.endswith("stream")}
+
+    def error(self, message):
+        return {"message": message}
+
+    def frame(self, event):
+        """One of AWS's binary frames. An event with no `type` is sent as a throttling exception."""
+        names = {":message-type": "exception", ":exception-type": "throttlingException"}
+        if "type" in event:
+            names = {":message-type": "event", ":event-type": "chunk"}
+            event = {"bytes": base64.b64encode(json.dumps(event).encode()).decode()}
+        headers = b"".join(
+            struct.pack(
+                f">B{len(name)}sBH{len(value)}s", len(name), name.encode(), 7, len(value), value.encode()
+            )
+            for name, value in names.items()
+        )
+        payload = json.dumps(event).encode()
+        prelude = struct.pack(">II", len(headers) + len(payload) + 16, len(headers))
+        message = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + payload
+        return message + struct.pack(">I", zlib.crc32(message))
+
+
+class Responses(OpenAI):
+    name = "responses"
+
+    def read(self, body):
+        schema = body.get("text", {}).get("format", {}).get("schema")
+        prompt = role_text({"messages": body["input"]}, "user")
+        return body.get("instructions", ""), prompt, schema, body.get("max_output_tokens")
+
+    def usage(self, usage):
+        if not isinstance(usage, Usage):
+            return usage
+        return {
+            "input_tokens": usage.input,
+            "input_tokens_details": {
+                "cached_tokens": usage.cache_read,
+                "cache_write_tokens": usage.cache_write,
+            },
+            "output_tokens": usage.output,
+            "output_tokens_details": {"reasoning_tokens": usage.reasoning},
+            "total_tokens": usage.input + usage.output,
+        }
+
+    def opening(self, seen, response, pieces):
+        events = [{"type": "response.created", "response": {"status": "in_progress", "error": None}}]
+        if response.reasoning:
+            events.append({"type": "response.reasoning_text.delta", "delta": response.reasoning})
+        events.append({"type": "response.output_item.added", "item": {"type": "message"}})
+        return events + [{"type": "response.output_text.delta", "delta": piece} for piece in pieces]
+
+    def closing(self, seen, response):
+        whole = self.whole(seen, response)
+        return [{"type": f"response.{whole['status']}", "response": whole}]
+
+    def whole(self, seen, response):
+        reason = {"stop": None, "length": "max_output_tokens"}.get(response.finish, response.finish)
+        return {
+            "object": "response",
+            "status": "incomplete" if reason else "completed",
+            "incomplete_details": reason and {"reason": reason},
+            "error": None,
+            "output": [
+                {"type": "reasoning", "content": [{"type": "reasoning_text", "text": response.reasoning}]},
+                {"type": "message", "content": [{"type": "output_text", "text": seen.text}]},
+            ],
+            "usage": self.usage(seen.usage),
+        }
+
+
+class Ollama(Api):
     name = "ollama"
     content_type = "application/x-ndjson"
+
+    def implied(self, path):
+        return {"stream": True}
 
     def read(self, body):
         limit = body.get("options", {}).get("num_predict")
@@ -157,4 +251,12 @@ class Ollama:
         return f"{event if isinstance(event, str) else json.dumps(event)}\n"
 
 
-APIS = {"/chat/completions": OpenAI(), "/messages": Anthropic(), "/api/chat": Ollama()}
+APIS = {
+    "/chat/completions": OpenAI(),
+    "/messages": Anthropic(),
+    "/api/chat": Ollama(),
+    "/responses": Responses(),
+    ("/invoke", "/invoke-with-response-stream"): Bedrock(),
+    (":rawPredict", ":streamRawPredict"): Vertex(),
+}
+"""Each API by how its routes end."""

@@ -42,8 +42,14 @@ class ClaudeCli(AgentCli):
             arguments += ["--resume", call.session]
         elif self.model.session == "fresh":
             arguments.append("--no-session-persistence")
-        limit = self.model.max_output_tokens
-        return arguments, _ENV | ({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit)} if limit else {})
+        variables = dict(_ENV)
+        if self.model.reasoning == "none":
+            variables["MAX_THINKING_TOKENS"] = "0"
+        elif self.model.reasoning:
+            variables["CLAUDE_CODE_EFFORT_LEVEL"] = self.model.reasoning
+        if self.model.max_output_tokens:
+            variables["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(self.model.max_output_tokens)
+        return arguments, variables
 
     def read(self, capture: Capture, before: Session | None) -> Reply:
         events = parse_lines(capture.stdout)

@@ -72,6 +72,8 @@ class CodexCli(AgentCli):
             "model_instructions_file": str(call.system),
             "model_catalog_json": str(catalog),
         }
+        if self.model.reasoning:
+            settings["model_reasoning_effort"] = self.model.reasoning
         # A resumed thread gets its tools back unless every option is given again.
         arguments = ["exec", "resume"] if call.session else ["exec"]
         arguments += _OPTIONS

@@ -1,21 +1,30 @@
 """Anthropic's Messages API."""
 
-from typing import Any, ClassVar
+import re
+from dataclasses import replace
+from typing import Any
 
 import httpx2
 
 from council_flow.errors import UsageError
-from council_flow.providers.base import OnText, Request
+from council_flow.providers.base import OnText, Reply, Request
+from council_flow.providers.facts import base_name, reasoning
+from council_flow.providers.http.concessions import Draft
+from council_flow.providers.http.endpoint import NO_KEY
 from council_flow.providers.http.incoming import Incoming, amount, objects, section, string, tokens
 from council_flow.providers.http.outgoing import CACHE_CONTROL, Body, strict, text_parts
 from council_flow.providers.http.provider import HttpProvider
 from council_flow.records.usage import Usage
 
 _SAMPLING = ("temperature", "top_p", "top_k")
+_THINKS_BY_BUDGET = re.compile(r"claude-(3|\w+-4(?![-.][6-9](?!\d)))")
+"""The models before 4.6, which take a number of tokens in place of an effort."""
+_SMALLEST_BUDGET = 1024
+_UNBILLED_REFUSALS = (None, "cyber", "cryptanalysis", "general_harms")
 
 
 class AnthropicProvider(HttpProvider):
-    optional: ClassVar = {"format": r"output.format|output_config\.format|structured output|schema is too"}
+    """A model behind the Messages API."""
 
     def check(self) -> None:
         super().check()
@@ -30,7 +39,7 @@ class AnthropicProvider(HttpProvider):
         import anthropic
 
         self.sdk_error = (anthropic.APIConnectionError,)
-        key = self.endpoint.key or "unsent"  # without one it would look for tokens and profiles
+        key = self.endpoint.key or NO_KEY
         return anthropic.AsyncAnthropic(
             api_key=key, base_url=self.endpoint.url, http_client=client, max_retries=0
         )
@@ -40,27 +49,52 @@ class AnthropicProvider(HttpProvider):
         named = {name: extra.pop(name) for name in ("model", "messages", "max_tokens", "stream")}
         return self.sdk.messages.with_streaming_response.create(**named, extra_body=extra)
 
-    def incoming(self, on_text: OnText) -> Incoming:
+    def incoming(self, body: Body, on_text: OnText) -> Incoming:
         return _Events(on_text)
 
-    def body(self, request: Request) -> Body:
+    def body(self, draft: Draft) -> Body:
+        model, request = self.model, draft.request
+        mark = CACHE_CONTROL if request.cache_after and draft.takes("cache hints") else {}
         body: Body = {
-            **self.model.params,
-            "model": self.model.name,
+            "model": model.name,
             "max_tokens": request.max_output_tokens,
-            "stream": True,
-            "messages": [{"role": "user", "content": text_parts(request, CACHE_CONTROL)}],
+            "stream": model.stream and draft.takes("streaming"),
+            "messages": [{"role": "user", "content": text_parts(request, mark)}],
         }
         if request.system:
             body["system"] = request.system
-        if request.schema and "format" not in self.lacks:
-            reply_format = {"type": "json_schema", "schema": strict(request.schema)}
-            body["output_config"] = {**body.get("output_config", {}), "format": reply_format}
-        return body
+        config: Body = {}
+        effort = None if "thinking" in model.params else draft.effort(model)
+        if effort == "none":
+            body["thinking"] = {"type": "disabled"}
+        elif effort and not _THINKS_BY_BUDGET.match(base_name(model)):
+            body["thinking"], config["effort"] = {"type": "adaptive"}, effort
+        elif effort and request.max_output_tokens > _SMALLEST_BUDGET:
+            budget = min(reasoning(model).room, request.max_output_tokens * 3 // 4)
+            body["thinking"] = {"type": "enabled", "budget_tokens": max(budget, _SMALLEST_BUDGET)}
+        config |= model.params.get("output_config", {})
+        if request.schema:
+            config["format"] = {"type": "json_schema", "schema": strict(request.schema)}
+        return {**model.params, **body, **({"output_config": config} if config else {})}
+
+    def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
+        """Do not count a refusal that Anthropic does not bill: one of these categories, before any output."""
+        raw, failure = reply.raw, reply.failure
+        if failure and raw.get("finish_reason") == "refusal" and self.model.provider == "anthropic":
+            wrote = reply.text or raw.get("reasoning") or (reply.usage and reply.usage.reasoning)
+            if not wrote and raw.get("stop_details", {}).get("category") in _UNBILLED_REFUSALS:
+                return replace(reply, usage=None, failure=replace(failure, billed=False))
+        return reply
 
 
 class _Events(Incoming):
+    """A reply from the Messages API."""
+
     _counts_are_final = False
+    _stop_details: dict[str, Any] | None = None
+
+    def raw(self) -> dict[str, Any]:
+        return super().raw() | {"stop_details": self._stop_details}
 
     def take(self, event: dict[str, Any]) -> None:
         match event.get("type"):
@@ -88,6 +122,10 @@ class _Events(Incoming):
 
     def _take_ending(self, ending: dict[str, Any], counts: dict[str, Any]) -> None:
         self.finish = string(ending, "stop_reason") or self.finish
+        if self.finish == "refusal" and (details := section(ending, "stop_details")):
+            self._stop_details = details
+            category = f"category {string(details, 'category') or 'none'}"
+            self.refusal = ": ".join(filter(None, (category, string(details, "explanation"))))
         # Counts only grow, so a null or a zero here must not wipe out what message_start said.
         self.reported |= {name: value for name, value in counts.items() if value or name not in self.reported}
         self._counts_are_final = amount(counts, "output_tokens") is not None
@@ -101,5 +139,5 @@ class _Events(Incoming):
         sent = tokens(counts, "input_tokens") + read + written
         if not (self._counts_are_final and sent):
             return None
-        reasoning = tokens(section(counts, "output_tokens_details"), "thinking_tokens")
-        return Usage(sent, tokens(counts, "output_tokens"), read, written, reasoning)
+        thought = tokens(section(counts, "output_tokens_details"), "thinking_tokens")
+        return Usage(sent, tokens(counts, "output_tokens"), read, written, thought)

@@ -4,7 +4,7 @@ import functools
 import os
 import re
 import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,22 +12,33 @@ from urllib.parse import urlsplit
 import httpx2
 
 from council_flow.errors import UsageError
-from council_flow.model_ids import API_KEYS, is_loopback
+from council_flow.model_ids import ANTHROPIC_API, API_KEYS, CLOUD_KEYS, URL_VARIABLES, is_loopback
 from council_flow.records.spec import Model
 
-_URLS = {
+URLS = {
     "openai": "https://api.openai.com/v1",
     "anthropic": "https://api.anthropic.com",
     "gemini": "https://generativelanguage.googleapis.com/v1beta/openai",
     "xai": "https://api.x.ai/v1",
     "openrouter": "https://openrouter.ai/api/v1",
     "ollama": "127.0.0.1",
+    "azure": "",
+    # The SDK puts the region into these two.
+    "bedrock": "https://bedrock-runtime.amazonaws.com",
+    "vertex": "https://aiplatform.googleapis.com/v1",
 }
-_URL_VARIABLES = {"openai": "OPENAI_BASE_URL", "anthropic": "ANTHROPIC_BASE_URL", "ollama": "OLLAMA_HOST"}
+_PASTED_ROUTES = {
+    "anthropic": r"(/v1(/messages)?)?",
+    "ollama": r"(/v1|/api(/chat)?)?",
+    "azure": r"(/openai(/.*)?)?(\?.*)?",
+}
+"""People paste the address of a whole route, and the client would append the route again."""
+NO_KEY = "unsent"
+"""What an SDK gets in place of a key, since without one it would look for others."""
 _OLLAMA_PORT = 11434
-_REAL_KEY_LENGTH = 16
+REAL_KEY_LENGTH = 16
 """A shorter key may be a placeholder such as `none`, which is also a word."""
-_HIDDEN = "[key hidden]"
+HIDDEN = "[key hidden]"
 _PLAIN_HEADERS = re.compile("host|accept(-encoding)?|content-(type|length)|user-agent|anthropic-version")
 _SDK_FLAG = "x-stainless-raw-response"
 """The header by which an SDK tells itself to leave a response unread."""
@@ -48,6 +59,10 @@ class Endpoint:
     """What to edit to change the URL."""
     own_account: bool
     """Whether this is the user's account with the SDK's maker, which gets the environment's headers."""
+    signs_in: bool
+    """Whether the user's cloud login stands in for a key."""
+    headers: Mapping[str, str] = field(repr=False)
+    """The headers that carry the key, as this server expects them."""
 
     @property
     def host(self) -> str:
@@ -62,21 +77,22 @@ class Endpoint:
             return [self.hide_key(item) for item in value]
         if not (self.key and isinstance(value, str)):
             return value
-        if len(self.key) >= _REAL_KEY_LENGTH:
-            return value.replace(self.key, _HIDDEN)
-        return re.sub(rf"(?<!\w){re.escape(self.key)}(?!\w)", _HIDDEN, value)
+        if len(self.key) >= REAL_KEY_LENGTH:
+            return value.replace(self.key, HIDDEN)
+        return re.sub(rf"(?<!\w){re.escape(self.key)}(?!\w)", HIDDEN, value)
 
     def hide_key_in_answer(self, text: str) -> str:
-        return text.replace(self.key, _HIDDEN) if len(self.key) >= _REAL_KEY_LENGTH else text
+        return text.replace(self.key, HIDDEN) if len(self.key) >= REAL_KEY_LENGTH else text
 
 
 def endpoint_for(model: Model) -> Endpoint:
     """Find a model's endpoint. Raises `UsageError` for a bad URL, or a key that is needed and missing."""
     url, source = _url(model)
     # A spec chooses `base_url`, and may be a stranger's, so it gets only a key that it names.
-    variable = model.api_key_env or (None if model.base_url else API_KEYS.get(model.provider))
+    variable = model.api_key_env or (None if model.base_url else (API_KEYS | CLOUD_KEYS).get(model.provider))
     key = os.environ.get(variable, "").strip() if variable else ""
-    if variable and not key and (model.api_key_env or not is_loopback(url)):
+    signs_in = model.provider in CLOUD_KEYS and not (key or model.base_url or model.api_key_env)
+    if variable and not (key or signs_in) and (model.api_key_env or not is_loopback(url)):
         raise UsageError(
             f"{model.id} needs an API key, and {variable} is not set", f"export {variable}=YOUR_KEY"
         )
@@ -85,9 +101,28 @@ def endpoint_for(model: Model) -> Endpoint:
             f"{variable} holds a line break or another character that no key has",
             f"copy the key again, then export {variable}=YOUR_KEY",
         )
-    return Endpoint(
-        url, key, variable, source, model.provider in ("openai", "anthropic") and not model.base_url
-    )
+    own_account = model.provider in ("openai", *ANTHROPIC_API) and not model.base_url
+    headers = _key_headers(model, urlsplit(url).hostname or "", key, variable or "") if key else {}
+    if own_account:
+        headers.pop("authorization", None)  # the SDK sends it, unless the user has set another
+    return Endpoint(url, key, variable, source, own_account, signs_in, headers)
+
+
+def _key_headers(model: Model, host: str, key: str, variable: str) -> dict[str, str]:
+    headers = {"authorization": f"Bearer {key}"}
+    is_token = variable.endswith("TOKEN")
+    if model.provider == "azure" and not is_token:
+        headers["api-key"] = key
+    if model.provider == "anthropic" and host != "api.anthropic.com" and not is_token:
+        headers["x-api-key"] = key  # the older header, which Foundry and many gateways still read
+    workspace = os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip()
+    if workspace and model.provider == "anthropic" and (host == "api.anthropic.com" or not model.base_url):
+        if not re.fullmatch(r"[\w-]+", workspace, re.ASCII):
+            raise UsageError(
+                "ANTHROPIC_WORKSPACE_ID is not a workspace's id", "copy it again from the console"
+            )
+        headers["anthropic-workspace-id"] = workspace
+    return headers
 
 
 def new_client(
@@ -103,9 +138,8 @@ def new_client(
         for name in () if endpoint.own_account else set(request.headers) - {"authorization", _SDK_FLAG}:
             if not _PLAIN_HEADERS.fullmatch(name):
                 del request.headers[name]
-        if endpoint.key:
-            request.headers["authorization"] = f"Bearer {endpoint.key}"
-        elif not (request.url.username or request.url.password):
+        request.headers.update(endpoint.headers)
+        if not (endpoint.key or endpoint.signs_in or request.url.username or request.url.password):
             request.headers.pop("authorization", None)
 
     secure = endpoint.url.lower().startswith("https:")
@@ -125,11 +159,16 @@ def new_client(
 
 
 def _url(model: Model) -> tuple[str, str]:
-    variable = _URL_VARIABLES.get(model.provider)
+    variable = URL_VARIABLES.get(model.provider)
     if model.base_url or not variable:
-        url, source = model.base_url or _URLS[model.provider], "the model's base_url"
+        url, source = model.base_url or URLS[model.provider], "the model's base_url"
     else:
-        url, source = os.environ.get(variable, "").strip() or _URLS[model.provider], variable
+        url, source = os.environ.get(variable, "").strip() or URLS[model.provider], variable
+    if not url:
+        raise UsageError(
+            f"{model.id} needs its resource's address, and {source} is not set",
+            f"export {source}=https://RESOURCE.openai.azure.com",
+        )
     try:
         if model.provider == "ollama":
             url = _ollama_url(url)
@@ -141,9 +180,9 @@ def _url(model: Model) -> tuple[str, str]:
         raise UsageError(
             f"{source} is not a URL, so {model.id} cannot be reached", "write it as https://HOST/PATH"
         )
-    # People paste the address of the whole route, and the client appends the route again.
-    route = {"anthropic": r"(/v1(/messages)?)?", "ollama": r"(/v1|/api(/chat)?)?"}
-    return re.sub(route.get(model.provider, "(/chat/completions)?") + "/*$", "", url, count=1), source
+    route = _PASTED_ROUTES.get(model.provider, "(/chat/completions|/responses)?")
+    url = re.sub(f"(?<!/){route}/*$", "", url, count=1)
+    return f"{url}/openai/v1" if model.provider == "azure" else url, source
 
 
 def _ollama_url(text: str) -> str:

@@ -16,18 +16,34 @@ from council_flow.records.spec import Model
 from council_flow.records.usage import Failure, FailureKind
 
 _REASON_LENGTH = 600
+SIGN_IN = {
+    "azure": "export AZURE_OPENAI_API_KEY=YOUR_KEY, or sign in with `az login`",
+    "bedrock": "export AWS_BEARER_TOKEN_BEDROCK=YOUR_KEY, or sign in with `aws sso login` or `aws configure`",
+    "vertex": "sign in with `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS",
+}
 
 # Codes and phrases, matched against the whole error. Providers disagree on the status for each of these.
 _QUOTA = re.compile(
     r"insufficient_quota|credit_balance_exhausted|(usage|spend)_limit_(exceeded|reached)|billing_error"
-    r"|billing_hard_limit|credit balance is too low|available credits|any credits|\"quotaId\": \"\w*PerDay",
+    r"|billing_hard_limit|credit balance is too low|available credits|any credits|\"quotaId\": \"\w*PerDay"
+    r"|(usage|spend(ing)?|key|credit) limits? (is |was |has been )?(exceeded|reached)"
+    r"|(reached|exceeded) (your|its|the) [\w ]{0,30}(usage|spend(ing)?) limit|budget (has been )?exceeded",
     re.IGNORECASE,
 )
 _AUTH = re.compile(r"api[ _]key[ _](not valid|invalid|expired)|(incorrect|invalid|valid)[ _]api[ _]key", re.I)
 _OVERFLOW = re.compile(
-    r"context[ _](length|window|size|limit)|prompt is too long|maximum prompt length|input token count", re.I
+    r"context[ _](length|window|size|limit)|prompt is too long|maximum prompt length"
+    r"|input token count|input is too long",
+    re.I,
 )
-_FILTERED = re.compile(r"content_filter|content_policy_violation")
+_FILTERED = re.compile(r"content_filter|content_policy_violation|moderation|was flagged", re.I)
+_LONG_ALLOWANCE = re.compile(r"per.?(day|week|month)|daily|weekly|monthly|\b[RT]PD\b", re.I)
+_SHORT_ALLOWANCE = re.compile(r"per.?min|\bTPM\b", re.I)
+_SOON = re.compile(r"again in ([01]m)?[\d.]+ ?(m?s\b|sec)")
+_ONE_REQUEST = re.compile(r"request (is )?too large", re.I)
+_BAD_GENERATION = re.compile(r"json_validate_failed|output_parse_failed|tool_use_failed")
+_QUOTED = ("failed_generation", "flagged_input", "input")
+"""The fields in which an error quotes the prompt or the reply, whose words say nothing about its kind."""
 _RETRY_DELAY = re.compile(r'"retryDelay": "([\d.]+)s"')
 
 _STATUS_OF_TYPE = {
@@ -39,6 +55,10 @@ _STATUS_OF_TYPE = {
     "request_too_large": 413,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+    "invalid_prompt": 400,
+    "context_length_exceeded": 400,
+    "validationException": 400,
+    "throttlingException": 429,
 }
 _LOST_ON_THE_WAY = (408, 499, 502, 504, 520, 524)
 """A gateway gave up, and the model behind it may have run."""
@@ -49,8 +69,7 @@ def api_failure(
 ) -> Failure:
     """The failure that `body` reports. A `status` of 200 means that the error came inside a reply."""
     body = endpoint.hide_key(body)
-    error = (body.get("error") or body) if isinstance(body, dict) else body
-    whole = json.dumps(body)
+    error, whole = _error_in(body), json.dumps(_without_quotations(body))
     code = status if status != 200 else _status_within(error)
     wait = _retry_after(headers, whole)
     kind = _kind(code, whole, wait)
@@ -58,11 +77,27 @@ def api_failure(
     return Failure(
         kind,
         f"{endpoint.host} sent {place}: {_reason(error)}",
-        _fix(kind, code, model, endpoint),
-        retry=kind in ("rate-limit", "server", "timeout"),
+        _fix(kind, code, whole, model, endpoint),
+        retry=kind in ("rate-limit", "server", "timeout", "protocol"),
         retry_after=wait,
-        billed=status == 200 or status in _LOST_ON_THE_WAY,
+        billed=status == 200 or status in _LOST_ON_THE_WAY or kind == "protocol",
     )
+
+
+def complaint(body: Any) -> str:
+    """What an error says about the request: the field that it names, and then its reason."""
+    error = _error_in(_without_quotations(body))
+    return f"{error.get('param') or '' if isinstance(error, dict) else ''} {_reason(error)}"
+
+
+def _error_in(body: Any) -> Any:
+    return (body.get("error") or body) if isinstance(body, dict) else body
+
+
+def _without_quotations(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_quotations(item) for name, item in value.items() if name not in _QUOTED}
+    return list(map(_without_quotations, value)) if isinstance(value, list) else value
 
 
 def network_failure(model: Model, endpoint: Endpoint, error: Exception) -> Failure:
@@ -109,8 +144,19 @@ def _kind(status: int, error: str, wait: float | None) -> FailureKind:
         return "quota" if wait is None else "rate-limit"
     if _QUOTA.search(error):
         return "quota"
+    if _BAD_GENERATION.search(error):  # the model's slip, which the server caught
+        return "protocol"
+    if (
+        status in (413, 429)
+        and _SHORT_ALLOWANCE.search(error)
+        and (status == 413 or _ONE_REQUEST.search(error))
+    ):
+        return "plan-limit"
     if status == 429:
-        return "rate-limit"
+        spent = _LONG_ALLOWANCE.search(error) and not (_SHORT_ALLOWANCE.search(error) or _SOON.search(error))
+        return "quota" if spent else "rate-limit"
+    if status == 403 and _FILTERED.search(error):
+        return "refused"
     if status in (401, 403, 407) or (status == 400 and _AUTH.search(error)):
         return "auth"
     if status == 413 or _OVERFLOW.search(error):
@@ -122,8 +168,14 @@ def _kind(status: int, error: str, wait: float | None) -> FailureKind:
     return "refused" if _FILTERED.search(error) else "bad-request"
 
 
-def _fix(kind: FailureKind, status: int, model: Model, endpoint: Endpoint) -> str:
+def _fix(kind: FailureKind, status: int, error: str, model: Model, endpoint: Endpoint) -> str:
+    if "anthropic-workspace-id" in error.lower():
+        return "export ANTHROPIC_WORKSPACE_ID=ID, with the workspace that this key should bill"
+    if kind == "quota" and _LONG_ALLOWANCE.search(error):
+        return "the allowance is spent: wait until it resets, add credit, or choose another model"
     if kind == "auth":
+        if endpoint.signs_in:
+            return f"{SIGN_IN[model.provider]}, as someone who may use {model.name}"
         if variable := endpoint.key_variable:
             return f"export {variable}=YOUR_KEY, with a key that may use {model.name}"
         return "no key was sent: name the variable that holds it in the model's `api_key_env`"
@@ -135,6 +187,9 @@ def _fix(kind: FailureKind, status: int, model: Model, endpoint: Endpoint) -> st
         return f"check that the provider still offers {model.name!r}, and check {endpoint.url_source}"
     return {
         "quota": "add credit or raise the limit in the provider's console, or choose another model",
+        "plan-limit": "one call needs more tokens than your plan allows in a minute: move to a higher plan, "
+        "send less, or choose another model",
+        "protocol": "try again, or choose another model",
         "rate-limit": "wait, or lower the model's `concurrency`",
         "overflow": "shorten the context, narrow the round's `sees`, or choose a model with a larger window",
         "refused": "reword the topic, or choose another model",

@@ -1,14 +1,16 @@
 """A reply as it arrives over HTTP, and the judgement of whether it is whole."""
 
+import codecs
 import json
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
 import httpx2
 
 from council_flow.limits import MIB, REPLY_BYTES
 from council_flow.providers.base import OnText
+from council_flow.providers.http.endpoint import HIDDEN, REAL_KEY_LENGTH
 from council_flow.providers.http.faults import excerpt
 from council_flow.records.usage import Failure, Usage
 from council_flow.text import byte_size
@@ -20,6 +22,8 @@ _BLOCKED = ("content_filter", "refusal", "safety", "recitation", "blocklist", "p
 _TOOL_USE = ("tool_calls", "function_call", "tool_use", "pause_turn")
 BODY_BYTES = 8 * REPLY_BYTES
 """Room for the longest reply with every character escaped."""
+_EVENT_STREAM = {"content-type": "text/event-stream"}
+_TICKS_PER_DOLLAR = 1e10
 _decode = json.JSONDecoder(parse_constant=str).decode  # NaN could not be stored as JSON
 
 TOO_LONG = Failure(
@@ -75,11 +79,24 @@ class Incoming(ABC):
         The SDKs' own streams read a line of any length, find nothing in a plain body, and drop the usage that
         comes with an error. So this uses the reader of the HTTP library beneath them.
         """
-        if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-            yield await _body(response)
+        # Servers mislabel their streams, so the first bytes decide.
+        chunks, opening = response.aiter_bytes(), b""
+        async for chunk in chunks:
+            opening = (opening + chunk).removeprefix(codecs.BOM_UTF8).lstrip()
+            if len(opening) >= len(b"event:"):
+                break
+
+        async def whole() -> AsyncIterator[bytes]:
+            yield opening
+            async for chunk in chunks:
+                yield chunk
+
+        relabelled = httpx2.Response(200, headers=_EVENT_STREAM, content=whole(), request=response.request)
+        if not opening.startswith((b"data:", b"event:", b"id:", b"retry:", b":")):
+            yield await _body(relabelled)
             return
         try:
-            async for event in httpx2.EventSource(response, max_event_size=BODY_BYTES):
+            async for event in httpx2.EventSource(relabelled, max_event_size=BODY_BYTES):
                 yield event.data
         except httpx2.SSEError:
             raise TooLong from None
@@ -125,7 +142,7 @@ class Incoming(ABC):
             self.reasoning.append(piece)
 
     def failure(self, token_limit: int) -> Failure | None:
-        """What is wrong with a reply that has stopped arriving."""
+        """Find what is wrong with a reply that has stopped arriving."""
         finish = (self.finish or "").lower()
         if self.refusal or finish.startswith(_BLOCKED):
             reason = excerpt(self.refusal or finish)
@@ -157,6 +174,13 @@ async def reject_errors(response: httpx2.Response) -> None:
             text = await _body(response)
         except (TooLong, httpx2.RequestError):
             text = "an unreadable body"
+        # A cloud may quote the token that its SDK signed in with, which the endpoint does not know.
+        for name in ("authorization", "x-amz-security-token"):
+            if (
+                len(secret := response.request.headers.get(name, "").removeprefix("Bearer "))
+                >= REAL_KEY_LENGTH
+            ):
+                text = text.replace(secret, HIDDEN)
         raise Rejected(response, _parsed(text))
 
 
@@ -202,3 +226,15 @@ def amount(data: dict[str, Any], name: str) -> float | None:
 
 def tokens(data: dict[str, Any], name: str) -> int:
     return int(amount(data, name) or 0)
+
+
+def reported_charge(counts: dict[str, Any]) -> float | None:
+    """The charge in USD that xAI or OpenRouter puts beside the counts."""
+    if (ticks := amount(counts, "cost_in_usd_ticks")) is not None:
+        return ticks / _TICKS_PER_DOLLAR
+    usd = amount(counts, "cost")
+    if usd is None or not counts.get("is_byok"):
+        return usd
+    # With the user's own upstream key, OpenRouter's `cost` is only its fee.
+    upstream = amount(section(counts, "cost_details"), "upstream_inference_cost")
+    return None if upstream is None else usd + upstream

@@ -7,6 +7,8 @@ from typing import Any
 import httpx2
 
 from council_flow.providers.base import OnText, Reply, Request
+from council_flow.providers.facts import is_ollama_cloud
+from council_flow.providers.http.concessions import Draft
 from council_flow.providers.http.incoming import (
     BODY_BYTES,
     TOO_LONG,
@@ -31,6 +33,8 @@ _contexts: dict[tuple[str, str], int] = {}
 
 
 class OllamaProvider(HttpProvider):
+    """A model that Ollama serves."""
+
     concurrency = 1  # its default; further calls would spend their timeout in its queue
     timeout = 900.0
 
@@ -40,11 +44,13 @@ class OllamaProvider(HttpProvider):
     def send(self, body: Body) -> Any:
         return self.sdk.stream("POST", f"{self.endpoint.url}/api/chat", json=body)
 
-    def incoming(self, on_text: OnText) -> Incoming:
+    def incoming(self, body: Body, on_text: OnText) -> Incoming:
         return _Lines(on_text)
 
-    def body(self, request: Request) -> Body:
-        params = dict(self.model.params)
+    def body(self, draft: Draft) -> Body:
+        request, params = draft.request, dict(self.model.params)
+        if "think" not in params and (effort := draft.effort(self.model)):
+            params["think"] = effort != "none" and effort
         body: Body = {name: params.pop(name) for name in _TOP_LEVEL_PARAMS if name in params}
         options = {**params.pop("options", {}), **params}
         context = self._grow_context(request, _BYTES_PER_TOKEN)
@@ -52,11 +58,11 @@ class OllamaProvider(HttpProvider):
             "model": self.model.name,
             "messages": chat_messages(request.system, request.prompt),
             "options": {**options, "num_ctx": context, "num_predict": request.max_output_tokens},
-            "stream": True,
+            "stream": self.model.stream and draft.takes("streaming"),
             "truncate": False,
             "shift": False,
         }
-        if request.schema:
+        if request.schema and not is_ollama_cloud(self.model):
             body["format"] = dict(request.schema)
         return body
 
@@ -68,6 +74,13 @@ class OllamaProvider(HttpProvider):
             failure = Failure(
                 "overflow", f"the prompt and the reply filled the context of {context:,} tokens", fix
             )
+        elif usage and failure and failure.kind == "truncated" and usage.output < request.max_output_tokens:
+            # Ollama gives no model more context than it was trained for, whatever was asked.
+            message = (
+                f"the prompt and the reply filled the model's window of {usage.input + usage.output:,} tokens"
+            )
+            fix = "shorten the context, or choose a model with a larger window"
+            return replace(reply, failure=Failure("overflow", message, fix))
         if not failure or failure.kind != "overflow" or failure == TOO_LONG:
             return reply
         if self._grow_context(request, bytes_per_token=1) > context:
@@ -85,6 +98,8 @@ class OllamaProvider(HttpProvider):
 
 
 class _Lines(Incoming):
+    """A reply from Ollama, which sends one JSON object on each line."""
+
     async def events(self, response: httpx2.Response) -> AsyncGenerator[str]:
         # `aiter_lines` has no bound, and also splits at U+0085 and U+2028, which JSON leaves unescaped.
         rest = ""

@@ -1,14 +1,35 @@
-"""OpenAI's Chat Completions, which Gemini, xAI, OpenRouter and most self-hosted servers also speak."""
+"""OpenAI's API, whose Chat Completions Gemini, xAI, OpenRouter and most self-hosted servers also speak."""
 
 import hashlib
 import re
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any
 
 import httpx2
 
-from council_flow.providers.base import OnText, Request
-from council_flow.providers.http.incoming import Incoming, amount, objects, section, string, tokens
-from council_flow.providers.http.outgoing import CACHE_CONTROL, Body, chat_messages, strict, text_parts
+from council_flow.providers.base import OnText, Reply, Request
+from council_flow.providers.facts import needs_responses_api
+from council_flow.providers.http.concessions import Draft
+from council_flow.providers.http.endpoint import NO_KEY
+from council_flow.providers.http.incoming import (
+    Incoming,
+    amount,
+    objects,
+    reported_charge,
+    section,
+    string,
+    tokens,
+)
+from council_flow.providers.http.openai_responses import ResponseEvents, responses_body
+from council_flow.providers.http.outgoing import (
+    CACHE_CONTROL,
+    Body,
+    as_typed,
+    chat_messages,
+    strict,
+    text_parts,
+    without_quotation_marks,
+)
 from council_flow.providers.http.provider import HttpProvider
 from council_flow.records.usage import Usage
 
@@ -17,17 +38,10 @@ _OPENAI_NAME = re.compile(r"(ft:)?(gpt-\d|o\d|chatgpt-)")
 _GPT_VERSION = re.compile(r"gpt-(\d)(?:\.(\d+))?\b")
 _FIRST_WITH_BREAKPOINTS = (5, 6)
 _BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
-_TICKS_PER_DOLLAR = 1e10
 
 
 class OpenAIProvider(HttpProvider):
-    optional: ClassVar = {
-        "max_tokens": "use .?max_completion_tokens",
-        "response_format": "response.format|json.schema|structured output",
-        "stream_options": "stream_options|include_usage",
-        "prompt_cache_key": "prompt_cache_key",
-        "prompt_cache_options": "prompt_cache_(options|breakpoint)",
-    }
+    """A model behind Chat Completions, or behind the Responses API if it needs that."""
 
     def connect(self, client: httpx2.AsyncClient) -> Any:
         import openai
@@ -35,55 +49,75 @@ class OpenAIProvider(HttpProvider):
         self.sdk_error = (openai.APIConnectionError,)
         url = httpx2.URL(self.endpoint.url)
         return openai.AsyncOpenAI(
-            api_key=self.endpoint.key or "unsent",  # without one it would look in the environment
+            api_key=self.endpoint.key or NO_KEY,
             base_url=url.copy_with(query=None),
             default_query=dict(url.params),
             http_client=client,
             max_retries=0,
         )
 
-    def send(self, body: Body) -> Any:
+    def send(self, body: Body, **options: Any) -> Any:
         # The SDK walks every named argument to check its type, and passes `extra_body` on as it is.
+        if "input" in body:
+            return self.sdk.responses.with_streaming_response.create(extra_body=body, **options)
         create = self.sdk.chat.completions.with_streaming_response.create
-        return create(model=body["model"], messages=[], extra_body=body)
+        return create(model=body["model"], messages=[], extra_body=body, **options)
 
-    def incoming(self, on_text: OnText) -> Incoming:
-        return _Chunks(on_text)
+    def incoming(self, body: Body, on_text: OnText) -> Incoming:
+        return ResponseEvents(on_text) if "input" in body else _Chunks(on_text)
 
-    def body(self, request: Request) -> Body:
-        model = self.model
-        hosted = model.provider == "openai" and bool(_OPENAI_HOST.search(self.endpoint.host))
-        # OPENAI_BASE_URL may lead to a gateway or to another server altogether. The model's name tells which.
-        openai_itself = (
-            model.provider == "openai"
-            and not model.base_url
-            and (hosted or bool(_OPENAI_NAME.match(model.name)))
+    def body(self, draft: Draft) -> Body:
+        model, request = self.model, draft.request
+        hosted = model.provider == "azure" or (
+            model.provider == "openai" and bool(_OPENAI_HOST.search(self.endpoint.host))
         )
-        # Other servers may ignore the newer name, and then nothing would bound the cost.
-        newer_name = hosted or openai_itself or "max_tokens" in self.lacks
-        body: Body = {
-            "model": model.name,
-            "max_completion_tokens" if newer_name else "max_tokens": request.max_output_tokens,
-            "stream": True,
-            "stream_options": {"include_usage": True},
-        }
-        content: str | list[dict[str, Any]] = request.prompt
-        if openai_itself and request.cache_after:
-            shared = f"{request.system}{request.blocks[0]}".encode()
-            body["prompt_cache_key"] = hashlib.sha256(shared).hexdigest()[:32]
-        if openai_itself and _has_breakpoints(model.name) and "prompt_cache_options" not in self.lacks:
-            # Left alone, these models charge extra to cache the whole prompt, whose end no other call shares.
-            body["prompt_cache_options"] = {"mode": "explicit"}
-            content = text_parts(request, _BREAKPOINT)
+        # OPENAI_BASE_URL may lead to a gateway or to another server altogether. The model's name tells which.
+        by_name = model.provider == "openai" and not model.base_url and bool(_OPENAI_NAME.match(model.name))
+        responses = self._uses_responses(draft, hosted or by_name)
+        body: Body = {"model": model.name, "stream": model.stream and draft.takes("streaming")}
+        if responses:
+            body["max_output_tokens"] = request.max_output_tokens
+        else:
+            # Other servers may ignore the newer name, and then nothing would bound the cost.
+            newer = (
+                draft.takes("max_completion_tokens") if hosted or by_name else not draft.takes("max_tokens")
+            )
+            body["max_completion_tokens" if newer else "max_tokens"] = request.max_output_tokens
+            if body["stream"] and draft.takes("stream_options"):
+                body["stream_options"] = {"include_usage": True}
+        content: str | list[Body] = request.prompt
+        if (hosted or by_name) and not model.base_url and draft.takes("cache hints"):
+            if request.cache_after:
+                shared = f"{request.system}{request.blocks[0]}".encode()
+                body["prompt_cache_key"] = hashlib.sha256(shared).hexdigest()[:32]
+            if _has_breakpoints(model.name):
+                # Left alone, these charge extra to cache the whole prompt, whose end no other call shares.
+                body["prompt_cache_options"] = {"mode": "explicit"}
+                content = text_parts(request, _BREAKPOINT)
         if model.provider == "openrouter":
-            body["transforms"] = []  # or it may cut the middle out of a long prompt
-            if model.name.lstrip("~").startswith("anthropic/"):
+            if draft.takes("the switch for context compression"):  # or it may cut out a long prompt's middle
+                body |= {"plugins": [{"id": "context-compression", "enabled": False}], "transforms": []}
+            if model.name.lstrip("~").startswith("anthropic/") and draft.takes("cache hints"):
                 content = text_parts(request, CACHE_CONTROL)
+        if not model.params.keys() & {"reasoning", "reasoning_effort"} and (effort := draft.effort(model)):
+            nested = model.provider == "openrouter"
+            body |= {"reasoning": {"effort": effort}} if nested else {"reasoning_effort": effort}
         if request.schema:
-            reply_format = {"name": "reply", "strict": True, "schema": strict(request.schema)}
+            schema = strict(without_quotation_marks(request.schema, {}))
+            reply_format = {"name": "reply", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": reply_format}
-        body["messages"] = chat_messages(request.system, content)
-        return {name: value for name, value in body.items() if name not in self.lacks} | dict(model.params)
+        body |= {"messages": chat_messages(request.system, content), **model.params}
+        return responses_body(body) if responses else body
+
+    def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
+        stand_ins: dict[str, str] = {}
+        without_quotation_marks(request.schema, stand_ins)
+        return replace(reply, text=as_typed(reply.text, stand_ins))
+
+    def _uses_responses(self, draft: Draft, reaches_openai: bool) -> bool:
+        if self.model.api:
+            return self.model.api == "responses"
+        return (reaches_openai and needs_responses_api(self.model)) or not draft.takes("Chat Completions")
 
 
 def _has_breakpoints(name: str) -> bool:
@@ -92,6 +126,8 @@ def _has_breakpoints(name: str) -> bool:
 
 
 class _Chunks(Incoming):
+    """A reply from Chat Completions."""
+
     _counts_are_final = False
 
     def take(self, event: dict[str, Any]) -> None:
@@ -108,9 +144,11 @@ class _Chunks(Incoming):
         text = string(delta, "content")
         reasoning = string(delta, "reasoning_content") or string(delta, "reasoning")
         for part in objects(delta, "content"):
-            if part.get("type", "text") in ("text", "output_text"):
+            if part.get("type", "text") in ("text", "output_text") and not part.get("thought"):
                 text += string(part, "text")
             self.refusal += string(part, "refusal")
+        if delta.get("thought") or section(section(delta, "extra_content"), "google").get("thought"):
+            text, reasoning = "", reasoning + text  # Gemini sends its thoughts as content, with this mark
         if text or reasoning:
             self.reported = {}  # any counts so far leave this piece out
             self.add_reasoning(reasoning)
@@ -142,16 +180,5 @@ class _Chunks(Incoming):
             cache_read=tokens(prompt, "cached_tokens") or tokens(counts, "prompt_cache_hit_tokens"),
             cache_write=tokens(prompt, "cache_write_tokens"),
             reasoning=reasoning or output - stated,
-            usd=_charge(counts),
+            usd=reported_charge(counts),
         )
-
-
-def _charge(counts: dict[str, Any]) -> float | None:
-    if (ticks := amount(counts, "cost_in_usd_ticks")) is not None:
-        return ticks / _TICKS_PER_DOLLAR
-    usd = amount(counts, "cost")
-    if usd is None or not counts.get("is_byok"):
-        return usd
-    # With the user's own upstream key, OpenRouter's `cost` is only its fee.
-    upstream = amount(section(counts, "cost_details"), "upstream_inference_cost")
-    return None if upstream is None else usd + upstream

@@ -1,7 +1,9 @@
 """The parts of a request's body that several APIs share."""
 
 import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +12,7 @@ from council_flow.providers.base import Request
 Body = dict[str, Any]
 
 CACHE_CONTROL = {"cache_control": {"type": "ephemeral"}}
+_LOOKALIKES = {ord('"'): "'", ord("\\"): "/", **dict.fromkeys(range(32), " ")}
 _BOUNDS = ("minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minimum", "maximum")
 
 
@@ -62,3 +65,33 @@ def strict(schema: Mapping[str, Any]) -> dict[str, Any]:
         fitted["required"] = list(schema["properties"])
         fitted["additionalProperties"] = False
     return fitted
+
+
+def without_quotation_marks(schema: Any, stand_ins: dict[str, str]) -> Any:
+    """Respell the enum values that OpenAI refuses: those with a character that JSON has to escape.
+
+    Each new spelling is added to `stand_ins`, with the value that it stands for.
+    """
+    if isinstance(schema, list):
+        return [without_quotation_marks(item, stand_ins) for item in schema]
+    if not isinstance(schema, Mapping):
+        return schema
+    fitted = {key: without_quotation_marks(value, stand_ins) for key, value in schema.items()}
+    values = fitted["enum"] if isinstance(fitted.get("enum"), list) else []
+    for index, value in enumerate(values):
+        if isinstance(value, str) and (respelled := value.translate(_LOOKALIKES)) != value:
+            while respelled in values or stand_ins.get(respelled, value) != value:
+                respelled += "'"
+            values[index], stand_ins[respelled] = respelled, value
+    return fitted
+
+
+def as_typed(text: str, stand_ins: Mapping[str, str]) -> str:
+    """Put the values back wherever a JSON reply has one of their stand-ins as a whole string."""
+
+    def restored(string: re.Match[str]) -> str:
+        with suppress(ValueError, KeyError):
+            return json.dumps(stand_ins[json.loads(string[0])], ensure_ascii=False)
+        return string[0]
+
+    return re.sub(r'"(?:[^"\\]|\\.)*+"?', restored, text) if stand_ins else text

@@ -1,18 +1,19 @@
 """One call to an HTTP API. A subclass builds the request's body, sends it and reads the events."""
 
 import asyncio
-import re
+import time
 from abc import abstractmethod
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import httpx2
 
 from council_flow.providers.base import OnText, Provider, Reply, Request, check_params
+from council_flow.providers.http.concessions import Concessions, Draft
 from council_flow.providers.http.endpoint import Endpoint, endpoint_for, new_client
-from council_flow.providers.http.faults import api_failure, excerpt, network_failure
+from council_flow.providers.http.faults import SIGN_IN, api_failure, complaint, excerpt, network_failure
 from council_flow.providers.http.incoming import (
     TOO_LONG,
     Incoming,
@@ -23,6 +24,7 @@ from council_flow.providers.http.incoming import (
     section,
 )
 from council_flow.providers.http.outgoing import Body, encodable
+from council_flow.records.spec import Model
 from council_flow.records.usage import Failure
 
 # A server that keeps the stream open must not turn a finished reply into a timeout.
@@ -33,45 +35,34 @@ _SECONDS_TO_CLOSE = 0.25
 class HttpProvider(Provider):
     """Makes the call, and turns whatever comes back into a `Reply`."""
 
-    optional: ClassVar[dict[str, str]] = {}
-    """The fields that a call can do without, and the words in which a server that lacks one says so."""
     sdk_error: tuple[type[Exception], ...] = ()
     """The exception in which the SDK wraps what its HTTP client raised."""
-    sdk: Any = None
-    _client: httpx2.AsyncClient | None = None
-    lacks: frozenset[str] = frozenset()
-    """The optional fields that the server has refused."""
+    sign_in_errors: tuple[type[Exception], ...] = ()
+    """The exceptions by which a cloud's library says that it found no login."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.sdk: Any = None
+        self._client: httpx2.AsyncClient | None = None
+        self._concessions = Concessions(model)
 
     @abstractmethod
     def connect(self, client: httpx2.AsyncClient) -> Any:
         """Import the SDK and return its client, with retries off."""
 
     @abstractmethod
-    def body(self, request: Request) -> Body: ...
+    def body(self, draft: Draft) -> Body: ...
 
     @abstractmethod
     def send(self, body: Body) -> Any:
         """Return an async context manager that opens the response without reading it."""
 
     @abstractmethod
-    def incoming(self, on_text: OnText) -> Incoming: ...
+    def incoming(self, body: Body, on_text: OnText) -> Incoming: ...
 
     def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
-        """Learn from the outcome. A refusal that the next body will avoid is marked for retry."""
-        failure = reply.failure
-        if not failure or failure.kind != "bad-request":
-            return reply
-        ours = {*sent, *section(sent, "output_config")} - self.model.params.keys()
-        refused = {
-            name
-            for name in ours & self.optional.keys()
-            if re.search(self.optional[name], failure.message, re.I)
-        }
-        if not refused:
-            return reply
-        self.lacks |= refused
-        fix = f"the next attempt does without {' and '.join(sorted(refused))}"
-        return replace(reply, failure=replace(failure, retry=True, retry_after=0, help=fix))
+        """Amend the reply in the light of what was sent."""
+        return reply
 
     @cached_property
     def endpoint(self) -> Endpoint:
@@ -96,9 +87,24 @@ class HttpProvider(Provider):
             await client.aclose()
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
+        # The runner cancels a call at this time, or a moment before.
+        due = time.monotonic() + (self.model.timeout or self.timeout) - 0.05
         self._open()
-        body, incoming = self.body(encodable(request)), self.incoming(on_text)
-        failure = await self._exchange(body, incoming) or incoming.failure(request.max_output_tokens)
+        draft = self._concessions.draft(encodable(request))
+        body, limit = self.body(draft), draft.request.max_output_tokens
+        incoming = self.incoming(body, on_text)
+        try:
+            failure = await self._exchange(body, incoming)
+        except asyncio.CancelledError:
+            if not incoming.finish or incoming.error or time.monotonic() < due:
+                raise
+            failure = None  # Only the usage was still awaited, and the reply is paid for.
+        failure = failure or incoming.failure(limit)
+        if failure and incoming.error and not incoming.text:
+            failure = self._concessions.learn(draft, failure, complaint(incoming.error))
+        elif failure and failure.kind == "truncated" and limit < request.max_output_tokens:
+            # A higher limit would be lowered again, and the same reply paid for twice.
+            failure = replace(failure, kind="overflow", help="ask for fewer words, or choose another model")
         hide, hide_in_answer = self.endpoint.hide_key, self.endpoint.hide_key_in_answer
         reply = Reply(
             text=hide_in_answer("".join(incoming.text)),
@@ -106,7 +112,7 @@ class HttpProvider(Provider):
             failure=failure and replace(failure, message=hide_in_answer(failure.message)),
             raw={name: hide(value) for name, value in incoming.raw().items() if value},
         )
-        return self.reconsider(request, body, reply)
+        return self.reconsider(draft.request, body, reply)
 
     async def _exchange(self, body: Body, incoming: Incoming) -> Failure | None:
         """Send the body and gather the reply. Return the server's or the network's fault, if any."""
@@ -131,6 +137,11 @@ class HttpProvider(Provider):
             message = f"{self.endpoint.host} sent something that is not a reply of this API: {text}"
             torn = incoming.error.startswith("{")
             return Failure("protocol", message, f"check {self.endpoint.url_source}", retry=torn)
+        except self.sign_in_errors as error:
+            if headers:  # a response had begun, so the cause is something else
+                raise
+            message = f"cannot sign in for {self.model.id}: {excerpt(str(error))}"
+            return Failure("auth", message, SIGN_IN[self.model.provider], billed=False)
         except (httpx2.RequestError, OSError) as error:
             # Once the finish reason has come the answer is whole, and paid for.
             if not (incoming.finish or incoming.error):

@@ -1,0 +1,135 @@
+"""What a server has refused, so that the next attempt and all later calls do without it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from council_flow.providers import facts
+from council_flow.providers.base import Request
+from council_flow.records.spec import Model
+from council_flow.records.usage import Failure
+
+_EFFORT = r"reasoning|thinking|\bthink\b|effort"
+PARTS = {
+    "Chat Completions": r"v1/responses|responses api|not a chat model|chatcompletion operation",
+    "max_tokens": r"use .?max_completion_tokens",
+    "max_completion_tokens": r"(unknown|unrecognized|unsupported|extra).{0,60}max_completion_tokens",
+    "stream_options": r"stream.options|include_usage",
+    "streaming": r"\bstream(ing|ed)?\b|WithResponseStream",
+    "structured output": r"response.format|output.format|\bformat\b|schema|structured.output|grammar",
+    "cache hints": r"prompt.cach|cache.control",
+    "reasoning: none": _EFFORT,
+    "reasoning": _EFFORT,
+    "the system role": r"system (role|message|prompt|instruction)|role.{0,40}system|developer instruction",
+    "the switch for context compression": r"\b(plugins?|transforms)\b",
+}
+"""The parts of a request that a call can do without, and the words by which a server names each."""
+
+_THIS_SCHEMA = r"invalid schema|too (large|big|complex|long|many|deep)|compil"
+_TOKEN_LIMIT = r"max\w*tokens|(output|completion).tokens|at most [\d,]+ tokens|num_predict"
+_SMALLEST_LIMIT = 256
+_COMMON_LIMIT = 4096
+
+
+@dataclass
+class Draft:
+    """One request as it will be sent. An adapter asks it which optional parts to put in the body."""
+
+    request: Request
+    refused: frozenset[str]
+    used: set[str] = field(default_factory=set)
+
+    def takes(self, part: str) -> bool:
+        """Whether to send a part. Ask only about one that is wanted, since this notes that it was sent."""
+        if part not in self.refused:
+            self.used.add(part)
+        return part not in self.refused
+
+    def effort(self, model: Model) -> str | None:
+        """The reasoning effort to send. A model that cannot stop reasoning is asked for little."""
+        if model.reasoning == "none" and self.takes("reasoning: none"):
+            return "none"
+        if model.reasoning and self.takes("reasoning"):
+            return "low" if model.reasoning == "none" else model.reasoning
+        return None
+
+
+class Concessions:
+    """The refusals of one model's server. They last as long as the process."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._parts: set[str] = set()
+        self._schemas: list[Mapping[str, Any] | None] = []
+        """The schemas that were refused for what they hold. Others are still sent."""
+        self._largest_output = None if model.max_output_tokens else facts.largest_output(model)
+        self._room: dict[int, int] = {}
+        """By the hash of a prompt, the token limit that fits beside it."""
+
+    def draft(self, request: Request) -> Draft:
+        """Fit a request to what the server is known to take."""
+        draft = Draft(request, frozenset(self._parts))
+        if request.schema and (request.schema in self._schemas or not draft.takes("structured output")):
+            request = replace(request, schema=None)  # the prompt names the fields in words
+        if request.system and not draft.takes("the system role"):
+            first = f"{request.system}\n\n{''.join(request.blocks[:1])}"
+            request = replace(request, system="", blocks=(first, *request.blocks[1:]))
+        limits = (request.max_output_tokens, self._largest_output, self._room.get(hash(request.blocks)))
+        draft.request = replace(request, max_output_tokens=min(filter(None, limits)))
+        return draft
+
+    def learn(self, sent: Draft, failure: Failure, reason: str) -> Failure:
+        """Give way to a refusal if that can cure it, and then mark the failure for another attempt."""
+        limit = sent.request.max_output_tokens
+        smaller, lasting = _smaller_limit(failure, reason.replace(self._model.name, "M"), limit)
+        if smaller and self._model.max_output_tokens:
+            return replace(failure, help=f"lower the model's `max_output_tokens` to {smaller}, or remove it")
+        if smaller:
+            if lasting:
+                self._largest_output = min(smaller, self._largest_output or smaller)
+            else:
+                self._room[hash(sent.request.blocks)] = smaller
+            change = f"asks for at most {smaller:,} tokens"
+        elif part := _named_part(sent, failure, reason):
+            if part == "structured output" and re.search(_THIS_SCHEMA, reason, re.IGNORECASE):
+                self._schemas.append(sent.request.schema)
+            else:
+                self._parts.add(part)
+            change = f"does without {part}"
+        else:
+            return failure
+        return replace(
+            failure, kind="bad-request", retry=True, retry_after=0, help=f"the next attempt {change}"
+        )
+
+
+def _named_part(sent: Draft, failure: Failure, reason: str) -> str | None:
+    """The first part that the reason names. An error may go on to quote the whole request."""
+    # AWS grants streaming as a permission of its own.
+    suspects = {"bad-request": sent.used, "auth": sent.used & {"streaming"}}.get(failure.kind, set())
+    found = {
+        part: match.start()
+        for part, words in PARTS.items()
+        if part in suspects and (match := re.search(words, reason, re.IGNORECASE))
+    }
+    return min(found, key=found.__getitem__, default=None)
+
+
+def _smaller_limit(failure: Failure, reason: str, limit: int) -> tuple[int | None, bool]:
+    """Work out a token limit that the server would take, and whether it holds for every prompt."""
+    if failure.billed or failure.kind not in ("bad-request", "overflow", "plan-limit"):
+        return None, False
+    numbers = {int(text.replace(",", "")) for text in re.findall(r"\b\d{1,9}(?:,\d{3})*\b", reason)}
+    others = numbers - {limit} - {limit + number for number in numbers}  # without ours, or a sum with it
+    smaller, lasting = 0, False
+    if failure.kind == "plan-limit":
+        if match := re.search(r"limit:? (\d{1,9}), requested:? (\d{1,9})", reason, re.IGNORECASE):
+            smaller = limit - (int(match[2]) - int(match[1]))
+    elif failure.kind == "overflow" and limit in numbers and len(others) == 2:
+        smaller = max(others) - min(others)  # the window less the prompt
+    elif re.search(_TOKEN_LIMIT, reason, re.IGNORECASE) and (failure.kind != "overflow" or len(others) == 1):
+        smaller, lasting = max((n for n in others if n < limit), default=0) - ("exclusive" in reason), True
+        if not others and re.search(r"too (large|high)|exceed|above|greater", reason, re.IGNORECASE):
+            smaller = max(limit // 2, _COMMON_LIMIT)
+    return (smaller if _SMALLEST_LIMIT <= smaller < limit else None), lasting

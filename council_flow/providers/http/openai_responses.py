@@ -1,0 +1,86 @@
+"""OpenAI's Responses API, as a respelling of a Chat Completions request."""
+
+from typing import Any
+
+from council_flow.providers.http.incoming import (
+    Incoming,
+    amount,
+    objects,
+    reported_charge,
+    section,
+    string,
+    tokens,
+)
+from council_flow.providers.http.outgoing import Body
+from council_flow.records.usage import Usage
+
+_FINISHES = {"completed": "stop", "max_output_tokens": "length"}
+
+
+def responses_body(chat: Body) -> Body:
+    """Turn the body of a Chat Completions request into one for the Responses API."""
+    body = {"store": False, **chat}  # or OpenAI keeps the prompt for 30 days
+    *system, user = body.pop("messages")
+    if not isinstance(content := user["content"], str):
+        content = [{**part, "type": "input_text"} for part in content]
+    body["input"] = [{"role": "user", "content": content}]
+    if system:
+        body["instructions"] = system[0]["content"]
+    if effort := body.pop("reasoning_effort", None):
+        body["reasoning"] = {"effort": effort, **section(body, "reasoning")}
+    if verbosity := body.pop("verbosity", None):
+        body["text"] = {"verbosity": verbosity, **section(body, "text")}
+    if wanted := body.pop("response_format", None):
+        body["text"] = {**section(body, "text"), "format": {"type": "json_schema", **wanted["json_schema"]}}
+    return body
+
+
+class ResponseEvents(Incoming):
+    """A reply from the Responses API."""
+
+    _in_commentary = False
+    """Whether the text that is arriving is the model's running commentary, and not its answer."""
+
+    def take(self, event: dict[str, Any]) -> None:
+        match event.get("type"):
+            case "response.output_item.added":
+                self._in_commentary = section(event, "item").get("phase") == "commentary"
+                self._on_text("")  # the prompt has been read, however long the model then reasons
+            case "response.output_text.delta":
+                (self.add_reasoning if self._in_commentary else self.add_text)(string(event, "delta"))
+            case "response.reasoning_text.delta" | "response.reasoning_summary_text.delta":
+                self.add_reasoning(string(event, "delta"))
+            case "response.refusal.delta":
+                self.refusal += string(event, "delta")
+            case "response.completed" | "response.incomplete" | "response.failed":
+                self._take_response(section(event, "response"))
+            case "error":
+                self.error = event
+            case None if "status" in event:
+                self._take_response(event)
+
+    def _take_response(self, response: dict[str, Any]) -> None:
+        if not (self.text or self.refusal):  # nothing was streamed
+            for item in objects(response, "output"):
+                is_answer = item.get("type") == "message" and item.get("phase") != "commentary"
+                for part in objects(item, "content") if is_answer else ():
+                    self.add_text(string(part, "text"))
+                    self.refusal += string(part, "refusal")
+        reason = string(section(response, "incomplete_details"), "reason") or string(response, "status")
+        self.finish, self.done = _FINISHES.get(reason, reason) or None, True
+        self.reported = section(response, "usage")
+        if response.get("error"):
+            self.error = {"error": response["error"]}
+
+    def usage(self) -> Usage | None:
+        counts, cached = self.reported, section(self.reported, "input_tokens_details")
+        if not tokens(counts, "input_tokens") or amount(counts, "output_tokens") is None:
+            return None
+        return Usage(
+            input=tokens(counts, "input_tokens"),
+            output=tokens(counts, "output_tokens"),
+            cache_read=tokens(cached, "cached_tokens"),
+            cache_write=tokens(cached, "cache_write_tokens"),
+            reasoning=tokens(section(counts, "output_tokens_details"), "reasoning_tokens"),
+            usd=reported_charge(counts),
+        )
