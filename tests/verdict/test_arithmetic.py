@@ -282,7 +282,7 @@ def test_a_batch_and_an_offline_replay(server, council, spec, choice):
     flags = ["-m", "openai:m", "--size", "2", "--option", "x", "--option", "y", "-y", "--json"]
     Path("cases.jsonl").write_text(json.dumps({"id": "one", "topic": TOPIC}))
     assert council("batch", spec, "cases.jsonl", "--output", "out", *flags).exit_code == 0
-    assert json.loads(Path("out/results.jsonl").read_text())["choice"] == choice
+    assert json.loads(Path("out/results.jsonl").read_text())["verdict"]["choice"] == choice
     server.requests.clear()
     again = json.loads(council("run", spec, TOPIC, "--reuse", "out/runs/one", "--offline", *flags).stdout)
     assert again["outcomes"] == json.loads(Path("out/runs/one/result.json").read_text())["outcomes"]
