@@ -54,7 +54,7 @@ class Estimate:
 
     @property
     def warnings(self) -> list[str]:
-        """Those of the remarks that say why the run is not expected to end."""
+        """Those of the remarks that say why the run may not end, or not under its cap."""
         return estimate_warnings(self._turns, self._budget, self._spent)
 
     def with_caps(self, max_usd: float | None, max_calls: int | None) -> "Estimate":

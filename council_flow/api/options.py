@@ -63,6 +63,12 @@ class PlanOptions:
         None, "The user's own words, shown to every seat beside the topic.", "TEXT", mcp=True
     )
     seed: int | None = flag(None, "Seeds the shuffles. Default: from the topic.", "N", int)
+    max_output_tokens: int | None = flag(
+        None, "Every model's token limit for one reply, its reasoning included.", "N", int, mcp=True
+    )
+    reasoning: str | None = flag(
+        None, "How hard every model reasons: none, low, medium or high.", "LEVEL", mcp=True
+    )
     cwd: StrPath | None = None
 
     def compile(self, spec: Spec, topic: str | None, *, continuing: StrPath | None = None) -> Plan:

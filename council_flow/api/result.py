@@ -79,7 +79,7 @@ class Result:
         self.has_consent = state.consent is not None
         """Whether the user has agreed to any of the cost."""
         self.asks_each_round = state.budget.confirm == "each-round"
-        self.may_send_secrets = state.started.permissions.secrets == "allow"
+        self.may_send_secrets = state.permissions.secrets == "allow"
         self.cap_flag = "--max-calls N" if state.stopped and state.stopped.cap == "calls" else "--max-usd USD"
         """The flag that raises the cap which stopped the run."""
 

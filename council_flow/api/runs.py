@@ -83,12 +83,54 @@ class Run:
         auto_continue: bool = False,
         max_usd: float | None = None,
         max_calls: int | None = None,
+        model: str | Sequence[str] = (),
+        max_output_tokens: int | None = None,
+        reasoning: str | None = None,
+        allow_host: str | Sequence[str] = (),
+        allow_secrets: bool = False,
+        config_reviewed: bool = False,
         progress: Progress = None,
     ) -> Result:
-        """Make the calls that are due. `confirm="round"` buys one round, whatever the spec says."""
-        return await self._advance(SpendOptions(confirm, auto_continue, max_usd, max_calls), progress)
+        """Make the calls that are due. `confirm="round"` buys one round, whatever the spec says.
+
+        `model`, `max_output_tokens` and `reasoning` change the turns still to come, as `change_models` does.
+        """
+        spending = SpendOptions(confirm, auto_continue, max_usd, max_calls)
+        allowed = RunOptions(
+            allow_host=allow_host, allow_secrets=allow_secrets, config_reviewed=config_reviewed
+        )
+        self.change_models(model, max_output_tokens, reasoning, options=allowed, max_usd=max_usd)
+        return await self._advance(spending, progress)
 
     advance = blocking(advance_async)
+
+    def change_models(
+        self,
+        model: str | Sequence[str] = (),
+        max_output_tokens: int | None = None,
+        reasoning: str | None = None,
+        *,
+        options: RunOptions | None = None,
+        max_usd: float | None = None,
+        closing: bool = False,
+        check: Callable[[Plan], None] | None = None,
+    ) -> None:
+        """Give the turns still to come other models, another token limit or another effort. Calls no model.
+
+        `options` holds any permission that the new models need, and `max_usd` a cap that is about to be set.
+        `closing` says that only the chair will speak. `check` may refuse the new plan before it is recorded.
+        """
+        if not model and max_output_tokens is None and reasoning is None:
+            return
+        from council_flow.runner.change import change_models, changed_plan
+
+        def change(journal: Journal) -> None:
+            plan = changed_plan(journal.state.plan, model, max_output_tokens, reasoning)
+            if check:
+                check(plan)
+            change_models(journal, plan, options or RunOptions(), max_usd, closing=closing)
+
+        self._change(change)
 
     async def advance_within(self, allowance: float, *, progress: Progress = None) -> Result:
         """Agree to all rounds, but spend at most this many more dollars. The run's own cap holds too."""

@@ -7,7 +7,16 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from pathlib import Path
 from typing import Protocol
 
-from council_flow.batch.budget import Amount, Ledger, Say, grant, may_spend, reclaim, take_back
+from council_flow.batch.budget import (
+    Amount,
+    Ledger,
+    Say,
+    grant,
+    may_spend,
+    reclaim,
+    retry_while_locked,
+    take_back,
+)
 from council_flow.batch.cases import Case
 from council_flow.batch.mending import prepared, try_to_run
 from council_flow.batch.preflight import Job, Work, at_rest
@@ -15,13 +24,15 @@ from council_flow.cost.estimate import remaining
 from council_flow.errors import StorageError, UsageError
 from council_flow.files import storing
 from council_flow.journal import events as ev
-from council_flow.journal.log import create_journal
+from council_flow.journal.log import Journal, create_journal
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.model_ids import HOST
+from council_flow.plan.records import Plan
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Budget, Model
 from council_flow.records.usage import Failure
+from council_flow.runner.change import change_models
 from council_flow.runner.loop import advance
 from council_flow.runner.observer import Observer
 from council_flow.runner.options import SpendOptions
@@ -114,6 +125,8 @@ class Driver:
         if state:
             if at_rest(state):
                 return run_status(state)
+            if changed := self._work.changed_plan(job, state):
+                state = await retry_while_locked(lambda: _change_models(job, changed), job.run_dir, say)
             ahead = remaining(state)
         else:
             started, ahead = prepared(job)
@@ -177,6 +190,12 @@ def _is_hopeless(model: Model, failure: Failure | None) -> bool:
     if failure.kind == "bad-request":
         return bool(_UNKNOWN_MODEL.search(failure.message))
     return failure.kind in ("auth", "quota")
+
+
+async def _change_models(job: Job, plan: Plan) -> State:
+    with Journal(job.run_dir) as journal:
+        change_models(journal, plan, job.setup)
+        return journal.state
 
 
 class _Notices(Observer):

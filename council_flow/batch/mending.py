@@ -14,6 +14,7 @@ from council_flow.batch.folder import state_of
 from council_flow.cost.estimate import Estimate
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
+from council_flow.runner.reuse import kept_across_gaps
 from council_flow.runner.start import prepare
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def as_one_run(tries: Tries) -> State:
     for earlier in reversed([state for state in tries.values() if state.is_closed and state is not best]):
         for turn, message in earlier.messages.items():
             taken = best.messages.get(turn)
-            if taken and taken.origin == "reused" and taken.key == message.key:
+            if taken and taken.origin == "reused" and taken.answer == message.answer:
                 best.messages[turn] = replace(taken, origin=message.origin)
                 own = (call for call in earlier.calls.values() if call.start.turn == turn)
                 best.calls |= {call.start.attempt: call for call in own}
@@ -64,6 +65,10 @@ def try_to_run(work: "Work", job: "Job") -> tuple["Job", State | None, bool]:
     max_usd, max_calls = (Amount.cap(job.plan.budget) - sum(map(Amount.charged, earlier), Amount())).caps()
     plan = replace(last.plan, budget=replace(job.plan.budget, max_usd=max_usd, max_calls=max_calls))
     replies = {message.key: message for each in earlier for message in each.messages.values()}
+    if (changed := work.changed_plan(job, last)) or last.model_changes:
+        # Other models are for the turns still to come, though they change the requests of the finished ones.
+        plan = plan.with_chains(changed.chains) if changed else plan
+        replies |= kept_across_gaps(earlier[-1])
     setup = replace(job.setup, recorded={**job.setup.recorded, **replies})
     run_dir = _try_dir(job.run_dir, len(earlier) + 1)
     return replace(job, run_dir=run_dir, plan=plan, setup=setup, mends=True), state, reworded

@@ -10,12 +10,14 @@ from council_flow.batch.budget import Amount
 from council_flow.batch.cases import Case, Cases, Problems
 from council_flow.batch.folder import Folder
 from council_flow.batch.mending import prepared, try_to_run
+from council_flow.cost.advice import model_warnings
 from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, priced, remaining
 from council_flow.journal.state import State
 from council_flow.plan.records import Plan
 from council_flow.records.spec import Budget, Document, Model, Spec
 from council_flow.runner import preflight
+from council_flow.runner.change import checked_change
 from council_flow.runner.options import RunOptions
 from council_flow.runner.schedule import run_status
 
@@ -56,7 +58,15 @@ class Work:
     def require_same(self, job: Job, state: State) -> bool:
         """Refuse a job that differs from its stored run, and say whether an upgrade has reworded it."""
         asked = priced(preflight.redacted(job.plan) if job.setup.redact else job.plan)
-        return resume.require_same(state.plan, asked, self.folder.wordings)
+        stored = state.plan if resume.same_models(state.plan, asked) else state.started.plan
+        if job.setup.change_models:
+            stored = stored.with_chains(asked.chains)
+        return resume.require_same(stored, asked, self.folder.wordings)
+
+    def changed_plan(self, job: Job, state: State) -> Plan | None:
+        """The stored run's plan with the job's models, if the user asked for the change and they differ."""
+        plan = state.plan.with_chains(job.plan.chains)
+        return plan if job.setup.change_models and not resume.same_models(state.plan, plan) else None
 
     def plan(self, case: Case) -> Plan:
         # A spreadsheet's headers come in any letter case.
@@ -116,6 +126,10 @@ class Preflight:
     paid: bool = False
     mending: int = 0
     """How many councils closed with turns missing, and will be mended."""
+    warnings: dict[str, None] = field(default_factory=dict)
+    """Sentences on the models, each once."""
+    other_models: int = 0
+    """How many runs began on other models than those now asked for."""
     reworded: int = 0
     """How many runs were made with another release's prompts."""
 
@@ -140,8 +154,12 @@ def _add(found: Preflight, work: Work, job: Job) -> Amount | None:
     job, state, reworded = try_to_run(work, job)
     found.reworded += reworded
     if state:
+        changed = work.changed_plan(job, state)
+        found.other_models += bool(changed or state.model_changes)
         if at_rest(state):
             return None
+        if changed and (event := checked_change(state, changed, job.setup)):
+            state.apply(event, state.updated_at)  # Only in memory, to price what the driver will do.
         if not job.setup.elsewhere:
             preflight.require_providers(state)
         plan, ahead = state.plan, remaining(state)
@@ -152,6 +170,7 @@ def _add(found: Preflight, work: Work, job: Job) -> Amount | None:
     require_prices(plan, found.budget)
     found.mending += job.mends
     found.paid |= ahead.paid
+    found.warnings |= dict.fromkeys(model_warnings(ahead))
     found.total.add(ahead)
     found.models += [model for model in plan.models if model not in found.models]
     for model, part in ahead.by_model().items():

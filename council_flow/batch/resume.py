@@ -21,7 +21,17 @@ from council_flow.resources import builtin_path
 from council_flow.spec.yaml_reader import Loader
 
 MAY_CHANGE: Mapping[type, Sequence[str]] = {
-    Plan: ("budget", "name", "description", "sha256", "project", "pack", "pack_reason", "report_template"),
+    Plan: (
+        "budget",
+        "name",
+        "description",
+        "sha256",
+        "project",
+        "pack",
+        "pack_reason",
+        "report_template",
+        "aliases",
+    ),
     Model: ("price", "timeout", "concurrency", "context_window", "api_key_env", "fallback"),
     Document: ("path",),
 }
@@ -52,11 +62,18 @@ def require_same(stored: Plan, asked: Plan, releases: Sequence[Wording]) -> bool
             about_models = path[0] in ("chair", "judge") or "models" in path
             changed["models" if about_models else _PLAIN_NAMES.get(path[0], path[0])] = None
     if changed:
+        go_on = "add --change-models for the turns still to come, " if list(changed) == ["models"] else ""
         raise UsageError(
             f"its {', '.join(changed)} changed since it was run",
-            "results would be mixed: undo the change, choose another --output, or give the case a new id",
+            f"results would be mixed: undo the change, {go_on}choose another --output, "
+            "or give the case a new id",
         )
     return reworded
+
+
+def same_models(stored: Plan, asked: Plan) -> bool:
+    """Whether the speakers of both plans have models that would give the same answers."""
+    return not any(_differences(stored.chains, _with_profiles_of(stored, asked).chains))
 
 
 def _differences(old: Any, new: Any, *path: str) -> Iterator[tuple[tuple[str, ...], Any, Any]]:

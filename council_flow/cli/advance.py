@@ -4,15 +4,16 @@ import shutil
 import sys
 import textwrap
 from contextlib import AbstractContextManager, nullcontext
-from typing import Literal, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
 import click
 
-from council_flow import Estimate, Observer, Result, Run
+from council_flow import Estimate, Observer, Result, Run, RunOptions
 from council_flow.cli import options as o
 from council_flow.cli.estimate import estimate_text
 from council_flow.cli.main import INTERRUPTED
 from council_flow.cli.output import emit, emit_json, interactive, say
+from council_flow.cli.shaping import flags_for
 from council_flow.cli.status import show_status, spent
 from council_flow.errors import StaleRevisionError, UsageError
 from council_flow.text import count, dollars, run_flag
@@ -21,19 +22,54 @@ _HOSTS_TURN = ("awaiting-host", "awaiting-synthesis")
 _UNDER_WAY = ("ready", "running", *_HOSTS_TURN)
 
 
+class Change(NamedTuple):
+    """The flags that change the turns still to come, and the permissions that a new model may need."""
+
+    model: tuple[str, ...]
+    max_output_tokens: int | None
+    reasoning: str | None
+    options: RunOptions
+
+    def apply(self, run: Run, max_usd: float | None = None, *, closing: bool = False) -> None:
+        run.change_models(*self[:3], options=self.options, max_usd=max_usd, closing=closing)
+
+
+change_options = o.stacked(
+    o.gathered("options", RunOptions, flags_for("allow_host", "allow_secrets", "config_reviewed")),
+    o.gathered(
+        "change",
+        Change,
+        click.option(
+            "-m",
+            "--model",
+            multiple=True,
+            metavar="MODEL",
+            help="Another model for the turns still to come. NAME=MODEL sets one seat, alias or the chair.",
+        ),
+        flags_for("max_output_tokens", "reasoning"),
+    ),
+)
+"""Gives a command `change: Change`."""
+
+
 @click.command("advance")
 @o.which_run_options
 @o.consent_options
 @o.cap_options
 @o.env_file_option
+@change_options
 @o.open_option
 @o.json_option
-def command(which: o.WhichRun, consent: o.Consent, caps: o.Caps, open_report: bool, as_json: bool) -> None:
+def command(
+    which: o.WhichRun, consent: o.Consent, caps: o.Caps, change: Change, open_report: bool, as_json: bool
+) -> None:
     """Continue a run, from whatever stopped it. `resume` is the same command.
 
     Makes the calls that are due, repeats none that finished, and returns when the run ends or needs you.
     """
-    result = advance_interactively(which.open(), consent, caps, as_json, ask_for_turns=False)
+    run = which.open()
+    change.apply(run, caps.max_usd)
+    result = advance_interactively(run, consent, caps, as_json, ask_for_turns=False)
     conclude(result, as_json, open_report)
 
 

@@ -11,7 +11,7 @@ import click
 
 from council_flow import HostTurn, Result, limits
 from council_flow.cli import options as o
-from council_flow.cli.advance import ask_host, conclude, show_estimate, watching
+from council_flow.cli.advance import Change, ask_host, change_options, conclude, show_estimate, watching
 from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.shaping import flags_for, read_input
 from council_flow.cli.status import show_status, status_text
@@ -119,11 +119,17 @@ def recover(which: o.WhichRun, as_json: bool, **keywords: Any) -> None:
 @_message_options(required=False)
 @click.option("--partial", is_flag=True, help="Close the run before the discussion is over.")
 @click.option("--reason", metavar="TEXT", help="Why it is closed early, for the report.")
+@change_options
 @o.open_option
 @o.env_file_option
 @_on_a_run
 def finalize(
-    which: o.WhichRun, as_json: bool, open_report: bool, message_file: Path | None, **keywords: Any
+    which: o.WhichRun,
+    change: Change,
+    as_json: bool,
+    open_report: bool,
+    message_file: Path | None,
+    **keywords: Any,
 ) -> None:
     """Close a run with a synthesis.
 
@@ -132,6 +138,7 @@ def finalize(
     """
     run = which.open()
     message = read_input(message_file, limits.REPLY_BYTES) if message_file else None
+    change.apply(run, closing=True)
     with watching() as progress:
         result = run.finalize(message, progress=progress, **keywords)
     if result.status == "awaiting-consent":

@@ -34,7 +34,8 @@ from council_flow.text import count, dollars, printable
 
 _JOBS = click.IntRange(1, 1000)
 _WHAT_NEXT = {
-    "failed": "Run the same command again to retry the failed turns.",
+    "failed": "Run the same command again to retry the failed turns. To give them another model or limit, "
+    "add --change-models with -m, --max-output-tokens or --reasoning.",
     "partial": "Run the same command again to fill in the missing turns.",
     "capped": "Run the same command with a higher cap to go on: --max-usd or --max-calls for the whole, "
     "or the budget of the spec or the settings for each council.",
@@ -74,6 +75,10 @@ scale_options = o.gathered(
         help="Run the councils in this process, or hand them to `council worker` processes.",
     ),
     task_queue_option,
+    o.switch(
+        "--change-models",
+        help="Go on although the models, their limits or their reasoning differ. Finished turns are kept.",
+    ),
     shaping_options,
     permission_options,
     o.json_option,
@@ -165,6 +170,10 @@ def _announce(ahead: Preflight, cases: int) -> None:
         say(
             f"Mending {count(ahead.mending, 'partial run')}: the missing turns, and those that will see them."
         )
+    if ahead.other_models:
+        say(
+            f"warning: {count(ahead.other_models, 'run')} here began on other models, so the results mix them"
+        )
     if ahead.reworded:
         say(f"warning: {count(ahead.reworded, 'run')} here began under another release's built-in prompts")
     if not ahead.left:
@@ -180,6 +189,8 @@ def _announce(ahead: Preflight, cases: int) -> None:
         say(f"The cap is {' and '.join(caps)}, for all that this directory has spent and will spend.")
     elif ahead.paid:
         say("No cap is set (--max-usd).")
+    for warning in ahead.warnings:
+        say(f"warning: {warning}")
     cap, expected = ahead.budget.max_usd, ahead.total.expected_usd
     if cap is not None and expected and expected > cap:
         say(f"warning: these cases are not expected to fit under the cap: they come to {dollars(expected)}")

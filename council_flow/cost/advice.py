@@ -8,7 +8,7 @@ from council_flow.cost.budget import costs_money
 from council_flow.cost.estimate import Estimate, remaining
 from council_flow.cost.stated_prices import how_to_price
 from council_flow.journal.state import State
-from council_flow.providers import prices
+from council_flow.providers import facts, prices
 from council_flow.records.spec import Budget
 from council_flow.text import count, dollars
 
@@ -33,6 +33,11 @@ def estimate_remarks(ahead: Estimate, budget: Budget, spent: tuple[float, int]) 
         remarks.append(f"This would be refused: in {overflow.turn}, {overflow.overflow}.")
     if spare := dict.fromkeys(m.id for item in ahead.items for m in item.fallbacks if costs_money(m)):
         remarks.append(f"A fallback that costs money may be called: {', '.join(spare)}.")
+    if assumed := {item.model.id: item.reasoning for item in ahead.items if item.reasoning and item.paid}:
+        each = ", ".join(f"{tokens:,} for {model}" for model, tokens in assumed.items())
+        remarks.append(
+            f"The expected cost assumes these tokens of reasoning a call: {each}. See --reasoning."
+        )
     if ahead.paid:
         remarks.append("The worst case has every reply at its token limit. Retries and fallbacks are extra.")
         cap = (
@@ -46,8 +51,8 @@ def estimate_remarks(ahead: Estimate, budget: Budget, spent: tuple[float, int]) 
 
 
 def estimate_warnings(ahead: Estimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
-    """Sentences on why the run is not expected to end. `spent` is its dollars and calls so far."""
-    warnings = []
+    """Sentences on why the run may not end, or not under its cap. `spent` is its dollars and calls so far."""
+    warnings = model_warnings(ahead)
     if budget.max_usd is not None and ahead.expected_usd:
         warnings += _will_not_fit(ahead.where(lambda item: not item.optional), budget.max_usd, spent[0])
     if budget.max_calls is not None and ahead.calls and spent[1] + ahead.calls > budget.max_calls:
@@ -55,11 +60,25 @@ def estimate_warnings(ahead: Estimate, budget: Budget, spent: tuple[float, int])
     return warnings
 
 
+def model_warnings(ahead: Estimate) -> list[str]:
+    """Sentences on the models that have ended, and on those whose cost cannot be bounded."""
+    called = [item for item in ahead.items if item.called]
+    models = {(m.id, m.base_url): m for item in called for m in (item.model, *item.fallbacks)}.values()
+    ended = [f"{end.warning(m)} Choose another with -m." for m in models if (end := facts.retirement(m))]
+    return ended + [
+        f"The cost of {model} cannot be bounded, because its reasoning is billed on top of the token limit. "
+        f"The worst case and the cap allow {tokens:,} tokens a call for it."
+        for model, tokens in {item.model.id: item.allowance for item in called if item.allowance}.items()
+    ]
+
+
 def _will_not_fit(ahead: Estimate, max_usd: float, spent: float) -> list[str]:
     uncached = Estimate(tuple(replace(item, projected=item.expected or 0.0) for item in ahead.items))
     if (needs := spent + uncached.needs_usd) <= max_usd + 1e-9:
         return []
-    unless = ", unless the provider's cache lowers its cost" if spent + ahead.needs_usd <= max_usd else ""
+    unless = (
+        ", unless caching or brief reasoning lowers its cost" if spent + ahead.needs_usd <= max_usd else ""
+    )
     return [
         f"This run is not expected to fit under its cap of {dollars(max_usd)}{unless}. "
         f"Give it --max-usd {_rounded_up(needs)} or more, or choose a cheaper model."

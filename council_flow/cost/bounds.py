@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from council_flow.journal.state import Call
+from council_flow.model_ids import AGENT_CLIS
 from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt, target_tokens
-from council_flow.providers import prices
+from council_flow.providers import facts, prices
 from council_flow.records.spec import Model
 from council_flow.records.usage import Usage
 
 FRAMING_TOKENS = 512
 """Allowed for what a provider adds around a request, such as its instructions for a reply schema."""
 REASONING_ROOM = 25_000
-"""Added to the token limit of a model that turns out to reason."""
+"""The room for a model that was not known to reason, and turns out to."""
 LARGEST_LIMIT = 64_000
 """A limit grows no further by itself."""
 
@@ -58,8 +59,21 @@ class History:
         answered = [(c, c.end.usage) for c in same if c.end and c.end.usage and not c.end.failure]
         self._overrun = max((c.charge for c in same if c.charge > c.start.reserved), default=0.0)
         self._cut_off = [c for c in same if c.end and c.end.failure and c.end.failure.kind == "truncated"]
-        self._reasoned = max((usage.reasoning for _, usage in answered), default=0)
-        self._extras = [max(usage.output - target_tokens(c.step), 0) for c, usage in answered]
+        # Another effort starts afresh.
+        alike = [c for c in same if c.model.reasoning == model.reasoning]
+        known = facts.reasoning(model)
+        reasoned = max((c.end.usage.reasoning for c in alike if c.end and c.end.usage), default=0)
+        self._room = max(known.room or (REASONING_ROOM if reasoned else 0), 2 * reasoned)
+        """The tokens to allow for reasoning."""
+        self.unbounded = bool(self._room) and reasons_past_limit(model, reasoned > 0)
+        extras = [
+            max(u.output - target_tokens(c.step), 0)
+            for c, u in answered
+            if c.model.reasoning == model.reasoning
+        ]
+        self.guess = 0 if extras else known.expected
+        """The tokens of reasoning that are assumed, until a reply has shown them."""
+        self._extras = extras or [self.guess]
         """How far each reply, with its reasoning, went past the length that was asked for."""
         self._counts: dict[str, int] = {}
         """By a prefix's digest: the most input tokens reported for a prompt that began with it."""
@@ -82,16 +96,17 @@ class History:
             limit = self._grown_limit(prompt)
             # A turn that was cut off is not paid for again with no more room than it had.
             own = [2 * (c.start.limit or floor) for c in self._cut_off if c.start.turn == prompt.turn.id]
-            floor = max([prompt.least_output + max(self._extras, default=0), *own])
+            floor = max([prompt.least_output + (0 if self.unbounded else max(self._extras)), *own])
         if window := self._model.context_window:
             limit = max(min(limit, window - prompt.expected_input), prompt.expected_output)
-        return Bounds(self._model, most_input, limit, min(floor, limit), 0, self._overrun)
+        allowance = self._room if self.unbounded else 0
+        return Bounds(self._model, most_input, limit, min(floor, limit), allowance, self._overrun)
 
     def expected(self, prompt: Prompt, bounds: Bounds, unwritten: int) -> Usage:
         """The tokens that a call is likely to take, with nothing cached."""
         counted, size = self._counted(prompt)
         sent = counted + size // BYTES_PER_TOKEN + unwritten
-        output = prompt.expected_output + round(fmean(self._extras or [0]))
+        output = prompt.expected_output + round(fmean(self._extras))
         return Usage(sent, min(output, bounds.limit + bounds.allowance))
 
     def _counted(self, prompt: Prompt) -> tuple[int, int]:
@@ -107,7 +122,13 @@ class History:
         # A steered model that reaches its limit is repeating itself, which says nothing about other turns.
         steered = prompt.reply.profile.steered
         cut_off = [call for call in self._cut_off if not steered or call.start.turn == prompt.turn.id]
-        reasons = self._reasoned or any(c.end and c.end.usage and c.end.usage.reasoning for c in cut_off)
-        room = REASONING_ROOM if reasons else 0
-        grown = max([usual + max(room, 2 * self._reasoned), *(2 * (c.start.limit or usual) for c in cut_off)])
-        return max(min(grown, LARGEST_LIMIT), usual)
+        room = 0 if self.unbounded else self._room
+        grown = max([usual + room, *(2 * (call.start.limit or usual) for call in cut_off)])
+        return min(max(min(grown, LARGEST_LIMIT), usual), facts.largest_output(self._model) or grown)
+
+
+def reasons_past_limit(model: Model, seen_to_reason: bool = False) -> bool:
+    """Whether an API bills the model's reasoning on top of a call's token limit."""
+    if model.provider in AGENT_CLIS:
+        return False
+    return not facts.limit_bounds_output(model) or (seen_to_reason and model.provider == "xai")

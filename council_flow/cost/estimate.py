@@ -6,13 +6,14 @@ from typing import Any
 
 from council_flow.cost.bounds import FRAMING_TOKENS, Bounds, History
 from council_flow.cost.budget import costs_money
+from council_flow.cost.remedy import WINDOW
 from council_flow.cost.stated_prices import with_believed_price
 from council_flow.journal.state import State
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan, is_host
 from council_flow.prompting.dry_run import planned_prompts
 from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt
-from council_flow.providers import prices
+from council_flow.providers import facts, prices
 from council_flow.records.messages import Message
 from council_flow.records.spec import Model
 from council_flow.records.usage import Usage
@@ -37,13 +38,17 @@ class Item:
     """Why no model of its chain has room for the prompt."""
     fallbacks: tuple[Model, ...] = ()
     projected: float = 0.0
-    """Its expected cost, less what the provider's cache is likely to save."""
+    """Its expected cost, less what a cache is likely to save and less any reasoning that is only assumed."""
     least: float = 0.0
     """The smallest reservation with which it is likely to be sent."""
     optional: bool = False
     """Whether the run is complete without it."""
     condition: str | None = None
     """The condition on which its round runs, such as `when split`, until the ballots have decided it."""
+    reasoning: int = 0
+    """The tokens of reasoning that its expected cost assumes."""
+    allowance: int = 0
+    """The tokens that its worst case allows for reasoning which no limit bounds."""
 
 
 @dataclass(frozen=True)
@@ -142,11 +147,13 @@ def priced(plan: Plan) -> Plan:
 
 
 def overflow(model: Model, input_tokens: int, output_tokens: int) -> str | None:
+    if (most := facts.largest_input(model)) and input_tokens > most:
+        return f"a prompt of about {input_tokens:,} tokens does not fit the {most:,}{WINDOW}{model.id}"
     if model.context_window is None or input_tokens + output_tokens <= model.context_window:
         return None
     return (
         f"a prompt of about {input_tokens:,} tokens and its reply do not fit "
-        f"the {model.context_window:,}-token window of {model.id}"
+        f"the {model.context_window:,}{WINDOW}{model.id}"
     )
 
 
@@ -196,7 +203,9 @@ class _Forecast:
         overflows = [overflow(m, prompt.expected_input + likely, prompt.expected_output) for m in turn.models]
         known = prices.billing(model) != "unpriced"
         least = self._least(prompt, replace(bounds, input=bounds.input - most + likely), tokens)
-        projected = _cost(model, replace(tokens, cache_read=self._cached(prompt, history)))
+        # A guess at reasoning stops no round. The first replies put a figure in its place.
+        output = max(tokens.output - history.guess, prompt.expected_output)
+        projected = _cost(model, Usage(tokens.input, output, self._cached(prompt, history)))
         item = Item(
             turn.id,
             turn.step.id,
@@ -213,6 +222,8 @@ class _Forecast:
             least=least,
             optional=turn.step.optional,
             condition=turn.step.condition if self._first_step != turn.step.id else None,
+            reasoning=history.guess,
+            allowance=bounds.allowance,
         )
         self._sent.setdefault(model.id, set()).add(turn.step.id)
         return item

@@ -53,6 +53,8 @@ class Arms(Work):
             model=[flag for flag in flags if "=" not in flag.partition(":")[0]],
             set={name: value for name, value in (given.set or {}).items() if name in spec.inputs},
             seed=given.seed,
+            max_output_tokens=given.max_output_tokens,
+            reasoning=given.reasoning,
             cwd=given.cwd,
         )
         return Work(spec, shared, self.setup, self.folder, self.context)

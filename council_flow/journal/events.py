@@ -7,6 +7,7 @@ from typing import Any, Literal
 from council_flow.plan.records import Plan
 from council_flow.providers.base import Reply
 from council_flow.records.messages import Message, Note, Score
+from council_flow.records.spec import Model
 from council_flow.records.usage import Failure, Session, Usage
 
 
@@ -54,6 +55,19 @@ class BudgetSet:
     max_calls: int | None
     allotted: bool = False
     """Whether `max_usd` is a share of an MCP server's cap, and not the user's cap for this run."""
+
+
+@dataclass(frozen=True)
+class ModelsChanged:
+    """The turns still to come get other models, token limits or efforts."""
+
+    chains: Mapping[str, tuple[Model, ...]]
+    """The new model and fallbacks of each seat, chair or judge that changes."""
+    aliases: Mapping[str, Model] = field(default_factory=dict)
+    permissions: Permissions = Permissions()
+    """The run's permissions from now on."""
+    dearer: bool = False
+    """Whether the run may now cost more, so that the user must agree again."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +191,7 @@ class Closed:
 Event = (
     Started
     | BudgetSet
+    | ModelsChanged
     | Consented
     | RoundOpened
     | RoundClosed

@@ -28,6 +28,7 @@ FORMAT = 1
 EVENTS: dict[str, tuple[type, str]] = {
     "started": (ev.Started, "format plan permissions recorded offline fail_on?"),
     "budget-set": (ev.BudgetSet, "max_usd max_calls allotted"),
+    "models-changed": (ev.ModelsChanged, "chains aliases? permissions dearer"),
     "consented": (ev.Consented, "scope"),
     "round-opened": (ev.RoundOpened, "round paid"),
     "round-closed": (ev.RoundClosed, "round"),
@@ -65,7 +66,7 @@ RECORDS: dict[type, str] = {
     Persona: "id name mission optimizes_for distrusts grounded_in? addons? model? context? pack?",
     Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
     "original_ask context? inputs options? pack? pack_reason judge? report_template? min_score budget "
-    "on_failure quorum? language? chair_prompt?",
+    "on_failure quorum? language? chair_prompt? aliases?",
     Price: "input output cache_read? cache_write? long_from? long?",
     Quote: "message text check start? end? by",
     Reply: "text usage? failure? session? raw",

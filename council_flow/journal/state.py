@@ -1,10 +1,11 @@
 """A run's state: a pure fold of its events."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from council_flow.journal import events as ev
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import Step
+from council_flow.plan.records import Step, Turn
 from council_flow.records.messages import Score
 from council_flow.records.spec import Model
 from council_flow.records.usage import Session
@@ -33,6 +34,15 @@ class Call:
         return self.start.reserved if self.end is None or self.end.billing == "unreported" else self.end.usd
 
 
+class ModelChange(NamedTuple):
+    """A change to the model of a seat, the chair or the judge."""
+
+    speaker: str
+    old: Model
+    new: Model
+    revision: int
+
+
 class State(Discussion):
     """A discussion, with all else that a run's events have said so far."""
 
@@ -45,6 +55,8 @@ class State(Discussion):
         """The number of events."""
         self.recorded = dict(started.recorded)
         """The messages of an earlier run that may still stand in for calls."""
+        self.permissions = started.permissions
+        self.model_changes: list[ModelChange] = []
         self.budget = started.plan.budget
         self.own_max_usd = self.budget.max_usd
         """The cap that the user last set, whatever a server has allotted since."""
@@ -85,6 +97,8 @@ class State(Discussion):
                 self.budget = replace(self.budget, max_usd=event.max_usd, max_calls=event.max_calls)
                 if not event.allotted:
                     self.own_max_usd = event.max_usd
+            case ev.ModelsChanged():
+                self._change_models(event)
             case ev.Consented():
                 self.consent = event.scope
             case ev.RoundOpened():
@@ -116,7 +130,8 @@ class State(Discussion):
                 self.failed[event.turn] = event.reason
             case ev.Reopened():
                 for turn_id in event.spoiled:
-                    self.recorded.pop(self.messages.pop(turn_id).key, None)
+                    key = self.messages.pop(turn_id).key
+                    self.recorded = {k: m for k, m in self.recorded.items() if key != k and m.turn != turn_id}
                 for turn_id in (*self.open_failures(), *event.spoiled):
                     self._forget_tries(turn_id)
             case ev.NoteAdded():
@@ -144,6 +159,27 @@ class State(Discussion):
 
     def missing_ids(self) -> list[str]:
         return [turn.id for turn in self.missing()]
+
+    def planned_model(self, turn: Turn) -> Model:
+        """The model that a turn was meant for when it was answered, or that it is meant for now."""
+        at = self.added_at.get(turn.id, self.revision)
+        later = (c.old for c in self.model_changes if c.speaker == turn.persona and c.revision > at)
+        return next(later, turn.model)
+
+    def _change_models(self, event: ev.ModelsChanged) -> None:
+        for speaker, chain in event.chains.items():
+            self.model_changes.append(
+                ModelChange(speaker, self.plan.chains[speaker][0], chain[0], self.revision)
+            )
+            self.sessions.pop(speaker, None)
+        # The old models' attempts say nothing about the new ones. `Reopened` deals with the failed turns.
+        for turn_id in [t for t in self.tries if t not in self.messages]:
+            if self.plan.turns[turn_id].persona in event.chains:
+                del self.tries[turn_id]
+        self.plan = replace(self.plan.with_chains(event.chains), aliases=event.aliases)
+        self.permissions = event.permissions
+        if event.dearer:
+            self.consent = None
 
     def _forget_tries(self, turn_id: str) -> None:
         self.failed.pop(turn_id, None)

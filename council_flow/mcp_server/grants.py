@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from council_flow import PlanOptions, Preview, Project, Result, Run, RunOptions, open_run
+from council_flow import Plan, PlanOptions, Preview, Project, Result, Run, RunOptions, open_run
 from council_flow.api.machine import model_file
 from council_flow.errors import UsageError
 
@@ -90,14 +90,21 @@ class Grants:
 
     def require_startable(self, result: Result) -> None:
         """Refuse a run that the server could not have started, whatever its journal says was allowed."""
-        preview = Preview(result.plan, self.options)
+        self.require_allowed(result.plan)
+        self.require_no_more_secrets(result)
+
+    def require_allowed(self, plan: Plan) -> None:
+        """Refuse a plan whose models the server may not call."""
+        preview = Preview(plan, self.options)
         self.require_cap(preview)
         preview.require_allowed_hosts()
-        if (clis := result.plan.agent_clis) and not self.options.config_reviewed:
+        if (clis := plan.agent_clis) and not self.options.config_reviewed:
             raise UsageError(
                 f"this run calls {' and '.join(clis)} on the user's own login and settings",
                 "read `council doctor`, then start the server with --config-reviewed",
             )
+
+    def require_no_more_secrets(self, result: Result) -> None:
         if result.may_send_secrets and not self.options.allow_secrets:
             raise UsageError(
                 "this run may send text that looks like a credential, and this server may not",

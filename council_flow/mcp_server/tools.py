@@ -20,6 +20,7 @@ from council_flow.mcp_server.grants import Grants
 Json = dict[str, Any]
 Call = Context[Any, Any]
 _SHAPING = [field for field in fields(PlanOptions) if field.metadata.get("mcp")]
+_CHANGEABLE = ("model", "max_output_tokens", "reasoning")
 _POLL_SECONDS = 0.25
 _STOPPED = ("ready", "failed", "capped", "awaiting-consent")
 
@@ -108,7 +109,12 @@ class Tools:
         max_usd: Annotated[
             float | None, _about("A lower cap for this run. It raises no other.", ge=0)
         ] = None,
-        run_dir: Annotated[str | None, _about("Continue this stopped run, in place of a new one.")] = None,
+        run_dir: Annotated[
+            str | None,
+            _about(
+                "Continue this stopped run. model, max_output_tokens and reasoning change the turns to come."
+            ),
+        ] = None,
         wait: Wait = 0,
     ) -> Json:
         """Start a council on a topic. It goes on in the background: follow it with status.
@@ -119,11 +125,15 @@ class Tools:
             run = self._create(spec, topic, shaping, max_usd)
         else:
             given = {**vars(shaping), "spec": spec, "topic": topic, "max_usd": max_usd}
+            change = {name: given.pop(name) for name in _CHANGEABLE}
             if extra := next((name for name, value in given.items() if value not in (None, ())), None):
                 raise UsageError(
-                    f"a run keeps what it began with, so run_dir takes no {extra}", "give run_dir alone"
+                    f"a run keeps what it began with, so run_dir takes no {extra}",
+                    f"beside run_dir, give only {', '.join(_CHANGEABLE)}",
                 )
             run = self._grants.run(run_dir)
+            if any(value not in (None, ()) for value in change.values()):
+                self._change_models(run, self._grants.checked(shaping))
             self._grants.require_startable(run.status())
         warnings = []
         if not self._background.busy(run) and (before := run.status()).status in _STOPPED:
@@ -198,6 +208,13 @@ class Tools:
             message, expect_revision=expect_revision, partial=partial, reason=reason, advance=False
         )
         return await self._advance_and_answer(call, run, result, wait)
+
+    def _change_models(self, run: Run, given: PlanOptions) -> None:
+        if self._background.busy(run):
+            raise RunBusyError("the run is making calls", "call status with wait, then send this again")
+        self._grants.require_no_more_secrets(run.status())
+        change = (given.model, given.max_output_tokens, given.reasoning)
+        run.change_models(*change, options=self._grants.options, check=self._grants.require_allowed)
 
     def _within_cap(self, ahead: Estimate) -> Estimate:
         """The estimate of a new run, under what is left of the server's cap too."""

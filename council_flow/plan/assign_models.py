@@ -1,7 +1,7 @@
 """Which model serves whom."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from council_flow.errors import UsageError
@@ -59,29 +59,12 @@ class ModelAssignment:
         return self.chain(self._named.get(CHAIR) or self._spec.output.model or DEFAULT)
 
     def chain(self, name: str) -> tuple[Model, ...]:
-        """A model, then its fallbacks depth first, each once."""
-        chain: list[Model] = []
-        waiting = [name]
-        while waiting:
-            if (model := self._frozen(self._model(waiting.pop()))) not in chain:
-                chain.append(model)
-                waiting.extend(reversed(model.fallback))
-        if len(chain) > 1 and any(model.id == HOST for model in chain):
-            raise UsageError(
-                f"the fallback chain of {name!r} includes host", "a host neither has nor is a fallback"
-            )
-        return tuple(chain)
+        return fallback_chain(name, lambda each: frozen(self._model(each), self._spec.local))
 
-    def _frozen(self, model: Model) -> Model:
-        """The model, with `local` replaced by the id that it names, so that a run keeps it."""
-        if model.provider != "local" or model.id in BUILTINS:
-            return model
-        if self._spec.local == "local":  # A batch of the first release, which steered every embedded model.
-            return replace(model, profile=SMALL.name)
-        if model.name:
-            return model
-        chosen = "" if model.profile == default_profile(model.id) else model.profile
-        return replace(model, id=self._spec.local, profile=chosen)
+    @property
+    def aliases(self) -> dict[str, Model]:
+        """The spec's own aliases, as the flags left them."""
+        return {name: self._aliases[name] for name in self._spec.models}
 
     def _model(self, name: str) -> Model:
         if name in self._aliases:
@@ -99,3 +82,30 @@ class ModelAssignment:
 
 def _from_environment() -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, os.environ.get("COUNCIL_MODEL", "").split(","))))
+
+
+def fallback_chain(name: str, model_named: Callable[[str], Model]) -> tuple[Model, ...]:
+    """A model, then its fallbacks depth first, each once."""
+    chain: list[Model] = []
+    waiting = [name]
+    while waiting:
+        if (model := model_named(waiting.pop())) not in chain:
+            chain.append(model)
+            waiting.extend(reversed(model.fallback))
+    if len(chain) > 1 and any(model.id == HOST for model in chain):
+        raise UsageError(
+            f"the fallback chain of {name!r} includes host", "a host neither has nor is a fallback"
+        )
+    return tuple(chain)
+
+
+def frozen(model: Model, local: str) -> Model:
+    """The model, with `local` replaced by the id that it names, so that a run keeps it."""
+    if model.provider != "local" or model.id in BUILTINS:
+        return model
+    if local == "local":  # A batch of the first release, which steered every embedded model.
+        return replace(model, profile=SMALL.name)
+    if model.name:
+        return model
+    chosen = "" if model.profile == default_profile(model.id) else model.profile
+    return replace(model, id=local, profile=chosen)

@@ -9,6 +9,7 @@ from council_flow import limits
 from council_flow.env_file import load_env_file
 from council_flow.errors import LimitError, UsageError
 from council_flow.plan.assign_models import ModelAssignment
+from council_flow.plan.change_models import with_limits
 from council_flow.plan.graph import unroll
 from council_flow.plan.records import JUDGE, Plan
 from council_flow.plan.routing import FALLBACK, route
@@ -43,6 +44,8 @@ def compile_spec(
     synthesis: str | None = None,
     original_ask: str | None = None,
     seed: int | None = None,
+    max_output_tokens: int | None = None,
+    reasoning: str | None = None,
     max_usd: float | None = None,
     max_calls: int | None = None,
     cwd: StrPath | None = None,
@@ -89,6 +92,7 @@ def compile_spec(
         report_template=spec.output.template,
         min_score=spec.output.min_score,
         chair_prompt=spec.output.prompt if spec.output.chair else None,
+        aliases=models.aliases,
         templates=spec.templates,
         seed=int.from_bytes(hashlib.sha256(text.strip().encode()).digest()[:4]) if seed is None else seed,
         project=str(find_project(cwd)),
@@ -96,7 +100,7 @@ def compile_spec(
     _check_size(
         [plan.topic, plan.original_ask, *plan.inputs.values(), *(each.text for each in plan.documents)]
     )
-    return plan
+    return with_limits(plan, max_output_tokens, reasoning)
 
 
 def read_context(

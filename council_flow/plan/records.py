@@ -138,6 +138,8 @@ class Plan(Settings):
     min_score: int = 70
     chair_prompt: str | None = SYNTHESIS
     """The template of the synthesis, or `None` for a council that ends on its last count."""
+    aliases: Mapping[str, Model] = field(default_factory=dict)
+    """The spec's models by name, so that `advance --model` can name them too."""
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -239,6 +241,18 @@ class Plan(Settings):
         personas = (replace(s.persona, context=tuple(map(change, s.persona.context))) for s in self.seats)
         seats = tuple(replace(s, persona=persona) for s, persona in zip(self.seats, personas, strict=True))
         return replace(self, context=tuple(map(change, self.context)), seats=seats)
+
+    @property
+    def chains(self) -> dict[str, tuple[Model, ...]]:
+        """The model and the fallbacks of each seat by its id, and those of the chair and the judge."""
+        others = {CHAIR: self.chair, JUDGE: self.judge}
+        return {seat.id: seat.models for seat in self.seats} | {k: v for k, v in others.items() if v}
+
+    def with_chains(self, chains: Mapping[str, tuple[Model, ...]]) -> "Plan":
+        """The plan with those of its `chains` replaced."""
+        seats = tuple(replace(seat, models=chains.get(seat.id, seat.models)) for seat in self.seats)
+        judge = self.judge and chains.get(JUDGE, self.judge)
+        return replace(self, seats=seats, chair=chains.get(CHAIR, self.chair), judge=judge)
 
     def with_models(self, change: Callable[[Model], Model]) -> "Plan":
         """The plan with each of its models changed."""

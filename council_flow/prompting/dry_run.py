@@ -9,6 +9,9 @@ from council_flow.plan.records import Turn
 from council_flow.prompting.render import Prompt, Prompter
 from council_flow.records.messages import Message
 
+KEPT = "kept:"
+"""Begins the key of a message that stands as it is, although a turn before it was answered only later."""
+
 
 @dataclass(frozen=True)
 class PlannedPrompt:
@@ -21,6 +24,8 @@ class PlannedPrompt:
 def recall(recorded: Mapping[str, Message], prompt: Prompt) -> Message | None:
     """The message of an earlier run that answers this prompt, as a message of this run."""
     turn = prompt.turn
+    if recorded and (kept := recorded.get(KEPT + turn.id) or recorded.get(KEPT + prompt.key)):
+        return replace(kept, key=KEPT + prompt.key, origin="reused")
     earlier = recorded and (recorded.get(turn.id) or recorded.get(prompt.key))
     if not earlier:
         return None

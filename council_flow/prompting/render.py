@@ -112,6 +112,7 @@ class Prompt:
         """A digest that is equal for equal requests. It includes the turn, so that neutral seats differ."""
         model = self.model
         head = [self.turn.id, model.id, model.base_url, dict(model.params), self.output_limit, self.schema]
+        head += [model.reasoning] if model.reasoning else []
         digest = hashlib.sha256(json.dumps([*head, self.system], sort_keys=True).encode())
         for block in self.blocks:
             digest.update(block.encode("utf-8", "surrogatepass"))

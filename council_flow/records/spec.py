@@ -10,6 +10,8 @@ from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.model_ids import split_id
 from council_flow.profiles import default_profile
 
+Effort = Literal["none", "low", "medium", "high"]
+
 
 @dataclass(frozen=True)
 class Price:
@@ -40,7 +42,7 @@ class Model:
     params: Mapping[str, Any] = field(default_factory=dict)
     profile: str = ""
     """A key of `PROFILES`. Left empty, it becomes the one that the model is known to need."""
-    reasoning: Literal["none", "low", "medium", "high"] | None = None
+    reasoning: Effort | None = None
     """The effort to ask for. `None` leaves it to the provider."""
     stream: bool = True
     api: Literal["chat", "responses"] | None = None

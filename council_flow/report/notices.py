@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
+from council_flow.cost.remedy import needed_flags
 from council_flow.text import count
 from council_flow.verdict import caveats
 from council_flow.verdict.votes import left_out
@@ -20,7 +21,7 @@ _UNFINISHED = {
     "awaiting-synthesis": ("The run is waiting for the host's synthesis", "finalize {run} {answer}"),
     "awaiting-consent": ("The run is waiting for consent to spend", "advance {run} --confirm"),
     "capped": ("The budget stopped the run", "advance {run} {cap}"),
-    "failed": ("The run failed", "advance {run}"),
+    "failed": ("The run failed", "advance {run} {remedy}"),
     "pending-recovery": ("The run is waiting for recovery", "recover {run} --accept"),
 }
 """By status: what happened, and the command that continues the run."""
@@ -97,7 +98,9 @@ def _partial(view: "ReportView") -> Notice:
     answer = f"--message-file FILE --expect-revision {state.revision}" + " --turn ID" * (
         len(view.status.next) > 1
     )
-    command = command.format(run=f"--run-dir {folder}", cap=cap, answer=answer)
+    command = command.format(
+        run=f"--run-dir {folder}", cap=cap, answer=answer, remedy=needed_flags(state)
+    ).rstrip()
     return Notice("Partial", f"{text} To continue:", f"council {command}")
 
 
@@ -140,6 +143,13 @@ def notes(view: "ReportView") -> Iterator[Notice]:
     for (used, planned, reason), turns in stood_in.items():
         text = f"{used} stood in for {planned} in {', '.join(turns)}"
         yield Notice("Fallback", text + (f": {_sentence(reason)}" if reason else "."))
+    changes: dict[tuple[str, str], list[caveats.ChangedModel]] = {}
+    for change in caveats.changed_models(state):
+        changes.setdefault((change.before, change.after), []).append(change)
+    for (before, after), same in changes.items():
+        who = ", ".join(view.name(change.persona) for change in same)
+        since = ", ".join(turn for change in same for turn in change.turns) or "no turn yet"
+        yield Notice("Model changed", f"{who} went from {before} to {after}, which answered {since}.")
     if failed := [turn for turn in state.missing_ids() if turn in state.failed]:
         yield Notice("Failed turns", f"Any calls of {', '.join(failed)} are recorded in the folder attempts.")
     if doubtful := caveats.in_doubt(state, view.status):

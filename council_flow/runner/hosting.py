@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from council_flow import limits
+from council_flow.cost.estimate import overflow
 from council_flow.errors import LimitError, RecoveryPendingError, StaleRevisionError, UsageError
 from council_flow.files import hint
 from council_flow.journal import events as ev
@@ -62,7 +63,7 @@ def due_prompts(state: State) -> list[Prompt]:
 
 def due_turn(journal: Journal, turn_id: str | None) -> str:
     """The host's turn of that id, or the only one. Refuses one that is not due."""
-    due = [turn.id for turn in _due(_open_state(journal))]
+    due = [turn.id for turn in _due(open_state(journal))]
     if turn_id is None and len(due) == 1:
         return due[0]
     if turn_id is None or turn_id not in due:
@@ -90,7 +91,7 @@ def host(journal: Journal, text: str, revision: int, turn_id: str | None, secret
 
 
 def note(journal: Journal, text: str, revision: int, secrets: str | None) -> None:
-    state = _open_state(journal)
+    state = open_state(journal)
     _require_current(journal, revision, None)
     followed = {parent for step in state.plan.rounds for parent in step.after}
     for step in state.plan.rounds:
@@ -107,7 +108,7 @@ def finalize(
     journal: Journal, text: str | None, revision: int | None, reason: str | None, secrets: str | None = None
 ) -> list[str]:
     """Accept a written synthesis, or with no text leave it to the chair. A `reason` closes the run early."""
-    state = _open_state(journal)
+    state = open_state(journal)
     if not state.plan.chair_prompt:
         return _close_on_the_count(journal, text, reason)
     _require_closable(journal, written=text is not None, early=reason is not None)
@@ -121,6 +122,7 @@ def finalize(
             raise UsageError(
                 "nobody has spoken, so there is nothing to sum up", "continue the run, or delete it"
             )
+        _require_room_to_sum_up(state)
         for event in cut_short:
             journal.append(event)
         return []
@@ -151,6 +153,18 @@ def _close_on_the_count(journal: Journal, text: str | None, reason: str | None) 
     return []
 
 
+def _require_room_to_sum_up(state: State) -> None:
+    """Refuse to cut a run short for a chair that could not read it."""
+    chair = state.plan.turns[SYNTHESIS]
+    prompt = Prompter(state).prompt(chair)
+    overflows = [overflow(model, prompt.expected_input, prompt.expected_output) for model in chair.models]
+    if all(overflows):
+        raise LimitError(
+            f"the chair cannot sum up: {overflows[0]}",
+            "add -m chair=MODEL with a larger window, or give your own synthesis with --message-file",
+        )
+
+
 def _require_closable(journal: Journal, *, written: bool, early: bool) -> None:
     state = journal.state
     chair = state.plan.turns[SYNTHESIS]
@@ -172,7 +186,8 @@ def _due(state: State) -> list[Turn]:
     return [] if schedule.awaiting_recovery(state) else list(filter(is_host, schedule.due(state)))
 
 
-def _open_state(journal: Journal) -> State:
+def open_state(journal: Journal) -> State:
+    """The state of a run that may be changed."""
     state = journal.state
     if pending := schedule.awaiting_recovery(state):
         raise RecoveryPendingError(
@@ -181,7 +196,8 @@ def _open_state(journal: Journal) -> State:
         )
     answers.settle(journal)  # which closes a run that crashed just after its synthesis
     if state.is_closed:
-        raise UsageError("the run is closed, and a closed run never changes", "start a new one")
+        fix = "start a new one; with --reuse it pays only for what is missing or changed"
+        raise UsageError("the run is closed, and a closed run never changes", fix)
     return state
 
 
@@ -210,7 +226,7 @@ def _checked(text: str) -> str:
 
 def _outgoing(state: State, text: str, secrets: str | None) -> str:
     """Check a host's text for credentials, since other seats will be sent it."""
-    policy = secrets or state.started.permissions.secrets
+    policy = secrets or state.permissions.secrets
     if policy == "refuse":
         preflight.require_no_secrets(state.plan, [("message", _checked(text))])
     return redact(_checked(text)) if policy == "redact" else _checked(text)

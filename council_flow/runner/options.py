@@ -62,6 +62,8 @@ class RunOptions:
     )
     recorded: Mapping[str, "Message"] = field(default_factory=dict)
     """Messages of earlier runs, by request key or turn id. `reuse` and `continue_as_debate` add to them."""
+    change_models: bool = False
+    """Whether a batch's unfinished runs take the models that are now asked for."""
     elsewhere: bool = False
     """Whether another machine will make the calls, so that this one needs no keys."""
 

@@ -29,8 +29,6 @@ _OVERLOADED = re.compile(r"HTTP (?:503|529)\b|overloaded", re.IGNORECASE)
 class Send:
     fallback_index: int
     repair: Call | None = None
-    longer: bool = False
-    """Double the output limit, which an earlier reply reached."""
     wait: float = 0.0
     """Seconds. The caller adds jitter."""
 
@@ -82,17 +80,16 @@ def _on_model(
     last = calls[-1]
     failures = [call.end.failure for call in calls if call.end and call.end.failure]
     repair = next((call for call in calls if call.rejected), None)
-    longer = any(failure.kind == "truncated" for failure in failures)
     if last.rejected:
         if last is repair:
-            return Send(fallback_index, repair, longer)
+            return Send(fallback_index, repair)
         return GiveUp(f"the reply could not be read, even after a repair: {last.rejected.problem}")
     if not (last.end and last.end.failure):
         return Read(last)
     failure = failures[-1]
     if (halt and not _renegotiated(failure)) or not _may_succeed(failures, fixed_limit):
         return GiveUp(f"{failure.message} ({failure.help})" if failure.help else failure.message)
-    return Send(fallback_index, repair, longer, _wait_after(failures))
+    return Send(fallback_index, repair, _wait_after(failures))
 
 
 def is_refusal(failure: Failure) -> bool:

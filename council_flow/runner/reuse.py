@@ -10,17 +10,44 @@ from council_flow.journal.log import read_state
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.journal.state import State
 from council_flow.plan.compile import compile_spec
+from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import unroll
 from council_flow.plan.records import CHAIR, Plan
 from council_flow.project import StrPath
+from council_flow.prompting.dry_run import KEPT
+from council_flow.prompting.render import Prompter
 from council_flow.records.messages import Answer, Message
 from council_flow.records.spec import Spec
 
 
-def recording(path: StrPath) -> dict[str, Message]:
+def recording(path: StrPath, plan: Plan) -> dict[str, Message]:
     """An earlier run's messages by the keys of their requests, but for the ballots that made it fail."""
     state = read_state(run_dir_of(path))
-    return {m.key: m for m in state.messages.values() if not m.answer.spoiled or m.round in state.closed}
+    usable = {m.key: m for m in state.messages.values() if not m.answer.spoiled or m.round in state.closed}
+    if not state.closed & {turn.step.id for turn in state.missing()} or list(plan.turns) != list(
+        state.plan.turns
+    ):
+        return usable
+    # Keep what would be asked in the same words if the missing turns stayed missing.
+    scratch = Discussion(plan, skipped=dict(state.skipped))
+    prompter = Prompter(scratch)
+    for message in (each for each in kept_across_gaps(state).values() if each.key in usable):
+        key = prompter.prompt(plan.turns[message.turn]).key
+        if key in usable or KEPT + key in usable:
+            scratch.messages[message.turn] = message
+    return usable | {KEPT + turn_id: message for turn_id, message in scratch.messages.items()}
+
+
+def kept_across_gaps(state: State) -> dict[str, Message]:
+    """The messages that may stand as they are when the run's missing turns are answered, in plan order.
+
+    The synthesis may not. Nor may a review of a round with a gap, which has to weigh the new answer too.
+    """
+    plan, gaps = state.plan, {turn.step.id for turn in state.missing()}
+    reviews = (step for step in plan.rounds if step.kind.reviews)
+    stale = {step.id for step in reviews if any(seen.id in gaps for seen in state.visible_steps(step))}
+    kept = (s for s in plan.steps if not s.closing and stale.isdisjoint({s.id, *plan.ancestors(s)}))
+    return {KEPT + message.turn: message for step in kept for message in state.said_in(step)}
 
 
 def compile_sequel(spec: Spec, topic: str | None, path: StrPath, options: Mapping[str, Any]) -> Plan:
@@ -38,6 +65,11 @@ def compile_sequel(spec: Spec, topic: str | None, path: StrPath, options: Mappin
     if options["addon"]:
         require_same(
             "add-ons", *([f"{s.id}: {a.id}" for s in p.seats for a in s.addons] for p in (earlier, plan))
+        )
+    if options["max_output_tokens"] is not None or options["reasoning"] is not None:
+        raise UsageError(
+            "--continue-as-debate keeps the earlier run's models, with their limits and reasoning",
+            "leave the flag out; `council advance` takes it once the debate has been created",
         )
     if options["model"]:
         # NAME=ID for a seat or the chair says nothing about the others.
@@ -80,6 +112,7 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
         context=tuple({(each.name, each.text): each for each in (*earlier.context, *plan.context)}.values()),
         pack=earlier.pack,
         pack_reason=earlier.pack_reason,
+        aliases=earlier.aliases,
     )
     first = plan.rounds[0].id
     return plan, {

@@ -21,7 +21,14 @@ from council_flow.runner.reuse import continued, recording
 
 def with_earlier_runs(plan: Plan, options: RunOptions) -> tuple[Plan, RunOptions]:
     """Read the runs that `reuse` and `continue_as_debate` name into the plan and `options.recorded`."""
-    recorded = {**options.recorded, **(recording(options.reuse) if options.reuse else {})}
+    recorded = {
+        **options.recorded,
+        **(
+            recording(options.reuse, preflight.redacted(plan) if options.redact else plan)
+            if options.reuse
+            else {}
+        ),
+    }
     if options.continue_as_debate:
         plan, opening = continued(plan, read_state(run_dir_of(options.continue_as_debate)))
         recorded |= opening
@@ -80,11 +87,7 @@ def _require_sendable(plan: Plan, options: RunOptions, ahead: Estimate) -> None:
     preflight.require_allowed_hosts(plan, options.allow_host)
     if not (options.allow_secrets or options.redact):
         preflight.require_no_secrets(plan, list(preflight.user_texts(plan)))
-    if (clis := plan.agent_clis) and not options.config_reviewed:
-        raise UsageError(
-            f"this council runs {' and '.join(clis)} on your own login and settings",
-            "run `council doctor` to see what may still apply to them, then add --config-reviewed",
-        )
+    require_reviewed(plan, options.config_reviewed)
     if item := next((item for item in ahead.items if item.overflow), None):
         raise LimitError(
             f"{item.turn}: {item.overflow}",
@@ -93,6 +96,15 @@ def _require_sendable(plan: Plan, options: RunOptions, ahead: Estimate) -> None:
     require_prices(plan, plan.budget)
     if not options.elsewhere:
         preflight.require_providers(Discussion(plan))
+
+
+def require_reviewed(plan: Plan, config_reviewed: bool) -> None:
+    """Refuse a plan that runs agent CLIs whose settings the user has not reviewed."""
+    if (clis := plan.agent_clis) and not config_reviewed:
+        raise UsageError(
+            f"this council runs {' and '.join(clis)} on your own login and settings",
+            "run `council doctor` to see what may still apply to them, then add --config-reviewed",
+        )
 
 
 def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:

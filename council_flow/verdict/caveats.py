@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.records.messages import Message
+from council_flow.records.spec import Model
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,41 @@ def substitutions(state: State) -> tuple[Substitution, ...]:
         message = state.messages.get(turn.id)
         if not message or message.origin == "host":
             continue
+        planned = state.planned_model(turn).id
         # A fallback can be the same model at another address, so the id alone does not show it.
-        if (last_fallback.get(turn.id) and not message.answer.spoiled) or message.model != turn.model.id:
+        if (last_fallback.get(turn.id) and not message.answer.spoiled) or message.model != planned:
             found.append(
-                Substitution(turn.id, turn.persona, turn.model.id, message.model, reasons.get(turn.id, ""))
+                Substitution(turn.id, turn.persona, planned, message.model, reasons.get(turn.id, ""))
             )
     return tuple(found)
+
+
+@dataclass(frozen=True)
+class ChangedModel:
+    """A change that the user made to a speaker's model while the run was under way."""
+
+    persona: str
+    before: str
+    after: str
+    turns: list[str]
+    """The turns that were answered under it."""
+
+
+def changed_models(state: State) -> list[ChangedModel]:
+    found = []
+    for index, (speaker, old, new, since) in enumerate(state.model_changes):
+        later = (change.revision for change in state.model_changes[index + 1 :] if change.speaker == speaker)
+        until = next(later, state.revision + 1)
+        own = (t for t in state.plan.turns.values() if t.persona == speaker and t.id in state.messages)
+        turns = [turn.id for turn in own if since < state.added_at[turn.id] < until]
+        found.append(ChangedModel(speaker, _described(old), _described(new), turns))
+    return found
+
+
+def _described(model: Model) -> str:
+    limit = f"at most {model.max_output_tokens:,} tokens" if model.max_output_tokens else None
+    settings = ", ".join(filter(None, [limit, model.reasoning and f"reasoning {model.reasoning}"]))
+    return f"{model.id} ({settings})" if settings else model.id
 
 
 def in_doubt(state: State, standing: RunStatus) -> list[str]:

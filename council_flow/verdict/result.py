@@ -53,6 +53,7 @@ def result_json(state: State, standing: RunStatus, run_dir: str) -> Json:
             ],
             "uncited": [message.id for message in caveats.uncited(state)],
             "substitutions": [asdict(substitution) for substitution in caveats.substitutions(state)],
+            "changed_models": [asdict(change) for change in caveats.changed_models(state)],
             "one_model": caveats.one_model(state),
         },
         "score": _score(state, state.score) if state.score else None,

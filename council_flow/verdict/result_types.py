@@ -68,6 +68,7 @@ class Caveats(TypedDict):
     spoiled: list[dict[str, str]]
     uncited: list[str]
     substitutions: list[dict[str, str]]
+    changed_models: list[dict[str, str | list[str]]]
     one_model: str | None
 
 

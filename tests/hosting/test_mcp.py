@@ -152,6 +152,23 @@ def test_one_cap_holds_across_runs_and_no_caller_raises_it(server, council, coun
     assert len(server.requests) == 9
 
 
+def test_a_caller_changes_a_stopped_runs_model_within_the_grants(server, councils):
+    server.script = lambda seen: Response(status=401) if seen.model == "m" else None
+    with connected("--max-usd", 1) as agent:
+        failed = agent("start", spec="metered", topic="Shard?", wait=100)
+        run = {"run_dir": failed["run_dir"]}
+        for model, why in (
+            ("openai:nameless", "no price"),
+            ("claude-cli", "login"),
+            ("local:/x.gguf", "outside"),
+        ):
+            assert why in agent.refused("start", **run, model=[model])
+        assert agent("status", **run)["revision"] == failed["revision"]
+        done = agent("start", **run, model=["openai:gpt-6-luna"], max_output_tokens=900, wait=100)
+    assert (done["status"], len(done["caveats"]["changed_models"])) == ("complete", 3)
+    assert [seen.max_tokens for seen in server.requests if seen.model != "m"] == [900] * 3
+
+
 def test_a_caller_gets_nothing_that_the_user_did_not_grant(project, server, standins, council, councils):
     # Not a loopback name to the guard, though it is this test's server.
     address = server.url.replace("127.0.0.1", "127.1")

@@ -114,7 +114,7 @@ def test_a_reply_that_a_lowered_limit_cut_off_waits_for_a_higher_cap(server, sta
 
 def test_the_synthesis_is_set_aside_so_that_a_capped_run_can_be_summed_up(server, start, ask):
     server.script = lambda seen: Response(usage=Usage(1, 280))
-    capped = start(write_spec(rounds=["one", "two", "three"], every=OUTPUT_ONLY), "--max-usd", "3.5")
+    capped = start(write_spec(rounds=["one", "two", "three"], every=OUTPUT_ONLY), "--max-usd", "3")
     assert (capped.status, turns(server)) == ("capped", ["one.a", "one.b", "one.c"])
     assert "two and the synthesis need about" in capped.reason
     closed = ask("finalize", "--run-dir", "run", "--partial", "--reason", "no more money")

@@ -1,0 +1,100 @@
+"""Changing the models of a run that is under way, with the checks that a new run gets."""
+
+import copy
+from collections.abc import Sequence
+
+from council_flow.cost.budget import require_prices
+from council_flow.cost.estimate import Estimate, priced, remaining
+from council_flow.errors import LimitError, UsageError
+from council_flow.journal import events as ev
+from council_flow.journal.log import Journal
+from council_flow.journal.state import State
+from council_flow.plan.change_models import with_limits, with_model_flags
+from council_flow.plan.records import Plan
+from council_flow.runner import preflight
+from council_flow.runner.hosting import open_state
+from council_flow.runner.options import RunOptions
+from council_flow.runner.recovery import accept_stored
+from council_flow.runner.start import require_reviewed
+from council_flow.spec.config import user_config
+
+
+def changed_plan(
+    plan: Plan, model: str | Sequence[str], max_output_tokens: int | None, reasoning: str | None
+) -> Plan:
+    """The plan with the flags of `council advance` applied."""
+    flags = [model] if isinstance(model, str) else model
+    return with_limits(with_model_flags(plan, flags, user_config().models), max_output_tokens, reasoning)
+
+
+def change_models(
+    journal: Journal, plan: Plan, options: RunOptions, max_usd: float | None = None, *, closing: bool = False
+) -> None:
+    """Give the run that plan's models from now on. `closing` says that only the chair is still to speak."""
+    if event := checked_change(open_state(journal), plan, options, max_usd, closing=closing):
+        accept_stored(journal)  # What the old models were paid for is not asked for again.
+        journal.append(event)
+
+
+def checked_change(
+    state: State, plan: Plan, options: RunOptions, max_usd: float | None = None, *, closing: bool = False
+) -> ev.ModelsChanged | None:
+    """The event that gives the run that plan's models, if they differ. Refuses what a new run would."""
+    asked = {speaker: chain for speaker, chain in plan.chains.items() if chain != state.plan.chains[speaker]}
+    described = priced(plan).chains
+    chains = {
+        speaker: described[speaker] for speaker in asked if described[speaker] != state.plan.chains[speaker]
+    }
+    if not chains:
+        return None
+    if state.started.offline:
+        raise UsageError(
+            "an offline run calls no model", "start a new run with --reuse, and without --offline"
+        )
+    before = copy.copy(state)
+    before.calls = {}  # Only the old models have a history, so the two are compared without it.
+    before.cut_short = "" if closing else state.cut_short
+    after = copy.copy(before)
+    after.plan = state.plan.with_chains(chains)
+    permissions = _checked_permissions(after, options)
+    require_prices(after.plan, state.budget.with_caps(max_usd, None))
+    ahead = remaining(after)
+    for item in ahead.items:
+        if item.overflow and after.plan.turns[item.turn].persona in chains:
+            raise LimitError(f"{item.turn}: {item.overflow}", "choose a model with a larger window")
+    if not options.elsewhere:
+        preflight.require_providers(after, closing=after.cut_short is not None)
+    return ev.ModelsChanged(chains, plan.aliases, permissions, _is_dearer(remaining(before), ahead))
+
+
+def _checked_permissions(state: State, options: RunOptions) -> ev.Permissions:
+    """The run's permissions with those given now, once they are seen to cover its models."""
+    plan, held = state.plan, state.permissions
+    permissions = ev.Permissions(
+        tuple(dict.fromkeys([*held.hosts, *options.allow_host])),
+        "allow" if options.allow_secrets else held.secrets,
+        held.config_reviewed or options.config_reviewed,
+    )
+    preflight.require_allowed_hosts(plan, permissions.hosts)
+    require_reviewed(plan, permissions.config_reviewed)
+    if permissions.secrets == "refuse":
+        by_host = [(m.turn, m.text) for m in state.messages.values() if m.origin == "host"]
+        texts = [*preflight.user_texts(plan), *((note.id, note.text) for note in state.notes), *by_host]
+        try:
+            preflight.require_no_secrets(plan, texts)
+        except UsageError as error:
+            fix = "send it with --allow-secrets, or start a new run with --redact"
+            raise UsageError(error.message, fix) from None
+    return permissions
+
+
+def _is_dearer(before: Estimate, after: Estimate) -> bool:
+    """Whether the turns to come may cost more than those that the user agreed to."""
+    if not after.paid:
+        return False
+    if not before.paid or before.worst_usd is None or after.worst_usd is None:
+        return True
+    agreed = {model.id for item in before.items for model in item.fallbacks}
+    new_fallback = any(item.paid and m.id not in agreed for item in after.items for m in item.fallbacks)
+    more = after.worst_usd > before.worst_usd or (after.expected_usd or 0) > (before.expected_usd or 0)
+    return more or new_fallback
