@@ -8,6 +8,8 @@ from council_flow.errors import UsageError
 
 StrPath = str | os.PathLike[str]
 
+VENDOR = Path("councils", "vendor")
+"""Where a project keeps its copies of other repositories' councils, a folder for each."""
 WINDOWS_DEVICE = re.compile("con|prn|aux|nul|com[1-9]|lpt[1-9]")
 """In lower case, the names that no file can have there."""
 

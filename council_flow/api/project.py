@@ -29,10 +29,10 @@ class Project:
         return {name: catalog.entries(name) for name in ([kind] if kind else KINDS)}
 
     def names(self, kind: FileKind) -> list[str]:
-        """The names of the project's own files of a kind and of the built-in ones. Reads none of them."""
-        from council_flow.spec.load import own_files
+        """The names of the project's own, vendored and built-in files of a kind. Reads none of them."""
+        from council_flow.spec.load import named_files
 
-        return [*own_files(kind, self.path), *builtin_names(kind)]
+        return [*named_files(kind, self.path), *builtin_names(kind)]
 
     def validate(self, *specs: str, strict: bool = False) -> "Validation":
         """Find every problem in some specs or, with none, in the settings and the project's own files."""

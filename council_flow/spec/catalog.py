@@ -13,7 +13,16 @@ from council_flow.project import StrPath, find_project
 from council_flow.records.spec import Model, Price, Spec
 from council_flow.spec.config import OWNERS, config_paths, read_config, user_config
 from council_flow.spec.files import FOLDERS, builtin_names, builtin_tree
-from council_flow.spec.load import load_format, load_packs, load_spec, own_files, resolved, yaml_files
+from council_flow.spec.load import (
+    load_format,
+    load_packs,
+    load_spec,
+    named_files,
+    own_files,
+    resolved,
+    yaml_files,
+)
+from council_flow.spec.lock import LOCK, edited_files
 from council_flow.spec.packs import builtin_addons, builtin_packs
 
 PriceCheck = Callable[[Model], Price | None]
@@ -72,7 +81,7 @@ class Catalog:
     def _load_own(self, kind: str) -> list[tuple[str, str, Any]]:
         """The name, path and record of each of the project's files. A file with errors has no record."""
         found = []
-        for name, path in own_files(kind, self.project).items():
+        for name, path in named_files(kind, self.project).items():
             try:
                 loaded = _LOADERS[kind](str(path), cwd=self.project)
             except UsageError:
@@ -116,15 +125,19 @@ def validate(names: Iterable[str], cwd: StrPath | None, undercut: PriceCheck, st
     project = find_project(cwd)
     owners = {p: owner for owner in OWNERS for p in config_paths(owner, project) if os.path.lexists(p)}
 
+    lock = {project / LOCK: "lock"} if os.path.lexists(project / LOCK) else {}
+
     def kind_of(name: str) -> str:
         path = Path(os.path.abspath(name if cwd is None or os.path.lexists(name) else project / name))  # noqa: PTH100
-        return owners.get(path) or _KINDS_BY_FOLDER.get(Path(name).parent.name, "spec")
+        return owners.get(path) or lock.get(path) or _KINDS_BY_FOLDER.get(Path(name).parent.name, "spec")
 
     paths = dict.fromkeys(path for name in names for path in _expand(name, project, cwd))
     targets = [(kind_of(path), path) for path in paths]
     if not targets:
         targets = [(kind, str(path)) for kind in FOLDERS for path in own_files(kind, project).values()]
         targets += [(owner, str(path)) for path, owner in owners.items()]
+    if all(kind != "lock" for kind, _ in targets):
+        targets += [(kind, str(path)) for path, kind in lock.items()]
     if not targets:
         fix = "name a spec, or write one with `council new NAME`"
         raise UsageError(f"there is nothing to check in {project / 'councils'}", fix)
@@ -148,6 +161,8 @@ def _expand(name: str, project: Path, cwd: StrPath | None) -> list[str]:
 def _check(kind: str, name: str, cwd: StrPath | None, undercut: PriceCheck) -> tuple[Diagnostic, ...]:
     """One file's diagnostics. A name that leads nowhere is one of them, so other files are still checked."""
     try:
+        if kind == "lock":
+            return tuple(edited_files(find_project(cwd)))
         loaded = _LOADERS[kind](name, cwd=cwd)
         return (*loaded.warnings, *_low_prices(loaded, name, cwd, undercut)) if kind == "spec" else ()
     except SpecError as error:

@@ -20,7 +20,7 @@ from council_flow.spec.files import SUFFIXES, Disk, Files
 from council_flow.spec.models import Models
 from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import Problems, quote
-from council_flow.spec.schema import conform, schema_of
+from council_flow.spec.schema import conform, refuse_newer, schema_of
 from council_flow.spec.yaml_reader import read_yaml
 
 Owner = Literal["user", "project"]
@@ -95,11 +95,7 @@ def _parse(owner: Owner, root: Path, path: Path, text: str) -> Config:
     raw = read_yaml(SourceFile(path, text), problems)
     if raw.value == "":
         return Config()
-    version = raw["version"]
-    if isinstance(version.value, str) and re.fullmatch("[2-9]|[1-9][0-9]+", version.value):
-        message = f"these settings are of version {quote(version.value)}, and this release reads version 1"
-        problems.add("bad-value", version, message, "upgrade council-flow")
-        problems.raise_errors()
+    refuse_newer(raw, "these settings are", problems)
     if owner == "project":
         _refuse_user_settings(raw, problems)
     tree = conform(raw, schema_of(_SCHEMAS[owner]), problems, validate=True)

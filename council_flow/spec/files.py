@@ -8,7 +8,7 @@ from pathlib import Path
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import INPUT_BYTES, MIB, SPEC_BYTES, SPEC_NODES
-from council_flow.project import enters_git, is_bare, project_path
+from council_flow.project import VENDOR, enters_git, is_bare, project_path
 from council_flow.records.spec import Document
 from council_flow.resources import builtin_path
 from council_flow.secrets import find_secrets
@@ -23,11 +23,11 @@ FOLDERS = {"spec": "", "pack": "packs", "format": "formats"}
 SUFFIXES = (".yaml", ".yml")
 DEFINITION_BYTES = 2 * SPEC_BYTES
 _MOST_LINKS = 40
-_LINK, _FOLDER = "120000", "040000"
+_LINK, _FOLDER, _SUBMODULE = "120000", "040000", "160000"
 
-_Entry = tuple[str, str, int]
-"""The mode, object name and size of something in a git tree."""
-_ABSENT: _Entry = ("", "", 0)
+_Entry = tuple[str, str, int, Path]
+"""The mode, object name and size of something in a git tree, and the repository that holds the object."""
+_ABSENT: _Entry = ("", "", 0, Path())
 
 
 class MissingFile(UsageError):
@@ -72,7 +72,7 @@ class Revision(Disk):
         except UsageError:
             fix = "check the name; a shallow clone has to fetch it first"
             raise UsageError(f"git has no revision {ref!r}", fix) from None
-        self._top = (_FOLDER, tree, 0)
+        self._top = (_FOLDER, tree, 0, self._root)
         self._listing = functools.cache(self._list)
 
     def real(self, path: Path) -> Path:
@@ -80,9 +80,9 @@ class Revision(Disk):
         while waiting and links <= _MOST_LINKS:
             part = waiting.pop()
             found = found.parent if part == ".." else found / part
-            mode, name, size = self._entry(found)
+            mode, name, size, repository = self._entry(found)
             if mode == _LINK:
-                target = os.fsdecode(self._git("cat-file", "blob", name)) if size < 4096 else part
+                target = os.fsdecode(self._blob(name, repository)) if size < 4096 else part
                 waiting += reversed(Path(target.replace("\0", "")).parts)
                 found, links = found.parent, links + 1
         return found
@@ -94,34 +94,48 @@ class Revision(Disk):
         return self._entry(self.real(path))[0].startswith("100")
 
     def is_folder(self, path: Path) -> bool:
-        return self._entry(self.real(path))[0] == _FOLDER
+        return self._entry(self.real(path))[0] in (_FOLDER, _SUBMODULE)
 
     def names(self, folder: Path) -> list[str]:
         return list(self._listing(self._entry(self.real(folder))))
 
     def read(self, path: Path, limit: int) -> str:
-        _, name, size = self._entry(path)
+        _, name, size, repository = self._entry(path)
         if size > limit:
             raise LimitError(f"{path} is larger than the limit of {limit // MIB} MiB", "shorten it")
-        return decode(self._git("cat-file", "blob", name), str(path), limit)
+        return decode(self._blob(name, repository), str(path), limit)
 
     def _entry(self, path: Path) -> _Entry:
         """What is at a path with no links among its folders."""
         if not path.is_relative_to(self._root):
             return _ABSENT
-        entry = self._top
+        entry, here = self._top, self._root
         for part in path.relative_to(self._root).parts:
-            entry = self._listing(entry).get(part, _ABSENT)
+            entry, here = self._listing(entry).get(part, _ABSENT), here / part
+            if entry[0] == _SUBMODULE:
+                entry = (*entry[:3], here)
         return entry
 
     def _list(self, folder: _Entry) -> dict[str, _Entry]:
-        output = self._git("ls-tree", "-z", "--long", folder[1]) if folder[0] == _FOLDER else b""
+        kind, tree, _, repository = folder
+        if kind not in (_FOLDER, _SUBMODULE):
+            return {}
+        try:
+            output = self._git("-C", str(repository), "ls-tree", "-z", "--long", "--full-tree", tree)
+        except UsageError:
+            if kind == _FOLDER:
+                raise
+            message = f"the submodule {repository.relative_to(self._root)} lacks the commit {tree[:12]}"
+            raise UsageError(message, "run git submodule update --init, and git fetch inside it") from None
         listing = {}
         for line in os.fsdecode(output).split("\0")[:-1]:
             details, _, name = line.partition("\t")
             mode, _, object_name, size = details.split()
-            listing[name] = (mode, object_name, int(size) if size.isdigit() else 0)
+            listing[name] = (mode, object_name, int(size) if size.isdigit() else 0, repository)
         return listing
+
+    def _blob(self, name: str, repository: Path) -> bytes:
+        return self._git("-C", str(repository), "cat-file", "blob", name)
 
     def _git(self, *arguments: str) -> bytes:
         try:
@@ -195,7 +209,13 @@ class Files:
         written = at.source.path.parent / name.replace("\\", "/")
         path = self.store.real(self.folder / from_folder if from_folder else written)
         roots = [root for root in (self.project, self.folder) if path.is_relative_to(root)]
-        if not roots:
+        if (vendored := self._vendored_folder(at.source.path)) and not path.is_relative_to(vendored):
+            message = f"{quote(name)} leads outside the folder of the vendored council that names it"
+            fix = (
+                "its owners have to move the file into their councils/; name your own files in your own spec"
+            )
+            self.problems.add("outside-project", at, message, fix)
+        elif not roots:
             message = f"{quote(name)} leads outside the project and the spec's folder"
             self.problems.add("outside-project", at, message, "copy the file into the project")
         elif enters_git(path, roots[-1]):
@@ -204,6 +224,10 @@ class Files:
         else:
             return path
         return None
+
+    def _vendored_folder(self, file: Path) -> Path | None:
+        vendor = self.project / VENDOR
+        return next((folder for folder in file.parents if folder.parent == vendor), None)
 
     def source(self, path: Path, at: Node | None, limit: int = SPEC_BYTES) -> SourceFile | None:
         if path not in self._sources:

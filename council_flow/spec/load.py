@@ -8,9 +8,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from council_flow.diagnostics import Place
 from council_flow.errors import UsageError
-from council_flow.project import StrPath, find_project, is_bare
+from council_flow.project import VENDOR, StrPath, find_project, is_bare
 from council_flow.records.spec import Budget, Document, Format, Input, Pack, Spec
 from council_flow.spec.files import (
     FOLDERS,
@@ -28,21 +30,26 @@ from council_flow.spec.models import Models
 from council_flow.spec.nodes import Node
 from council_flow.spec.output import build_format, build_output
 from council_flow.spec.packs import build_pack
-from council_flow.spec.problems import quote, suggest
+from council_flow.spec.problems import nearest, quote, suggest
 from council_flow.spec.rounds import RoundChecks, build_rounds
 from council_flow.spec.seats import Seats, check_persona
 from council_flow.spec.template_checks import check_templates
 from council_flow.spec.template_files import TemplateFiles
+from council_flow.text import decode
 
 _DISK = Disk()
 
 
-def load_spec(path_or_name: StrPath, *, cwd: StrPath | None = None) -> Spec:
+def load_spec(path_or_name: StrPath | Mapping[str, Any], *, cwd: StrPath | None = None) -> Spec:
     """The spec at a path, under the project's `councils/`, or built in, in that order.
 
+    A mapping is read as if it were a file at the project's root.
     Raises `SpecError` with every problem in it, or `UsageError` when there is no such spec.
     """
-    top, files = _open("spec", path_or_name, cwd)
+    if isinstance(path_or_name, Mapping):
+        top, files = _from_mapping(path_or_name, find_project(cwd))
+    else:
+        top, files = _open("spec", path_or_name, cwd)
     return _build(merge_chain(top, files), files)
 
 
@@ -88,6 +95,16 @@ def own_files(kind: str, project: Path) -> dict[str, Path]:
     return yaml_files(project / "councils" / FOLDERS[kind])
 
 
+def named_files(kind: str, project: Path) -> dict[str, Path]:
+    """The project's own files of a kind, and then the vendored ones as `vendor/NAME/FILE`."""
+    vendored = {
+        f"{VENDOR.name}/{folder.name}/{name}": path
+        for folder in sorted((project / VENDOR).glob("[!.]*"))
+        for name, path in yaml_files(folder / FOLDERS[kind]).items()
+    }
+    return own_files(kind, project) | vendored
+
+
 def yaml_files(folder: Path) -> dict[str, Path]:
     return {
         path.stem: path for suffix in reversed(SUFFIXES) for path in sorted(folder.glob(f"[!.]*{suffix}"))
@@ -99,6 +116,9 @@ def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _
     folder = project / "councils" / FOLDERS[kind]
     paths = [Path(name)] if cwd is None else [project / name, Path(name)]
     paths += [folder / f"{name}{suffix}" for suffix in ("", *SUFFIXES)]
+    if name.startswith(f"{VENDOR.name}/"):
+        vendored = project / "councils" / name
+        paths += [vendored.parent / FOLDERS[kind] / f"{vendored.name}{suffix}" for suffix in SUFFIXES]
     if path := next((each for each in paths if store.exists(each) and not store.is_folder(each)), None):
         real = store.real(path)
         written = Path(os.path.normpath(path.absolute()))
@@ -116,11 +136,41 @@ def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _
         raise MissingFile(f"there is no council named {quote(name)}", fix)
     if not is_bare(name):
         fix = "check the path; `council list` shows the names"
+        if close := nearest(name, named_files(kind, project), 0.8):
+            fix = fix if close == name else f"did you mean `{close}`?"
         raise MissingFile(f"there is no {kind} file {store.prefix}{name}", fix)
     own = [Path(each).stem for each in store.names(folder) if each.endswith(SUFFIXES)]
     fix = suggest(name, [*own, *builtin_names(kind)], "give a path")
     noun = "council" if kind == "spec" else kind
     raise MissingFile(f"there is no {noun} named {quote(store.prefix + name)}", fix)
+
+
+def _from_mapping(mapping: Mapping[str, Any], project: Path) -> tuple[Node, Files]:
+    """Write the mapping as YAML and read that, so that it has every check of a file, with a line to show."""
+    try:
+        plain = json.dumps(mapping, default=lambda v: dict(v) if isinstance(v, Mapping) else os.fspath(v))
+        text = yaml.safe_dump(json.loads(plain), sort_keys=False, allow_unicode=True)
+    except (TypeError, ValueError, RecursionError) as error:
+        fix = "use only mappings, lists, text, paths, numbers, True, False and None"
+        raise UsageError(f"the mapping cannot be a spec: {error}", fix) from None
+    path = project / "mapping"
+    files = Files(project, project, _WithText(path, text))
+    return files.tree(path, "spec"), files
+
+
+class _WithText(Disk):
+    """The files on disk, and one more that is only in memory."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        self._path, self._text = path, text
+
+    def is_file(self, path: Path) -> bool:
+        return path == self._path or super().is_file(path)
+
+    def read(self, path: Path, limit: int) -> str:
+        return (
+            decode(self._text.encode(), str(path), limit) if path == self._path else super().read(path, limit)
+        )
 
 
 def _build(merged: MergedSpec, files: Files) -> Spec:

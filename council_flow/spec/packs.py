@@ -9,7 +9,7 @@ from council_flow.limits import PERSONAS
 from council_flow.records.spec import Addon, Pack, Persona
 from council_flow.spec.files import Files, builtin_names, builtin_tree, read_builtin
 from council_flow.spec.nodes import Node, title_of
-from council_flow.spec.problems import RESERVED_SEATS, Problems, check_ids
+from council_flow.spec.problems import RESERVED_SEATS, Problems, check_ids, nearest, quote
 
 
 def persona_fields(node: Node, files: Files | None) -> dict[str, Any]:
@@ -42,10 +42,29 @@ def build_pack(tree: Node, files: Files | None) -> Pack:
         Pack,
         name=name,
         description=tree.get("description", "").strip(),
-        personas=tuple(Persona(key, pack=name, **persona_fields(node, files)) for key, node in seats.items()),
+        personas=tuple(
+            replace(_used(node["use"], files), id=key, pack=name, **persona_fields(node, files))
+            for key, node in seats.items()
+        ),
         keywords={word: node.value for word, node in tree["keywords"].entries.items()},
         signals={kind: node.strings for kind, node in tree["signals"].present.items()},
     )
+
+
+def _used(use: Node, files: Files | None) -> Persona:
+    """The built-in persona that a pack's entry starts from, or a blank one."""
+    if not use.value or files is None:
+        return Persona("")
+    personas = {f"{pack.name}/{each.id}": each for pack in builtin_packs() for each in pack.personas}
+    if use.value not in personas:
+        message = f"a pack can `use` only a built-in persona, and {quote(use.value)} is none"
+        fix = (
+            f"did you mean `{close}`?"
+            if (close := nearest(use.value, personas))
+            else "see `council list personas`"
+        )
+        files.problems.add("unknown-persona", use, message, fix)
+    return personas.get(use.value, Persona(""))
 
 
 @functools.cache

@@ -20,6 +20,7 @@ WARNINGS = (
     "no-options",
     "ignored-text",
     "low-price",
+    "vendor-edited",
 )
 """The codes that are warnings. Any other is an error. docs/diagnostics.md lists and explains them all."""
 MOST_PROBLEMS = 500

@@ -69,6 +69,15 @@ def conform(raw: Node, schema: Schema, problems: Problems, *, validate: bool) ->
     return root
 
 
+def refuse_newer(raw: Node, subject: str, problems: Problems) -> None:
+    """Raise for a file of a later version, whose keys would otherwise be reported as mistakes."""
+    version = raw["version"]
+    if isinstance(version.value, str) and re.fullmatch("[2-9]|[1-9][0-9]+", version.value):
+        message = f"{subject} of version {quote(version.value)}, and this release reads version 1"
+        problems.add("bad-value", version, message, "upgrade council-flow")
+        problems.raise_errors()
+
+
 def branches(schema: Schema) -> dict[str, Schema]:
     """The schema that applies to each JSON type that is allowed."""
     found = {}

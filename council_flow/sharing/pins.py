@@ -1,0 +1,177 @@
+"""Adding a vendored folder, moving its pin, and finding what that does to the project's councils."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from council_flow.api.options import PlanOptions
+from council_flow.diff import Comparison, Side, compare
+from council_flow.errors import LimitError, UsageError
+from council_flow.limits import MIB, SPEC_BYTES
+from council_flow.project import VENDOR, WINDOWS_DEVICE, StrPath, find_project, shortest
+from council_flow.records.spec import Spec
+from council_flow.sharing.fetch import Snapshot, fetch
+from council_flow.spec.load import load_spec, named_files
+from council_flow.spec.lock import LOCK, Pin, digests_on_disk, file_digest, lock_text, read_lock
+from council_flow.spec.problems import suggest
+from council_flow.spec.schema import schema_of
+
+_NAMES = schema_of("lock")["properties"]["sources"]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a change of pins did to one council: a comparison or, where none can be made, the reason."""
+
+    council: str
+    comparison: Comparison | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A vendored folder's pin, before and after."""
+
+    name: str
+    url: str
+    ref: str
+    before: str | None
+    commit: str
+    files: tuple[str, ...]
+    """The files that were added, changed or removed."""
+
+
+@dataclass(frozen=True)
+class PinChange:
+    """What `add` or `update` did. Their `--json` prints it."""
+
+    sources: tuple[Source, ...]
+    councils: tuple[Effect, ...]
+
+
+def add(
+    url: str, *, ref: str | None = None, name: str | None = None, cwd: StrPath | None = None
+) -> PinChange:
+    """Copy a repository's `councils/` to `councils/vendor/NAME/`, and pin its commit in the lock file."""
+    project = find_project(cwd)
+    pins = read_lock(project)
+    if url and os.path.exists(url):  # noqa: PTH110 (never raises)
+        name = name or Path(url).resolve().name
+        url = url if Path(url).is_absolute() else Path(os.path.relpath(url, project)).as_posix()
+    name = name or re.split("[/:]", url.rstrip("/"))[-1]
+    name = name.removesuffix(".git")
+    if not re.fullmatch(_NAMES["propertyNames"]["pattern"], name) or WINDOWS_DEVICE.fullmatch(name.lower()):
+        fix = "give --name with up to 64 ASCII letters, digits, `-` and `_`"
+        raise UsageError(f"{name!r} cannot name a vendored folder", fix)
+    if taken := next((each for each in pins if each.lower() == name.lower()), None):
+        raise UsageError(f"{taken} is already added", f"run council update {taken}, or give another --name")
+    if len(pins) >= _NAMES["maxProperties"]:
+        raise LimitError(f"the project is at the limit of {len(pins)} vendored folders", "remove one")
+    return _move(project, pins, {name: (url, ref or "HEAD")})
+
+
+def update(name: str | None = None, *, ref: str | None = None, cwd: StrPath | None = None) -> PinChange:
+    """Move one pin, or all, to the commit that its ref names now. A new `ref` is followed from then on."""
+    project = find_project(cwd)
+    pins = read_lock(project)
+    if not pins:
+        raise UsageError("this project has no vendored councils", "add some with council add URL")
+    if name is not None and name not in pins:
+        raise UsageError(f"nothing is vendored under the name {name!r}", suggest(name, pins))
+    names = [name] if name else list(pins)
+    if ref and len(names) > 1:
+        raise UsageError("--ref belongs to one repository", f"name it: one of {', '.join(pins)}")
+    return _move(project, pins, {each: (pins[each].url, ref or pins[each].ref) for each in names})
+
+
+def _move(project: Path, old: Mapping[str, Pin], wanted: Mapping[str, tuple[str, str]]) -> PinChange:
+    """Fetch and check everything first, so that a refusal leaves the project as it was."""
+    pins, snapshots, sources = dict(old), {}, []
+    for name, (url, ref) in wanted.items():
+        folder, was = project / VENDOR / name, old.get(name)
+        if Path(os.path.realpath(folder)) != folder or folder.is_file():
+            raise UsageError(
+                f"{shortest(folder)} is a file, or is reached by a link", "make it a real folder"
+            )
+        snapshot = snapshots[name] = fetch(url, ref, project)
+        new = {path: file_digest(data) for path, data in snapshot.files.items()}
+        found, pinned = digests_on_disk(folder), was.files if was else {}
+        if lost := [
+            path for path, digest in found.items() if digest not in (pinned.get(path), new.get(path))
+        ]:
+            raise UsageError(
+                f"changes in {shortest(folder)} would be lost: {', '.join(lost)}",
+                "move them to a spec that `extends` the vendored one, then restore or delete those files",
+            )
+        pins[name] = Pin(url, ref, snapshot.commit, new)
+        changed = tuple(sorted(path for path in {*found, *new} if found.get(path) != new.get(path)))
+        sources.append(Source(name, url, ref, was.commit if was else None, snapshot.commit, changed))
+    lock = lock_text(pins).encode()
+    if len(lock) > SPEC_BYTES:
+        raise LimitError(
+            f"the lock file would pass the limit of {SPEC_BYTES // MIB} MiB", "vendor fewer files"
+        )
+    before = _councils(project)
+    _write(project, {each.name: snapshots[each.name] for each in sources if each.files}, lock)
+    return PinChange(tuple(sources), tuple(_effects(before, _councils(project), project)))
+
+
+def _write(project: Path, snapshots: Mapping[str, Snapshot], lock: bytes) -> None:
+    """Write everything aside, then move it into place. After a crash, the same command finishes the job."""
+    vendor = project / VENDOR
+    try:
+        vendor.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=vendor) as scratch:
+            stage = Path(scratch)
+            for name, snapshot in snapshots.items():
+                if (vendor / name).exists():
+                    shutil.copytree(vendor / name, stage / name, symlinks=True, ignore=_visible)
+                for path, data in snapshot.files.items():
+                    (stage / name / path).parent.mkdir(parents=True, exist_ok=True)
+                    (stage / name / path).write_bytes(data)
+            (stage / LOCK.name).write_bytes(lock)
+            for name in snapshots:
+                if (vendor / name).exists():
+                    (vendor / name).rename(stage / f"{name}.old")
+                (stage / name).rename(vendor / name)
+            (stage / LOCK.name).replace(project / LOCK)
+    except OSError as error:
+        raise UsageError(
+            f"cannot write in {shortest(vendor)}: {error.strerror}", "check the folder"
+        ) from None
+
+
+def _visible(_: str, names: list[str]) -> list[str]:
+    return [name for name in names if not name.startswith(".")]
+
+
+def _councils(project: Path) -> dict[str, Spec | str]:
+    """The project's own councils and the vendored ones: each one's spec, or its errors."""
+    found: dict[str, Spec | str] = {}
+    for name, path in named_files("spec", project).items():
+        try:
+            found[name] = load_spec(path, cwd=project)
+        except UsageError as error:
+            found[name] = str(error)
+    return found
+
+
+def _effects(
+    before: Mapping[str, Spec | str], after: Mapping[str, Spec | str], cwd: Path
+) -> Iterator[Effect]:
+    for name in {**after, **before}:
+        old, new = before.get(name), after.get(name)
+        if getattr(old, "sha256", old) == getattr(new, "sha256", new):
+            continue
+        if isinstance(new, str):
+            yield Effect(name, problem=new)
+        elif new or isinstance(old, Spec):
+            sides = Side(name, old if isinstance(old, Spec) else None), Side(name, new)
+            try:
+                yield Effect(name, compare(*sides, None, PlanOptions(cwd=cwd)))
+            except UsageError as error:
+                yield Effect(name, problem=str(error))

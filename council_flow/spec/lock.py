@@ -1,0 +1,88 @@
+"""The lock file, which pins each vendored folder to a commit, and what has been edited since."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import yaml
+
+from council_flow.diagnostics import Diagnostic
+from council_flow.errors import SpecError
+from council_flow.limits import VENDOR_BYTES
+from council_flow.project import VENDOR
+from council_flow.spec.files import Disk, Files
+from council_flow.spec.nodes import Node, SourceFile
+from council_flow.spec.problems import check_ids, quote
+from council_flow.spec.schema import conform, refuse_newer, schema_of
+from council_flow.spec.yaml_reader import read_yaml
+
+LOCK = VENDOR / "lock.yaml"
+
+
+@dataclass(frozen=True)
+class Pin:
+    """Where a vendored folder came from, with a digest of each file as it was copied."""
+
+    url: str
+    ref: str
+    commit: str
+    files: Mapping[str, str]
+
+
+def read_lock(project: Path) -> dict[str, Pin]:
+    """The project's pins by name. Raises `SpecError` when the lock file is damaged."""
+    return {name: Pin(**node.data()) for name, node in _sources(project).items()}
+
+
+def lock_text(pins: Mapping[str, Pin]) -> str:
+    document = {"version": 1, "sources": {name: asdict(pins[name]) for name in sorted(pins)}}
+    body = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=4096)
+    return f"# Written by `council add` and `council update`. Commit it with the folders beside it.\n{body}"
+
+
+def file_digest(data: bytes) -> str:
+    """A digest that is the same whichever line endings a checkout has."""
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def digests_on_disk(folder: Path) -> dict[str, str]:
+    """The digest of each file in a folder, but for hidden ones. That of a link or a device is empty."""
+    found = {}
+    for path in sorted(folder.rglob("*")) if not folder.is_symlink() else ():
+        relative = path.relative_to(folder)
+        if any(part.startswith(".") for part in relative.parts) or (path.is_dir() and not path.is_symlink()):
+            continue
+        plain = not path.is_symlink() and path.is_file() and os.access(path, os.R_OK)
+        fits = plain and path.stat().st_size <= 2 * VENDOR_BYTES
+        found[relative.as_posix()] = file_digest(path.read_bytes()) if fits else ""
+    return found
+
+
+def edited_files(project: Path) -> Iterator[Diagnostic]:
+    """A warning for each vendored file that differs from its pin."""
+    for name, pin in _sources(project).items():
+        pinned, found = pin["files"].data(), digests_on_disk(project / VENDOR / name)
+        for path in sorted(path for path in {*pinned, *found} if pinned.get(path) != found.get(path)):
+            change = "added" if path not in pinned else "edited" if path in found else "deleted"
+            message = f"{quote(f'{VENDOR.as_posix()}/{name}/{path}')} was {change} after it was pinned"
+            fix = "undo that, and put your change in a spec that `extends` the vendored one"
+            yield Diagnostic("vendor-edited", pin.label.place, message, fix, "warning")
+
+
+def _sources(project: Path) -> dict[str, Node]:
+    path = project / LOCK
+    if not os.path.lexists(path):
+        return {}
+    files = Files(project, project, Disk())
+    problems = files.problems
+    source = files.source(path, None) if files.confine(Node(None, SourceFile(path, "")), path.name) else None
+    if source is None:
+        raise SpecError(problems.sorted())
+    raw = read_yaml(source, problems)
+    refuse_newer(raw, "this lock file is", problems)
+    sources = conform(raw, schema_of("lock"), problems, validate=True)["sources"].entries
+    check_ids((node.label for node in sources.values()), "source", problems)
+    problems.raise_errors()
+    return sources

@@ -1,0 +1,2 @@
+version: 1
+extends: councils/vendor/platform/gate.yaml
