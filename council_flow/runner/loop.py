@@ -5,7 +5,7 @@ from pathlib import Path
 
 from council_flow.cost.admission import admit
 from council_flow.cost.budget import Capped, require_prices
-from council_flow.errors import UsageError
+from council_flow.errors import StorageError, UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
@@ -78,6 +78,9 @@ class _Runner:
                 await asyncio.wait(self._tasks.values(), return_when=asyncio.FIRST_COMPLETED)
                 for turn_id in [turn_id for turn_id, task in self._tasks.items() if task.done()]:
                     self._finish(turn_id)
+        except StorageError:
+            await self._caller.let_calls_land()
+            raise
         finally:
             for task in self._tasks.values():
                 task.cancel()

@@ -67,6 +67,11 @@ class TurnTaker:
                         if fallback_index + 1 < len(turn.models) and not self._halt:
                             self._observer.notice(f"  {turn.id}: {error.message}")
 
+    async def let_calls_land(self) -> None:
+        """Wait for the calls in flight, which are being paid for."""
+        while self._in_flight:
+            await asyncio.wait(self._in_flight.keys())
+
     def _prompt(self, first: Prompt, fallback_index: int) -> Prompt:
         return (
             self._prompter.prompt(first.turn, first.turn.models[fallback_index]) if fallback_index else first

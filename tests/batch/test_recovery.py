@@ -18,9 +18,13 @@ from tests.support.server import Response
 TWO_ROUNDS = "rounds: [{id: opening, ballot: vote, objective: FIRST-ROUND}, {id: last, ballot: vote}]"
 
 
+def is_ann(seen):
+    return not is_chair(seen) and "Ann" in seen.prompt.rpartition("## Your turn")[2]
+
+
 def ann_fails(server, words="FIRST-ROUND"):
     def script(seen):
-        struck = case_of(seen) == 0 and "You are Ann" in seen.prompt and words in seen.prompt
+        struck = case_of(seen) == 0 and is_ann(seen) and words in seen.prompt
         return Response(status=400) if struck else None
 
     server.script = script
@@ -139,6 +143,25 @@ def test_a_full_disk_lets_calls_in_flight_land_and_the_help_names_the_batch(batc
     assert {case_of(seen) for seen in server.requests} == {0, 1}
     server.script = None
     assert batch().summary["calls"] == {"made": 4 * CALLS, "reused": 0, "in_doubt": 0}
+
+
+def test_one_reply_that_cannot_be_stored_costs_its_council_no_other(batch, server, monkeypatch):
+    write_cases(1)
+    full, write = threading.Event(), attempts.Attempts.write
+
+    def filling(self, attempt):
+        if attempt.reply and attempt.persona == "ann":
+            full.set()
+            with attempts.storing(Path("out/runs/c0/attempts")):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        write(self, attempt)
+
+    server.script = lambda seen: None if is_ann(seen) else Response(hold=full, delay=0.3)
+    with monkeypatch.context() as patch:
+        patch.setattr(attempts.Attempts, "write", filling)
+        assert batch().exit_code == 1
+    server.script = None
+    assert batch().summary["calls"] == {"made": CALLS + 1, "reused": 0, "in_doubt": 1}
 
 
 def test_deleting_the_lock_file_lets_no_second_command_in(batch, server):
