@@ -2,7 +2,7 @@
 
 python -m benchmarks.answers ANSWERS.jsonl
 
-Each line holds `id`, `expect`, and `answers`, which maps each model's name to what it wrote.
+Each line holds `id`, `expect`, and `answers`, which maps each model's name to what it wrote, or to null.
 """
 
 import json
@@ -46,7 +46,9 @@ def main(path: Path) -> None:
         done = subprocess.run(command, cwd=folder, env=environment(folder, server.url), capture_output=True)
     council = next(arm for arm in json.loads(done.stdout)["arms"] if arm["id"] == "council")
     is_right = kind_named(BALLOT["kind"]).is_right
-    right = {m: sum(is_right(case["answers"][m], case["expect"], BALLOT) for case in cases) for m in models}
+    right = {
+        m: sum(is_right(case["answers"][m] or "", case["expect"], BALLOT) for case in cases) for m in models
+    }
     rows = [
         [name, n, f"{n / len(cases):.1%}"] for name, n in {**right, "Their vote": council["right"]}.items()
     ]
