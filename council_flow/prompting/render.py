@@ -61,6 +61,10 @@ class Prompt:
     def schema(self) -> dict[str, Any] | None:
         return self.turn.step.kind.schema(self.reply) if self.constrained else None
 
+    @property
+    def counted_schema(self) -> dict[str, Any] | None:
+        return self.turn.step.kind.counted_schema(self.reply) if self.constrained else None
+
     def tokens_through(self, block: int) -> int:
         return sum(map(byte_size, self.blocks[: block + 1])) // BYTES_PER_TOKEN
 

@@ -33,6 +33,8 @@ class Request:
     call_dir: Path | None = None
     seat_dir: Path | None = None
     """Folders inside the run directory for this call and this seat. Whoever needs one creates it."""
+    counted_schema: Mapping[str, Any] | None = None
+    """`schema` with the least and most items of each list, for a provider that can enforce those."""
 
     @property
     def prompt(self) -> str:

@@ -12,7 +12,7 @@ from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.replies.fields import Fields, field_key, find_object, string
 from council_flow.replies.outcome import Count, Poll
-from council_flow.replies.schemas import Schema, object_of, some_text
+from council_flow.replies.schemas import Schema, object_of, some_text, without_counts
 
 
 class Field(NamedTuple):
@@ -42,8 +42,14 @@ class ReplyKind(ABC):
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         return ()
 
-    def schema(self, spec: ReplySpec) -> Schema | None:
+    def counted_schema(self, spec: ReplySpec) -> Schema | None:
+        """The reply's JSON Schema, with the length of each list. A small model may otherwise never end."""
         return object_of(**{f.name: f.schema for f in self.fields(spec)}) if self.structured else None
+
+    def schema(self, spec: ReplySpec) -> Schema | None:
+        """The reply's JSON Schema, as any API takes it."""
+        counted = self.counted_schema(spec)
+        return counted if spec.profile.steered else without_counts(counted)
 
     def in_words(self, spec: ReplySpec) -> str:
         """The lines of a prompt that describe the reply."""

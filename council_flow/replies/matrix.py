@@ -40,12 +40,11 @@ class Matrix(Ballot):
         criteria, size = spec.settings["criteria"], len(_cells(spec))
         scale = {"type": "integer", "enum": list(range(1, spec.settings["scale"] + 1))}
         entry = object_of(option=one_of(spec.options), criterion=one_of(criteria), score=scale)
-        counts = {"minItems": size, "maxItems": size} if spec.profile.steered else {}
         words = (
             'a list with one {"option", "criterion", "score"} for every option on every criterion. '
             f"{_scale_in_words(spec)} The options are {listed(spec.options)}. {_criteria_in_words(spec)}"
         )
-        return [Field("scores", array_of(entry, **counts), words)]
+        return [Field("scores", array_of(entry, size, size), words)]
 
     def extra_tokens(self, spec: ReplySpec) -> int:
         return _TOKENS_PER_CELL * len(_cells(spec))

@@ -1,6 +1,7 @@
 """The chair's list of options, which `options: auto` asks for before the first round."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from council_flow.records.messages import Answer
@@ -13,6 +14,7 @@ from council_flow.replies.schemas import array_of, some_text
 FEWEST, MOST = 2, 5
 _MOST_WHEN_STEERED = 3
 """Past this a small model lists rewordings, which split the vote."""
+_NUMBERING = re.compile(r"\s*(?:(?i:option) )?(?:\d|[A-Ea-e])[.):]\s+(?=\S)")
 _FILLER = ("a", "an", "the", "we", "should", "use", "using", "choose", "go", "with", "option")
 
 
@@ -20,14 +22,15 @@ class Options(ReplyKind):
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         steered = spec.profile.steered
         most = _MOST_WHEN_STEERED if steered else MOST
-        counts = {"minItems": FEWEST, "maxItems": most} if steered else {}
         words = f"{FEWEST} to {most} different options, a few words each."
-        return [Field("options", array_of(some_text(steered), **counts), words)]
+        return [Field("options", array_of(some_text(steered), most, FEWEST), words)]
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
         given = find_object(text, ["options"])[0]["options"]
         if not isinstance(given, list) or not all(isinstance(item, str) for item in given):
             raise Unreadable('"options" must be a list of strings')
+        if all(map(_NUMBERING.match, given)):
+            given = [_NUMBERING.sub("", item, count=1) for item in given]
         distinct: dict[Sequence[str], str] = {}
         for item in given:
             if option := " ".join(string(item).split()).rstrip("."):

@@ -19,9 +19,8 @@ class Rank(Ballot):
 
     def ballot_fields(self, spec: ReplySpec) -> Sequence[Field]:
         size = len(spec.candidates)
-        counts = {"minItems": size, "maxItems": size} if spec.profile.steered else {}
         words = f"a list that holds each of these once, best first: {listed(spec.candidates)}."
-        return [Field("ranking", array_of(one_of(spec.candidates), **counts), words, _split)]
+        return [Field("ranking", array_of(one_of(spec.candidates), size, size), words, _split)]
 
     def directions(self, spec: ReplySpec) -> str:
         return (

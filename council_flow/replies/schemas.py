@@ -1,7 +1,6 @@
 """The pieces from which the JSON Schemas of replies are built.
 
-Hosted APIs get only what all of them enforce: closed objects with every field required, and no lengths or
-counts. A steered model's grammar also takes counts and patterns, which save it slow tokens.
+Every object is closed, with all of its fields required, and every list says how long it may be.
 """
 
 from collections.abc import Iterable
@@ -14,8 +13,15 @@ def object_of(**fields: Schema) -> Schema:
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
-def array_of(items: Schema, **counts: int) -> Schema:
-    return {"type": "array", "items": items, **counts}
+def array_of(items: Schema, most: int, least: int = 0) -> Schema:
+    return {"type": "array", "items": items, **({"minItems": least} if least else {}), "maxItems": most}
+
+
+def without_counts(schema: Any) -> Any:
+    """A schema without the lengths of its lists, which not every hosted API accepts."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: without_counts(each) for key, each in schema.items() if key not in ("minItems", "maxItems")}
 
 
 def some_text(steered: bool = False) -> Schema:

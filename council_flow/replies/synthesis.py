@@ -17,10 +17,12 @@ from council_flow.replies.schemas import Schema, array_of, object_of, one_of, so
 
 OTHER = Section("_other", "Other remarks")
 """The section that holds whatever was written outside the format's own."""
+_MOST_ITEMS = 8
+"""The longest list that a grammar allows in a section which sets no `max_items`."""
 _NOTHING = ("", "none", "n/a", "nothing")
 _LOOSE_ID = re.compile(r"\[?([MN])0*([0-9]{1,5})\]?", re.IGNORECASE)
 _JSON_START = re.compile(r"(?:```\w*\s*)?\{")
-_CLAIM = object_of(text=some_text(), cites=array_of(object_of(message=some_text(), quote=some_text())))
+_CLAIM = object_of(text=some_text(), cites=array_of(object_of(message=some_text(), quote=some_text()), 3))
 _CLAIM_IN_WORDS = (
     'A claim is {"text": "...", "cites": [{"message": "M001", "quote": "..."}]}. Each quote is 3 to 25 '
     "consecutive words copied exactly from that message, with nothing left out. Code checks every quote."
@@ -46,10 +48,10 @@ class Synthesis(ReplyKind):
         choice = Field("choice", one_of(spec.options), f"one of {listed(spec.options)}.")
         return [choice, Field("reason", some_text(), reason), written]
 
-    def schema(self, spec: ReplySpec) -> Schema | None:
+    def counted_schema(self, spec: ReplySpec) -> Schema | None:
         if spec.profile.steered and spec.options:
             return {"anyOf": [_steered_to(option, spec) for option in spec.options]}
-        return super().schema(spec)
+        return super().counted_schema(spec)
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
         """Read a model's synthesis, which must have every section."""
@@ -99,7 +101,7 @@ def _section_schema(section: Section, spec: ReplySpec) -> Schema:
     if spec.profile.steered:
         return _steered_section(section)
     claim = _CLAIM if _quotes(section, spec) else some_text()
-    return claim if section.kind == "text" else array_of(claim)
+    return claim if section.kind == "text" else array_of(claim, section.max_items or _MOST_ITEMS)
 
 
 def _section_in_words(section: Section, spec: ReplySpec) -> str:
@@ -141,7 +143,7 @@ def _steered_to(option: str, spec: ReplySpec) -> Schema:
 
 def _steered_section(section: Section) -> Schema:
     if section.kind == "list":
-        return array_of(_SENTENCE, maxItems=_steered_items(section))
+        return array_of(_SENTENCE, _steered_items(section))
     return _opening_with(section.opens_with) if section.opens_with else some_text(True)
 
 

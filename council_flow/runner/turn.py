@@ -181,6 +181,7 @@ class TurnTaker:
         request = Request(
             prompt.system, prompt.blocks, limit, prompt.schema, prompt.cache_after, seed, session
         )
+        request = replace(request, counted_schema=prompt.counted_schema)
         ids = self._attempts.store_blocks((prompt.system, *prompt.blocks))
         attempt = Attempt(
             attempt_id,

@@ -110,6 +110,8 @@ def test_a_faulty_ranking_is_refused(ranking, problem):
     [
         (["Use Postgres", "postgres.", " Use  MySQL "], ("Use Postgres", "Use MySQL")),
         (["Ship now", "Do not ship now", ""], ("Ship now", "Do not ship now")),
+        (["1. Ship now", "2) Wait", "Option C: Drop it"], ("Ship now", "Wait", "Drop it")),
+        (["A. Smith", "Nobody"], ("A. Smith", "Nobody")),
         (["C", "C++", "C#"], ("C", "C++", "C#")),
         (["Option A", "Option B"], ("Option A", "Option B")),
         (["Go before Rust", "Rust before Go"], ("Go before Rust", "Rust before Go")),

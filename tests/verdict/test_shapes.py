@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from council_flow import profiles
 from council_flow.records.replies import ReplySpec, Unreadable
 from council_flow.records.spec import Section
+from council_flow.replies import kind_named
 from council_flow.spec.load import load_format
 from tests.support.answers import default_text
 from tests.verdict.material import (
@@ -47,6 +48,16 @@ def test_a_schema_is_strict_and_the_prompt_names_its_fields(ask):
     schema = schema_for(ask)
     assert_strict(schema)
     assert all(f'"{name}"' in fields_in_words(ask) for name in schema["properties"])
+
+
+@pytest.mark.parametrize("ask", ASKS, ids=lambda ask: ask.kind)
+def test_a_grammar_is_told_how_long_each_list_may_be(ask):
+    counted = json.dumps(kind_named(ask.kind).counted_schema(ask))
+    assert (
+        counted.count('"maxItems"')
+        == counted.count('"array"')
+        == json.dumps(schema_for(ask)).count('"array"')
+    )
 
 
 @pytest.mark.parametrize("small", [False, True])

@@ -66,7 +66,10 @@ async def complete(
                 "return_progress": True,  # The server notices a closed connection when it next writes.
             }
             if request.schema is not None:
-                body["json_schema"] = {**request.schema, "x-guidance": _GRAMMAR_OPTIONS}
+                body["json_schema"] = {
+                    **(request.counted_schema or request.schema),
+                    "x-guidance": _GRAMMAR_OPTIONS,
+                }
                 body["logit_bias"] = [_BARE_BRACKET, *params.get("logit_bias", ())]
             last = await _stream(client, body, pieces, on_text)
     except _Refused as error:
