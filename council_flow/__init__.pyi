@@ -32,4 +32,5 @@ from .records.usage import Usage as Usage
 from .runner.observer import CallProgress as CallProgress
 from .runner.observer import Observer as Observer
 from .runner.options import RunOptions as RunOptions
+from .sources.loaders import Loader as Loader
 from .spec.load import load_spec as load_spec

@@ -10,6 +10,7 @@ from council_flow.posix import sync_directory
 from council_flow.text import run_flag
 
 JOURNAL = "journal.jsonl"
+MANIFEST = "batch.json"
 UNFINISHED = ".tmp"
 
 

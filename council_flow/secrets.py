@@ -39,11 +39,18 @@ _ASSIGNED = (
 )
 _PLACEHOLDER = (
     r"(?i)^[$%<{\[/~]|^(?:pass(?:word|wd)?|pwd|secret)$|\*\*\*|xxxx|\.\.\.|your|changeme|placeholder|redacted"
+    r"|(?-i:EXAMPLE)"
 )
 # Names in code and prose: `settings.db_password`, `oauth2_token`, `base64-encoded`, `2024-01-01`.
 _WORDS = (
     r"(?:[A-Za-z]++\d{0,3}+|\d++|v\d++)?(?:[._:/-]++(?:[A-Za-z]++\d{0,3}+[a-z]*+|\d++))++[.:!?]?"
     r"|[A-Za-z]++[.:!?]?|(?:[A-Z]?[a-z]{2,}+\d{0,3}+)(?:[A-Z][a-z]{2,}+)++"
+    r"|[A-Z][A-Za-z]{0,8}+\d{1,5}+(?:[A-Z][a-z]{2,}+){2,}+"
+)
+# What a table of translations or of validation rules says about a field that is named `password`.
+_LABEL = (
+    r"[A-Z][a-z]++:?|(?:required|optional|nullable|sometimes|confirmed|string|hashed|hidden|invalid|missing)"
+    r"(?:\|[\w:,]++)*+"
 )
 
 
@@ -103,7 +110,7 @@ def _tokens(text: str) -> Iterator[tuple[int, int, str]]:
         for match in re.finditer(pattern, text, re.ASCII):
             before = text[max(match.start() - 2, 0) : match.start()]
             inside_word = before[-1:].isascii() and before[-1:].isalnum() and before not in ("\\n", "\\t")
-            if not inside_word and not re.search("(?i)x{12}|your", match[0]):
+            if not inside_word and not re.search("(?i:x{12}|your)|EXAMPLE", match[0]):
                 yield *match.span(match.lastindex or 0), kind
 
 
@@ -131,6 +138,9 @@ def _assignments(text: str) -> Iterator[tuple[int, int, str]]:
                 if name == "key" and not prefix.endswith(_KEY_KINDS):
                     continue
                 group, is_password = match.lastindex or 0, name.startswith("pass")
+                is_entry = re.match(r"\w+\W?\s*(?:=>|:[^=])", match[0])
+                if is_entry and re.fullmatch(_LABEL, match[group]):
+                    continue
                 if _is_literal(match[group], is_password, quoted=group < 3):
                     yield *match.span(group), "password" if is_password else "secret value"
 

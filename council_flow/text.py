@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +15,26 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def decode(data: bytes, name: str, limit: int) -> str:
-    """Decode strict UTF-8, or what a byte-order mark says, with every line ending as a newline."""
+def decode(data: bytes, name: str, limit: int, errors: str = "strict") -> str:
+    """Decode UTF-8, or what a byte-order mark says, with every line ending as a newline."""
     if len(data) > limit:
         raise LimitError(f"{name} is larger than the limit of {limit // MIB} MiB", "shorten it or split it")
-    fix = "save it as UTF-8 text; for a PDF or an image, extract the text first"
     try:
-        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
+        text: str = webencodings.decode(data, "utf-8", errors=errors)[0]
     except UnicodeDecodeError as error:
-        raise UsageError(f"{name} is not text: byte {error.start} is not valid UTF-8", fix) from None
+        if b"\0" not in data:
+            line = len((error.object[: error.start] + b".").splitlines())
+            fix = 'save it as UTF-8; a spreadsheet program calls that "CSV UTF-8"'
+            raise UsageError(f"{name} is not text in UTF-8, at line {line}", fix) from None
+        text = "\0"
     if "\0" in text or text.startswith("%PDF-"):
-        raise UsageError(f"{name} is not text", fix)
+        raise UsageError(f"{name} is not text", "save it as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def plain_text(text: str) -> str:
+    """Text from a parser or a program, made as `decode` would have left it."""
+    return SURROGATE.sub("\ufffd", text).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -60,6 +68,11 @@ def printable(text: str) -> str:
 def count(number: int, noun: str) -> str:
     """A number with its noun, such as `1 call` or `3 calls`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some_of(items: Sequence[str], most: int = 10) -> str:
+    """A list in words, of which a long one ends with how many more there are."""
+    return ", ".join(items[:most]) + (f", and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def dollars(usd: float | None) -> str:

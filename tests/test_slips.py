@@ -31,9 +31,8 @@ def test_a_bad_model_in_the_environment_is_traced_to_it(council, monkeypatch):
     assert "'sonnet' in COUNCIL_MODEL" in council("plan", "quick").stderr
 
 
-@pytest.mark.parametrize(("topic", "warns"), [("change.diff", True), ("docs", True), ("Use Node.js", False)])
-def test_a_topic_that_looks_like_a_path_draws_a_warning(council, project, topic, warns):
-    (project / "docs").mkdir()
+@pytest.mark.parametrize(("topic", "warns"), [("change.diff", True), ("Use Node.js", False)])
+def test_a_topic_that_looks_like_a_path_draws_a_warning(council, topic, warns):
     result = council("plan", "quick", topic)
     assert (result.exit_code, "is not a file" in result.stderr) == (0, warns)
 

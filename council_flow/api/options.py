@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from council_flow.plan.compile import compile_spec
 from council_flow.plan.records import Plan
@@ -27,10 +26,9 @@ class PlanOptions:
     context: str | None = flag(None, "", mcp="Evidence for every seat, as text.")
     context_file: Sequence[StrPath] = flag(
         (),
-        "A file for every seat. Repeatable.",
-        "FILE",
-        Path,
-        mcp="Text files in the project, for every seat.",
+        "A file, folder, quoted glob or http(s) address that every seat reads whole. Repeatable.",
+        "PATH",
+        mcp="Text, PDF or Word files, folders or globs in the project, which every seat reads whole.",
     )
     option: Sequence[str] = flag(
         (), "An option to vote on. Give two or more.", "TEXT", mcp="What a vote chooses from: two or more."
@@ -70,6 +68,8 @@ class PlanOptions:
         None, "How hard every model reasons: none, low, medium or high.", "LEVEL", mcp=True
     )
     cwd: StrPath | None = None
+    withhold: Sequence[StrPath] = ()
+    tracked: bool = False
 
     def compile(self, spec: Spec, topic: str | None, *, continuing: StrPath | None = None) -> Plan:
         """Compile a spec. When `continuing` a run as a debate, the topic and seats default to that run's."""

@@ -54,6 +54,16 @@ class Project:
 
         return open_run(default_run_dir(self._cwd, read_only=read_only))
 
+    def read_topic(self, name: str, data: bytes | None = None) -> tuple[str, list[str]]:
+        """The text of a file, folder, glob or address, or of `data`, and notices of what was left out."""
+        from council_flow.limits import INPUT_BYTES
+        from council_flow.sources.context import as_one_text, read_named
+        from council_flow.sources.loaders import extract
+        from council_flow.sources.reach import Reach
+
+        found = read_named([name], Reach(self.path)) if data is None else [extract(data, name, INPUT_BYTES)]
+        return as_one_text(found), [notice for document in found for notice in document.notices]
+
     def enters_git(self, path: Path) -> bool:
         """Whether a real path in the project leads into `.git`, which can hold credentials."""
         return enters_git(path, self.path)

@@ -12,7 +12,7 @@ from typing import Literal, Self
 from council_flow import posix
 from council_flow.batch.resume import current_wording, first_wording
 from council_flow.errors import JournalError, RunBusyError, UsageError
-from council_flow.files import JOURNAL, UNFINISHED, storing, write_atomic
+from council_flow.files import JOURNAL, MANIFEST, UNFINISHED, storing, write_atomic
 from council_flow.journal.lock import LOCK, acquire
 from council_flow.journal.log import read_state
 from council_flow.journal.run_dir import keep_out_of_git, require_own_batch
@@ -22,7 +22,6 @@ from council_flow.project import WINDOWS_DEVICE, shortest
 from council_flow.records.spec import Budget
 
 Kind = Literal["batch", "eval"]
-MANIFEST = "batch.json"
 FORMAT = 1
 
 

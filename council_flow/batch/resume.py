@@ -33,7 +33,7 @@ MAY_CHANGE: Mapping[type, Sequence[str]] = {
         "aliases",
     ),
     Model: ("price", "timeout", "concurrency", "context_window", "api_key_env", "fallback"),
-    Document: ("path",),
+    Document: ("path", "notices", "among"),
 }
 """The fields on which no answer depends. Packs and fallbacks are compared as seats and models."""
 

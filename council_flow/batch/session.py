@@ -16,7 +16,7 @@ from council_flow.batch.folder import Folder, Kind, default_folder
 from council_flow.batch.preflight import Preflight, Work, check_cases
 from council_flow.batch.results import Json, write_results
 from council_flow.errors import StorageError, UsageError
-from council_flow.plan.compile import read_context
+from council_flow.plan.compile import reach_of, read_context
 from council_flow.project import find_project
 from council_flow.records.spec import Spec
 from council_flow.runner.options import RunOptions
@@ -52,8 +52,11 @@ class Batch:
         self.cases = read_cases(given.cases, project)
         path = given.output or default_folder(project, self.kind, spec.name, given.cases)
         self.folder = Folder(path, self.kind)
-        context = read_context(given.shaping.context, given.shaping.context_file, given.shaping.cwd)
-        self.work = Work(spec, given.shaping, replace(given.options, elsewhere=remote), self.folder, context)
+        # The file of cases may hold the expected answers.
+        shaping = replace(given.shaping, withhold=[*given.shaping.withhold, given.cases])
+        reach = reach_of(shaping.cwd, shaping.withhold, shaping.tracked)
+        context = read_context(shaping.context, shaping.context_file, reach)
+        self.work = Work(spec, shaping, replace(given.options, elsewhere=remote), self.folder, context)
         self._given = given
 
     @contextlib.contextmanager

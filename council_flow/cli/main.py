@@ -66,6 +66,7 @@ class _Council(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         as_json = "--json" in ctx.args
+        ctx.meta["typed"] = typed = list(ctx.args)
         try:
             return super().invoke(ctx)
         except CouncilError as error:
@@ -75,7 +76,9 @@ class _Council(click.Group):
             ctx.exit(error.exit_code)
         except click.UsageError as error:
             if error.ctx and error.message.startswith("Got unexpected extra argument"):
-                error = click.UsageError(error.message + _extra_argument_help(error.ctx.command), error.ctx)
+                error = click.UsageError(
+                    error.message + _extra_argument_help(error.ctx.command, typed), error.ctx
+                )
             # It may repeat an argument, which is text like any other.
             error.show(shown := io.StringIO())
             say(shown.getvalue().removesuffix("\n"))
@@ -84,8 +87,10 @@ class _Council(click.Group):
             ctx.exit(INTERRUPTED)
 
 
-def _extra_argument_help(command: click.Command) -> str:
+def _extra_argument_help(command: click.Command, typed: list[str]) -> str:
     names = {param.name for param in command.params}
+    if flag := next((word for word in typed if word in ("--context-file", "--library")), None):
+        return f". {flag} takes one path. Put a glob in quotes, as in {flag} 'src/*.py', and the topic too."
     if "topic" in names:
         return ". Put a topic of several words in quotes."
     return ". Name a run with --run-dir DIR." if "run_dir" in names else ""

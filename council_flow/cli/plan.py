@@ -43,7 +43,7 @@ def plan(spec: str, topic: Topic, shaping: PlanOptions, form: str | None, resolv
     if resolved:
         _print_resolved(spec, form, shaping)
         return
-    shape = outline_of(plan_to_read(spec_for(spec, shaping), topic.given(), shaping))
+    shape = outline_of(plan_to_read(spec_for(spec, shaping), topic.given(shaping.cwd), shaping))
     if form == "json":
         emit_json({"version": 1, **asdict(shape)})
     elif form == "mermaid":
@@ -56,7 +56,9 @@ def _print_resolved(spec: str, form: str | None, shaping: PlanOptions) -> None:
     if form == "mermaid":
         raise UsageError("--resolved has no Mermaid form", "drop one of --resolved and --to mermaid")
     if given := [
-        name for name, value in vars(shaping).items() if name != "cwd" and value not in (None, (), {})
+        name
+        for name, value in vars(shaping).items()
+        if name != "cwd" and value is not False and value not in (None, (), {})
     ]:
         raise UsageError(
             f"--resolved shows only what the files say, so --{given[0].replace('_', '-')} would do nothing",
@@ -88,7 +90,7 @@ def diff(before: str, after: str, topic: Topic, shaping: PlanOptions, form: str 
     first, second = load_sources(before, after, shaping.cwd)
     for warning in second.spec.warnings if second.spec else ():
         say(f"{warning}\n")
-    comparison = compare(first, second, topic.given(), shaping)
+    comparison = compare(first, second, topic.given(shaping.cwd), shaping)
     if form == "json":
         emit_json({"version": 1, **asdict(comparison)})
     elif form == "md":

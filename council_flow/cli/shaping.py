@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from dataclasses import Field, dataclass, fields
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 import click
 
-from council_flow import PlanOptions, Preview, RunOptions, Spec, limits, load_spec
+from council_flow import PlanOptions, Preview, Project, RunOptions, Spec, limits, load_spec
 from council_flow.cli import options as o
 from council_flow.cli.output import interactive, say
 from council_flow.errors import UsageError
@@ -63,18 +64,18 @@ class Topic:
 
     topic: str | None
     topic_text: str | None
-    topic_file: Path | None
+    topic_file: str | None
 
-    def given(self) -> str | None:
+    def given(self, cwd: str | os.PathLike[str] | None = None) -> str | None:
         if sum(source is not None for source in (self.topic, self.topic_text, self.topic_file)) > 1:
             raise UsageError("the topic is given twice", "use one of TOPIC, --topic and --topic-file")
         if self.topic_file is not None:
-            return _read_topic(self.topic_file)
-        return self.topic_text if self.topic is None else _text_or_file(self.topic)
+            return _read_topic(self.topic_file, cwd)
+        return self.topic_text if self.topic is None else _text_or_file(self.topic, cwd)
 
-    def required(self) -> str:
+    def required(self, cwd: str | os.PathLike[str] | None = None) -> str:
         """The topic that was given or, on a terminal, the one that the user now types."""
-        if (topic := self.given()) is not None:
+        if (topic := self.given(cwd)) is not None:
             return topic
         if not interactive():
             raise UsageError(
@@ -84,7 +85,7 @@ class Topic:
             "Topic (text or a file; empty to cancel)", "", show_default=False, err=True
         ):
             try:
-                return _text_or_file(typed.strip())
+                return _text_or_file(typed.strip(), cwd)
             except UsageError as error:
                 say(error.message)
         raise UsageError("cancelled: there is no topic")
@@ -97,9 +98,8 @@ topic_options = o.gathered(
     click.option("--topic", "topic_text", metavar="TEXT", help="The topic, never taken for a file name."),
     click.option(
         "--topic-file",
-        type=o.FILE,
-        metavar="FILE",
-        help="Read the topic from a file, or - for standard input.",
+        metavar="PATH",
+        help="Read the topic from a file, folder, quoted glob or http(s) address, or - for standard input.",
     ),
     flags_for("original_ask"),
 )
@@ -125,24 +125,63 @@ def read_input(path: Path, limit: int) -> str:
     return read_text(path, limit)
 
 
-def _read_topic(path: Path) -> str:
+def _read_topic(name: str, cwd: str | os.PathLike[str] | None) -> str:
     """Read a topic, less the blank lines at its end, which would make it another topic."""
-    text = read_input(path, limits.INPUT_BYTES)
+    if name == "-":
+        text, notices = Project(cwd).read_topic(
+            "standard input", sys.stdin.buffer.read(limits.INPUT_BYTES + 1)
+        )
+    else:
+        text, notices = Project(cwd).read_topic(name)
+    for notice in notices:
+        say(f"note: {notice}")
     line_end = text.find("\n", len(text.rstrip()))
     return text if line_end < 0 else text[: line_end + 1]
 
 
-def _text_or_file(word: str) -> str:
+def _text_or_file(word: str, cwd: str | os.PathLike[str] | None) -> str:
     # Unlike Path's, these checks do not raise on a sentence that is too long to be a file name.
-    if word == "-" or (os.path.exists(word) and not os.path.isdir(word)):  # noqa: PTH110, PTH112
-        return _read_topic(Path(word))
-    if re.fullmatch(r"\S+\.(md|txt|rst)", word, re.IGNORECASE):
+    if os.path.isdir(word) or re.fullmatch(r"[\w./-]*\*[\w.*/-]*[./][\w*]+", word):  # noqa: PTH112
+        path = shlex.quote(word)
+        raise UsageError(
+            f"{word} is a folder or a glob, and no question was given",
+            f'ask about it with: {_command()} "QUESTION" --context-file {path}\n'
+            f"      or make its files the topic with --topic-file {path}",
+        )
+    if word == "-" or os.path.exists(word) or re.fullmatch(r"(?i)https?://\S+", word):  # noqa: PTH110
+        _check_not_expanded(word)
+        return _read_topic(word, cwd)
+    if re.fullmatch(r"\S+\.(md|txt|rst|pdf|docx)", word, re.IGNORECASE):
         raise UsageError(
             f"there is no file {word}", "check the path, or use --topic if these words are the topic"
         )
-    if re.fullmatch(r"[\w./\\~-]+\.[a-z]{2,5}", word) or os.path.isdir(word):  # noqa: PTH112
+    if re.fullmatch(r"[\w./\\~-]+\.[a-z]{2,5}", word):
         say(f"warning: {word} is not a file, so that word itself is the topic")
     return word
+
+
+def _check_not_expanded(word: str) -> None:
+    """Catch `--context-file src/*.py`, which the shell turns into one context file and a topic."""
+    typed, path = click.get_current_context().meta.get("typed", []), Path(word)
+    for flag, first, second in zip(typed, typed[1:], typed[2:], strict=False):
+        if flag not in ("--context-file", "--library") or second != word or not path.suffix:
+            continue
+        alike = sorted(each for each in path.parent.glob(f"[!.]*{path.suffix}"))
+        if alike == [Path(first), path]:
+            glob = shlex.quote(str(path.with_name(f"*{path.suffix}")))
+            cause = f"{word} is taken for the topic, but it looks as if the shell expanded {glob}"
+            fix = f'quote the glob, and ask a question: {_command()} "QUESTION" {flag} {glob}'
+            fix += f"\n      or, if that file is the topic, write --topic-file {shlex.quote(word)}"
+            # A proposal beside its notes looks just the same, and is as likely.
+            if path.suffix.lower() not in (".md", ".txt", ".rst"):
+                raise UsageError(cause, fix)
+            say(f"warning: {cause}\nhelp: {fix}")
+
+
+def _command() -> str:
+    """The command as it was typed, up to its council."""
+    context = click.get_current_context()
+    return " ".join(filter(None, ["council", context.info_name, context.params.get("spec")]))
 
 
 def spec_for(spec_name: str, shaping: PlanOptions) -> Spec:
@@ -158,7 +197,11 @@ def preview_options(run_flags: o.Decorator) -> o.Decorator:
 
     def preview(spec: str, topic: Topic, shaping: PlanOptions, caps: o.Caps, options: RunOptions) -> Preview:
         loaded, earlier = spec_for(spec, shaping), options.continue_as_debate
-        plan = shaping.compile(loaded, topic.given() if earlier else topic.required(), continuing=earlier)
+        plan = shaping.compile(
+            loaded, topic.given(shaping.cwd) if earlier else topic.required(shaping.cwd), continuing=earlier
+        )
+        for notice in plan.notices:
+            say(f"note: {notice}")
         return Preview(plan.capped(*caps), options)
 
     return o.gathered("preview", preview, topic_options, shaping_options, o.cap_options, run_flags)

@@ -128,7 +128,7 @@ def _warnings(before: Plan | None, after: Plan, cost: Estimate) -> Iterator[str]
         yield f"Prompts now go to {places}."
     if keys := new(_keys):
         yield f"Secrets are now read from the environment and sent: {keys}."
-    if files := new(lambda plan: (document.name for document in plan.documents)):
+    if files := new(lambda plan: (document.label for document in plan.documents)):
         yield f"Models now get these files: {files}."
     if prices := new(_prices):
         yield f"The spec sets a new price, which the cap relies on: {prices}."

@@ -115,7 +115,7 @@ def outline_of(plan: Plan) -> Outline:
 
 def _member(persona: Persona, models: Sequence[Model]) -> Member:
     first, *fallbacks = (model.id for model in models)
-    context = tuple(document.name for document in persona.context)
+    context = tuple(document.label for document in persona.context)
     return Member(persona.id, persona.name, first, tuple(fallbacks), persona.addons, context)
 
 

@@ -124,7 +124,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     if isinstance(value, Document):
-        return value.name
+        return value.label
     if is_dataclass(value) and not isinstance(value, type):
         return {key: item for key, item in asdict(value).items() if item is not None}
     return value
@@ -141,7 +141,7 @@ def _chain(chain: Sequence[Model]) -> Settings:
 
 def _files(plan: Plan) -> Items:
     """The context and the project's own templates. Only their source shows a branch that no dry run takes."""
-    texts = [(document.name, document.text) for document in dict.fromkeys(plan.documents)]
+    texts = [(document.label, document.text) for document in dict.fromkeys(plan.documents)]
     texts += [(key.removeprefix("./"), text) for key, text in plan.templates.items() if not is_bare(key)]
     files: Items = {}
     for name, text in texts:

@@ -56,6 +56,7 @@ class Arms(Work):
             max_output_tokens=given.max_output_tokens,
             reasoning=given.reasoning,
             cwd=given.cwd,
+            withhold=given.withhold,
         )
         return Work(spec, shared, self.setup, self.folder, self.context)
 

@@ -55,7 +55,7 @@ RECORDS: dict[type, str] = {
     ev.Attempt: "id persona model system prompt max_output_tokens saw key schema? session? reply?",
     Budget: "max_usd? max_calls? confirm",
     Claim: "text quotes? support? problem?",
-    Document: "name text path? extracted?",
+    Document: "name text path? extracted? notices? -among",
     Failure: "kind message help retry retry_after? billed",
     Format: "name sections description instruction",
     Message: "turn id round persona model answer saw? labels? key origin",

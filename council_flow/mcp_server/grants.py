@@ -46,6 +46,16 @@ class Grants:
             )
         return self.project.path / name
 
+    def material(self, name: str) -> Path:
+        """A file, a folder or a glob in the project. It is a `Path`, which is never taken for an address."""
+        if "://" in name:
+            raise UsageError(
+                f"{name} is an address, which only the user can give", "give its text as context"
+            )
+        path = self.inside(name)
+        is_many = os.path.isdir(path) or not os.path.lexists(path)  # noqa: PTH112 (never raises)
+        return self.project.path / name if is_many else self.file(name)
+
     def definition(self, name: str) -> str:
         """The name or path of a spec, a format, a pack or a mix of packs."""
         for part in (name, *map(str.strip, name.split("+"))):
@@ -61,7 +71,7 @@ class Grants:
             # `local:FILE` could name any file on the disk, or one to download.
             for name in filter(None, map(model_file, (flag, flag.partition("=")[2]))):
                 self.file(os.path.expanduser(name))  # noqa: PTH111 (never raises)
-        files = [self.file(str(name)) for name in shaping.context_file]
+        files = [self.material(str(name)) for name in shaping.context_file]
         for name in filter(None, (shaping.pack, shaping.synthesis)):
             self.definition(name)
         return replace(shaping, context_file=files, cwd=self.project.path)

@@ -1,7 +1,7 @@
 """From a spec, a topic and the flags that shape a run, to a plan."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,19 +9,20 @@ from council_flow import limits
 from council_flow.env_file import load_env_file
 from council_flow.errors import LimitError, UsageError
 from council_flow.plan.assign_models import ModelAssignment
-from council_flow.plan.change_models import with_limits
 from council_flow.plan.graph import unroll
-from council_flow.plan.records import JUDGE, Plan
+from council_flow.plan.records import JUDGE, Plan, Seat
 from council_flow.plan.routing import FALLBACK, route
 from council_flow.project import StrPath, find_project, project_path
 from council_flow.records.spec import Document, Pack, Persona, Round, Spec
 from council_flow.replies import kind_named
 from council_flow.replies.fields import written_number
+from council_flow.sources.context import read_named, require_small, without_private
+from council_flow.sources.reach import Reach
 from council_flow.spec.config import load_config
 from council_flow.spec.load import load_format, load_packs
 from council_flow.spec.packs import builtin_pack, builtin_packs
 from council_flow.spec.seats import seat, take
-from council_flow.text import byte_size, read_text, require_text
+from council_flow.text import require_text
 
 NO_TOPIC = "[[the topic]]"
 
@@ -49,11 +50,14 @@ def compile_spec(
     max_usd: float | None = None,
     max_calls: int | None = None,
     cwd: StrPath | None = None,
+    withhold: Sequence[StrPath] = (),
+    tracked: bool = False,
 ) -> Plan:
     """Seat the council and lay out its turns. Needs no key and no network.
 
     The options are the flags of `council run`; `context` is context given as text. With `topic=None` the
-    plan is for reading only.
+    plan is for reading only. No folder, glob or lookup reaches a file in `withhold` or, with `tracked`, one
+    that git does not track.
     """
     if topic is not None:
         require_text(topic, "the topic")
@@ -69,6 +73,7 @@ def compile_spec(
     options = _options(option) if option else spec.options
     if votes and not options:
         raise UsageError("a round votes, but there are no options", "give --option at least twice")
+    reach = reach_of(cwd, withhold, tracked)
     text = NO_TOPIC if topic is None else topic
     language = _language(language) if language else spec.language
     plan = Plan(
@@ -77,7 +82,7 @@ def compile_spec(
         sha256=spec.sha256,
         topic=text,
         original_ask=require_text(original_ask, "--original-ask") if original_ask else "",
-        context=(*spec.context, *read_context(context, context_file, cwd)),
+        context=(*spec.context, *read_context(context, context_file, reach)),
         inputs=_inputs(spec, with_unset_inputs(spec, set or {}) if topic is None else set or {}),
         options=() if options == "auto" and not votes else options,
         pack=pack_name,
@@ -97,30 +102,44 @@ def compile_spec(
         seed=int.from_bytes(hashlib.sha256(text.strip().encode()).digest()[:4]) if seed is None else seed,
         project=str(find_project(cwd)),
     ).capped(max_usd, max_calls)
-    _check_size(
-        [plan.topic, plan.original_ask, *plan.inputs.values(), *(each.text for each in plan.documents)]
-    )
-    return with_limits(plan, max_output_tokens, reasoning)
+    plan = _kept_private(plan, reach)
+    require_small(plan.documents, [plan.topic, plan.original_ask, *plan.inputs.values()])
+    return plan
 
 
-def read_context(
-    text: str | None, files: StrPath | Sequence[StrPath], cwd: StrPath | None
-) -> tuple[Document, ...]:
-    documents = [Document("context", require_text(text, "the context"))] if text else []
-    for path in map(Path, files if isinstance(files, Sequence) and not isinstance(files, str) else [files]):
-        name = require_text(path.name or str(path), "a context file's name")
-        content = read_text(path, limits.INPUT_BYTES)
-        documents.append(Document(name, content, project_path(path.resolve(), find_project(cwd))))
-        _check_size(document.text for document in documents)
-    return tuple(documents)
+def read_context(text: str | None, files: StrPath | Sequence[StrPath], reach: Reach) -> tuple[Document, ...]:
+    """The context that the user gave as text, and as files, folders, globs or addresses."""
+    given = [Document("context", require_text(text, "the context"))] if text else []
+    return (*given, *read_named(_listed(files), reach))
 
 
-def _check_size(texts: Iterable[str]) -> None:
-    if sum(map(byte_size, texts)) > limits.INPUT_BYTES:
-        raise LimitError(
-            f"the topic and context together are past the limit of {limits.INPUT_BYTES // limits.MIB} MiB",
-            "give only the parts that bear on the question",
-        )
+def reach_of(cwd: StrPath | None, withhold: Sequence[StrPath], tracked: bool) -> Reach:
+    """What the folders and globs of one run can reach."""
+    project = find_project(cwd)
+    paths = (project_path(Path(name).resolve(), project) for name in withhold)
+    return Reach(project, tracked=tracked, withheld=list(filter(None, paths)))
+
+
+def _listed(names: StrPath | Sequence[StrPath]) -> Sequence[StrPath]:
+    return names if isinstance(names, Sequence) and not isinstance(names, str) else [names]
+
+
+def _kept_private(plan: Plan, reach: Reach) -> Plan:
+    """The plan without what its folders and globs swept up of a withheld file or a seat's private context."""
+    if not any(document.among for document in plan.documents):
+        return plan
+    withheld = [Document("", "", path) for path in reach.withheld]
+
+    def private(but: Seat | None = None) -> list[Document]:
+        seats = (each for each in plan.seats if each is not but)
+        return [*withheld, *(document for each in seats for document in each.persona.context)]
+
+    def narrowed(each: Seat) -> Seat:
+        own = without_private(each.persona.context, private(but=each), shared=False)
+        return replace(each, persona=replace(each.persona, context=own))
+
+    shared = without_private(plan.context, private(), shared=True)
+    return replace(plan, context=shared, seats=tuple(map(narrowed, plan.seats)))
 
 
 def _size(

@@ -223,6 +223,11 @@ class Plan(Settings):
         """Every document that a prompt may hold: the shared ones, then each seat's own."""
         return (*self.context, *(document for seat in self.seats for document in seat.persona.context))
 
+    @property
+    def notices(self) -> list[str]:
+        """What the user should know was left out of the council's material."""
+        return list(dict.fromkeys(notice for document in self.documents for notice in document.notices))
+
     @cached_property
     def source_of(self) -> Mapping[Document, Source]:
         """Each of the `documents` as a source. They are numbered after the topic."""

@@ -71,6 +71,10 @@ class Document:
     """The file's path from the project's root. Empty for anything else, and in a run of the first release."""
     extracted: bool = False
     """Whether a loader made the text from another format, such as PDF."""
+    notices: tuple[str, ...] = field(default=(), compare=False)
+    """What the user should know was left out of it, or of the folder that it comes first in."""
+    among: int = field(default=0, compare=False)
+    """How many files the folder or glob that found it holds. 0 for a file that was named itself."""
 
     @property
     def label(self) -> str:

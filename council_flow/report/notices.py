@@ -133,6 +133,7 @@ def low_score(view: "ReportView") -> Notice | None:
 
 def notes(view: "ReportView") -> Iterator[Notice]:
     state = view.state
+    yield from (Notice("Not read", _sentence(notice)) for notice in state.plan.notices)
     if model := caveats.one_model(state):
         yield Notice(
             "One model for every seat", f"All ran on {model}, so their agreement is not independent."

@@ -86,6 +86,8 @@ def user_texts(plan: Plan) -> Iterator[tuple[str, str]]:
     yield "topic", plan.topic
     yield "--original-ask", plan.original_ask
     yield from ((f"input {name}", value) for name, value in plan.inputs.items())
+    if plan.options != "auto":
+        yield from ((f"option {number}", option) for number, option in enumerate(plan.options, 1))
     for document in plan.documents:
         yield document.label, document.text
 
@@ -96,6 +98,7 @@ def redacted(plan: Plan) -> Plan:
     return replace(
         plan.with_documents(lambda document: replace(document, text=redact(document.text))),
         topic=redact(plan.topic),
+        options=plan.options if plan.options == "auto" else tuple(map(redact, plan.options)),
         original_ask=redact(plan.original_ask),
         inputs={name: redact(value) for name, value in plan.inputs.items()},
     )

@@ -17,6 +17,7 @@ from council_flow.plan.records import Plan
 from council_flow.runner import preflight
 from council_flow.runner.options import RunOptions, secrets_policy
 from council_flow.runner.reuse import continued, recording
+from council_flow.sources.context import largest
 
 
 def with_earlier_runs(plan: Plan, options: RunOptions) -> tuple[Plan, RunOptions]:
@@ -90,8 +91,9 @@ def _require_sendable(plan: Plan, options: RunOptions, ahead: Estimate) -> None:
     require_reviewed(plan, options.config_reviewed)
     if item := next((item for item in ahead.items if item.overflow), None):
         raise LimitError(
-            f"{item.turn}: {item.overflow}",
-            "choose a model with a larger window, or shorten the topic and context",
+            f"{item.turn}: {item.overflow}{largest(plan.documents)}",
+            "choose a model with a larger window, shorten the topic and context, "
+            "or let the seats of a council such as investigate search the files with --library",
         )
     require_prices(plan, plan.budget)
     if not options.elsewhere:

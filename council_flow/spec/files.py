@@ -3,15 +3,22 @@
 import functools
 import hashlib
 import os
+import re
 import subprocess
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import INPUT_BYTES, MIB, SPEC_BYTES, SPEC_NODES
-from council_flow.project import VENDOR, enters_git, is_bare, project_path
+from council_flow.project import VENDOR, enters_git, is_bare, project_path, shortest
 from council_flow.records.spec import Document
 from council_flow.resources import builtin_path
 from council_flow.secrets import find_secrets
+from council_flow.sources.context import largest, read_folder
+from council_flow.sources.loaders import extract, read_file, size_limit
+from council_flow.sources.reach import Reach, inside, is_glob
+from council_flow.sources.web import is_address
 from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import Problems, nearest, quote, suggest
 from council_flow.spec.schema import conform, report_credential, schema_of
@@ -22,6 +29,9 @@ FOLDERS = {"spec": "", "pack": "packs", "format": "formats"}
 """Where each kind of file is kept, under `specs/` and by convention under a project's `councils/`."""
 SUFFIXES = (".yaml", ".yml")
 DEFINITION_BYTES = 2 * SPEC_BYTES
+_JINJA = re.compile(
+    r"\{\{-?\s{0,9}(?:inputs|topic|original_ask|options|persona|round)\b|\{%-?\s{0,9}(?:if|for) "
+)
 _MOST_LINKS = 40
 _LINK, _FOLDER, _SUBMODULE = "120000", "040000", "160000"
 
@@ -58,6 +68,13 @@ class Disk:
 
     def read(self, path: Path, limit: int) -> str:
         return read_text(path, limit)
+
+    def document(self, path: Path, name: str) -> Document:
+        return read_file(path, name, INPUT_BYTES)
+
+    def reach(self, project: Path) -> Reach:
+        """What folders and globs can reach."""
+        return Reach(project)
 
 
 class Revision(Disk):
@@ -100,10 +117,19 @@ class Revision(Disk):
         return list(self._listing(self._entry(self.real(folder))))
 
     def read(self, path: Path, limit: int) -> str:
+        return decode(self._bytes(path, limit), str(path), limit)
+
+    def document(self, path: Path, name: str) -> Document:
+        return extract(self._bytes(path, size_limit(name, INPUT_BYTES)), name, INPUT_BYTES)
+
+    def reach(self, project: Path) -> Reach:
+        return _RevisionReach(project, self)
+
+    def _bytes(self, path: Path, limit: int) -> bytes:
         _, name, size, repository = self._entry(path)
         if size > limit:
             raise LimitError(f"{path} is larger than the limit of {limit // MIB} MiB", "shorten it")
-        return decode(self._blob(name, repository), str(path), limit)
+        return self._blob(name, repository)
 
     def _entry(self, path: Path) -> _Entry:
         """What is at a path with no links among its folders."""
@@ -150,6 +176,32 @@ class Revision(Disk):
         return done.stdout
 
 
+class _RevisionReach(Reach):
+    """The files of a project as a revision has them, all of which git tracks."""
+
+    def __init__(self, project: Path, revision: Revision) -> None:
+        super().__init__(project)
+        self._revision = revision
+
+    def exists(self, path: str) -> bool:
+        return self._revision.exists(self.project / path)
+
+    def is_link(self, path: str) -> bool:
+        return self._revision.real(self.project / path) != self.project / path
+
+    def irregular(self, path: str) -> str:
+        if self.is_link(path):
+            return "a link"
+        return "" if self._revision.is_file(self.project / path) else "not an ordinary file"
+
+    def listing(self, base: str) -> Iterator[tuple[str, str]]:
+        if self.is_link(base) or not self._revision.is_folder(self.project / base):
+            yield base, ""
+            return
+        for name in self._revision.names(self.project / base):
+            yield from self.listing(f"{base}/{name}".lstrip("/"))
+
+
 @functools.cache
 def builtin_names(kind: str) -> tuple[str, ...]:
     names = (path.stem for path in builtin_path("specs", FOLDERS[kind]).glob("*.yaml"))
@@ -178,6 +230,7 @@ class Files:
         self.project, self.folder = store.real(project), folder
         self._sources: dict[Path, SourceFile | None] = {}
         self._trees: dict[tuple[Path, str], Node] = {}
+        self._documents: dict[Path, Document] = {}
         self._context_bytes = self._definition_bytes = 0
         self._size = TreeSize()
 
@@ -237,9 +290,7 @@ class Files:
                 _require_regular(path, self.store)
                 self._sources[path] = SourceFile(path, self.store.read(path, limit), prefix=self.store.prefix)
             except UsageError as error:
-                code = "limit" if isinstance(error, LimitError) else "unreadable-file"
-                message = error.message.replace(str(path), blank.shown)
-                self.problems.add(code, at or Node(None, blank), message, error.help)
+                self._refuse(error, path, at or Node(None, blank))
         return self._sources[path]
 
     def tree(self, path: Path, kind: str, at: Node | None = None) -> Node:
@@ -250,6 +301,7 @@ class Files:
                 return (at or Node(None, SourceFile(path, ""))).as_broken()
             raw = read_yaml(source, self.problems, self._size)
             self._trees[path, kind] = conform(raw, schema_of(kind), self.problems, validate=True)
+            _warn_of_jinja(self._trees[path, kind], self.problems)
         return self._trees[path, kind]
 
     def definition(self, path: Path, at: Node | None) -> SourceFile | None:
@@ -266,19 +318,60 @@ class Files:
         return source
 
     def documents(self, names: Node) -> tuple[Document, ...]:
-        found = []
+        """The documents in the files, folders and globs that a list names."""
+        found: list[Document] = []
         for name in names.elements:
-            if self._context_bytes > INPUT_BYTES or not (path := self.confine(name, name.value)):
+            if self._context_bytes > INPUT_BYTES or not (path := self.material(name)):
                 continue
-            is_new = path not in self._sources
-            if source := self.source(path, name, INPUT_BYTES):
-                file_name = Path(name.value.replace("\\", "/")).name
-                found.append(Document(file_name, source.text, project_path(path, self.project)))
-                self._context_bytes += byte_size(source.text) if is_new else 0
+            try:
+                found += self._documents_at(path, name.value.replace("\\", "/"))
+            except UsageError as error:
+                self._refuse(error, path, name)
             if self._context_bytes > INPUT_BYTES:
                 message = f"the context files pass the limit of {INPUT_BYTES // MIB} MiB together"
-                self.problems.add("limit", name, message, "name fewer or shorter files")
+                fix = "name fewer or shorter files, or move them to `library`"
+                self.problems.add("limit", name, message + largest(list(self._documents.values())), fix)
         return tuple(found)
+
+    def material(self, name: Node) -> Path | None:
+        """The real path of a file, folder or glob for seats to read, or `None` if a spec may not name it."""
+        if is_address(name.value):
+            fix = "save it in the project, or give the address yourself with --context-file"
+            self.problems.add("outside-project", name, "a spec cannot name an address to read", fix)
+            return None
+        return self.confine(name, name.value)
+
+    def _documents_at(self, path: Path, written: str) -> list[Document]:
+        store = self.store
+        if store.is_folder(path) or (is_glob(written) and not store.exists(path)):
+            within, reach = inside(path, self.project, written), store.reach(self.project)
+            return read_folder(within, reach, lambda each: self._document(self.project / each, each))
+        _require_regular(path, store)
+        document = self._document(path, store.prefix + str(shortest(path)))
+        return [replace(document, name=Path(written).name, path=project_path(path, self.project))]
+
+    def _document(self, path: Path, name: str) -> Document:
+        if path not in self._documents:
+            self._documents[path] = self.store.document(path, name)
+            self._context_bytes += byte_size(self._documents[path].text)
+        return self._documents[path]
+
+    def _refuse(self, error: UsageError, path: Path, at: Node) -> None:
+        code = "limit" if isinstance(error, LimitError) else "unreadable-file"
+        shown = SourceFile(path, "", prefix=self.store.prefix).shown
+        self.problems.add(code, at, error.message.replace(str(path), shown), error.help)
+
+
+def _warn_of_jinja(node: Node, problems: Problems, key: str = "") -> None:
+    """Warn of a prompt's variables in text that is not a template, and would be sent as it is."""
+    if isinstance(node.value, str) and _JINJA.search(node.value):
+        fix = "only a round's `objective` and the files that `prompt` and `template` name take Jinja"
+        problems.add(
+            "literal-jinja", node, f"`{key}` is not a template, so its braces are sent as they are", fix
+        )
+    for name, child in (*node.entries.items(), *((key, item) for item in node.elements)):
+        if name not in ("objective", "description", "models"):
+            _warn_of_jinja(child, problems, name)
 
 
 def digest(text: str) -> str:

@@ -19,6 +19,8 @@ WARNINGS = (
     "not-amended",
     "no-options",
     "ignored-text",
+    "literal-jinja",
+    "spare-seats",
     "low-price",
     "vendor-edited",
 )

@@ -254,6 +254,7 @@ class Seats:
         if self.problems.reported:
             return  # A brief with a mistake in it would be judged on what is left of it.
         self._warn_if_misspelt()
+        self._warn_of_spares()
         briefed = list(filter(_has_brief, self.seated))
         if briefed and not self.auto and not any("execution" in p.grounded_in for p in self.seated):
             at = self.problems.latest(self.listed.label, self.root["size"], self.root["pack"])
@@ -270,6 +271,16 @@ class Seats:
                 message = f"`{p.id}` has the same brief and model as `{twin}`"
                 fix = "give it another concern, add-on or model, or remove it"
                 self.problems.add("twin-seats", self.problems.latest(*places), message, fix)
+
+    def _warn_of_spares(self) -> None:
+        """Warn when a `size` that was written for another pack fills this one up with strangers."""
+        size, pack, names = self.root["size"], self.root["pack"], {pack.name for pack in self._named}
+        spares = [p.id for p in self.seated if p.pack and p.pack not in names and p.id not in self.entries]
+        if names and spares and self.problems.depth(size) > self.problems.depth(pack):
+            own = len(deal(self._named))
+            message = f"the pack has {count(own, 'seat')}, so the inherited `size: {size.value}` also seats "
+            fix = f"write `size: {own}` to seat only the pack, or `size: {size.value}` to keep them"
+            self.problems.add("spare-seats", pack, message + ", ".join(spares), fix)
 
     def _warn_if_misspelt(self) -> None:
         """Warn of a seat with no brief and no name, whose id is that of a pack's persona or nearly so."""

@@ -135,10 +135,9 @@ def topic_of(council):
 
 def test_the_positional_topic_is_text_a_file_or_standard_input(topic_of):
     Path("plan").write_text("From the file.")
-    Path("folder").mkdir()
     assert topic_of("plan") == "From the file."
     assert topic_of("-", input="From a pipe.") == "From a pipe."
-    for text in ("Should we rename README.md", "folder", "node.js", "x" * 5000):
+    for text in ("Should we rename README.md", "node.js", "x" * 5000):
         assert topic_of(text) == text
 
 
@@ -178,7 +177,7 @@ def test_a_topic_file_s_last_lines_do_not_make_it_another_topic(council, ending)
         (["-"], "empty"),
         (["scan.pdf"], "not text"),
         (["t", "--context-file", "scan.pdf"], "not text"),
-        (["t", "--context-file", "."], "cannot read"),
+        (["t", "--context-file", "gone"], "cannot read"),
     ],
 )
 def test_a_topic_or_context_that_cannot_be_used_is_refused(council, given, cause):

@@ -259,7 +259,7 @@ def test_mistakes_name_their_cause_and_the_server_carries_on(council, councils):
             ("start", {**quick, "spec": "broken"}, "broken.yaml:3:1: error[unknown-key]"),
             ("start", {**quick, "max_dollars": 1}, "no argument 'max_dollars'"),
             ("start", {**quick, "max_usd": -1}, "greater than or equal to 0"),
-            ("start", {**quick, "context_file": ["councils"]}, "councils is not a file"),
+            ("start", {**quick, "context_file": ["http://127.0.0.1:9/a"]}, "only the user can give"),
             ("start", {**quick, "context_file": ["a\0b"]}, "is not a path"),
             ("start", {**quick, "spec": "x" * 5000}, "no council named"),
             ("status", {}, "has no run"),

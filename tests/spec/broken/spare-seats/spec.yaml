@@ -1,0 +1,3 @@
+version: 1
+extends: engineering
+pack: team.yaml
