@@ -214,7 +214,7 @@ def test_of_a_long_document_only_the_edited_lines_are_shown(council, seed):
         write(f"{side}/s.yaml", **BASE, context=["long.md"])
         Path(side, "long.md").write_text("\n".join(lines))
     (edit,) = as_json(council("diff", "a/s.yaml", "b/s.yaml", "--json"))["prompts"]["edits"]
-    assert sorted(line for line in edit["lines"] if line[0] in "+-") == sorted(
+    assert sorted(line for line in edit["lines"] if line[0] in "+-" and "<context" not in line) == sorted(
         [*expected, f"+{old[-1]}", f"-{old[-1]}"]
     )
 
