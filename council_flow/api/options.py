@@ -57,6 +57,9 @@ class PlanOptions:
     )
     language: str | None = flag(None, "The language of the replies. Default: the topic's.", "NAME", mcp=True)
     synthesis: str | None = flag(None, "The output format: a built-in name or a path.", "FORMAT", mcp=True)
+    check: bool = flag(
+        False, "Have the chair's model check each claim against what it cites, in one more call.", mcp=True
+    )
     original_ask: str | None = flag(
         None, "The user's own words, shown to every seat beside the topic.", "TEXT", mcp=True
     )

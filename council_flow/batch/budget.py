@@ -162,7 +162,7 @@ async def grant(run_dir: Path, cap: Amount, agreed: bool, say: Say) -> None:
 def may_spend(state: State) -> bool:
     """Whether anything could lead the run to another call."""
     return not state.is_closed and (
-        bool(state.plan.judge) or run_status(state).status != "awaiting-synthesis"
+        bool(state.plan.judge or state.plan.checker) or run_status(state).status != "awaiting-synthesis"
     )
 
 

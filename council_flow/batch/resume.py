@@ -59,7 +59,7 @@ def require_same(stored: Plan, asked: Plan, releases: Sequence[Wording]) -> bool
         if (path[0] == "templates" and is_bare(path[1])) or _is_rewording(path[-1], old, new, releases):
             reworded = True
         else:
-            about_models = path[0] in ("chair", "judge") or "models" in path
+            about_models = path[0] in ("chair", "judge", "checker") or "models" in path
             changed["models" if about_models else _PLAIN_NAMES.get(path[0], path[0])] = None
     if changed:
         go_on = "add --change-models for the turns still to come, " if list(changed) == ["models"] else ""

@@ -14,7 +14,7 @@ from typing import Any
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import critical_path
-from council_flow.plan.records import CHAIR, FEWEST_PASSES, JUDGE, Plan, Step, is_host
+from council_flow.plan.records import CHAIR, CHECKER, FEWEST_PASSES, JUDGE, Plan, Step, is_host
 from council_flow.prompting.dry_run import placeholder
 from council_flow.records.spec import Model, Persona
 from council_flow.report.escape import one_line
@@ -22,7 +22,12 @@ from council_flow.text import count, fill_template
 
 _MOST_LISTED = 12
 """Past this many seats, those that are set up alike share a row."""
-_TASK_REPLIES = {"options": "the options", "synthesis": "the verdict", "judge": "a grade"}
+_TASK_REPLIES = {
+    "options": "the options",
+    "synthesis": "the verdict",
+    "judge": "a grade",
+    "checker": "rulings",
+}
 """What the Reply column calls a task's reply, where its id would not do."""
 
 
@@ -76,6 +81,7 @@ class Outline:
     seats: tuple[Member, ...]
     chair: Member
     judge: Member | None
+    checker: Member | None
     rounds: tuple[StepOutline, ...]
     calls: int
     """With every pass, and every turn answered at the first attempt."""
@@ -105,6 +111,7 @@ def outline_of(plan: Plan) -> Outline:
         seats=tuple(_member(seat.persona, seat.models) for seat in plan.seats),
         chair=_member(Persona(CHAIR, "Chair"), plan.chair),
         judge=_member(Persona(JUDGE, "Judge"), plan.judge) if plan.judge else None,
+        checker=_member(Persona(CHECKER, "Checker"), plan.checker) if plan.checker else None,
         rounds=tuple(steps),
         calls=calls,
         min_calls=calls - sum(step.calls for step in steps if step.until or step.when),
@@ -191,7 +198,7 @@ def _seats(outline: Outline) -> list[list[str]]:
     def setup(member: Member) -> tuple[str, ...]:
         return member.model, *(", ".join(each) for each in (member.fallback, member.addons, member.context))
 
-    others = [member for member in (outline.chair, outline.judge) if member]
+    others = [member for member in (outline.chair, outline.judge, outline.checker) if member]
     if len(outline.seats) <= _MOST_LISTED:
         rows = [[seat.id, seat.name, *setup(seat)] for seat in outline.seats]
     else:

@@ -15,7 +15,16 @@ from council_flow.records.spec import Budget, Document, Model, Round, Section
 Settings = dict[str, Any]
 Items = dict[str, Settings]
 
-_SHOWN_ELSEWHERE = ("seats", "unrolled", "chair", "judge", "aliases", "templates", "output.format.sections")
+_SHOWN_ELSEWHERE = (
+    "seats",
+    "unrolled",
+    "chair",
+    "judge",
+    "checker",
+    "aliases",
+    "templates",
+    "output.format.sections",
+)
 _NOT_FROM_THE_SPEC = ("sha256", "topic", "original_ask", "seed", "project", "pack_reason")
 _SPEC_NAMES = {
     "excluded": "except",

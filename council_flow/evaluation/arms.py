@@ -172,10 +172,13 @@ def first_vote(plan: Plan) -> Step:
 
 
 def _markable(plan: Plan) -> Plan:
-    """The plan without its judge, whose grade is not marked. One that would wait for a host is refused."""
+    """The plan without its judge and checker, who change no choice.
+
+    One that would wait for a host is refused.
+    """
     if any(is_host(turn) for turn in plan.turns.values() if turn.step.by_seats):
         raise UsageError(f"{plan.name} waits for a host's turns", "give that seat a model: -m PERSONA=MODEL")
-    return replace(plan, judge=())
+    return replace(plan, judge=(), checker=())
 
 
 def _without(plan: Plan, seat_id: str) -> Plan | None:

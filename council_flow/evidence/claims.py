@@ -1,33 +1,48 @@
-"""Checking claims against the transcript. A match shows that words were said, not that they are true."""
+"""Checking claims against what they cite. A match shows that words were said, not that they are true."""
 
-import re
-import unicodedata
-from bisect import bisect_left
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import accumulate
+from functools import cache, cached_property
+from itertools import islice
 from typing import Literal
 
+from council_flow.evidence.figures import Figures
+from council_flow.evidence.languages import language_of
 from council_flow.evidence.matching import Matcher
-from council_flow.evidence.words import WORD, terms, words
+from council_flow.evidence.quotations import (
+    FEWEST_WORDS,
+    Omission,
+    Searchable,
+    is_substantial,
+    omission,
+    sentence_around,
+)
+from council_flow.evidence.references import MESSAGE_ID, named_seats
 from council_flow.records.messages import Claim, Quote
 from council_flow.records.replies import ReplyContext, Unreadable
+from council_flow.records.sources import source_id
 from council_flow.records.spec import Section
 
 CITATIONS = 1_000
-"""The most that one synthesis may hold. Each can cost a search of a whole message."""
-
-_FAULTS = {
-    "not-found": "the quotation is unverified: it is not in {}",
-    "unseen": "the writer could not see {}",
-    "no-such-message": "{} does not exist",
-}
+"""The most that one synthesis may hold. Each can cost a search of every message and source."""
+_PLACES = 20
+"""How many places are tried, when a text repeats a quotation, for one that leaves nothing out."""
+UNREAD_LANGUAGE = "code cannot read this language, so it vouches only for whole sentences"
+_FAILURES = ("not-found", "out-of-context", "unseen", "no-such-message")
 
 
 def is_verified(quote: Quote) -> bool:
     """Whether a citation passed every check that applied to it."""
-    return quote.check not in _FAULTS
+    return quote.check not in _FAILURES
+
+
+def backing(claim: Claim) -> Literal["source", "members"] | None:
+    """Whether a claim quotes a text that no seat wrote, or rests on what members said, or on nothing."""
+    sound = [quote for quote in claim.quotes if is_verified(quote)]
+    if any(quote.check == "found" and not quote.message.startswith("M") for quote in sound):
+        return "source"
+    return "members" if any(quote.message.startswith("M") for quote in sound) else None
 
 
 class Evidence:
@@ -36,59 +51,120 @@ class Evidence:
     def __init__(self, context: ReplyContext, search: bool = False) -> None:
         self._context = context
         self._matcher = Matcher(context.seen, context.source) if search else None
-        self._texts = {m.id: m.text for m in context.seen} | {note.id: note.text for note in context.notes}
-        self._beside = {
-            m.id: [v for v in m.answer.values.values() if isinstance(v, str)] for m in context.seen
-        }
-        """The words that a seat wrote on its ballot, beside its text. A quotation from them has no span."""
+        self._texts = {each.id: [each.text] for each in context.sources}
+        """By id: a text and then, for a message, the words that the seat wrote on its ballot."""
+        self._texts |= {note.id: [note.text] for note in context.notes}
+        for message in context.seen:
+            on_ballot = (value for value in message.answer.values.values() if isinstance(value, str))
+            self._texts[message.id] = [message.text, *on_ballot]
         self._authors = {message.id: message.persona for message in context.everything}
-        self._searchable: dict[str, Searchable] = {}
+        self._searchable = cache(Searchable)
         self._checked = 0
+
+    @cached_property
+    def figures(self) -> Figures:
+        """Every figure that the writer was given."""
+        context = self._context
+        ballots = (json.dumps([m.answer.choice, m.answer.values], ensure_ascii=False) for m in context.seen)
+        texts = [text for each in self._texts.values() for text in each]
+        spoken = " ".join(message.text for message in context.seen[:8])
+        return Figures([*texts, *ballots], context.counted, len(context.names), spoken)
 
     def claim(self, section: Section, text: str, citations: Sequence[Quote]) -> Claim:
         with_words = {citation.message for citation in citations if citation.text}
         distinct = (c for c in dict.fromkeys(citations) if c.text or c.message not in with_words)
-        quotes = [self._check(citation) for citation in distinct]
-        faults = [self._fault(quote) for quote in quotes if not is_verified(quote)]
+        checked = [self._check(citation, text) for citation in distinct]
+        quotes, faults = [quote for quote, _ in checked], [fault for _, fault in checked if fault]
+        invented = self.figures.invented(text)
+        faults += [f"the figure {figure} is in no source and no message" for figure in invented]
         if not section.cite:
-            return Claim(text, tuple(quotes), None, _joined(faults))
+            return Claim(text, tuple(quotes), None, _joined(faults), invented)
         seats = 2 if section.role == "agreement" else 1
         if self._matcher:
-            matches = self._matcher.quotes(text, seats)
+            matches = [self._whole(found, text) for found in self._matcher.quotes(text, seats)]
             quotes.extend(dict.fromkeys(quote for found in matches for quote in found))
             if any(matches) and not all(matches):
                 faults.append("only part of it matches a member's words")
         support, lack = self._support(quotes, seats)
         if faults and support == "quoted":
             support = "cited"
-        return Claim(text, tuple(quotes), support, _joined([*faults, lack]))
+        return Claim(text, tuple(quotes), support, _joined([*faults, lack]), invented)
 
-    def _check(self, citation: Quote) -> Quote:
+    def _whole(self, matches: Sequence[Quote], claim: str) -> list[Quote]:
+        """The matches that leave nothing out. One may be a single line of a longer sentence."""
+        placed = (self._place(match, claim) for match in matches)
+        return [found[0] for found in placed if found and not found[1]]
+
+    def _check(self, citation: Quote, claim: str) -> tuple[Quote, str]:
+        """A citation with what code found, and what is wrong with it, if anything is."""
         self._checked += 1
         if self._checked > CITATIONS:
             raise Unreadable(f"the synthesis holds more than the limit of {CITATIONS:,} citations")
         cited = citation.message
-        if cited not in self._texts:
-            return replace(citation, check="unseen" if cited in self._authors else "no-such-message")
-        if not citation.text:
-            return citation
-        if cited not in self._searchable:
-            self._searchable[cited] = Searchable(self._texts[cited])
-        span = self._searchable[cited].find(citation.text)
-        if span is None:
-            beside = (Searchable(text).find(citation.text) for text in self._beside.get(cited, ()))
+        if cited in self._texts and not citation.text:
+            return citation, ""
+        if found := self._place(citation, claim) or self._corrected(citation, claim):
+            return found
+        if cited in self._texts:
+            given = is_substantial(citation.text) and citation.text.lower() in self._source
+            hint = ", but in the topic or context" if given and cited in self._authors else ""
             return replace(
-                citation, check="found" if any(beside) and is_substantial(citation.text) else "not-found"
-            )
-        if not is_substantial(citation.text):
-            return citation
-        return replace(citation, check="found", start=span[0], end=span[1])
+                citation, check="not-found"
+            ), f"the quotation is unverified: it is not in {cited}{hint}"
+        if cited in self._authors or cited.startswith("S"):
+            return replace(citation, check="unseen"), f"the writer could not see {cited}"
+        return replace(citation, check="no-such-message"), f"{cited} does not exist"
 
-    def _fault(self, quote: Quote) -> str:
-        fault = _FAULTS[quote.check].format(quote.message)
-        if quote.check == "not-found" and is_substantial(quote.text) and quote.text.lower() in self._source:
-            return f"{fault}, but in the topic or context"
-        return fault
+    def _place(self, citation: Quote, claim: str) -> tuple[Quote, str] | None:
+        """The citation with its sentence and its fault, or `None` if the cited text lacks its words."""
+        places = list(islice(self._places(citation), _PLACES))
+        if not places:
+            return None
+        quote, left_out = min(places, key=lambda place: place[1] is not None)
+        cited = citation.message
+        if left_out and left_out.kind != "unknown":
+            fault = f"the quotation from {cited} leaves out the {left_out.kind} “{left_out.word}”"
+            # A claim that states a condition of its own has cut the quotation short, but hides nothing.
+            owned = (
+                left_out.kind == "condition" and (own := language_of(claim)) and own.condition.search(claim)
+            )
+            return replace(quote, check="no-quote" if owned else "out-of-context"), fault
+        if not is_substantial(citation.text):
+            return citation, ""
+        if left_out:
+            return quote, UNREAD_LANGUAGE
+        return replace(quote, check="found"), ""
+
+    def _places(self, citation: Quote) -> Iterator[tuple[Quote, Omission | None]]:
+        texts = self._texts.get(citation.message, ())
+        for on_ballot, text in enumerate(texts):
+            for start, end in self._searchable(text).find(citation.text):
+                sentence = sentence_around(text, start, end)
+                quote = replace(citation, sentence=tuple(sentence))
+                nearby = texts[0] if on_ballot else text[max(0, start - 1000) : end + 1000]
+                yield quote if on_ballot else replace(quote, start=start, end=end), omission(sentence, nearby)
+
+    def _corrected(self, citation: Quote, claim: str) -> tuple[Quote, str] | None:
+        """The citation under the right id, when only one seat or one document has its words."""
+        made_up = MESSAGE_ID.fullmatch(citation.message) and citation.message not in self._texts
+        if made_up or not is_substantial(citation.text):
+            return None
+        holders = [
+            id_
+            for id_, texts in self._texts.items()
+            if any(next(self._searchable(text).find(citation.text), None) for text in texts)
+        ]
+        # A member who quotes a document is not its author, and the words of the topic are no member's.
+        sources = {each.id: each.path for each in self._context.sources if each.id in holders}
+        if citation.message in self._authors and source_id(1) in sources:
+            return None
+        owners = sources or {id_: self._authors.get(id_, id_) for id_ in holders}
+        if len(set(owners.values())) != 1:
+            return None
+        right, named = list(owners)[-1], named_seats(claim, self._context.names)
+        if self._authors.get(citation.message) in named and owners[right] not in named:
+            return None  # The claim itself gives the words to a seat that did not say them.
+        return self._place(replace(citation, message=right, corrected_from=citation.message), claim)
 
     @cached_property
     def _source(self) -> str:
@@ -109,6 +185,8 @@ class Evidence:
             return "unsupported", ""
         if seats > 1 and self._seats(sound) < seats:
             return "unsupported", "agreement needs two different seats"
+        if any(quote.sentence and quote.check != "found" for quote in sound):
+            return "cited", ""
         if not found:
             short = any(quote.text for quote in sound)
             return (
@@ -120,47 +198,9 @@ class Evidence:
         return "quoted", ""
 
     def _seats(self, quotes: Sequence[Quote]) -> int:
-        """How many seats the citations come from. A note is evidence, but its writer holds no seat."""
+        """How many seats the citations come from. A source or a note is no seat."""
         return len({self._authors[quote.message] for quote in quotes if quote.message in self._authors})
 
 
 def _joined(problems: Sequence[str]) -> str | None:
     return "; ".join(dict.fromkeys(filter(None, problems))) or None
-
-
-# Quotation marks and Markdown emphasis are no token, so they never make a difference.
-_TOKEN = rf"""{WORD}|[^\s"'“”‘’„«»*_`\u200b\u00ad]"""
-_PLAIN = str.maketrans("’‐‑‒–—−", "'------")
-_EDGES = " \t\n.,;:!?…。，\"'“”‘’"
-FEWEST_WORDS = 3
-
-
-class Searchable:
-    """A text that matches whole words, whatever the case, spacing, emphasis and style of quotes or dashes."""
-
-    def __init__(self, text: str) -> None:
-        matches = list(re.finditer(_TOKEN, text))
-        tokens = [_plain(match[0]) for match in matches]
-        self._spans = [match.span() for match in matches]
-        self._offsets = [0, *accumulate(len(token) + 1 for token in tokens)]
-        self._joined = f" {' '.join(tokens)} "
-
-    def find(self, quotation: str) -> tuple[int, int] | None:
-        """The span of the text that the quotation repeats. One with words left out is not found."""
-        tokens = [_plain(token) for token in re.findall(_TOKEN, quotation.strip(_EDGES))]
-        at = self._joined.find(f" {' '.join(tokens)} ") if tokens else -1
-        if at < 0:
-            return None
-        first = bisect_left(self._offsets, at)
-        return self._spans[first][0], self._spans[first + len(tokens) - 1][1]
-
-
-def is_substantial(quotation: str) -> bool:
-    """Whether finding a quotation shows anything. A word or two can be found almost anywhere."""
-    return len(words(quotation)) >= FEWEST_WORDS and bool(terms(quotation))
-
-
-def _plain(token: str) -> str:
-    return (
-        token.lower() if token.isascii() else unicodedata.normalize("NFC", token.casefold()).translate(_PLAIN)
-    )

@@ -7,8 +7,9 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from council_flow.evidence.languages import Language, language_of
 from council_flow.evidence.references import MESSAGE_ID
-from council_flow.evidence.words import is_negation, sentences, terms, words
+from council_flow.evidence.words import sentences, terms
 from council_flow.records.messages import Message, Quote
 
 _FEWEST_SHARED = 3
@@ -44,9 +45,10 @@ class _Sentence:
     question: bool
 
     @classmethod
-    def of(cls, text: str) -> "_Sentence":
+    def of(cls, text: str, language: Language) -> "_Sentence":
         stems = frozenset(terms(MESSAGE_ID.sub("", text))) - _stems(_REPORTING)
-        return cls(stems, sum(map(is_negation, words(text))), text.endswith(("?", "？")))
+        negations = len(language.negation.findall(text)) + len(language.without.findall(text))
+        return cls(stems, negations, text.endswith(("?", "？")))
 
 
 class Matcher:
@@ -54,15 +56,20 @@ class Matcher:
 
     def __init__(self, messages: Sequence[Message], source: str) -> None:
         self._given = frozenset(terms(source))
+        # Where code cannot read negations, it cannot tell a sentence from its opposite.
+        self._language = language = language_of(" ".join(message.text for message in messages))
         self._sentences = [
-            (message, start, end, _Sentence.of(message.text[start:end]))
+            (message, start, end, _Sentence.of(message.text[start:end], language))
             for message in messages
+            if language
             for start, end in sentences(message.text)
         ]
 
     def quotes(self, claim: str, seats: int) -> list[list[Quote]]:
         """For each sentence of a claim, the closest sentences from up to `seats` different seats."""
-        parts = (_Sentence.of(claim[start:end]) for start, end in sentences(claim))
+        if not self._language:
+            return []
+        parts = (_Sentence.of(claim[start:end], self._language) for start, end in sentences(claim))
         return [self._closest(part, seats) for part in parts if part.terms]
 
     def _closest(self, claim: _Sentence, seats: int) -> list[Quote]:

@@ -9,6 +9,8 @@ from council_flow.records.replies import ReplyContext, ReplySpec
 
 _START, _END = r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])"
 _ID = rf"{_START}[MN][0-9]{{3,5}}{_END}"
+# Past S099 a source's id needs its bracket, since S100 is as likely to name a product.
+_SOURCE_ID = rf"{_START}(?:S0[0-9]{{2}}|(?<=\[)S[0-9]{{3,5}}){_END}"
 _LETTERS = rf"[A-Z]{{1,3}}[0-9]{{0,4}}{_END}"
 
 MESSAGE_ID = re.compile(_ID)
@@ -17,7 +19,7 @@ LABELS = re.compile(
 )
 """`Response A`, `Response B2`, or `Responses A and C`."""
 
-_ID_OR_QUOTATION = re.compile(rf'({_ID})|["“]([^"“”]*)["”]')
+_ID_OR_QUOTATION = re.compile(rf'({_ID}|{_SOURCE_ID})|["“]([^"“”]*)["”]')
 _ID_THEN_QUOTATION = re.compile(
     r"[\])]?(?:,? (?:says|said|writes|wrote|argues|argued|notes|noted))?[\s:,(—–-]*"
 )

@@ -9,23 +9,28 @@ from types import ModuleType
 from typing import Any
 
 # Scripts written without spaces: each character stands as a word.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])"
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3040-\u30ff\u3400-\u9fff"
+# Accents and vowel signs, which `\w` leaves out: Latin, Hebrew, Arabic, and those of India's scripts.
+_MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0971-\u0dff"
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
 WORD = rf"[{_UNSPACED}]|{_LETTER}++(?:(?:['’]|(?<=\d)[.,](?=\d)){_LETTER}++)*+"
 """The pattern of one word. It keeps `can't` and `5,000` whole, so that neither passes for `can` or `5`."""
 
 _WORD = re.compile(WORD)
-_SENTENCE_END = re.compile(r"[.!?][\"'”’)*]{0,3}(?=\s)|[。！？\n]")
+_SENTENCE_END = re.compile(r"[.!?؟۔।][\"'”’)*]{0,3}(?=\s)|[。！？\n]")
 _ENGLISH = re.compile("[a-z']{3,30}")
+_RUN_OR_WORD = re.compile(rf"([{_UNSPACED}]+)|{WORD}")
+_HIRAGANA = re.compile("[\u3040-\u309f]+")
+_ROOT_LETTERS = 5
 
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_NEGATIONS = word_set("no not never none nor neither nothing nobody cannot without hardly unlikely")
-_FUNCTION_WORDS = _NEGATIONS | word_set(
-    """a about also am an and any are as at be because been being both but by can could did do does each for
+_FUNCTION_WORDS = word_set(
+    """no not never none nor neither nothing nobody cannot without hardly unlikely
+    a about also am an and any are as at be because been being both but by can could did do does each for
     from had has have he her here his how however i i'd i'm if in into is it it's its just may me might
     must my of on or our shall she should so some such than that that's the their them then there
     therefore these they this those to too us very was we we'd we'll we're we've were what when where
@@ -37,13 +42,23 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold().replace("’", "'"))
 
 
-def is_negation(word: str) -> bool:
-    return word in _NEGATIONS or word.endswith("n't") or word in "不没无未"
-
-
 def terms(text: str) -> list[str]:
-    """The stems of the words that carry meaning, in order."""
-    return [stem(word) for word in words(text) if word not in _FUNCTION_WORDS and not word.endswith("n't")]
+    """The stems of the words that carry meaning, in order.
+
+    Other scripts have no stemmer or word list here. A word's first letters stand for its stem, and the
+    shortest words are left out. Where there are no spaces, each pair of characters is a term.
+    """
+    found = []
+    for match in _RUN_OR_WORD.finditer(text.casefold().replace("’", "'")):
+        word = match[0]
+        if match[1]:
+            pairs = (word[at : at + 2] for at in range(len(word) - 1))
+            found += [pair for pair in pairs if not _HIRAGANA.search(pair) or _HIRAGANA.fullmatch(word)]
+        elif word.isascii():
+            found += [] if word in _FUNCTION_WORDS or word.endswith("n't") else [stem(word)]
+        elif len(word) > 2 or "가" <= word[0] <= "힣":  # Each letter of Hangul is a whole syllable.
+            found.append(word[:_ROOT_LETTERS])
+    return found
 
 
 def sentences(text: str) -> list[tuple[int, int]]:

@@ -54,7 +54,7 @@ RECORDS: dict[type, str] = {
     Answer: "text choice? *values spoiled? cites? sections? grade?",
     ev.Attempt: "id persona model system prompt max_output_tokens saw key schema? session? reply?",
     Budget: "max_usd? max_calls? confirm",
-    Claim: "text quotes? support? problem?",
+    Claim: "text quotes? support? problem? invented?",
     Document: "name text path? extracted? notices? -among",
     Failure: "kind message help retry retry_after? billed",
     Format: "name sections description instruction",
@@ -65,14 +65,14 @@ RECORDS: dict[type, str] = {
     ev.Permissions: "hosts? secrets config_reviewed",
     Persona: "id name mission optimizes_for distrusts grounded_in? addons? model? context? pack?",
     Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
-    "original_ask context? inputs options? pack? pack_reason judge? report_template? min_score budget "
-    "on_failure quorum? language? chair_prompt? aliases?",
+    "original_ask context? inputs options? pack? pack_reason judge? checker? report_template? "
+    "min_score budget on_failure quorum? language? chair_prompt? aliases?",
     Price: "input output cache_read? cache_write? long_from? long?",
-    Quote: "message text check start? end? by",
+    Quote: "message text check start? end? by sentence? corrected_from?",
     Reply: "text usage? failure? session? raw",
     Round: "id title after? speakers? excluded? order sees anonymous objective prompt words ballot? "
     "ballot_settings? must_cite repeat? max_repeat? until? when? style?",
-    Score: "total parts",
+    Score: "total parts failures?",
     ScorePart: "id points out_of reason advice",
     Seat: "persona models addons?",
     Section: "id title kind instruction max_items? cite role? opens_with?",

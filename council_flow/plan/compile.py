@@ -10,10 +10,10 @@ from council_flow.env_file import load_env_file
 from council_flow.errors import LimitError, UsageError
 from council_flow.plan.assign_models import ModelAssignment
 from council_flow.plan.graph import unroll
-from council_flow.plan.records import JUDGE, Plan, Seat
+from council_flow.plan.records import CHECKER, JUDGE, Plan, Seat
 from council_flow.plan.routing import FALLBACK, route
 from council_flow.project import StrPath, find_project, project_path
-from council_flow.records.spec import Document, Pack, Persona, Round, Spec
+from council_flow.records.spec import Document, Model, Pack, Persona, Round, Spec
 from council_flow.replies import kind_named
 from council_flow.replies.fields import written_number
 from council_flow.sources.context import read_named, require_small, without_private
@@ -43,6 +43,7 @@ def compile_spec(
     criterion: Mapping[str, float | str] | None = None,
     language: str | None = None,
     synthesis: str | None = None,
+    check: bool = False,
     original_ask: str | None = None,
     seed: int | None = None,
     max_output_tokens: int | None = None,
@@ -93,6 +94,7 @@ def compile_spec(
         ),
         chair=models.chair(),
         judge=models.chain(spec.output.judge) if spec.output.judge else (),
+        checker=_checker(spec, models, check, [each.id for each in seats]),
         format=load_format(synthesis, cwd=cwd) if synthesis else spec.output.format,
         report_template=spec.output.template,
         min_score=spec.output.min_score,
@@ -140,6 +142,16 @@ def _kept_private(plan: Plan, reach: Reach) -> Plan:
 
     shared = without_private(plan.context, private(), shared=True)
     return replace(plan, context=shared, seats=tuple(map(narrowed, plan.seats)))
+
+
+def _checker(spec: Spec, models: ModelAssignment, check: bool, seats: Sequence[str]) -> tuple[Model, ...]:
+    if not (spec.output.checker or check):
+        return ()
+    if not spec.output.chair:
+        raise UsageError(f"{spec.name} has no chair, so there is no synthesis to check", "drop --check")
+    if CHECKER in (*seats, *(round_.id for round_ in spec.rounds)):
+        raise UsageError("with a checker, no seat or round can have the id `checker`", "give it another id")
+    return models.chain(spec.output.checker) if spec.output.checker else models.chair()
 
 
 def _size(

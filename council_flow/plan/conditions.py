@@ -1,13 +1,27 @@
 """The conditions under which a planned round is skipped."""
 
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import FEWEST_PASSES, Step
+from council_flow.plan.records import CHECKER, FEWEST_PASSES, Step
+from council_flow.replies.checker import items_to_check
 
 
 def skip_reason(discussion: Discussion, step: Step) -> str | None:
     """Why a step whose parents have ended should be skipped, if it should."""
+    if step.id == CHECKER and not step.by_seats:
+        return _nothing_to_check(discussion)
     too_few = step.kind.skip_reason(len(discussion.reviewed_in(step)))
     return _not_called_for(discussion, step) or too_few or _settled(discussion, step)
+
+
+def _nothing_to_check(discussion: Discussion) -> str | None:
+    written = discussion.synthesis
+    if (
+        written
+        and written.answer.sections
+        and not items_to_check(discussion.plan.format.sections, written.answer)
+    ):
+        return "the synthesis cites nothing and makes no choice"
+    return None
 
 
 def _not_called_for(discussion: Discussion, step: Step) -> str | None:

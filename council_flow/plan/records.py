@@ -15,7 +15,7 @@ from council_flow.replies.base import Ballot, ReplyKind
 if TYPE_CHECKING:
     import networkx as nx
 
-OPTIONS, SYNTHESIS, JUDGE = "options", "synthesis", "judge"
+OPTIONS, SYNTHESIS, JUDGE, CHECKER = "options", "synthesis", "judge", "checker"
 CHAIR = "chair"
 FEWEST_PASSES = 2
 """`until` lets this many passes run, whatever the votes."""
@@ -134,6 +134,7 @@ class Plan(Settings):
     pack_reason: str = ""
     """Why, when the topic was routed."""
     judge: tuple[Model, ...] = ()
+    checker: tuple[Model, ...] = ()
     report_template: str | None = None
     min_score: int = 70
     chair_prompt: str | None = SYNTHESIS
@@ -155,6 +156,10 @@ class Plan(Settings):
             steps.append(_task(SYNTHESIS, CHAIR, self.chair, last, words, self.chair_prompt, closing=True))
         if self.judge:
             steps.append(_task(JUDGE, JUDGE, self.judge, (SYNTHESIS,), 200, closing=True, optional=True))
+        if self.checker:
+            steps.append(
+                _task(CHECKER, CHECKER, self.checker, (SYNTHESIS,), 200, closing=True, optional=True)
+            )
         return tuple(steps)
 
     @cached_property
@@ -178,7 +183,7 @@ class Plan(Settings):
 
     @cached_property
     def tasks(self) -> tuple[Step, ...]:
-        """The steps that the chair or the judge takes alone."""
+        """The steps that the chair, the judge or the checker takes alone."""
         return tuple(step for step in self.steps if not step.by_seats)
 
     @cached_property
@@ -262,8 +267,8 @@ class Plan(Settings):
     def with_models(self, change: Callable[[Model], Model]) -> "Plan":
         """The plan with each of its models changed."""
         seats = tuple(replace(seat, models=tuple(map(change, seat.models))) for seat in self.seats)
-        chair, judge = (tuple(map(change, chain)) for chain in (self.chair, self.judge))
-        return replace(self, seats=seats, chair=chair, judge=judge)
+        chair, judge, checker = (tuple(map(change, c)) for c in (self.chair, self.judge, self.checker))
+        return replace(self, seats=seats, chair=chair, judge=judge, checker=checker)
 
     @property
     def agent_clis(self) -> list[str]:

@@ -8,11 +8,12 @@ from functools import cache, lru_cache
 from typing import Any
 
 from council_flow.plan.discussion import Discussion, has_placeholder
-from council_flow.plan.records import Step, Turn
+from council_flow.plan.records import CHECKER, Step, Turn
 from council_flow.prompting.anonymise import Names, labels_for, relabelled, rotated, unsigned_steps
 from council_flow.records.messages import Message
 from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Document
+from council_flow.replies.checker import items_to_check, passages
 from council_flow.replies.outcome import Outcome
 
 Groups = list[tuple[Step, list[Message]]]
@@ -75,7 +76,10 @@ class Variables:
             by_label = [(s, sorted(said, key=lambda m: labels.get(m.id, ""))) for s, said in groups]
             groups = [(earlier, rotated(said, turn, seat_number)) for earlier, said in by_label]
         transcript = [self._round(earlier, said, turn, labels) for earlier, said in groups]
-        own, reply = self._for_seat(turn, groups, labels) if step.by_seats else self._for_task(step)
+        if step.by_seats:
+            own, reply = self._for_seat(turn, groups, labels)
+        else:
+            own, reply = self._for_checker(turn, groups) if step.id == CHECKER else self._for_task(step)
         variables = {
             **self._fixed,
             **own,
@@ -212,6 +216,31 @@ class Variables:
             step.id, tuple(dict.fromkeys(options)), sections=plan.format.sections, leaders=leaders
         )
         return variables, reply
+
+    def _for_checker(self, turn: Turn, groups: Groups) -> tuple[Json, ReplySpec]:
+        """The claims to check, with each cited text before the first claim that cites it."""
+        discussion, synthesis = self._discussion, self._discussion.synthesis
+        texts = {s.id: ("source", s.text, {"name": s.path}) for s in discussion.visible_sources(turn)}
+        texts |= {note.id: ("note", note.text, {}) for note in discussion.notes}
+        for step, message in ((step, message) for step, said in groups for message in said):
+            about = {"author": self._plan.seat[message.persona].name, **step.kind.label(message.answer)}
+            texts[message.id] = ("message", message.text, about)
+        if not synthesis or has_placeholder([synthesis]):  # At worst the chair will cite all of every text.
+            blocks = [self._fence(tag, text, id=id_, **about) for id_, (tag, text, about) in texts.items()]
+            claims = [*blocks, "[[the claims of the synthesis]]"]
+            return {"claims": claims, "has_choice": True}, ReplySpec(CHECKER, candidates=("C1",))
+        items, blocks = items_to_check(self._plan.format.sections, synthesis.answer), []
+        for item in items:
+            cited = list(dict.fromkeys(quote.message for quote in item.cited))
+            for id_ in (id_ for id_ in cited if id_ in texts):
+                tag, text, about = texts.pop(id_)
+                quotes = [quote for each in items for quote in each.cited if quote.message == id_]
+                blocks.append(fence(tag, passages(text, quotes), id=id_, **about))
+            blocks.append(
+                fence("claim", item.claim.text, id=item.label, cites=" ".join(cited), choice=item.choice)
+            )
+        reply = ReplySpec(CHECKER, candidates=tuple(item.label for item in items))
+        return {"claims": blocks, "has_choice": any(item.choice for item in items)}, reply
 
     def _count(self, outcome: Outcome) -> Json:
         """A final count as the chair gets it, with who chose what."""

@@ -10,13 +10,20 @@ class Quote:
     """One citation in a claim, and what code found when it checked it."""
 
     message: str
+    """The id of the message, note or source."""
     text: str = ""
-    check: Literal["found", "no-quote", "not-found", "unseen", "no-such-message"] = "no-quote"
+    check: Literal["found", "no-quote", "not-found", "out-of-context", "unseen", "no-such-message"] = (
+        "no-quote"
+    )
     start: int | None = None
     end: int | None = None
-    """When found: the span in the message's text."""
+    """When found: the span in the cited text."""
     by: Literal["chair", "code"] = "chair"
     """Who picked the words."""
+    sentence: tuple[str, ...] = ()
+    """When found: the words before it in its sentence, its own as they stand there, and those after it."""
+    corrected_from: str | None = None
+    """The id that the chair gave, when code found the words under another."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Claim:
     """`None` in a section that does not ask for citations."""
     problem: str | None = None
     """Why it is less than `quoted`, for a reader."""
+    invented: tuple[str, ...] = ()
+    """Its figures that stand in no source and no message."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,11 @@ class ScorePart:
 class Score:
     total: int
     parts: tuple[ScorePart, ...]
+    failures: tuple[str, ...] = ()
+    """The checks that the synthesis failed, as sentences."""
+
+    def passes(self, minimum: int) -> bool:
+        return self.total > minimum and not self.failures
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,8 @@ class ReplyContext:
     """The topic and the context."""
     sources: tuple[Source, ...] = ()
     """The sources in its prompt, in plan order."""
+    counted: str = ""
+    """The other figures that the chair was given: the counts, the options and the inputs."""
 
 
 class Unreadable(Exception):

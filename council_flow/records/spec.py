@@ -178,6 +178,7 @@ class Output:
     template: str | None = None
     """A key of `Spec.templates`."""
     judge: str | None = None
+    checker: str | None = None
     min_score: int = 70
     chair: bool = True
     """Whether the chair writes a synthesis."""

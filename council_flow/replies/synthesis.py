@@ -20,12 +20,14 @@ OTHER = Section("_other", "Other remarks")
 _MOST_ITEMS = 8
 """The longest list that a grammar allows in a section which sets no `max_items`."""
 _NOTHING = ("", "none", "n/a", "nothing")
-_LOOSE_ID = re.compile(r"\[?([MN])0*([0-9]{1,5})\]?", re.IGNORECASE)
+_LOOSE_ID = re.compile(r"\[?([MNS])0*([0-9]{1,5})\]?", re.IGNORECASE)
 _JSON_START = re.compile(r"(?:```\w*\s*)?\{")
 _CLAIM = object_of(text=some_text(), cites=array_of(object_of(message=some_text(), quote=some_text()), 3))
 _CLAIM_IN_WORDS = (
-    'A claim is {"text": "...", "cites": [{"message": "M001", "quote": "..."}]}. Each quote is 3 to 25 '
-    "consecutive words copied exactly from that message, with nothing left out. Code checks every quote."
+    'A claim is {"text": "...", "cites": [{"message": "M001", "quote": "..."}]}. "message" is the id of a '
+    "message, or of a source such as S001. Where a source backs the claim, cite it too: what members say is "
+    "not evidence. Each quote is copied exactly from that text, with nothing left out: one whole sentence, "
+    'or a clause with any "not" or "if" that governs it. Code checks every quote and every figure.'
 )
 
 
@@ -87,6 +89,11 @@ class Synthesis(ReplyKind):
 
 
 KIND = Synthesis()
+
+
+def invented_in_reason(answer: Answer) -> list[str]:
+    """The figures in the chair's reason that stand in no source and no message."""
+    return list(answer.values.get("invented", ()))
 
 
 # Asking for it.
@@ -199,7 +206,8 @@ def _answer(
         sections[OTHER.id] = remarks
     if not any(sections.values()):
         raise Unreadable("the synthesis says nothing: every section is empty")
-    return Answer(text=reason, choice=chosen, sections=sections)
+    invented = list(evidence.figures.invented(reason))
+    return Answer(reason, chosen, {"invented": invented} if invented else {}, sections=sections)
 
 
 def _claims(section: Section, value: Any, evidence: Evidence) -> tuple[Claim, ...]:
@@ -256,6 +264,6 @@ def _warnings(spec: ReplySpec, sections: Mapping[str, tuple[Claim, ...]]) -> lis
                 f'"{section.title}" asks for at most {section.max_items}; all {len(claims)} are kept'
             )
         for claim in claims or ():
-            if claim.support == "unsupported" or not all(map(is_verified, claim.quotes)):
+            if claim.support == "unsupported" or claim.invented or not all(map(is_verified, claim.quotes)):
                 warnings.append(f'in "{section.title}": {claim.problem}')
     return list(dict.fromkeys(warnings))

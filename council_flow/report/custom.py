@@ -9,9 +9,10 @@ from markupsafe import escape
 from council_flow.errors import UsageError
 from council_flow.plan.records import Step
 from council_flow.report import escape as md
+from council_flow.report.claims import SectionView
 from council_flow.report.prose import prose
 from council_flow.report.render import render
-from council_flow.report.view import MessageView, ReportView, SectionView
+from council_flow.report.view import MessageView, ReportView
 from council_flow.templates import sandbox
 from council_flow.text import printable
 

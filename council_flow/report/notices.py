@@ -6,12 +6,14 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from council_flow.cost.remedy import needed_flags
+from council_flow.plan.records import CHECKER
 from council_flow.text import count
 from council_flow.verdict import caveats
 from council_flow.verdict.votes import left_out
 
 if TYPE_CHECKING:
-    from council_flow.report.view import Citation, ReportView
+    from council_flow.report.claims import Citation
+    from council_flow.report.view import ReportView
 
 _UNFINISHED = {
     "partial": ("The run was closed with turns missing", ""),
@@ -64,6 +66,16 @@ def warnings(view: "ReportView") -> Iterator[Notice]:
     if failed := tuple(citation for citation in view.citations if not citation.verified):
         where = ", ".join(dict.fromkeys(citation.section_title for citation in failed))
         yield Notice(f"{count(len(failed), 'citation')} failed the check", f"See {where}.", citations=failed)
+    if figures := view.checks.figures:
+        yield Notice("Figures with no source", f"No source and no message has {', '.join(figures)}.")
+    for item, ruling in view.checks.contradicted:
+        if item.choice and not item.cited:
+            text = f"The recommendation does not follow the choice “{item.choice}”."
+        else:
+            text = f"In {item.section.title}: “{item.claim.text}”"
+        yield Notice("The checker found a contradiction", f"{text} {ruling.reason}".rstrip())
+    if view.plan.checker and CHECKER in view.state.failed:
+        yield Notice("The checker did not answer", _sentence(view.state.failed[CHECKER]))
 
 
 def _partial(view: "ReportView") -> Notice:
@@ -123,8 +135,11 @@ def _no_quorum(view: "ReportView") -> Iterator[Notice]:
 
 def low_score(view: "ReportView") -> Notice | None:
     score, least = view.state.score, view.plan.min_score
-    if not score or score.total > least:
+    if not score or score.passes(least):
         return None
+    if score.failures:
+        text = f"{score.total} out of 100 does not pass, since the synthesis failed a check."
+        return Notice("Low score", " ".join([text, *score.failures]))
     worst = sorted(score.parts, key=lambda part: part.points - part.out_of)
     advice = " ".join(part.advice for part in worst[:2] if part.advice)
     text = f"{score.total} out of 100 is not above the minimum of {least}."
@@ -169,7 +184,7 @@ def notes(view: "ReportView") -> Iterator[Notice]:
     if state.synthesis and state.synthesis.origin == "host":
         yield Notice("The host wrote the synthesis", "Code checked it as it would a model's.")
     for turn in (turn for turn in view.plan.turns.values() if turn.id in state.failed):
-        if turn.step.optional:
+        if turn.step.optional and turn.id != CHECKER:
             yield Notice(f"No grade from the {turn.persona}", _sentence(state.failed[turn.id]))
 
 

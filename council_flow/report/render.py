@@ -8,7 +8,7 @@ import contextlib
 import functools
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,7 @@ def _environment(html: bool) -> jinja2.Environment:
         "px": lambda number: f"{round(number, 2):g}",
         "prose": prose,
         "direction": md.direction,
+        "stressed": jinja2.pass_context(_stressed),
         "quote": lambda text: Markup(md.quote(text)),
         "fenced": lambda code, language: Markup(md.fenced(printable(code), language)),
         "cell": jinja2.pass_context(lambda context, value: _escaped(context, str(value), md.cell)),
@@ -87,6 +88,19 @@ def _as_html(context: Context, value: object) -> object:
 @jinja2.pass_context
 def _as_markdown(context: Context, value: object) -> object:
     return _escaped(context, value, md.inline)
+
+
+def _stressed(context: Context, parts: Sequence[str]) -> Markup:
+    """Three parts of a sentence as one line of Markdown, with the middle one in bold.
+
+    They are escaped as one text, since markup could begin in one part and end in the next.
+    """
+    before, middle, after = (part if "`" in part else part.replace("**", "") for part in parts)
+    if before.count("`") % 2 and middle.count("`") % 2:  # Emphasis cannot start or end inside code.
+        before, middle = before[: before.rindex("`")], before[before.rindex("`") :] + middle
+    if (before + middle).count("`") % 2 and "`" in after:
+        middle, after = middle + after[: after.index("`") + 1], after[after.index("`") + 1 :]
+    return Markup(_escaped(context, f"{before}**{middle}**{after}", md.inline))
 
 
 def _escaped(context: Context, value: object, escaper: Callable[[str], str], html: bool = False) -> object:

@@ -7,8 +7,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from council_flow.report.claims import SectionView
 from council_flow.report.escape import isolated, one_line
-from council_flow.report.view import ReportView, SectionView
+from council_flow.report.view import ReportView
 from council_flow.text import count, printable
 
 _WIDEST = 110
@@ -68,7 +69,7 @@ def _rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
             "Opening vote" if verdict.opening.tally else "Opening result",
             [" ".join([f"{view.count_line(verdict.opening)}.", *moves])],
         )
-    yield "Evidence", [view.evidence]
+    yield "Claims", [view.evidence]
     yield "Read", [view.read]
     yield "Low score", [view.low_score.text if view.low_score else ""]
     yield "Cost", [view.cost]

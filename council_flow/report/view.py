@@ -3,32 +3,28 @@
 Ballots are read only through `Outcome`, `Verdict` and a kind's `label`, so a new kind needs nothing here.
 """
 
-import itertools
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from council_flow.cost.spending import Bill, spending
-from council_flow.evidence.claims import is_verified
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.records import Step
-from council_flow.records.messages import Claim, Message, Quote
-from council_flow.records.spec import Section
+from council_flow.records.messages import Message
 from council_flow.replies.judge import PARTS
 from council_flow.replies.outcome import Outcome
 from council_flow.report import notices
+from council_flow.report.claims import SectionView, section_views, summary
 from council_flow.report.escape import RIGHT_TO_LEFT, one_line
 from council_flow.report.prose import gist
 from council_flow.report.topic import read_topic
 from council_flow.report.transcript import Visibility
 from council_flow.text import count, dollars
-from council_flow.verdict.votes import sections, verdict
-
-_SUPPORT = {"quoted": "quoted", "cited": "cited only", "unsupported": "unsupported"}
+from council_flow.verdict.checks import checks
+from council_flow.verdict.votes import verdict
 
 
 @dataclass(frozen=True)
@@ -51,31 +47,6 @@ class MessageView:
     def summary(self, length: int) -> str:
         """The seat's own one-sentence position, or else how its message begins and ends."""
         return self.position or gist(self.text, length)
-
-
-class Citation(NamedTuple):
-    anchor: str
-    section_title: str
-    quote: Quote
-    verified: bool
-
-
-class ClaimView(NamedTuple):
-    """A claim. `support` is its level as result.json gives it, and `finding` is that level in words."""
-
-    text: str
-    support: str | None
-    finding: str
-    problem: str
-    citations: Sequence[Citation]
-
-
-class SectionView(NamedTuple):
-    id: str
-    title: str
-    kind: str
-    role: str | None
-    claims: Sequence[ClaimView]
 
 
 class Move(NamedTuple):
@@ -114,8 +85,8 @@ class ReportView:
         final_ballots = (self.messages[m.id] for outcome in self.counts for m in outcome.ballots)
         self.conditions = [message for message in final_ballots if message.condition]
 
-        anchors = (f"c{number}" for number in itertools.count(1))
-        self.sections = [self._section(section, claims, anchors) for section, claims in sections(state)]
+        self.checks = checks(state)
+        self.sections = section_views(state, self.checks, run_dir)
         self.citations = [c for section in self.sections for claim in section.claims for c in claim.citations]
         self.recommendation = self._with_role("recommendation") or self.sections[:1]
         """A format that gives no section this role leads with its first."""
@@ -148,14 +119,6 @@ class ReportView:
         return MessageView(
             *own, self.name(message.persona), step.title, saw, choice, ballot, position, condition
         )
-
-    def _section(self, section: Section, claims: Sequence[Claim], anchors: Iterator[str]) -> SectionView:
-        shown = []
-        for claim in claims:
-            cited = [Citation(next(anchors), section.title, q, is_verified(q)) for q in claim.quotes]
-            finding = _SUPPORT[claim.support] if claim.support else ""
-            shown.append(ClaimView(claim.text, claim.support, finding, claim.problem or "", cited))
-        return SectionView(section.id, section.title, section.kind, section.role, shown)
 
     def _with_role(self, role: str) -> list[SectionView]:
         return [section for section in self.sections if section.role == role]
@@ -288,9 +251,7 @@ class ReportView:
 
     @property
     def evidence(self) -> str:
-        levels = Counter(claim.finding for s in self.sections for claim in s.claims if claim.finding)
-        found = ", ".join(f"{levels[level]} {level}" for level in _SUPPORT.values() if levels[level])
-        return found and f"{count(levels.total(), 'claim')} checked: {found}"
+        return summary(self.sections)
 
     @cached_property
     def sources(self) -> list[Source]:

@@ -1,6 +1,7 @@
 """From a reply's text to a message, and from a message to what follows from it."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 
 from council_flow.journal import events as ev
@@ -30,7 +31,15 @@ def reading(state: State, prompt: Prompt) -> ReplyContext:
         if prompt.turn.step.by_seats
         else "\n".join([plan.topic, *(document.text for document in plan.context)]),
         sources=tuple(state.visible_sources(prompt.turn)),
+        counted="" if prompt.turn.step.by_seats else "\n".join(_counted(state)),
     )
+
+
+def _counted(state: State) -> Iterator[str]:
+    yield from (state.plan.original_ask, *state.options, *state.plan.inputs.values())
+    for outcome in state.outcomes():
+        yield from (outcome.headline, *outcome.remarks, json.dumps(outcome.to_json(), ensure_ascii=False))
+        yield from map(" | ".join, [outcome.table.head, *outcome.table.rows] if outcome.table else [])
 
 
 def read(state: State, prompt: Prompt, text: str) -> Answer:

@@ -126,8 +126,8 @@ def finalize(
         for event in cut_short:
             journal.append(event)
         return []
-    # Only a judge is sent the synthesis.
-    text = _outgoing(state, text, secrets) if state.plan.judge else _checked(text)
+    # Only a judge or a checker is sent the synthesis.
+    text = _outgoing(state, text, secrets) if state.plan.judge or state.plan.checker else _checked(text)
     try:
         answer, warnings = prompt.turn.step.kind.read_host(prompt.reply, text, answers.reading(state, prompt))
     except Unreadable as unreadable:

@@ -21,7 +21,7 @@ def _ended(state: State, step: Step) -> bool:
         return True
     if step.by_seats:
         return step.id in state.closed or step.id in state.skipped
-    return step.id in state.messages or (step.optional and step.id in state.failed)
+    return step.id in state.messages or (step.optional and step.id in (*state.failed, *state.skipped))
 
 
 def live_steps(state: State) -> list[Step]:
@@ -53,9 +53,11 @@ def next_derived_event(state: State) -> ev.Event | None:
     """The next event that follows from the state alone: a round ends or is skipped, or the run closes."""
     if not (live := live_steps(state)):
         return None if state.is_closed else ev.Closed(score(state) if state.plan.chair_prompt else None)
-    for step in (step for step in live if step.by_seats):
+    for step in live:
         if reason := skip_reason(state, step):
             return ev.RoundSkipped(step.id, reason)
+        if not step.by_seats:
+            continue
         everyone = len(state.said_in(step)) == len(step.speakers)
         over = everyone if state.plan.on_failure == "halt" else _all_settled(state, step)
         if over and _answers(state, step) >= state.plan.quorum_of(step):

@@ -178,6 +178,7 @@ def _build(merged: MergedSpec, files: Files) -> Spec:
     models = Models(root["models"], files, merged.complete)
     models.check(root["output"]["model"])
     models.check(root["output"]["judge"])
+    models.check(root["output"]["checker"])
     seats = Seats(merged, files, models)
     templates = TemplateFiles(files)
     rounds = build_rounds(merged, templates)

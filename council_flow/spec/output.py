@@ -18,14 +18,17 @@ def build_output(node: Node, files: Files, templates: TemplateFiles) -> Output:
         chosen = build_format(tree, files.problems)
     chair = model_name(node["model"], files) if node.get("model", "default") != "default" else None
     judge = model_name(node["judge"], files) if node.get("judge") else None
+    checker = model_name(node["checker"], files) if node.get("checker") else None
     template = templates.named(node["template"], REPORT_TEMPLATES)
     prompt = templates.named(node["prompt"], CHAIR_PROMPTS) or Output.prompt
-    for key in ("judge", "prompt") if node.get("chair") is False else ():
+    for key in ("judge", "checker", "prompt") if node.get("chair") is False else ():
         if node.get(key):
             at = files.problems.latest(node["chair"].label, node[key].label)
             message = f"`output.{key}` needs a synthesis, but `chair` is false"
             files.problems.add("conflict", at, message, f"set `{key}: null`, or `chair: true`")
-    return node.build(Output, format=chosen, model=chair, template=template, judge=judge, prompt=prompt)
+    return node.build(
+        Output, format=chosen, model=chair, template=template, judge=judge, checker=checker, prompt=prompt
+    )
 
 
 def build_format(tree: Node, problems: Problems) -> Format:

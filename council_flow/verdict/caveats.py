@@ -81,8 +81,8 @@ def in_doubt(state: State, standing: RunStatus) -> list[str]:
 
 
 def skipped(state: State) -> dict[str, str]:
-    """Why each round was skipped, in plan order."""
-    return {step.id: state.skipped[step.id] for step in state.plan.rounds if step.id in state.skipped}
+    """Why each round or task was skipped, in plan order."""
+    return {step.id: state.skipped[step.id] for step in state.plan.steps if step.id in state.skipped}
 
 
 def one_model(state: State) -> str | None:

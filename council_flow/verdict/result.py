@@ -1,14 +1,18 @@
 """The document in result.json, which `--json` prints too. schemas/result.schema.json describes it."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from council_flow.cost.spending import Bill, spending
-from council_flow.evidence.claims import is_verified
+from council_flow.evidence.claims import backing, is_verified
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
-from council_flow.records.messages import Claim, Score
+from council_flow.records.messages import Claim, Quote, Score
+from council_flow.records.sources import Source
+from council_flow.replies.checker import Ruling
 from council_flow.verdict import caveats
+from council_flow.verdict.checks import checks
 from council_flow.verdict.votes import Verdict, left_out, sections, verdict
 
 VERSION = 1
@@ -32,7 +36,7 @@ def result_json(state: State, standing: RunStatus, run_dir: str) -> Json:
         "next": list(standing.next),
         "verdict": _verdict(votes),
         "outcomes": {outcome.round: outcome.to_json() for outcome in votes.outcomes},
-        "sections": {section.id: [_claim(claim) for claim in claims] for section, claims in sections(state)},
+        "sections": _sections(state),
         "dissent": [
             {
                 "persona": vote.persona,
@@ -93,16 +97,37 @@ def _verdict(votes: Verdict) -> Json:
     }
 
 
-def _claim(claim: Claim) -> Json:
+def _sections(state: State) -> Json:
+    found, sources = checks(state), {source.id: source for source in state.sources()}
+    return {
+        section.id: [_claim(claim, found.ruling(section.id, at), sources) for at, claim in enumerate(claims)]
+        for section, claims in sections(state)
+    }
+
+
+def _claim(claim: Claim, ruling: Ruling | None, sources: Mapping[str, Source]) -> Json:
     return {
         "text": claim.text,
         "cites": list(dict.fromkeys(quote.message for quote in claim.quotes if is_verified(quote))),
         "support": claim.support,
-        "quotes": [
-            {"message": q.message, "text": q.text, "check": q.check, "by": q.by} for q in claim.quotes
-        ],
+        "quotes": [_quote(quote, sources.get(quote.message)) for quote in claim.quotes],
         "problem": claim.problem,
+        "backing": backing(claim),
+        "invented": list(claim.invented),
+        "check": ruling.check if ruling else None,
+        "check_reason": (ruling.reason or None) if ruling else None,
     }
+
+
+def _quote(quote: Quote, source: Source | None) -> Json:
+    location = source.locate(quote.start) if source and quote.start is not None else None
+    extra = {
+        "sentence": "".join(quote.sentence),
+        "location": location and asdict(location),
+        "corrected_from": quote.corrected_from,
+    }
+    given = {"message": quote.message, "text": quote.text, "check": quote.check, "by": quote.by}
+    return given | {key: value for key, value in extra.items() if value}
 
 
 def _score(state: State, score: Score) -> Json:
@@ -111,7 +136,8 @@ def _score(state: State, score: Score) -> Json:
     return {
         **_points(score),
         "min_score": state.plan.min_score,
-        "passed": score.total > state.plan.min_score,
+        "passed": score.passes(state.plan.min_score),
+        "failures": list(score.failures),
         "judge": {"model": judge.model, **_points(grade)} if judge and grade else None,
     }
 

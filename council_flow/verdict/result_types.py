@@ -33,11 +33,20 @@ Outcome = dict[str, Any]
 """`kind`, `counted`, `speakers`, `has_quorum` and `unanimous`, then the figures of that kind of ballot."""
 
 
+class Location(TypedDict):
+    path: str
+    line: int | None
+    page: int | None
+
+
 class Quote(TypedDict):
     message: str
     text: str
-    check: Literal["found", "no-quote", "not-found", "unseen", "no-such-message"]
+    check: Literal["found", "no-quote", "not-found", "out-of-context", "unseen", "no-such-message"]
     by: Literal["chair", "code"]
+    sentence: NotRequired[str]
+    location: NotRequired[Location]
+    corrected_from: NotRequired[str]
 
 
 class Claim(TypedDict):
@@ -46,6 +55,10 @@ class Claim(TypedDict):
     support: Literal["quoted", "cited", "unsupported"] | None
     quotes: list[Quote]
     problem: str | None
+    backing: Literal["source", "members"] | None
+    invented: list[str]
+    check: Literal["supported", "contradicted", "unclear"] | None
+    check_reason: str | None
 
 
 class Dissent(TypedDict):
@@ -91,6 +104,7 @@ class Score(TypedDict):
     parts: list[ScorePart]
     min_score: int
     passed: bool
+    failures: list[str]
     judge: Grade | None
 
 

@@ -6,19 +6,24 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from council_flow.evidence.claims import is_verified
+from council_flow.evidence.claims import UNREAD_LANGUAGE
+from council_flow.evidence.languages import is_english
 from council_flow.evidence.references import LABELS, MESSAGE_ID
 from council_flow.evidence.words import sentences, terms
 from council_flow.journal.state import State
-from council_flow.records.messages import Message, Score, ScorePart
+from council_flow.records.messages import Claim, Message, Score, ScorePart
 from council_flow.replies.judge import PARTS
 from council_flow.text import count
 from council_flow.verdict.caveats import saw_others
+from council_flow.verdict.checks import Checks, checks
 from council_flow.verdict.votes import Verdict, by_role, left_out, seats_heard, sections, verdict
 
 
 class Mark(NamedTuple):
-    """One of the things that a part of the score is added up from."""
+    """One of the things that a part of the score is added up from.
+
+    One that is out of 0 does not apply to this council, and the part's other marks are scaled up.
+    """
 
     points: float
     out_of: int
@@ -28,7 +33,8 @@ class Mark(NamedTuple):
 
 
 def part(name: str, marks: Sequence[Mark]) -> ScorePart:
-    points, out_of = round(sum(mark.points for mark in marks)), PARTS[name].out_of
+    out_of = PARTS[name].out_of
+    points = round(out_of * sum(mark.points for mark in marks) / sum(mark.out_of for mark in marks))
     advice = dict.fromkeys(mark.advice for mark in marks if mark.points < mark.out_of and points < out_of)
     return ScorePart(name, points, out_of, " ".join(mark.reason for mark in marks), " ".join(advice))
 
@@ -36,7 +42,6 @@ def part(name: str, marks: Sequence[Mark]) -> ScorePart:
 # Shares of a seat's terms that the average other seat uses too.
 _DISTINCT = 0.3
 _ECHO = 0.55
-_ECHO_WHEN_UNANIMOUS = 0.45
 _FEWEST_OWN_TERMS = 3
 
 
@@ -50,22 +55,17 @@ def terms_said(state: State) -> dict[str, list[str]]:
     return said
 
 
-def friction(state: State, votes: Verdict, said: Mapping[str, list[str]]) -> list[Mark]:
-    unanimous = len({choice for outcome in votes.outcomes for choice in outcome.choices.values()}) == 1
+def friction(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
     overlap = min((_overlap([said[m.id] for m in group]) for group in _positions(state)), default=None)
     advice = "Seat personas with opposed concerns, mix models, or add the devils-advocate add-on."
     if overlap is None:
         return [Mark(0, 30, "Fewer than two seats spoke.", "Seat at least three personas.")]
-    if overlap >= (_ECHO_WHEN_UNANIMOUS if unanimous else _ECHO):
+    if overlap >= _ECHO:
         # Citing an echo is no friction. Without these 30 points no council passes the default minimum.
         return [Mark(0, 30, "The seats said much the same thing.", advice)]
     share = 1 - 0.6 * max(0.0, overlap - _DISTINCT) / (_ECHO - _DISTINCT)
-    reason = f"The seats' positions share {overlap:.0%} of their terms"
-    if unanimous:
-        positions = Mark(12 * share, 16, f"{reason}, and no vote ever differed.", advice)
-    else:
-        positions = Mark(16 * share, 16, f"{reason}.", advice)
-    return [positions, *_exchange(state, said)]
+    reason = f"The seats' positions share {overlap:.0%} of their terms."
+    return [Mark(16 * share, 16, reason, advice), *_exchange(state, said)]
 
 
 def _positions(state: State) -> list[list[Message]]:
@@ -91,7 +91,12 @@ def _exchange(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
     authors = {message.id: message.persona for message in spoken}
     replies = [message for message in spoken if saw_others(message, authors)]
     if not replies:
-        return [Mark(0, 14, "No seat saw another's answer.", "Add a round of replies, as `full` has.")]
+        due = (
+            step for step in state.plan.rounds if step.id not in state.skipped and step.round.sees != "own"
+        )
+        if any(step.round.order == "sequential" or state.visible_steps(step) for step in due):
+            return [Mark(0, 14, "No seat saw another's answer.", "Let the rounds of replies run.")]
+        return [Mark(0, 0, "The protocol called for no replies.", "")]
     reviews = {
         m.id
         for step in state.plan.rounds
@@ -139,20 +144,27 @@ _VAGUE = re.compile(
     re.IGNORECASE,
 )
 _NEXT = re.compile(r"\b(?:next|first step|(?:start|begin) (?:by|with))\b", re.IGNORECASE)
+_FILLER = """action adjust align all appropriate approach assess balanced based best careful carefully
+    clear closely collaborate communicate consider continue council decide decision develop discuss discussion
+    effective ensure evaluate factor follow forward further going good holistic implement issue key leverage
+    make manage meeting member monitor move necessary need next ongoing option optimize outcome plan practice
+    proceed process progress relevant review risk robust schedule situation solution stakeholder step strategy
+    success synergy take team thing together up way work"""
+"""Words that would fit the advice on any topic."""
 _STRONGER_CHAIR = "Use a stronger model as the chair."
 
 
 def score(state: State) -> Score:
-    votes, said = verdict(state), terms_said(state)
+    votes, said, found = verdict(state), terms_said(state), checks(state)
     unwritten = [Mark(0, 1, "There is no synthesis.", "Finish the run.")]
     written = bool(sections(state))
     parts = (
         part("fit", _fit(state, said)),
-        part("friction", friction(state, votes, said)),
-        part("synthesis", _synthesis(state, votes) if written else unwritten),
-        part("actionability", [_recommendation(state), _next_action(state, said)] if written else unwritten),
+        part("friction", friction(state, said)),
+        part("synthesis", _synthesis(state, votes, found) if written else unwritten),
+        part("actionability", _actionability(state, said) if written else unwritten),
     )
-    return Score(sum(each.points for each in parts), parts)
+    return Score(sum(each.points for each in parts), parts, found.failures)
 
 
 def _fit(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
@@ -169,6 +181,8 @@ def _fit(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
     given = [plan.topic, plan.original_ask, *state.options, *(document.text for document in plan.context)]
     subject = {term for text in given for term in terms(text)}
     on_topic = len({message.persona for message in spoken if not subject.isdisjoint(said[message.id])})
+    # Replies in another language than the topic's cannot share its words.
+    comparable = on_topic == len(models) or is_english(" ".join(given)) == is_english(spoken[0].text)
     return [
         Mark(
             5 * min(1, (len(models) - 1) / 2) * len(models) / len(plan.seats),
@@ -187,19 +201,16 @@ def _fit(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
             5,
             f"{on_topic} used the topic's terms.",
             "State the topic more concretely, or choose a pack that suits it.",
-        ),
+        )
+        if comparable
+        else Mark(0, 0, "They wrote in another language than the topic's.", ""),
     ]
 
 
-def _synthesis(state: State, votes: Verdict) -> list[Mark]:
-    checks = [
-        is_verified(quote) for _, claims in sections(state) for claim in claims for quote in claim.quotes
-    ]
-    if 2 * sum(checks) < len(checks):
-        # However good the discussion was, a chair that misreports it must not pass the default minimum.
-        reason = f"{checks.count(False)} of its {count(len(checks), 'citation')} failed the check."
-        return [Mark(0, 35, reason, _STRONGER_CHAIR)]
-    return [_filled(state), _supported(state, checks.count(False)), _dissent(state, votes)]
+def _synthesis(state: State, votes: Verdict, found: Checks) -> list[Mark]:
+    if found.misleading:
+        return [Mark(0, 35, " ".join(found.failures), _STRONGER_CHAIR)]
+    return [_filled(state), _supported(state, found.failed_citations), _dissent(state, votes)]
 
 
 def _filled(state: State) -> Mark:
@@ -213,7 +224,10 @@ def _filled(state: State) -> Mark:
 
 def _supported(state: State, false: int) -> Mark:
     claims = [claim for _, written in sections(state) for claim in written]
-    levels = Counter(claim.support for claim in claims if claim.support)
+    unread = [claim for claim in claims if claim.support == "cited" and _in_an_unread_language(claim)]
+    if unread and len(unread) == sum(bool(claim.support) for claim in claims) and not false:
+        return Mark(0, 0, "Code cannot read the language of its quotations.", "")
+    levels = Counter(claim.support for claim in claims if claim.support and claim not in unread)
     if not any(section.cite for section in state.plan.format.sections):
         points, reason = 6.0, "The format asks for no citations."
         advice = "Set `cite: true` on the sections that report what was said."
@@ -228,8 +242,15 @@ def _supported(state: State, false: int) -> Mark:
     return Mark(max(0, points - 4 * false), 17, reason, advice)
 
 
+def _in_an_unread_language(claim: Claim) -> bool:
+    return UNREAD_LANGUAGE in (claim.problem or "")
+
+
 def _dissent(state: State, votes: Verdict) -> Mark:
     if not votes.basis:
+        agreed = any(claim.support != "unsupported" for claim in by_role(state, "agreement"))
+        if agreed and not by_role(state, "dissent"):
+            return Mark(0, 0, "It reports agreement, and no vote shows otherwise.", "")
         heard = len(seats_heard(state))
         reason = f"Outside agreement it cites or names {count(heard, 'seat')}."
         return Mark(5 * min(2, heard), 10, reason, "Say who held which view.")
@@ -243,30 +264,39 @@ def _dissent(state: State, votes: Verdict) -> Mark:
     return Mark(10 * (1 - len(dropped) / len(minority)), 10, reason, "Quote the dissenters in the synthesis.")
 
 
-def _recommendation(state: State) -> Mark:
+def _actionability(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
+    """Advice earns points only by using words of this discussion that would not fit any other."""
+    discussed = {term for message in said.values() for term in message} | set(terms(" ".join(state.options)))
+    particular = discussed - set(terms(_FILLER))
+    return [_recommendation(state, particular), _next_action(state, particular)]
+
+
+def _recommendation(state: State, particular: set[str]) -> Mark:
     has_role = any(section.role == "recommendation" for section in state.plan.format.sections)
     text = " ".join(c.text for c in (by_role(state, "recommendation") if has_role else sections(state)[0][1]))
     if not text:
         return Mark(0, 8, "It recommends nothing.", "Say what to do, and why.")
-    if len(terms(text)) < 3 or _HEDGE.search(text):
-        return Mark(3, 8, "The recommendation is bare or hedged.", "Commit to one path, and say why.")
+    if _is_filler(text, particular) or _HEDGE.search(text):
+        return Mark(0, 8, "The recommendation is bare or hedged.", "Commit to one path, and say why.")
     return Mark(8, 8, "It makes a recommendation.", "")
 
 
-def _next_action(state: State, said: Mapping[str, list[str]]) -> Mark:
+def _next_action(state: State, particular: set[str]) -> Mark:
     advice = "Name one step that someone can start on: what to do, and to what."
     if any(section.role == "next-action" for section in state.plan.format.sections):
         steps = [claim.text for claim in by_role(state, "next-action")]
     else:
-        texts = (claim.text for _, claims in sections(state) for claim in claims)
+        texts = [claim.text for _, claims in sections(state) for claim in claims]
+        if not is_english(" ".join(texts)):
+            return Mark(0, 0, "Code finds a next action in prose only when that is English.", "")
         steps = [text[a:b] for text in texts for a, b in sentences(text) if _NEXT.search(text[a:b])]
         advice = "Add a section with `role: next-action`."
     if not steps:
         return Mark(0, 12, "It names no next action.", advice)
-    concrete = [set(terms(step)) for step in steps if len(terms(step)) >= 3 and not _VAGUE.match(step)]
-    if not concrete:
-        return Mark(4, 12, "The next action is vague.", advice)
-    discussed = {term for message in said.values() for term in message}
-    if all(len(step & discussed) < 2 for step in concrete):
-        return Mark(8, 12, "The next action has little to do with what was said.", _STRONGER_CHAIR)
+    if all(_VAGUE.match(step) or _is_filler(step, particular) for step in steps):
+        return Mark(0, 12, "The next action is vague, or has little to do with what was said.", advice)
     return Mark(12, 12, "The next action is concrete and draws on the discussion.", "")
+
+
+def _is_filler(text: str, particular: set[str]) -> bool:
+    return len(particular.intersection(terms(text))) < 2

@@ -16,7 +16,7 @@ sections:
     cite: true
     role: agreement
     instruction: >-
-      Points that two or more members accept, each with the evidence for it.
+      Points that two or more members accept, each with the words of a source that backs it, if one does.
       Leave it empty if there are none.
   - id: dissent
     title: Unresolved dissent

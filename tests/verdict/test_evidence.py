@@ -1,5 +1,6 @@
 """Checking a chair's claims, and finding the sentence for a chair that cannot cite."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -154,3 +155,106 @@ def test_any_run_of_words_is_found_until_its_ending_is_invented(before, words, a
     (quote,) = worry(claim("x", ("M001", " ".join(words))), seen=seen).quotes
     assert text[quote.start : quote.end].split() == words
     assert worry(claim("x", ("M001", " ".join([*words, "forever"]))), seen=seen).support == "unsupported"
+
+
+def quoting(text, words, said="Something."):
+    return worry(claim(said, ("M001", words)), seen=(message(1, "buyer", text),))
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        ("It is cheap, and nothing shows that «the cache helps us».", "nothing"),
+        ("I don’t think, given the load, that «the cache helps us».", "don’t"),
+        ("It is not true that costs fall and «the cache helps us».", "not"),
+        ("We should not raise prices, «drop the free plan», or hire.", "not"),
+        ("This is a long line of a wrapped document, which does not\n«support the old client».", "not"),
+        ("«The cache is safe» for nobody.", "nobody"),
+        ("If the drill passes, and only then, «we can ship it».", "If"),
+        ("«We can ship it», unless the drill fails.", "unless"),
+        ("«We cannot ship it» without a drill.", "without"),
+        ("The risk is assuming that «the cache helps us».", "assuming"),
+        ("Ich glaube nicht, dass «der Cache uns hilft».", "nicht"),
+        ("Nous ne pensons pas que «le cache est utile».", "ne"),
+        ("No creo que «el cambio sea seguro».", "No"),
+        ("Мы не считаем, что «миграция решит проблему».", "не"),
+        ("没有证据表明«迁移能解决问题»。", "没"),
+        ("如果演练通过，«我们就可以上线»。", "如果"),
+        ("«この移行は安全»ではない。", "ない"),
+    ],
+)
+def test_a_quotation_cut_from_its_negation_or_condition_fails(text, word):
+    checked = quoting(re.sub("[«»]", "", text), re.search("«(.*)»", text)[1])
+    assert (checked.support, checked.quotes[0].check) == ("unsupported", "out-of-context")
+    assert f"“{word}”" in checked.problem
+    assert "".join(checked.quotes[0].sentence) == " ".join(re.sub("[«»]", "", text).split())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is not free: «the cache costs money».",
+        "There is no fallback, so «the job stops dead».",
+        "There is no fallback and «the job stops dead».",
+        "«The job stops dead», and nobody is told.",
+        "«The job stops dead» in every region, not only in one.",
+        "I need a key, a path that never blocks, and «one line of logging».",
+        "It is cheap if we wait, but «the cache costs money».",
+        "Even if it works, «the cache costs money».",
+        "«We can migrate tonight» without any downtime.",
+        "Nobody objects. «The cache costs money» (not that I mind).",
+        "- No backups\n- «The cache costs money» each month",
+        "Nobody says the cache costs money. In fact «the cache costs money».",
+        "Это не бесплатно, но «миграция решит проблему».",
+        "这不仅便宜，«迁移能解决问题»。",
+    ],
+)
+def test_a_negation_or_condition_of_another_clause_is_no_fault(text):
+    checked = quoting(re.sub("[«»]", "", text), re.search("«(.*)»", text)[1])
+    assert (checked.support, checked.problem) == ("quoted", None)
+
+
+def test_a_claim_that_states_the_condition_is_not_quoted_but_does_not_fail():
+    checked = quoting("We can ship it if the drill passes.", "We can ship it", "It ships if a drill passes.")
+    assert (checked.support, checked.quotes[0].check) == ("cited", "no-quote")
+
+
+def test_in_a_language_that_code_cannot_read_only_a_whole_sentence_is_quoted():
+    text = "यह बदलाव हमारे लिए सुरक्षित नहीं है। पहले अभ्यास करना होगा।"
+    part = quoting(text, "यह बदलाव हमारे लिए सुरक्षित")
+    assert (part.support, "cannot read this language" in part.problem) == ("cited", True)
+    assert quoting(text, "पहले अभ्यास करना होगा।").support == "quoted"
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "invented"),
+    [
+        ("It has 40 services.", "It saves 40%.", ("40%",)),
+        ("It has 40 services.", "It saves forty percent, or $2.5 million.", ("forty percent", "2.5 million")),
+        ("It costs 5,000 a month.", "It costs 500, or 5.5.", ("500", "5.5")),
+        ("It costs 5,000 a month.", "It costs $5k, 5000 or five thousand.", ()),
+        ("It is two hundred and fifty users over twelve weeks.", "250 users, 12 weeks.", ()),
+        ("It saves 30 to 40 percent, or 0.15 of it.", "It saves 30%, 40% or 15%.", ()),
+        ("It is 1.500,50 or 1,500,000.", "It is 1,500.5 or 1.5M.", ()),
+        ("It is fine.", "Step 4: use S3, v2.7 and SHA-256 in Q4. 7. Then 2 of 3 agree.", ()),
+        ("It is fine.", "67% of the members agree.", ()),
+        ("我们的成本是九千元，能省百分之三十。", "成本是9000元，能省30%，甚至百分之四十。", ("百分之四十",)),
+        ("التكلفة هي ٩٠٠٠ دولار", "التكلفة 9000 أو ٧٥٠", ("٧٥٠",)),
+    ],
+)
+def test_a_figure_must_stand_in_what_the_chair_was_given(said, written, invented):
+    answer = read(SYNTHESIS, synthesis(path=written), seen=(message(1, "buyer", said),))
+    assert answer.sections["path"][0].invented == invented
+
+
+@given(st.text("0123456789.,%k -万十٣\u00a0'", max_size=40))
+def test_a_figure_that_was_said_is_never_flagged(figure):
+    text = f"It is {figure} now."
+    answer = read(SYNTHESIS, synthesis(path=text), seen=(message(1, "buyer", text),))
+    assert answer.sections["path"][0].invented == ()
+
+
+def test_a_wrong_id_is_not_corrected_when_the_claim_names_the_wrong_seat():
+    cite = ("M001", "Licences cost 5,000 dollars")
+    assert worry(claim("Licences are dear.", cite)).quotes[0].message == "M003"
+    assert worry(claim("Systems Architect finds it dear.", cite)).quotes[0].check == "not-found"

@@ -1,6 +1,7 @@
 """The score, from code and from a judge."""
 
 import json
+import re
 
 import pytest
 
@@ -43,7 +44,7 @@ def test_one_good_round_passes(hold, cast, project):
     cast.votes[0] = ["revise", "revise", "reject"]
     cast.sections["common-ground"] = []
     held = hold(spec="one.yaml")
-    assert (points(held)["friction"], held.result["score"]["passed"]) == (16, True)
+    assert (points(held)["friction"], held.result["score"]["passed"]) == (30, True)
 
 
 def test_a_good_hosted_run_passes(hold, council, project):
@@ -99,13 +100,74 @@ def test_rounds_that_repeat_earn_only_the_first_rounds_points(hold, cast):
     [
         ({"remaining-disagreement": []}, "synthesis", 25),
         ({"convergence": [claim("All agree.", ("M001", "we all agree on this"))]}, "synthesis", 22),
-        ({"next-action": "Consider the migration and the rehearsal further."}, "actionability", 12),
-        ({"next-action": "", "recommended-path": "It depends on the migration budget."}, "actionability", 3),
+        ({"next-action": "Consider the migration and the rehearsal further."}, "actionability", 8),
+        ({"next-action": "", "recommended-path": "It depends on the migration budget."}, "actionability", 0),
+        (
+            {
+                "recommended-path": "Proceed carefully with a balanced approach that manages the risks.",
+                "next-action": "Schedule a meeting to align stakeholders on the next steps.",
+            },
+            "actionability",
+            0,
+        ),
     ],
 )
 def test_a_weak_synthesis_loses_points(hold, cast, sections, part, expected):
     cast.sections = sections
     assert points(hold())[part] == expected
+
+
+def test_one_invented_quotation_fails_the_score_whatever_the_total(hold, cast):
+    cast.sections["convergence"] = [claim("All agree.", ("M001", "we all agree on this"))]
+    held = hold()
+    assert (held.result["score"]["total"], held.result["score"]["passed"]) == (87, False)
+    assert "does not pass" in held.report
+
+
+def test_a_council_is_not_marked_down_for_agreeing(hold, cast):
+    cast.votes = [["revise"] * 3] * 2
+    assert hold().result["score"]["total"] == 100
+
+
+SCRIPTS = {
+    "Chinese": [
+        "我们应该在这个季度迁移订单数据库吗？",
+        "迁移会锁住订单表一个小时，我们的结账功能会因此停顿。",
+        "旧数据库的许可证费用很高，我们每拖一个季度都在烧钱。",
+        "从春天起就没有人恢复过备份，迁移一旦出错，客户的记录就丢了。",
+        "节省是真的，可是停机损失更大。应当先做计时演练。",
+        "我在停机问题上让步。一周的时间我们负担得起。",
+        "练习只能证明速度。恢复测试通过之前我反对。",
+        "先在副本上做计时演练，再恢复一次备份。",
+    ],
+    "Hindi": [
+        "क्या हमें इस तिमाही में ऑर्डर डेटाबेस बदलना चाहिए?",
+        "बदलाव से ऑर्डर तालिका एक घंटे बंद रहेगी, भुगतान रुक जाएगा।",
+        "पुराने डेटाबेस का लाइसेंस महंगा है, देरी से पैसा जलता है।",
+        "वसंत से किसी ने बैकअप नहीं लौटाया, डेटाबेस बिगड़ा तो ग्राहक खो जाएंगे।",
+        "बचत असली है, मगर रुकावट ज़्यादा भारी पड़ेगी। पहले अभ्यास हो।",
+        "मैं मान लेता हूँ, हफ़्ते भर का इंतज़ार संभव है।",
+        "रफ़्तार साबित होगी, वापसी नहीं। जाँच तक मेरा विरोध रहेगा।",
+        "पहले अभ्यास करें, फिर बैकअप की जाँच करें।",
+    ],
+}
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+@pytest.mark.parametrize("echo", [False, True])
+def test_a_council_in_another_script_scores_as_in_english(hold, cast, script, echo):
+    topic, *said, advice = SCRIPTS[script]
+    said = [said[0]] * 6 if echo else said
+    cast.says = lambda seat, later, cited: f"M00{(seat + 1) % 3 + 1} " * later + said[seat + 3 * later]
+    opening = [(f"M00{seat + 1}", re.split("[，,]", said[seat])[0]) for seat in range(3)]
+    cast.sections = {
+        "convergence": [claim(advice, *opening[:2])],
+        "remaining-disagreement": [claim(advice, opening[2])],
+        "recommended-path": said[0] if echo else advice,
+        "next-action": said[0] if echo else advice,
+    }
+    score = hold(topic=topic).result["score"]
+    assert score["total"] == (70 if echo else 100)
 
 
 def test_a_score_equal_to_the_minimum_does_not_pass_and_nothing_is_rerun(hold):

@@ -1,0 +1,145 @@
+"""Finding the figures in a text that stand nowhere in the material, however either writes its numbers."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+from council_flow.evidence.languages import is_english
+
+_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_VALUES = {
+    **{word: n for n, word in enumerate(_UNITS.split())},
+    **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
+    **{char: n for n, char in enumerate("零一二三四五六七八九")},
+    "两": 2,
+}
+_SMALL_SCALES = {"dozen": 12, "hundred": 100, "十": 10, "百": 100, "千": 1000}
+_SCALES = {
+    **dict.fromkeys(["k", "thousand"], 10**3),
+    **dict.fromkeys(["万", "萬"], 10**4),
+    **dict.fromkeys(["m", "million"], 10**6),
+    **dict.fromkeys(["亿", "億"], 10**8),
+    **dict.fromkeys(["b", "bn", "billion"], 10**9),
+}
+_DIGITS = r"\d{1,30}(?:[.,'٫٬]\d{1,30}|[ \u00a0\u202f]\d{3}(?!\d)){0,9}"
+_SPELT = "|".join(word for word in (*_VALUES, *_SMALL_SCALES, *_SCALES) if word.isascii() and len(word) > 2)
+_HAN = "[零一二两三四五六七八九十百千万萬亿億]"
+_NUMBER = re.compile(
+    rf"(?P<share>百分之)?(?P<number>(?:{_DIGITS}(?:(?:k|m|bn?)\b)?|\b(?:{_SPELT})\b|{_HAN})"
+    rf"(?:(?:[ -]|(?<=hundred) and )(?:{_SPELT})\b|{_HAN}){{0,12}})"
+    r"(?P<percent>\s?(?:[%％٪]|per ?cent|pro[cz]ent|pour ?cent|por ciento|процент|パーセント))?",
+    re.IGNORECASE,
+)
+_PIECE = re.compile(rf"{_DIGITS}|[a-z]+|{_HAN}")
+_RANGE = re.compile(r"\s?(?:[-–—~]|to|and|or)\s?")
+_IN_A_NAME = re.compile(r"[A-Za-z_](?:\d+\.)?$|[A-Z]{2}-$")
+_ITEM = re.compile(r"(?:^|[\n(.:;] ?|\b(?:step|phase|option|stage|round) )$", re.IGNORECASE)
+_OF_THE_COUNCIL = re.compile(r"\b(?:members?|seats?|vote[sd]?|council|ballots?|majority)\b", re.IGNORECASE)
+_MOST_SPELT = 20
+"""Up to here a number is often a word, which code reads only in English and Chinese."""
+
+
+class Figure(NamedTuple):
+    text: str
+    start: int
+    end: int
+    values: frozenset[Decimal]
+    """What it may mean: `1,500` is fifteen hundred in one country and one and a half in another."""
+    percent: bool
+
+
+class Figures:
+    """The figures of some texts.
+
+    `counted` is what code worked out from the ballots of so many `seats`. `sample` shows their language.
+    """
+
+    def __init__(self, texts: Iterable[str], counted: str, seats: int, sample: str) -> None:
+        self._texts, self._counted, self._seats = [*texts, counted], counted, seats
+        self._most_unwritten = seats if is_english(sample) else max(seats, _MOST_SPELT)
+        """Whole numbers up to this need no source: they may count the seats, or stand there as words."""
+
+    def invented(self, text: str) -> tuple[str, ...]:
+        """The figures in a text that stand in none of the others, as the text writes them."""
+        stated = (figure for figure in _figures(text) if _is_stated(figure, text))
+        return tuple(dict.fromkeys(figure.text for figure in stated if not self._holds(figure, text)))
+
+    def _holds(self, figure: Figure, text: str) -> bool:
+        if not figure.percent and any(v == int(v) and v <= self._most_unwritten for v in figure.values):
+            return True
+        if figure.percent and _OF_THE_COUNCIL.search(text[max(0, figure.start - 30) : figure.end + 30]):
+            shares = (Decimal(100 * votes) / self._seats for votes in range(1, self._seats + 1))
+            if any(abs(share - value) < 1 for share in shares for value in figure.values):
+                return True
+        return any(
+            (value, figure.percent) in self._known
+            or (figure.percent and value < 100 and (value / 100, False) in self._known)
+            or (not figure.percent and (value, True) in self._known)
+            for value in figure.values
+        )
+
+    @cached_property
+    def _known(self) -> set[tuple[Decimal, bool]]:
+        known = set()
+        for text in self._texts:
+            for figure in _figures(text):
+                known |= {(value, figure.percent) for value in figure.values}
+                # The 20 of "20.11.1", the 900 of "in 2024 900 tests", the 5 of "5m" for minutes.
+                known |= {(Decimal(part), figure.percent) for part in re.findall(r"\d+", figure.text)[:9]}
+        for figure in _figures(self._counted):  # The chair may round a mean or a median.
+            exact = [value for value in figure.values if value < 10**15]
+            known |= {(round(value, places), figure.percent) for value in exact for places in (0, 1, 2)}
+        return known
+
+
+def _figures(text: str) -> Iterator[Figure]:
+    matches = list(_NUMBER.finditer(text))
+    for match, following in zip(matches, [*matches[1:], None], strict=False):
+        # In "30 to 40%" both are percentages.
+        ranged = following and following["percent"] and _RANGE.fullmatch(text, match.end(), following.start())
+        percent = bool(match["percent"] or match["share"] or ranged)
+        yield Figure(match[0], *match.span(), _values(match["number"].lower()), percent)
+
+
+def _is_stated(figure: Figure, text: str) -> bool:
+    """Whether it states a quantity, unlike the digits of `Q1` or `step 2`, or the word in "one of them"."""
+    before = text[max(0, figure.start - 12) : figure.start]
+    if not figure.text[0].isdecimal():
+        return figure.percent or (figure.text.isascii() and max(figure.values) > _MOST_SPELT)
+    numbers_an_item = re.fullmatch(r"\d\d?", figure.text) and (
+        re.search(r"[a-z] $", before) or text[figure.end : figure.end + 1] in (".", ")")
+    )
+    return not (_IN_A_NAME.search(before) or (numbers_an_item and _ITEM.search(before)))
+
+
+def _values(number: str) -> frozenset[Decimal]:
+    pieces = _PIECE.findall(number)
+    starts = _readings(pieces.pop(0)) if pieces[0][0].isdecimal() else {Decimal(0)}
+    values = set()
+    for start in starts:
+        total, group, last = Decimal(0), Decimal(0), start
+        for piece in pieces:
+            if piece in _SCALES:
+                total, group, last = total + ((group + last) or 1) * _SCALES[piece], Decimal(0), Decimal(0)
+            elif piece in _SMALL_SCALES:
+                group, last = group + (last or 1) * _SMALL_SCALES[piece], Decimal(0)
+            else:
+                last += _VALUES.get(piece, 0)
+        values.add(total + group + last)
+    return frozenset(values)
+
+
+def _readings(digits: str) -> set[Decimal]:
+    """The values of digits whose last separator may be a decimal point, or may group thousands."""
+    plain = "".join(str(unicodedata.decimal(char, char)) for char in digits)
+    *head, last = re.split(r"\D", plain)
+    whole = "".join(head)
+    if not head:
+        return {Decimal(last)}
+    grouped = {Decimal(whole + last)} if len(last) == 3 and int(whole) else set()
+    return grouped if grouped and plain[-4] != "." else {Decimal(f"{whole}.{last}"), *grouped}
