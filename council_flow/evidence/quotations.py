@@ -31,7 +31,7 @@ _SENTENCE_END = re.compile(
 _STATEMENT_END = re.compile(r"[;:；：](?!\d|//)")
 _COMMA = re.compile(r",(?!\d)|[，、—]|\s[–-]\s")
 _ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
-_ALTERNATIVE = re.compile(r"(?:,[^,]*)*?,? n?or\b")
+_ALTERNATIVE = re.compile(r" n?or\b")
 
 
 class Searchable:
@@ -121,11 +121,11 @@ def _negation(language: Language, before: str, quoted: str, after: str) -> str |
         return found[0]
     # An earlier clause's negation reaches on through "that", and through a list that ends in "or".
     clause = re.split(rf"[,，]\s*(?:{language.joining.pattern})", before, flags=re.IGNORECASE)[-1]
-    for found in language.negation.finditer(clause):
-        listed = _ALTERNATIVE.match(after) or _ALTERNATIVE.search(clause, found.end())
-        if listed or language.reaching.search(clause, found.end()):
-            return found[0]
-    return None
+    if not (found := language.negation.search(clause)):
+        return None
+    in_a_list = after.startswith(",") or _ALTERNATIVE.match(after)
+    listed = _ALTERNATIVE.search(clause, found.end()) or (in_a_list and _ALTERNATIVE.search(after))
+    return found[0] if listed or language.reaching.search(clause, found.end()) else None
 
 
 def _condition(language: Language, before: str, quoted: str, after: str) -> str | None:
