@@ -9,6 +9,7 @@ from council_flow import limits
 from council_flow.env_file import load_env_file
 from council_flow.errors import LimitError, UsageError
 from council_flow.plan.assign_models import ModelAssignment
+from council_flow.plan.change_models import with_limits
 from council_flow.plan.graph import unroll
 from council_flow.plan.records import CHECKER, JUDGE, Plan, Seat
 from council_flow.plan.routing import FALLBACK, route
@@ -106,7 +107,7 @@ def compile_spec(
     ).capped(max_usd, max_calls)
     plan = _kept_private(plan, reach)
     require_small(plan.documents, [plan.topic, plan.original_ask, *plan.inputs.values()])
-    return plan
+    return with_limits(plan, max_output_tokens, reasoning)
 
 
 def read_context(text: str | None, files: StrPath | Sequence[StrPath], reach: Reach) -> tuple[Document, ...]:
