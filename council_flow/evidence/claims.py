@@ -136,7 +136,7 @@ class Evidence:
         return replace(quote, check="found"), ""
 
     def _places(self, citation: Quote) -> Iterator[tuple[Quote, Omission | None]]:
-        texts = self._texts.get(citation.message, ())
+        texts = self._texts.get(citation.message, [])
         for on_ballot, text in enumerate(texts):
             for start, end in self._searchable(text).find(citation.text):
                 sentence = sentence_around(text, start, end)
