@@ -2,7 +2,7 @@ version: 1
 name: delphi
 description: Anonymous estimates with ranges, revised against the median until the seats agree.
 inputs:
-  unit: {default: the unit that the question names, description: "The unit of the estimate, such as weeks"}
+  unit: {default: "", description: "The unit of the estimate, such as weeks"}
 pack: auto
 size: 4
 rounds:
@@ -15,11 +15,11 @@ rounds:
     repeat: {default: 3, max: 6}
     until: unanimous
     objective: |-
-      Estimate the number that the question asks for, in {{ inputs.unit }}.
+      Estimate the number that the question asks for, in {{ inputs.unit or "the unit that it names" }}.
       {% if round.first %}
-      Work it out from the facts given, and name the assumption that moves it most.
+      Start from the nearest known case, scale it step by step for each way in which this one differs, and name the assumption that moves the result most.
       {% else %}
-      Above are the panel's last estimates, their reasons and their median. Name the one reason that bears most on your own estimate, and say whether it moves you. Being far from the median is no reason to move.
+      Above are the panel's last estimates, their reasons and their median. Name, by its label, the other response that bears most on your own estimate, and say whether it moves you. Being far from the median is no reason to move.
       {% endif %}
       Make your range wide enough that you would be right nine times in ten.
 output: {format: estimate}

@@ -16,6 +16,7 @@ from council_flow.plan.routing import FALLBACK, route
 from council_flow.project import StrPath, find_project, project_path
 from council_flow.records.spec import Document, Model, Pack, Persona, Round, Spec
 from council_flow.replies import kind_named
+from council_flow.replies.base import Ballot
 from council_flow.replies.fields import written_number
 from council_flow.sources.context import read_named, require_small, without_private
 from council_flow.sources.reach import Reach
@@ -78,6 +79,8 @@ def compile_spec(
     reach = reach_of(cwd, withhold, tracked)
     text = NO_TOPIC if topic is None else topic
     language = _language(language) if language else spec.language
+    inputs = _inputs(spec, with_unset_inputs(spec, set or {}) if topic is None else set or {})
+    shaped = _with_criteria(spec, _with_passes(spec, rounds), criterion)
     plan = Plan(
         **replace(spec, budget=spec.budget.lowest(config.budget), language=language).settings(),
         name=spec.name,
@@ -85,14 +88,12 @@ def compile_spec(
         topic=text,
         original_ask=require_text(original_ask, "--original-ask") if original_ask else "",
         context=(*spec.context, *read_context(context, context_file, reach)),
-        inputs=_inputs(spec, with_unset_inputs(spec, set or {}) if topic is None else set or {}),
+        inputs=inputs,
         options=() if options == "auto" and not votes else options,
         pack=pack_name,
         pack_reason=pack_reason,
         seats=seats,
-        unrolled=unroll(
-            _with_criteria(spec, _with_passes(spec, rounds), criterion), [each.id for each in seats]
-        ),
+        unrolled=unroll([_with_inputs(each, inputs) for each in shaped], [each.id for each in seats]),
         chair=models.chair(),
         judge=models.chain(spec.output.judge) if spec.output.judge else (),
         checker=_checker(spec, models, check, [each.id for each in seats]),
@@ -244,6 +245,13 @@ def _with_passes(spec: Spec, passes: int | None) -> tuple[Round, ...]:
     if not 1 <= passes <= most:
         raise UsageError(f"--rounds {passes} is outside what {spec.name} allows", f"choose from 1 to {most}")
     return tuple(replace(round_, repeat=passes) if round_.max_repeat else round_ for round_ in spec.rounds)
+
+
+def _with_inputs(round_: Round, inputs: Mapping[str, str]) -> Round:
+    """The round, with each text setting that its ballot leaves out taken from the input of the same name."""
+    defaults = kind.defaults if isinstance(kind := kind_named(round_.ballot or "text"), Ballot) else {}
+    taken = {name: value for name, value in inputs.items() if value and isinstance(defaults.get(name), str)}
+    return replace(round_, ballot_settings={**taken, **round_.ballot_settings})
 
 
 def _with_criteria(

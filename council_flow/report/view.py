@@ -247,7 +247,8 @@ class ReportView:
         """What to say in place of dissent. Empty when there is some, or no verdict to dissent from."""
         basis = self.verdict.basis
         agreed = self.verdict.choice and basis and basis.choices and not self.dissent
-        return "None: every counted vote is for the verdict." if agreed else ""
+        what = "estimate is close to" if basis and basis.ranges else "vote is for"
+        return f"None: every counted {what} the verdict." if agreed else ""
 
     @property
     def evidence(self) -> str:

@@ -110,11 +110,16 @@ def test_delphi_shows_the_last_median_and_stops_once_the_seats_agree(server, cou
 
     server.script = script
     models = [word for name in "abc" for word in ("-m", f"openai:{name}")]
-    done = council("run", "delphi", TOPIC, "--size", "3", "--rounds", "4", *models, "-y", "--json")
+    done = council(
+        "run", "delphi", TOPIC, "--size", "3", "--rounds", "4", "--set", "unit=days", *models, "-y", "--json"
+    )
     result = json.loads(done.stdout)
-    assert (list(result["outcomes"]), result["verdict"]["choice"]) == (["estimate-1", "estimate-2"], "20")
+    assert (list(result["outcomes"]), result["verdict"]["choice"]) == (
+        ["estimate-1", "estimate-2"],
+        "20 days",
+    )
     second = server.requests[3].prompt
-    assert "median 20, likely 5 to 90; the estimates run from 10 to 60" in second
+    assert "median 20 days, likely 5 to 90; the estimates run from 10 to 60" in second
     assert "author=" not in second
     assert Path(result["run_dir"], "report.html").read_text().count('class="range') == 2 + 2 * 4
 

@@ -23,6 +23,8 @@ SAMPLING = {
     "dry_allowed_length": 8,
     "dry_penalty_last_n": 256,
 }
+QUOTING = {"dry_allowed_length": 48}
+"""For a model that writes quotations. One often repeats its claim's words, which DRY would garble."""
 _GRAMMAR_OPTIONS = {
     # By default any amount of white space may stand between values, and each piece costs a token.
     "whitespace_flexible": False,

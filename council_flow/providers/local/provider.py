@@ -13,6 +13,7 @@ from typing import TypeVar
 from council_flow.errors import UsageError
 from council_flow.local_catalog import Builtin
 from council_flow.model_ids import AGENT_CLIS, API_KEYS
+from council_flow.profiles import PROFILES
 from council_flow.providers.base import OnText, Provider, Reply, Request, check_params
 from council_flow.providers.local import completion
 from council_flow.providers.local.download import Report, model_file
@@ -69,7 +70,10 @@ class LocalProvider(Provider):
             await asyncio.sleep(0.05)
         try:
             engine = await self._load(self._file or await self._fetch(lambda line: None))
-            return await completion.complete(engine, self._window, self.model.params, request, on_text)
+            quoting = completion.QUOTING if PROFILES[self.model.profile].writes_quotations else {}
+            return await completion.complete(
+                engine, self._window, {**quoting, **self.model.params}, request, on_text
+            )
         except UsageError as error:
             return Reply(failure=Failure("bad-request", error.message, error.help, billed=False))
         finally:
