@@ -16,6 +16,7 @@ PARTS = {
     "instant": ("councils:instant", 5),
     "wide": ("councils:wide", 2),
     "startup": ("startup:startup", 5),
+    "history": ("history:history", 5),
     "scaling": ("scaling:scaling", 1),
 }
 CACHE = "cache"

@@ -18,6 +18,8 @@ date: 'The day the run began, in UTC: `2026-01-31`.'
 status: '`complete`, `partial`, `capped`, ...'
 warnings:
 - A warning from the top of the standard report, such as an override or a low score.
+follow_up:
+- 'For a run that `ask` made: what its ballot changed, and its question.'
 notes:
 - A note on how the run went, such as one model in every seat.
 options:

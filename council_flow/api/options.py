@@ -74,8 +74,22 @@ class PlanOptions:
     withhold: Sequence[StrPath] = ()
     tracked: bool = False
 
-    def compile(self, spec: Spec, topic: str | None, *, continuing: StrPath | None = None) -> Plan:
-        """Compile a spec. When `continuing` a run as a debate, the topic and seats default to that run's."""
+    def compile(
+        self,
+        spec: Spec,
+        topic: str | None,
+        *,
+        continuing: StrPath | None = None,
+        reusing: StrPath | None = None,
+    ) -> Plan:
+        """Compile a spec. When `continuing` a run as a debate, the topic and seats default to that run's.
+
+        With no topic, that of the run named by `reusing` is taken, with its context and options.
+        """
+        if continuing is None and topic is None and reusing is not None:
+            from council_flow.runner.reuse import compile_rerun
+
+            return compile_rerun(spec, reusing, vars(self))
         if continuing is None:
             return compile_spec(spec, topic, **vars(self))
         from council_flow.runner.reuse import compile_sequel

@@ -1,11 +1,13 @@
 """A project: the councils that it can name, and its runs."""
 
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from council_flow.project import StrPath, enters_git, find_project
 
 if TYPE_CHECKING:
+    from council_flow.api.history import History
     from council_flow.api.runs import Run
     from council_flow.spec.catalog import Entry as Entry
     from council_flow.spec.catalog import Validation
@@ -63,6 +65,19 @@ class Project:
 
         found = read_named([name], Reach(self.path)) if data is None else [extract(data, name, INPUT_BYTES)]
         return as_one_text(found), [notice for document in found for notice in document.notices]
+
+    def latest_closed_run(self) -> "Run":
+        """The run that `council ask` follows up when it is given none."""
+        from council_flow.api.runs import Run
+        from council_flow.journal.run_dir import latest_closed
+
+        return Run(latest_closed(self.path))
+
+    def runs(self, words: str = "", *, since: date | None = None) -> "History":
+        """The runs under `.council/runs` that hold all of the words, and began on that day or later."""
+        from council_flow.api.history import search
+
+        return search(self.path, words, since)
 
     def enters_git(self, path: Path) -> bool:
         """Whether a real path in the project leads into `.git`, which can hold credentials."""

@@ -10,6 +10,7 @@ from council_flow.journal.lock import without_writer
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
 from council_flow.journal.status import Status
+from council_flow.project import StrPath
 from council_flow.runner.next_commands import next_commands
 from council_flow.runner.schedule import run_status
 from council_flow.verdict import result_types as types
@@ -50,6 +51,8 @@ class Result:
     reason: str | None
     spec: types.SpecId
     topic: str
+    parent: str | None
+    follow_up: types.FollowUp | None
     options: list[str]
     next: list[str]
     verdict: types.Verdict
@@ -156,6 +159,25 @@ class Result:
         from council_flow.report.standard import report_html
 
         return report_html(self._view())
+
+    def through_template(self, name: StrPath, *, cwd: StrPath | None = None) -> str:
+        """The report as a template writes it: `adr`, one in councils/prompts/, or a path."""
+        from council_flow.report.standard import report_through
+        from council_flow.spec.load import load_report_template
+
+        return report_through(self._view(), *load_report_template(name, cwd=cwd))
+
+    def _repr_markdown_(self) -> str:
+        return self.report
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the page in a frame, so that neither's styles reach the other."""
+        from html import escape
+
+        # Without a base, a link within the page would load the notebook's own address in the frame.
+        page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
+        frame = 'sandbox title="The report" style="width:100%;height:80vh;min-height:600px;border:0"'
+        return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'
 
     def show(self) -> None:
         """Print the verdict on one screen of the terminal."""

@@ -1,5 +1,6 @@
 """Creating a run, and the methods that read or continue one."""
 
+import contextlib
 import functools
 import json
 import time
@@ -13,7 +14,7 @@ from council_flow.journal.lock import is_held
 from council_flow.journal.log import Journal, read_state
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.plan.records import Plan
-from council_flow.project import StrPath
+from council_flow.project import StrPath, find_project
 from council_flow.runner.options import RunOptions, SpendOptions, secrets_policy
 from council_flow.runner.schedule import run_status
 
@@ -42,13 +43,36 @@ def blocking(function: Callable[P, Coroutine[Any, Any, Result]]) -> Callable[P, 
         except RuntimeError:
             pass
         else:
-            fix = "await run_async() or Run.advance_async()"
-            raise UsageError("an event loop is already running here", fix)
+            return _on_another_thread(function(*args, **kwargs))
         return asyncio.run(function(*args, **kwargs))
 
     twin.__name__ = function.__name__.removesuffix("_async")
     twin.__qualname__ = function.__qualname__.removesuffix("_async")
     return twin
+
+
+def _on_another_thread(work: Coroutine[Any, Any, Result]) -> Result:
+    """Wait for work on a thread of its own, since this one has a loop already, as a notebook's does.
+
+    An interrupt cancels the work and waits for that, so nothing goes on spending behind the caller's back.
+    """
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+
+    def drive() -> Result:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.run(asyncio.wait_for(task, None))
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(drive).result()
+        except KeyboardInterrupt:
+            with contextlib.suppress(RuntimeError):  # The loop has closed, so the work is over.
+                loop.call_soon_threadsafe(task.cancel)
+            raise
 
 
 class Run:
@@ -139,6 +163,30 @@ class Run:
         cap = allowance + sum(call.charge for call in state.calls.values() if call.end)
         cap = cap if state.own_max_usd is None else min(state.own_max_usd, cap)
         return await self._advance(SpendOptions(True, True, cap, allotted=True), progress)
+
+    def follow_up(
+        self,
+        question: str,
+        *,
+        seat: str | None = None,
+        revote: bool = False,
+        context: str | None = None,
+        context_file: StrPath | Sequence[StrPath] = (),
+        cwd: StrPath | None = None,
+    ) -> Plan:
+        """The plan of a new run that puts a question to this closed one's council. Calls no model."""
+        from council_flow.plan.compile import reach_of, read_context
+        from council_flow.runner.follow_up import follow_up_plan
+
+        facts = read_context(context, context_file, reach_of(cwd, (), tracked=False))
+        return follow_up_plan(self.run_dir, question, seat, revote, facts, find_project(cwd))
+
+    async def ask_async(self, question: str, **options: Any) -> Result:
+        """Run a follow-up, as `council ask` does. The options are those of `follow_up` and of `run`."""
+        own = {name: options.pop(name) for name in Run.follow_up.__kwdefaults__ or () if name in options}
+        return await run_async(self.follow_up(question, **own), **options)
+
+    ask = blocking(ask_async)
 
     def due_turn(self, turn: str | None = None) -> str:
         """The id of the only turn that waits for the host, or `turn` if it does. Otherwise says why not."""

@@ -1,17 +1,17 @@
-"""`council run`, `debate` and `init`: the commands that create a run."""
+"""`council run`, `debate`, `ask` and `init`: the commands that create a run."""
 
 import functools
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from council_flow import Preview
+from council_flow import Preview, Project, RunOptions, open_run
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, interactive, say
-from council_flow.cli.shaping import preview_options, run_options
+from council_flow.cli.shaping import flags_for, preview_options, run_options, text_or_file
 from council_flow.errors import UsageError
 from council_flow.text import count
 
@@ -33,29 +33,38 @@ class _DryRun:
             raise UsageError("--turn and --prompts-dir only work in a dry run", "add --dry-run")
 
 
+_running = o.stacked(
+    click.option("--run-dir", "--output", "run_dir", type=Path, metavar="DIR", help=_NEW_DIR),
+    o.gathered(
+        "dry",
+        _DryRun,
+        o.switch("--dry-run", help="Print the prompts, and call nothing."),
+        click.option("--turn", metavar="ID", help="With --dry-run: only this turn."),
+        click.option(
+            "--prompts-dir", type=o.FOLDER, metavar="DIR", help="With --dry-run: write one file per turn."
+        ),
+    ),
+    o.consent_options,
+    o.open_option,
+)
+
+
 @click.command()
 @click.argument("spec")
-@click.option("--run-dir", "--output", "run_dir", type=Path, metavar="DIR", help=_NEW_DIR)
-@o.gathered(
-    "dry",
-    _DryRun,
-    o.switch("--dry-run", help="Print the prompts, and call nothing."),
-    click.option("--turn", metavar="ID", help="With --dry-run: only this turn."),
-    click.option(
-        "--prompts-dir", type=o.FOLDER, metavar="DIR", help="With --dry-run: write one file per turn."
-    ),
-)
-@o.consent_options
-@o.open_option
+@_running
 @_creating
-def run(
-    preview: Preview, run_dir: Path | None, dry: _DryRun, consent: o.Consent, open_report: bool, as_json: bool
-) -> None:
+def run(**values: Any) -> None:
     """Run a council on a topic and print its report.
 
     SPEC is a path, a name under councils/, or a built-in such as quick, full or review (see `council list`).
     TOPIC is text, a file, or - for standard input.
     """
+    _run(**values)
+
+
+def _run(
+    preview: Preview, run_dir: Path | None, dry: _DryRun, consent: o.Consent, open_report: bool, as_json: bool
+) -> None:
     if dry.dry_run:
         _show_prompts(preview, dry, as_json)
         return
@@ -75,6 +84,57 @@ debate = click.Command(
     Give -m once for each debater. TOPIC is text, a file, or - for standard input.
     """,
 )
+
+
+def _follow_up(
+    question: str,
+    parent: Path | None,
+    seat: str | None,
+    revote: bool,
+    context_file: tuple[Path, ...],
+    cwd: Path | None,
+    caps: o.Caps,
+    options: RunOptions,
+) -> Preview:
+    earlier = open_run(parent) if parent else Project(cwd).latest_closed_run()
+    plan = earlier.follow_up(
+        text_or_file(question, cwd), seat=seat, revote=revote, context_file=context_file, cwd=cwd
+    )
+    say(f"Following up {earlier.run_dir}")
+    for notice in plan.notices:
+        say(f"note: {notice}")
+    return Preview(plan.capped(*caps), options)
+
+
+@click.command()
+@o.gathered(
+    "preview",
+    _follow_up,
+    click.argument("question"),
+    click.option(
+        "--parent", type=Path, metavar="RUN", help="The run to continue. Default: the latest that ended."
+    ),
+    click.option("--seat", metavar="ID", help="Ask only this seat, or the chair, in one call."),
+    o.switch("--revote", help="Take the run's last ballot again, and report who moved."),
+    flags_for("context_file"),
+    o.cwd_option,
+    o.cap_options,
+    o.gathered(
+        "options",
+        RunOptions,
+        flags_for("fail_on", "allow_host", "redact", "allow_secrets", "config_reviewed"),
+    ),
+)
+@_running
+@o.env_file_option
+@o.json_option
+def ask(**values: Any) -> None:
+    """Put a question or a new fact to a council that has ended: one round, then the chair.
+
+    The follow-up is a new run, with the same seats, models, topic and context. Consent and permissions are
+    not inherited. QUESTION is text, a file, or - for standard input.
+    """
+    _run(**values)
 
 
 @click.command()
@@ -98,7 +158,8 @@ def _create(preview: Preview, run_dir: Path | None) -> "Run":
         say("`council doctor` shows which of your settings may still apply.")
         preview.options = replace(options, config_reviewed=click.confirm("Have you reviewed that?", err=True))
     created = preview.create(run_dir)
-    say(f"{plan.name}: {', '.join(seat.name for seat in plan.seats)}")
+    speaking = {turn.persona for turn in plan.turns.values()}
+    say(f"{plan.name}: {', '.join(seat.name for seat in plan.seats if seat.id in speaking)}")
     if plan.pack_reason:
         say(f"Pack: {plan.pack_reason}")
     say(f"Run directory: {created.run_dir}")

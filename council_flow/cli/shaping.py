@@ -71,7 +71,7 @@ class Topic:
             raise UsageError("the topic is given twice", "use one of TOPIC, --topic and --topic-file")
         if self.topic_file is not None:
             return _read_topic(self.topic_file, cwd)
-        return self.topic_text if self.topic is None else _text_or_file(self.topic, cwd)
+        return self.topic_text if self.topic is None else text_or_file(self.topic, cwd)
 
     def required(self, cwd: str | os.PathLike[str] | None = None) -> str:
         """The topic that was given or, on a terminal, the one that the user now types."""
@@ -85,7 +85,7 @@ class Topic:
             "Topic (text or a file; empty to cancel)", "", show_default=False, err=True
         ):
             try:
-                return _text_or_file(typed.strip(), cwd)
+                return text_or_file(typed.strip(), cwd)
             except UsageError as error:
                 say(error.message)
         raise UsageError("cancelled: there is no topic")
@@ -139,7 +139,7 @@ def _read_topic(name: str, cwd: str | os.PathLike[str] | None) -> str:
     return text if line_end < 0 else text[: line_end + 1]
 
 
-def _text_or_file(word: str, cwd: str | os.PathLike[str] | None) -> str:
+def text_or_file(word: str, cwd: str | os.PathLike[str] | None) -> str:
     # Unlike Path's, these checks do not raise on a sentence that is too long to be a file name.
     if os.path.isdir(word) or re.fullmatch(r"[\w./-]*\*[\w.*/-]*[./][\w*]+", word):  # noqa: PTH112
         path = shlex.quote(word)
@@ -197,9 +197,8 @@ def preview_options(run_flags: o.Decorator) -> o.Decorator:
 
     def preview(spec: str, topic: Topic, shaping: PlanOptions, caps: o.Caps, options: RunOptions) -> Preview:
         loaded, earlier = spec_for(spec, shaping), options.continue_as_debate
-        plan = shaping.compile(
-            loaded, topic.given(shaping.cwd) if earlier else topic.required(shaping.cwd), continuing=earlier
-        )
+        text = topic.given(shaping.cwd) if earlier or options.reuse else topic.required(shaping.cwd)
+        plan = shaping.compile(loaded, text, continuing=earlier, reusing=options.reuse)
         for notice in plan.notices:
             say(f"note: {notice}")
         return Preview(plan.capped(*caps), options)

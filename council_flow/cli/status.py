@@ -61,9 +61,14 @@ def status(path: Path | None, which: o.WhichRun, as_json: bool) -> None:
 @click.argument("path", type=Path, required=False)
 @o.which_run_options
 @o.form_options("md", "html", "json", help="What to print. Default: the verdict on a terminal, else md.")
+@click.option("--template", metavar="NAME", help="Print it through this template, such as adr, or a file's.")
 @o.open_option
 def render(
-    path: Path | None, which: o.WhichRun, form: Literal["md", "html", "json"] | None, open_report: bool
+    path: Path | None,
+    which: o.WhichRun,
+    form: Literal["md", "html", "json"] | None,
+    template: str | None,
+    open_report: bool,
 ) -> None:
     """Rebuild a run's reports from its journal, and print one.
 
@@ -71,7 +76,13 @@ def render(
     """
     if path and which.run_dir:
         raise UsageError("PATH and --run-dir both name a run", "give one of them")
+    if template is not None and (form or open_report):
+        raise UsageError("--template decides the form of the report", "drop --to, --json and --open")
     run = which.open(path, read_only=True)
+    if template is not None:
+        text = run.status().through_template(template, cwd=which.cwd)
+        (emit_page if text.startswith("<!doctype") else emit)(text)
+        return
     text = run.render(to=form or "md")
     if form == "html":
         emit_page(text)

@@ -185,7 +185,7 @@ class CutShort:
 @dataclass(frozen=True)
 class Closed:
     score: Score | None = None
-    """`None` for a council with no chair."""
+    """`None` for a council with no chair, and for a follow-up."""
 
 
 Event = (

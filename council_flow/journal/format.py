@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from council_flow.journal import events as ev
-from council_flow.plan.records import Plan, Seat, Step
+from council_flow.plan.records import FollowUp, Plan, Seat, Standing, Step
 from council_flow.profiles import SMALL, STANDARD
 from council_flow.providers.base import Reply
 from council_flow.records.messages import Answer, Claim, Message, Note, Quote, Score, ScorePart
@@ -57,6 +57,7 @@ RECORDS: dict[type, str] = {
     Claim: "text quotes? support? problem? invented?",
     Document: "name text path? extracted? notices? -among",
     Failure: "kind message help retry retry_after? billed",
+    FollowUp: "parent number before?",
     Format: "name sections description instruction",
     Message: "turn id round persona model answer saw? labels? key origin",
     Model: "id fallback? base_url? api_key_env? price? max_output_tokens? context_window? timeout? "
@@ -66,7 +67,7 @@ RECORDS: dict[type, str] = {
     Persona: "id name mission optimizes_for distrusts grounded_in? addons? model? context? pack?",
     Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
     "original_ask context? inputs options? pack? pack_reason judge? checker? report_template? "
-    "min_score budget on_failure quorum? language? chair_prompt? aliases?",
+    "min_score budget on_failure quorum? language? chair_prompt? aliases? follow_up?",
     Price: "input output cache_read? cache_write? long_from? long?",
     Quote: "message text check start? end? by sentence? corrected_from?",
     Reply: "text usage? failure? session? raw",
@@ -77,6 +78,7 @@ RECORDS: dict[type, str] = {
     Seat: "persona models addons?",
     Section: "id title kind instruction max_items? cite role? opens_with?",
     Session: "id totals?",
+    Standing: "round choice count choices",
     Step: "id round number speakers after? -models -closing -optional",
     Usage: "input output cache_read cache_write reasoning usd?",
 }

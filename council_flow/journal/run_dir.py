@@ -131,6 +131,12 @@ def run_dir_of(path: StrPath) -> Path:
     return found
 
 
+def latest_closed(project: Path) -> Path:
+    if run := next(filter(is_closed, reversed(own_runs(project))), None):
+        return run
+    raise UsageError(f"{project} has no finished run under .council/runs", "name one with --parent")
+
+
 def default_run_dir(cwd: StrPath | None, *, read_only: bool) -> Path:
     """The project's only unfinished run or, for a command that only reads, its latest."""
     project = find_project(cwd)

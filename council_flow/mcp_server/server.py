@@ -16,7 +16,7 @@ from council_flow.mcp_server.background import WORDING, Background, described
 from council_flow.mcp_server.grants import FLAGS, Grants
 from council_flow.mcp_server.tools import Tools
 
-_TOOLS = ("list", "validate", "estimate", "start", "status", "brief", "host", "note", "finalize")
+_TOOLS = ("list", "validate", "estimate", "start", "status", "brief", "host", "note", "finalize", "ask")
 _READ_ONLY = ("list", "validate", "estimate", "status", "brief")
 
 

@@ -34,6 +34,7 @@ _TOPIC = _about("The question itself. Never taken for a file name.")
 _REVISION = _about("The revision of the brief that you read.")
 RunDir = Annotated[str, _about("The run_dir that start gave.")]
 AnyRun = Annotated[str | None, _about("The run_dir that start gave. Default: the project's latest run.")]
+LowerCap = Annotated[float | None, _about("A lower cap for this run. It raises no other.", ge=0)]
 Revision = Annotated[int, _REVISION]
 Wait = Annotated[
     float, _about("Seconds to wait, with progress, until the run ends or needs you.", ge=0, le=3600)
@@ -106,9 +107,7 @@ class Tools:
         topic: Annotated[str | None, _TOPIC] = None,
         *,
         shaping: PlanOptions,
-        max_usd: Annotated[
-            float | None, _about("A lower cap for this run. It raises no other.", ge=0)
-        ] = None,
+        max_usd: LowerCap = None,
         run_dir: Annotated[
             str | None,
             _about(
@@ -140,6 +139,36 @@ class Tools:
             warnings = self._within_cap(before.remaining).warnings if run_dir is None else []
             self._background.advance(run)
         return {**await self._answer(call, run, wait), **({"warnings": warnings} if warnings else {})}
+
+    async def ask(
+        self,
+        call: Call,
+        question: Annotated[str, _about("The follow-up question, or the new fact.")],
+        parent: Annotated[str | None, _about("The run_dir of a closed run. Default: the latest.")] = None,
+        seat: Annotated[str | None, _about("Ask only this seat, or the chair, in one call.")] = None,
+        revote: Annotated[bool, _about("Take the last ballot again, and report who moved.")] = False,
+        context: Annotated[str | None, _about("New evidence for every seat, as text.")] = None,
+        context_file: Annotated[tuple[str, ...], _about("New evidence: files in the project.")] = (),
+        max_usd: LowerCap = None,
+        wait: Wait = 0,
+    ) -> Json:
+        """Follow up a closed run in a new one: one round of the same seats, then the chair.
+
+        It costs about as much as the parent's last round and synthesis, so get the user's yes first.
+        """
+        grants = self._grants
+        earlier = grants.run(parent or str(grants.project.latest_closed_run().run_dir))
+        given = grants.checked(PlanOptions(context_file=context_file))
+        plan = earlier.follow_up(
+            question,
+            seat=seat,
+            revote=revote,
+            context=context,
+            context_file=given.context_file,
+            cwd=given.cwd,
+        )
+        run = self._created(Preview(plan, grants.options), max_usd)
+        return await self._advance_and_answer(call, run, run.status(), wait)
 
     async def status(self, call: Call, run_dir: AnyRun = None, wait: Wait = 0) -> Json:
         """Where a run stands, what is new, and what to do next. Once it is closed, also its report."""
@@ -230,7 +259,9 @@ class Tools:
     ) -> Run:
         if spec is None or topic is None:
             raise UsageError("a new run needs a spec and a topic", "give both, or run_dir to continue a run")
-        preview = self._preview(spec, topic, shaping)
+        return self._created(self._preview(spec, topic, shaping), max_usd)
+
+    def _created(self, preview: Preview, max_usd: float | None) -> Run:
         if max_usd is not None:
             own = preview.plan.budget.max_usd
             preview.plan = preview.plan.capped(max_usd if own is None else min(max_usd, own), None)

@@ -109,6 +109,28 @@ def is_host(turn: Turn) -> bool:
 
 
 @dataclass(frozen=True)
+class Standing:
+    """Where an earlier run's last ballot left things, for a follow-up to be compared with."""
+
+    round: Round
+    choice: str | None
+    count: str
+    choices: Mapping[str, str]
+    """By seat."""
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """What ties a run to the closed one that it continues. Its question is its last piece of context."""
+
+    parent: str
+    """That run's directory, from the project's root if it lies there."""
+    number: int
+    """Its place in the chain of follow-ups, from 1."""
+    before: Standing | None = None
+
+
+@dataclass(frozen=True)
 class Plan(Settings):
     """A spec compiled for one topic."""
 
@@ -141,6 +163,11 @@ class Plan(Settings):
     """The template of the synthesis, or `None` for a council that ends on its last count."""
     aliases: Mapping[str, Model] = field(default_factory=dict)
     """The spec's models by name, so that `advance --model` can name them too."""
+    follow_up: FollowUp | None = None
+
+    @property
+    def follow_up_question(self) -> str:
+        return self.context[-1].text if self.follow_up else ""
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

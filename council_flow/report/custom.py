@@ -112,6 +112,7 @@ def _variables(view: ReportView, form: Form, context: Mapping[str, object]) -> d
         "date": view.date,
         "status": view.status.status,
         "warnings": [sentence(warning) for warning in warnings],
+        "follow_up": [sentence(each) for each in view.follow_up],
         "notes": [sentence(note) for note in view.notes],
         "options": [{"name": inline(name), "votes": tally.get(name, 0)} for name in state.options],
         "choice": verdict.choice and inline(verdict.choice),

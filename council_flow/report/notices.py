@@ -133,6 +133,27 @@ def _no_quorum(view: "ReportView") -> Iterator[Notice]:
             )
 
 
+def follow_up(view: "ReportView") -> Iterator[Notice]:
+    """What opens a follow-up's report: what its ballot changed, then its question."""
+    if not view.plan.follow_up:
+        return
+    if again := view.revote:
+        text = (
+            f"It was “{again.before}”, and is now “{again.after}”."
+            if again.changed
+            else f"It is still “{again.after}”."
+        )
+        moves = [
+            f"{view.name(move.persona)} moved from “{move.before}” to “{move.after}”." for move in again.moves
+        ]
+        nobody = ["No seat moved."] if view.verdict.basis else []
+        yield Notice(
+            "The verdict changed" if again.changed else "The verdict stands",
+            " ".join([text, *(moves or nobody)]),
+        )
+    yield Notice("Follow-up question", " ".join(view.plan.follow_up_question.split()))
+
+
 def low_score(view: "ReportView") -> Notice | None:
     score, least = view.state.score, view.plan.min_score
     if not score or score.passes(least):
@@ -149,6 +170,8 @@ def low_score(view: "ReportView") -> Notice | None:
 def notes(view: "ReportView") -> Iterator[Notice]:
     state = view.state
     yield from (Notice("Not read", _sentence(notice)) for notice in state.plan.notices)
+    if state.plan.follow_up:
+        yield Notice("Follow-up", f"This continues the run {state.plan.follow_up.parent}.")
     if model := caveats.one_model(state):
         yield Notice(
             "One model for every seat", f"All ran on {model}, so their agreement is not independent."

@@ -26,6 +26,8 @@ def print_report(view: ReportView) -> None:
     width = min(console.width, _WIDEST)
     console.print(text(view.headline, "bold green" if view.complete else "bold yellow"), width=width)
     console.print(text(view.topic.title, "dim"), width=width)
+    for each in view.follow_up:
+        console.print(text(f"{each.label}. ", "bold") + text(each.text), width=width)
     for warning in view.warnings:
         console.print(text(f"{warning.label}. ", "bold yellow") + text(one_line(warning.text)), width=width)
         if warning.command:  # On a line of its own and never wrapped, so that it can be pasted.

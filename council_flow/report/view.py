@@ -24,6 +24,7 @@ from council_flow.report.topic import read_topic
 from council_flow.report.transcript import Visibility
 from council_flow.text import count, dollars
 from council_flow.verdict.checks import checks
+from council_flow.verdict.revote import revote
 from council_flow.verdict.votes import verdict
 
 
@@ -71,6 +72,8 @@ class ReportView:
         self.date = datetime.fromtimestamp(state.started_at, UTC).date().isoformat()
         self.topic = read_topic(state.plan.topic)
         self.verdict = verdict(state)
+        self.revote = revote(state, self.verdict)
+        self.follow_up = list(notices.follow_up(self))
         self.spent = spending(state)
         self.visibility = Visibility(state)
         self.score_titles = {part_id: part.title for part_id, part in PARTS.items()}
@@ -163,7 +166,10 @@ class ReportView:
             return "Partial: no verdict yet"
         if self.last_words:
             return self.last_words[0].round_title + ("" if self.complete else " (partial)")
-        return "Verdict" if self.complete else "Partial verdict"
+        noun = "Answer" if self.plan.follow_up and not self.counts else "Verdict"
+        if self.revote:
+            noun += " changed" if self.revote.changed else " unchanged"
+        return noun if self.complete else f"Partial {noun.lower()}"
 
     @property
     def headline(self) -> str:

@@ -44,7 +44,11 @@ class RunOptions:
     """What a run may do, what it takes from earlier runs, and which verdicts fail it."""
 
     reuse: StrPath | None = flag(
-        None, "Take every turn whose request is unchanged from that run.", "RUN_DIR", Path
+        None,
+        "Take every turn whose request is unchanged from that run and, "
+        "with no TOPIC, its topic, context and options.",
+        "RUN_DIR",
+        Path,
     )
     continue_as_debate: StrPath | None = flag(
         None,

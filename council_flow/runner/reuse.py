@@ -50,6 +50,27 @@ def kept_across_gaps(state: State) -> dict[str, Message]:
     return {KEPT + message.turn: message for step in kept for message in state.said_in(step)}
 
 
+def compile_rerun(spec: Spec, path: StrPath, options: Mapping[str, Any]) -> Plan:
+    """Compile a spec on an earlier run's topic, with that run's material wherever `options` gives none."""
+    earlier = read_state(run_dir_of(path)).plan
+    if earlier.follow_up:
+        raise UsageError(
+            f"{path} is a follow-up, which no spec describes", "repeat its `council ask` instead"
+        )
+    inputs = {name: value for name, value in earlier.inputs.items() if name in spec.inputs}
+    taken = {
+        "option": options["option"] or (() if earlier.options == "auto" else earlier.options),
+        "original_ask": options["original_ask"] or earlier.original_ask,
+        "set": inputs | dict(options["set"] or {}),
+        "seed": earlier.seed if options["seed"] is None else options["seed"],
+    }
+    plan = compile_spec(spec, earlier.topic, **{**options, **taken})
+    # A file that the spec or a flag names now is read afresh. The first release stored no paths.
+    fresh = {name for each in plan.context for name in (each.label, each.name)}
+    kept, own = (each for each in earlier.context if each.label not in fresh), len(spec.context)
+    return replace(plan, context=(*plan.context[:own], *kept, *plan.context[own:]))
+
+
 def compile_sequel(spec: Spec, topic: str | None, path: StrPath, options: Mapping[str, Any]) -> Plan:
     """Compile the plan that `continued` completes, refusing members or models that the source lacks."""
     earlier = read_state(run_dir_of(path)).plan

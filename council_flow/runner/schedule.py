@@ -52,7 +52,8 @@ def due(state: State) -> list[Turn]:
 def next_derived_event(state: State) -> ev.Event | None:
     """The next event that follows from the state alone: a round ends or is skipped, or the run closes."""
     if not (live := live_steps(state)):
-        return None if state.is_closed else ev.Closed(score(state) if state.plan.chair_prompt else None)
+        scored = state.plan.chair_prompt and not state.plan.follow_up  # The score rates a whole discussion.
+        return None if state.is_closed else ev.Closed(score(state) if scored else None)
     for step in live:
         if reason := skip_reason(state, step):
             return ev.RoundSkipped(step.id, reason)

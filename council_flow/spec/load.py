@@ -27,14 +27,14 @@ from council_flow.spec.files import (
 )
 from council_flow.spec.merge import MergedSpec, merge_chain
 from council_flow.spec.models import Models
-from council_flow.spec.nodes import Node
+from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.output import build_format, build_output
 from council_flow.spec.packs import build_pack
 from council_flow.spec.problems import nearest, quote, suggest
 from council_flow.spec.rounds import RoundChecks, build_rounds
 from council_flow.spec.seats import Seats, check_persona
 from council_flow.spec.template_checks import check_templates
-from council_flow.spec.template_files import TemplateFiles
+from council_flow.spec.template_files import REPORT_TEMPLATES, TemplateFiles, builtin_templates
 from council_flow.text import decode
 
 _DISK = Disk()
@@ -80,6 +80,27 @@ def load_format(name_or_path: StrPath, *, cwd: StrPath | None = None) -> Format:
     built = build_format(tree, files.problems)
     files.problems.raise_errors()
     return built
+
+
+def load_report_template(name_or_path: StrPath, *, cwd: StrPath | None = None) -> tuple[str, dict[str, str]]:
+    """A report template's key, and the source of every template that it can reach."""
+    name, project = os.fspath(name_or_path), find_project(cwd)
+    folder = project / "councils" / "prompts"
+    places = [Path(name)] if cwd is None else [project / name, Path(name)]
+    places = [*([] if is_bare(name) else places), folder / name, folder / f"{name}.j2"]
+    if not (path := next(filter(_DISK.is_file, places), None)):
+        if name in REPORT_TEMPLATES:
+            return name, builtin_templates()
+        known = [*REPORT_TEMPLATES, *(each.stem for each in folder.glob("*.j2"))]
+        raise MissingFile(f"there is no report template {quote(name)}", suggest(name, known, "give a path"))
+    # A link in the project must not lead out of it, so only a folder that the user named counts as their own.
+    path = Path(os.path.normpath(path.absolute()))
+    files = Files(project, project if path.is_relative_to(project) else path.parent.resolve(), _DISK)
+    path = path if path.is_relative_to(project) else files.folder / path.name
+    templates = TemplateFiles(files)
+    key = templates.named(Node(f"./{path.name}", SourceFile(path, "")), ())
+    files.problems.raise_errors()
+    return str(key), templates.sources
 
 
 def resolved(path_or_name: StrPath, *, cwd: StrPath | None = None) -> list[tuple[str, Any, Place]]:

@@ -13,7 +13,8 @@ from council_flow.records.sources import Source
 from council_flow.replies.checker import Ruling
 from council_flow.verdict import caveats
 from council_flow.verdict.checks import checks
-from council_flow.verdict.votes import Verdict, left_out, sections, verdict
+from council_flow.verdict.revote import revote
+from council_flow.verdict.votes import Move, Verdict, left_out, sections, verdict
 
 VERSION = 1
 
@@ -32,6 +33,7 @@ def result_json(state: State, standing: RunStatus, run_dir: str) -> Json:
         "reason": standing.reason,
         "spec": {"name": state.plan.name, "sha256": state.plan.sha256},
         "topic": state.plan.topic,
+        **_follow_up(state, votes),
         "options": list(state.options),
         "next": list(standing.next),
         "verdict": _verdict(votes),
@@ -78,6 +80,21 @@ def usage_json(bill: Bill) -> Json:
     }
 
 
+def _follow_up(state: State, votes: Verdict) -> Json:
+    if not state.plan.follow_up:
+        return {"parent": None, "follow_up": None}
+    again = revote(state, votes)
+    compared = again and {**vars(again), "moves": list(map(_move, again.moves))}
+    return {
+        "parent": state.plan.follow_up.parent,
+        "follow_up": {"question": state.plan.follow_up_question, "revote": compared},
+    }
+
+
+def _move(move: Move) -> Json:
+    return {"persona": move.persona, "from": move.before, "to": move.after, "message": move.message}
+
+
 def _verdict(votes: Verdict) -> Json:
     return {
         "choice": votes.choice,
@@ -86,10 +103,7 @@ def _verdict(votes: Verdict) -> Json:
         "tie": votes.tie,
         "reason": votes.reason or None,
         "opening_tally": dict(votes.opening.tally) if votes.opening else None,
-        "moves": [
-            {"persona": move.persona, "from": move.before, "to": move.after, "message": move.message}
-            for move in votes.moves
-        ],
+        "moves": list(map(_move, votes.moves)),
         "ranking": [
             {"place": p.place, "persona": p.message.persona, "message": p.message.id, "points": p.points}
             for p in votes.ranking

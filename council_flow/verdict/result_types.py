@@ -11,6 +11,18 @@ class SpecId(TypedDict):
 Move = TypedDict("Move", {"persona": str, "from": str, "to": str, "message": str})
 
 
+class Revote(TypedDict):
+    before: str
+    after: str
+    changed: bool
+    moves: list[Move]
+
+
+class FollowUp(TypedDict):
+    question: str
+    revote: Revote | None
+
+
 class Placing(TypedDict):
     place: int
     persona: str

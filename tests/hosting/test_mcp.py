@@ -46,7 +46,7 @@ def test_a_client_drives_the_hosted_council(project, standins, council):
     (project / "E.md").write_text("THE-EVIDENCE")
     with connected("--config-reviewed", "--cwd", project, cwd=project.parent) as agent:
         tools = agent.portal.call(agent.client.list_tools).tools
-        names = "list validate estimate start status brief host note finalize"
+        names = "list validate estimate start status brief host note finalize ask"
         assert [tool.name for tool in tools] == names.split()
         assert "hosted" in [entry["name"] for entry in agent("list", kind="councils")["councils"]]
         assert agent("estimate", spec="hosted", topic="T.md")["calls"] == 10

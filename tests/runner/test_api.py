@@ -63,12 +63,11 @@ def test_a_models_failure_is_a_status_and_a_callers_mistake_is_an_exception(serv
         cf.open_run("nowhere")
 
 
-def test_runs_share_an_event_loop_in_which_the_blocking_twin_is_refused(server):
+def test_runs_share_an_event_loop_in_which_the_blocking_twin_works_too(server):
     plan = plan_of(write_spec("a"))
 
     async def main():
-        with pytest.raises(cf.UsageError, match="run_async"):
-            cf.run(plan)
+        assert cf.run(plan, confirm=True).status == "complete"
         return await asyncio.gather(*(cf.run_async(plan, confirm=True) for _ in range(3)))
 
     results = asyncio.run(main())

@@ -1,0 +1,123 @@
+"""Listing and searching a project's past runs.
+
+Reading a journal takes milliseconds, so a run's result.json stands in for it unless the journal is newer.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any, TypedDict
+
+from council_flow.errors import UsageError
+from council_flow.files import JOURNAL
+from council_flow.journal.lock import is_held
+from council_flow.journal.run_dir import own_runs
+from council_flow.report.topic import read_topic
+
+_STARTED_AT = re.compile(rb'\{"seq":1,"at":(\d{1,10})')
+
+
+class RunSummary(TypedDict):
+    """One past run. One that cannot be read has the status `damaged`, and `reason` says why."""
+
+    run_dir: str
+    started: str
+    council: str | None
+    title: str
+    """The topic's title or, for a follow-up, its question's."""
+    parent: str | None
+    status: str
+    reason: str | None
+    choice: str | None
+    usd: float | None
+    """What providers reported. `None` when that is not known."""
+
+
+@dataclass(frozen=True)
+class History:
+    """Runs, newest first."""
+
+    runs: list[RunSummary]
+
+    @property
+    def usd(self) -> float:
+        """The sum of the costs that are known."""
+        return round(sum(run["usd"] or 0.0 for run in self.runs), 9)
+
+
+def search(project: Path, words: str, since: date | None) -> History:
+    wanted, found = words.casefold().split(), []
+    for run_dir in reversed(own_runs(project)):
+        started = _started(run_dir)
+        if since is None or started.date() >= since:
+            summary, text = _read(run_dir, started)
+            if all(word in text for word in wanted):
+                found.append((started, summary))
+    return History([summary for _, summary in sorted(found, key=lambda pair: pair[0], reverse=True)])
+
+
+def _started(run_dir: Path) -> datetime:
+    """When a run began, in local time, or else when its folder last changed."""
+    try:
+        with (run_dir / JOURNAL).open("rb") as journal:
+            first = _STARTED_AT.match(journal.read(40))
+    except OSError:
+        first = None
+    return datetime.fromtimestamp(int(first[1]) if first else run_dir.stat().st_mtime, UTC).astimezone()
+
+
+def _read(run_dir: Path, started: datetime) -> tuple[RunSummary, str]:
+    """A run's summary, and the text in which words are looked for."""
+    when = started.isoformat(timespec="seconds")
+    try:
+        return _summary(run_dir, when, _stored_result(run_dir))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        pass  # The file is absent, stale or damaged, and the journal is the truth.
+    from council_flow.api.runs import Run
+
+    try:
+        return _summary(run_dir, when, Run(run_dir).status().to_dict())
+    except UsageError as error:
+        summary = RunSummary(
+            run_dir=str(run_dir), started=when, council=None, title="", parent=None,
+            status="damaged", reason=error.message, choice=None, usd=None,
+        )  # fmt: skip
+        return summary, f"{run_dir.name} damaged".casefold()
+
+
+def _stored_result(run_dir: Path) -> dict[str, Any]:
+    """The content of result.json. Raises `ValueError` if the run has moved on since it was written."""
+    journal, path = run_dir / JOURNAL, run_dir / "result.json"
+    result: dict[str, Any] = json.loads(path.read_bytes())
+    stale = path.stat().st_mtime_ns < journal.stat().st_mtime_ns
+    if result["status"] not in ("complete", "partial"):
+        stale = stale or is_held(run_dir) or journal.read_bytes().count(b"\n") != result["revision"]
+    if stale:
+        raise ValueError(f"{path} is out of date")
+    return result
+
+
+def _summary(run_dir: Path, started: str, result: dict[str, Any]) -> tuple[RunSummary, str]:
+    question, usd = (result.get("follow_up") or {}).get("question", ""), result["cost"]["usd"]
+    summary = RunSummary(
+        run_dir=str(run_dir),
+        started=started,
+        council=result["spec"]["name"],
+        title=read_topic(question or result["topic"]).title,
+        parent=result.get("parent"),
+        status=result["status"],
+        reason=result["reason"],
+        choice=result["verdict"]["choice"],
+        usd=None if usd is None else float(usd),
+    )
+    return summary, "\n".join([run_dir.name, question, *_searched(result)]).casefold()
+
+
+def _searched(result: dict[str, Any]) -> Iterator[str]:
+    yield from (result["spec"]["name"], result["status"], result["topic"], *result["options"])
+    yield from (result["verdict"][key] or "" for key in ("choice", "reason"))
+    yield from (claim["text"] for claims in result["sections"].values() for claim in claims)
+    yield from (vote["text"] for vote in result["dissent"])

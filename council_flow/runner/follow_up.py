@@ -1,0 +1,116 @@
+"""Planning a run that continues a closed one. Its shape and its prompts are under specs/follow-up/.
+
+The earlier discussion joins the context as a document, so a follow-up is an ordinary run, which needs its
+parent's directory no more and can be followed up in turn.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from council_flow.errors import UsageError
+from council_flow.evidence.references import MESSAGE_ID
+from council_flow.files import hint
+from council_flow.journal.log import read_state
+from council_flow.journal.state import State
+from council_flow.plan.graph import unroll
+from council_flow.plan.records import CHAIR, FollowUp, Plan, Seat, Standing
+from council_flow.project import project_path
+from council_flow.prompting.variables import fence
+from council_flow.records.messages import Message
+from council_flow.records.spec import Document, Persona
+from council_flow.resources import builtin_path
+from council_flow.sources.context import require_small, without_private
+from council_flow.spec.config import load_config
+from council_flow.spec.load import load_spec
+from council_flow.spec.problems import suggest
+from council_flow.text import require_text
+from council_flow.verdict.votes import sections, verdict
+
+
+def follow_up_plan(
+    run_dir: Path, question: str, seat: str | None, revote: bool, facts: Sequence[Document], project: Path
+) -> Plan:
+    """The parent's plan, with one round on the question in place of its own rounds."""
+    require_text(question, "the question")
+    parent = read_state(run_dir)
+    if not parent.is_closed:
+        raise UsageError(f"{run_dir} has not ended", f"finish it first: {hint(run_dir, 'status')} says how")
+    earlier, before = parent.plan, _standing(parent)
+    shape = load_spec(builtin_path("specs", "follow-up", "ask.yaml"), cwd=project)
+    seats = {each.id: each for each in earlier.seats if each.id != CHAIR}
+    (round_,) = shape.rounds
+    if seat is not None:
+        if revote:
+            raise UsageError("one seat cannot vote again for the council", "drop --seat or --revote")
+        if seat not in (*seats, CHAIR):
+            raise UsageError(f"that run has no seat {seat!r}", suggest(seat, [*seats, CHAIR]))
+        seats.setdefault(seat, Seat(Persona(CHAIR, "Chair"), earlier.chair))
+        round_ = replace(round_, speakers=(seat,))
+    if revote:
+        if not before:
+            raise UsageError("that run took no ballot that can be cast again", "drop --revote")
+        last = before.round
+        kept = ("ballot", "ballot_settings", "speakers", "excluded")
+        round_ = replace(round_, **{name: getattr(last, name) for name in kept})
+    private = [document for each in earlier.seats for document in each.persona.context]
+    facts = without_private(facts, private, shared=True)
+    number = earlier.follow_up.number + 1 if earlier.follow_up else 1
+    plan = replace(
+        earlier,
+        follow_up=FollowUp(project_path(run_dir.resolve(), project) or str(run_dir), number, before),
+        context=(
+            *earlier.context,
+            Document(f"the discussion before follow-up {number}", _discussion(parent)),
+            *(each for each in facts if each not in earlier.context),
+            Document(f"follow-up question {number}", question.strip()),
+        ),
+        options=parent.options,
+        seats=tuple(seats.values()),
+        unrolled=unroll([round_], list(seats)),
+        chair_prompt=None if seat else shape.output.prompt,
+        judge=(),
+        checker=(),
+        format=shape.output.format,
+        templates=shape.templates,
+        report_template=None,
+        budget=replace(parent.budget, max_usd=parent.own_max_usd).lowest(load_config(project).budget),
+        project=str(project),
+    )
+    require_small(plan.documents, [plan.topic])
+    return plan
+
+
+def _standing(state: State) -> Standing | None:
+    """The last count that could be taken again, in this run or else in one that it follows up."""
+    votes = verdict(state)
+    others = (o for o in state.final_outcomes(picks=False) if not state.plan.step[o.round].kind.reviews)
+    if outcome := votes.basis or next(others, None):
+        choices = {seat: made for each in votes.history for seat, made in each.choices.items()}
+        return Standing(state.plan.step[outcome.round].round, votes.choice, outcome.headline, choices)
+    return state.plan.follow_up and state.plan.follow_up.before
+
+
+def _discussion(state: State) -> str:
+    """All that was said and concluded. Messages go by author and round, since the new run has its own ids."""
+    plan, spoken = state.plan, state.spoken()
+    names = {m.id: f"[{plan.seat[m.persona].name} in {plan.step[m.round].title}]" for m in spoken}
+
+    def named(text: str) -> str:
+        return MESSAGE_ID.sub(lambda found: names.get(found[0], found[0]), text)
+
+    def block(message: Message) -> str:
+        step, labels = plan.step[message.round], (message.labels or {}).items()
+        legend = ", ".join(f"{label} is {id_}" for label, id_ in labels if label in message.text)
+        values = {**step.kind.label(message.answer), "labels": legend}
+        about = {"author": plan.seat[message.persona].name, "round": step.title}
+        return fence("earlier", named(message.text), **{k: named(v) for k, v in values.items()} | about)
+
+    votes = verdict(state)
+    lines = [f"{outcome.title}: {outcome.headline}" for outcome in votes.outcomes]
+    lines += [f"Verdict: {votes.choice}. {votes.reason}"] if votes.choice else []
+    for section, claims in sections(state):
+        lines += [f"{section.title}:", *(f"- {claim.text}" for claim in claims)] if claims else []
+    lines += [f"These turns were missing: {', '.join(gaps)}"] if (gaps := state.missing_ids()) else []
+    parts = [*map(block, spoken), *(fence("note", note.text) for note in state.notes)]
+    return "\n\n".join([*parts, fence("conclusion", named("\n".join(lines)))] if lines else parts)
