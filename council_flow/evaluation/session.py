@@ -11,11 +11,12 @@ from council_flow.batch.results import RESULTS, Json, Summary, replacing
 from council_flow.batch.session import Batch, BatchOptions
 from council_flow.errors import UsageError
 from council_flow.evaluation.arms import COUNCIL, Arms, expected
-from council_flow.evaluation.comparison import compare, marks
-from council_flow.evaluation.summary import eval_page
+from council_flow.evaluation.comparison import Mark, compare, marks
+from council_flow.evaluation.summary import Miss, eval_page
 from council_flow.files import write_atomic
 from council_flow.journal.state import State
 from council_flow.records.spec import Spec
+from council_flow.report.topic import read_topic
 from council_flow.runner.schedule import run_status
 
 REPORT, PAGE = "eval.json", "eval.html"
@@ -34,6 +35,7 @@ class Evaluation(Batch):
     def _write_results(self, driver: Driver) -> Json:
         """Mark only the cases whose arms have all ended, so that every arm is judged on the same cases."""
         summary, finished = Summary(self.work, driver), []
+        missed = []
         with replacing(self.folder.path / RESULTS) as lines:
             for case in self.cases.cases:
                 tries = self._tries(case)
@@ -46,13 +48,21 @@ class Evaluation(Batch):
                     expect = expected(case, plan)
                     marked = marks(runs, plan, expect)
                     finished.append(marked)
+                    if not marked[COUNCIL].right:
+                        missed.append(self._miss(case, expect, marked, tries[COUNCIL]))
                     arms = {arm: mark.to_json() for arm, mark in marked.items()}
                     line = {"id": case.id, "status": status, "options": plan.options, "expect": expect}
                     lines.write(json.dumps({**line, "arms": arms}) + "\n")
         report = {**summary.to_dict(), **compare(finished)}
         write_atomic(self.folder.path / REPORT, json.dumps(report, indent=2) + "\n")
-        write_atomic(self.folder.path / PAGE, eval_page(report))
+        write_atomic(self.folder.path / PAGE, eval_page(report, missed))
         return report
+
+    def _miss(self, case: Case, expect: str, marked: Mapping[str, Mark], tries: Tries) -> Miss:
+        page = best_try(tries) / "report.html" if tries else None
+        link = page.relative_to(self.folder.path).as_posix() if page and page.is_file() else None
+        right = [arm for arm, mark in marked.items() if mark.right]
+        return Miss(case.id, read_topic(case.topic).title, expect, marked[COUNCIL], right, link)
 
     def _tries(self, case: Case) -> Mapping[str, Tries]:
         try:

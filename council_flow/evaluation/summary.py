@@ -3,9 +3,11 @@
 import math
 import textwrap
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from council_flow.batch import Json
 from council_flow.evaluation.arms import BASELINE, COUNCIL, ONE_CALL, OPENING, VOTE, WITHOUT
+from council_flow.evaluation.comparison import Mark
 from council_flow.report.render import render
 from council_flow.text import count, dollars
 
@@ -27,7 +29,20 @@ def as_text(report: Json, table: Callable[[list[list[str]], int], str]) -> str:
     return "\n\n".join([*parts, "\n".join(conclusions(report))])
 
 
-def eval_page(report: Json) -> str:
+class Miss(NamedTuple):
+    """A case that the council got wrong or failed on."""
+
+    id: str
+    title: str
+    expect: str
+    mark: Mark
+    right: list[str]
+    """The arms that got it right."""
+    report: str | None
+    """The council's page, from the eval's folder."""
+
+
+def eval_page(report: Json, missed: Sequence[Miss]) -> str:
     """The result as a page. The template report/templates/eval.html.j2 lays out its two plots."""
     priced = is_priced(report)
     arms = sorted(report["arms"], key=lambda arm: (-arm["accuracy"], tokens(arm)))
@@ -43,25 +58,16 @@ def eval_page(report: Json) -> str:
         difference_rows=difference_rows(report),
         name_of=title,
         ticks_to=_ticks,
-        spread=_spread,
+        missed=missed,
     )
 
 
 def _ticks(most: float) -> list[float]:
     """Round numbers from 0 to just past `most`."""
     most = most or 1.0
-    unit = 10.0 ** math.floor(math.log10(most / 5))
-    step = next(unit * times for times in (1, 2, 5, 10) if unit * times * 5 >= most)
+    unit = 10.0 ** math.floor(math.log10(most / 3))
+    step = next(unit * times for times in (1, 2, 5, 10) if unit * times * 3 >= most)
     return [step * number for number in range(math.ceil(most / step) + 1)]
-
-
-def _spread(wanted: Sequence[float], gap: float) -> list[float]:
-    """Heights for labels, `gap` apart and not below 0, near the wanted ones, which come from the top down."""
-    heights: list[float] = []
-    for index, height in enumerate(wanted):
-        height = max(height, gap * (len(wanted) - 1 - index))
-        heights.append(min(height, heights[-1] - gap) if heights else height)
-    return heights
 
 
 def title(arm: str) -> str:
@@ -141,6 +147,7 @@ def conclusions(report: Json) -> list[str]:
     if not report["marked"]:
         return ["No case has finished, so there is nothing to compare."]
     lines = [_sentence(each) for each in report["differences"] if not each["against"].startswith(WITHOUT)]
+    lines.append(_worth(report))
     turned = report["discussion"]
     lines.append(
         f"From the opening vote to the verdict, {count(turned['wrong_to_right'], 'answer')} turned "
@@ -158,6 +165,25 @@ def conclusions(report: Json) -> list[str]:
     if any(arm["failed"] for arm in report["arms"]):
         lines.append("Some cases failed and count as wrong, so a difference may come from failures alone.")
     return lines
+
+
+def _worth(report: Json) -> str:
+    """Whether what the council gains over one call is worth what it costs."""
+    arms, priced = {arm["id"]: arm for arm in report["arms"]}, is_priced(report)
+    gain = next(each for each in report["differences"] if each["against"] == ONE_CALL)
+    council, one = (arms[id_]["usd"] if priced else tokens(arms[id_]) for id_ in (COUNCIL, ONE_CALL))
+    if not one or council <= one:
+        return "These cases give no extra cost over one call to weigh the council against."
+    costs = f"The council costs {council / one:.1f} times as much as one call" + (
+        "" if priced else " in tokens"
+    )
+    if gain["within_noise"]:
+        return f"{costs}, and these cases do not show that it is worth it."
+    if gain["difference"] < 0:
+        return f"{costs} and does worse, so it is not worth it."
+    each = gain["extra_usd" if priced else "extra_tokens"] / (gain["wins"] - gain["losses"])
+    price = dollars(each) if priced else f"{each:,.0f} tokens"
+    return f"{costs}: {price} more for each extra right answer. It is worth it if a wrong one costs you more."
 
 
 def _sentence(difference: Json) -> str:

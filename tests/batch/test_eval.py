@@ -306,7 +306,7 @@ def test_the_page_is_self_contained_and_plots_every_arm(evaluate, server):
     plot = page[page.index("<svg") : page.index("</svg>")]
     assert len(re.findall(r">[\w ]+, \d+%</text>", plot)) == len(done.summary["arms"]) == 7
     assert "Cost per case" in page
-    assert not re.search(r"<script|\b(src|href)=\"[^#]", page)
+    assert not re.search(r"<script|\bsrc=|href=\"(\w+:|/)", page)
 
 
 def test_a_very_cheap_call_does_not_read_as_free(council, server):
