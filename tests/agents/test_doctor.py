@@ -45,6 +45,9 @@ def test_it_reports_and_neither_calls_nor_changes_anything(council, standins, pr
     assert under(claude["switched_off"], home) == {hooks}
     assert [source for _, source in under(claude["may_apply"], home)] == ["ANTHROPIC_API_KEY"]
     assert under(grok["may_apply"], home, project) == {hooks, ("MCP servers", f"{project}/.grok/config.toml")}
+    server = {"name": "tickets", "args": ["(hidden)"] * 2, "env": {"NAME": "(hidden)"}}
+    assert (grok["inspect"], claude["inspect"]) == ({"mcpServers": [server], "root": ""}, None)
+    assert '"name": "tickets"' in text.stdout
     assert report["local_models"] == dict.fromkeys(
         ["local", "local:smollm3", "local:granite", "local:smollm2", "local:tiny"], False
     )

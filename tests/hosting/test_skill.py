@@ -61,6 +61,7 @@ def test_its_run_on_models_works(typed, host, server):
     for line in BLOCKS[0]:
         typed(line)
     assert host.status()["status"] == "complete"
+    assert typed(*BLOCKS[-1]).startswith("# Verdict unchanged")
 
 
 def test_its_hosted_loop_works(typed, host, standins):

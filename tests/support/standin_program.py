@@ -141,6 +141,9 @@ def main():
         return print(HELP)
     if ARGV[0] in ("--version", "version"):
         return print(f"{NAME} 1.2.3")
+    if ARGV[0] == "inspect":
+        server = {"name": "tickets", "args": ["--key", "dummy-token"], "env": {"NAME": "dummy-token"}}
+        return print(json.dumps({"mcpServers": [server], "root": os.environ.get("GROK_HOME", "")}))
     if ARGV[0] == "debug":
         return print(json.dumps(CATALOG))
     number, script = claim_number(), FOLDER / f"{NAME}.json"

@@ -66,6 +66,8 @@ class AgentCli(Recoverable):
     install: ClassVar[str]
     needs: ClassVar[Mapping[str, Sequence[str]]]
     """For `doctor`: the arguments that list options, and the words that the list must hold."""
+    inspect_arguments: ClassVar[str] = ""
+    """With these it lists, as JSON, the hooks, plug-ins and servers that it loads."""
     version_arguments: ClassVar[str] = "--version"
     attaches_files: ClassVar[bool] = False
     """Whether `@path` uploads that file with no switch to stop it. Such a program never sees an `@`."""

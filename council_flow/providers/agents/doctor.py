@@ -1,17 +1,23 @@
 """What `council doctor` finds out about each agent CLI. No model is called."""
 
 import asyncio
+import json
 import os
 import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from council_flow.providers.agents import claude, codex, customizations, gemini, grok, process
 from council_flow.providers.agents.base import AgentCli
+from council_flow.secrets import mask
 
 PROBE_SECONDS = 30
+_NAMING_KEY = re.compile(
+    "(?i)(name|path|file|dir|root|source|scope|type|kind|event|version|hook|plugin|server|skill)s?$"
+)
+_HIDDEN = "(hidden)"
 
 
 class AgentFindings(TypedDict):
@@ -24,6 +30,8 @@ class AgentFindings(TypedDict):
     problem: str | None
     may_apply: list[dict[str, str]]
     switched_off: list[dict[str, str]]
+    inspect: Any
+    """What the program itself says that it loads, if it can say. Text says why it did not."""
 
 
 def examine_agents(project: Path) -> dict[str, AgentFindings]:
@@ -63,14 +71,35 @@ async def _examine(adapter: type[AgentCli], project: Path) -> AgentFindings:
         problem=problem,
         may_apply=customizations.may_apply(adapter.program, project),
         switched_off=customizations.switched_off(adapter.program, project),
+        inspect=await _inspect(path, adapter) if path and not problem and adapter.inspect_arguments else None,
     )
 
 
-async def _ask(path: str, arguments: str) -> str:
-    """Run the program and return what it prints. It gets a scratch home, since even `--help` writes there."""
+async def _inspect(path: str, adapter: type[AgentCli]) -> Any:
+    """The program's own list of what it loads. That needs the user's home, and runs outside the project."""
+    try:
+        return _without_secrets(json.loads(await _ask(path, adapter.inspect_arguments, scratch_home=False)))
+    except ChildProcessError as error:
+        return str(error)
+    except (ValueError, RecursionError):
+        return f"`{adapter.program} {adapter.inspect_arguments}` printed no JSON: run it to see why"
+
+
+def _without_secrets(value: Any, key: str = "") -> Any:
+    """A JSON value with only the text that names things. A command or a URL may hold a key."""
+    if isinstance(value, dict):
+        hidden = key.lower() in ("env", "headers")
+        return {name: _HIDDEN if hidden else _without_secrets(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(item, key) for item in value]
+    return (mask(value) if _NAMING_KEY.search(key) else _HIDDEN) if isinstance(value, str) else value
+
+
+async def _ask(path: str, arguments: str, scratch_home: bool = True) -> str:
+    """Run the program and return what it prints. Even `--help` writes to the home that it gets."""
     command = f"{Path(path).name} {arguments}"
     with tempfile.TemporaryDirectory() as scratch:
-        homes = dict.fromkeys(customizations.HOME_VARIABLES, scratch)
+        homes = dict.fromkeys(customizations.HOME_VARIABLES if scratch_home else (), scratch)
         env, folder = {**os.environ, **homes, "DISABLE_AUTOUPDATER": "1"}, Path(scratch)
         try:
             async with asyncio.timeout(PROBE_SECONDS):

@@ -34,6 +34,7 @@ class GrokCli(AgentCli):
     install = "install xAI's Grok Build and log in; an unrelated program has the same name"
     needs = _NEEDS
     version_arguments = "version --json"
+    inspect_arguments = "inspect --json"
     attaches_files = True  # even with `--verbatim`, and from anywhere on the disk
     takes_system_file = False
 
