@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -38,18 +37,13 @@ from council_flow.runner.observer import Observer
 from council_flow.runner.options import SpendOptions
 from council_flow.runner.pacer import pacer_for
 from council_flow.runner.pool import Pool
-from council_flow.runner.retry import LONGEST_WAIT, is_refusal
+from council_flow.runner.retry import LONGEST_WAIT
 from council_flow.runner.schedule import run_status
 
 Engine = Callable[[Path], Awaitable[State]]
 """Takes a run as far as its journal allows."""
 
 _LEAST_TOP_UP = Amount(0.001, 1)
-_UNKNOWN_MODEL = re.compile(
-    r"HTTP 404\b|\b(?:unknown|invalid|no such|not a valid) model\b"
-    r"|\bmodel\b.{0,100}\b(?:not found|does not exist|decommissioned|retired)",
-    re.IGNORECASE,
-)
 
 
 class Watcher(Protocol):
@@ -182,14 +176,12 @@ def _cause_for_all(state: State, earlier_calls: int) -> str | None:
 
 
 def _is_hopeless(model: Model, failure: Failure | None) -> bool:
-    """Whether a failure is about the account or the model, and not about what was asked."""
+    """Whether a failure is about the account, the server or the model, and not about what was asked."""
     if failure is None:
         return False
-    if is_refusal(failure):
+    if failure.is_refusal:
         return pacer_for(model).outlasted or (failure.retry_after or 0) > LONGEST_WAIT
-    if failure.kind == "bad-request":
-        return bool(_UNKNOWN_MODEL.search(failure.message))
-    return failure.kind in ("auth", "quota")
+    return failure.kind in ("auth", "quota") or failure.cause in ("unknown-model", "unreachable")
 
 
 async def _change_models(job: Job, plan: Plan) -> State:

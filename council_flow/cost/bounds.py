@@ -67,7 +67,7 @@ class History:
         """The tokens to allow for reasoning."""
         self.unbounded = bool(self._room) and reasons_past_limit(model, reasoned > 0)
         extras = [
-            max(u.output - target_tokens(c.step), 0)
+            max(u.output - target_tokens(c.step) - c.start.ballot_tokens, 0)
             for c, u in answered
             if c.model.reasoning == model.reasoning
         ]
@@ -97,8 +97,7 @@ class History:
             # A turn that was cut off is not paid for again with no more room than it had.
             own = [2 * (c.start.limit or floor) for c in self._cut_off if c.start.turn == prompt.turn.id]
             floor = max([prompt.least_output + (0 if self.unbounded else max(self._extras)), *own])
-        if window := self._model.context_window:
-            limit = max(min(limit, window - prompt.expected_input), prompt.expected_output)
+        limit = _within_window(prompt, limit)
         allowance = self._room if self.unbounded else 0
         return Bounds(self._model, most_input, limit, min(floor, limit), allowance, self._overrun)
 
@@ -124,7 +123,19 @@ class History:
         cut_off = [call for call in self._cut_off if not steered or call.start.turn == prompt.turn.id]
         room = 0 if self.unbounded else self._room
         grown = max([usual + room, *(2 * (call.start.limit or usual) for call in cut_off)])
-        return min(max(min(grown, LARGEST_LIMIT), usual), facts.largest_output(self._model) or grown)
+        return min(grown, highest_limit(prompt))
+
+
+def highest_limit(prompt: Prompt) -> int:
+    """The limit past which a call's own never grows, however often its replies are cut off."""
+    highest = max(LARGEST_LIMIT, prompt.output_limit)
+    return _within_window(prompt, min(highest, facts.largest_output(prompt.model) or highest))
+
+
+def _within_window(prompt: Prompt, limit: int) -> int:
+    if window := prompt.model.context_window:
+        return max(min(limit, window - prompt.expected_input), prompt.expected_output)
+    return limit
 
 
 def reasons_past_limit(model: Model, seen_to_reason: bool = False) -> bool:

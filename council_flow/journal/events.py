@@ -110,6 +110,8 @@ class CallStarted:
     """Its token limit. The first release did not record it."""
     prefixes: tuple[str, ...] = ()
     """Digests of long openings of its prompt, whose tokens its usage will bound for later calls."""
+    ballot_tokens: int = 0
+    """The tokens that its reply was expected to take beyond its prose."""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ EVENTS: dict[str, tuple[type, str]] = {
     "round-skipped": (ev.RoundSkipped, "round reason"),
     "call-started": (
         ev.CallStarted,
-        "attempt turn model link=fallback_index reserved repair passed_over? limit? prefixes?",
+        "attempt turn model link=fallback_index reserved repair passed_over? limit? prefixes? ballot_tokens?",
     ),
     "call-ended": (ev.CallEnded, "attempt billing usd usage? failure? session?"),
     "rejected": (ev.ReplyRejected, "attempt problem text"),
@@ -56,7 +56,7 @@ RECORDS: dict[type, str] = {
     Budget: "max_usd? max_calls? confirm",
     Claim: "text quotes? support? problem? invented?",
     Document: "name text path? extracted? notices? -among",
-    Failure: "kind message help retry retry_after? billed",
+    Failure: "kind message help retry retry_after? billed cause?",
     FollowUp: "parent number before?",
     Format: "name sections description instruction",
     Message: "turn id round persona model answer saw? labels? key origin",

@@ -92,23 +92,22 @@ class Prompt:
 
     @property
     def expected_output(self) -> int:
-        return min(target_tokens(self.turn.step) + self._extra_tokens, self.output_limit)
+        return min(target_tokens(self.turn.step) + self.extra_tokens, self.output_limit)
 
     @property
     def least_output(self) -> int:
         """The fewest tokens that leave room for a reply which runs long."""
-        return max(3 * self.turn.step.round.words + self._extra_tokens, 512)
+        return max(3 * self.turn.step.round.words + self.extra_tokens, 512)
 
     @property
     def output_limit(self) -> int:
         """The user's token limit, or a generous one for the reply. `cost.bounds` adapts the second kind."""
         words = self.turn.step.round.words
-        return (
-            self.model.max_output_tokens or self.reply.profile.spare_tokens + 4 * words + self._extra_tokens
-        )
+        return self.model.max_output_tokens or self.reply.profile.spare_tokens + 4 * words + self.extra_tokens
 
     @property
-    def _extra_tokens(self) -> int:
+    def extra_tokens(self) -> int:
+        """The tokens that the reply takes beyond its prose, such as a ballot's fields."""
         return self.turn.step.kind.extra_tokens(self.reply)
 
     @cached_property

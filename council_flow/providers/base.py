@@ -1,6 +1,7 @@
 """What the runner needs from a provider."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,9 +10,14 @@ from typing import Any
 
 from council_flow.errors import UsageError
 from council_flow.records.spec import Model
-from council_flow.records.usage import Failure, Session, Usage
+from council_flow.records.usage import Cause, Failure, FailureKind, Session, Usage
 
 OnText = Callable[[str], None]
+
+_UNKNOWN_MODEL = (
+    r"(?i)\b(?:unknown|invalid|no such|not a valid) model\b"
+    r"|\bmodel\b.{0,100}\b(?:not found|does not exist|decommissioned|retired)"
+)
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,15 @@ class Recoverable(Provider):
     @abstractmethod
     def may_be_running(self, request: Request) -> bool:
         """Whether the call's process cannot be seen to have ended."""
+
+
+def failure_cause(kind: FailureKind, status: int, reason: str) -> Cause | None:
+    """The narrower cause that a server's status and words give for a failure of this kind, if any."""
+    if kind == "server" and (status in (503, 529) or "overloaded" in reason.lower()):
+        return "overloaded"
+    if kind == "bad-request" and (status == 404 or re.search(_UNKNOWN_MODEL, reason)):
+        return "unknown-model"
+    return None
 
 
 def check_params(model: Model) -> None:

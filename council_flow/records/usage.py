@@ -21,6 +21,7 @@ FailureKind = Literal[
     "session",  # a missing or changed session id
     "in-doubt",  # the run stopped while the call was in flight
 ]
+Cause = Literal["overloaded", "unknown-model", "unreachable"]
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,13 @@ class Failure:
     retry_after: float | None = None
     billed: bool = True
     """False only when the provider cannot have charged: it refused the request, or was never reached."""
+    cause: Cause | None = None
+    """A narrower reason than `kind`, for the failures that are handled apart from the rest of their kind."""
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the model turned the call away for now, because of a rate limit or an overload."""
+        return self.retry and (self.kind == "rate-limit" or (self.cause == "overloaded" and not self.billed))
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ class Pacer:
     def heard(self, sent: float, failure: Failure | None, notify: Callable[[str], None]) -> None:
         """Learn from the end of the call that was sent at that moment."""
         with self._lock:
-            if not (failure and retry.is_refusal(failure)):
+            if not (failure and failure.is_refusal):
                 self._streak, self._refusing_since = 0, math.inf
             # Calls that were already on their way at the last refusal tell of the same excess.
             elif sent > self._slowed_at and (line := self._slow_down(failure)):

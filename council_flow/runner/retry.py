@@ -1,6 +1,5 @@
 """What to do next about one turn, as a pure function of its calls so far."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -22,7 +21,6 @@ LONGEST_WAIT = 120.0
 """A provider that asks for a longer wait, in seconds, is passed over."""
 _TAKEN_AT_ITS_WORD = 3
 """After this many refusals of one turn, the wait grows past what the provider asks for."""
-_OVERLOADED = re.compile(r"HTTP (?:503|529)\b|overloaded", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -92,12 +90,6 @@ def _on_model(
     return Send(fallback_index, repair, _wait_after(failures))
 
 
-def is_refusal(failure: Failure) -> bool:
-    """Whether the model turned a call away for now, because of a rate limit or because it is overloaded."""
-    overloaded = failure.kind == "server" and not failure.billed and bool(_OVERLOADED.search(failure.message))
-    return failure.retry and (failure.kind == "rate-limit" or overloaded)
-
-
 def backoff(failures: int) -> float:
     """The seconds to wait after that many failures in a row."""
     return min(FIRST_WAIT * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF) if failures > 0 else 0.0
@@ -105,7 +97,7 @@ def backoff(failures: int) -> float:
 
 def _wait_after(failures: Sequence[Failure]) -> float:
     failure = failures[-1]
-    alike = sum(is_refusal(earlier) == is_refusal(failure) for earlier in failures)
+    alike = sum(earlier.is_refusal == failure.is_refusal for earlier in failures)
     if failure.retry_after is not None:
         return max(failure.retry_after, backoff(alike - _TAKEN_AT_ITS_WORD))
     return 0.0 if failure.kind == "truncated" else backoff(alike)
@@ -124,7 +116,7 @@ def _may_succeed(failures: Sequence[Failure], fixed_limit: bool) -> bool:
     if _renegotiated(failure):
         return sum(map(_renegotiated, failures)) <= CONCESSIONS
     failures = [earlier for earlier in failures if not _renegotiated(earlier)]
-    refusals = [index for index, earlier in enumerate(failures) if is_refusal(earlier)]
+    refusals = [index for index, earlier in enumerate(failures) if earlier.is_refusal]
     if (
         len(failures) - len(refusals) >= ATTEMPTS
         or sum(failures[index].billed for index in refusals) >= BILLED_REFUSALS

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from council_flow import limits
-from council_flow.cost.bounds import History
-from council_flow.cost.budget import Capped, call_ended, left_usd, shortfall
+from council_flow.cost.bounds import History, highest_limit
+from council_flow.cost.budget import Capped, call_ended, costs_money, left_usd, shortfall
 from council_flow.cost.estimate import overflow
 from council_flow.errors import CouncilError, JournalError, LimitError, StorageError, UsageError
 from council_flow.journal import events as ev
@@ -133,9 +133,10 @@ class TurnTaker:
                     passed_over,
                     limit,
                     _prefixes_to_count(prompt),
+                    prompt.extra_tokens,
                 )
                 self._journal.append(start)
-                await self._call(provider, request, attempt, answering)
+                await self._call(provider, prompt, request, attempt, answering)
                 end = self._state.calls[attempt.id].end
                 pacer.pacer_for(model).heard(sent, end.failure if end else None, self._observer.notice)
         finally:
@@ -198,7 +199,12 @@ class TurnTaker:
         return self._attempts.located(request, attempt_id, turn.persona), attempt
 
     async def _call(
-        self, provider: Provider, request: Request, attempt: Attempt, answering: Callable[[], None]
+        self,
+        provider: Provider,
+        prompt: Prompt,
+        request: Request,
+        attempt: Attempt,
+        answering: Callable[[], None],
     ) -> None:
         def on_text(piece: str) -> None:
             answering()
@@ -210,7 +216,7 @@ class TurnTaker:
             # Siblings journal their intent during this pause, so that one sync covers them all.
             await asyncio.sleep(0)
             self._journal.sync()
-            reply = await _complete(provider, request, on_text)
+            reply = _final_at_highest_limit(prompt, request, await _complete(provider, request, on_text))
             # Under `halt` a timeout stops the run, and `recover --accept` does this.
             reply = checked(reply if self._halt else _salvaged(provider, request, reply))
             self._attempts.write(replace(attempt, reply=reply))
@@ -242,6 +248,17 @@ async def _complete(provider: Provider, request: Request, on_text: Callable[[str
     except Exception as error:  # A plug-in's bug must not cost the other seats their replies.
         failure = Failure("protocol", f"the provider raised {type(error).__name__}: {error}")
     return Reply(failure=failure)
+
+
+def _final_at_highest_limit(prompt: Prompt, request: Request, reply: Reply) -> Reply:
+    """A paid reply that was cut off where its limit can grow no more is not bought again."""
+    model, failure = prompt.model, reply.failure
+    if not (failure and failure.kind == "truncated" and costs_money(model)) or model.max_output_tokens:
+        return reply
+    if request.max_output_tokens < highest_limit(prompt):
+        return reply
+    fix = "ask for fewer words, lower --reasoning, or choose another model"
+    return replace(reply, failure=replace(failure, kind="overflow", help=fix))
 
 
 def _salvaged(provider: Provider, request: Request, reply: Reply) -> Reply:

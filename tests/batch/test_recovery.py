@@ -12,6 +12,7 @@ import pytest
 
 from council_flow.journal import attempts
 from tests.batch.conftest import CALLS, case_of, is_chair, results, write_cases, write_spec
+from tests.conftest import NOWHERE
 from tests.runner.councils import contents
 from tests.support.server import Response
 
@@ -223,3 +224,13 @@ def test_a_symlink_leads_no_default_path_out_of_the_project(council, server, tmp
     refused = council(*command.split())
     assert refused.exit_code == 2 and f"{link} is a symlink" in refused.stderr
     assert (list(outside.iterdir()), server.requests) == ([], [])
+
+
+def test_a_server_that_cannot_be_reached_stops_the_batch(batch, monkeypatch):
+    write_cases(6)
+    with monkeypatch.context() as down:
+        down.setenv("OPENAI_BASE_URL", f"http://{NOWHERE}")
+        done = batch("--jobs", 1)
+    assert done.summary["statuses"] == {"failed": 1, "ready": 5}
+    assert "cannot connect" in done.summary["stopped"]
+    assert batch().exit_code == 0

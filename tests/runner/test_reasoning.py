@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 import council_flow
+from council_flow.cost.estimate import estimate, remaining
+from council_flow.journal.log import read_state
+from council_flow.plan.discussion import Discussion
 from council_flow.records.usage import Usage
 from tests.runner.councils import TOPIC, billed, events, write_spec
 from tests.support.server import Response
@@ -100,3 +103,28 @@ def test_a_run_and_a_batch_warn_of_an_ended_model_before_they_start(server, coun
     Path("cases.jsonl").write_text(json.dumps({"id": "a", "topic": TOPIC}))
     assert "openai:gpt-5 ended on" in council("batch", "quick", "cases.jsonl", "-m", "openai:gpt-5").stderr
     assert "The installed SDK" not in council("estimate", "quick", TOPIC, "-m", SONNET).stdout
+
+
+@pytest.mark.parametrize(
+    ("model", "calls"),
+    [
+        ({"context_window": 2500}, 1),
+        ({"id": "openai:gpt-4o", "price": None, "reasoning": "high"}, 1),
+        ({"reasoning": "high"}, 2),
+    ],
+)
+def test_a_reply_cut_off_at_a_limit_that_cannot_grow_is_not_bought_again(server, start, model, calls):
+    server.script = thinks(10**6)
+    result = start(write_spec("a", ["one"], models={"a": model}))
+    assert len({seen.max_tokens for seen in server.requests}) == len(server.requests) == calls
+    assert "Try the failed turns again" not in result.stderr and "another model" in result.stderr
+
+
+def test_a_ballots_own_tokens_are_not_taken_for_reasoning(server, start):
+    rounds = [{"id": name, "ballot": "vote"} for name in ("one", "two")]
+    spec = write_spec("a", rounds, options=["proceed", "revise"])
+    plan = council_flow.compile_spec(council_flow.load_spec(spec), TOPIC)
+    before = estimate(Discussion(plan), {}, {"two"}).items[0].tokens.output
+    server.script = lambda seen: Response(usage=Usage(500, before))
+    assert start(spec, "--max-calls", 1).status == "capped"
+    assert remaining(read_state(Path("run"))).items[0].tokens.output == before

@@ -2,10 +2,11 @@
 
 import json
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from council_flow.providers.agents.process import STDERR, Capture
+from council_flow.providers.base import failure_cause
 from council_flow.records.usage import Failure, FailureKind, Usage
 
 T = TypeVar("T")
@@ -117,7 +118,7 @@ def reported(program: str, message: str, status: int = 0) -> Failure:
         kind = "server"
     else:  # Google answers a bad key with 400.
         kind = _STATUSES.get(status, "auth" if worded == "auth" else "bad-request")
-    return failure(program, kind, message)
+    return replace(failure(program, kind, message), cause=failure_cause(kind, status, message))
 
 
 def last_words(capture: Capture) -> str:

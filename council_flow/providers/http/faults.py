@@ -11,6 +11,7 @@ from typing import Any
 
 import httpx2
 
+from council_flow.providers.base import failure_cause
 from council_flow.providers.http.endpoint import Endpoint
 from council_flow.records.spec import Model
 from council_flow.records.usage import Failure, FailureKind
@@ -81,6 +82,7 @@ def api_failure(
         retry=kind in ("rate-limit", "server", "timeout", "protocol"),
         retry_after=wait,
         billed=status == 200 or status in _LOST_ON_THE_WAY or kind == "protocol",
+        cause=failure_cause(kind, code, _reason(error)),
     )
 
 
@@ -106,11 +108,13 @@ def network_failure(model: Model, endpoint: Endpoint, error: Exception) -> Failu
         return Failure("network", f"the connection to {endpoint.host} broke: {reason}", retry=True)
     message = f"cannot connect to {endpoint.host}: {reason}"
     if "CERTIFICATE_VERIFY_FAILED" in reason:
-        return Failure("network", message, "set SSL_CERT_FILE to a bundle that trusts it", billed=False)
+        fix = "set SSL_CERT_FILE to a bundle that trusts it"
+        return Failure("network", message, fix, billed=False, cause="unreachable")
     first = (
         "start it with `ollama serve`, or check" if model.provider == "ollama" else "check the network and"
     )
-    return Failure("network", message, f"{first} {endpoint.url_source}", retry=True, billed=False)
+    fix = f"{first} {endpoint.url_source}"
+    return Failure("network", message, fix, retry=True, billed=False, cause="unreachable")
 
 
 def excerpt(text: str) -> str:
