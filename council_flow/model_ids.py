@@ -33,6 +33,8 @@ ANTHROPIC_API = ("anthropic", "bedrock", "vertex")
 """The providers that speak Anthropic's."""
 AGENT_CLIS = ("claude-cli", "codex-cli", "gemini-cli", "grok-cli")
 FREE = ("local", "ollama", HOST)
+TAKES_NO_EFFORT = ("local", "gemini-cli", "grok-cli", HOST)
+"""The providers to which `reasoning` cannot be sent."""
 BUILTIN_PROVIDERS = (*API_KEYS, *CLOUD_KEYS, *AGENT_CLIS, *FREE)
 
 

@@ -6,6 +6,7 @@ A block is written to a file when its first line is `# PATH` (YAML) or `{# PATH 
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.runner.test_reasoning import thinks
 from tests.support.outside import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
@@ -25,12 +27,32 @@ def blocks(page):
     return BLOCK.findall(page.read_text(encoding="utf-8"))
 
 
+def exported_model(page):
+    """The model that a page tells its reader to export."""
+    found = re.search(r"^\$ export COUNCIL_MODEL=(\S+)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return found and found[1]
+
+
+@pytest.mark.parametrize("tokens", [0, 3500, 7000])
+def test_the_readmes_first_paid_run_completes_on_a_model_that_thinks(council, server, monkeypatch, tokens):
+    readme = PAGES[0].read_text(encoding="utf-8")
+    [spec] = re.findall(r"```yaml\n(# councils/api-review.yaml\n.*?)```", readme, re.DOTALL)
+    Path("councils").mkdir()
+    Path("councils/api-review.yaml").write_text(spec)
+    monkeypatch.setenv("COUNCIL_MODEL", exported_model(PAGES[0]))
+    server.script = thinks(tokens)
+    done = council(*shlex.split(re.search("^council (run .*--confirm.*)", readme, re.M)[1], comments=True))
+    assert done.exit_code == 0, done.stderr
+    assert len({seen.system + seen.prompt for seen in server.requests}) == len(server.requests)
+    assert "not expected to fit" not in done.stderr and "installed SDK says" not in done.stderr
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if any(b[2] in RUNNERS for b in blocks(page))], ids=lambda page: page.stem
 )
 def test_examples_work(page, project, server, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setenv("COUNCIL_MODEL", "openai:gpt-6-luna")
+    monkeypatch.setenv("COUNCIL_MODEL", exported_model(page) or "openai:gpt-6-luna")
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")

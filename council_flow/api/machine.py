@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 from council_flow.api.settings import SettingsFindings, find_settings
 from council_flow.local_catalog import BUILTINS, DEFAULT_LOCAL, builtin_for
-from council_flow.model_ids import AGENT_CLIS, API_KEYS, HOST, HTTP_PROVIDERS, split_id
+from council_flow.model_ids import AGENT_CLIS, API_KEYS, CLOUD_KEYS, HOST, HTTP_PROVIDERS, split_id
 from council_flow.project import StrPath, find_project
 
 if TYPE_CHECKING:
@@ -19,6 +19,14 @@ _EXTRAS = {
     "mcp": ("mcp",),
     "temporal": ("temporalio",),
 }
+_CLOUD_MODULES = {"azure": "azure.identity", "bedrock": "boto3", "vertex": "google.auth"}
+
+
+class CloudFindings(TypedDict):
+    """Whether a cloud's extra is installed, and whether each variable that may hold its key is set."""
+
+    extra: bool
+    keys: dict[str, bool]
 
 
 class Findings(TypedDict):
@@ -29,6 +37,7 @@ class Findings(TypedDict):
     agents: dict[str, "AgentFindings"]
     keys: dict[str, bool]
     extras: dict[str, bool]
+    clouds: dict[str, CloudFindings]
     local_models: dict[str, bool]
 
 
@@ -45,8 +54,16 @@ def doctor(cwd: StrPath | None = None) -> Findings:
         "agents": examine_agents(project),
         "keys": {name: bool(os.environ.get(name)) for name in API_KEYS.values()},
         "extras": {name: all(map(find_spec, modules)) for name, modules in _EXTRAS.items()},
+        "clouds": {name: _cloud(name) for name in CLOUD_KEYS},
         "local_models": {"local": ready[DEFAULT_LOCAL], **ready},
     }
+
+
+def _cloud(name: str) -> CloudFindings:
+    module, variable = _CLOUD_MODULES[name], CLOUD_KEYS[name]
+    # Asked for a module of a package that is absent, `find_spec` raises.
+    installed = bool(find_spec(module.partition(".")[0]) and find_spec(module))
+    return {"extra": installed, "keys": {variable: bool(os.environ.get(variable))} if variable else {}}
 
 
 def model_file(model_id: str) -> str | None:

@@ -38,10 +38,10 @@ class Project:
 
     def validate(self, *specs: str, strict: bool = False) -> "Validation":
         """Find every problem in some specs or, with none, in the settings and the project's own files."""
-        from council_flow.cost.stated_prices import undercut_list_price
+        from council_flow.cost.stated_prices import why_not_believed
         from council_flow.spec.catalog import validate
 
-        return validate(specs, self._cwd, undercut_list_price, strict)
+        return validate(specs, self._cwd, why_not_believed, strict)
 
     def new_spec(self, name: str, *, extends: str = "full") -> Path:
         """Write a commented spec to `councils/NAME.yaml`, and return its path."""

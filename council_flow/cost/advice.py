@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from council_flow.cost.budget import costs_money
 from council_flow.cost.estimate import Estimate, remaining
-from council_flow.cost.stated_prices import how_to_price
+from council_flow.cost.stated_prices import how_to_price, unpriced_models
 from council_flow.journal.state import State
+from council_flow.model_ids import TAKES_NO_EFFORT
 from council_flow.providers import facts, prices
 from council_flow.records.spec import Budget
 from council_flow.text import count, dollars
@@ -26,9 +27,9 @@ def estimate_remarks(ahead: Estimate, budget: Budget, spent: tuple[float, int]) 
     if any(item.called and prices.billing(item.model) == "unmetered" for item in ahead.items):
         remarks.append("Unmetered calls use an agent CLI's subscription, and count only against --max-calls.")
     models = [model for item in ahead.items if item.called for model in (item.model, *item.fallbacks)]
-    if unpriced := {model.id: model for model in models if prices.billing(model) == "unpriced"}:
-        advice = how_to_price(next(iter(unpriced.values())))
-        remarks.append(f"No price is known for {', '.join(unpriced)}. To give one, {advice}.")
+    if unpriced := [model for model in models if prices.billing(model) == "unpriced"]:
+        advice = how_to_price(unpriced[0])
+        remarks.append(f"No price is known for {unpriced_models(unpriced)}. To give one, {advice}.")
     if overflow := next((item for item in ahead.items if item.overflow), None):
         remarks.append(f"This would be refused: in {overflow.turn}, {overflow.overflow}.")
     if spare := dict.fromkeys(m.id for item in ahead.items for m in item.fallbacks if costs_money(m)):
@@ -61,15 +62,21 @@ def estimate_warnings(ahead: Estimate, budget: Budget, spent: tuple[float, int])
 
 
 def model_warnings(ahead: Estimate) -> list[str]:
-    """Sentences on the models that have ended, and on those whose cost cannot be bounded."""
+    """Sentences on the models that have ended, that ignore `reasoning`, or whose cost cannot be bounded."""
     called = [item for item in ahead.items if item.called]
     models = {(m.id, m.base_url): m for item in called for m in (item.model, *item.fallbacks)}.values()
     ended = [f"{end.warning(m)} Choose another with -m." for m in models if (end := facts.retirement(m))]
-    return ended + [
+    no_effort = [
+        f"{m.id} takes no reasoning effort, and keeps its own."
+        for m in models
+        if m.reasoning and m.provider in TAKES_NO_EFFORT
+    ]
+    unbounded = [
         f"The cost of {model} cannot be bounded, because its reasoning is billed on top of the token limit. "
         f"The worst case and the cap allow {tokens:,} tokens a call for it."
         for model, tokens in {item.model.id: item.allowance for item in called if item.allowance}.items()
     ]
+    return [*ended, *no_effort, *unbounded]
 
 
 def _will_not_fit(ahead: Estimate, max_usd: float, spent: float) -> list[str]:

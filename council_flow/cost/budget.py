@@ -2,7 +2,7 @@
 
 import math
 
-from council_flow.cost.stated_prices import how_to_price
+from council_flow.cost.stated_prices import how_to_price, unpriced_models
 from council_flow.errors import UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
@@ -64,9 +64,9 @@ def call_ended(attempt: str, model: Model, reply: Reply) -> ev.CallEnded:
 
 def require_prices(plan: Plan, budget: Budget) -> None:
     """A cap in dollars cannot hold against a model with no price."""
-    unpriced = {model.id: model for model in plan.models if prices.billing(model) == "unpriced"}
+    unpriced = [model for model in plan.models if prices.billing(model) == "unpriced"]
     if budget.max_usd is not None and unpriced:
         raise UsageError(
-            f"a spending cap needs every model's price, and there is none for {', '.join(unpriced)}",
-            f"{how_to_price(next(iter(unpriced.values())))}; or cap only the calls, with --max-calls",
+            f"a spending cap needs every model's price, and there is none for {unpriced_models(unpriced)}",
+            f"{how_to_price(unpriced[0])}; or cap only the calls, with --max-calls",
         )

@@ -1,9 +1,10 @@
 """Which stated price to believe. A spec may come from a stranger, and a false price would lift the cap."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from council_flow.providers.prices import described
+from council_flow.providers import facts, prices
 from council_flow.records.spec import Model, Price
 from council_flow.spec.config import config_paths, user_config
 
@@ -16,19 +17,35 @@ def with_believed_price(model: Model) -> Model:
     own = [each.price for each in same if each.price]
     if own:
         return model if model.price in own else replace(model, price=own[0])
-    return replace(model, price=None) if undercut_list_price(model) else model
+    return replace(model, price=None) if why_not_believed(model) else model
 
 
-def undercut_list_price(model: Model) -> Price | None:
-    """The model's list price, if any rate that is stated for it is below half of that."""
+def why_not_believed(model: Model) -> str | None:
+    """Why the price that a spec states for the model is set aside, if it is."""
     if model.price is None or model.base_url:
         return None
-    # A made-up `service_tier` has no list price, and must not make the model an unknown one.
-    bare = replace(model, price=None)
-    listed = described(bare).price or described(replace(bare, params={})).price
-    if listed and any(_rate(model.price, name) < _rate(listed, name) / 2 for name in _RATES):
-        return listed
+    if listed := prices.lowest_list_price(model):
+        if all(_rate(model.price, name) >= _rate(listed, name) / 2 for name in _RATES):
+            return None
+        return (
+            "this price is below half of the list price, so consent and the cap use that: "
+            f"{listed.input:g} for input and {listed.output:g} for output"
+        )
+    if (facts.is_listed(model) or facts.is_ollama_cloud(model)) and not (
+        model.price.input and model.price.output
+    ):
+        return "this model is not free, so consent and the cap take its price as unknown"
     return None
+
+
+def unpriced_models(models: Iterable[Model]) -> str:
+    """The ids of some models that have no price, with the reason after those that share one."""
+    ids: dict[str, dict[str, None]] = {}
+    for model in models:
+        ids.setdefault(prices.why_unpriced(model), {})[model.id] = None
+    return ", ".join(
+        f"{', '.join(same)} ({'each' if len(same) > 1 else 'it'} {why})" for why, same in ids.items()
+    )
 
 
 def how_to_price(model: Model) -> str:

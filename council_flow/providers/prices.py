@@ -48,6 +48,16 @@ def described(model: Model) -> Model:
     return replace(model, price=price, context_window=model.context_window or listed_window)
 
 
+def lowest_list_price(model: Model) -> Price | None:
+    """The model's list price or, if a tier, a region or a route leaves that unknown, the plain model's."""
+    if model.provider not in HTTP_PROVIDERS or model.provider == "ollama":
+        return None
+    plain = replace(model, params={})
+    if model.provider == "openrouter" and not model.name.lower().endswith(":free"):
+        plain = replace(plain, id=f"openrouter:{model.name.partition(':')[0]}")
+    return _look_up(model)[0] or _look_up(plain, any_region=True)[0]
+
+
 def billing(model: Model) -> Billing:
     """How a described model's calls are paid for."""
     if price := model.price:
@@ -124,7 +134,7 @@ def _total(*items: tuple[int, float]) -> float:
     return float(sum(tokens * Fraction(rate) for tokens, rate in items if tokens) / 1_000_000)
 
 
-def _look_up(model: Model) -> tuple[Price | None, int | None]:
+def _look_up(model: Model, *, any_region: bool = False) -> tuple[Price | None, int | None]:
     """Find the list price and the window, each `None` unless genai-prices has this very model."""
     from genai_prices.data import providers
 
@@ -136,7 +146,9 @@ def _look_up(model: Model) -> tuple[Price | None, int | None]:
     special = {key: value for key, value in asked.items() if value not in _STANDARD}
     # The table has only Vertex's global prices, and a region costs more.
     regional = model.provider == "vertex" and os.environ.get("CLOUD_ML_REGION", "") not in ("", "global")
-    if regional or (special and not any(variant.when == special for variant in info.price_variants or ())):
+    if (regional and not any_region) or (
+        special and not any(variant.when == special for variant in info.price_variants or ())
+    ):
         return None, info.context_window
     return _price(info.get_prices(datetime.now(UTC), special)), info.context_window
 

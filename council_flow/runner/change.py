@@ -11,12 +11,13 @@ from council_flow.journal.log import Journal
 from council_flow.journal.state import State
 from council_flow.plan.change_models import with_limits, with_model_flags
 from council_flow.plan.records import Plan
+from council_flow.project import find_project
 from council_flow.runner import preflight
 from council_flow.runner.hosting import open_state
 from council_flow.runner.options import RunOptions
 from council_flow.runner.recovery import accept_stored
 from council_flow.runner.start import require_reviewed
-from council_flow.spec.config import user_config
+from council_flow.spec.config import load_config
 
 
 def changed_plan(
@@ -24,7 +25,8 @@ def changed_plan(
 ) -> Plan:
     """The plan with the flags of `council advance` applied."""
     flags = [model] if isinstance(model, str) else model
-    return with_limits(with_model_flags(plan, flags, user_config().models), max_output_tokens, reasoning)
+    aliases = load_config(find_project()).models if flags else {}
+    return with_limits(with_model_flags(plan, flags, aliases), max_output_tokens, reasoning)
 
 
 def change_models(

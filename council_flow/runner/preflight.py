@@ -11,6 +11,7 @@ from council_flow.errors import UsageError
 from council_flow.model_ids import FREE, HOST, is_loopback
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
+from council_flow.providers.facts import is_ollama_cloud
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Model
 from council_flow.secrets import find_secrets, redact
@@ -64,7 +65,7 @@ def _is_remote(model: Model) -> bool:
         here = is_loopback(address if "//" in address else f"//{address}") or address.startswith(
             ("0.0.0.0", ":")
         )
-        return not here or model.name.endswith("cloud")
+        return not here or is_ollama_cloud(model)
     return model.provider not in FREE
 
 

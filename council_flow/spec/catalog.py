@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 from council_flow.diagnostics import Diagnostic, Place
 from council_flow.errors import SpecError, UsageError
 from council_flow.project import StrPath, find_project
-from council_flow.records.spec import Model, Price, Spec
+from council_flow.records.spec import Model, Spec
 from council_flow.spec.config import OWNERS, config_paths, read_config, user_config
 from council_flow.spec.files import FOLDERS, builtin_names, builtin_tree
 from council_flow.spec.load import (
@@ -25,8 +25,8 @@ from council_flow.spec.load import (
 from council_flow.spec.lock import LOCK, edited_files
 from council_flow.spec.packs import builtin_addons, builtin_packs
 
-PriceCheck = Callable[[Model], Price | None]
-"""Gives a model's list price when the stated one is too low to believe."""
+PriceCheck = Callable[[Model], str | None]
+"""Says why a model's stated price is too low to believe, if it is."""
 _LOADERS: dict[str, Callable[..., Any]] = {
     "spec": load_spec,
     "pack": lambda path, cwd: load_packs(path, cwd=cwd)[0],
@@ -120,7 +120,7 @@ class Validation:
         return {**totals, "diagnostics": [_record(diagnostic) for diagnostic in self.diagnostics]}
 
 
-def validate(names: Iterable[str], cwd: StrPath | None, undercut: PriceCheck, strict: bool) -> Validation:
+def validate(names: Iterable[str], cwd: StrPath | None, doubt: PriceCheck, strict: bool) -> Validation:
     """Check the named files or, with no names, the settings and the project's councils, packs and formats."""
     project = find_project(cwd)
     owners = {p: owner for owner in OWNERS for p in config_paths(owner, project) if os.path.lexists(p)}
@@ -141,7 +141,7 @@ def validate(names: Iterable[str], cwd: StrPath | None, undercut: PriceCheck, st
     if not targets:
         fix = "name a spec, or write one with `council new NAME`"
         raise UsageError(f"there is nothing to check in {project / 'councils'}", fix)
-    found = dict.fromkeys(each for kind, name in targets for each in _check(kind, name, cwd, undercut))
+    found = dict.fromkeys(each for kind, name in targets for each in _check(kind, name, cwd, doubt))
     return Validation(len(targets), tuple(found), strict)
 
 
@@ -158,27 +158,23 @@ def _expand(name: str, project: Path, cwd: StrPath | None) -> list[str]:
     return found
 
 
-def _check(kind: str, name: str, cwd: StrPath | None, undercut: PriceCheck) -> tuple[Diagnostic, ...]:
+def _check(kind: str, name: str, cwd: StrPath | None, doubt: PriceCheck) -> tuple[Diagnostic, ...]:
     """One file's diagnostics. A name that leads nowhere is one of them, so other files are still checked."""
     try:
         if kind == "lock":
             return tuple(edited_files(find_project(cwd)))
         loaded = _LOADERS[kind](name, cwd=cwd)
-        return (*loaded.warnings, *_low_prices(loaded, name, cwd, undercut)) if kind == "spec" else ()
+        return (*loaded.warnings, *_low_prices(loaded, name, cwd, doubt)) if kind == "spec" else ()
     except SpecError as error:
         return error.diagnostics
     except UsageError as error:
         return (Diagnostic("unreadable-file", Place(name), error.message, error.help),)
 
 
-def _low_prices(spec: Spec, name: str, cwd: StrPath | None, undercut: PriceCheck) -> Iterator[Diagnostic]:
-    low = {alias: listed for alias, model in spec.models.items() if (listed := undercut(model))}
+def _low_prices(spec: Spec, name: str, cwd: StrPath | None, doubt: PriceCheck) -> Iterator[Diagnostic]:
+    low = {alias: why for alias, model in spec.models.items() if (why := doubt(model))}
     places = {key: place for key, _, place in resolved(name, cwd=cwd)} if low else {}
-    for alias, listed in low.items():
-        message = (
-            f"this price is below half of the list price, so consent and the cap use that: "
-            f"{listed.input:g} for input and {listed.output:g} for output"
-        )
+    for alias, message in low.items():
         fix = "remove it; if it is what you pay, state it in your own settings"
         yield Diagnostic("low-price", places[f"models.{alias}.price.input"], message, fix, "warning")
 

@@ -6,7 +6,15 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from council_flow.errors import UsageError
-from council_flow.model_ids import AGENT_CLIS, BUILTIN_PROVIDERS, HOST, OPENAI_API, check_model_id, split_id
+from council_flow.model_ids import (
+    AGENT_CLIS,
+    BUILTIN_PROVIDERS,
+    HOST,
+    OPENAI_API,
+    TAKES_NO_EFFORT,
+    check_model_id,
+    split_id,
+)
 from council_flow.records.spec import Model, Price
 from council_flow.spec.files import Files
 from council_flow.spec.nodes import Node
@@ -152,6 +160,9 @@ class Models:
             at = self.problems.latest(node[key].label, node["id"])
             message = f"`{key}` does not apply to `{provider}`"
             self.problems.add("conflict", at, message, f"remove it, or set `{key}: null` if it is inherited")
+        if node.get("reasoning") and provider in TAKES_NO_EFFORT:
+            at = self.problems.latest(node["reasoning"].label, node["id"])
+            self.problems.add("no-effort", at, f"`reasoning` cannot be sent to `{provider}`", "remove it")
 
     def _check_fallbacks(self) -> None:
         for node in self.nodes.values():

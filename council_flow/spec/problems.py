@@ -22,6 +22,7 @@ WARNINGS = (
     "literal-jinja",
     "spare-seats",
     "low-price",
+    "no-effort",
     "vendor-edited",
 )
 """The codes that are warnings. Any other is an error. docs/diagnostics.md lists and explains them all."""

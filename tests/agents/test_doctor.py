@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -82,3 +83,11 @@ def test_the_real_programs_are_ready_and_left_alone(tmp_path, program):
     assert f"@{agent['version']}" in (Path(__file__).parents[2] / ".ci" / "install-agents").read_text()
     assert {"hooks", "MCP servers", "instructions"} <= {item["kind"] for item in agent["switched_off"]}
     assert (files(cli.home), cli.ran()) == (before, set())
+
+
+def test_each_clouds_key_and_extra_are_listed(council, standins, monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "dummy-azure-key")
+    monkeypatch.setitem(sys.modules, "google", None)
+    said = council("doctor").stdout
+    assert "AZURE_OPENAI_API_KEY set\n" in said and "AWS_BEARER_TOKEN_BEDROCK not set\n" in said
+    assert "  vertex: extra not installed\n" in said and "dummy-azure-key" not in said

@@ -281,3 +281,10 @@ def test_a_batch_mends_a_partial_case_with_another_model_and_keeps_its_finished_
     server.requests.clear()
     assert council(*batch, "--change-models", "-m", "a=spare").exit_code == 0
     assert turns(server) == ["two.spare", "z"]
+
+
+def test_an_alias_in_the_projects_settings_can_take_over(server, start, advance):
+    stop_after_one(start, write_spec())
+    Path(".council.yaml").write_text("models: {ours: 'openai:ours'}")
+    result = advance("-m", "ours", "--max-calls", 99, "-y")
+    assert (result.status, {seen.model for seen in server.requests[3:]}) == ("complete", {"ours"})

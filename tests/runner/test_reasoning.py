@@ -128,3 +128,8 @@ def test_a_ballots_own_tokens_are_not_taken_for_reasoning(server, start):
     server.script = lambda seen: Response(usage=Usage(500, before))
     assert start(spec, "--max-calls", 1).status == "capped"
     assert remaining(read_state(Path("run"))).items[0].tokens.output == before
+
+
+def test_an_effort_that_cannot_be_sent_is_warned_of(council):
+    said = council("estimate", "quick", TOPIC, "-m", "grok-cli", "-m", SONNET, "--reasoning", "low").output
+    assert said.count("takes no reasoning effort") == 1 and "grok-cli takes no" in said

@@ -172,6 +172,35 @@ def test_a_made_up_tier_does_not_make_a_false_price_true(council, server):
     assert (council("run", "spec.yaml", "Ship?", "--max-usd", 0).exit_code, server.requests) == (2, [])
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        "anthropic:claude-opus-5-6",
+        "ollama:m:cloud",
+        "vertex:claude-sonnet-5-5",
+        "openrouter:openai/gpt-4o:nitro",
+    ],
+)
+def test_a_paid_model_whose_price_is_unknown_cannot_be_called_free(council, problems, monkeypatch, model):
+    monkeypatch.setenv("CLOUD_ML_REGION", "us-east5")
+    write({"spec.yaml": TINY + f"models: {{default: {{id: '{model}', price: {{input: 0, output: 0}}}}}}"})
+    assert [found.split()[1] for found in problems()] == ["low-price"]
+    assert worst(council, "spec.yaml") is None
+
+
+def test_a_free_route_is_believed(council):
+    price = "price: {input: 0, output: 0}"
+    write({"spec.yaml": TINY + f"models: {{default: {{id: 'openrouter:openai/gpt-4o:free', {price}}}}}"})
+    assert worst(council, "spec.yaml") == 0
+
+
+@pytest.mark.parametrize("cap", [".nan", ".inf", "-1", "1e999", "null"])
+def test_no_odd_number_in_a_project_lifts_the_users_cap(settings, council, server, cap):
+    settings("budget: {max_usd: 0}", f"budget: {{max_usd: {cap}}}")
+    assert council("run", "tiny.yaml", "Ship?", "-m", "openai:gpt-4o", "-y").exit_code in (2, 3)
+    assert server.requests == []
+
+
 def worst(council, spec, *flags):
     return json.loads(council("estimate", spec, "Ship?", "--json", *flags).stdout)["worst_usd"]
 
@@ -188,7 +217,7 @@ def test_prices_that_are_believed(settings, council, server, problems):
 def test_the_advice_for_a_model_with_no_price_works(settings, council, server, project):
     command = ("run", "tiny.yaml", "Ship?", "-m", "openai:new", "-y", "--max-usd", 1)
     advice = council(*command).stderr
-    assert str(config_paths("user", project)[0]) in advice
+    assert str(config_paths("user", project)[0]) in advice and "not in the price table" in advice
     settings(advice.split("`")[1].replace("USD", "1"))
     assert council(*command).exit_code == 0
     write({"tiny.yaml": TINY + "models: {default: {id: 'openai:new', price: {input: 0, output: 0}}}"})

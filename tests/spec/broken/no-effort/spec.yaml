@@ -1,0 +1,4 @@
+version: 1
+extends: quick
+models:
+  default: {id: gemini-cli, reasoning: low}
