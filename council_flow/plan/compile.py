@@ -78,7 +78,7 @@ def compile_spec(
         raise UsageError("a round votes, but there are no options", "give --option at least twice")
     reach = reach_of(cwd, withhold, tracked)
     text = NO_TOPIC if topic is None else topic
-    language = _language(language) if language else spec.language
+    language = _language(language) if language else spec.language or config.language
     inputs = _inputs(spec, with_unset_inputs(spec, set or {}) if topic is None else set or {})
     shaped = _with_criteria(spec, _with_passes(spec, rounds), criterion)
     plan = Plan(

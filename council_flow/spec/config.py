@@ -1,7 +1,7 @@
 """The settings that hold for every council: the user's `config.yaml` and the project's `.council.yaml`.
 
-A project may be a stranger's. So its file can only name models by id and lower the caps, and its names never
-lead to the user's aliases, which may carry an address and a key.
+A project may be a stranger's. So its file can only name models by id and a language, and lower the caps.
+Its names never lead to the user's aliases, which may carry an address and a key.
 """
 
 import functools
@@ -37,6 +37,7 @@ class Config:
     models: Mapping[str, Model] = field(default_factory=dict)
     """The models by alias, and again as `OWNER/ALIAS`, which is how defaults and fallbacks name them."""
     default_models: tuple[str, ...] = ()
+    language: str | None = None
     budget: Budget = field(default_factory=Budget)
     allow_hosts: tuple[str, ...] = ()
     env_file: Path | None = None
@@ -53,6 +54,7 @@ def load_config(project: Path) -> Config:
         user,
         models={**user.models, **own.models},
         default_models=own.default_models or user.default_models,
+        language=own.language or user.language,
         budget=budget,
         origins={**user.origins, **{key: at for key, at in own.origins.items() if key not in overruled}},
     )

@@ -54,6 +54,18 @@ def test_the_order_of_default_models(settings, monkeypatch):
     assert seated(model=["v", "b=u"]) == [["ollama:pv"], ["ollama:u", "ollama:v"]]
 
 
+def test_the_order_of_languages(settings):
+    def language(**options):
+        return compile_spec(load_spec("tiny.yaml"), "T", **options).language
+
+    settings(user="language: Welsh")
+    assert language() == "Welsh"
+    settings(own="language: Irish")
+    assert language() == "Irish"
+    write({"tiny.yaml": TINY + "language: Manx"})
+    assert (language(), language(language="Breton")) == ("Manx", "Breton")
+
+
 def test_an_alias_cannot_take_over_a_seats_name_or_an_id(settings, problems):
     settings(own="models: {a: 'ollama:theirs'}")
     assert seated(model="a=ollama:mine")[0] == ["ollama:mine"]
