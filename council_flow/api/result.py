@@ -142,7 +142,7 @@ class Result:
         if code or not fail_on:
             return code
         # A choice that rests on no counted vote opens no gate.
-        if self.status != "complete" or choice is None or not self._state.final_outcomes():
+        if self.status != "complete" or choice not in self._state.options or not self._state.final_outcomes():
             return INCOMPLETE
         return GATE_MATCHED if choice in fail_on else 0
 

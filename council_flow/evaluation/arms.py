@@ -166,8 +166,8 @@ def is_right(choice: str, expect: str, council: Plan, arm: Plan) -> bool:
 
 
 def first_vote(plan: Plan) -> Step:
-    """The first round that takes the kind of ballot on which the council ends."""
-    votes = [step for step in plan.rounds if step.kind.picks]
+    """The first round that takes the kind of ballot on which the council decides."""
+    votes = plan.deciding(plan.rounds)
     return next(step for step in votes if step.round.ballot == votes[-1].round.ballot)
 
 

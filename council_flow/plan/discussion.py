@@ -118,14 +118,14 @@ class Discussion:
             outcome = Outcome(
                 **vars(count),
                 kind=step.round.ballot or "",
+                subject=step.subject,
                 round=step.id,
                 title=step.title,
                 speakers=len(step.speakers),
                 quorum=self.plan.quorum_of(step),
                 ballots=valid,
                 spoiled=tuple(message for message in said if message.answer.spoiled),
-                blind=step.round.sees == "own"
-                or (step.round.order == "parallel" and not self.visible_steps(step)),
+                blind=self._is_blind(step),
                 same=partial(kind.is_right, settings=step.ballot_settings),
             )
             self._counted[step.id] = said, outcome
@@ -136,19 +136,37 @@ class Discussion:
         return [outcome for step in self.plan.rounds if (outcome := self.outcome(step))]
 
     def final_outcomes(self, *, picks: bool = True) -> list[Outcome]:
+        """The standing counts that the verdict is picked from or, with `picks=False`, all the others."""
+        standing = self._standing_outcomes()
+        deciding = {step.id for step in self.plan.deciding([self.plan.step[each.round] for each in standing])}
+        return [outcome for outcome in standing if (outcome.round in deciding) == picks]
+
+    def _standing_outcomes(self) -> list[Outcome]:
         """The outcomes with a quorum that no later one replaces, in plan order.
 
-        A round replaces only its ancestors, so votes that run side by side each keep their own result.
-        Ballots in which the seats pick something are one family, and all other ballots another.
+        A round replaces only its ancestors on the same subject. So votes that run side by side each keep
+        their own result, and an estimate never replaces a vote.
         """
-        finals: list[Outcome] = []
-        replaced: set[str] = set()
-        for step in reversed(self.plan.rounds):
-            outcome = self.outcome(step) if step.kind.picks == picks and step.id not in replaced else None
-            if outcome and outcome.has_quorum:
-                finals.insert(0, outcome)
-                replaced |= self.plan.ancestors(step)
-        return finals
+        standing: list[Outcome] = []
+        replaced: dict[str, set[str]] = {}
+        for outcome in reversed(self.outcomes()):
+            earlier = replaced.setdefault(outcome.subject, set())
+            if outcome.has_quorum and outcome.round not in earlier:
+                standing.insert(0, outcome)
+                earlier |= self.plan.ancestors(self.plan.step[outcome.round])
+        return standing
+
+    def _is_blind(self, step: Step) -> bool:
+        """Whether a step's speakers have read no other seat, even by way of their own earlier messages."""
+
+        def reads_others(each: Step) -> bool:
+            if each.round.sees == "own":
+                return False
+            return each.round.order == "sequential" or bool(self.visible_steps(each))
+
+        recalled = self.visible_steps(step) if step.round.sees == "own" else []
+        shared = (each for each in recalled if not set(each.speakers).isdisjoint(step.speakers))
+        return not any(map(reads_others, [step, *shared]))
 
 
 def has_placeholder(messages: Sequence[Message]) -> bool:

@@ -1,6 +1,6 @@
 """A compiled council: everything that a run needs, frozen, and the graph of its steps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -10,7 +10,7 @@ from council_flow.model_ids import AGENT_CLIS, HOST
 from council_flow.records.sources import Source, source_id
 from council_flow.records.spec import Addon, Document, Format, Model, Persona, Round, Settings
 from council_flow.replies import kind_named
-from council_flow.replies.base import Ballot, ReplyKind
+from council_flow.replies.base import THE_OPTIONS, Ballot, ReplyKind
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -81,6 +81,11 @@ class Step:
     def kind(self) -> ReplyKind:
         """The kind of reply that it asks for."""
         return kind_named((self.round.ballot or "text") if self.by_seats else self.id)
+
+    @property
+    def subject(self) -> str:
+        """What its ballot chooses. Empty when its speakers choose nothing."""
+        return self.kind.subject(self.ballot_settings) if isinstance(self.kind, Ballot) else ""
 
     @property
     def ballot_settings(self) -> dict[str, Any]:
@@ -314,6 +319,15 @@ class Plan(Settings):
                 found.add(step_id)
                 waiting.extend(self.step[step_id].after)
         return found
+
+    def deciding(self, steps: Sequence[Step]) -> list[Step]:
+        """Those of the steps that choose what the verdict chooses.
+
+        A chair picks among the options if the seats did. Otherwise the last ballot says what is decided.
+        """
+        subjects = [step.subject for step in steps if step.subject]
+        decided = [THE_OPTIONS] if self.chair_prompt and THE_OPTIONS in subjects else subjects[-1:]
+        return [step for step in steps if step.subject in decided]
 
     def turns_of(self, step: Step) -> list[Turn]:
         return [self.turns[turn_id(step, speaker)] for speaker in step.speakers]

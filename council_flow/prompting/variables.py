@@ -200,6 +200,7 @@ class Variables:
             options = ["[[what the members chose]]"]
         leaders = tuple(dict.fromkeys(leader for outcome in finals for leader in outcome.leaders))
         counts = [self._count(outcome) for outcome in (*others, *finals)]
+        ranking = next((outcome.ranking for outcome in reversed(others) if outcome.ranking), ())
         variables = {
             "instruction": plan.format.instruction,
             "missing": [turn.id for turn in discussion.missing() if turn.step.by_seats],
@@ -208,7 +209,7 @@ class Variables:
             "choices": list(dict.fromkeys(options)),
             "leaders": list(leaders),
             "tally": counts[-1]["tally"] if finals else [],
-            "ranking": [{"label": p.message.id, "points": p.points} for o in others[-1:] for p in o.ranking],
+            "ranking": [{"label": p.message.id, "points": p.points} for p in ranking],
             "synthesis": self._synthesis(),
             "seats": [seat.name for seat in plan.seats],
         }

@@ -14,6 +14,9 @@ from council_flow.replies.fields import Fields, field_key, find_object, string
 from council_flow.replies.outcome import Count, Poll
 from council_flow.replies.schemas import Schema, object_of, some_text, without_counts
 
+THE_OPTIONS = "the options"
+"""The subject of every ballot that chooses among the council's options."""
+
 
 class Field(NamedTuple):
     """One field of a JSON reply. The schema, the prompt's words and the host's form all come from it."""
@@ -127,6 +130,12 @@ class Ballot(ReplyKind):
     def setting_problems(self, settings: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
         """What is wrong with settings that fit the schema: for each, its key, the cause and the fix."""
         return iter(())
+
+    def subject(self, settings: Mapping[str, Any]) -> str:
+        """What its seats choose. A count replaces, and is compared with, only those on the same subject."""
+        if self.needs_options:
+            return THE_OPTIONS
+        return type(self).__name__ if self.picks else ""
 
     def is_right(self, choice: str, expected: str, settings: Mapping[str, Any]) -> bool:
         """Whether a choice is as good as another, such as the expected answer of an `eval` case."""

@@ -61,6 +61,9 @@ class Number(Ballot):
     def placeholder(self, turn_id: str) -> Answer:
         return replace(super().placeholder(turn_id), choice=f"[[the estimate of {turn_id}]]")
 
+    def subject(self, settings: Mapping[str, Any]) -> str:
+        return f"a number in {settings['unit'].casefold()}"
+
     def is_right(self, choice: str, expected: str, settings: Mapping[str, Any]) -> bool:
         unbounded = {**settings, "min": None, "max": None}
         number, target = _read(choice, unbounded), _read(expected, unbounded)

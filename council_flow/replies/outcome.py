@@ -83,6 +83,8 @@ class Outcome(Count):
     """A count, with the facts of its round."""
 
     kind: str
+    subject: str
+    """What the seats chose, such as one of the options. Empty when they chose nothing, as in a ranking."""
     round: str
     title: str
     speakers: int

@@ -187,17 +187,13 @@ class ReportView:
 
     def count_title(self, outcome: Outcome) -> str:
         """`Vote` or `Ranking`, with the round's title when the reader could mistake which round is meant."""
-        word = "Ranking" if outcome.ranking else "Vote" if outcome.tally else "Result"
-        due = [
-            s.id
-            for s in self.plan.rounds
-            if s.round.ballot == outcome.kind and s.id not in self.state.skipped
-        ]
-        return (
-            word
-            if [each.round for each in self.counts if each.kind == outcome.kind] == due[-1:]
-            else f"{word} in {outcome.title}"
+        word = _count_word(outcome)
+        due = (
+            s for s in self.plan.rounds if s.round.ballot == outcome.kind and s.id not in self.state.skipped
         )
+        alike = [each.round for each in self.counts if _count_word(each) == word]
+        aside = outcome.choices and outcome not in self.verdict.finals
+        return word if alike == [step.id for step in due][-1:] and not aside else f"{word} in {outcome.title}"
 
     def count_line(self, outcome: Outcome) -> str:
         """A count in one line, with its turnout when some ballots were not counted."""
@@ -310,6 +306,10 @@ class ReportView:
             figures = (f"{number:,}" for number in (bill.calls, bill.tokens.input, bill.tokens.output))
             rows.append([self.name(seat), ", ".join(sorted(models[seat])), *figures, _amount(bill)])
         return rows
+
+
+def _count_word(outcome: Outcome) -> str:
+    return "Ranking" if outcome.ranking else "Vote" if outcome.tally else "Result"
 
 
 def _amount(bill: Bill) -> str:

@@ -118,6 +118,11 @@ def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:
             "--fail-on needs a council that votes on fixed options",
             "give --option for each, or use a council that lists them, such as review",
         )
+    if not (last := plan.deciding(plan.rounds)[-1]).kind.needs_options:
+        raise UsageError(
+            f"--fail-on has no option to test: with no chair, the verdict is the result of {last.id}",
+            "put the vote on the options last, or give the council a chair",
+        )
     options = {option.casefold(): option for option in plan.options}
     for option in given:
         if option.strip().casefold() not in options:

@@ -33,11 +33,11 @@ class Verdict:
     outcomes: tuple[Outcome, ...]
     """Every round that has ballots, in plan order, whether or not it has a quorum."""
     finals: tuple[Outcome, ...]
-    """The last count with a quorum in each independent line of voting. There is usually one."""
+    """The last count with a quorum in each independent line of voting on the verdict. Usually one."""
     basis: Outcome | None
     """The last of those that the choice follows, or else the last of all."""
     history: tuple[Outcome, ...]
-    """The ancestors of `basis` that took the same kind of ballot, then `basis` itself."""
+    """The ancestors of `basis` that took the same kind of ballot on the same subject, then `basis` itself."""
     moves: tuple[Move, ...]
     dissent: tuple[Message, ...]
     """Each seat's last valid ballot in `history`, if it is not for `choice`, in seat order."""
@@ -85,7 +85,8 @@ def verdict(state: State) -> Verdict:
     history = []
     if basis:
         line = {basis.round, *plan.ancestors(plan.step[basis.round])}
-        history = [outcome for outcome in outcomes if outcome.round in line and outcome.kind == basis.kind]
+        alike = (each for each in outcomes if (each.kind, each.subject) == (basis.kind, basis.subject))
+        history = [outcome for outcome in alike if outcome.round in line]
     cast: dict[str, list[tuple[str, Message]]] = {seat.id: [] for seat in plan.seats}
     for outcome in history:
         for ballot in outcome.ballots:
