@@ -37,7 +37,7 @@ class Config:
     models: Mapping[str, Model] = field(default_factory=dict)
     """The models by alias, and again as `OWNER/ALIAS`, which is how defaults and fallbacks name them."""
     default_models: tuple[str, ...] = ()
-    language: str | None = None
+    language: str = ""
     budget: Budget = field(default_factory=Budget)
     allow_hosts: tuple[str, ...] = ()
     env_file: Path | None = None
