@@ -11,7 +11,7 @@ from council_flow.journal.log import read_state
 from council_flow.journal.state import State
 from council_flow.journal.status import Status
 from council_flow.project import StrPath
-from council_flow.runner.next_commands import next_commands
+from council_flow.report.next_commands import cap_flag, next_commands
 from council_flow.runner.schedule import run_status
 from council_flow.verdict import result_types as types
 from council_flow.verdict.result import result_json
@@ -83,7 +83,7 @@ class Result:
         """Whether the user has agreed to any of the cost."""
         self.asks_each_round = state.budget.confirm == "each-round"
         self.may_send_secrets = state.permissions.secrets == "allow"
-        self.cap_flag = "--max-calls N" if state.stopped and state.stopped.cap == "calls" else "--max-usd USD"
+        self.cap_flag = cap_flag(state)
         """The flag that raises the cap which stopped the run."""
 
     @cached_property
@@ -207,7 +207,7 @@ class Result:
             from council_flow.cost.advice import sufficient_caps
 
             caps = sufficient_caps(self._state, self.next_rounds)
-        return next_commands(self._state, self._status, self.run_dir, caps or self.cap_flag)
+        return list(map(str, next_commands(self._state, self._status, self.run_dir, caps)))
 
     def brief(self) -> dict[str, Any]:
         """The status, with `snapshot` (all that was said) and `turns` (the prompts due from the host)."""

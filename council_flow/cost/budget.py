@@ -37,6 +37,10 @@ def shortfall(
     if budget.max_calls is not None and calls and len(state.calls) + calls > budget.max_calls:
         left = max(budget.max_calls - len(state.calls), 0)
         why = f"needs {count(calls, 'call')}, and the cap of {budget.max_calls} leaves {left}"
+        if refused := sum(
+            bool(c.end and c.end.failure and c.end.failure.is_refusal) for c in state.calls.values()
+        ):
+            why += f", having counted {count(refused, 'request')} that a model turned away"
         return ev.Stopped("capped", f"{what} {why}", "calls", len(state.calls) + calls)
     if usd and usd > (money := left_usd(state)) + 1e-12:
         why = f"{dollars(usd)}, and the cap of {dollars(budget.max_usd)} leaves {dollars(max(money, 0.0))}"

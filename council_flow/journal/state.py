@@ -148,6 +148,16 @@ class State(Discussion):
             case ev.Closed():
                 self.score, self.is_closed = event.score, True
 
+    def has_ended(self, step: Step) -> bool:
+        if self.cut_short is not None and not step.closing:
+            return True
+        if step.by_seats:
+            return step.id in self.closed or step.id in self.skipped
+        return step.id in self.messages or (step.optional and step.id in (*self.failed, *self.skipped))
+
+    def discussion_over(self) -> bool:
+        return all(step.closing or self.has_ended(step) for step in self.plan.steps)
+
     def open_failures(self) -> list[str]:
         """The failed turns that the run has not gone on without, in plan order."""
         failed = (

@@ -1,12 +1,12 @@
 """What a reader is told besides the verdict: warnings above it, and notes on how the run went."""
 
-import shlex
 from collections.abc import Iterator
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from council_flow.cost.remedy import needed_flags
 from council_flow.plan.records import CHECKER
+from council_flow.report.next_commands import next_commands
 from council_flow.text import count
 from council_flow.verdict import caveats
 from council_flow.verdict.votes import left_out
@@ -16,17 +16,17 @@ if TYPE_CHECKING:
     from council_flow.report.view import ReportView
 
 _UNFINISHED = {
-    "partial": ("The run was closed with turns missing", ""),
-    "ready": ("The run has not finished", "advance {run}"),
-    "running": ("The run is still going", ""),
-    "awaiting-host": ("The run is waiting for the host's turn", "host {run} {answer}"),
-    "awaiting-synthesis": ("The run is waiting for the host's synthesis", "finalize {run} {answer}"),
-    "awaiting-consent": ("The run is waiting for consent to spend", "advance {run} --confirm"),
-    "capped": ("The budget stopped the run", "advance {run} {cap}"),
-    "failed": ("The run failed", "advance {run} {remedy}"),
-    "pending-recovery": ("The run is waiting for recovery", "recover {run} --accept"),
+    "partial": "The run was closed with turns missing",
+    "ready": "The run has not finished",
+    "running": "The run is still going",
+    "awaiting-host": "The run is waiting for the host's turn",
+    "awaiting-synthesis": "The run is waiting for the host's synthesis",
+    "awaiting-consent": "The run is waiting for consent to spend",
+    "capped": "The budget stopped the run",
+    "failed": "The run failed",
+    "pending-recovery": "The run is waiting for recovery",
 }
-"""By status: what happened, and the command that continues the run."""
+"""What happened, by status."""
 
 
 class Notice(NamedTuple):
@@ -80,7 +80,7 @@ def warnings(view: "ReportView") -> Iterator[Notice]:
 
 def _partial(view: "ReportView") -> Notice:
     """Why the run is not complete, with each cause once, what is missing, and the command that continues."""
-    state, (text, command) = view.state, _UNFINISHED[view.status.status]
+    state, text = view.state, _UNFINISHED[view.status.status]
     struck: dict[str, dict[str, None]] = {}
     for turn in (turn for turn in state.missing() if turn.id in state.failed):
         # Several models often fail for one cause, and a reason opens with its model's id.
@@ -101,19 +101,11 @@ def _partial(view: "ReportView") -> Notice:
         else:
             missing.append(f"{', '.join(names)} in {step.title}")
     text += f" Missing: {'; '.join(missing)}." if missing else ""
-    folder = shlex.quote(view.run_dir)
-    if view.status.status == "partial":
-        return Notice("Partial", f"{text} To ask for them, repeat the command with", f"--reuse {folder}")
-    if not command:
+    steps = next_commands(state, view.status, Path(view.run_dir))
+    if not (way := next((each for each in steps if not each.only_reads), None)):
         return Notice("Partial", text)
-    cap = "--max-calls N" if state.stopped and state.stopped.cap == "calls" else "--max-usd USD"
-    answer = f"--message-file FILE --expect-revision {state.revision}" + " --turn ID" * (
-        len(view.status.next) > 1
-    )
-    command = command.format(
-        run=f"--run-dir {folder}", cap=cap, answer=answer, remedy=needed_flags(state)
-    ).rstrip()
-    return Notice("Partial", f"{text} To continue:", f"council {command}")
+    lead = "To ask for them, repeat the command with" if way.repeats else "To continue:"
+    return Notice("Partial", f"{text} {lead}", way.command)
 
 
 def _no_quorum(view: "ReportView") -> Iterator[Notice]:

@@ -170,7 +170,7 @@ def _require_closable(journal: Journal, *, written: bool, early: bool) -> None:
     chair = state.plan.turns[SYNTHESIS]
     if state.synthesis:
         raise UsageError("the synthesis is already written", f"see {hint(journal.run_dir, 'status')}")
-    if not early and not schedule.discussion_over(state):
+    if not early and not state.discussion_over():
         ahead = [turn for turn in state.missing_ids() if turn != SYNTHESIS and turn not in state.failed]
         rest = f"; {count(len(ahead), 'turn')} to come, starting with {ahead[0]}" if ahead else ""
         raise UsageError(

@@ -16,14 +16,6 @@ def _all_settled(state: State, step: Step) -> bool:
     return all(_settled(state, turn.id) for turn in state.plan.turns_of(step))
 
 
-def _ended(state: State, step: Step) -> bool:
-    if state.cut_short is not None and not step.closing:
-        return True
-    if step.by_seats:
-        return step.id in state.closed or step.id in state.skipped
-    return step.id in state.messages or (step.optional and step.id in (*state.failed, *state.skipped))
-
-
 def live_steps(state: State) -> list[Step]:
     """The steps that have not ended and whose parents all have, in plan order.
 
@@ -32,12 +24,8 @@ def live_steps(state: State) -> list[Step]:
     """
     if state.is_closed:
         return []
-    left = {step.id: step for step in state.plan.steps if not _ended(state, step)}
+    left = {step.id: step for step in state.plan.steps if not state.has_ended(step)}
     return [step for step in left.values() if left.keys().isdisjoint(step.after)]
-
-
-def discussion_over(state: State) -> bool:
-    return all(step.closing or _ended(state, step) for step in state.plan.steps)
 
 
 def due(state: State) -> list[Turn]:

@@ -1,6 +1,8 @@
 """The `hosted` council from the command line, with stand-ins for Grok and Claude."""
 
 import os
+import re
+import shlex
 import signal
 
 import pytest
@@ -176,7 +178,8 @@ def test_accept_keeps_a_whole_reply_from_a_program_that_then_hung(host, standins
     standins.script("grok", {"linger": True, "text": "Said in time."})
     host.init(host.file("hasty.yaml", "version: 1\nextends: hosted\nmodels: {grok: {timeout: 5}}\n"))
     host.round(exit_code=5)
-    host("recover", "--accept")
+    printed = re.search("was captured: council (.*)", host("status").stdout)[1]
+    assert host.council(*shlex.split(printed)).exit_code == 0
     assert (len(standins.calls()), host.transcript()[-1]["text"]) == (1, "Said in time.")
     assert host.status()["tokens"]["input"] == 100
 

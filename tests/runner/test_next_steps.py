@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -150,12 +151,61 @@ def test_the_steps_from_a_halt_through_the_hosts_turns(server, start, council, f
     assert follow(status(), "Write the synthesis", FILE="m.md")[0].status == "complete"
 
 
+def test_a_reports_own_commands_lead_a_run_through_every_status(server, ask, council, follow):
+    Path("m.md").write_text("M001 is right.")
+    faults(server, one_a=[BAD_KEY])
+    hosts = {name: {"id": "host", "price": None} for name in "bz"}
+    spec = write_spec(
+        "ab",
+        [{"id": "one", "order": "sequential"}],
+        on_failure="halt",
+        models=hosts,
+        output={"format": "prose", "model": "z"},
+    )
+    seen = [ask("run", spec, TOPIC, "--run-dir", "run", "--max-usd", 0, "--max-calls", 0).status]
+    while seen[-1] != "complete" and len(seen) < 10:
+        report = Path("run/report.md").read_text()
+        seen.append(follow(report, "To continue", USD="9", FILE="m.md", **{" N": " 9"})[0].status)
+    assert seen == [
+        "awaiting-consent", "capped", "capped", "pending-recovery", "ready", "awaiting-host",
+        "awaiting-synthesis", "complete",
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(("where", "purpose"), [("status", "Keep a result"), ("render", "To continue")])
+def test_a_reply_that_was_stored_as_the_run_died_is_accepted_with_no_call(
+    start, council, follow, where, purpose
+):
+    start(write_spec("a", ["one"], on_failure="halt"))
+    journal = Path("run/journal.jsonl")
+    kept = takewhile(
+        lambda line: json.loads(line)["type"] != "call-ended", journal.read_text().splitlines(True)
+    )
+    journal.write_text("".join(kept))
+    result, calls = follow(council(where, "run").stdout, purpose)
+    assert (result.status, calls, len(events("accepted"))) == ("ready", [], 1)
+
+
+def test_a_run_too_dear_to_start_starts_on_a_cheaper_model(start, follow):
+    capped = start(write_spec(every=DEAR, models={"spare": CHEAP}), "--max-usd", 0.01)
+    assert "--size" not in capped.stderr and "--rounds" not in capped.stderr, "this council takes neither"
+    assert follow(capped.stderr, "Or start smaller")[0].status == "complete"
+
+
+def test_a_run_too_large_to_start_starts_with_fewer_seats_and_rounds(start):
+    command = ("debate", "-m", "openai:m", "--size", 5, "--max-calls", 4)
+    flags = re.search("start smaller.*repeat the command with (.*)", start(*command).stderr)[1]
+    assert flags == "--size N or --rounds N"
+    assert start(*command, "--size", 2, "--rounds", 1, to="smaller").status == "complete"
+
+
 def test_reusing_a_partial_run_pays_for_the_missing_turn_and_the_synthesis(server, start, ask):
     faults(server, one_a=[BAD_KEY])
     spec = write_spec(
         rounds=["one", {"id": "two", "anonymous": True}, {"id": "three", "ballot": "vote"}], options="auto"
     )
     flags = re.search(r"repeat the command with (.*)", start(spec).stderr)[1].split()
+    assert f"repeat the command with `{' '.join(flags)}`" in Path("run/report.md").read_text()
     server.requests.clear()
     assert (start(spec, *flags, to="again").status, turns(server)) == ("complete", ["one.a", "z"])
     later = [e["message"] for e in events("accepted", "again") if e["message"]["round"] == "three"]

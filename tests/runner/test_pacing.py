@@ -58,3 +58,11 @@ def test_one_models_refusal_does_not_slow_another(server, start, clock):
     clock.waits.clear()
     assert start(write_spec(every={"id": "openai:other"}), to="second").status == "complete"
     assert not clock.waits
+
+
+def test_a_cap_on_calls_that_refusals_used_up_says_so(server, start):
+    faults(server, one_a=[Response(status=429)] * 2)
+    assert (
+        "counted 2 requests that a model turned away"
+        in start(write_spec("a", ["one"]), "--max-calls", 3).reason
+    )
