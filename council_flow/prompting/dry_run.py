@@ -25,13 +25,14 @@ def recall(recorded: Mapping[str, Message], prompt: Prompt) -> Message | None:
     """The message of an earlier run that answers this prompt, as a message of this run."""
     turn = prompt.turn
     if recorded and (kept := recorded.get(KEPT + turn.id) or recorded.get(KEPT + prompt.key)):
-        return replace(kept, key=KEPT + prompt.key, origin="reused")
+        answer = turn.step.kind.under(prompt.reply, kept.answer)
+        return replace(kept, answer=answer, key=KEPT + prompt.key, origin="reused")
     earlier = recorded and (recorded.get(turn.id) or recorded.get(prompt.key))
     if not earlier:
         return None
     # Under the same labels an anonymous prompt can stand for other ids, when a seat came or went.
     ids = {old: prompt.reply.labels.get(label, old) for label, old in (earlier.labels or {}).items()}
-    answer = turn.step.kind.renumbered(earlier.answer, ids)
+    answer = turn.step.kind.under(prompt.reply, turn.step.kind.renumbered(earlier.answer, ids))
     return replace(prompt.message(answer, earlier.model), origin="reused")
 
 

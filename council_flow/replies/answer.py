@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -65,7 +66,7 @@ class FreeAnswer(Ballot):
 
 def _meaning(answer: str, settings: Mapping[str, Any]) -> str | Decimal:
     """An answer without what does not count: outer space and quotation marks, a full stop, and spelling."""
-    text = _FULL_STOP.sub("", answer.strip())
+    text = _FULL_STOP.sub("", unicodedata.normalize("NFC", answer.strip()))
     if wrapped := _WRAPPED.fullmatch(text):
         text = _FULL_STOP.sub("", wrapped[wrapped.lastindex or 0])
     if (number := written_number(text)) is not None:

@@ -91,6 +91,10 @@ class ReplyKind(ABC):
         """An answer reused from an earlier run, in which some messages had other ids."""
         return replace(answer, cites=tuple(ids.get(old, old) for old in answer.cites))
 
+    def under(self, spec: ReplySpec, answer: Answer) -> Answer:
+        """An answer reused from an earlier run, under settings that its prompt did not show."""
+        return answer
+
     def skip_reason(self, reviewable: int) -> str | None:
         """Why a round that has only this many messages to review should be skipped, if it should."""
         return None
@@ -166,11 +170,17 @@ class Ballot(ReplyKind):
         if filled.startswith("{"):
             return filled
         unfilled = {f.name: f for f in self.ballot_fields(spec)}
-        needed, lines, reply = {f.name for f in unfilled.values() if not f.optional}, filled.split("\n"), {}
-        while lines and (name := field_key(lines[0].partition(":")[0])) in unfilled and ":" in lines[0]:
-            if value := lines.pop(0).partition(":")[2].strip():
-                reply[name] = unfilled[name].from_line(value)
-            del unfilled[name]
-        if needed - reply.keys() or not (text := "\n".join(lines).strip()):
+        needed, text, reply = {f.name for f in unfilled.values() if not f.optional}, filled, {}
+        while True:
+            line, _, rest = text.lstrip().partition("\n")
+            name, colon, value = line.partition(":")
+            if not colon or not (field := unfilled.pop(field_key(name), None)):
+                break
+            if value.strip():
+                reply[field.name] = field.from_line(value.strip())
+            text = rest
+        # A position alone will do as the argument.
+        text = text.strip() or " ".join(str(value) for name, value in reply.items() if name not in needed)
+        if needed - reply.keys() or not text:
             raise UsageError(f"the ballot is not filled in. {self.directions(spec)}")
         return json.dumps({"text": text, **reply})

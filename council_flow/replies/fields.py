@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -14,7 +15,7 @@ Fields = dict[str, Any]
 
 _OPENING = re.compile(r"""\{\s*+(?:(?P<proper>")|['“]|//|\w++\s*+:)""")
 _FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)
-_NUMBER = re.compile(r"[+-]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?")
+_NUMBER = re.compile(r"[+-]?(?:(?:(?!0)\d{1,3}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?")
 _FALSE_STARTS = 20
 """Each one can cost a pass over the whole reply."""
 _MENDS = 5
@@ -117,4 +118,4 @@ def shown(value: Any) -> str:
 
 
 def _bare(text: str) -> str:
-    return " ".join(text.casefold().split()).strip(" .*`\"'“”‘’[]")
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).strip(" .*`\"'“”‘’[]")

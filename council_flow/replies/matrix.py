@@ -71,9 +71,16 @@ class Matrix(Ballot):
                 raise Unreadable(f"{_named(option, criterion)} has two different scores")
         if missing := [_named(*cell) for cell in _cells(spec) if cell not in scores]:
             raise Unreadable(f'"scores" lacks {"; ".join(missing)}')
-        means = _means(scores, spec.options, _weights(spec.settings))
         entries = [{"option": o, "criterion": c, "score": scores[o, c]} for o, c in _cells(spec)]
-        return Answer(choice=max(means, key=means.__getitem__), values={"scores": entries})
+        return self.under(spec, Answer(values={"scores": entries}))
+
+    def under(self, spec: ReplySpec, answer: Answer) -> Answer:
+        """The ballot with its best option under these weights, which no seat is told."""
+        scores = _scores(answer)
+        if scores.keys() != set(_cells(spec)):
+            return answer
+        means = _means(scores, spec.options, _weights(spec.settings))
+        return replace(answer, choice=max(means, key=means.__getitem__))
 
     def label(self, answer: Answer) -> dict[str, str]:
         rows: dict[str, list[str]] = {}
@@ -120,7 +127,7 @@ class Matrix(Ballot):
         totals = ", ".join(f"“{option}” {_short(mean)}" for option, mean in means.items())
         return Count(
             headline=f"{totals}, as weighted means out of {poll.settings['scale']}",
-            agreed=len(set(choices.values())) == 1,
+            agreed=len({*choices.values(), *leaders}) == 1,
             choices=choices,
             leaders=leaders,
             options=options,
@@ -225,7 +232,7 @@ def _named(option: str, criterion: str) -> str:
 
 
 def _short(number: Fraction) -> str:
-    return f"{float(number):.3g}" if number < 1 else f"{round(float(number), 2):g}"
+    return f"{float(number):.3g}" if number < 1 else f"{float(number):,.2f}".rstrip("0").rstrip(".")
 
 
 KIND = Matrix()

@@ -1,6 +1,5 @@
 """`ballot: number`: each seat gives an estimate with a range, and code takes the medians."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -14,6 +13,7 @@ from council_flow.replies.fields import Fields, shown, string, written_number
 from council_flow.replies.outcome import NOTHING_COUNTED, Count, Poll, Range, Table
 
 _LARGEST = Decimal("1e100")
+_BOUNDS = (("min", "at least"), ("max", "at most"))
 _WORDS = {
     "value": "your best estimate",
     "low": "the lowest that you would believe",
@@ -102,8 +102,8 @@ class Number(Ballot):
 
 def _read(text: str, settings: Mapping[str, Any]) -> Decimal | None:
     """The number in a text that holds nothing else but the unit, if it is within the bounds."""
-    unit = re.escape(settings["unit"])
-    number = written_number(re.sub(rf"\A{unit}\s*|\s*{unit}\Z", "", text.strip(), flags=re.IGNORECASE))
+    unit = settings["unit"].casefold()
+    number = written_number(text.strip().casefold().removeprefix(unit).removesuffix(unit).strip())
     if number is None or number.copy_abs() > _LARGEST:
         return None
     least, most = (
@@ -120,9 +120,6 @@ def _number_in_words(settings: Mapping[str, Any]) -> str:
     bounds = [f"{words} {settings[key]}" for key, words in _BOUNDS if settings[key] is not None]
     unit = f" in {settings['unit']}" if settings["unit"] else ""
     return f"a plain number{unit}{', ' if bounds else ''}{' and '.join(bounds)}"
-
-
-_BOUNDS = (("min", "at least"), ("max", "at most"))
 
 
 def _range(answer: Answer) -> Range:

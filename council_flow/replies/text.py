@@ -12,5 +12,9 @@ class Text(ReplyKind):
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
         return Answer(text, cites=cited_messages(text, spec, context))
 
+    def label(self, answer: Answer) -> dict[str, str]:
+        """The choice of a ballot that `--continue-as-debate` carried over as an opening answer."""
+        return {"vote": answer.choice} if answer.choice else {}
+
 
 KIND = Text()

@@ -129,6 +129,7 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
         unrolled=unroll(rounds, [seat.id for seat in seats]),
         chair=earlier.chair,
         topic=earlier.topic,
+        language=plan.language or earlier.language,
         original_ask=plan.original_ask or earlier.original_ask,
         context=tuple({(each.name, each.text): each for each in (*earlier.context, *plan.context)}.values()),
         pack=earlier.pack,

@@ -144,5 +144,10 @@ def seats_heard(state: State) -> set[str]:
 def left_out(state: State, dissent: Sequence[Message]) -> tuple[Message, ...]:
     """The dissenting votes for options whose voters the synthesis neither cites nor names."""
     heard = seats_heard(state)
-    kept = {vote.answer.choice for vote in dissent if vote.persona in heard}
-    return tuple(vote for vote in dissent if state.synthesis and vote.answer.choice not in kept)
+    outcomes = {outcome.round: outcome for outcome in state.outcomes()}
+    kept = [vote.answer.choice or "" for vote in dissent if vote.persona in heard]
+
+    def is_kept(vote: Message) -> bool:
+        return any(outcomes[vote.round].same(vote.answer.choice or "", choice) for choice in kept)
+
+    return tuple(vote for vote in dissent if state.synthesis and not is_kept(vote))
