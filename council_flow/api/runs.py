@@ -172,14 +172,20 @@ class Run:
         revote: bool = False,
         context: str | None = None,
         context_file: StrPath | Sequence[StrPath] = (),
+        model: str | Sequence[str] = (),
+        max_output_tokens: int | None = None,
+        reasoning: str | None = None,
         cwd: StrPath | None = None,
     ) -> Plan:
         """The plan of a new run that puts a question to this closed one's council. Calls no model."""
+        from council_flow.plan.change_models import with_limits
         from council_flow.plan.compile import reach_of, read_context
         from council_flow.runner.follow_up import follow_up_plan
 
         facts = read_context(context, context_file, reach_of(cwd, (), tracked=False))
-        return follow_up_plan(self.run_dir, question, seat, revote, facts, find_project(cwd))
+        models = [model] if isinstance(model, str) else model
+        plan = follow_up_plan(self.run_dir, question, seat, revote, facts, models, find_project(cwd))
+        return with_limits(plan, max_output_tokens, reasoning)
 
     async def ask_async(self, question: str, **options: Any) -> Result:
         """Run a follow-up, as `council ask` does. The options are those of `follow_up` and of `run`."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from council_flow import Preview, Project, RunOptions, open_run
+from council_flow import PlanOptions, Preview, Project, RunOptions, open_run
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.shaping import flags_for, preview_options, run_options, text_or_file
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from council_flow import Run
 
 _NEW_DIR = "An absent or empty directory for the run. Default: under .council/runs/."
+_RESHAPING = ("context_file", "model", "max_output_tokens", "reasoning")
+"""The flags of `run` that can also shape a follow-up."""
 _creating = o.stacked(preview_options(run_options), o.env_file_option, o.json_option)
 
 
@@ -91,15 +93,13 @@ def _follow_up(
     parent: Path | None,
     seat: str | None,
     revote: bool,
-    context_file: tuple[Path, ...],
-    cwd: Path | None,
+    shaping: PlanOptions,
     caps: o.Caps,
     options: RunOptions,
 ) -> Preview:
+    cwd, given = shaping.cwd, {name: getattr(shaping, name) for name in _RESHAPING}
     earlier = open_run(parent) if parent else Project(cwd).latest_closed_run()
-    plan = earlier.follow_up(
-        text_or_file(question, cwd), seat=seat, revote=revote, context_file=context_file, cwd=cwd
-    )
+    plan = earlier.follow_up(text_or_file(question, cwd), seat=seat, revote=revote, cwd=cwd, **given)
     say(f"Following up {earlier.run_dir}")
     for notice in plan.notices:
         say(f"note: {notice}")
@@ -116,8 +116,7 @@ def _follow_up(
     ),
     click.option("--seat", metavar="ID", help="Ask only this seat, or the chair, in one call."),
     o.switch("--revote", help="Take the run's last ballot again, and report who moved."),
-    flags_for("context_file"),
-    o.cwd_option,
+    o.gathered("shaping", PlanOptions, flags_for(*_RESHAPING), o.cwd_option),
     o.cap_options,
     o.gathered(
         "options",

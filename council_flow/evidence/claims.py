@@ -1,7 +1,7 @@
 """Checking claims against what they cite. A match shows that words were said, not that they are true."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice
@@ -37,12 +37,16 @@ def is_verified(quote: Quote) -> bool:
     return quote.check not in _FAILURES
 
 
-def backing(claim: Claim) -> Literal["source", "members"] | None:
-    """Whether a claim quotes a text that no seat wrote, or rests on what members said, or on nothing."""
+def backing(claim: Claim, recaps: Container[str]) -> Literal["source", "members"] | None:
+    """Whether a claim quotes a text that no seat wrote, or rests on what members said, or on nothing.
+
+    `recaps` are the ids of the sources that only repeat what members said.
+    """
     sound = [quote for quote in claim.quotes if is_verified(quote)]
-    if any(quote.check == "found" and not quote.message.startswith("M") for quote in sound):
+    said = [quote for quote in sound if quote.message.startswith("M") or quote.message in recaps]
+    if any(quote.check == "found" and quote not in said for quote in sound):
         return "source"
-    return "members" if any(quote.message.startswith("M") for quote in sound) else None
+    return "members" if said else None
 
 
 class Evidence:

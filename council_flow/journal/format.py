@@ -57,7 +57,7 @@ RECORDS: dict[type, str] = {
     Claim: "text quotes? support? problem? invented?",
     Document: "name text path? extracted? notices? -among",
     Failure: "kind message help retry retry_after? billed cause?",
-    FollowUp: "parent number before?",
+    FollowUp: "parent recaps before?",
     Format: "name sections description instruction",
     Message: "turn id round persona model answer saw? labels? key origin",
     Model: "id fallback? base_url? api_key_env? price? max_output_tokens? context_window? timeout? "

@@ -149,6 +149,9 @@ class Tools:
         revote: Annotated[bool, _about("Take the last ballot again, and report who moved.")] = False,
         context: Annotated[str | None, _about("New evidence for every seat, as text.")] = None,
         context_file: Annotated[tuple[str, ...], _about("New evidence: files in the project.")] = (),
+        model: Annotated[tuple[str, ...], _about("As for start. Default: the parent's models.")] = (),
+        max_output_tokens: Annotated[int | None, _about("As for start.")] = None,
+        reasoning: Annotated[str | None, _about("As for start.")] = None,
         max_usd: LowerCap = None,
         wait: Wait = 0,
     ) -> Json:
@@ -158,13 +161,16 @@ class Tools:
         """
         grants = self._grants
         earlier = grants.run(parent or str(grants.project.latest_closed_run().run_dir))
-        given = grants.checked(PlanOptions(context_file=context_file))
+        given = grants.checked(PlanOptions(context_file=context_file, model=model))
         plan = earlier.follow_up(
             question,
             seat=seat,
             revote=revote,
             context=context,
             context_file=given.context_file,
+            model=model,
+            max_output_tokens=max_output_tokens,
+            reasoning=reasoning,
             cwd=given.cwd,
         )
         run = self._created(Preview(plan, grants.options), max_usd)

@@ -130,8 +130,8 @@ class FollowUp:
 
     parent: str
     """That run's directory, from the project's root if it lies there."""
-    number: int
-    """Its place in the chain of follow-ups, from 1."""
+    recaps: tuple[int, ...]
+    """The places in its context of the earlier discussions, one for each run before it in the chain."""
     before: Standing | None = None
 
 
@@ -173,6 +173,12 @@ class Plan(Settings):
     @property
     def follow_up_question(self) -> str:
         return self.context[-1].text if self.follow_up else ""
+
+    @property
+    def recaps(self) -> set[str]:
+        """The ids of the sources that hold earlier discussions, and so only what members said."""
+        places = self.follow_up.recaps if self.follow_up else ()
+        return {self.source_of[self.context[place]].id for place in places}
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

@@ -82,7 +82,9 @@ def section_views(state: State, found: Checks, run_dir: str) -> list[SectionView
             _SUPPORT[claim.support] if claim.support else "",
             claim.problem or "",
             [citation(title, quote) for quote in claim.quotes],
-            _BACKING[backing(claim)] if claim.support and any(q.sentence for q in claim.quotes) else "",
+            _BACKING[backing(claim, state.plan.recaps)]
+            if claim.support and any(q.sentence for q in claim.quotes)
+            else "",
             ruling.check if ruling else None,
             f"The checker: {ruling.check}. {ruling.reason}".rstrip() if ruling else "",
         )

@@ -13,6 +13,7 @@ from council_flow.evidence.references import MESSAGE_ID
 from council_flow.files import hint
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
+from council_flow.plan.change_models import with_model_flags
 from council_flow.plan.graph import unroll
 from council_flow.plan.records import CHAIR, FollowUp, Plan, Seat, Standing
 from council_flow.project import project_path
@@ -29,14 +30,21 @@ from council_flow.verdict.votes import sections, verdict
 
 
 def follow_up_plan(
-    run_dir: Path, question: str, seat: str | None, revote: bool, facts: Sequence[Document], project: Path
+    run_dir: Path,
+    question: str,
+    seat: str | None,
+    revote: bool,
+    facts: Sequence[Document],
+    models: Sequence[str],
+    project: Path,
 ) -> Plan:
-    """The parent's plan, with one round on the question in place of its own rounds."""
+    """The parent's plan, with one round on the question in place of its own rounds. `models` are -m flags."""
     require_text(question, "the question")
     parent = read_state(run_dir)
     if not parent.is_closed:
         raise UsageError(f"{run_dir} has not ended", f"finish it first: {hint(run_dir, 'status')} says how")
-    earlier, before = parent.plan, _standing(parent)
+    config = load_config(project)
+    earlier, before = with_model_flags(parent.plan, models, config.models), _standing(parent)
     shape = load_spec(builtin_path("specs", "follow-up", "ask.yaml"), cwd=project)
     seats = {each.id: each for each in earlier.seats if each.id != CHAIR}
     (round_,) = shape.rounds
@@ -55,10 +63,11 @@ def follow_up_plan(
         round_ = replace(round_, **{name: getattr(last, name) for name in kept})
     private = [document for each in earlier.seats for document in each.persona.context]
     facts = without_private(facts, private, shared=True)
-    number = earlier.follow_up.number + 1 if earlier.follow_up else 1
+    recaps = (*(earlier.follow_up.recaps if earlier.follow_up else ()), len(earlier.context))
+    number = len(recaps)
     plan = replace(
         earlier,
-        follow_up=FollowUp(project_path(run_dir.resolve(), project) or str(run_dir), number, before),
+        follow_up=FollowUp(project_path(run_dir.resolve(), project) or str(run_dir), recaps, before),
         context=(
             *earlier.context,
             Document(f"the discussion before follow-up {number}", _discussion(parent)),
@@ -74,7 +83,7 @@ def follow_up_plan(
         format=shape.output.format,
         templates=shape.templates,
         report_template=None,
-        budget=replace(parent.budget, max_usd=parent.own_max_usd).lowest(load_config(project).budget),
+        budget=replace(parent.budget, max_usd=parent.own_max_usd).lowest(config.budget),
         project=str(project),
     )
     require_small(plan.documents, [plan.topic])
@@ -88,7 +97,7 @@ def _standing(state: State) -> Standing | None:
     if outcome := votes.basis or next(others, None):
         choices = {seat: made for each in votes.history for seat, made in each.choices.items()}
         return Standing(state.plan.step[outcome.round].round, votes.choice, outcome.headline, choices)
-    return state.plan.follow_up and state.plan.follow_up.before
+    return state.plan.follow_up.before if state.plan.follow_up else None
 
 
 def _discussion(state: State) -> str:

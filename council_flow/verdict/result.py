@@ -114,19 +114,22 @@ def _verdict(votes: Verdict) -> Json:
 def _sections(state: State) -> Json:
     found, sources = checks(state), {source.id: source for source in state.sources()}
     return {
-        section.id: [_claim(claim, found.ruling(section.id, at), sources) for at, claim in enumerate(claims)]
+        section.id: [
+            _claim(claim, found.ruling(section.id, at), sources, state.plan.recaps)
+            for at, claim in enumerate(claims)
+        ]
         for section, claims in sections(state)
     }
 
 
-def _claim(claim: Claim, ruling: Ruling | None, sources: Mapping[str, Source]) -> Json:
+def _claim(claim: Claim, ruling: Ruling | None, sources: Mapping[str, Source], recaps: set[str]) -> Json:
     return {
         "text": claim.text,
         "cites": list(dict.fromkeys(quote.message for quote in claim.quotes if is_verified(quote))),
         "support": claim.support,
         "quotes": [_quote(quote, sources.get(quote.message)) for quote in claim.quotes],
         "problem": claim.problem,
-        "backing": backing(claim),
+        "backing": backing(claim, recaps),
         "invented": list(claim.invented),
         "check": ruling.check if ruling else None,
         "check_reason": (ruling.reason or None) if ruling else None,

@@ -99,6 +99,29 @@ def test_a_glob_of_new_facts_leaves_private_context_private(parent, call, server
     assert "THE-CORRECTION" in server.requests[0].prompt
 
 
+def test_a_follow_up_takes_another_model(parent, call, server):
+    call("ask", "Why?", "--seat", "chair", "-m", "chair=ollama:other", "-y")
+    call("ask", "Why?", "-m", "ann=ollama:hers", "-y")
+    assert sorted(seen.model for seen in server.requests) == ["hers", "m", "m", "other"]
+
+
+def test_the_earlier_discussion_is_no_source_for_a_claim(parent, call, server):
+    said, fact = cf.open_run(parent["run_dir"]).status().messages[0].text.split(".")[0], "The ice is thin now"
+
+    def script(seen):
+        reply = json.loads(default_text(seen.model, seen.system, seen.prompt, seen.schema))
+        if "council's chair" in seen.prompt:
+            quoting = (("S003", said), ("S004", fact))
+            reply["sections"]["consequences"] = [
+                {"text": "So.", "cites": [{"message": id_, "quote": words}]} for id_, words in quoting
+            ]
+        return reply
+
+    server.script = script
+    claims = call("ask", f"{fact}.", "--revote", "-y")["sections"]["consequences"]
+    assert [(c["support"], c["backing"]) for c in claims] == [("quoted", "members"), ("quoted", "source")]
+
+
 @pytest.mark.parametrize("seat", ["ann", "bob", "chair"])
 def test_one_seat_is_one_call(seat, parent, call, council, server):
     server.script = lambda seen: "Because of the ice."

@@ -138,7 +138,14 @@ def test_an_edit_is_reported_and_never_overwritten(vendored, platform, council):
 
 @pytest.mark.parametrize(
     "line",
-    ["context: [../../../secret.md]", "extends: ../../mine.yaml", "rounds: [{id: x, prompt: prompts/in.j2}]"],
+    [
+        "context: [../../../secret.md]",
+        "context: [../../..]",
+        "context: ['../../../*.md']",
+        "context: ['*/../../../../*.md']",
+        "extends: ../../mine.yaml",
+        "rounds: [{id: x, prompt: prompts/in.j2}]",
+    ],
 )
 def test_a_vendored_council_reads_only_its_own_folder(line, platform, council, project):
     (project / "secret.md").write_text("private")
