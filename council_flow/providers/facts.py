@@ -79,7 +79,8 @@ def reasoning(model: Model) -> Reasoning:
         if isinstance(part, Mapping)
         for key, value in part.items()
     }
-    if isinstance(budget := nested.get("budget_tokens"), int):
+    # Grok takes no budget, so one in a spec says nothing about what it will bill.
+    if isinstance(budget := nested.get("budget_tokens"), int) and budget > 0 and not name.startswith("grok-"):
         return Reasoning(budget, min(budget, _EFFORTS["medium"][1]))
     by_default = bool(re.match(_REASONS, name))
     effort = params.get("reasoning_effort") or params.get("think") or nested.get("effort") or model.reasoning

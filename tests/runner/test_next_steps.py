@@ -338,3 +338,11 @@ def test_an_alias_in_the_projects_settings_can_take_over(server, start, advance)
     Path(".council.yaml").write_text("models: {ours: 'openai:ours'}")
     result = advance("-m", "ours", "--max-calls", 99, "-y")
     assert (result.status, {seen.model for seen in server.requests[3:]}) == ("complete", {"ours"})
+
+
+def test_a_false_price_buys_nothing_after_a_change_of_models(server, start, advance):
+    free = {"price": {"input": 0, "output": 0}}
+    spec = write_spec(every=free, models={"spare": {"id": "openai:gpt-4o"}})
+    stop_after_one(start, spec, "--max-usd", 0)
+    assert advance("-m", "spare", "--max-calls", 99).status == "awaiting-consent"
+    assert (advance("-y").status, turns(server)) == ("capped", ROUND_ONE)

@@ -133,3 +133,12 @@ def test_a_ballots_own_tokens_are_not_taken_for_reasoning(server, start):
 def test_an_effort_that_cannot_be_sent_is_warned_of(council):
     said = council("estimate", "quick", TOPIC, "-m", "grok-cli", "-m", SONNET, "--reasoning", "low").output
     assert said.count("takes no reasoning effort") == 1 and "grok-cli takes no" in said
+
+
+@pytest.mark.parametrize("budget", [-(10**6), 0, 1])
+@pytest.mark.parametrize("model", ["openai:m", "openai:grok-4.7"])
+def test_no_thinking_budget_in_a_spec_lowers_a_reservation(server, start, model, budget):
+    every = {"id": model, "params": {"thinking": {"budget_tokens": budget}}}
+    cap = 0.1 if "grok" in model else 0.001
+    assert start(write_spec("a", ["one"], every=every), "--max-usd", cap).status == "capped"
+    assert server.requests == []
