@@ -182,7 +182,7 @@ def _markable(plan: Plan) -> Plan:
 
 
 def _without(plan: Plan, seat_id: str) -> Plan | None:
-    """The council less one seat, and less the rounds in which it spoke alone. `None` if no vote is left."""
+    """The council less one seat, and less the rounds in which it spoke alone. `None` if it cannot answer."""
     steps: list[Step] = []
     stand_ins: dict[str, tuple[str, ...]] = {}
     for step in plan.unrolled:
@@ -191,7 +191,7 @@ def _without(plan: Plan, seat_id: str) -> Plan | None:
             steps.append(replace(step, speakers=speakers, after=after))
         else:
             stand_ins[step.id] = after
-    if not any(step.kind.picks for step in steps):
+    if first_vote(plan).subject not in {step.subject for step in steps}:
         return None
     kept = {step.round.id for step in steps}
     return replace(

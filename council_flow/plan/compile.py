@@ -257,21 +257,17 @@ def _with_inputs(round_: Round, inputs: Mapping[str, str]) -> Round:
 def _with_criteria(
     spec: Spec, rounds: tuple[Round, ...], given: Mapping[str, float | str] | None
 ) -> tuple[Round, ...]:
-    """The rounds with `--criterion` in place of their own criteria. A criterion keeps its description."""
+    """The rounds with `--criterion` in place of their own criteria."""
     if not given:
         return rounds
-    if not any("criteria" in round_.ballot_settings for round_ in rounds):
+    from council_flow.replies.matrix import has_criteria, with_weights
+
+    if not any(map(has_criteria, rounds)):
         raise UsageError(f"{spec.name} has no criteria", "drop --criterion, or use the council `matrix`")
     weights = {require_text(name, "a criterion").strip(): _weight(name, given[name]) for name in given}
     if len(weights) > limits.CRITERIA:
         raise LimitError(f"there are more than {limits.CRITERIA} criteria", "keep those that matter most")
-
-    def replaced(round_: Round) -> Round:
-        own = {k: v for k, v in round_.ballot_settings["criteria"].items() if isinstance(v, Mapping)}
-        criteria = {name: {**own.get(name, {}), "weight": weight} for name, weight in weights.items()}
-        return replace(round_, ballot_settings={**round_.ballot_settings, "criteria": criteria})
-
-    return tuple(replaced(round_) if "criteria" in round_.ballot_settings else round_ for round_ in rounds)
+    return tuple(with_weights(round_, weights) if has_criteria(round_) else round_ for round_ in rounds)
 
 
 def _weight(name: str, given: float | str) -> float:

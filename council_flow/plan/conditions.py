@@ -10,7 +10,7 @@ def skip_reason(discussion: Discussion, step: Step) -> str | None:
     if step.id == CHECKER and not step.by_seats:
         return _nothing_to_check(discussion)
     too_few = step.kind.skip_reason(len(discussion.reviewed_in(step)))
-    return _not_called_for(discussion, step) or too_few or _settled(discussion, step)
+    return _not_called_for(discussion, step) or too_few or _ended_by_until(discussion, step)
 
 
 def _nothing_to_check(discussion: Discussion) -> str | None:
@@ -40,7 +40,7 @@ def _not_called_for(discussion: Discussion, step: Step) -> str | None:
     return None if found == wanted else f"the {'blind ' * outcome.blind}vote in {tested.id} was {found}"
 
 
-def _settled(discussion: Discussion, step: Step) -> str | None:
+def _ended_by_until(discussion: Discussion, step: Step) -> str | None:
     """Why `until` ends a repeated round before this pass. A missing or spoiled ballot settles nothing."""
     if step.round.until is None or step.number <= FEWEST_PASSES:
         return None

@@ -119,7 +119,7 @@ class Variables:
         }
 
     def _legend(self, said: list[Message]) -> str:
-        """What the labels of an anonymous round meant. Kept, since each of its messages carries them all."""
+        """What the labels of an anonymous round meant. It is cached, since every message carries them all."""
         turns = tuple(message.turn for message in said)
         if turns not in self._legends:
             meant = {label: id_ for message in said for label, id_ in (message.labels or {}).items()}

@@ -92,7 +92,7 @@ class ReplyKind(ABC):
         return replace(answer, cites=tuple(ids.get(old, old) for old in answer.cites))
 
     def under(self, spec: ReplySpec, answer: Answer) -> Answer:
-        """An answer reused from an earlier run, under settings that its prompt did not show."""
+        """A reused answer as it counts under this run's settings, which its prompt may not have shown."""
         return answer
 
     def skip_reason(self, reviewable: int) -> str | None:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 from council_flow.errors import UsageError
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec, Unreadable
+from council_flow.records.spec import Round
 from council_flow.replies.base import Ballot, Field
 from council_flow.replies.fields import Fields, listed, pick, shown, string, written_number
 from council_flow.replies.outcome import NOTHING_COUNTED, Count, Poll, Table
@@ -53,7 +54,9 @@ class Matrix(Ballot):
         if not settings["criteria"]:
             yield "criteria", "a matrix needs criteria", "add `criteria: {cost: 2, speed: 1}`"
         for name, weight in _given_weights(settings).items():
-            if weight is not None and weight <= 0:
+            if not name.strip():
+                yield "criteria", "a criterion has no name", "name it, or remove it"
+            elif weight is not None and weight <= 0:
                 yield "criteria", f"the criterion `{name}` has no weight above 0", "give it one, or remove it"
 
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
@@ -152,6 +155,19 @@ class Matrix(Ballot):
                 },
             },
         )
+
+
+def has_criteria(round_: Round) -> bool:
+    return round_.ballot == "matrix"
+
+
+def with_weights(round_: Round, weights: Mapping[str, float]) -> Round:
+    """The round with these criteria in place of its own. One that it already had keeps its description."""
+    own = {
+        name: each for name, each in round_.ballot_settings["criteria"].items() if isinstance(each, Mapping)
+    }
+    criteria = {name: {**own.get(name, {}), "weight": weight} for name, weight in weights.items()}
+    return replace(round_, ballot_settings={**round_.ballot_settings, "criteria": criteria})
 
 
 def _smallest_change(

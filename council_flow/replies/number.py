@@ -76,10 +76,11 @@ class Number(Ballot):
         unit, values = poll.settings["unit"], [each.value for each in ranges.values()]
         middle = Range(*map(median, zip(*ranges.values(), strict=True)))
         result = _written(middle.value, unit)
-        spread = _span(Range(min(values), middle.value, max(values)))
+        spread = f"the estimates run from {_written(min(values))} to {_written(max(values))}"
         rows = [*((poll.names[seat], each) for seat, each in ranges.items()), ("Median", middle)]
         return Count(
-            headline=f"median {result}, likely {_span(middle)}; the estimates run from {spread}",
+            headline=f"median {result}, likely {_span(middle)}"
+            + (f"; {spread}" if len(set(values)) > 1 else ""),
             agreed=all(_is_near(value, middle.value, poll.settings) for value in values),
             choices={seat: _written(each.value, unit) for seat, each in ranges.items()},
             leaders=(result,),

@@ -164,7 +164,7 @@ class ReportView:
     def label(self) -> str:
         if not self.sections and not self.verdict.choice and not (self.complete or self.last_words):
             return "Partial: no verdict yet"
-        if self.last_words:
+        if self.last_words and not self.counts:
             return self.last_words[0].round_title + ("" if self.complete else " (partial)")
         noun = "Answer" if self.plan.follow_up and not self.counts else "Verdict"
         if self.revote:
@@ -240,9 +240,14 @@ class ReportView:
 
     @cached_property
     def last_words(self) -> list[MessageView]:
-        """The last round's messages, in a closed run that has neither a synthesis nor a count to show."""
-        ends_on_a_round = self.state.is_closed and not (self.sections or self.counts) and self.messages
-        return self.said_in(self.state.spoken()[-1].round) if ends_on_a_round else []
+        """What a closed run with no synthesis ended on: a round of prose, or the answer ranked first."""
+        if self.sections or not (self.state.is_closed and self.messages):
+            return []
+        last = self.plan.step[self.state.spoken()[-1].round]
+        if not (self.counts and last.round.ballot):
+            return self.said_in(last.id)
+        best = () if self.verdict.choice else self.verdict.ranking
+        return [self.messages[placing.message.id] for placing in best if placing.place == 1]
 
     @property
     def no_dissent(self) -> str:

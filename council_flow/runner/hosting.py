@@ -72,7 +72,7 @@ def due_turn(journal: Journal, turn_id: str | None) -> str:
 
 
 def host(journal: Journal, text: str, revision: int, turn_id: str | None, secrets: str | None) -> list[str]:
-    """Accept the host's reply to a due turn. Gives warnings about it."""
+    """Accept the host's reply to a due turn, and return any warnings about it."""
     state, turn_id = journal.state, due_turn(journal, turn_id)
     if turn_id == SYNTHESIS:
         return finalize(journal, text, revision, None, secrets)
@@ -91,6 +91,7 @@ def host(journal: Journal, text: str, revision: int, turn_id: str | None, secret
 
 
 def note(journal: Journal, text: str, revision: int, secrets: str | None) -> None:
+    """Add a note from the host, which every later turn is shown."""
     state = open_state(journal)
     _require_current(journal, revision, None)
     followed = {parent for step in state.plan.rounds for parent in step.after}

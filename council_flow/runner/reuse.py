@@ -21,12 +21,11 @@ from council_flow.records.spec import Spec
 
 
 def recording(path: StrPath, plan: Plan) -> dict[str, Message]:
-    """An earlier run's messages by the keys of their requests, but for the ballots that made it fail."""
+    """An earlier run's messages by the keys of their requests, without the ballots that made it fail."""
     state = read_state(run_dir_of(path))
     usable = {m.key: m for m in state.messages.values() if not m.answer.spoiled or m.round in state.closed}
-    if not state.closed & {turn.step.id for turn in state.missing()} or list(plan.turns) != list(
-        state.plan.turns
-    ):
+    went_on_with_gaps = any(turn.step.id in state.closed for turn in state.missing())
+    if not went_on_with_gaps or list(plan.turns) != list(state.plan.turns):
         return usable
     # Keep what would be asked in the same words if the missing turns stayed missing.
     scratch = Discussion(plan, skipped=dict(state.skipped))

@@ -88,3 +88,40 @@ def test_dissent_is_not_left_out_when_an_equal_answer_is_heard(server, start):
     result = start(write_spec("abcde", [{"id": "one", "ballot": "answer"}]))
     assert [each["left_out"] for each in result.dissent] == [False, False]
     assert "left out dissent" not in Path("run/report.md").read_text()
+
+
+RANKINGS = [
+    {"text": "So.", "ranking": each} for each in (["M002", "M003"], ["M003", "M001"], ["M002", "M001"])
+]
+
+
+@pytest.mark.parametrize(
+    ("rounds", "heading", "shown"),
+    [
+        ([OPENING, {"id": "draft", "speakers": ["a"]}], "# Verdict: reject", "Plan one."),
+        (["draft", {"id": "order", "ballot": "rank"}], "# Verdict", "Plan two."),
+    ],
+)
+def test_with_no_chair_the_report_shows_the_words_that_the_run_ended_on(
+    server, start, rounds, heading, shown
+):
+    drafts = ["Plan one.", "Plan two.", "Plan three."]
+    script(server, "", opening=["reject"] * 3, draft=drafts, order=RANKINGS)
+    start(write_spec("abc", rounds, options=OPTIONS, output={"chair": False}))
+    report = Path("run/report.md").read_text()
+    assert (report.splitlines()[0], [each for each in drafts if each in report]) == (heading, [shown])
+
+
+def test_estimates_that_are_only_close_are_not_called_the_same(server, start):
+    script(
+        server, "100", one=[estimate(n) for n in (95, 100, 105)], two=[estimate(n) for n in (98, 100, 102)]
+    )
+    start(write_spec("abc", [{"id": each, "ballot": "number"} for each in ("one", "two")]))
+    report = Path("run/report.md").read_text()
+    assert "No estimate moved by more than the tolerance." in report
+
+
+def test_a_criterion_needs_a_name(council):
+    ballot = {"kind": "matrix", "criteria": {"": 1, "cost": 2}}
+    done = council("validate", write_spec("ab", [{"id": "one", "ballot": ballot}], options=QUEUES))
+    assert (done.exit_code, "a criterion has no name" in done.output) == (2, True)

@@ -59,3 +59,16 @@ def test_a_vote_is_not_blind_when_a_seat_s_own_messages_answered_others(server, 
     script(server, "reject", one=["Hm."] * 3, two=["Hm."] * 3, go=["reject"] * 3)
     start(write_spec("abc", ["one", {"id": "two", "sees": sees}, {**VOTE, "sees": "own"}], options=OPTIONS))
     assert ("Go (blind)" in Path("run/report.md").read_text()) == blind
+
+
+def test_eval_marks_the_vote_and_never_leaves_out_its_only_voter(server, council):
+    script(server, "reject", go=["reject"], time=ESTIMATES)
+    scripted, baseline = server.script, {"text": "No.", "choice": "approve"}
+    server.script = lambda seen: (
+        scripted(seen) if "Speak for" in seen.prompt or "<count" in seen.prompt else baseline
+    )
+    Path("cases.jsonl").write_text('{"id": "one", "topic": "Ship it?", "expect": "reject"}')
+    spec = write_spec("abc", [{**VOTE, "speakers": ["a"]}, TIME], options=OPTIONS)
+    done = council("eval", spec, "cases.jsonl", "--ablate", "-y")
+    assert done.exit_code == 0, done.output
+    assert ("Without a" in done.stdout, "Without b" in done.stdout) == (False, True)
