@@ -72,6 +72,8 @@ def compile_spec(
     seats = models.seats(_with_addons(spec, personas, [addon] if isinstance(addon, str) else addon))
     if spec.output.judge and any(each.id == JUDGE for each in seats):
         raise UsageError(f"{spec.name} sets output.judge, so no seat can be `judge`", "use another --pack")
+    if synthesis and not spec.output.chair:
+        raise UsageError(f"{spec.name} has no chair, so it writes no synthesis", "drop --synthesis")
     votes = any(kind_named(round_.ballot).needs_options for round_ in spec.rounds if round_.ballot)
     options = _options(option) if option else spec.options
     if votes and not options:

@@ -14,6 +14,7 @@ from council_flow.records.replies import ReplySpec, Unreadable
 from council_flow.records.spec import Round
 from council_flow.replies.base import Ballot, Field
 from council_flow.replies.fields import Fields, listed, pick, shown, string, written_number
+from council_flow.replies.options import MOST
 from council_flow.replies.outcome import NOTHING_COUNTED, Count, Poll, Table
 from council_flow.replies.schemas import array_of, object_of, one_of
 
@@ -48,7 +49,9 @@ class Matrix(Ballot):
         return [Field("scores", array_of(entry, size, size), words)]
 
     def extra_tokens(self, spec: ReplySpec) -> int:
-        return _TOKENS_PER_CELL * len(_cells(spec))
+        # In an estimate, one placeholder stands for all the options that the chair will list.
+        options = len(spec.options) if len(spec.options) > 1 else MOST
+        return _TOKENS_PER_CELL * options * len(spec.settings["criteria"])
 
     def setting_problems(self, settings: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
         if not settings["criteria"]:

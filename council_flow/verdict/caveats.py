@@ -74,9 +74,9 @@ def _described(model: Model) -> str:
     return f"{model.id} ({settings})" if settings else model.id
 
 
-def in_doubt(state: State, standing: RunStatus) -> list[str]:
+def in_doubt(state: State, status: RunStatus) -> list[str]:
     """The attempts whose outcome is unknown, sorted. While the run is going, one with no end is in flight."""
-    running = standing.status == "running"
+    running = status.status == "running"
     return sorted(id_ for id_, call in state.calls.items() if call.in_doubt and (call.end or not running))
 
 

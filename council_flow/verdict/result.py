@@ -21,21 +21,21 @@ VERSION = 1
 Json = dict[str, Any]
 
 
-def result_json(state: State, standing: RunStatus, run_dir: str) -> Json:
+def result_json(state: State, status: RunStatus, run_dir: str) -> Json:
     votes, spent = verdict(state), spending(state)
     dropped = {vote.id for vote in left_out(state, votes.dissent)}
-    in_doubt = len(caveats.in_doubt(state, standing))
+    in_doubt = len(caveats.in_doubt(state, status))
     return {
         "version": VERSION,
         "run_dir": run_dir,
         "revision": state.revision,
-        "status": standing.status,
-        "reason": standing.reason,
+        "status": status.status,
+        "reason": status.reason,
         "spec": {"name": state.plan.name, "sha256": state.plan.sha256},
         "topic": state.plan.topic,
         **_follow_up(state, votes),
         "options": list(state.options),
-        "next": list(standing.next),
+        "next": list(status.next),
         "verdict": _verdict(votes),
         "outcomes": {outcome.round: outcome.to_json() for outcome in votes.outcomes},
         "sections": _sections(state),

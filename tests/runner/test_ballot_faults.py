@@ -125,3 +125,17 @@ def test_a_criterion_needs_a_name(council):
     ballot = {"kind": "matrix", "criteria": {"": 1, "cost": 2}}
     done = council("validate", write_spec("ab", [{"id": "one", "ballot": ballot}], options=QUEUES))
     assert (done.exit_code, "a criterion has no name" in done.output) == (2, True)
+
+
+def test_a_format_is_refused_when_no_chair_would_write_it(council):
+    spec = write_spec("ab", [OPENING], options=OPTIONS, output={"chair": False})
+    done = council("run", spec, "Ship it?", "--dry-run", "--synthesis", "recommendation")
+    assert (done.exit_code, "writes no synthesis" in done.stderr) == (2, True)
+
+
+def test_a_matrix_is_estimated_for_as_many_options_as_the_chair_may_list(ask):
+    def tokens(*flags):
+        rounds = ask("estimate", "matrix", "Which queue?", "-m", "openai:gpt-4.1", *flags).rounds
+        return next(each["output_tokens"] for each in rounds if each["id"] == "scores")
+
+    assert tokens() == tokens(*(word for option in "abcde" for word in ("--option", option)))
