@@ -135,26 +135,30 @@ class Discussion:
         """The outcome of every round that has one, in plan order."""
         return [outcome for step in self.plan.rounds if (outcome := self.outcome(step))]
 
-    def final_outcomes(self, *, picks: bool = True) -> list[Outcome]:
-        """The standing counts that the verdict is picked from or, with `picks=False`, all the others."""
-        standing = self._standing_outcomes()
-        deciding = {step.id for step in self.plan.deciding([self.plan.step[each.round] for each in standing])}
-        return [outcome for outcome in standing if (outcome.round in deciding) == picks]
+    def final_outcomes(self) -> list[Outcome]:
+        """The last counts of what the verdict chooses, in plan order. There is usually one."""
+        last = {outcome.round: outcome for outcome in self._last_outcomes()}
+        return [last[step.id] for step in self.plan.deciding([self.plan.step[id_] for id_ in last])]
 
-    def _standing_outcomes(self) -> list[Outcome]:
+    def other_outcomes(self) -> list[Outcome]:
+        """The last counts of everything else, such as a ranking, or an estimate beside a vote."""
+        finals = {outcome.round for outcome in self.final_outcomes()}
+        return [outcome for outcome in self._last_outcomes() if outcome.round not in finals]
+
+    def _last_outcomes(self) -> list[Outcome]:
         """The outcomes with a quorum that no later one replaces, in plan order.
 
         A round replaces only its ancestors on the same subject. So votes that run side by side each keep
         their own result, and an estimate never replaces a vote.
         """
-        standing: list[Outcome] = []
+        last: list[Outcome] = []
         replaced: dict[str, set[str]] = {}
         for outcome in reversed(self.outcomes()):
             earlier = replaced.setdefault(outcome.subject, set())
             if outcome.has_quorum and outcome.round not in earlier:
-                standing.insert(0, outcome)
+                last.insert(0, outcome)
                 earlier |= self.plan.ancestors(self.plan.step[outcome.round])
-        return standing
+        return last
 
     def _is_blind(self, step: Step) -> bool:
         """Whether a step's speakers have read no other seat, even by way of their own earlier messages."""

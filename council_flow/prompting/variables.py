@@ -193,7 +193,7 @@ class Variables:
         cast = [each for each in plan.rounds if each.round.ballot and discussion.said_in(each)]
         uncounted = any(has_placeholder(discussion.said_in(each)) for each in cast)
         finals = [] if uncounted else discussion.final_outcomes()
-        others = [] if uncounted else discussion.final_outcomes(picks=False)
+        others = [] if uncounted else discussion.other_outcomes()
         options = [*(discussion.options if any(each.kind.needs_options for each in cast) else ())]
         options += [option for outcome in finals for option in outcome.options]
         if uncounted and not options and any(each.kind.picks for each in cast):

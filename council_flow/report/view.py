@@ -81,7 +81,7 @@ class ReportView:
         self.outcomes = {outcome.round: outcome for outcome in self.verdict.outcomes}
         self.polls = [outcome for outcome in self.verdict.outcomes if outcome.choices]
         """The counts in which seats came down on a choice."""
-        self.counts = [*self.verdict.finals, *state.final_outcomes(picks=False)]
+        self.counts = [*self.verdict.finals, *state.other_outcomes()]
         """The results that stand: the last count with a quorum in each line of voting."""
         self.messages = {message.id: self._message(message) for message in state.spoken()}
         self.dissent = [self.messages[message.id] for message in self.verdict.dissent]

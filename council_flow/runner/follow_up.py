@@ -93,7 +93,7 @@ def follow_up_plan(
 def _standing(state: State) -> Standing | None:
     """The last count that could be taken again, in this run or else in one that it follows up."""
     votes = verdict(state)
-    others = (o for o in state.final_outcomes(picks=False) if not state.plan.step[o.round].kind.reviews)
+    others = (o for o in state.other_outcomes() if not state.plan.step[o.round].kind.reviews)
     if outcome := votes.basis or next(others, None):
         choices = {seat: made for each in votes.history for seat, made in each.choices.items()}
         return Standing(state.plan.step[outcome.round].round, votes.choice, outcome.headline, choices)

@@ -93,7 +93,7 @@ def verdict(state: State) -> Verdict:
             cast[ballot.persona].append((outcome.choices[ballot.persona], ballot))
     same = basis.same if basis else eq
     last = [made[-1] for made in cast.values() if made]
-    rankings = [outcome.ranking for outcome in state.final_outcomes(picks=False) if outcome.ranking]
+    rankings = [outcome.ranking for outcome in state.other_outcomes() if outcome.ranking]
     return Verdict(
         choice=choice,
         reason=reason,
