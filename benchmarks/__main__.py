@@ -17,6 +17,7 @@ PARTS = {
     "wide": ("councils:wide", 2),
     "startup": ("startup:startup", 5),
     "history": ("history:history", 5),
+    "library": ("library:library", 1),
     "scaling": ("scaling:scaling", 1),
 }
 CACHE = "cache"

@@ -2,9 +2,9 @@
 
     python -m benchmarks.soak [--councils 200] [--seed 0] [--jobs 3]
 
-Each council gets random seats, rounds, prices and a cap. It is run by the real command, in a process forked
-from this one, and resumed until it closes. The server is a process of its own. Exits 1 if any check fails,
-and then keeps the run directories.
+Each council gets random seats, rounds (some of research), prices and a cap. It is run by the real command, in
+a process forked from this one, and resumed until it closes. The server is a process of its own. Exits 1 if
+any check fails, and then keeps the run directories.
 """
 
 import argparse
@@ -30,6 +30,7 @@ from benchmarks.soak_server import FAULTS, TIMEOUT, digest, price_of, serve
 from council_flow.cli.main import cli
 from council_flow.cli.main import main as council
 from council_flow.runner import pacer, retry
+from tests.support.answers import WORDS
 
 PATIENCE = 120
 """Seconds after which a command counts as hung."""
@@ -45,6 +46,8 @@ ROUNDS = (
     [{"id": "one", "order": "sequential"}, {"id": "two", "ballot": "vote"}],
     [{"id": "one"}, {"id": "two", "after": [], "ballot": "vote"}],
     [{"id": "one", "ballot": "vote", "repeat": 3, "until": "unanimous"}],
+    [{"id": "one", "lookups": 2, "repeat": 2}, {"id": "two", "ballot": "vote"}],
+    [{"id": "one", "lookups": 3, "order": "sequential"}, {"id": "two", "ballot": "vote"}],
 )
 
 
@@ -95,6 +98,8 @@ class Council:
             "rounds": [{**each, "objective": "Round {{ round.id }}."} for each in dice.choice(ROUNDS)],
             "output": {"format": "recommendation", "model": "z"},
         }
+        if any("lookups" in each for each in spec["rounds"]):
+            spec["library"] = ["library"]
         self.spec.write_text(json.dumps(spec))
         self.cap = round(dice.uniform(0.2, 1.5), 4)
         self.counts = collections.Counter()
@@ -107,6 +112,7 @@ class Council:
             self.check()
             if code == -signal.SIGKILL:
                 self.counts["kills"] += 1
+                self.counts["kills with a lookup still to make"] += self.lookups_left() > 0
             elif code == 3:
                 self.counts["stops at the cap"] += 1
                 self.cap = round(self.cap + self.dice.uniform(0.1, 1), 4)
@@ -177,7 +183,18 @@ class Council:
             if attempt_id not in unreadable and text != FAULTS["bad JSON in the reply"]["text"]:
                 assert answers[-1] == text, f"{attempt_id} had finished, and was asked again"
 
+    def lookups_left(self):
+        """How many lookups have been asked for and have no result, once it is sure that none has two."""
+        journal = lines(self.run / "journal.jsonl")
+        made = collections.Counter(event["turn"] for event in journal if event["type"] == "looked-up")
+        messages = [event["message"] for event in journal if event["type"] == "accepted"]
+        asked = collections.Counter({m["turn"]: len(m["answer"].get("lookups", ())) for m in messages})
+        assert not made - asked, "a lookup was made twice"
+        self.counts["lookups"] = made.total()
+        return (asked - made).total()
+
     def check_the_end(self):
+        assert not self.lookups_left(), "a lookup was never made"
         log, journal = lines(self.log), lines(self.run / "journal.jsonl")
         result = json.loads((self.run / "result.json").read_text())
         assert result["status"] in ("complete", "partial"), result["status"]
@@ -241,6 +258,10 @@ def main():
     folder, began = Path(tempfile.mkdtemp(prefix="soak-")), time.monotonic()
     os.environ.clear()
     os.environ["HOME"] = str(folder)
+    os.chdir(folder)
+    (folder / "library").mkdir()
+    for word in WORDS:
+        (folder / "library" / f"{word}.md").write_text(f"Some notes on {word}.\n" * 3)
     retry.FIRST_WAIT, pacer.SLOWEST = 0.01, 1000
     server = fork(lambda: serve(folder, options.seed))
     try:

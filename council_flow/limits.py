@@ -18,6 +18,10 @@ UNPACKED_BYTES = 32 * MIB
 PAGES = 2_000
 FETCH_SECONDS = 60
 LIBRARY_FILES = 100_000
+LIBRARY_BYTES = 1024 * MIB
+RESULT_BYTES = 8 * 1024
+PASSAGES = 4
+"""The most that one search returns. Each lookup has this many source ids set aside."""
 PROMPT_BYTES = 16 * MIB
 REPLY_BYTES = MIB
 AGENT_OUTPUT_BYTES = 8 * MIB

@@ -60,6 +60,11 @@ def byte_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
 
 
+def first_bytes(text: str, most: int) -> str:
+    """As much of a text as fits in that many bytes, in whole characters."""
+    return text.encode("utf-8", "replace")[: max(most, 0)].decode("utf-8", "ignore")
+
+
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey, so that they show as text."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))

@@ -28,7 +28,7 @@ shared:
       own: Whether the reader wrote it.
       text: Its text.
       choice: What it chose, such as its vote, or none.
-      block: The text inside delimiters that carry the label, the author and the ballot.
+      block: The text inside delimiters that carry the label, the author and the ballot, then its lookups with their results.
     count: What code made of its ballots, inside delimiters. Empty unless it is seen whole.
   reply_format: The fields of a JSON reply in words, or empty. It is appended if the template omits it.
   notes:

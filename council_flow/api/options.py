@@ -30,6 +30,15 @@ class PlanOptions:
         "PATH",
         mcp="Text, PDF or Word files, folders or globs in the project, which every seat reads whole.",
     )
+    library: Sequence[StrPath] = flag(
+        (),
+        "A file, folder or quoted glob of the project that research rounds may search and read. Repeatable.",
+        "PATH",
+        mcp="Files, folders or globs in the project, such as `.`, that research rounds may search and read.",
+    )
+    tool: Sequence[str] = flag(
+        (), "Let research rounds use this tool of an MCP server in your settings. Repeatable.", "SERVER/TOOL"
+    )
     option: Sequence[str] = flag(
         (), "An option to vote on. Give two or more.", "TEXT", mcp="What a vote chooses from: two or more."
     )

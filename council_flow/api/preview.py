@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,15 @@ class Preview:
 
             self.plan, self.options = with_earlier_runs(plan, self.options)
 
+    @cached_property
+    def _described(self) -> Plan:
+        """The plan as a run would have it, with its library checked and its tools described."""
+        if self.options.offline or not (self.plan.library or self.plan.tools):
+            return self.plan
+        from council_flow.runner.start import ready_for_research
+
+        return ready_for_research(self.plan)
+
     @property
     def paid_models(self) -> dict[str, bool]:
         """For each model that may cost money, by its id, whether its price is known."""
@@ -64,11 +74,13 @@ class Preview:
         from council_flow.api.estimate import Estimate
         from council_flow.cost.estimate import estimate, priced
 
-        return Estimate(estimate(Discussion(priced(self.plan)), self.options.recorded), self.plan.budget)
+        return Estimate(
+            estimate(Discussion(priced(self._described)), self.options.recorded), self.plan.budget
+        )
 
     def prompts(self, turn: str | None = None) -> Iterator[Prompt]:
         """The prompt of every turn in plan order, or of one turn."""
-        plan = self.plan
+        plan = self._described
         if self.options.fail_on or self.options.redact:
             from council_flow.runner import preflight, start
 

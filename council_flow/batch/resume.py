@@ -30,6 +30,8 @@ MAY_CHANGE: Mapping[type, Sequence[str]] = {
         "pack",
         "pack_reason",
         "report_template",
+        "library_root",
+        "withheld",
         "aliases",
     ),
     Model: ("price", "timeout", "concurrency", "context_window", "api_key_env", "fallback"),
@@ -52,6 +54,8 @@ def require_same(stored: Plan, asked: Plan, releases: Sequence[Wording]) -> bool
     """
     changed: dict[str, None] = {}
     reworded = False
+    # A server may reword what it says of a tool.
+    asked = replace(asked, tools={name: stored.tools.get(name, "") for name in asked.tools})
     asked = _with_routing_of(stored, asked)
     if releases[0] != current_wording():
         asked = _with_profiles_of(stored, asked)

@@ -28,7 +28,17 @@ _NAMED: dict[str | None, Callable[[], Iterable[str]]] = {
     "synthesis": lambda: Project().names("format"),
     "model": lambda: MODEL_PREFIXES,
 }
-_FILES = ("topic", "topic_file", "cases", "path", "context_file", "run_dir", "reuse", "continue_as_debate")
+_FILES = (
+    "topic",
+    "topic_file",
+    "cases",
+    "path",
+    "context_file",
+    "library",
+    "run_dir",
+    "reuse",
+    "continue_as_debate",
+)
 
 
 def offer_values(command: click.Command) -> None:

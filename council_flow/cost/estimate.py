@@ -11,12 +11,15 @@ from council_flow.cost.stated_prices import with_believed_price
 from council_flow.journal.state import State
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan, is_host
+from council_flow.plan.research import result_bytes
 from council_flow.prompting.dry_run import planned_prompts
 from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt
 from council_flow.providers import facts, prices
 from council_flow.records.messages import Message
 from council_flow.records.spec import Model
 from council_flow.records.usage import Usage
+
+_LOOKUP_TAG_BYTES = 50
 
 
 @dataclass(frozen=True)
@@ -181,6 +184,9 @@ class _Forecast:
         self._histories: list[tuple[Model, History]] = []
         self._unwritten: dict[str, tuple[int, int]] = {}
         """The expected and the most tokens of each reply for which a short placeholder stands."""
+        self._result_bytes = result_bytes(discussion.plan) if discussion.plan.first_source else 0
+        for message in (each for each in discussion.messages.values() if each.awaits_results):
+            self._unwritten[message.id] = self._results(len(message.answer.lookups) - len(message.results))
         self._first_step = ""
         """The first step that has yet to be answered. Whatever decides that it runs is already known."""
         self._sent: dict[str, set[str]] = {}
@@ -194,7 +200,9 @@ class _Forecast:
         likely, most = sum(each[0] for each in seen), sum(each[1] for each in seen)
         if not reused:
             self._first_step = self._first_step or turn.step.id
-            self._unwritten[turn.message_id or turn.id] = (prompt.expected_output, prompt.output_limit)
+            found, at_most = self._results(turn.step.round.lookups or 0)
+            own = (prompt.expected_output + found, prompt.output_limit + at_most)
+            self._unwritten[turn.message_id or turn.id] = own
         if reused or is_host(turn):
             return Item(turn.id, turn.step.id, model, False, reused, False, Usage(), 0.0, 0.0, None)
         history = self._history(model)
@@ -227,6 +235,11 @@ class _Forecast:
         )
         self._sent.setdefault(model.id, set()).add(turn.step.id)
         return item
+
+    def _results(self, lookups: int) -> tuple[int, int]:
+        """The expected and the most tokens of that many full results. At worst each byte is a token."""
+        size = lookups * (self._result_bytes + _LOOKUP_TAG_BYTES)
+        return size // BYTES_PER_TOKEN, size
 
     def _history(self, model: Model) -> History:
         found = next((history for known, history in self._histories if known == model), None)

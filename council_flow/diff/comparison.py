@@ -130,6 +130,8 @@ def _warnings(before: Plan | None, after: Plan, cost: Estimate) -> Iterator[str]
         yield f"Secrets are now read from the environment and sent: {keys}."
     if files := new(lambda plan: (document.label for document in plan.documents)):
         yield f"Models now get these files: {files}."
+    if paths := new(lambda plan: plan.library):
+        yield f"Models can now search and read these paths: {paths}."
     if prices := new(_prices):
         yield f"The spec sets a new price, which the cap relies on: {prices}."
     if before:

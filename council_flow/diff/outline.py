@@ -67,6 +67,10 @@ class StepOutline:
     skipped: str | None
     """Why it can never run."""
     by_seats: bool
+    lookups: int | None
+    """How many lookups each speaker may ask for, in a research round."""
+    if_asked: bool
+    """Whether it runs only if somebody asked for a lookup in the pass before."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,8 @@ class Outline:
     """When every `until` is met as early as it can be, and no round with `when` runs."""
     host_turns: int
     critical_path: tuple[str, ...]
+    library: tuple[str, ...]
+    tools: tuple[str, ...]
 
 
 def outline_of(plan: Plan) -> Outline:
@@ -114,9 +120,11 @@ def outline_of(plan: Plan) -> Outline:
         checker=_member(Persona(CHECKER, "Checker"), plan.checker) if plan.checker else None,
         rounds=tuple(steps),
         calls=calls,
-        min_calls=calls - sum(step.calls for step in steps if step.until or step.when),
+        min_calls=calls - sum(step.calls for step in steps if step.until or step.when or step.if_asked),
         host_turns=sum(len(step.speakers) for step in steps if not step.skipped) - calls,
         critical_path=tuple(critical_path(plan, discussion.skipped)),
+        library=plan.library,
+        tools=tuple(plan.tools),
     )
 
 
@@ -145,6 +153,8 @@ def _step(discussion: Discussion, step: Step) -> StepOutline:
         own_only=round_.sees == "own",
         skipped=skipped,
         by_seats=step.by_seats,
+        lookups=round_.lookups,
+        if_asked=bool(round_.lookups) and step.number > 1,
     )
 
 
@@ -241,7 +251,12 @@ def _what_each_sees(steps: Sequence[StepOutline]) -> list[str]:
 
 def _reply(step: StepOutline) -> str:
     kind = (step.ballot or "text") if step.by_seats else _TASK_REPLIES.get(step.id, step.id)
-    conditions = [step.when and f"when {step.when}", step.until and f"until {step.until}"]
+    kind = f"up to {count(step.lookups, 'lookup')}" if step.lookups else kind
+    conditions = [
+        "while seats ask" if step.if_asked else None,
+        step.when and f"when {step.when}",
+        step.until and f"until {step.until}",
+    ]
     return ", ".join(filter(None, [kind, "must cite" if step.must_cite else None, *conditions]))
 
 

@@ -25,7 +25,16 @@ _SHOWN_ELSEWHERE = (
     "templates",
     "output.format.sections",
 )
-_NOT_FROM_THE_SPEC = ("sha256", "topic", "original_ask", "seed", "project", "pack_reason")
+_NOT_FROM_THE_SPEC = (
+    "sha256",
+    "topic",
+    "original_ask",
+    "seed",
+    "project",
+    "pack_reason",
+    "library_root",
+    "withheld",
+)
 _SPEC_NAMES = {
     "excluded": "except",
     "max_repeat": "repeat.max",

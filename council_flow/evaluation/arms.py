@@ -47,7 +47,7 @@ class Arms(Work):
 
     def _baseline(self, spec: Spec) -> Work:
         """Another spec gets the council's material and default models, and keeps its own seats and rounds."""
-        given = self.shaping
+        given, researches = self.shaping, any(round_.lookups for round_ in spec.rounds)
         flags = (flag.removeprefix("default=") for flag in given.model)
         shared = PlanOptions(
             model=[flag for flag in flags if "=" not in flag.partition(":")[0]],
@@ -57,6 +57,8 @@ class Arms(Work):
             reasoning=given.reasoning,
             cwd=given.cwd,
             withhold=given.withhold,
+            library=given.library if researches else (),
+            tool=given.tool if researches else (),
         )
         return Work(spec, shared, self.setup, self.folder, self.context)
 

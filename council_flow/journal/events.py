@@ -7,6 +7,7 @@ from typing import Any, Literal
 from council_flow.plan.records import Plan
 from council_flow.providers.base import Reply
 from council_flow.records.messages import Message, Note, Score
+from council_flow.records.sources import LookupResult
 from council_flow.records.spec import Model
 from council_flow.records.usage import Failure, Session, Usage
 
@@ -141,6 +142,14 @@ class Accepted:
 
 
 @dataclass(frozen=True)
+class LookedUp:
+    """The next lookup that a turn's message asked for has been made."""
+
+    turn: str
+    result: LookupResult
+
+
+@dataclass(frozen=True)
 class TurnFailed:
     turn: str
     reason: str
@@ -202,6 +211,7 @@ Event = (
     | CallEnded
     | ReplyRejected
     | Accepted
+    | LookedUp
     | TurnFailed
     | Reopened
     | NoteAdded

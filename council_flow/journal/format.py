@@ -17,6 +17,7 @@ from council_flow.plan.records import FollowUp, Plan, Seat, Standing, Step
 from council_flow.profiles import SMALL, STANDARD
 from council_flow.providers.base import Reply
 from council_flow.records.messages import Answer, Claim, Message, Note, Quote, Score, ScorePart
+from council_flow.records.sources import Lookup, LookupResult, Source
 from council_flow.records.spec import Addon, Budget, Document, Format, Model, Persona, Price, Round, Section
 from council_flow.records.usage import Failure, Session, Usage
 
@@ -40,6 +41,7 @@ EVENTS: dict[str, tuple[type, str]] = {
     "call-ended": (ev.CallEnded, "attempt billing usd usage? failure? session?"),
     "rejected": (ev.ReplyRejected, "attempt problem text"),
     "accepted": (ev.Accepted, "message"),
+    "looked-up": (ev.LookedUp, "turn result"),
     "turn-failed": (ev.TurnFailed, "turn reason"),
     "reopened": (ev.Reopened, "spoiled?"),
     "note-added": (ev.NoteAdded, "note"),
@@ -51,7 +53,7 @@ EVENTS: dict[str, tuple[type, str]] = {
 RECORDS: dict[type, str] = {
     **dict(EVENTS.values()),
     Addon: "id name instruction",
-    Answer: "text choice? *values spoiled? cites? sections? grade?",
+    Answer: "text choice? *values spoiled? cites? sections? grade? lookups?",
     ev.Attempt: "id persona model system prompt max_output_tokens saw key schema? session? reply?",
     Budget: "max_usd? max_calls? confirm",
     Claim: "text quotes? support? problem? invented?",
@@ -59,7 +61,9 @@ RECORDS: dict[type, str] = {
     Failure: "kind message help retry retry_after? billed cause?",
     FollowUp: "parent recaps before?",
     Format: "name sections description instruction",
-    Message: "turn id round persona model answer saw? labels? key origin",
+    Lookup: "tool input",
+    LookupResult: "sources? note?",
+    Message: "turn id round persona model answer saw? labels? key origin results?",
     Model: "id fallback? base_url? api_key_env? price? max_output_tokens? context_window? timeout? "
     "concurrency? session params profile reasoning? stream? api?",
     Note: "id text",
@@ -67,17 +71,19 @@ RECORDS: dict[type, str] = {
     Persona: "id name mission optimizes_for distrusts grounded_in? addons? model? context? pack?",
     Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
     "original_ask context? inputs options? pack? pack_reason judge? checker? report_template? "
-    "min_score budget on_failure quorum? language? chair_prompt? aliases? follow_up?",
+    "min_score budget library? library_root? withheld? tracked? tools? "
+    "on_failure quorum? language? chair_prompt? aliases? follow_up?",
     Price: "input output cache_read? cache_write? long_from? long?",
     Quote: "message text check start? end? by sentence? corrected_from?",
     Reply: "text usage? failure? session? raw",
     Round: "id title after? speakers? excluded? order sees anonymous objective prompt words ballot? "
-    "ballot_settings? must_cite repeat? max_repeat? until? when? style?",
+    "ballot_settings? must_cite repeat? max_repeat? until? when? style? lookups? tracked?",
     Score: "total parts failures?",
     ScorePart: "id points out_of reason advice",
     Seat: "persona models addons?",
     Section: "id title kind instruction max_items? cite role? opens_with?",
     Session: "id totals?",
+    Source: "id path text in_project extracted? first_line first_page?",
     Standing: "round choice count choices",
     Step: "id round number speakers after? -models -closing -optional",
     Usage: "input output cache_read cache_write reasoning usd?",

@@ -126,6 +126,10 @@ class State(Discussion):
                 self.messages[event.message.turn] = event.message
                 self.added_at[event.message.turn] = self.revision
                 self.failed.pop(event.message.turn, None)
+            case ev.LookedUp():
+                asking = self.messages[event.turn]
+                self.messages[event.turn] = replace(asking, results=(*asking.results, event.result))
+                self.added_at[event.turn] = self.revision
             case ev.TurnFailed():
                 self.failed[event.turn] = event.reason
             case ev.Reopened():

@@ -72,9 +72,10 @@ class Grants:
             for name in filter(None, map(model_file, (flag, flag.partition("=")[2]))):
                 self.file(os.path.expanduser(name))  # noqa: PTH111 (never raises)
         files = [self.material(str(name)) for name in shaping.context_file]
+        library = [self.material(str(name)) for name in shaping.library]
         for name in filter(None, (shaping.pack, shaping.synthesis)):
             self.definition(name)
-        return replace(shaping, context_file=files, cwd=self.project.path)
+        return replace(shaping, context_file=files, library=library, cwd=self.project.path)
 
     def run(self, run_dir: str | None) -> Run:
         """A run in the project: the named one, or the latest."""
@@ -104,7 +105,11 @@ class Grants:
         self.require_no_more_secrets(result)
 
     def require_allowed(self, plan: Plan) -> None:
-        """Refuse a plan whose models the server may not call."""
+        """Refuse a plan whose models, tools or library the server may not use."""
+        if plan.tools:
+            raise UsageError(f"this run uses {', '.join(plan.tools)}", "continue it with `council advance`")
+        if plan.library and Path(plan.library_root) != self.project.path:
+            raise UsageError("this run's library is in another project", "continue it with `council advance`")
         preview = Preview(plan, self.options)
         self.require_cap(preview)
         preview.require_allowed_hosts()

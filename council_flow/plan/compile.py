@@ -12,6 +12,7 @@ from council_flow.plan.assign_models import ModelAssignment
 from council_flow.plan.change_models import with_limits
 from council_flow.plan.graph import unroll
 from council_flow.plan.records import CHECKER, JUDGE, Plan, Seat
+from council_flow.plan.research import with_research
 from council_flow.plan.routing import FALLBACK, route
 from council_flow.project import StrPath, find_project, project_path
 from council_flow.records.spec import Document, Model, Pack, Persona, Round, Spec
@@ -36,6 +37,8 @@ def compile_spec(
     model: str | Sequence[str] = (),
     context: str | None = None,
     context_file: StrPath | Sequence[StrPath] = (),
+    library: StrPath | Sequence[StrPath] = (),
+    tool: str | Sequence[str] = (),
     option: Sequence[str] = (),
     pack: str | None = None,
     size: int | None = None,
@@ -108,7 +111,8 @@ def compile_spec(
         seed=int.from_bytes(hashlib.sha256(text.strip().encode()).digest()[:4]) if seed is None else seed,
         project=str(find_project(cwd)),
     ).capped(max_usd, max_calls)
-    plan = _kept_private(plan, reach)
+    tools = [tool] if isinstance(tool, str) else tool
+    plan = with_research(_kept_private(plan, reach), spec, _listed(library), tools, reach)
     require_small(plan.documents, [plan.topic, plan.original_ask, *plan.inputs.values()])
     return with_limits(plan, max_output_tokens, reasoning)
 

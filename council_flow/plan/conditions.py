@@ -10,7 +10,12 @@ def skip_reason(discussion: Discussion, step: Step) -> str | None:
     if step.id == CHECKER and not step.by_seats:
         return _nothing_to_check(discussion)
     too_few = step.kind.skip_reason(len(discussion.reviewed_in(step)))
-    return _not_called_for(discussion, step) or too_few or _ended_by_until(discussion, step)
+    return (
+        _not_called_for(discussion, step)
+        or too_few
+        or _no_research(discussion, step)
+        or _ended_by_until(discussion, step)
+    )
 
 
 def _nothing_to_check(discussion: Discussion) -> str | None:
@@ -38,6 +43,21 @@ def _not_called_for(discussion: Discussion, step: Step) -> str | None:
         return None
     found = "unanimous" if outcome.unanimous else "split"
     return None if found == wanted else f"the {'blind ' * outcome.blind}vote in {tested.id} was {found}"
+
+
+def _no_research(discussion: Discussion, step: Step) -> str | None:
+    """Why a pass of a research round has nothing to do."""
+    plan = discussion.plan
+    if not step.round.lookups:
+        return None
+    if not (plan.library or plan.tools):
+        return "there is no library to look in"
+    if step.number == 1:
+        return None
+    last = plan.passes[step.round.id][step.number - 2]
+    if any(message.answer.lookups for message in discussion.said_in(last)):
+        return None
+    return discussion.skipped.get(last.id, f"nobody asked for a lookup in {last.id}")
 
 
 def _ended_by_until(discussion: Discussion, step: Step) -> str | None:

@@ -90,14 +90,16 @@ class Discussion:
 
     def sources(self) -> list[Source]:
         """Every source of the run so far, in plan order."""
-        return list(self.plan.sources)
+        return [*self.plan.sources, *(source for message in self.spoken() for source in message.sources)]
 
     def visible_sources(self, turn: Turn) -> list[Source]:
         """The sources that a turn's prompt holds, in plan order."""
         plan = self.plan
         own = plan.seat[turn.persona].persona.context if turn.step.by_seats else ()
         given = {*plan.context, *own}
-        return [plan.sources[0], *(source for each, source in plan.source_of.items() if each in given)]
+        shown = [plan.sources[0], *(source for each, source in plan.source_of.items() if each in given)]
+        groups = self.visible(turn) if plan.first_source else []
+        return shown + [source for _, said in groups for message in said for source in message.sources]
 
     def reviewed_in(self, step: Step) -> list[Message]:
         """The messages that a step reviews: those of the last other round that it sees."""

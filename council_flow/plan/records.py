@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
+from council_flow.limits import PASSAGES
 from council_flow.model_ids import AGENT_CLIS, HOST
 from council_flow.records.sources import Source, source_id
 from council_flow.records.spec import Addon, Document, Format, Model, Persona, Round, Settings
@@ -73,6 +74,8 @@ class Step:
     @property
     def condition(self) -> str | None:
         """The condition on which it runs, such as `when split`, if a count can skip it."""
+        if self.round.lookups and self.number > 1:
+            return "while seats ask for lookups"
         if self.round.until and self.number > FEWEST_PASSES:
             return f"until {self.round.until}"
         return self.round.when and f"when {self.round.when}"
@@ -80,7 +83,7 @@ class Step:
     @property
     def kind(self) -> ReplyKind:
         """The kind of reply that it asks for."""
-        return kind_named((self.round.ballot or "text") if self.by_seats else self.id)
+        return kind_named(self.round.reply if self.by_seats else self.id)
 
     @property
     def subject(self) -> str:
@@ -168,6 +171,16 @@ class Plan(Settings):
     """The template of the synthesis, or `None` for a council that ends on its last count."""
     aliases: Mapping[str, Model] = field(default_factory=dict)
     """The spec's models by name, so that `advance --model` can name them too."""
+    library: tuple[str, ...] = ()
+    """The files, folders and globs that research rounds look in, from `library_root`."""
+    library_root: str = ""
+    """The project's folder, which a run with a library has to record."""
+    withheld: tuple[str, ...] = ()
+    """The files that no lookup may reach: the seats' private context, and a file of cases."""
+    tracked: bool = False
+    """Whether every lookup reaches only the files that git tracks."""
+    tools: Mapping[str, str] = field(default_factory=dict)
+    """Each `SERVER/TOOL` that the user granted, with what it says of itself once it has been asked."""
     follow_up: FollowUp | None = None
 
     @property
@@ -269,7 +282,10 @@ class Plan(Settings):
     @property
     def notices(self) -> list[str]:
         """What the user should know was left out of the council's material."""
-        return list(dict.fromkeys(notice for document in self.documents for notice in document.notices))
+        notices = list(dict.fromkeys(notice for document in self.documents for notice in document.notices))
+        if self.first_source and not (self.library or self.tools):
+            notices.append("the research is skipped, since there is no library: give one with --library")
+        return notices
 
     @cached_property
     def source_of(self) -> Mapping[Document, Source]:
@@ -283,6 +299,21 @@ class Plan(Settings):
     def sources(self) -> tuple[Source, ...]:
         """The sources that a run starts with: the topic, the shared context, then the seats' own."""
         return (Source(source_id(1), "topic", self.topic), *self.source_of.values())
+
+    @cached_property
+    def first_source(self) -> Mapping[str, int]:
+        """For each research turn, the first of the source numbers set aside for it, whenever it runs."""
+        first, number = {}, len(self.sources) + 1
+        for turn in self.turns.values():
+            if lookups := turn.step.round.lookups:
+                first[turn.id], number = number, number + lookups * PASSAGES
+        return first
+
+    def reply_settings(self, step: Step) -> dict[str, Any]:
+        """The settings of the reply that a round asks for."""
+        if step.round.lookups:
+            return {"lookups": step.round.lookups, "library": self.library, "tools": self.tools}
+        return step.ballot_settings
 
     def with_documents(self, change: Callable[[Document], Document]) -> "Plan":
         """The plan with each of its `documents` changed."""

@@ -33,7 +33,7 @@ def recall(recorded: Mapping[str, Message], prompt: Prompt) -> Message | None:
     # Under the same labels an anonymous prompt can stand for other ids, when a seat came or went.
     ids = {old: prompt.reply.labels.get(label, old) for label, old in (earlier.labels or {}).items()}
     answer = turn.step.kind.under(prompt.reply, turn.step.kind.renumbered(earlier.answer, ids))
-    return replace(prompt.message(answer, earlier.model), origin="reused")
+    return replace(prompt.message(answer, earlier.model), origin="reused", results=earlier.results)
 
 
 def planned_prompts(

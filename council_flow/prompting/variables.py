@@ -10,6 +10,7 @@ from typing import Any
 from council_flow.plan.discussion import Discussion, has_placeholder
 from council_flow.plan.records import CHECKER, Step, Turn
 from council_flow.prompting.anonymise import Names, labels_for, relabelled, rotated, unsigned_steps
+from council_flow.prompting.lookups import ShownLookups
 from council_flow.records.messages import Message
 from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Document
@@ -75,7 +76,8 @@ class Variables:
             seat_number = step.speakers.index(turn.persona)
             by_label = [(s, sorted(said, key=lambda m: labels.get(m.id, ""))) for s, said in groups]
             groups = [(earlier, rotated(said, turn, seat_number)) for earlier, said in by_label]
-        transcript = [self._round(earlier, said, turn, labels) for earlier, said in groups]
+        lookups = ShownLookups(self._fence)
+        transcript = [self._round(earlier, said, turn, labels, lookups) for earlier, said in groups]
         if step.by_seats:
             own, reply = self._for_seat(turn, groups, labels)
         else:
@@ -105,7 +107,9 @@ class Variables:
             for each in documents
         ]
 
-    def _round(self, step: Step, said: list[Message], reader: Turn, labels: Mapping[str, str]) -> Json:
+    def _round(
+        self, step: Step, said: list[Message], reader: Turn, labels: Mapping[str, str], lookups: ShownLookups
+    ) -> Json:
         count = ""
         if step.round.ballot and step.id != reader.step.id and reader.step.round.sees != "own":
             outcome = self._discussion.outcome(step)
@@ -114,7 +118,7 @@ class Variables:
             "id": step.id,
             "title": step.title,
             "legend": "" if labels else self._legend(said),
-            "messages": [self._message(step, message, reader, labels) for message in said],
+            "messages": [self._message(step, message, reader, labels, lookups) for message in said],
             "count": count,
         }
 
@@ -126,7 +130,9 @@ class Variables:
             self._legends[turns] = ", ".join(f"{label} means {meant[label]}" for label in sorted(meant))
         return self._legends[turns]
 
-    def _message(self, step: Step, message: Message, reader: Turn, labels: Mapping[str, str]) -> Json:
+    def _message(
+        self, step: Step, message: Message, reader: Turn, labels: Mapping[str, str], lookups: ShownLookups
+    ) -> Json:
         label, ballot = labels.get(message.id), step.kind.label(message.answer)
         if labels and step.kind.reviews:
             ballot = {name: relabelled(value, labels) for name, value in ballot.items()}
@@ -136,13 +142,14 @@ class Variables:
             ballot = {name: v if v == chosen else self._masked(v) for name, v in ballot.items()}
         author = "" if label else self._plan.seat[message.persona].name
         name = {"label": label} if label else {"id": message.id}
+        block = self._fence("message", text, **name, author=author, **ballot)
         return {
             "label": label or message.id,
             "author": author,
             "own": reader.step.by_seats and message.persona == reader.persona,
             "text": text,
             "choice": message.answer.choice,
-            "block": self._fence("message", text, **name, author=author, **ballot),
+            "block": block + lookups.after(message, self._masked if label else str),
         }
 
     def _for_seat(self, turn: Turn, groups: Groups, labels: Mapping[str, str]) -> tuple[Json, ReplySpec]:
@@ -152,11 +159,11 @@ class Variables:
         others = [label for label, message in shown.items() if message.persona != persona.id]
         reviewed = {message.id for message in self._discussion.reviewed_in(step)}
         reply = ReplySpec(
-            round_.ballot or "text",
+            round_.reply,
             options=self._discussion.options,
             labels={label: message.id for label, message in shown.items()} if labels else {},
             candidates=tuple(label for label in others if shown[label].id in reviewed) if reviewed else (),
-            settings=step.ballot_settings,
+            settings=self._plan.reply_settings(step),
         )
         variables = {
             "persona": {

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any, Literal
+
+from council_flow.records.sources import Lookup, LookupResult, Source
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,8 @@ class Answer:
     """The ids of other seats' visible messages that the text refers to."""
     sections: Mapping[str, tuple[Claim, ...]] | None = None
     grade: Score | None = None
+    lookups: tuple[Lookup, ...] = ()
+    """What it asks the runner to look up."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,22 @@ class Message:
     """The digest of its request, by which a later run can reuse it."""
     origin: Literal["call", "host", "reused", "placeholder"] = "call"
     """A placeholder stands for a reply that does not exist yet, in dry runs and estimates."""
+    results: tuple[LookupResult, ...] = ()
+    """What its lookups have found so far, in the order asked."""
+
+    @property
+    def lookups(self) -> list[tuple[Lookup, LookupResult | None]]:
+        """Each lookup that it asked for, with the result if there is one yet."""
+        return list(zip_longest(self.answer.lookups, self.results))
+
+    @property
+    def awaits_results(self) -> bool:
+        return len(self.results) < len(self.answer.lookups)
+
+    @property
+    def sources(self) -> list[Source]:
+        """The passages that its lookups found."""
+        return [source for result in self.results for source in result.sources]
 
     @property
     def text(self) -> str:

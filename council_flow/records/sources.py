@@ -1,9 +1,11 @@
-"""Sources: the texts that no seat wrote, which a claim can cite."""
+"""Sources: the texts that no seat wrote, which a claim can cite, and the lookups that find them."""
 
 import hashlib
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+SEARCH, READ = "search", "read"
 PAGE_MARK = re.compile(r"^\[page (\d+)\]$", re.MULTILINE)
 """The line that opens each page in the text extracted from a PDF."""
 
@@ -43,12 +45,54 @@ class Source:
     def sha256(self) -> str:
         return hashlib.sha256(self.text.encode("utf-8", "surrogatepass")).hexdigest()
 
+    @property
+    def last_line(self) -> int:
+        return self.first_line + self.text.removesuffix("\n").count("\n")
+
+    @property
+    def extent(self) -> str:
+        """Its path with its lines or its first page, such as `src/app.py:10-42`."""
+        return str(self.locate(0)) + ("" if self.extracted else f"-{self.last_line}")
+
     def locate(self, offset: int) -> Location:
         """The line or page of the character at `offset` in the text, such as the start of a quotation."""
         if not self.extracted:
             return Location(self.path, line=self.first_line + self.text.count("\n", 0, offset))
         marks = [int(mark[1]) for mark in PAGE_MARK.finditer(self.text) if mark.start() <= offset]
         return Location(self.path, page=marks[-1] if marks else self.first_page)
+
+
+@dataclass(frozen=True)
+class LookupResult:
+    """What a lookup found."""
+
+    sources: tuple[Source, ...] = ()
+    note: str = ""
+    """What else the seat is told, such as that there is more, or why nothing was found."""
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """What a seat asked the runner for."""
+
+    tool: str
+    """`search`, `read` or `SERVER/TOOL`."""
+    input: str
+
+    def in_words(self, result: LookupResult | None) -> str:
+        """The lookup and where its result came from, in one line."""
+        found = ", ".join(f"{each.id} {each.extent}" for each in result.sources) if result else "not made"
+        return " ".join(f"{self.tool} “{self.input}”: {found or (result and result.note)}".split())
+
+
+@dataclass(frozen=True)
+class McpServer:
+    """An MCP server in the user's settings: a program to start, or an address."""
+
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    url: str = ""
 
 
 def source_id(number: int) -> str:

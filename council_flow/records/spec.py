@@ -146,6 +146,15 @@ class Round:
     when: Literal["split", "unanimous"] | None = None
     style: str = ""
     """The form of writing to ask for. Empty for plain prose in the first person."""
+    lookups: int | None = None
+    """How many lookups each speaker may ask for. Setting it makes this a research round."""
+    tracked: bool = False
+    """Whether its lookups reach only the files that git tracks."""
+
+    @property
+    def reply(self) -> str:
+        """The name of the kind of reply that it asks a seat for."""
+        return self.ballot or ("research" if self.lookups else "text")
 
 
 @dataclass(frozen=True)
@@ -248,6 +257,8 @@ class Spec(Settings):
     """Jinja sources: every built-in prompt by its bare name, and each user template that can be reached."""
     inputs: Mapping[str, Input] = field(default_factory=dict)
     context: tuple[Document, ...] = ()
+    library: tuple[str, ...] = ()
+    """Files, folders and globs, from the project's root."""
     options: Literal["auto"] | tuple[str, ...] = ()
     packs: Literal["auto"] | tuple[Pack, ...] = ()
     size: int | Literal["models"] | None = None

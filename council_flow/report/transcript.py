@@ -36,7 +36,24 @@ def record(entry: Message | Note) -> dict[str, Any]:
         "text": entry.text,
         "saw": entry.saw,
         **{key: value for key, value in {**ballot, "labels": entry.labels}.items() if value},
+        **lookups_json(entry),
     }
+
+
+def lookups_json(message: Message) -> dict[str, Any]:
+    """The key `lookups`, with what each found, for a message that asked for any."""
+    lookups = [
+        {
+            **vars(lookup),
+            "note": result.note if result else None,
+            "sources": [
+                {"id": s.id, "path": s.path, "line": s.first_line, "page": s.first_page, "text": s.text}
+                for s in (result.sources if result else ())
+            ],
+        }
+        for lookup, result in message.lookups
+    ]
+    return {"lookups": lookups} if lookups else {}
 
 
 def transcript_jsonl(state: State) -> str:

@@ -44,6 +44,8 @@ class MessageView:
     ballot: str
     position: str
     condition: str
+    lookups: tuple[str, ...]
+    """Each lookup that it asked for, with where the result came from."""
 
     def summary(self, length: int) -> str:
         """The seat's own one-sentence position, or else how its message begins and ends."""
@@ -118,9 +120,10 @@ class ReportView:
         else:
             ballot = " ".join(f"{name.capitalize()}: {value}." for name, value in values.items())
         saw = self.visibility.describe(message.saw)
+        lookups = tuple(lookup.in_words(result) for lookup, result in message.lookups)
         own = (message.id, message.persona, message.model, message.round, message.text)
         return MessageView(
-            *own, self.name(message.persona), step.title, saw, choice, ballot, position, condition
+            *own, self.name(message.persona), step.title, saw, choice, ballot, position, condition, lookups
         )
 
     def _with_role(self, role: str) -> list[SectionView]:
@@ -263,18 +266,30 @@ class ReportView:
 
     @cached_property
     def sources(self) -> list[Source]:
-        """The documents that the council read besides the topic."""
+        """The documents and passages that the council read besides the topic."""
         sources = []
         for document in dict.fromkeys(self.plan.documents):
             owners = ", ".join(seat.name for seat in self.plan.seats if document in seat.persona.context)
             readers = "every seat" if document in self.plan.context or not owners else f"only {owners}"
             sources.append(Source(document.label, count(len(document.text.splitlines()), "line"), readers))
+        found: dict[str, tuple[int, list[Message]]] = {}
+        for message in self.state.spoken():
+            for passage in message.sources:
+                lines = passage.last_line - passage.first_line + 1
+                found.setdefault(passage.extent, (lines, []))[1].append(message)
+        for extent, (lines, messages) in found.items():
+            askers = ", ".join(dict.fromkeys(self.name(message.persona) for message in messages))
+            sources.append(Source(extent, count(lines, "line"), f"{askers}, in a lookup"))
         return sources
 
     @property
     def read(self) -> str:
         names = [source.name for source in self.sources]
-        return ", ".join(names) if len(names) <= 3 else count(len(names), "document")
+        return (
+            ", ".join(names)
+            if len(names) <= 3
+            else count(len(names), "source" if self.plan.first_source else "document")
+        )
 
     @property
     def cost(self) -> str:

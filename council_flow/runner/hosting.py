@@ -16,6 +16,7 @@ from council_flow.prompting.render import Prompt, Prompter
 from council_flow.records.messages import Note
 from council_flow.records.replies import Unreadable
 from council_flow.records.spec import Model
+from council_flow.report.transcript import lookups_json
 from council_flow.runner import answers, preflight, schedule
 from council_flow.runner.recovery import accept_stored
 from council_flow.secrets import redact
@@ -38,6 +39,7 @@ def brief(state: State) -> dict[str, Any]:
                     },
                     "choice": message.answer.choice,
                     "saw": list(message.saw),
+                    **lookups_json(message),
                 }
                 for message in state.spoken()
             ],

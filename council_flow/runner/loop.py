@@ -1,7 +1,9 @@
 """The loop that carries out whatever is due."""
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from council_flow.cost.admission import admit
 from council_flow.cost.budget import Capped, require_prices
@@ -10,7 +12,7 @@ from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
 from council_flow.plan.records import Turn, is_host
-from council_flow.prompting.dry_run import recall
+from council_flow.prompting.dry_run import KEPT, recall
 from council_flow.prompting.render import Prompt, Prompter
 from council_flow.report.files import write_derived
 from council_flow.runner import preflight, schedule
@@ -21,18 +23,22 @@ from council_flow.runner.pool import Pool
 from council_flow.runner.recovery import close_calls
 from council_flow.runner.turn import Halted, TurnTaker
 
+if TYPE_CHECKING:
+    from council_flow.runner.research import Researcher
+
 
 async def advance(run_dir: Path, terms: SpendOptions, pool: Pool, observer: Observer) -> State:
     """Make every call that is due, until the run ends or needs something. Starting and resuming are this."""
     with Journal(run_dir, observer.event) as journal:
         state = journal.state
         if not state.is_closed and not schedule.awaiting_recovery(state):
+            researcher = _researcher(journal, observer)
             _agree(journal, terms)
             close_calls(journal)
             if (spoiled := tuple(schedule.blocking_ballots(state))) or state.open_failures():
                 journal.append(ev.Reopened(spoiled))
             try:
-                await _Runner(journal, pool, observer).run()
+                await _Runner(journal, pool, observer, researcher).run()
             except asyncio.CancelledError:
                 close_calls(journal)
                 journal.append(ev.Stopped("ready", "interrupted"))
@@ -40,6 +46,14 @@ async def advance(run_dir: Path, terms: SpendOptions, pool: Pool, observer: Obse
                 raise
         write_derived(run_dir, state, schedule.run_status(state))
         return state
+
+
+def _researcher(journal: Journal, observer: Observer) -> "Researcher | None":
+    if not journal.state.plan.first_source:
+        return None
+    from council_flow.runner.research import Researcher
+
+    return Researcher(journal, observer.notice)
 
 
 def _agree(journal: Journal, terms: SpendOptions) -> None:
@@ -58,7 +72,10 @@ def _agree(journal: Journal, terms: SpendOptions) -> None:
 
 
 class _Runner:
-    def __init__(self, journal: Journal, pool: Pool, observer: Observer) -> None:
+    def __init__(
+        self, journal: Journal, pool: Pool, observer: Observer, researcher: "Researcher | None"
+    ) -> None:
+        self._researcher = researcher
         self._journal, self._state = journal, journal.state
         self._prompter = Prompter(self._state)
         self._caller = TurnTaker(journal, self._prompter, pool, observer)
@@ -112,6 +129,9 @@ class _Runner:
                 prompt = None if turn.id in self._tasks else self._to_send(turn)
                 if prompt and turn.step.id not in waiting and (stop := self._call(prompt)):
                     waiting[turn.step.id] = stop
+            for turn in schedule.due_lookups(state):
+                if self._researcher and turn.id not in self._tasks:
+                    self._tasks[turn.id] = asyncio.create_task(self._researcher.answer(turn))
             if settled == len(state.messages) + len(state.failed):
                 return next(iter(waiting.values()), None)
 
@@ -126,7 +146,9 @@ class _Runner:
             self._journal.append(ev.TurnFailed(turn.id, f"{error.message} ({error.help})"))
             return None
         if reused := recall(state.recorded, prompt):
-            self._journal.append(ev.Accepted(reused))
+            # The library may have changed, so only a replay keeps what the lookups found.
+            stands = state.started.offline or reused.key.startswith(KEPT)
+            self._journal.append(ev.Accepted(reused if stands else replace(reused, results=())))
         elif state.started.offline:
             self._journal.append(
                 ev.TurnFailed(turn.id, "the run is offline, and this request was not recorded")

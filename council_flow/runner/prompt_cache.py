@@ -77,7 +77,11 @@ def _shape(step: Step) -> str:
     """A name that is equal for the steps whose replies have the same schema."""
     if not step.kind.structured:
         return PROSE
-    return f"{step.round.ballot} {step.ballot_settings}" if step.by_seats and not step.kind.reviews else OWN
+    return (
+        f"{step.round.reply} {step.round.lookups} {step.ballot_settings}"
+        if step.by_seats and not step.kind.reviews
+        else OWN
+    )
 
 
 def _outweighs_schema(model: Model, tokens: int) -> bool:

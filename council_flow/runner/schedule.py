@@ -9,7 +9,8 @@ from council_flow.verdict.score import score
 
 
 def _settled(state: State, turn_id: str) -> bool:
-    return turn_id in state.messages or turn_id in state.failed
+    message = state.messages.get(turn_id)
+    return not message.awaits_results if message else turn_id in state.failed
 
 
 def _all_settled(state: State, step: Step) -> bool:
@@ -34,7 +35,13 @@ def due(state: State) -> list[Turn]:
     for step in live_steps(state):
         waiting = [turn for turn in state.plan.turns_of(step) if not _settled(state, turn.id)]
         turns += waiting[:1] if step.round.order == "sequential" else waiting
-    return turns
+    return [turn for turn in turns if turn.id not in state.messages]
+
+
+def due_lookups(state: State) -> list[Turn]:
+    """The turns whose messages still await the results of their lookups."""
+    said = (message for step in live_steps(state) if step.round.lookups for message in state.said_in(step))
+    return [state.plan.turns[message.turn] for message in said if message.awaits_results]
 
 
 def next_derived_event(state: State) -> ev.Event | None:
@@ -48,7 +55,7 @@ def next_derived_event(state: State) -> ev.Event | None:
         if not step.by_seats:
             continue
         everyone = len(state.said_in(step)) == len(step.speakers)
-        over = everyone if state.plan.on_failure == "halt" else _all_settled(state, step)
+        over = _all_settled(state, step) and (everyone or state.plan.on_failure != "halt")
         if over and _answers(state, step) >= state.plan.quorum_of(step):
             return ev.RoundClosed(step.id)
     return None
@@ -78,7 +85,7 @@ def awaiting_recovery(state: State) -> dict[str, str]:
     pending = {turn_id: state.failed[turn_id] for turn_id in state.open_failures()}
     for turn_id, calls in state.tries.items():
         end = calls[-1].end
-        if _settled(state, turn_id):
+        if turn_id in state.messages or turn_id in state.failed:
             continue
         if end is None or calls[-1].in_doubt:
             pending[turn_id] = "the run stopped during the call, so its outcome is in doubt"
@@ -101,7 +108,7 @@ def run_status(state: State, running: bool = False) -> RunStatus:
         return RunStatus("pending-recovery", _reasons(pending), tuple(pending))
     if state.stopped:
         return RunStatus(state.stopped.status, state.stopped.reason, ids)
-    if next_derived_event(state) or not all(map(is_host, turns)):
+    if next_derived_event(state) or due_lookups(state) or not all(map(is_host, turns)):
         return RunStatus("ready", None, ids)
     if turns:
         concluding = all(turn.step.closing and not turn.step.optional for turn in turns)

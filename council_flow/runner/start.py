@@ -30,6 +30,9 @@ def with_earlier_runs(plan: Plan, options: RunOptions) -> tuple[Plan, RunOptions
             else {}
         ),
     }
+    if options.reuse and options.offline and plan.tools:  # A replay starts no server.
+        described = read_state(run_dir_of(options.reuse)).plan.tools
+        plan = replace(plan, tools={name: described.get(name, "") for name in plan.tools})
     if options.continue_as_debate:
         plan, opening = continued(plan, read_state(run_dir_of(options.continue_as_debate)))
         recorded |= opening
@@ -43,6 +46,7 @@ def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, Estimate]:
     if options.offline and not options.recorded:
         raise UsageError("--offline has nothing to replay", "add --reuse RUN_DIR")
     fail_on = gated_options(plan, options.fail_on)
+    plan = plan if options.offline else ready_for_research(plan)
     plan = priced(preflight.redacted(plan) if options.redact else plan)
     ahead = estimate(Discussion(plan), options.recorded)
     if options.offline:
@@ -63,6 +67,16 @@ def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, Estimate]:
     return ev.Started(
         FORMAT, replace(plan, project=""), permissions, recorded, options.offline, fail_on
     ), ahead
+
+
+def ready_for_research(plan: Plan) -> Plan:
+    """Check the plan's library, and have its tools describe themselves."""
+    if not (plan.library or plan.tools):
+        return plan
+    from council_flow.runner.research import require_library, with_tools_described
+
+    require_library(plan)
+    return with_tools_described(plan)
 
 
 def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[Path, Estimate]:

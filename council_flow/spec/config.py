@@ -15,6 +15,7 @@ from typing import Any, Literal
 from council_flow.diagnostics import Place
 from council_flow.errors import SpecError
 from council_flow.model_ids import BUILTIN_PROVIDERS, split_id
+from council_flow.records.sources import McpServer
 from council_flow.records.spec import Budget, Model
 from council_flow.spec.files import SUFFIXES, Disk, Files
 from council_flow.spec.models import Models
@@ -41,6 +42,7 @@ class Config:
     budget: Budget = field(default_factory=Budget)
     allow_hosts: tuple[str, ...] = ()
     env_file: Path | None = None
+    mcp_servers: Mapping[str, McpServer] = field(default_factory=dict)
     origins: Mapping[str, tuple[Any, Place]] = field(default_factory=dict)
     """Each value that holds, as it was written and with its place, by dotted key."""
 
@@ -109,6 +111,7 @@ def _parse(owner: Owner, root: Path, path: Path, text: str) -> Config:
             problems.add("bad-id", node.label, message, "choose another alias")
     models = Models(tree["models"], files, complete=True)
     env_file = _env_file(tree["env_file"], problems)
+    servers = {name: _server(node, problems) for name, node in tree["mcp_servers"].present.items()}
     problems.raise_errors()
 
     def qualified(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -117,12 +120,14 @@ def _parse(owner: Owner, root: Path, path: Path, text: str) -> Config:
     aliases = {name: replace(m, fallback=qualified(m.fallback)) for name, m in models.aliases.items()}
     written = {f"{key}.{k}": n for key in ("models", "budget") for k, n in tree[key].present.items()}
     written |= {key: node for key, node in tree.present.items() if key not in ("version", "models", "budget")}
+    written.pop("mcp_servers", None)  # `doctor` prints these values, and a server's may be secret.
     return tree.build(
         Config,
         models={f"{owner}/{name}": model for name, model in aliases.items()} | aliases,
         default_models=qualified(models.defaults),
         budget=tree["budget"].build(Budget),
         env_file=env_file,
+        mcp_servers=servers,
         origins={key: (node.data(), node.label.place) for key, node in written.items()},
     )
 
@@ -146,6 +151,14 @@ def _refuse_model_files(models: Node, problems: Problems) -> None:
         provider, name = split_id(node.value) if isinstance(node.value, str) else ("", "")
         if provider == "local" and not re.fullmatch(r"[\w-]*", name):
             problems.add("user-only", node, "a project's settings cannot name a model file", _USER_ONLY_FIX)
+
+
+def _server(node: Node, problems: Problems) -> McpServer:
+    keys = node.present.keys()
+    if not node.broken and keys != {"url"} and ("url" in keys or "command" not in keys):
+        fix = "write {command, args, env} or {url}"
+        problems.add("conflict", node.label, "an MCP server has either a `command` or a `url`", fix)
+    return node.build(McpServer, args=node["args"].strings)
 
 
 def _env_file(node: Node, problems: Problems) -> Path | None:

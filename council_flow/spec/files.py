@@ -333,6 +333,20 @@ class Files:
                 self.problems.add("limit", name, message + largest(list(self._documents.values())), fix)
         return tuple(found)
 
+    def library(self, names: Node) -> tuple[str, ...]:
+        """The files, folders and globs that a list names, from the project's root. None is read yet."""
+        found = []
+        for name in names.elements:
+            if not (path := self.material(name)):
+                continue
+            try:
+                found.append(inside(path, self.project, name.value))
+                if not (self.store.is_folder(path) or is_glob(name.value)):
+                    _require_regular(path, self.store)
+            except UsageError as error:
+                self._refuse(error, path, name)
+        return tuple(found)
+
     def material(self, name: Node) -> Path | None:
         """The real path of a file, folder or glob for seats to read, or `None` if a spec may not name it."""
         if is_address(name.value):

@@ -217,6 +217,7 @@ def _build(merged: MergedSpec, files: Files) -> Spec:
             k: Input(v.get("default"), v.get("description", "")) for k, v in root["inputs"].present.items()
         },
         context=files.documents(root["context"]),
+        library=files.library(root["library"]),
         options="auto" if options.value == "auto" else tuple(map(str.strip, options.strings)),
         packs=seats.packs,
         personas=seats.entries,

@@ -54,7 +54,7 @@ def _ballot_names() -> list[str]:
 
 
 def _kind(round: Round) -> ReplyKind:
-    return kind_named(round.ballot or "text")
+    return kind_named(round.reply)
 
 
 class RoundChecks:
@@ -87,6 +87,7 @@ class RoundChecks:
             self._check_ballot(round, self.nodes[round.id])
             if self.merged.complete:
                 self._check_repeat(round, self.nodes[round.id])
+        self._check_research()
         self._check_size()
         self._check_adjustable()
         self._check_options()
@@ -182,6 +183,22 @@ class RoundChecks:
             at = self.problems.latest(node["id"], self.nodes[base.id]["repeat"].label)
             message = f"`{round.id}` is also the id of a pass of the repeated round `{base.id}`"
             add("duplicate-id", at, message, "rename one of the two rounds")
+
+    def _check_research(self) -> None:
+        add, library = self.problems.add, self.merged.root["library"]
+        for name, node in self.nodes.items():
+            round = self.rounds[name]
+            if round.lookups and round.ballot:
+                at = self.problems.latest(node["lookups"].label, node["ballot"].label)
+                add("conflict", at, f"`{name}` has both `lookups` and a `ballot`", "vote in a later round")
+            elif round.tracked and not round.lookups and not node["lookups"].broken:
+                add(
+                    "conflict", node["tracked"].label, f"`{name}` has `tracked` but no `lookups`", "remove it"
+                )
+        asks = any(node.get("lookups") or node["lookups"].broken for node in self.nodes.values())
+        if library.elements and not asks and self.merged.rounds_known:
+            fix = "give a round `lookups: 3`, or show the files whole under `context`"
+            add("conflict", library.label, "there is a `library`, but no round looks in it", fix)
 
     def _check_adjustable(self) -> None:
         adjustable = [round.id for round in self.rounds.values() if round.max_repeat]

@@ -1,0 +1,82 @@
+"""The first and later searches of a library, as it grows. Each size is measured in a process of its own.
+
+The files are pieces of Python's standard library, 7 KB on average, in a git repository.
+"""
+
+import itertools
+import json
+import os
+import random
+import subprocess
+import sys
+import sysconfig
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks.measure import PYTHON, ROOT, environment, measure, medians, scratch, table
+
+SIZES = (2_500, 5_000, 10_000)
+QUERIES = (
+    "retry after a timeout",
+    "max_line_length",
+    "How is the header of an archive parsed?",
+    "self return if not None",
+    "def __init__",
+    "socket.getaddrinfo",
+    "a word that no file holds zzyzx",
+)
+
+
+def library(repeats: int) -> None:
+    rows = []
+    for size in SIZES:
+        with scratch() as folder:
+            megabytes = _fill(folder / "project", size) / 1e6
+            env, samples, times = {**environment(folder), "PYTHONPATH": str(ROOT)}, [], []
+            for _ in range(repeats):
+                samples.append(measure([PYTHON, "-m", "benchmarks.library"], folder / "project", env))
+                times.append(json.loads((folder / "times.json").read_text()))
+        first, later = (median(each[key] for each in times) for key in ("first", "later"))
+        memory = medians(samples).memory
+        per_thousand = f"{1000 * first / size:.2f} s"
+        rows.append([f"{size:,}", f"{megabytes:.0f} MB", f"{first:.2f} s", per_thousand, f"{later:.3f} s"])
+        rows[-1].append(f"{memory:.0f} MB")
+    table(["Files", "Text", "First search", "For 1,000 files", "Slowest later search", "Peak memory"], rows)
+
+
+def _fill(project: Path, files: int) -> int:
+    """Write the files, and return their size in bytes."""
+    home, dice, total = Path(sysconfig.get_path("stdlib")), random.Random(0), 0
+    modules = sorted(path for path in home.rglob("*.py") if "site-packages" not in path.parts)
+    lines = (line for path in itertools.cycle(modules) for line in path.read_bytes().splitlines(True))
+    for number in range(files):
+        path = project / f"package{number // 100}" / f"module{number}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        total += path.write_bytes(b"".join(itertools.islice(lines, dice.randint(10, 370))))
+    subprocess.run(["git", "init", "--quiet"], cwd=project, env=environment(project.parent), check=True)
+    return total
+
+
+def _search() -> None:
+    """Search the current folder. The first time includes imports, git, the listing and the index."""
+    start = _cpu_time()
+    from council_flow.limits import RESULT_BYTES
+    from council_flow.sources.library import Library
+    from council_flow.sources.reach import Reach
+
+    files, times = Library(Reach(Path.cwd()), ["."], lambda _: None), []
+    for query in (QUERIES[0], *QUERIES):
+        if not files.search(query, RESULT_BYTES).sources:
+            sys.exit(f"nothing was found for {query!r}")
+        times.append(-start + (start := _cpu_time()))
+    Path("../times.json").write_text(json.dumps({"first": times[0], "later": max(times[1:])}))
+
+
+def _cpu_time() -> float:
+    children = os.times()
+    return time.process_time() + children.children_user + children.children_system
+
+
+if __name__ == "__main__":
+    _search()

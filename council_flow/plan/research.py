@@ -1,0 +1,76 @@
+"""What a plan's research rounds may look in, and how large a result may be."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from council_flow import limits
+from council_flow.errors import UsageError
+from council_flow.plan.records import Plan
+from council_flow.project import StrPath
+from council_flow.records.sources import McpServer
+from council_flow.records.spec import Spec
+from council_flow.sources.reach import Reach, inside
+from council_flow.spec.config import user_config
+from council_flow.text import byte_size, require_text
+
+_SMALLEST_RESULT = 800
+_BYTES_PER_TOKEN = 3
+"""Code takes more tokens than prose."""
+_INSTRUCTION_TOKENS = 1_000
+
+
+def with_research(
+    plan: Plan, spec: Spec, library: Sequence[StrPath], tools: Sequence[str], reach: Reach
+) -> Plan:
+    """The plan with the spec's library and the user's, and with the tools that the user granted."""
+    if not any(step.round.lookups for step in plan.rounds):
+        if library or tools:
+            flag = "--library" if library else "--tool"
+            raise UsageError(
+                f"{spec.name} has no research round, so {flag} would do nothing",
+                "use the council investigate, or give a round `lookups: 3`",
+            )
+        return plan
+    for tool in tools:
+        server_of(tool)
+    plan = replace(plan, tools=dict.fromkeys(tools, ""))
+    typed = [require_text(os.fspath(name), "a library's path") for name in library]
+    given = [inside(Path(os.path.realpath(name)), reach.project, name) for name in typed]
+    if not spec.library and not given:
+        return plan
+    # What a seat finds is shown to the others, so a lookup does not reach even its own private context.
+    private = [document.path for seat in plan.seats for document in seat.persona.context if document.path]
+    return replace(
+        plan,
+        library=tuple(dict.fromkeys([*spec.library, *given])),
+        library_root=str(reach.project),
+        withheld=tuple(dict.fromkeys([*reach.withheld, *private])),
+        tracked=reach.tracked,
+    )
+
+
+def server_of(tool: str) -> McpServer:
+    """The server in the user's settings that `SERVER/TOOL` names."""
+    name, _, own_name = tool.partition("/")
+    servers = user_config().mcp_servers
+    if not own_name:
+        raise UsageError(f"--tool {tool} names no tool", "write --tool SERVER/TOOL")
+    if name not in servers:
+        known = f"; it has {', '.join(servers)}" if servers else ""
+        fix = f"add it under mcp_servers in your settings, whose place `council doctor` shows{known}"
+        raise UsageError(f"--tool {tool}: your settings have no MCP server {name!r}", fix)
+    return servers[name]
+
+
+def result_bytes(plan: Plan) -> int:
+    """The most that one lookup's result may take, so that all of them fit the smallest known window."""
+    windows = [turn.model.context_window for turn in plan.turns.values() if turn.model.context_window]
+    lookups = sum(turn.step.round.lookups or 0 for turn in plan.turns.values())
+    if not windows or not lookups:
+        return limits.RESULT_BYTES
+    given = sum(byte_size(source.text) for source in plan.sources) // _BYTES_PER_TOKEN
+    said = 2 * sum(turn.step.round.words for turn in plan.turns.values())
+    room = (min(windows) - _INSTRUCTION_TOKENS - given - said) * _BYTES_PER_TOKEN
+    return max(min(room // lookups, limits.RESULT_BYTES), _SMALLEST_RESULT)

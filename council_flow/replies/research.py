@@ -1,0 +1,113 @@
+"""The reply of a research round: what the seat has learnt, and the lookups that it asks the runner for."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from council_flow.evidence.references import cited_messages
+from council_flow.records.messages import Answer
+from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
+from council_flow.records.sources import READ, SEARCH, Lookup
+from council_flow.replies.base import Field, ReplyKind
+from council_flow.replies.fields import find_object, listed, pick, string
+from council_flow.replies.schemas import array_of, object_of, one_of, some_text
+from council_flow.text import count, some_of
+
+_TOKENS_PER_LOOKUP = 40
+_BUILTIN = {
+    SEARCH: "finds passages in the library. Its input is a few words, or one identifier.",
+    READ: "shows a file of the library. Its input is PATH, or PATH:FIRST-LAST for those lines.",
+}
+
+
+class Research(ReplyKind):
+    """Its settings are `lookups` (how many), `library` (its paths) and `tools` (each one's description)."""
+
+    def fields(self, spec: ReplySpec) -> Sequence[Field]:
+        steered, most = spec.profile.steered, spec.settings["lookups"]
+        lookup = object_of(tool=one_of(_tools(spec)), input=some_text(steered))
+        words = (
+            f'a list of up to {count(most, "lookup")}, each with "tool" and "input". Empty if you need none.'
+        )
+        return [
+            Field("text", some_text(steered), "what you have found, and what you still need to know."),
+            Field("lookups", array_of(lookup, most=most), words),
+        ]
+
+    def in_words(self, spec: ReplySpec) -> str:
+        return f"{super().in_words(spec)}\n{_tools_in_words(spec)}"
+
+    def extra_tokens(self, spec: ReplySpec) -> int:
+        return _TOKENS_PER_LOOKUP * int(spec.settings["lookups"])
+
+    def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        prose = text
+        try:
+            fields, around = find_object(text, ["text", "lookups"])
+            prose = string(fields.get("text")) or around
+            lookups = _lookups(fields.get("lookups") or [], spec)
+            if not prose and not lookups:
+                raise Unreadable('"text" must say what you have found, as one string')
+        except Unreadable as error:
+            raise Unreadable(error.problem, prose) from None
+        most = spec.settings["lookups"]
+        values = {"not_made": len(lookups) - most} if len(lookups) > most else {}
+        return Answer(
+            prose, values=values, cites=cited_messages(prose, spec, context), lookups=lookups[:most]
+        )
+
+    def label(self, answer: Answer) -> dict[str, str]:
+        over = answer.values.get("not_made")
+        return {"note": f"{count(over, 'lookup')} past the limit, not made"} if over else {}
+
+    def placeholder(self, turn_id: str) -> Answer:
+        return Answer(f"[[the reply of {turn_id}]]", lookups=(Lookup("[[tool]]", "[[input]]"),))
+
+    def directions(self, spec: ReplySpec) -> str:
+        most = count(spec.settings["lookups"], "lookup")
+        ask = f"Write your notes. Ask for up to {most}, each on a line of its own, as `TOOL: INPUT`."
+        return f"{ask}\n{_tools_in_words(spec)}"
+
+    def from_form(self, spec: ReplySpec, filled: str) -> str:
+        if filled.startswith("{"):
+            return filled
+        notes, lookups = [], []
+        for line in filled.split("\n"):
+            name, colon, given = line.partition(":")
+            if colon and (tool := pick(name, list(_tools(spec)))):
+                lookups.append({"tool": tool, "input": given})
+            else:
+                notes.append(line)
+        return json.dumps({"text": "\n".join(notes), "lookups": lookups})
+
+
+def _tools(spec: ReplySpec) -> dict[str, str]:
+    """What each tool that the seat may ask for does, by its name."""
+    granted = {
+        name: f"takes its arguments as JSON text for its input. {about}".strip()
+        for name, about in spec.settings["tools"].items()
+    }
+    return {**(_BUILTIN if spec.settings["library"] else {}), **granted}
+
+
+def _tools_in_words(spec: ReplySpec) -> str:
+    lines = ["The tools:", *(f'- "{name}" {about}' for name, about in _tools(spec).items())]
+    paths = ["the whole project" if path == "." else path for path in spec.settings["library"]]
+    return "\n".join([*lines, *([f"The library is {some_of(paths)}."] if paths else [])])
+
+
+def _lookups(given: Any, spec: ReplySpec) -> tuple[Lookup, ...]:
+    if not isinstance(given, list) or not all(isinstance(item, dict) for item in given):
+        raise Unreadable('"lookups" must be a list of objects, each with "tool" and "input"')
+    found = []
+    for item in given:
+        if not (tool := pick(item.get("tool"), list(_tools(spec)))):
+            raise Unreadable(f'each "tool" must be one of {listed(_tools(spec))}')
+        # Reading a reply changes the keys and numbers of an object, so arguments have to come as text.
+        if not isinstance(item.get("input"), str):
+            raise Unreadable('each "input" must be one string; write JSON arguments inside that string')
+        found.append(Lookup(tool, string(item["input"])))
+    return tuple(dict.fromkeys(found))
+
+
+KIND = Research()

@@ -1,0 +1,109 @@
+"""The tools of the MCP servers in the user's settings. Each use opens a connection of its own."""
+
+import asyncio
+import json
+import os
+import tempfile
+from collections.abc import Awaitable, Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from council_flow import limits
+from council_flow.errors import UsageError
+from council_flow.records.sources import LookupResult, McpServer, Source
+from council_flow.secrets import mask, redact
+from council_flow.text import byte_size, first_bytes, plain_text
+
+if TYPE_CHECKING:
+    from mcp import Client
+
+T = TypeVar("T")
+_FRAME_BYTES = 200
+"""What a result's tag and its note take, besides the tool's name."""
+_MOST_PAGES = 100
+
+
+async def describe_tools(name: str, server: McpServer) -> dict[str, str]:
+    """What each tool of a server does and the arguments that it takes, by the tool's name."""
+
+    async def listed(client: "Client") -> dict[str, str]:
+        found, cursor = {}, None
+        for _ in range(_MOST_PAGES):
+            page = await client.list_tools(cursor=cursor)
+            for tool in page.tools:
+                schema = json.dumps(tool.input_schema, ensure_ascii=False)
+                about = " ".join((tool.description or "").split())
+                found[tool.name] = plain_text(f"{about} Its arguments: {schema}".strip())
+            if not (cursor := page.next_cursor):
+                break
+        return found
+
+    return await _using(name, server, listed)
+
+
+async def call_tool(tool: str, server: McpServer, arguments: str, limit: int) -> LookupResult:
+    """What `SERVER/TOOL` returns, in at most `limit` bytes. Credentials are masked both ways."""
+    name, _, own_name = tool.partition("/")
+    try:
+        given = json.loads(mask(arguments) or "{}")
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        return LookupResult(note="The input of this tool must be its arguments, as one JSON object.")
+    result = await _using(name, server, lambda client: client.call_tool(own_name, given))
+    # A block is text itself, or a resource that may hold some.
+    texts = [getattr(getattr(block, "resource", block), "text", "") for block in result.content]
+    text = "\n".join(filter(None, texts))
+    if not text and result.structured_content is not None:
+        text = json.dumps(result.structured_content, ensure_ascii=False)
+    text = mask(plain_text(text[: limits.REPLY_BYTES]))
+    kept = first_bytes(text, limit - _FRAME_BYTES - len(json.dumps(tool)))
+    notes = [f"The result is cut after {byte_size(kept):,} bytes."] if kept != text else []
+    notes += [] if all(texts) else ["What is not text is left out."]
+    if result.is_error:
+        return LookupResult(note=" ".join(["The tool failed:", kept, *notes]))
+    if not kept.strip():
+        return LookupResult(note="The tool returned no text.")
+    return LookupResult((Source("", tool, kept, extracted=True),), " ".join(notes))
+
+
+def require_sdk() -> None:
+    if find_spec("mcp") is None:
+        raise UsageError(
+            "--tool needs the [mcp] extra", 'run `pip install ".[mcp]"` in a clone of council_flow'
+        )
+
+
+async def _using(name: str, server: McpServer, use: Callable[["Client"], Awaitable[T]]) -> T:
+    """Connect to a server, use it and let it go. Raises `UsageError` if it fails or takes too long."""
+    from mcp import Client, StdioServerParameters
+    from mcp.client.stdio import stdio_client
+
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        try:
+            if server.url:
+                client = Client(os.path.expandvars(server.url))
+            else:
+                env = {key: os.path.expandvars(value) for key, value in server.env.items()}
+                # In a stranger's project, `python -m NAME` or `npx NAME` could run that project's code.
+                program = StdioServerParameters(
+                    command=server.command, args=list(server.args), env=env, cwd=Path.home()
+                )
+                client = Client(stdio_client(program, log))
+            async with asyncio.timeout(limits.FETCH_SECONDS), client:
+                return await use(client)
+        except Exception as error:  # The SDK raises what its transports do, often in nested groups.
+            cause: BaseException = error
+            while isinstance(cause, BaseExceptionGroup):
+                cause = cause.exceptions[0]
+            log.seek(0)
+            last_words = log.read(limits.MIB).strip().rpartition("\n")[2]
+            why = (
+                f"no answer within {limits.FETCH_SECONDS} s"
+                if isinstance(cause, TimeoutError)
+                else str(cause)
+            )
+            why = redact(f"{why or type(cause).__name__}{last_words and f' ({last_words})'}")[:300]
+            fix = f"check mcp_servers.{name} in your settings"
+            raise UsageError(f"the MCP server {name} failed: {plain_text(why)}", fix) from None
