@@ -226,6 +226,11 @@ class Result:
                 fence("message", m.text, id=m.id, turn=m.turn, **m.ballot, saw=" ".join(m.saw))
                 for m in self.messages
             ),
+            *(
+                fence("source", s.text, id=s.id, path=s.extent)
+                for m in self._state.spoken()
+                for s in m.sources
+            ),
             *(fence("note", each.text, id=each.id) for each in self._state.notes),
         ]
         return "\n\n".join(parts)

@@ -4,6 +4,7 @@ The earlier discussion joins the context as a document, so a follow-up is an ord
 parent's directory no more and can be followed up in turn.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -80,6 +81,9 @@ def follow_up_plan(
         chair_prompt=None if seat else shape.output.prompt,
         judge=(),
         checker=(),
+        library=(),
+        library_root="",
+        tools={},
         format=shape.output.format,
         templates=shape.templates,
         report_template=None,
@@ -105,8 +109,11 @@ def _discussion(state: State) -> str:
     plan, spoken = state.plan, state.spoken()
     names = {m.id: f"[{plan.seat[m.persona].name} in {plan.step[m.round].title}]" for m in spoken}
 
+    found = {source.id: source for message in spoken for source in message.sources}
+
     def named(text: str) -> str:
-        return MESSAGE_ID.sub(lambda found: names.get(found[0], found[0]), text)
+        text = re.sub(r"\bS\d{3,}\b", lambda id_: found[id_[0]].extent if id_[0] in found else id_[0], text)
+        return MESSAGE_ID.sub(lambda id_: names.get(id_[0], id_[0]), text)
 
     def block(message: Message) -> str:
         step, labels = plan.step[message.round], (message.labels or {}).items()
@@ -121,5 +128,6 @@ def _discussion(state: State) -> str:
     for section, claims in sections(state):
         lines += [f"{section.title}:", *(f"- {claim.text}" for claim in claims)] if claims else []
     lines += [f"These turns were missing: {', '.join(gaps)}"] if (gaps := state.missing_ids()) else []
-    parts = [*map(block, spoken), *(fence("note", note.text) for note in state.notes)]
+    passages = dict.fromkeys(fence("found", each.text, place=each.extent) for each in found.values())
+    parts = [*passages, *map(block, spoken), *(fence("note", note.text) for note in state.notes)]
     return "\n\n".join([*parts, fence("conclusion", named("\n".join(lines)))] if lines else parts)

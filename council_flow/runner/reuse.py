@@ -137,7 +137,7 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
     )
     first = plan.rounds[0].id
     return plan, {
-        f"{first}.{m.persona}": replace(m, answer=Answer(m.text, m.answer.choice), labels=None)
+        f"{first}.{m.persona}": replace(m, answer=Answer(m.text, m.answer.choice), labels=None, results=())
         for m in opening
     }
 

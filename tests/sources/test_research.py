@@ -51,7 +51,9 @@ def test_the_chair_can_quote_what_a_lookup_found(start, server):
         quote = {"message": "S002", "quote": "MAX_RETRIES = 7  # after a timeout"}
         fields = json.loads(default(seen))
         sections = fields.get("sections", fields)
-        cites = next(key for key, value in sections["remaining-disagreement"][0].items() if isinstance(value, list))
+        cites = next(
+            key for key, value in sections["remaining-disagreement"][0].items() if isinstance(value, list)
+        )
         sections["remaining-disagreement"] = [{"text": "MAX_RETRIES is 7.", cites: [quote]}]
         return fields
 
@@ -156,6 +158,15 @@ def test_offline_never_looks_again_and_reuse_does(start, server):
     assert start(spec, "--reuse", "run", to="changed").status == "complete"
     assert turns(server) == ["talk.a", "z"]
     assert "kafka" in prompt_of(server, "talk.a")
+
+
+def test_a_research_run_can_be_followed_up_and_debated(ask, start, server):
+    asks(server, a=["search broker"])
+    start(research_spec("ab"))
+    assert ask("debate", "--continue-as-debate", "run", "-y").status == "complete"
+    server.requests.clear()
+    assert ask("ask", "Which broker?", "--parent", "run", "--seat", "b", "-y").status == "complete"
+    assert "<found place=\"src/queue.py:1-1\">\nBROKER = 'rabbit'" in server.requests[0].prompt
 
 
 def test_a_round_can_be_held_to_tracked_files(start, server):
