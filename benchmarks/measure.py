@@ -43,6 +43,9 @@ def environment(home: Path, url: str = "http://127.0.0.1:9") -> dict[str, str]:
         "LANG": "C.UTF-8",
         "OPENAI_BASE_URL": f"{url}/v1",
         "ANTHROPIC_BASE_URL": url,
+        "OLLAMA_HOST": url,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "NO_GCE_CHECK": "true",
         "OPENAI_API_KEY": "dummy",
         "ANTHROPIC_API_KEY": "dummy",
     }

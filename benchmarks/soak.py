@@ -26,6 +26,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+from benchmarks.measure import environment
 from benchmarks.soak_server import FAULTS, TIMEOUT, digest, price_of, serve
 from council_flow.cli.main import cli
 from council_flow.cli.main import main as council
@@ -257,7 +258,7 @@ def main():
     options = parser.parse_args()
     folder, began = Path(tempfile.mkdtemp(prefix="soak-")), time.monotonic()
     os.environ.clear()
-    os.environ["HOME"] = str(folder)
+    os.environ |= {"HOME": str(folder), "PATH": os.defpath}
     os.chdir(folder)
     (folder / "library").mkdir()
     for word in WORDS:
@@ -268,6 +269,7 @@ def main():
         while not (folder / "url").exists():
             assert time.monotonic() - began < PATIENCE, "the server did not start"
             time.sleep(0.01)
+        os.environ.update(environment(folder, (folder / "url").read_text()))
         warm_up(folder)
         shares = [range(job, options.councils, options.jobs) for job in range(options.jobs)]
         for job in [fork(functools.partial(soak, folder, share, options.seed)) for share in shares]:

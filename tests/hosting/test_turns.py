@@ -166,7 +166,8 @@ def test_any_council_runs_on_sub_agents_in_any_order(host, standins, spec):
             said[turn["id"]] = turn
     status, messages = host.status(), host.transcript()
     assert (status["status"], status["calls"]["made"], standins.calls()) == ("complete", 0, [])
-    assert [message["id"] for message in messages] == [f"M{n:03}" for n in range(1, len(messages) + 1)]
+    first = 7 if spec == "investigate" else 1  # With no library its six turns of research are skipped.
+    assert [message["id"] for message in messages] == [f"M{first + n:03}" for n in range(len(messages))]
     for message in messages:
         prompt = said[message["turn"]]["prompt"]
         assert [other["id"] for other in messages if other["text"] in prompt] == sorted(message["saw"])

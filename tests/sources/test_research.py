@@ -50,7 +50,7 @@ def test_the_chair_can_quote_what_a_lookup_found(start, server):
             return asking("read src/retry.py:399-400") if turn_of(seen) == "dig.a" else None
         quote = {"message": "S002", "quote": "MAX_RETRIES = 7  # after a timeout"}
         fields = json.loads(default(seen))
-        sections = fields.get("sections", fields)
+        sections = fields["sections"]
         cites = next(
             key for key, value in sections["remaining-disagreement"][0].items() if isinstance(value, list)
         )
