@@ -34,3 +34,4 @@ from .runner.observer import Observer as Observer
 from .runner.options import RunOptions as RunOptions
 from .sources.loaders import Loader as Loader
 from .spec.load import load_spec as load_spec
+from .tuning import tune as tune

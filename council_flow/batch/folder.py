@@ -21,7 +21,7 @@ from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.project import WINDOWS_DEVICE, shortest
 from council_flow.records.spec import Budget
 
-Kind = Literal["batch", "eval"]
+Kind = Literal["batch", "eval", "tune"]
 FORMAT = 1
 
 

@@ -75,7 +75,7 @@ class Work:
             name if name in self.spec.inputs else declared.get(name.casefold(), name): value
             for name, value in case.inputs.items()
         }
-        return replace(
+        plan = replace(
             self.shaping,
             context=case.context or None,
             context_file=[case.context_file] if case.context_file else (),
@@ -85,6 +85,19 @@ class Work:
             replace(self.spec, context=(*self.spec.context, *self.context), local=self.folder.local),
             case.topic,
         )
+        return _dealt(plan, case.private_context)
+
+
+def _dealt(plan: Plan, texts: tuple[str, ...]) -> Plan:
+    """The plan with the texts dealt to its seats in turn, after the private context that they have."""
+    if not texts:
+        return plan
+    documents = [Document(f"evidence-{number}", text) for number, text in enumerate(texts, 1)]
+    seats = []
+    for place, seat in enumerate(plan.seats):
+        context = (*seat.persona.context, *documents[place :: len(plan.seats)])
+        seats.append(replace(seat, persona=replace(seat.persona, context=context)))
+    return replace(plan, seats=tuple(seats))
 
 
 @dataclass

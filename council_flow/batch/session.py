@@ -2,15 +2,15 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 from council_flow.api.options import PlanOptions
 from council_flow.batch.budget import Say
-from council_flow.batch.cases import read_cases
+from council_flow.batch.cases import Cases, read_cases
 from council_flow.batch.driver import Driver, Watcher, default_jobs, local_engine
 from council_flow.batch.folder import Folder, Kind, default_folder
 from council_flow.batch.preflight import Preflight, Work, check_cases
@@ -38,6 +38,12 @@ class BatchOptions:
     task_queue: str = "council"
     shaping: PlanOptions = field(default_factory=PlanOptions)
     options: RunOptions = field(default_factory=RunOptions)
+    column: Mapping[str, str] = field(default_factory=dict)
+    """By field, the name that the file of cases has for it."""
+
+
+def cases_for(given: BatchOptions) -> Cases:
+    return read_cases(given.cases, find_project(given.shaping.cwd), given.column)
 
 
 class Batch:
@@ -45,11 +51,11 @@ class Batch:
 
     kind: Kind = "batch"
 
-    def __init__(self, spec: Spec, given: BatchOptions) -> None:
+    def __init__(self, spec: Spec, given: BatchOptions, cases: Cases | None = None) -> None:
         if remote := given.engine == "temporal":
             _require_temporal()
         project = find_project(given.shaping.cwd)
-        self.cases = read_cases(given.cases, project)
+        self.cases = cases or cases_for(given)
         path = given.output or default_folder(project, self.kind, spec.name, given.cases)
         self.folder = Folder(path, self.kind)
         # The file of cases may hold the expected answers.
@@ -65,6 +71,15 @@ class Batch:
         with self.folder:
             budget = self.folder.budget.with_caps(*self._given.caps)
             yield check_cases(self.work, self.cases, budget)
+
+    def awaiting_consent(self, ahead: Preflight) -> Json:
+        """What stands for the summary when the cost was not agreed to."""
+        facts = {
+            "output": str(self.folder.path),
+            "status": "awaiting-consent",
+            "cases": len(self.cases.cases),
+        }
+        return {"version": 1, **facts, "estimate": asdict(ahead.total)}
 
     def run(self, ahead: Preflight, watcher: Watcher) -> Json:
         """Agree to the cost, run what is left, and return the summary. After Ctrl-C its status is `ready`."""

@@ -1,11 +1,13 @@
-"""`batch`, `eval` and `worker`: their flags, the estimate, consent, progress and the exit code."""
+"""`batch`, `eval`, `tune` and `worker`: their flags, the estimate, consent, progress and the exit code."""
 
 import contextlib
+import re
 import sys
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import NoReturn
 
@@ -13,7 +15,8 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-from council_flow.api.result import EXIT_CODES
+from council_flow import PlanOptions
+from council_flow.api.result import EXIT_CODES, GATE_MATCHED
 from council_flow.batch import (
     RESULTS,
     SHEET,
@@ -29,7 +32,8 @@ from council_flow.cli import options as o
 from council_flow.cli.estimate import estimate_rows
 from council_flow.cli.main import INTERRUPTED
 from council_flow.cli.output import emit_either, emit_json, interactive, say, table
-from council_flow.cli.shaping import permission_options, shaping_options, spec_for
+from council_flow.cli.shaping import as_pairs, flags_for, permission_options, shaping_options, spec_for
+from council_flow.errors import UsageError
 from council_flow.text import count, dollars, printable
 
 _JOBS = click.IntRange(1, 1000)
@@ -48,42 +52,72 @@ _WHAT_NEXT = {
 task_queue_option = click.option(
     "--task-queue", default="council", show_default=True, metavar="NAME", help="Temporal's task queue."
 )
-scale_options = o.gathered(
-    "options",
-    BatchOptions,
-    click.argument("spec"),
-    click.argument("cases", type=Path),
-    click.option(
-        "--output",
-        type=Path,
-        metavar="DIR",
-        help="New, or one to continue. Default: under .council/batches/.",
-    ),
-    click.option("--confirm", "-y", "--yes", "confirm", is_flag=True, help="Agree to the cost of all cases."),
-    o.cap_options,
-    o.env_file_option,
-    click.option(
-        "--jobs",
-        type=_JOBS,
-        metavar="N",
-        help=f"Cases at a time. Default: the widest model's concurrency, or {TEMPORAL_JOBS} with Temporal.",
-    ),
-    click.option(
-        "--engine",
-        type=click.Choice(["local", "temporal"]),
-        default="local",
-        help="Run the councils in this process, or hand them to `council worker` processes.",
-    ),
-    task_queue_option,
-    o.switch(
-        "--change-models",
-        help="Go on although the models, their limits or their reasoning differ. Finished turns are kept.",
-    ),
-    shaping_options,
-    permission_options,
-    o.json_option,
-)
+
+
+def cases_options(shaping: o.Decorator) -> o.Decorator:
+    """Gives a command `options: BatchOptions`, `confirm` and `as_json`."""
+    return o.gathered(
+        "options",
+        BatchOptions,
+        click.argument("cases", type=Path),
+        click.option(
+            "--column",
+            multiple=True,
+            metavar="FIELD=NAME",
+            callback=as_pairs,
+            help="Read a field from the column of another name, such as topic=question. Repeatable.",
+        ),
+        click.option(
+            "--output",
+            type=Path,
+            metavar="DIR",
+            help="New, or one to continue. Default: under .council/batches/.",
+        ),
+        click.option(
+            "--confirm", "-y", "--yes", "confirm", is_flag=True, help="Agree to the cost of all cases."
+        ),
+        o.cap_options,
+        o.env_file_option,
+        click.option(
+            "--jobs",
+            type=_JOBS,
+            metavar="N",
+            help=f"Cases at a time. Default: the widest model's concurrency, "
+            f"or {TEMPORAL_JOBS} with Temporal.",
+        ),
+        click.option(
+            "--engine",
+            type=click.Choice(["local", "temporal"]),
+            default="local",
+            help="Run the councils in this process, or hand them to `council worker` processes.",
+        ),
+        task_queue_option,
+        o.switch(
+            "--change-models",
+            help="Go on although the models, their limits or their reasoning differ. "
+            "Finished turns are kept.",
+        ),
+        shaping,
+        permission_options,
+        o.json_option,
+    )
+
+
+scale_options = o.stacked(click.argument("spec"), cases_options(shaping_options))
 """Gives a command `spec`, `options: BatchOptions`, `confirm` and `as_json`."""
+
+
+def _as_percent(_: click.Context, flag: click.Parameter, text: str | None) -> Decimal | None:
+    if text is None:
+        return None
+    if not (number := re.fullmatch(r"(\d*\.?\d+) ?(%?)", text.strip())) or Decimal(number[1]) > 100:
+        raise UsageError(f"{flag.opts[0]} {text} is no percentage", "give a number from 0 to 100")
+    if 0 < (percent := Decimal(number[1])) <= 1 and not number[2]:
+        # Taken as a percentage, a fraction would let nearly any council pass.
+        raise UsageError(
+            f"{flag.opts[0]} {text} may be a fraction", f"write {float(100 * percent):g}, or {text}%"
+        )
+    return percent
 
 
 @click.command("batch")
@@ -91,8 +125,8 @@ scale_options = o.gathered(
 def batch(spec: str, options: BatchOptions, confirm: bool, as_json: bool) -> None:
     """Run one spec over many cases, with one estimate, one consent and one cap.
 
-    CASES is JSON Lines or CSV with id and topic, and optionally context, context_file, inputs, options and
-    expect. Running the same command again finishes what is left.
+    CASES is JSON Lines, CSV or .xlsx with topic, and optionally id, context, context_file, private_context,
+    inputs, options and expect. Running the same command again finishes what is left.
     """
     work = Batch(spec_for(spec, options.shaping), options)
     summary, output = run_batch(work, confirm, as_json), work.folder.path
@@ -102,21 +136,67 @@ def batch(spec: str, options: BatchOptions, confirm: bool, as_json: bool) -> Non
 @click.command("eval")
 @click.option("--ablate", is_flag=True, help="Also run the council without each seat in turn.")
 @click.option("--baseline", multiple=True, metavar="SPEC", help="Also compare with this spec. Repeatable.")
+@click.option(
+    "--fail-under",
+    metavar="PERCENT",
+    callback=_as_percent,
+    help="Exit 6 if the council is less accurate than this.",
+)
 @scale_options
 def evaluate(
-    spec: str, options: BatchOptions, ablate: bool, baseline: Sequence[str], confirm: bool, as_json: bool
+    spec: str,
+    options: BatchOptions,
+    ablate: bool,
+    baseline: Sequence[str],
+    fail_under: Decimal | None,
+    confirm: bool,
+    as_json: bool,
 ) -> None:
     """Measure whether a council beats one call, a blind vote and its own opening vote.
 
     CASES is as for `council batch`. Each case needs options, and the right one under expect. Running the same
     command again finishes what is left.
     """
-    from council_flow.evaluation import PAGE, Evaluation, as_text
+    from council_flow.evaluation import PAGE, Evaluation, as_text, shortfall
 
     baselines = [spec_for(name, options.shaping) for name in baseline]
     evaluation = Evaluation(spec_for(spec, options.shaping), options, ablate, baselines)
     report, page = run_batch(evaluation, confirm, as_json), evaluation.folder.path / PAGE
-    finish(report, f"{as_text(report, table)}\n\n{totals_text(report)}\nPage:    {page}", as_json)
+    finish(
+        report,
+        f"{as_text(report, table)}\n\n{totals_text(report)}\nPage:    {page}",
+        as_json,
+        shortfall(report, fail_under) if fail_under else None,
+    )
+
+
+@click.command("tune")
+@cases_options(
+    o.stacked(
+        click.option(
+            "-m",
+            "--model",
+            multiple=True,
+            metavar="MODEL",
+            help="A candidate: an id, or an alias from your settings. Give 2 to 12.",
+        ),
+        flags_for("context_file", "option", "set", "language", "max_output_tokens", "reasoning"),
+        o.gathered("shaping", PlanOptions, o.cwd_option),
+    )
+)
+def tune(options: BatchOptions, confirm: bool, as_json: bool) -> None:
+    """Find the most accurate council that costs no more than your best model.
+
+    Each model casts one blind ballot on each case. Votes and cascades are worked out from those ballots,
+    chosen on half of the cases and measured on the rest. The result is the spec DIR/council.yaml. CASES is as
+    for `council eval`. Running the same command again finishes what is left.
+    """
+    from council_flow.tuning import PAGE, Tuning, as_text
+
+    tuning = Tuning(options)
+    report = run_batch(tuning, confirm, as_json)
+    files = f"Spec:    {report['spec']}\n" * bool(report["spec"]) + f"Page:    {tuning.folder.path / PAGE}"
+    finish(report, f"{as_text(report, table)}\n\n{totals_text(report)}\n{files}", as_json)
 
 
 @click.command("worker")
@@ -147,20 +227,22 @@ def run_batch(batch: Batch, confirm: bool, as_json: bool) -> Json:
             with progress.bar or contextlib.nullcontext():
                 return batch.run(ahead, progress)
     if as_json:
-        facts = {"output": str(batch.folder.path), "status": "awaiting-consent", "cases": cases}
-        emit_json({"version": 1, **facts, "estimate": asdict(ahead.total)})
+        emit_json(batch.awaiting_consent(ahead))
     say("Nothing was spent. Add --confirm to agree.")
     sys.exit(EXIT_CODES["awaiting-consent"])
 
 
-def finish(summary: Json, text: str, as_json: bool) -> NoReturn:
-    """Print the summary or its text, say what to do next, and exit."""
+def finish(summary: Json, text: str, as_json: bool, gate: str | None = None) -> NoReturn:
+    """Print the summary or its text, say what to do next, and exit. `gate` is why a check has failed."""
     emit_either(as_json, summary, text)
     if cause := summary.get("stopped"):
         say(f"\nStopped, since every case would fail the same way: {cause}")
     if advice := _WHAT_NEXT.get(summary["status"]):
         say(f"\n{advice}")
-    sys.exit(INTERRUPTED if summary["status"] == "ready" else EXIT_CODES.get(summary["status"], 0))
+    code = INTERRUPTED if summary["status"] == "ready" else EXIT_CODES.get(summary["status"], 0)
+    if gate:
+        say(f"\n{gate}")
+    sys.exit(code or (GATE_MATCHED if gate else 0))
 
 
 def _announce(ahead: Preflight, cases: int) -> None:

@@ -36,7 +36,7 @@ def _flag_for(field: Field[Any]) -> o.Decorator:
         type=str if pairs else about["type"],
         metavar=about["metavar"],
         help=about["help"],
-        callback=_as_pairs if pairs else None,
+        callback=as_pairs if pairs else None,
     )
 
 
@@ -44,7 +44,7 @@ def _flag_names(record: type) -> list[str]:
     return [field.name for field in fields(record) if field.metadata.get("help")]
 
 
-def _as_pairs(_: click.Context, flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+def as_pairs(_: click.Context, flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     """The values of a repeatable flag such as `--set NAME=VALUE`, by name."""
     for pair in pairs:
         if "=" not in pair:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from council_flow.api.options import PlanOptions
-from council_flow.batch.cases import Case
+from council_flow.batch.cases import Case, Cases
 from council_flow.batch.folder import safe_name, state_of
 from council_flow.batch.preflight import Job, Work
 from council_flow.errors import UsageError
@@ -22,6 +22,8 @@ from council_flow.spec.load import load_spec
 
 ONE_CALL, VOTE, OPENING, COUNCIL = "one-call", "vote", "opening", "council"
 """The names of the arms that every eval has."""
+ALL_FACTS = "all-facts"
+"""The arm that a case with private context has too."""
 WITHOUT, BASELINE = "without-", "baseline-"
 """These begin the names of the arms that drop a seat, and of those that run another spec."""
 
@@ -71,6 +73,8 @@ class Arms(Work):
         yield job(COUNCIL, plan)
         council = state_of(home / COUNCIL)
         yield job(VOTE, self._blind_vote(plan, council, state_of(home / VOTE)))
+        if case.private_context:
+            yield job(ALL_FACTS, self._all_facts(plan))
         for name, rival in self._baselines.items():
             known = {input_.casefold() for input_ in rival.spec.inputs}
             inputs = {key: value for key, value in case.inputs.items() if key.casefold() in known}
@@ -91,12 +95,18 @@ class Arms(Work):
         plan = super().plan(case)
         if plan.options == "auto":
             raise UsageError("the case has no options", "give it options, or give --option for each")
-        expected(case, plan)
+        return _markable(shuffled(plan, case))
 
-        def place(option: str) -> bytes:
-            return hashlib.sha256(f"{plan.seed}\0{case.id}\0{option}".encode()).digest()
-
-        return replace(_markable(plan), options=tuple(sorted(plan.options, key=place)))
+    def _all_facts(self, plan: Plan) -> Plan:
+        """The one call, with what every seat knows in private added to the shared context."""
+        vote = self._blind_vote(plan, None, None)
+        member = replace(vote.seats[0], persona=replace(vote.seats[0].persona, context=()))
+        return replace(
+            vote,
+            context=tuple(dict.fromkeys(plan.documents)),
+            seats=(member,),
+            unrolled=unroll([vote.rounds[0].round], [member.id]),
+        )
 
     def _blind_vote(self, plan: Plan, council: State | None, earlier: State | None) -> Plan:
         """A neutral voter for each call of the council, with that call's model and private evidence."""
@@ -137,6 +147,25 @@ class Arms(Work):
 
 _CARRIED = ("topic", "original_ask", "context", "inputs", "options", "language", "seed", "project")
 """What the blind vote takes from the council. Not the budget: a vote reserves all its calls at once."""
+
+
+def shuffled(plan: Plan, case: Case) -> Plan:
+    """The plan with its options in an order of the case's own. A case that cannot be marked is refused."""
+    expected(case, plan)
+
+    def place(option: str) -> bytes:
+        return hashlib.sha256(f"{plan.seed}\0{case.id}\0{option}".encode()).digest()
+
+    return replace(plan, options=tuple(sorted(plan.options, key=place)))
+
+
+def require_expect(cases: Cases) -> None:
+    """Refuse a file whose right answers seem to stand under another name."""
+    if cases.ignored and not any(case.expect for case in cases.cases):
+        raise UsageError(
+            f"no case of {cases.path} has expect; the fields found are {', '.join(cases.columns.found)}",
+            cases.columns.advice("expect", cases.columns.found.keys() - {"expect"}),
+        )
 
 
 def expected(case: Case, plan: Plan) -> str:

@@ -74,7 +74,7 @@ def marks(runs: Mapping[str, State | None], plan: Plan, expect: str) -> dict[str
         if arm.startswith(WITHOUT) and state and council:
             # The question is what the smaller council would cost by itself.
             reused = {turn for turn, message in state.messages.items() if message.origin == "reused"}
-            found[arm] = replace(found[arm], cost=found[arm].cost + _cost(council, reused))
+            found[arm] = replace(found[arm], cost=found[arm].cost + cost_of(council, reused))
     for arm, mark in found.items():
         if mark.choice is not None:
             own = state.plan if (state := runs.get(arm)) else plan
@@ -87,7 +87,7 @@ def _one_call(vote: State) -> Mark:
     outcome, ballot = vote.outcome(turn.step), vote.messages.get(turn.id)
     failure = ballot.answer.spoiled if ballot else vote.failed.get(turn.id) or _why(vote)
     choice = outcome.choices.get(turn.persona) if outcome else None
-    return Mark(choice, failure=failure, cost=_cost(vote, {turn.id}))
+    return Mark(choice, failure=failure, cost=cost_of(vote, {turn.id}))
 
 
 def _opening(council: State) -> Mark:
@@ -96,13 +96,13 @@ def _opening(council: State) -> Mark:
     needed = [step]
     for each in needed:
         needed += [seen for seen in Discussion(plan).visible_steps(each) if seen not in needed]
-    cost = _cost(council, {turn.id for each in needed for turn in plan.turns_of(each)})
+    cost = cost_of(council, {turn.id for each in needed for turn in plan.turns_of(each)})
     return _counted(council, council.outcome(step) if step.id in council.closed else None, cost)
 
 
 def _final(state: State) -> Mark:
     """The chair's choice or, where no model makes one, the last count."""
-    result, cost = verdict(state), _cost(state, state.plan.turns)
+    result, cost = verdict(state), cost_of(state, state.plan.turns)
     unchaired = state.plan.chair[0].id == HOST or not state.plan.chair_prompt
     if not unchaired and (result.choice or not state.synthesis):
         return Mark(result.choice, tie=result.tie, failure=_why(state), cost=cost)
@@ -122,7 +122,7 @@ def _why(state: State) -> str:
     return status.reason or f"it gave no answer, and is {status.status}"
 
 
-def _cost(state: State, turns: Container[str]) -> Cost:
+def cost_of(state: State, turns: Container[str]) -> Cost:
     """The cost of some turns. A call that a stop of the eval cut off is no cost of the arm that it struck."""
     part = State(state.started, state.started_at)
     part.calls = {name: c for name, c in state.calls.items() if c.start.turn in turns and not c.in_doubt}

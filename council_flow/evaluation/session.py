@@ -10,7 +10,7 @@ from council_flow.batch.preflight import AT_REST
 from council_flow.batch.results import RESULTS, Json, Summary, replacing
 from council_flow.batch.session import Batch, BatchOptions
 from council_flow.errors import UsageError
-from council_flow.evaluation.arms import COUNCIL, Arms, expected
+from council_flow.evaluation.arms import COUNCIL, Arms, expected, require_expect
 from council_flow.evaluation.comparison import Mark, compare, marks
 from council_flow.evaluation.summary import Miss, eval_page
 from council_flow.files import write_atomic
@@ -30,6 +30,7 @@ class Evaluation(Batch):
 
     def __init__(self, spec: Spec, given: BatchOptions, ablate: bool = False, baselines: Sequence[Spec] = ()):
         super().__init__(spec, given)
+        require_expect(self.cases)
         self.work = Arms(self.work, ablate, baselines)
 
     def _write_results(self, driver: Driver) -> Json:

@@ -3,16 +3,28 @@
 import math
 import textwrap
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from council_flow.batch import Json
-from council_flow.evaluation.arms import BASELINE, COUNCIL, ONE_CALL, OPENING, VOTE, WITHOUT
+from council_flow.evaluation.arms import ALL_FACTS, BASELINE, COUNCIL, ONE_CALL, OPENING, VOTE, WITHOUT
 from council_flow.evaluation.comparison import Mark
 from council_flow.report.render import render
 from council_flow.text import count, dollars
 
-_TITLES = {ONE_CALL: "One call", VOTE: "Blind vote", OPENING: "Opening vote", COUNCIL: "Council"}
-_PHRASES = {ONE_CALL: "one call", VOTE: "a blind vote with as many calls", OPENING: "its own opening vote"}
+_TITLES = {
+    ONE_CALL: "One call",
+    VOTE: "Blind vote",
+    OPENING: "Opening vote",
+    COUNCIL: "Council",
+    ALL_FACTS: "One call, all facts",
+}
+_PHRASES = {
+    ONE_CALL: "one call",
+    VOTE: "a blind vote with as many calls",
+    OPENING: "its own opening vote",
+    ALL_FACTS: "one call that is given all the facts",
+}
 
 METHOD = (
     "Calls, tokens, cost and time are averages per case. A failed case counts as wrong. A tied vote goes to "
@@ -57,12 +69,12 @@ def eval_page(report: Json, missed: Sequence[Miss]) -> str:
         differences=report["differences"],
         difference_rows=difference_rows(report),
         name_of=title,
-        ticks_to=_ticks,
+        ticks_to=ticks_to,
         missed=missed,
     )
 
 
-def _ticks(most: float) -> list[float]:
+def ticks_to(most: float) -> list[float]:
     """Round numbers from 0 to just past `most`."""
     most = most or 1.0
     unit = 10.0 ** math.floor(math.log10(most / 3))
@@ -184,6 +196,15 @@ def _worth(report: Json) -> str:
     each = gain["extra_usd" if priced else "extra_tokens"] / (gain["wins"] - gain["losses"])
     price = dollars(each) if priced else f"{each:,.0f} tokens"
     return f"{costs}: {price} more for each extra right answer. It is worth it if a wrong one costs you more."
+
+
+def shortfall(report: Json, percent: Decimal) -> str | None:
+    """A sentence that says so, if the council's accuracy is under that percentage."""
+    council = next((arm for arm in report["arms"] if arm["id"] == COUNCIL), None)
+    if council is None or 100 * council["right"] >= percent * council["cases"]:
+        return None
+    got = f"{council['right']:,} of {council['cases']:,} right ({council['accuracy']:.1%})"
+    return f"The council got {got}, which is under {percent}%."
 
 
 def _sentence(difference: Json) -> str:

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+from datetime import date
 from pathlib import Path
 
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,9 +19,9 @@ CLEAN = 'id,topic,context,options,expect\na,"Ship, or wait?","One\ntwo; three",s
 MEANT = [("a", "Ship, or wait?", "One\ntwo; three", ("ship", "wait"), "ship"), ("b", "Café?", "", (), "")]
 
 
-def read(data, name="cases.csv"):
+def read(data, name="cases.csv", **column):
     Path(name).write_bytes(data if isinstance(data, bytes) else data.encode())
-    return read_cases(Path(name), Path.cwd())
+    return read_cases(Path(name), Path.cwd(), column)
 
 
 def meaning(cases):
@@ -83,10 +85,9 @@ def test_any_text_survives_any_separator(rows, separator):
 BAD = [
     ("", "holds no cases"),
     ("id,topic\n", "holds no cases"),
-    ("name,question\na,b\n", "no header with the columns id and topic"),
+    ("name,question\na,b\n", "the fields found are name, question"),
     ("Title\nid,question\na,b\n", "cases.csv:2: the header has no topic column"),
     ('Title\nid,topic\na,"two\nlines"\nb,\n', "cases.csv:5: the topic is empty"),
-    ("id,topic\n,x\n", "cases.csv:2: the id is empty"),
     ("id,topic\na,x\na,y\n", "cases.csv:3: the id 'a' is taken by line 2"),
     ("id,topic\na,Ship, or wait?\n", "cases.csv:2: the row has 3 cells"),
     ("id,topic,,\na,Ship, or wait?,\n", "cases.csv:2: ' ?or wait.?' is in a column with no name"),
@@ -119,6 +120,95 @@ def test_a_bad_file_is_refused_by_its_line(data, message):
 def test_a_workbook_is_named_as_one():
     with pytest.raises(UsageError, match="save the sheet as CSV"):
         read(b"PK\3\4", "cases.xlsx")
+
+
+def workbook(*sheets, formats=()):
+    book = openpyxl.Workbook()
+    for rows in sheets:
+        sheet = book.create_sheet(f"Tab {len(book.sheetnames)}")
+        for row in rows:
+            sheet.append(row)
+    for cell, form in formats:
+        sheet[cell].number_format = form
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+def test_a_workbook_reads_as_the_clean_sheet():
+    rows = [["Backlog"], [], *([None, *row] for row in csv.reader(io.StringIO(CLEAN)))]
+    cases = read(workbook([["Read me"], ["Topic"]], rows), "Cases.XLSX")
+    assert (meaning(cases), cases.ignored) == (MEANT, ("the sheet 'Tab 1'",))
+    assert [case.line for case in cases.cases] == [4, 5]
+
+
+def test_a_workbook_s_values_read_as_they_are_shown():
+    values = [7.0, 0.1 + 0.2, True, date(2026, 3, 1), 0.07, 42, "a_x000D_\nb"]
+    rows = [["topic", "expect"], *(["x", value] for value in values)]
+    cases = read(workbook(rows, formats=[("B6", "0%"), ("B7", "0000")]), "c.xlsx").cases
+    assert [case.expect for case in cases] == ["7", "0.3", "true", "2026-03-01", "7%", "0042", "a\nb"]
+
+
+@pytest.mark.parametrize(("cell", "message"), [("=1+1", "B2 has no saved value"), ("#N/A", "error #N/A")])
+def test_a_cell_without_a_value_is_not_read_as_empty(cell, message):
+    with pytest.raises(UsageError, match=f"c.xlsx:2: .*{message}"):
+        read(workbook([["topic", "context"], ["x", cell]]), "c.xlsx")
+
+
+def test_a_default_id_follows_the_question_and_not_its_place_or_label():
+    first = read("topic,expect\nOne?,yes\nTwo?,no\nOne?,yes\n").cases
+    again = read('{"topic": "Two?", "expect": "yes"}\n{"id": "", "topic": "One?"}\n').cases
+    assert [case.id for case in first] == [again[1].id, again[0].id, f"{again[1].id}-2"]
+    assert first[0].id != first[1].id != read("topic,context\nTwo?,More\n").cases[0].id
+
+
+@pytest.mark.parametrize(("asks", "answers"), [("input", "target"), ("Question", "Answer")])
+@pytest.mark.parametrize("name", ["c.jsonl", "c.csv", "c.xlsx"])
+def test_other_tools_cases_are_told_the_flags_that_work(name, asks, answers):
+    data = {
+        "c.jsonl": json.dumps({asks: "Why?", answers: "So"}),
+        "c.csv": f"Export, 2026\n{asks};{answers}\nWhy?;So\n",
+        "c.xlsx": workbook([[asks, answers], ["Why?", "So"]]),
+    }[name]
+    with pytest.raises(UsageError, match=f"the fields found are {asks}, {answers}".lower()) as refused:
+        read(data, name)
+    assert refused.value.help == f"give --column topic={asks} --column expect={answers}".lower()
+    cases = read(data, name, topic=asks, expect=answers)
+    assert ([(case.topic, case.expect) for case in cases.cases], cases.ignored) == ([("Why?", "So")], ())
+
+
+def test_a_named_column_displaces_the_field_s_own():
+    cases = read("topic,The Question\nMaths,Why?\n", **{"topic": "the question", "inputs.area": "Topic"})
+    assert [(case.topic, case.inputs) for case in cases.cases] == [("Why?", {"area": "Maths"})]
+
+
+@pytest.mark.parametrize("data", ["topic,answer\nx,y\n", '{"topic": "x", "answer": "y"}'])
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [({"expect": "anwser"}, "anwser.*found are topic, answer"), ({"answer": "expect"}, "not a field")],
+)
+def test_a_column_flag_that_finds_nothing_is_refused(data, column, message):
+    with pytest.raises(UsageError, match=message):
+        read(data, **column)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        '{"topic": "x", "private_context": ["One", "Two"]}',
+        "topic,Private Context\nx,One | Two\n",
+        "topic,private_context.1,private_context.2,private_context.3\nx,One,,Two\n",
+    ],
+)
+def test_private_context_is_a_list_in_any_form(data):
+    assert read(data).cases[0].private_context == ("One", "Two")
+
+
+def test_private_context_is_dealt_to_the_seats_in_turn(batch, server):
+    facts = [f"FACT-{number}" for number in range(4)]
+    Path("c.jsonl").write_text(json.dumps({"q": "Why?", "private_context": facts}))
+    assert batch("--column", "topic=q", cases="c.jsonl").exit_code == 0
+    known = sorted([fact for fact in facts if fact in seen.prompt] for seen in server.requests)
+    assert known == [[], ["FACT-0", "FACT-3"], ["FACT-1"], ["FACT-2"]]
 
 
 def test_every_bad_case_is_reported_before_anything_is_spent(batch, server):

@@ -335,3 +335,13 @@ def test_context_from_a_pipe_reaches_every_arm(evaluate, server):
         done = evaluate("--context-file", f"/dev/fd/{reader}", "--baseline", "panel.yaml")
     assert done.summary["calls"]["made"] == len(server.requests) == 3 * CALLS
     assert all("The bridge is shut." in seen.prompt for seen in server.requests)
+
+
+def test_fail_under_makes_a_check_of_the_council_s_accuracy(evaluate, server):
+    write_cases(2, expect="yes")
+    server.script = follow([("yyy", "y", "yyyy"), ("nnn", "n", "yyyy")])
+    assert evaluate("--fail-under", "50").exit_code == 0
+    done = evaluate("--fail-under", "50.1%")
+    assert (done.exit_code, done.summary["status"]) == (6, "complete")
+    assert "1 of 2 right (50.0%), which is under 50.1%" in done.stderr
+    assert [evaluate("--fail-under", bad).exit_code for bad in ("0.8", "101", "nan", "-1")] == [2] * 4

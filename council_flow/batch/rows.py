@@ -1,0 +1,206 @@
+"""The records in a file of cases, which is JSON Lines, CSV or an Excel workbook."""
+
+import csv
+import io
+import itertools
+import json
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any
+
+from council_flow.errors import LimitError, UsageError
+from council_flow.limits import MIB
+from council_flow.text import read_text
+
+FILE_BYTES = 256 * MIB
+_SEPARATORS = ",;\t"
+_ROWS_ABOVE_HEADER = 100
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+
+Row = list[tuple[str, Any]] | UsageError
+"""The names and values in one record of the file, or why it cannot be read."""
+Rows = Iterator[tuple[int, Row]]
+"""Each record, with the line that it starts on."""
+FindHeader = Callable[[Sequence[tuple[int, list[str]]]], int]
+"""Given the line and the names of each row that might be the header, gives the place of the one that is."""
+_Cells = list[str] | UsageError
+
+
+def field_name(written: str) -> str:
+    """The field that a heading names: `Context File` is `context_file`. An input's name stays as it is."""
+    head, dot, rest = written.strip().partition(".")
+    return re.sub(r"[\s-]+", "_", head.strip().casefold()) + dot + rest.strip()
+
+
+def read_rows(path: Path, find_header: FindHeader, ignored: dict[str, None]) -> Rows:
+    """Read a file. The sheets of a workbook that are passed over go into `ignored`."""
+    if path.suffix.lower() in _OTHER_WORKBOOKS:
+        raise UsageError(f"{path} is a workbook of another kind than .xlsx", "save it as .xlsx or CSV UTF-8")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _workbook_rows(path, find_header, ignored)
+    text = read_text(path, FILE_BYTES)
+    if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r"\s*(\[\s*)?\{", text):
+        return _json_rows(path, text)
+    return _csv_rows(text, find_header) if text.strip() else iter(())
+
+
+def _json_rows(path: Path, text: str) -> Rows:
+    fix = 'write each case as one JSON object on one line: {"id": "a", "topic": "..."}'
+    if re.match(r"\s*(\[|\{\s*\n)", text):
+        raise UsageError(f"{path} is a JSON document, not JSON Lines", fix)
+    objects: list[list[tuple[str, Any]]] = []
+
+    def keep(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        """A dict would hide a key that is given twice."""
+        objects.append(pairs)
+        return dict(pairs)
+
+    for number, line in enumerate(io.StringIO(text), 1):
+        if not line.strip():
+            continue
+        objects.clear()
+        try:
+            # Numbers stay as they were written, so that 1.10 is not the id 1.1.
+            record = json.loads(
+                line, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=keep
+            )
+        except json.JSONDecodeError as error:
+            yield number, UsageError(f"not JSON at column {error.pos + 1}: {error.msg}", fix)
+        except RecursionError:
+            yield number, UsageError("the JSON is nested too deeply", fix)
+        else:
+            if isinstance(record, dict):
+                yield number, [(field_name(key), value) for key, value in objects[-1]]
+            else:
+                yield number, UsageError("the line is not a JSON object", fix)
+
+
+def _csv_rows(text: str, find_header: FindHeader) -> Rows:
+    csv.field_size_limit(max(csv.field_size_limit(), FILE_BYTES))
+    lines = io.StringIO(text)
+    top = enumerate(itertools.islice(lines, _ROWS_ABOVE_HEADER), 1)
+    readings = [
+        (number, _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])))
+        for number, line in top
+        for separator in _SEPARATORS
+    ]
+    above, which = divmod(find_header(readings), len(_SEPARATORS))
+    lines.seek(0)
+    separator = _SEPARATORS[which]
+    cells = _csv_cells(itertools.islice(lines, above, None), above, separator)
+    return _under_header(cells, f"put double quotes around text that holds {separator!r}")
+
+
+def _csv_cells(lines: Iterable[str], above: int, separator: str) -> Iterator[tuple[int, _Cells]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        line = above + reader.line_num + 1
+        try:
+            yield line, next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            # A quote that is never closed would swallow the rows after it.
+            fix = 'close the quoted cell right before its separator, and write a quote inside it as ""'
+            yield line, UsageError("the row's double quotes do not pair up", fix)
+            return
+
+
+def _names(cells: _Cells) -> list[str]:
+    return [] if isinstance(cells, UsageError) else [field_name(cell[:200]) for cell in cells]
+
+
+def _under_header(table: Iterable[tuple[int, _Cells]], too_wide: str) -> Rows:
+    """The records of a table that starts with its header. `too_wide` is the fix for a cell beyond that."""
+    names: list[str] = []
+    for line, cells in table:
+        if isinstance(cells, UsageError):
+            yield line, cells
+            continue
+        as_names = _names(cells)
+        names = names or as_names
+        if as_names == names or not "".join(cells).strip():
+            continue
+        if "".join(cells[len(names) :]).strip():
+            cause = f"the row has {len(cells)} cells, and the header has {len(names)}"
+            yield line, UsageError(cause, too_wide)
+        else:
+            yield line, list(zip(names, cells, strict=False))
+
+
+def _workbook_rows(path: Path, find_header: FindHeader, ignored: dict[str, None]) -> Rows:
+    """The records of the visible sheet that has the best header."""
+    sheets = {title: rows for title, rows in _sheets(path).items() if rows}
+    if not sheets:
+        return iter(())
+    tops = [(title, at) for title, rows in sheets.items() for at in range(min(len(rows), _ROWS_ABOVE_HEADER))]
+    title, at = tops[find_header([(sheets[t][at][0], _names(sheets[t][at][1])) for t, at in tops])]
+    ignored |= dict.fromkeys(f"the sheet {other!r}" for other in sheets if other != title)
+    return _under_header(sheets[title][at:], "name the column")
+
+
+def _sheets(path: Path) -> dict[str, list[tuple[int, _Cells]]]:
+    """The rows that hold something, in each visible sheet."""
+    import openpyxl
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > FILE_BYTES:
+                raise LimitError(
+                    f"{path} unpacks to more than the limit of {FILE_BYTES // MIB} MiB", "split it"
+                )
+            # Only the second reading tells an empty cell from a formula whose value was never saved.
+            values, formulas = (openpyxl.load_workbook(file, True, data_only=only) for only in (True, False))
+            return {
+                sheet.title: list(_sheet_cells(sheet, formulas[sheet.title]))
+                for sheet in values.worksheets
+                if sheet.sheet_state == "visible"
+            }
+    except UsageError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its ZIP and XML readers raise.
+        if isinstance(error, OSError) and error.strerror:
+            raise UsageError(f"cannot read {path}: {error.strerror}", "check the path") from None
+        raise UsageError(
+            f"{path} is damaged, has a password, or is no .xlsx workbook",
+            "save it again with no password, or save the sheet as CSV UTF-8",
+        ) from None
+
+
+def _sheet_cells(values: Any, formulas: Any) -> Iterator[tuple[int, _Cells]]:
+    for sheet in (values, formulas):
+        sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
+    for line, (row, written) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
+        try:
+            cells = [_shown(cell, source) for cell, source in zip(row, written, strict=True)]
+        except UsageError as error:
+            yield line, error
+        else:
+            if any(cells):
+                yield line, cells
+
+
+def _shown(cell: Any, source: Any) -> str:
+    """A cell as text: a number as Excel shows it in full, and a date as ISO 8601."""
+    from openpyxl.utils.escape import unescape
+
+    value = cell.value
+    if cell.data_type == "e":
+        raise UsageError(f"the cell {cell.coordinate} holds the error {value}", "mend it, or empty it")
+    if value is None and source.data_type == "f" and cell.data_type != "str":
+        fix = "open the workbook in a spreadsheet program, and save it"
+        raise UsageError(f"the formula in {source.coordinate} has no saved value", fix)
+    if isinstance(value, bool):
+        return json.dumps(value)
+    if isinstance(value, int | float):
+        if cell.number_format.endswith("%"):
+            return f"{100 * value:.15g}%"
+        digits = str(value) if isinstance(value, int) else f"{value:.15g}"
+        return digits.zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    return "" if value is None else re.sub(r"\r\n?", "\n", unescape(str(value)))

@@ -1,0 +1,155 @@
+"""One command's work on a tuning: a batch that gathers the ballots, and then chooses among the line-ups."""
+
+import contextlib
+import json
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from council_flow.api.options import PlanOptions
+from council_flow.batch.budget import Amount
+from council_flow.batch.driver import Driver
+from council_flow.batch.mending import best_try, tries_of
+from council_flow.batch.preflight import AT_REST, Preflight
+from council_flow.batch.results import RESULTS, Json, Summary, replacing
+from council_flow.batch.session import Batch, BatchOptions, cases_for
+from council_flow.errors import UsageError
+from council_flow.evaluation.arms import expected, require_expect
+from council_flow.files import write_atomic
+from council_flow.project import StrPath
+from council_flow.records.spec import Model
+from council_flow.runner.options import RunOptions
+from council_flow.runner.schedule import run_status
+from council_flow.tuning.ballots import Ballots, Panel, as_row, ballots_in
+from council_flow.tuning.choice import Half, Row, choose, held_out_ids
+from council_flow.tuning.summary import conclusions, figures, heading, tune_page
+
+SPEC, REPORT, PAGE = "council.yaml", "tune.json", "tune.html"
+
+
+class Tuning(Batch):
+    """Candidate models, given as `shaping.model`, over cases with known answers."""
+
+    kind = "tune"
+    work: Ballots
+
+    def __init__(self, given: BatchOptions) -> None:
+        cases = cases_for(given)
+        require_expect(cases)
+        if len(cases.cases) < 2:
+            raise UsageError(f"{cases.path} holds one case", "give more: half choose, and half are held out")
+        panel = Panel.of(cases, given.shaping)
+        super().__init__(panel.spec(given.shaping.cwd), given, cases)
+        self.work = Ballots(self.work, panel)
+
+    @contextlib.contextmanager
+    def checked(self) -> Iterator[Preflight]:
+        with super().checked() as ahead:
+            if unpriced := [model for model, total in ahead.by_model.items() if total.billing == "unpriced"]:
+                raise UsageError(
+                    f"tune weighs accuracy against cost, and no price is known for {', '.join(unpriced)}",
+                    "in your settings, which `council doctor` finds, write `models: {ALIAS: {id: ID, "
+                    "price: {input: USD, output: USD}}}`, and give -m ALIAS",
+                )
+            yield ahead
+
+    def _write_results(self, driver: Driver) -> Json:
+        summary, names = Summary(self.work, driver), self.work.panel.names
+        held_out = held_out_ids(case.id for case in self.cases.cases)
+        halves: dict[str, list[Row]] = {"choosing": [], "held-out": []}
+        models: dict[str, Model] = {}
+        with replacing(self.folder.path / RESULTS) as lines:
+            for case in self.cases.cases:
+                tries = tries_of(self.work.run_dir(case))
+                state = tries[best_try(tries)] if tries else None
+                runs = [*self.work.other_runs(case), *tries.values()]
+                own = run_status(state).status if state else "ready"
+                status = summary.add(case, [own], runs)
+                if state is None or own not in (*AT_REST, "failed"):
+                    continue
+                models = models or {seat.id: seat.models[0] for seat in self.work.plan(case).seats}
+                expect = expected(case, state.plan)
+                ballots = ballots_in(state, runs, expect)
+                half = "held-out" if case.id in held_out else "choosing"
+                halves[half].append(as_row([ballots[seat] for seat in names]))
+                cast = {
+                    names[s]: {"choice": b.choice, "right": b.right, **asdict(b.cost)}
+                    for s, b in ballots.items()
+                }
+                line = {"id": case.id, "status": status, "half": half, "expect": expect, "ballots": cast}
+                lines.write(json.dumps(line) + "\n")
+        report = {
+            **summary.to_dict(),
+            "spec": None,
+            "marked": sum(map(len, halves.values())),
+            "held_out": None,
+        }
+        if all(halves.values()):
+            choice = choose(Half(halves["choosing"]), len(names))
+            report |= figures(choice, halves["choosing"], halves["held-out"], list(names.values()))
+            report["spec"] = str(self.folder.path / SPEC)
+            about = f"Chosen by `council tune` on {self.cases.path.name}."
+            text = self.work.panel.spec_text(
+                choice.recommended, models, "tuned", about, self._remarks(report)
+            )
+            write_atomic(self.folder.path / SPEC, text)
+        write_atomic(self.folder.path / REPORT, json.dumps(report, indent=2) + "\n")
+        write_atomic(self.folder.path / PAGE, tune_page(report))
+        return report
+
+    def _remarks(self, report: Json) -> list[str]:
+        """The comment at the top of the spec."""
+        remarks = [f"{heading(report)}.", *conclusions(report)]
+        if files := self._given.shaping.context_file:
+            flags = shlex.join(word for file in files for word in ("--context-file", str(file)))
+            remarks.append(f"It was measured with {flags}. Run it with the same.")
+        return [
+            *remarks,
+            "`council tune` writes this file anew each time. Copy it into councils/ to keep it.",
+        ]
+
+
+class _Lines:
+    """Tells a caller of `tune` of its progress, a line at a time."""
+
+    def __init__(self, progress: Callable[[str], object] | None) -> None:
+        self._progress = progress
+
+    def notice(self, line: str) -> None:
+        if self._progress:
+            self._progress(line)
+
+    def ended(self, case_id: str, status: str, reason: str | None, spent: Amount) -> None:
+        self.notice(f"{case_id}: {status}" + (f": {reason}" if reason else ""))
+
+
+def tune(
+    cases: StrPath,
+    options: PlanOptions | None = None,
+    *,
+    model: Sequence[str],
+    output: StrPath | None = None,
+    column: Mapping[str, str] | None = None,
+    confirm: bool = False,
+    max_usd: float | None = None,
+    max_calls: int | None = None,
+    jobs: int | None = None,
+    permissions: RunOptions | None = None,
+    progress: Callable[[str], object] | None = None,
+) -> Json:
+    """Do what `council tune` does, and return what it prints with `--json`."""
+    given = BatchOptions(
+        Path(cases),
+        None if output is None else Path(output),
+        (max_usd, max_calls),
+        jobs,
+        shaping=replace(options or PlanOptions(), model=[model] if isinstance(model, str) else model),
+        options=permissions or RunOptions(),
+        column=column or {},
+    )
+    tuning = Tuning(given)
+    with tuning.checked() as ahead:
+        if ahead.paid and not confirm:
+            return tuning.awaiting_consent(ahead)
+        return tuning.run(ahead, _Lines(progress))
