@@ -75,7 +75,7 @@ class Research(ReplyKind):
         for line in filled.split("\n"):
             name, colon, given = line.partition(":")
             if colon and (tool := pick(name, list(_tools(spec)))):
-                lookups.append({"tool": tool, "input": given})
+                lookups.append({"tool": tool, "input": given.strip()})
             else:
                 notes.append(line)
         return json.dumps({"text": "\n".join(notes), "lookups": lookups})

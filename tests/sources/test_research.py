@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from council_flow import limits
+from council_flow import compile_spec, create_run, limits, load_spec
 from tests.runner.councils import TOPIC, billed, default, faults, lines, turn_of, turns, write_spec
 from tests.sources.material import pdf
 from tests.sources.researching import asking, asks, prompt_of, research_spec, results
@@ -195,6 +195,20 @@ def test_a_host_asks_and_advance_answers(ask, council, advance):
     assert ask("host", *flags).status == "ready"
     assert advance().status == "awaiting-host"
     assert "rabbit" in json.loads(council("brief", "--run-dir", "run", "--json").stdout)["turns"][0]["prompt"]
+
+
+def test_a_person_asks_in_plain_lines():
+    plan = compile_spec(load_spec(research_spec()), TOPIC, model="a=host")
+    (turn,) = create_run(plan).status().host_turns
+    assert "`TOOL: INPUT`" in turn.draft(Path()).path.read_text()
+    reply = turn.from_form("Note: I will look.\nSearch: max_retries\nread: src/retry.py:1-2")
+    assert json.loads(reply) == {
+        "text": "Note: I will look.",
+        "lookups": [
+            {"tool": "search", "input": "max_retries"},
+            {"tool": "read", "input": "src/retry.py:1-2"},
+        ],
+    }
 
 
 def test_dry_runs_plan_and_diff_show_the_research(council):
