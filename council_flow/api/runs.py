@@ -6,7 +6,7 @@ import json
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Union
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar, Union
 
 from council_flow.api.result import Result
 from council_flow.errors import RunBusyError, UsageError
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from council_flow.runner.observer import Observer
 
 P = ParamSpec("P")
+T = TypeVar("T")
 Progress = Union[Callable[[str], None], "Observer", None]
 
 
@@ -31,11 +32,11 @@ def open_run(run_dir: StrPath) -> "Run":
     return Run(run_dir_of(run_dir))
 
 
-def blocking(function: Callable[P, Coroutine[Any, Any, Result]]) -> Callable[P, Result]:
+def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
     """The twin of an `..._async` function, which takes the same arguments and starts its own event loop."""
 
     @functools.wraps(function)
-    def twin(*args: P.args, **kwargs: P.kwargs) -> Result:
+    def twin(*args: P.args, **kwargs: P.kwargs) -> T:
         import asyncio
 
         try:
@@ -51,7 +52,7 @@ def blocking(function: Callable[P, Coroutine[Any, Any, Result]]) -> Callable[P, 
     return twin
 
 
-def _on_another_thread(work: Coroutine[Any, Any, Result]) -> Result:
+def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
     """Wait for work on a thread of its own, since this one has a loop already, as a notebook's does.
 
     An interrupt cancels the work and waits for that, so nothing goes on spending behind the caller's back.
@@ -62,7 +63,7 @@ def _on_another_thread(work: Coroutine[Any, Any, Result]) -> Result:
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
 
-    def drive() -> Result:
+    def drive() -> T:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             return runner.run(asyncio.wait_for(task, None))
 

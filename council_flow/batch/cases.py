@@ -63,6 +63,10 @@ def read_cases(path: Path, project: Path, column: Mapping[str, str] | None = Non
             fields = columns.known(row)
             case = _case(line, fields, path.parent, project)
             if not case.id:
+                if not any(map(str.isalnum, case.topic)):  # A rule or a code fence under the table.
+                    raise UsageError(
+                        "the row has no id, and no word in its topic", "delete it, or give it an id"
+                    )
                 copies[digest := _digest(case, _text(fields.get("context_file"), "context_file"))] += 1
                 case = replace(case, id=digest if copies[digest] == 1 else f"{digest}-{copies[digest]}")
             if case.id in cases:

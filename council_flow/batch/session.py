@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from council_flow.api.options import PlanOptions
+from council_flow.api.runs import blocking
 from council_flow.batch.budget import Say
 from council_flow.batch.cases import Cases, read_cases
 from council_flow.batch.driver import Driver, Watcher, default_jobs, local_engine
@@ -86,7 +87,7 @@ class Batch:
         driver = Driver(self.work, ahead.left, agreed=ahead.paid)
         try:
             try:
-                asyncio.run(self._drive(driver, ahead, watcher))
+                blocking(self._drive)(driver, ahead, watcher)
             except KeyboardInterrupt:
                 if not self.folder.created:
                     raise

@@ -21,6 +21,7 @@ from council_flow.evaluation.comparison import Cost, cost_of
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST, split_id
 from council_flow.plan.records import Plan
+from council_flow.project import StrPath
 from council_flow.records.spec import Model, Spec
 from council_flow.spec.load import load_spec
 from council_flow.text import fill_template, printable
@@ -49,7 +50,7 @@ class Panel:
         inputs = {name: "" for case in cases.cases for name in case.inputs} | dict(shaping.set or {})
         return cls(_seats(shaping.model), any(options), options[0] * same, inputs, shaping.language or "")
 
-    def spec(self, cwd: Any) -> Spec:
+    def spec(self, cwd: StrPath | None) -> Spec:
         """The council in which every candidate votes. Flags give it its models, as they may be aliases."""
         everyone = Lineup(tuple(range(len(self.names))))
         text = self.spec_text(everyone, {}, "ballots", "Each candidate answers without seeing the others.")

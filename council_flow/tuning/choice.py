@@ -139,7 +139,7 @@ class Choice:
     lead: Lead
     """The contender's, over the best model."""
     frontier: tuple[Score, ...]
-    """The councils that are more accurate than every cheaper line-up, cheapest first."""
+    """The councils that gain a point or more on each cheaper model, and on the last such council."""
     councils: int
     """How many were tried."""
 
@@ -167,9 +167,11 @@ def choose(half: Half, candidates: int) -> Choice:
     contender = _best_of(affordable, best, half) if affordable else min(councils, key=_thrift)
     frontier, most = [], -1
     for score in sorted([*singles, *councils], key=_thrift):
-        if score.right > most:
+        if score.lineup.kind == "single":
+            most = max(most, score.right)
+        elif 100 * (score.right - most) >= half.cases:
             most = score.right
-            frontier += [score] * (score.lineup.kind != "single")
+            frontier.append(score)
     lead = half.lead(contender.lineup, best.lineup)
     return Choice(tuple(singles), contender, lead, tuple(frontier), len(councils))
 

@@ -4,7 +4,7 @@ import contextlib
 import json
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from council_flow.api.options import PlanOptions
@@ -126,7 +126,6 @@ class _Lines:
 
 def tune(
     cases: StrPath,
-    options: PlanOptions | None = None,
     *,
     model: Sequence[str],
     output: StrPath | None = None,
@@ -135,17 +134,34 @@ def tune(
     max_usd: float | None = None,
     max_calls: int | None = None,
     jobs: int | None = None,
-    permissions: RunOptions | None = None,
+    context_file: Sequence[StrPath] = (),
+    option: Sequence[str] = (),
+    set: Mapping[str, str] | None = None,
+    language: str | None = None,
+    max_output_tokens: int | None = None,
+    reasoning: str | None = None,
+    cwd: StrPath | None = None,
+    options: RunOptions | None = None,
     progress: Callable[[str], object] | None = None,
 ) -> Json:
-    """Do what `council tune` does, and return what it prints with `--json`."""
+    """Do what `council tune` does, and return what it prints with `--json`. `options` holds permissions."""
+    shaping = PlanOptions(
+        model=[model] if isinstance(model, str) else model,
+        context_file=[context_file] if isinstance(context_file, str | Path) else context_file,
+        option=option,
+        set=set,
+        language=language,
+        max_output_tokens=max_output_tokens,
+        reasoning=reasoning,
+        cwd=cwd,
+    )
     given = BatchOptions(
         Path(cases),
         None if output is None else Path(output),
         (max_usd, max_calls),
         jobs,
-        shaping=replace(options or PlanOptions(), model=[model] if isinstance(model, str) else model),
-        options=permissions or RunOptions(),
+        shaping=shaping,
+        options=options or RunOptions(),
         column=column or {},
     )
     tuning = Tuning(given)

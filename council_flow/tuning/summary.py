@@ -88,7 +88,7 @@ def conclusions(report: Json) -> list[str]:
         return ["Too few cases have finished to choose on some and report on others."]
     single = report["recommended"]["kind"] == "single"
     lines = _for_one_model(report) if single else _for_a_council(report)
-    if missed := [f"{n:,} of {name}" for name, n in report["unanswered"].items() if n]:
+    if missed := [f"{n:,} from {name}" for name, n in report["unanswered"].items() if n]:
         lines.append(f"Missing or spoiled ballots count against a model: {', '.join(missed)}.")
     return lines
 

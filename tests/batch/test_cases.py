@@ -88,6 +88,7 @@ BAD = [
     ("name,question\na,b\n", "the fields found are name, question"),
     ("Title\nid,question\na,b\n", "cases.csv:2: the header has no topic column"),
     ('Title\nid,topic\na,"two\nlines"\nb,\n', "cases.csv:5: the topic is empty"),
+    ("```csv\ntopic,expect\nx,y\n```\n", "cases.csv:4: the row has no id, and no word in its topic"),
     ("id,topic\na,x\na,y\n", "cases.csv:3: the id 'a' is taken by line 2"),
     ("id,topic\na,Ship, or wait?\n", "cases.csv:2: the row has 3 cells"),
     ("id,topic,,\na,Ship, or wait?,\n", "cases.csv:2: ' ?or wait.?' is in a column with no name"),

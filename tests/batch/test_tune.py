@@ -1,5 +1,6 @@
 """`council tune`, with every ballot scripted."""
 
+import asyncio
 import json
 import re
 from pathlib import Path
@@ -151,7 +152,11 @@ def test_python_asks_for_consent_and_then_tunes(server):
     given = {"model": ["b", "c"], "column": {"topic": "question", "expect": "answer"}}
     waiting = council_flow.tune("c.csv", **given)
     assert (waiting["status"], waiting["estimate"]["calls"], server.requests) == ("awaiting-consent", 4, [])
-    assert council_flow.tune("c.csv", **given, confirm=True)["held_out"]["best_single"]["model"] == "c"
+
+    async def notebook_cell():
+        return council_flow.tune("c.csv", **given, confirm=True)
+
+    assert asyncio.run(notebook_cell())["held_out"]["best_single"]["model"] == "c"
 
 
 @pytest.mark.parametrize(
