@@ -21,5 +21,6 @@ rounds:
       {% else %}
       Above are the panel's last estimates, their reasons and their median. Name, by its label, the other response that bears most on your own estimate, and say whether it moves you. Being far from the median is no reason to move.
       {% endif %}
+      Your brief tells you what to look at, not which way to lean.
       Make your range wide enough that you would be right nine times in ten.
 output: {format: estimate}

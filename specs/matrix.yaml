@@ -16,5 +16,5 @@ rounds:
         risk: {weight: 2, description: How unlikely it is to go wrong and how easily it is undone}
     objective: >-
       Score every option on every criterion, from the facts given. Judge each criterion by itself, and use
-      the whole scale. In your reasons, explain the scores that others are most likely to dispute.
+      the whole scale. Your brief tells you what to look at, not which option to favour. In your reasons, explain the scores that others are most likely to dispute.
 output: {format: comparison}

@@ -42,6 +42,7 @@ _SPEC_NAMES = {
     "format": "output.format",
     "output.format.name": "output.format",
     "report_template": "output.template",
+    "chair_prompt": "output.prompt",
     "min_score": "output.min_score",
 }
 """What a spec calls the fields that a plan names differently."""
@@ -132,7 +133,7 @@ def _settings(record: Any, *left_out: str, within: str = "") -> Settings:
         elif is_dataclass(value) and field.name != "price":
             settings |= _settings(value, *left_out, within=f"{key}.")
         else:
-            is_template = path in ("prompt", "report_template") and value
+            is_template = path in ("prompt", "report_template", "chair_prompt") and value
             settings[key] = value.removeprefix("./") if is_template else _plain(value)
     return settings
 

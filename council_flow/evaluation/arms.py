@@ -55,6 +55,7 @@ class Arms(Work):
             model=[flag for flag in flags if "=" not in flag.partition(":")[0]],
             set={name: value for name, value in (given.set or {}).items() if name in spec.inputs},
             seed=given.seed,
+            language=given.language,
             max_output_tokens=given.max_output_tokens,
             reasoning=given.reasoning,
             cwd=given.cwd,

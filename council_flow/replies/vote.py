@@ -6,13 +6,13 @@ from dataclasses import replace
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec
 from council_flow.replies.base import Ballot, Field
-from council_flow.replies.fields import Fields, listed, read_choice, string
+from council_flow.replies.fields import Fields, listed, pick, read_choice, string
 from council_flow.replies.outcome import Count, Poll, tally_of
 from council_flow.replies.schemas import one_of, some_text
 
 _EXTRAS = {
-    "position": "your position and its main reason, in one sentence that makes sense to someone who has read "
-    "nothing else. Name no member and no message in it.",
+    "position": "one full sentence that says what you would do and why, and makes sense to someone who has "
+    "read nothing else. Name no member and no message in it.",
     "condition": 'what must be done or be true for your vote to stand, or "" if it stands as it is.',
 }
 _NOTHING = ("", "none", "n/a", "no condition", "no conditions")
@@ -39,6 +39,8 @@ class Vote(Ballot):
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
         extras = {name: string(fields.get(name)) for name in _EXTRAS}
         values = {name: text for name, text in extras.items() if text.rstrip(".").casefold() not in _NOTHING}
+        if pick(values.get("position"), spec.options):  # It only repeats the choice.
+            del values["position"]
         return Answer(choice=read_choice(fields.get("choice"), spec.options), values=values)
 
     def label(self, answer: Answer) -> dict[str, str]:

@@ -11,7 +11,7 @@ rounds:
   - id: draft
     speakers: [writer]
     words: 400
-    style: Markdown, as the document itself, with a title and headings
+    style: Markdown that is the document itself, with a title and headings
     objective: Write the document that the topic asks for.
   - id: critique
     except: [writer]
@@ -21,7 +21,7 @@ rounds:
   - id: revision
     speakers: [writer]
     words: 400
-    style: Markdown, as the document itself, with no remarks about the changes
+    style: Markdown that is the document itself, with no remarks about the changes
     objective: Write the whole document again. Make each change that you agree with.
 
 output: {chair: false}

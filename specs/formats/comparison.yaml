@@ -7,18 +7,18 @@ sections:
     title: Recommended path
     role: recommendation
     instruction: What to do, and the criteria on which it wins, in two or three sentences.
-  - id: key-tradeoffs
-    title: Key tradeoffs
-    kind: list
-    max_items: 2
-    instruction: A criterion on which another option scores better, and what that costs.
   - id: disputed-scores
     title: Disputed scores
     kind: list
     max_items: 2
     cite: true
     role: dissent
-    instruction: A member's reason for a score on which the members differ. Leave it empty if they do not.
+    instruction: The reason of a member whose scores differ from the rest. Leave it empty if nobody's do.
+  - id: key-tradeoffs
+    title: Key tradeoffs
+    kind: list
+    max_items: 2
+    instruction: What the winning option gives up, in words and without scores.
   - id: next-action
     title: Next action
     role: next-action

@@ -73,7 +73,7 @@ def test_a_revised_document_leads_the_report(server, council):
         council("run", EXAMPLES / "revise.yaml", "An on-call guide", "-m", "openai:m", "-y", "--json")
     )
     assert (result["status"], result["calls"]["made"]) == ("complete", 4)
-    assert "words of Markdown" in server.requests[0].prompt
+    assert "words, as Markdown" in server.requests[0].prompt
     report = Path(result["run_dir"], "report.md").read_text()
     assert report.startswith("# Revision")
     assert "Swap shifts in the calendar." in report

@@ -126,7 +126,7 @@ def test_a_seat_that_sees_its_own_messages_sees_no_other_and_no_count(server, st
 def test_style_and_language_reach_the_prompts(council):
     spec = write_spec("a", [{"id": "one", "style": "verse"}, "two"], language="Welsh")
     turns = prompts(council, spec)
-    assert ("words of verse." in turns["one.a"]["prompt"], "first person" in turns["one.a"]["prompt"]) == (
+    assert ("words, as verse." in turns["one.a"]["prompt"], "first person" in turns["one.a"]["prompt"]) == (
         True,
         False,
     )

@@ -42,7 +42,7 @@ def seated(spec="tiny.yaml", **options):
 
 
 def test_the_order_of_default_models(settings, monkeypatch):
-    assert seated() == [["local"], ["local"]]
+    assert seated() == [["local:smollm3"], ["local:smollm3"]]
     settings(user="models: {default: [u, 'ollama:u2'], u: {id: 'ollama:u', fallback: [v]}, v: 'ollama:v'}")
     assert seated() == [["ollama:u", "ollama:v"], ["ollama:u2"]]
     settings(own="models: {default: 'ollama:p', v: 'ollama:pv'}")

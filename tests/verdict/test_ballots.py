@@ -28,6 +28,7 @@ BALLOT = '{"text": "Fix the lock.", "choice": "revise"}'
         f"Here is my vote: {BALLOT} Thanks!",
         f'Given {{"limit": 3}} and {{x}} and {{"broken": , I say\n{BALLOT}',
         f"{BALLOT}\n{BALLOT}",
+        '{"text": "Fix the lock.", "position": "Revise.", "condition": "None", "choice": "revise"}',
         '{"Text": "Fix the lock.", "CHOICE": "Revise "}',
         '{"text": "Fix the lock.", "choice": "**revise**."}',
         'Fix the lock.\n```json\n{"choice": "revise"}\n```',
