@@ -61,5 +61,5 @@ class HostTurn:
 
     def draft(self, run_dir: Path) -> Draft:
         """Lay out a file in which a person can answer: the form or their earlier words, then the task."""
-        task = self.prompt.removesuffix(self._kind.in_words(self._reply).strip())
+        task = self.prompt.replace(self._kind.in_words(self._reply), "").rstrip() + "\n\n"
         return Draft(run_dir / f"draft-{self.id}.md", self.form, task + self._kind.directions(self._reply))

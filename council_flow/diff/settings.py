@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass, replace
 from typing import Any, Literal
 
-from council_flow.plan.records import Plan
+from council_flow.plan.records import SYNTHESIS, Plan
 from council_flow.profiles import STANDARD
 from council_flow.project import is_bare
 from council_flow.records.spec import Budget, Document, Model, Round, Section
@@ -133,6 +133,8 @@ def _settings(record: Any, *left_out: str, within: str = "") -> Settings:
         elif is_dataclass(value) and field.name != "price":
             settings |= _settings(value, *left_out, within=f"{key}.")
         else:
+            if path == "chair_prompt":  # It is unset when there is no chair.
+                settings["output.chair"], value = bool(value), value or SYNTHESIS
             is_template = path in ("prompt", "report_template", "chair_prompt") and value
             settings[key] = value.removeprefix("./") if is_template else _plain(value)
     return settings
