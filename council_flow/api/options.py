@@ -14,6 +14,12 @@ from council_flow.runner.options import flag
 class PlanOptions:
     """The keywords of `compile_spec`, less the caps, as a record that can be passed on."""
 
+    base: str | None = flag(
+        None,
+        "Make the topic the change from the merge base with REF to the working tree. The project's spec and "
+        "settings are read from REF.",
+        "REF",
+    )
     model: Sequence[str] = flag(
         (),
         "PROVIDER:NAME, or an alias. Several are dealt to the seats in turn. "

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from council_flow.journal.lock import without_writer
 from council_flow.journal.log import read_state
@@ -14,6 +14,7 @@ from council_flow.project import StrPath
 from council_flow.report.next_commands import cap_flag, next_commands
 from council_flow.runner.schedule import run_status
 from council_flow.verdict import result_types as types
+from council_flow.verdict.caveats import lost_findings
 from council_flow.verdict.result import result_json
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ class Result:
     next: list[str]
     verdict: types.Verdict
     outcomes: dict[str, types.Outcome]
+    findings: list[types.Finding]
+    not_reviewed: list[str]
     sections: dict[str, list[types.Claim]]
     dissent: list[types.Dissent]
     sources: list[types.Source]
@@ -141,6 +144,16 @@ class Result:
         fail_on, choice = self._state.started.fail_on, self.verdict["choice"]
         if code or not fail_on:
             return code
+        fixed = () if self.plan.options == "auto" else self.plan.options
+        if severities := [word for word in fail_on if word not in fixed]:
+            if self.status != "complete":
+                return INCOMPLETE
+            if any(f.stands and f.is_at_least(word) for f in self._state.findings() for word in severities):
+                return GATE_MATCHED
+            if lost_findings(self._state):
+                return INCOMPLETE
+            if len(severities) == len(fail_on):
+                return 0
         # A choice that rests on no counted vote opens no gate.
         if self.status != "complete" or choice not in self._state.options or not self._state.final_outcomes():
             return INCOMPLETE
@@ -159,6 +172,12 @@ class Result:
         from council_flow.report.standard import report_html
 
         return report_html(self._view())
+
+    def for_pull_request(self, to: Literal["comment", "sarif", "github"]) -> str:
+        """The result as a short comment in Markdown, as SARIF, or as GitHub's workflow annotations."""
+        from council_flow.report.pull_request import FORMS
+
+        return FORMS[to](self._view())
 
     def through_template(self, name: StrPath, *, cwd: StrPath | None = None) -> str:
         """The report as a template writes it: `adr`, one in councils/prompts/, or a path."""

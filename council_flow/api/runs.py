@@ -291,12 +291,14 @@ class Run:
             result.warnings = warnings
         return result
 
-    def render(self, *, to: Literal["md", "html", "json"] = "md") -> str:
-        """Rebuild the derived files from the journal, and return one of them. Calls no model."""
-        if to not in ("md", "html", "json"):
-            raise UsageError(f"cannot render to {to!r}", "choose md, html or json")
+    def render(self, *, to: Literal["md", "html", "json", "comment", "sarif", "github"] = "md") -> str:
+        """Rebuild the derived files from the journal, and return the report in one form. Calls no model."""
+        if to not in ("md", "html", "json", "comment", "sarif", "github"):
+            raise UsageError(f"cannot render to {to!r}", "choose md, html, json, comment, sarif or github")
         result = self.status()
         result.write_files()
+        if to == "comment" or to == "sarif" or to == "github":
+            return result.for_pull_request(to)
         if to == "html":
             return result.html
         return result.report if to == "md" else json.dumps(result.to_dict(), indent=2) + "\n"

@@ -105,7 +105,7 @@ topic_options = o.gathered(
 )
 """Gives a command `topic: Topic`. It goes with `shaping_options`, which takes --original-ask."""
 shaping_options = o.stacked(
-    flags_for(*(name for name in _flag_names(PlanOptions) if name != "original_ask")),
+    flags_for(*(name for name in _flag_names(PlanOptions) if name not in ("original_ask", "base"))),
     o.gathered("synthesis", _format, o.switch("--prose-synthesis", help="The same as --synthesis prose.")),
     o.gathered("shaping", PlanOptions, o.cwd_option),
 )
@@ -186,7 +186,7 @@ def _command() -> str:
 
 def spec_for(spec_name: str, shaping: PlanOptions) -> Spec:
     """Load a spec, and show its warnings."""
-    spec = load_spec(spec_name, cwd=shaping.cwd)
+    spec = load_spec(spec_name, cwd=shaping.cwd, base=shaping.base)
     for warning in spec.warnings:
         say(f"{warning}\n")
     return spec
@@ -197,10 +197,13 @@ def preview_options(run_flags: o.Decorator) -> o.Decorator:
 
     def preview(spec: str, topic: Topic, shaping: PlanOptions, caps: o.Caps, options: RunOptions) -> Preview:
         loaded, earlier = spec_for(spec, shaping), options.continue_as_debate
-        text = topic.given(shaping.cwd) if earlier or options.reuse else topic.required(shaping.cwd)
+        has_topic = earlier or options.reuse or shaping.base is not None
+        text = topic.given(shaping.cwd) if has_topic else topic.required(shaping.cwd)
         plan = shaping.compile(loaded, text, continuing=earlier, reusing=options.reuse)
         for notice in plan.notices:
             say(f"note: {notice}")
         return Preview(plan.capped(*caps), options)
 
-    return o.gathered("preview", preview, topic_options, shaping_options, o.cap_options, run_flags)
+    return o.gathered(
+        "preview", preview, topic_options, flags_for("base"), shaping_options, o.cap_options, run_flags
+    )

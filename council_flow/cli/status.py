@@ -8,7 +8,7 @@ import click
 
 from council_flow.api.result import Result
 from council_flow.cli import options as o
-from council_flow.cli.output import emit, emit_json, emit_page
+from council_flow.cli.output import emit, emit_json, emit_page, emit_workflow_commands
 from council_flow.errors import UsageError
 from council_flow.text import count, dollars
 
@@ -60,13 +60,22 @@ def status(path: Path | None, which: o.WhichRun, as_json: bool) -> None:
 @click.command("render")
 @click.argument("path", type=Path, required=False)
 @o.which_run_options
-@o.form_options("md", "html", "json", help="What to print. Default: the verdict on a terminal, else md.")
+@o.form_options(
+    "md",
+    "html",
+    "json",
+    "comment",
+    "sarif",
+    "github",
+    help="What to print. `comment` is a short one for a pull request, and `github` is workflow annotations. "
+    "Default: the verdict on a terminal, else md.",
+)
 @click.option("--template", metavar="NAME", help="Print it through this template, such as adr, or a file's.")
 @o.open_option
 def render(
     path: Path | None,
     which: o.WhichRun,
-    form: Literal["md", "html", "json"] | None,
+    form: Literal["md", "html", "json", "comment", "sarif", "github"] | None,
     template: str | None,
     open_report: bool,
 ) -> None:
@@ -86,6 +95,8 @@ def render(
     text = run.render(to=form or "md")
     if form == "html":
         emit_page(text)
+    elif form == "github":
+        emit_workflow_commands(text)
     elif form or not sys.stdout.isatty():
         emit(text)
     else:

@@ -16,6 +16,7 @@ from council_flow.journal import events as ev
 from council_flow.plan.records import FollowUp, Plan, Seat, Standing, Step
 from council_flow.profiles import SMALL, STANDARD
 from council_flow.providers.base import Reply
+from council_flow.records.change import Change, ChangedFile, Hunk
 from council_flow.records.messages import Answer, Claim, Message, Note, Quote, Score, ScorePart
 from council_flow.records.sources import Lookup, LookupResult, Source
 from council_flow.records.spec import Addon, Budget, Document, Format, Model, Persona, Price, Round, Section
@@ -56,11 +57,14 @@ RECORDS: dict[type, str] = {
     Answer: "text choice? *values spoiled? cites? sections? grade? lookups?",
     ev.Attempt: "id persona model system prompt max_output_tokens saw key schema? session? reply?",
     Budget: "max_usd? max_calls? confirm",
+    Change: "title files left_out? messages? untracked?",
+    ChangedFile: "path how hunks?",
     Claim: "text quotes? support? problem? invented?",
     Document: "name text path? extracted? notices? -among",
     Failure: "kind message help retry retry_after? billed cause?",
     FollowUp: "parent recaps before?",
     Format: "name sections description instruction",
+    Hunk: "first_line marks text",
     Lookup: "tool input",
     LookupResult: "sources? note?",
     Message: "turn id round persona model answer saw? labels? key origin results?",
@@ -72,7 +76,7 @@ RECORDS: dict[type, str] = {
     Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
     "original_ask context? inputs options? pack? pack_reason judge? checker? report_template? "
     "min_score budget library? library_root? withheld? tracked? tools? "
-    "on_failure quorum? language? chair_prompt? aliases? follow_up?",
+    "on_failure quorum? language? chair_prompt? aliases? follow_up? change?",
     Price: "input output cache_read? cache_write? long_from? long?",
     Quote: "message text check start? end? by sentence? corrected_from?",
     Reply: "text usage? failure? session? raw",

@@ -15,6 +15,7 @@ from council_flow.plan.records import CHECKER, JUDGE, Plan, Seat
 from council_flow.plan.research import with_research
 from council_flow.plan.routing import FALLBACK, route
 from council_flow.project import StrPath, find_project, project_path
+from council_flow.records.change import Change
 from council_flow.records.spec import Document, Model, Pack, Persona, Round, Spec
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot
@@ -22,6 +23,7 @@ from council_flow.replies.fields import written_number
 from council_flow.sources.context import read_named, require_small, without_private
 from council_flow.sources.reach import Reach
 from council_flow.spec.config import load_config
+from council_flow.spec.files import Revision
 from council_flow.spec.load import load_format, load_packs
 from council_flow.spec.packs import builtin_pack, builtin_packs
 from council_flow.spec.seats import seat, take
@@ -34,6 +36,7 @@ def compile_spec(
     spec: Spec,
     topic: str | None,
     *,
+    base: str | None = None,
     model: str | Sequence[str] = (),
     context: str | None = None,
     context_file: StrPath | Sequence[StrPath] = (),
@@ -63,14 +66,25 @@ def compile_spec(
 
     The options are the flags of `council run`; `context` is context given as text. With `topic=None` the
     plan is for reading only. No folder, glob or lookup reaches a file in `withhold` or, with `tracked`, one
-    that git does not track.
+    that git does not track. With `base`, the topic is the change since that revision, from which the
+    project's settings are read. Give `load_spec` the same `base`.
     """
     if topic is not None:
         require_text(topic, "the topic")
-    config = load_config(find_project(cwd))
+    project, change = find_project(cwd), _change(spec, topic, base, cwd)
+    topic = change.text if change else topic
+    if base is not None:
+        spec, tracked = replace(spec, library=(*spec.library, ".")), True
+    config = load_config(project, None if base is None else Revision(base, project))
     load_env_file(config.env_file)
     models = ModelAssignment(spec, [model] if isinstance(model, str) else model, config)
-    packs = spec.packs if pack is None else "auto" if pack == "auto" else load_packs(pack, cwd=cwd, spec=spec)
+    packs = (
+        spec.packs
+        if pack is None
+        else "auto"
+        if pack == "auto"
+        else load_packs(pack, cwd=cwd, spec=spec, base=base)
+    )
     personas, pack_name, pack_reason = _seating(spec, packs, _size(spec, models, size, packs), topic)
     seats = models.seats(_with_addons(spec, personas, [addon] if isinstance(addon, str) else addon))
     if spec.output.judge and any(each.id == JUDGE for each in seats):
@@ -102,19 +116,36 @@ def compile_spec(
         chair=models.chair(),
         judge=models.chain(spec.output.judge) if spec.output.judge else (),
         checker=_checker(spec, models, check, [each.id for each in seats]),
-        format=load_format(synthesis, cwd=cwd) if synthesis else spec.output.format,
+        format=load_format(synthesis, cwd=cwd, base=base) if synthesis else spec.output.format,
         report_template=spec.output.template,
         min_score=spec.output.min_score,
         chair_prompt=spec.output.prompt if spec.output.chair else None,
         aliases=models.aliases,
         templates=spec.templates,
         seed=int.from_bytes(hashlib.sha256(text.strip().encode()).digest()[:4]) if seed is None else seed,
-        project=str(find_project(cwd)),
+        project=str(project),
+        change=change,
     ).capped(max_usd, max_calls)
     tools = [tool] if isinstance(tool, str) else tool
     plan = with_research(_kept_private(plan, reach), spec, _listed(library), tools, reach)
-    require_small(plan.documents, [plan.topic, plan.original_ask, *plan.inputs.values()])
+    require_small(plan.material, ["" if change else plan.topic, plan.original_ask, *plan.inputs.values()])
     return with_limits(plan, max_output_tokens, reasoning)
+
+
+def _change(spec: Spec, topic: str | None, base: str | None, cwd: StrPath | None) -> Change | None:
+    """The change since `base`, or the one in a diff that is given to a council which reports findings."""
+    if base is not None:
+        from council_flow.sources.git_change import change_since
+
+        if topic is not None:
+            fix = "drop the topic; --original-ask tells the seats what the change is for"
+            raise UsageError("--base makes the change the topic, and another topic is given", fix)
+        return change_since(base, find_project(cwd))
+    if topic and any(kind_named(round_.reply).finds for round_ in spec.rounds):
+        from council_flow.sources.diffs import change_in
+
+        return change_in(topic)
+    return None
 
 
 def read_context(text: str | None, files: StrPath | Sequence[StrPath], reach: Reach) -> tuple[Document, ...]:

@@ -11,7 +11,8 @@ def skip_reason(discussion: Discussion, step: Step) -> str | None:
         return _nothing_to_check(discussion)
     too_few = step.kind.skip_reason(len(discussion.reviewed_in(step)))
     return (
-        _not_called_for(discussion, step)
+        _nothing_to_review(discussion, step)
+        or _not_called_for(discussion, step)
         or too_few
         or _no_research(discussion, step)
         or _ended_by_until(discussion, step)
@@ -29,6 +30,13 @@ def _nothing_to_check(discussion: Discussion) -> str | None:
     return None
 
 
+def _nothing_to_review(discussion: Discussion, step: Step) -> str | None:
+    plan = discussion.plan
+    if plan.change and not plan.change.files and plan.finds and not plan.chair_prompt:
+        return "every changed file is left out"
+    return "nothing was found" if step.kind.verifies and not discussion.findings(before=step) else None
+
+
 def _not_called_for(discussion: Discussion, step: Step) -> str | None:
     """Why `when` rules a round out. It is tested before the first pass, on the nearest vote that ran."""
     plan, wanted = discussion.plan, step.round.when
@@ -36,6 +44,9 @@ def _not_called_for(discussion: Discussion, step: Step) -> str | None:
         return None
     if step.number > 1:
         return discussion.skipped.get(plan.passes[step.round.id][0].id)
+    if wanted == "found":
+        found_any = any(each.status != "rejected" for each in discussion.findings(before=step))
+        return None if found_any else "nothing was found"
     ran = plan.ancestors(step) - discussion.skipped.keys()
     tested = next((each for each in reversed(plan.rounds) if each.id in ran and each.kind.picks), None)
     # In a dry run the vote has no outcome yet, so the round is shown.

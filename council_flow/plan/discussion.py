@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from council_flow.plan.records import OPTIONS, SYNTHESIS, Plan, Step, Turn, turn_id
+from council_flow.records.findings import Finding
 from council_flow.records.messages import Message, Note
 from council_flow.records.sources import Source
 from council_flow.replies.base import Ballot
@@ -108,6 +109,15 @@ class Discussion:
         seen = sorted(self.visible_steps(step), key=lambda earlier: earlier.round.id != step.round.id)
         return next(filter(None, map(self.said_in, reversed(seen))), [])
 
+    def findings(self, before: Step | None = None) -> list[Finding]:
+        """The pooled findings of the whole discussion, or of the rounds that lead to a step."""
+        steps = [step for step in self.plan.rounds if step.kind.finds or step.kind.verifies]
+        earlier = self.plan.ancestors(before) if before else self.plan.step
+        pool: list[Finding] = []
+        for step in (each for each in steps if each.id in earlier):
+            pool = step.kind.pooled(pool, [m for m in self.said_in(step) if not m.answer.spoiled])
+        return pool
+
     def outcome(self, step: Step) -> Outcome | None:
         """The count of a round's ballots so far. `None` if it takes none, or holds none that are real."""
         kind = step.kind
@@ -116,7 +126,10 @@ class Discussion:
         if step.id not in self._counted or self._counted[step.id][0] != said:
             valid = tuple(message for message in said if not message.answer.spoiled)
             names = {seat.id: seat.name for seat in self.plan.seats}
-            count = kind.count(Poll(valid, self.options, step.ballot_settings, self.reviewed_in(step), names))
+            found = self.findings(before=step) if kind.finds or kind.verifies else []
+            count = kind.count(
+                Poll(valid, self.options, step.ballot_settings, self.reviewed_in(step), names, found)
+            )
             outcome = Outcome(
                 **vars(count),
                 kind=step.round.ballot or "",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from council_flow.limits import PASSAGES
 from council_flow.model_ids import AGENT_CLIS, HOST
+from council_flow.records.change import Change
 from council_flow.records.sources import Source, source_id
 from council_flow.records.spec import Addon, Document, Format, Model, Persona, Round, Settings
 from council_flow.replies import kind_named
@@ -182,6 +183,19 @@ class Plan(Settings):
     tools: Mapping[str, str] = field(default_factory=dict)
     """Each `SERVER/TOOL` that the user granted, with what it says of itself once it has been asked."""
     follow_up: FollowUp | None = None
+    change: Change | None = None
+    """The change under review. The topic is its text."""
+
+    @property
+    def finds(self) -> bool:
+        """Whether any round reports findings."""
+        return any(step.kind.finds for step in self.rounds)
+
+    @property
+    def material(self) -> tuple[Document, ...]:
+        """The `documents` and each changed file, for naming the largest."""
+        changed = self.change.files if self.change else ()
+        return (*self.documents, *(Document(each.path, each.text) for each in changed))
 
     @property
     def follow_up_question(self) -> str:

@@ -59,5 +59,6 @@ def planned_prompts(
 
 def placeholder(turn: Turn) -> Message:
     """A message that stands for a reply which does not exist yet."""
-    answer, round_id = turn.step.kind.placeholder(turn.id), turn.step.id if turn.step.by_seats else ""
+    answer = turn.step.kind.placeholder_under(turn.id, turn.step.ballot_settings)
+    round_id = turn.step.id if turn.step.by_seats else ""
     return Message(turn.id, turn.message_id, round_id, turn.persona, "", answer, origin="placeholder")

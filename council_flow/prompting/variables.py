@@ -164,6 +164,8 @@ class Variables:
             labels={label: message.id for label, message in shown.items()} if labels else {},
             candidates=tuple(label for label in others if shown[label].id in reviewed) if reviewed else (),
             settings=self._plan.reply_settings(step),
+            persona=persona.id,
+            findings=tuple(self._discussion.findings(before=step)) if step.kind.verifies else (),
         )
         variables = {
             "persona": {
@@ -257,7 +259,8 @@ class Variables:
             voters.setdefault(choice, []).append(self._plan.seat[seat].name)
         tally = [f"- “{choice}”: {', '.join(voters[choice])}" for choice in outcome.tally]
         table = map(" | ".join, [outcome.table.head, *outcome.table.rows] if outcome.table else [])
-        text = "\n".join([_in_a_line(outcome), *tally, *table, *outcome.remarks])
+        findings = (each.in_words() for each in outcome.findings)
+        text = "\n".join([_in_a_line(outcome), *tally, *table, *findings, *outcome.remarks])
         return {
             "title": outcome.title,
             "tally": [{"option": o, "votes": n, "voters": voters[o]} for o, n in outcome.tally.items()],

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from council_flow.profiles import STANDARD, Profile
+from council_flow.records.change import Change
+from council_flow.records.findings import Finding
 from council_flow.records.messages import Message, Note
 from council_flow.records.sources import Source
 from council_flow.records.spec import Section
@@ -27,6 +29,10 @@ class ReplySpec:
     """The choices that lead the council's final counts."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The round's ballot settings, with their defaults filled in."""
+    persona: str = ""
+    """The seat that writes it."""
+    findings: tuple[Finding, ...] = ()
+    """The findings of the rounds before it, for a round that verifies them."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,8 @@ class ReplyContext:
     """The sources in its prompt, in plan order."""
     counted: str = ""
     """The other figures that the chair was given: the counts, the options and the inputs."""
+    change: Change | None = None
+    """The change that the topic shows, if it shows one."""
 
 
 class Unreadable(Exception):

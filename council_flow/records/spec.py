@@ -143,7 +143,7 @@ class Round:
     max_repeat: int | None = None
     """Set on the one round that `--rounds` controls."""
     until: Literal["unanimous", "stable"] | None = None
-    when: Literal["split", "unanimous"] | None = None
+    when: Literal["split", "unanimous", "found"] | None = None
     style: str = ""
     """The form of writing to ask for. Empty for plain prose in the first person."""
     lookups: int | None = None

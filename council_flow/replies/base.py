@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from council_flow.errors import UsageError
 from council_flow.evidence.references import cited_messages
-from council_flow.records.messages import Answer
+from council_flow.records.findings import Finding
+from council_flow.records.messages import Answer, Message
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.replies.fields import Fields, field_key, find_object, string
 from council_flow.replies.outcome import Count, Poll
@@ -41,6 +42,10 @@ class ReplyKind(ABC):
     """Whether each seat comes down on a choice, which can be compared and can decide the verdict."""
     reviews = False
     """Whether it judges the other seats' messages, which each reader then gets in an order of its own."""
+    finds = False
+    """Whether it reports findings."""
+    verifies = False
+    """Whether it rules on the findings of earlier rounds."""
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         return ()
@@ -86,6 +91,14 @@ class ReplyKind(ABC):
     def placeholder(self, turn_id: str) -> Answer:
         """What stands for the reply in a dry run."""
         return Answer(f"[[the reply of {turn_id}]]")
+
+    def placeholder_under(self, turn_id: str, settings: Mapping[str, Any]) -> Answer:
+        """The placeholder, for a kind whose settings decide how much it gives later rounds to answer."""
+        return self.placeholder(turn_id)
+
+    def pooled(self, findings: Sequence[Finding], ballots: Sequence[Message]) -> list[Finding]:
+        """The findings as the valid ballots of one round leave them."""
+        return list(findings)
 
     def renumbered(self, answer: Answer, ids: Mapping[str, str]) -> Answer:
         """An answer reused from an earlier run, in which some messages had other ids."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from council_flow.records.findings import Finding
 from council_flow.records.messages import Message
 
 
@@ -21,6 +22,8 @@ class Poll:
     """The messages that the round reviews, if it reviews any."""
     names: Mapping[str, str] = field(default_factory=dict)
     """The seats' names by id."""
+    findings: Sequence[Finding] = ()
+    """The findings of the rounds before it."""
 
 
 class Table(NamedTuple):
@@ -68,6 +71,8 @@ class Count:
     ranges: Mapping[str, Range] = field(default_factory=dict)
     """Each seat's estimate by the seat's id."""
     median: Range | None = None
+    findings: tuple[Finding, ...] = ()
+    """The findings as this round left them."""
     table: Table | None = None
     remarks: tuple[str, ...] = ()
     """What else a reader should know about the count, in whole sentences."""

@@ -107,6 +107,11 @@ def ticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
+def code_span(text: str) -> str:
+    fence = ticks(line := one_line(text), 1)
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
+
+
 def fenced(code: str, language: str) -> str:
     fence = ticks(code, 3)
     return f"{fence}{language}\n{code}\n{fence}"

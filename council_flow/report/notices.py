@@ -49,6 +49,8 @@ def warnings(view: "ReportView") -> Iterator[Notice]:
     if not view.complete:
         yield _partial(view)
     yield from _no_quorum(view)
+    if lost := caveats.lost_findings(view.state):
+        yield Notice("Findings may be lost", f"The reply of {view.names(lost)} could not be read.")
     reason = f"Its reason: {verdict.reason}" if verdict.reason else "It gave no reason."
     if basis and verdict.overrides_vote:
         text = f"It chose “{verdict.choice}” against the vote ({basis.headline}). {reason}"

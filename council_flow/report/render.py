@@ -62,6 +62,7 @@ def _environment(html: bool) -> jinja2.Environment:
         "stressed": jinja2.pass_context(_stressed),
         "quote": lambda text: Markup(md.quote(text)),
         "fenced": lambda code, language: Markup(md.fenced(printable(code), language)),
+        "code": lambda text: Markup(md.code_span(text)),
         "cell": jinja2.pass_context(lambda context, value: _escaped(context, str(value), md.cell)),
         "heading": jinja2.pass_context(lambda context, text: _escaped(context, text, md.heading)),
     }

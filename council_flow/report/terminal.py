@@ -4,15 +4,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
+from council_flow.records.findings import Finding
 from council_flow.report.claims import SectionView
 from council_flow.report.escape import isolated, one_line
 from council_flow.report.view import ReportView
-from council_flow.text import count, printable
+from council_flow.text import count, printable, some_of
 
 _WIDEST = 110
+_COLOURS = {"critical": "bold red", "major": "bold yellow", "minor": "bold"}
 _SPELT_OUT = 2
 """How many dissents, moves or notes are given in words."""
 
@@ -32,6 +35,15 @@ def print_report(view: ReportView) -> None:
         console.print(text(f"{warning.label}. ", "bold yellow") + text(one_line(warning.text)), width=width)
         if warning.command:  # On a line of its own and never wrapped, so that it can be pasted.
             console.print(Text(printable(f"  {warning.command}")), soft_wrap=True)
+    for finding in view.review.standing if view.review else ():
+        disputed = " (disputed)" if finding.status == "disputed" else ""
+        heading = text(f"{finding.severity}{disputed} ", _COLOURS[finding.severity])
+        heading += text(one_line(f"{finding.place} {finding.title}"), "bold")
+        console.print(
+            "", heading, sep="\n", soft_wrap=True
+        )  # Unwrapped, so that an editor can open the path.
+        for words, style in _about(view, finding):
+            console.print(Padding(text(words, style), (0, 0, 0, 2), expand=False), width=width)
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", max_width=24, overflow="fold")
     grid.add_column(overflow="fold")
@@ -47,6 +59,18 @@ def print_report(view: ReportView) -> None:
     console.print(
         text(f"In full: {Path(view.run_dir) / 'report.md'} and transcript.md", "dim"), soft_wrap=True
     )
+
+
+def _about(view: ReportView, finding: Finding) -> list[tuple[str, str]]:
+    """The paragraphs under a finding's heading, each with its style."""
+    assert view.review
+    against = [(ruling, "dim") for ruling in view.review.rulings(finding, only_against=True)]
+    own = [
+        (view.review.code(finding), "cyan"),
+        (finding.detail, ""),
+        (finding.fix and f"Fix: {finding.fix}", ""),
+    ]
+    return [each for each in (*own, (view.review.origin(finding), "dim"), *against) if each[0]]
 
 
 def _rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
@@ -71,6 +95,8 @@ def _rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
             "Opening vote" if verdict.opening.tally else "Opening result",
             [" ".join([f"{view.count_line(verdict.opening)}.", *moves])],
         )
+    yield "Set aside", [view.review.set_aside if view.review else ""]
+    yield "Not reviewed", [some_of(view.not_reviewed)]
     yield "Claims", [view.evidence]
     yield "Read", [view.read]
     yield "Low score", [view.low_score.text if view.low_score else ""]

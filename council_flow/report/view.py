@@ -19,6 +19,7 @@ from council_flow.replies.outcome import Outcome
 from council_flow.report import notices
 from council_flow.report.claims import SectionView, section_views, summary
 from council_flow.report.escape import RIGHT_TO_LEFT, one_line
+from council_flow.report.findings import FindingsView
 from council_flow.report.prose import gist
 from council_flow.report.topic import read_topic
 from council_flow.report.transcript import Visibility
@@ -102,6 +103,8 @@ class ReportView:
         leading = (*self.recommendation, *self.next_action, *self.disputed)
         self.other_sections = [s for s in self.sections if s not in leading]
 
+        self.not_reviewed = state.plan.change.not_reviewed if state.plan.change else []
+        self.review = FindingsView(state, self.name) if state.plan.finds else None
         self.warnings = list(notices.warnings(self))
         self.low_score = notices.low_score(self)
         self.notes = list(notices.notes(self))
@@ -165,6 +168,8 @@ class ReportView:
 
     @property
     def label(self) -> str:
+        if self.review and not self.verdict.choice:
+            return self.review.headline if self.complete else f"Partial review. {self.review.headline} so far"
         if not self.sections and not self.verdict.choice and not (self.complete or self.last_words):
             return "Partial: no verdict yet"
         if self.last_words and not self.counts:

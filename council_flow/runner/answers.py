@@ -32,6 +32,7 @@ def reading(state: State, prompt: Prompt) -> ReplyContext:
         else "\n".join([plan.topic, *(document.text for document in plan.context)]),
         sources=tuple(state.visible_sources(prompt.turn)),
         counted="" if prompt.turn.step.by_seats else "\n".join(_counted(state)),
+        change=plan.change,
     )
 
 

@@ -97,7 +97,8 @@ def follow_up_plan(
 def _standing(state: State) -> Standing | None:
     """The last count that could be taken again, in this run or else in one that it follows up."""
     votes = verdict(state)
-    others = (o for o in state.other_outcomes() if not state.plan.step[o.round].kind.reviews)
+    kinds = ((o, state.plan.step[o.round].kind) for o in state.other_outcomes())
+    others = (o for o, kind in kinds if not (kind.reviews or kind.verifies))
     if outcome := votes.basis or next(others, None):
         choices = {seat: made for each in votes.history for seat, made in each.choices.items()}
         return Standing(state.plan.step[outcome.round].round, votes.choice, outcome.headline, choices)

@@ -57,7 +57,11 @@ class RunOptions:
         Path,
     )
     offline: bool = flag(False, "With --reuse: call nothing, and fail if a request is new.")
-    fail_on: Sequence[str] = flag((), "Exit 6 if this is the verdict. Repeatable.", "OPTION")
+    fail_on: Sequence[str] = flag(
+        (),
+        "Exit 6 if this is the verdict, or if a finding has this severity or a worse one. Repeatable.",
+        "OPTION",
+    )
     allow_host: Sequence[str] = flag((), "Allow a spec's base_url on this host.", "HOST")
     redact: bool = flag(False, "Mask text that looks like a credential.")
     allow_secrets: bool = flag(False, "Send text that looks like a credential.")

@@ -14,7 +14,7 @@ from council_flow.plan.records import Plan
 from council_flow.providers.facts import is_ollama_cloud
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Model
-from council_flow.secrets import find_secrets, redact
+from council_flow.secrets import find_secrets, mask, redact
 from council_flow.spec.config import user_config
 
 
@@ -95,10 +95,11 @@ def user_texts(plan: Plan) -> Iterator[tuple[str, str]]:
 
 def redacted(plan: Plan) -> Plan:
     """The plan with whatever looks like a credential masked in the user's texts."""
-
+    change = plan.change and plan.change.masked(mask)
     return replace(
         plan.with_documents(lambda document: replace(document, text=redact(document.text))),
-        topic=redact(plan.topic),
+        topic=redact(change.text if change else plan.topic),
+        change=change,
         options=plan.options if plan.options == "auto" else tuple(map(redact, plan.options)),
         original_ask=redact(plan.original_ask),
         inputs={name: redact(value) for name, value in plan.inputs.items()},

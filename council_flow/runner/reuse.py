@@ -43,7 +43,7 @@ def kept_across_gaps(state: State) -> dict[str, Message]:
     The synthesis may not. Nor may a review of a round with a gap, which has to weigh the new answer too.
     """
     plan, gaps = state.plan, {turn.step.id for turn in state.missing()}
-    reviews = (step for step in plan.rounds if step.kind.reviews)
+    reviews = (step for step in plan.rounds if step.kind.reviews or step.kind.verifies)
     stale = {step.id for step in reviews if any(seen.id in gaps for seen in state.visible_steps(step))}
     kept = (s for s in plan.steps if not s.closing and stale.isdisjoint({s.id, *plan.ancestors(s)}))
     return {KEPT + message.turn: message for step in kept for message in state.said_in(step)}
@@ -63,7 +63,8 @@ def compile_rerun(spec: Spec, path: StrPath, options: Mapping[str, Any]) -> Plan
         "set": inputs | dict(options["set"] or {}),
         "seed": earlier.seed if options["seed"] is None else options["seed"],
     }
-    plan = compile_spec(spec, earlier.topic, **{**options, **taken})
+    plan = compile_spec(spec, None if options["base"] else earlier.topic, **{**options, **taken})
+    plan = replace(plan, change=plan.change or earlier.change)
     # A file that the spec or a flag names now is read afresh. The first release stored no paths.
     fresh = {name for each in plan.context for name in (each.label, each.name)}
     kept, own = (each for each in earlier.context if each.label not in fresh), len(spec.context)

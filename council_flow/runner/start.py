@@ -9,12 +9,15 @@ from council_flow.cost.estimate import Estimate, estimate, priced
 from council_flow.errors import LimitError, UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.format import FORMAT
-from council_flow.journal.log import create_journal, read_state, require_unused
+from council_flow.journal.log import Journal, create_journal, read_state, require_unused
 from council_flow.journal.run_dir import keep_out_of_git, new_run_dir, run_dir_of
 from council_flow.plan.compile import NO_TOPIC
+from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
+from council_flow.records.findings import SEVERITIES
 from council_flow.runner import preflight
+from council_flow.runner.answers import settle
 from council_flow.runner.options import RunOptions, secrets_policy
 from council_flow.runner.reuse import continued, recording
 from council_flow.sources.context import largest
@@ -87,6 +90,9 @@ def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[P
     run_dir = run_dir or new_run_dir(replace(started.plan, project=plan.project))
     create_journal(run_dir, started)
     keep_out_of_git(run_dir)
+    if skip_reason(Discussion(started.plan), started.plan.steps[0]):  # Or a host would be offered its turns.
+        with Journal(run_dir) as journal:
+            settle(journal)
     return run_dir, ahead
 
 
@@ -105,8 +111,10 @@ def _require_sendable(plan: Plan, options: RunOptions, ahead: Estimate) -> None:
     require_reviewed(plan, options.config_reviewed)
     if item := next((item for item in ahead.items if item.overflow), None):
         raise LimitError(
-            f"{item.turn}: {item.overflow}{largest(plan.documents)}",
-            "choose a model with a larger window, shorten the topic and context, "
+            f"{item.turn}: {item.overflow}{largest(plan.material)}",
+            "choose a model with a larger window, or review the change in parts"
+            if plan.change
+            else "choose a model with a larger window, shorten the topic and context, "
             "or let the seats of a council such as investigate search the files with --library",
         )
     require_prices(plan, plan.budget)
@@ -124,9 +132,14 @@ def require_reviewed(plan: Plan, config_reviewed: bool) -> None:
 
 
 def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:
-    """The options that `--fail-on` names, as the plan spells them."""
-    if not given:
-        return ()
+    """The options and severities that `--fail-on` names, as the plan spells them. An option comes first."""
+    fixed = () if plan.options == "auto" else [option.casefold() for option in plan.options]
+    known = [word for word in SEVERITIES if plan.finds and word not in fixed]
+    severities = tuple(word for each in given if (word := each.strip().casefold()) in known)
+    if not (given := [each for each in given if each.strip().casefold() not in known]):
+        return severities
+    if plan.finds and not fixed:
+        raise UsageError(f"--fail-on {given[0]!r} is not a severity", f"choose from {', '.join(SEVERITIES)}")
     if plan.options == "auto" or not any(step.kind.needs_options for step in plan.rounds):
         raise UsageError(
             "--fail-on needs a council that votes on fixed options",
@@ -141,6 +154,6 @@ def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:
     for option in given:
         if option.strip().casefold() not in options:
             raise UsageError(
-                f"--fail-on {option!r} is not an option", f"choose from {', '.join(plan.options)}"
+                f"--fail-on {option!r} is not an option", f"choose from {', '.join([*plan.options, *known])}"
             )
-    return tuple(options[option.strip().casefold()] for option in given)
+    return (*(options[option.strip().casefold()] for option in given), *severities)

@@ -47,9 +47,9 @@ class Config:
     """Each value that holds, as it was written and with its place, by dotted key."""
 
 
-def load_config(project: Path) -> Config:
+def load_config(project: Path, store: Disk | None = None) -> Config:
     """The user's settings with the project's laid over them. Raises `SpecError` for a mistake in either."""
-    user, own = user_config(), read_config("project", project)
+    user, own = user_config(), read_config("project", project, store)
     budget = user.budget.lowest(own.budget)
     overruled = {f"budget.{key}" for key, value in vars(own.budget).items() if value != vars(budget)[key]}
     return replace(
@@ -75,14 +75,15 @@ def config_paths(owner: Owner, project: Path) -> list[Path]:
     return [user_config_path("council-flow", appauthor=False) / f"config{suffix}" for suffix in SUFFIXES]
 
 
-def read_config(owner: Owner, project: Path) -> Config:
+def read_config(owner: Owner, project: Path, store: Disk | None = None) -> Config:
     """The settings in one file. A file that is absent, or holds only comments, sets nothing."""
-    paths = [path for path in config_paths(owner, project) if os.path.lexists(path)]
+    store = store or Disk()
+    paths = [path for path in config_paths(owner, project) if store.exists(path)]
     if not paths:
         return Config()
     # The user's file may be a link into a repository of dotfiles. A project's could be one to a file of keys.
     root = project if owner == "project" else Path(paths[0].anchor)
-    files, at = Files(root, root, Disk()), Node(None, SourceFile(paths[0], ""))
+    files, at = Files(root, root, store), Node(None, SourceFile(paths[0], ""))
     if len(paths) > 1:
         files.problems.add("conflict", at, f"{paths[1].name} stands beside this file", "keep one of them")
     source = files.definition(paths[0], None) if files.confine(at, paths[0].name) else None

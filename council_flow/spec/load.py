@@ -40,16 +40,19 @@ from council_flow.text import decode
 _DISK = Disk()
 
 
-def load_spec(path_or_name: StrPath | Mapping[str, Any], *, cwd: StrPath | None = None) -> Spec:
+def load_spec(
+    path_or_name: StrPath | Mapping[str, Any], *, cwd: StrPath | None = None, base: str | None = None
+) -> Spec:
     """The spec at a path, under the project's `councils/`, or built in, in that order.
 
-    A mapping is read as if it were a file at the project's root.
+    A mapping is read as if it were a file at the project's root. With `base`, a spec of the project is read
+    from that git revision, so that a change cannot alter the council that reviews it.
     Raises `SpecError` with every problem in it, or `UsageError` when there is no such spec.
     """
     if isinstance(path_or_name, Mapping):
         top, files = _from_mapping(path_or_name, find_project(cwd))
     else:
-        top, files = _open("spec", path_or_name, cwd)
+        top, files = _open_as_of(base, "spec", path_or_name, cwd)
     return _build(merge_chain(top, files), files)
 
 
@@ -60,12 +63,14 @@ def load_spec_at(ref: str, path_or_name: StrPath, *, cwd: StrPath | None = None)
     return _build(merge_chain(top, files), files)
 
 
-def load_packs(text: str, *, cwd: StrPath | None = None, spec: Spec | None = None) -> tuple[Pack, ...]:
+def load_packs(
+    text: str, *, cwd: StrPath | None = None, spec: Spec | None = None, base: str | None = None
+) -> tuple[Pack, ...]:
     """The packs behind `a`, `a+b` or a path. Their add-ons and models are checked against `spec`."""
     packs = []
     names = [text] if _DISK.is_file(Path(text)) else [part.strip() for part in text.split("+")]
     for name in dict.fromkeys(names):
-        tree, files = _open("pack", name, cwd)
+        tree, files = _open_as_of(base, "pack", name, cwd)
         packs.append(build_pack(tree, files))
         # By itself a pack cannot tell which aliases and add-ons the spec that seats it will define.
         models = Models(tree["models"], files, complete=spec is not None, others=spec.models if spec else ())
@@ -75,8 +80,8 @@ def load_packs(text: str, *, cwd: StrPath | None = None, spec: Spec | None = Non
     return tuple(packs)
 
 
-def load_format(name_or_path: StrPath, *, cwd: StrPath | None = None) -> Format:
-    tree, files = _open("format", name_or_path, cwd)
+def load_format(name_or_path: StrPath, *, cwd: StrPath | None = None, base: str | None = None) -> Format:
+    tree, files = _open_as_of(base, "format", name_or_path, cwd)
     built = build_format(tree, files.problems)
     files.problems.raise_errors()
     return built
@@ -130,6 +135,15 @@ def yaml_files(folder: Path) -> dict[str, Path]:
     return {
         path.stem: path for suffix in reversed(SUFFIXES) for path in sorted(folder.glob(f"[!.]*{suffix}"))
     }
+
+
+def _open_as_of(base: str | None, kind: str, name: StrPath, cwd: StrPath | None) -> tuple[Node, Files]:
+    """Open a file as a revision has it, if one is given. A file outside the project is the user's own."""
+    project, written = find_project(cwd), Path(os.path.normpath(Path(name).absolute()))
+    outside = not any(each.is_relative_to(project) for each in (written, _DISK.real(written)))
+    if base is None or (outside and _DISK.is_file(written)):
+        return _open(kind, name, cwd)
+    return _open(kind, name, cwd, Revision(base, project))
 
 
 def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _DISK) -> tuple[Node, Files]:

@@ -71,6 +71,7 @@ class RoundChecks:
         self.bit = {name: 1 << index for index, name in enumerate(self.rounds)}
         self.ancestors: dict[str, int] = {}
         self.picking = [round.id for round in rounds if _kind(round).picks]
+        self.finding = [round.id for round in rounds if _kind(round).finds]
         self.ballots_known = all(r.ballot or self.nodes[r.id]["ballot"].absent for r in rounds)
         self.seated = [persona.id for persona in seats.seated]
         self.everyone = set(self.seated)
@@ -95,6 +96,8 @@ class RoundChecks:
         for round in self.rounds.values():
             if self._check_names(self.nodes[round.id]["sees"]) and ordered:
                 self._check_sight(round, self.nodes[round.id])
+            if ordered and (round.when == "found" or _kind(round).verifies):
+                self._check_found(round, self.nodes[round.id])
             if round.when and ordered:
                 self._check_when(round, self.nodes[round.id])
         if ordered and self.seats.known:
@@ -227,15 +230,25 @@ class RoundChecks:
             fix = "add `options: auto` or a list; `--option` replaces either"
             self.problems.add("no-options", at, "a round votes, but there are no `options`", fix)
 
+    def _check_found(self, round: Round, node: Node) -> None:
+        """Check that a round which needs findings follows one that reports them."""
+        if self.ballots_known and not any(self.ancestors[round.id] & self.bit[name] for name in self.finding):
+            at = self.problems.latest(
+                node["when" if round.when == "found" else "ballot"].label, node["after"].label
+            )
+            message = f"`{round.id}` needs findings, but it follows no round that reports any"
+            self.problems.add("when-without-vote", at, message, "give an earlier round `ballot: findings`")
+
     def _check_when(self, round: Round, node: Node) -> None:
         """Check that one vote is nearest to a round with `when`, so that it is clear which is tested."""
-        votes = [name for name in self.picking if self.ancestors[round.id] & self.bit[name]]
+        tested = self.finding if round.when == "found" else self.picking
+        votes = [name for name in tested if self.ancestors[round.id] & self.bit[name]]
         replaced = functools.reduce(operator.or_, (self.ancestors[name] for name in votes), 0)
         nearest = [name for name in votes if not replaced & self.bit[name]]
         if len(nearest) > 1:
             message = f"`when` could test `{nearest[0]}` or `{nearest[1]}`, since `{round.id}` follows both"
             fix = "put one of them after the other, or let this round follow only one"
-        elif not nearest and self.ballots_known:
+        elif not nearest and self.ballots_known and round.when != "found":
             message = f"`when` needs an earlier vote to test, but `{round.id}` follows none"
             fix = "give an earlier round `ballot: vote`, or remove `when`"
         else:

@@ -8,6 +8,7 @@ from council_flow.cost.spending import Bill, spending
 from council_flow.evidence.claims import backing, is_verified
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
+from council_flow.records.findings import Finding
 from council_flow.records.messages import Claim, Quote, Score
 from council_flow.records.sources import Source
 from council_flow.replies.checker import Ruling
@@ -38,6 +39,8 @@ def result_json(state: State, status: RunStatus, run_dir: str) -> Json:
         "next": list(status.next),
         "verdict": _verdict(votes),
         "outcomes": {outcome.round: outcome.to_json() for outcome in votes.outcomes},
+        "findings": list(map(_finding, state.findings())),
+        "not_reviewed": state.plan.change.not_reviewed if state.plan.change else [],
         "sections": _sections(state),
         "dissent": [
             {
@@ -89,6 +92,11 @@ def _follow_up(state: State, votes: Verdict) -> Json:
         "parent": state.plan.follow_up.parent,
         "follow_up": {"question": state.plan.follow_up_question, "revote": compared},
     }
+
+
+def _finding(finding: Finding) -> Json:
+    keys = ("id", "file", "line", "quote", "severity", "title", "detail", "fix", "status")
+    return {**{key: getattr(finding, key) for key in keys}, "found_by": list(finding.found_by)}
 
 
 def _move(move: Move) -> Json:

@@ -45,6 +45,19 @@ Outcome = dict[str, Any]
 """`kind`, `counted`, `speakers`, `has_quorum` and `unanimous`, then the figures of that kind of ballot."""
 
 
+class Finding(TypedDict):
+    id: str
+    file: str
+    line: int | None
+    quote: str
+    severity: Literal["critical", "major", "minor"]
+    title: str
+    detail: str
+    fix: str
+    status: Literal["confirmed", "rejected", "disputed", "unchecked"]
+    found_by: list[str]
+
+
 class Location(TypedDict):
     path: str
     line: int | None

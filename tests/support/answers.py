@@ -65,7 +65,7 @@ class Writer:
 
     def items(self, schema, path, root):
         item = schema.get("items", {})
-        if "quote" in item.get("properties", {}):
+        if {"message", "quote"} <= item.get("properties", {}).keys():
             return [{"message": message, "quote": quote} for message, quote in self.quotable[-2:]]
         if "criterion" in (entry := item.get("properties", {})):
             cells = [(o, c) for o in entry["option"]["enum"] for c in entry["criterion"]["enum"]]

@@ -1,0 +1,75 @@
+name: Council code review
+description: Review a pull request with a council of language models, under a cap on spending.
+inputs:
+  model:
+    description: The model, such as anthropic:MODEL, or several with spaces between them. Default is the base branch's setting.
+    default: ""
+  max-usd:
+    description: The most that one review may spend, in US dollars.
+    default: "2"
+  fail-on:
+    description: Fail on a finding of this severity or a worse one (critical, major or minor). Empty never fails on a finding.
+    default: major
+  council:
+    description: A built-in council that reports findings, or one in the base branch.
+    default: code-review
+  base:
+    description: The revision that the change is compared with, and that the council is read from.
+    default: ${{ github.event.pull_request.base.sha }}
+outputs:
+  run-dir:
+    description: The run's directory, which holds the full reports.
+    value: ${{ steps.review.outputs.run-dir }}
+  sarif:
+    description: The path of the findings as SARIF.
+    value: ${{ steps.review.outputs.sarif }}
+  comment:
+    description: The path of a short comment in Markdown.
+    value: ${{ steps.review.outputs.comment }}
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.13"
+        update-environment: false
+    # This runs outside the checkout, where Python would import a module of the branch in place of its own.
+    - name: Install
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv council-flow
+        council-flow/bin/pip install --quiet --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
+    - id: review
+      name: Review
+      shell: bash
+      env:
+        BASE: ${{ inputs.base }}
+        COUNCIL: ${{ inputs.council }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        MAX_USD: ${{ inputs.max-usd }}
+        MODEL: ${{ inputs.model }}
+      run: |
+        if [ -z "$BASE" ]; then
+          echo "::error::There is no base. Run this on pull_request, or give the input base."
+          exit 2
+        fi
+        council="$RUNNER_TEMP/council-flow/bin/council"
+        out="$(mktemp -d "$RUNNER_TEMP/review.XXXXXX")"
+        flags=(--base "$BASE" --max-usd "$MAX_USD" --run-dir "$out/run" --yes --redact)
+        [ -z "$FAIL_ON" ] || flags+=(--fail-on "$FAIL_ON")
+        read -r -a models <<<"${MODEL//$'\n'/ }"
+        for model in "${models[@]}"; do flags+=(--model "$model"); done
+        status=0
+        "$council" run "${flags[@]}" -- "$COUNCIL" >/dev/null || status=$?
+        # A review that was refused has no run to show.
+        [ -d "$out/run" ] || exit "$status"
+        "$council" render "$out/run" --to github
+        "$council" render "$out/run" --to sarif >"$out/review.sarif"
+        "$council" render "$out/run" --to comment >"$out/comment.md"
+        cat "$out/run/report.md" >>"$GITHUB_STEP_SUMMARY"
+        printf '%s\n' "run-dir=$out/run" "sarif=$out/review.sarif" "comment=$out/comment.md" >>"$GITHUB_OUTPUT"
+        exit "$status"
