@@ -1,4 +1,4 @@
-"""Measures council_flow against its peers and its targets, and prints the tables of docs/performance.md."""
+"""Measures council_flow against its peers, and prints the overhead tables of benchmarks/README.md."""
 
 import argparse
 import compileall

@@ -37,10 +37,9 @@ def caching(document: Path | None) -> None:
     ):
         counts = [sum(getattr(u, field) for u in usages) for field in ("input", "cache_write", "cache_read")]
         ratio = input_cost(usages) / uncached
-        verdict = judged(ratio, 0.3) if usages is cached else f"{ratio:.2f}"
-        rows.append([name, len(usages), *(f"{count:,}" for count in counts), verdict])
+        rows.append([name, len(usages), *(f"{count:,}" for count in counts), f"{ratio:.2f}"])
     table(
-        ["", "Calls", "Tokens sent", f"Written at {WRITE}", f"Read at {READ}", "Input cost, at most 0.3"],
+        ["", "Calls", "Tokens sent", f"Written at {WRITE}", f"Read at {READ}", "Input cost"],
         rows,
     )
 

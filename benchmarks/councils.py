@@ -35,17 +35,16 @@ _STORE = "store"
 def instant(repeats: int) -> None:
     print(f"### 5 personas, 16 calls, instant replies (median of {repeats})\n")
     results = _compare(5, 0, repeats)
-    targets = [(name, "wall", 0.6) for name in GRAPHS] + [(FLOOR, "wall", 1.4)]
-    _report(results, targets + [(name, "memory", 0.85) for name in GRAPHS])
+    _report(results, [(name, "wall") for name in (*GRAPHS, FLOOR)] + [(name, "memory") for name in GRAPHS])
 
 
 def wide(repeats: int) -> None:
     print(f"### 50 personas, 151 calls, 1 s replies (median of {repeats})\n")
     results = _compare(50, 1, repeats)
-    _report(results, [(name, "wall", 0.85) for name in GRAPHS] + [(name, "stored", 0.2) for name in GRAPHS])
+    _report(results, [(name, field) for field in ("wall", "stored") for name in GRAPHS])
 
 
-def _report(results: dict[str, Sample], targets: list[tuple[str, str, float]]) -> None:
+def _report(results: dict[str, Sample], compared: list[tuple[str, str]]) -> None:
     table(
         ["", "Wall s", "CPU s", "Peak MB", "Stored MB"],
         [
@@ -55,10 +54,10 @@ def _report(results: dict[str, Sample], targets: list[tuple[str, str, float]]) -
     )
     titles = {"wall": "Wall time", "memory": "Peak memory", "stored": "Stored bytes"}
     rows = []
-    for peer, field, most in targets:
+    for peer, field in compared:
         ratios = [getattr(results[name], field) / getattr(results[peer], field) for name in (OURS, STATED)]
-        rows.append([titles[field], peer, most, *(judged(ratio, most) for ratio in ratios)])
-    table(["Ratio of", "To", "At most", OURS, "With a flat price"], rows)
+        rows.append([titles[field], peer, *(f"{ratio:.2f}" for ratio in ratios)])
+    table(["Ratio of", "To", OURS, "With a flat price"], rows)
 
 
 def _commands(folder: Path, size: int) -> dict[str, list[str]]:

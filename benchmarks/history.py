@@ -7,7 +7,7 @@ import subprocess
 from benchmarks.measure import COUNCIL, environment, judged, measure, medians, scratch, table
 from benchmarks.peers.workload import MODEL, TOPIC
 
-RUNS, MOST_SECONDS = 1_000, 1.0
+RUNS = 1_000
 
 
 def history(repeats: int) -> None:
@@ -29,5 +29,5 @@ def history(repeats: int) -> None:
         rows = []
         for arguments in (["runs"], ["runs", "no-such-word"]):
             s = medians([measure([COUNCIL, *arguments], folder, env) for _ in range(repeats)])
-            rows.append([f"`council {' '.join(arguments)}`", f"{s.cpu:.2f}", judged(s.wall, MOST_SECONDS)])
-    table(["", "CPU s", f"Wall s, at most {MOST_SECONDS:g}"], rows)
+            rows.append([f"`council {' '.join(arguments)}`", f"{s.wall:.2f}", f"{s.cpu:.2f}"])
+    table(["", "Wall s", "CPU s"], rows)

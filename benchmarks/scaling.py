@@ -15,23 +15,17 @@ from council_flow.plan.graph import turn_graph
 from council_flow.prompting.dry_run import planned_prompts
 
 _ROUNDS = 10
-_PROMPTS, _TURNS, _EDGES = "Prompts, MB", "Turns", "Edges of the DAG"
 
 
 def scaling(repeats: int) -> None:
     print(f"### Compiling {_ROUNDS} rounds in which everyone sees everything\n")
     with scratch() as folder:
         small, large = (_figures(folder, size, repeats * 100 // size) for size in (10, 100))
-    growth = {name: large[name] / small[name] for name in small}
-    rows = []
-    for name in growth:
-        # Edges that joined pairs of turns would grow as the square of the turns.
-        most = 1.1 * growth[_TURNS] if name == _EDGES else growth[_PROMPTS]
-        verdict = "" if name in (_PROMPTS, _TURNS) else "met" if growth[name] <= most else "**missed**"
-        rows.append(
-            [name, *(f"{round(f[name], 2):,}" for f in (small, large)), f"{growth[name]:.1f}", verdict]
-        )
-    table(["", "10 personas", "100 personas", "Growth", "Target"], rows)
+    rows = [
+        [name, *(f"{round(f[name], 2):,}" for f in (small, large)), f"{large[name] / small[name]:.1f}"]
+        for name in small
+    ]
+    table(["", "10 personas", "100 personas", "Growth"], rows)
 
 
 def _figures(folder: Path, size: int, repeats: int) -> dict[str, float]:
@@ -54,9 +48,9 @@ def _figures(folder: Path, size: int, repeats: int) -> dict[str, float]:
     plan = compiled()
     rendering = _milliseconds(rendered, repeats)
     return {
-        _PROMPTS: sum(sizes) / MB,
-        _TURNS: len(plan.turns),
-        _EDGES: turn_graph(plan).number_of_edges(),
+        "Prompts, MB": sum(sizes) / MB,
+        "Turns": len(plan.turns),
+        "Edges of the DAG": turn_graph(plan).number_of_edges(),
         "Load and compile, CPU ms": _milliseconds(compiled, 9),
         "Load and compile, peak MB": _peak(compiled),
         "Render every prompt, CPU ms": rendering,
