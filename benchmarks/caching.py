@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from benchmarks.measure import COUNCIL, environment, judged, measure, scratch, table
+from benchmarks.measure import COUNCIL, environment, measure, scratch, table
 from benchmarks.serve import REPLY_BYTES, Remembering
 from council_flow.records.usage import Usage
 from tests.support.answers import Writer

@@ -14,7 +14,6 @@ from benchmarks.measure import (
     ROOT,
     Sample,
     environment,
-    judged,
     measure,
     medians,
     scratch,

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from benchmarks.measure import COUNCIL, environment, judged, measure, medians, scratch, table
+from benchmarks.measure import COUNCIL, environment, measure, medians, scratch, table
 from benchmarks.peers.workload import MODEL, TOPIC
 
 RUNS = 1_000

@@ -29,6 +29,7 @@ QUERIES = (
 
 
 def library(repeats: int) -> None:
+    print("### Searching a library\n")
     rows = []
     for size in SIZES:
         with scratch() as folder:

@@ -77,3 +77,5 @@ def table(head: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     print(flush=True)
 
 
+def judged(ratio: float, most: float) -> str:
+    return f"{ratio:.2f}, {'met' if ratio <= most else '**missed**'}"

@@ -206,7 +206,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if a page is stale")
     check, stale = parser.parse_args().check, []
-    for page in (Path(__file__).with_name(name) for name in PAGES):
+    for page in (Path(__file__).with_name("reference") / name for name in PAGES):
         if (new := regenerated(old := page.read_text(encoding="utf-8"))) != old:
             stale.append(page.name)
             if not check:

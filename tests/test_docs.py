@@ -17,7 +17,11 @@ import pytest
 from tests.runner.test_reasoning import thinks
 from tests.support.outside import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
+PAGES = [
+    REPOSITORY / "README.md",
+    REPOSITORY / "benchmarks" / "README.md",
+    *sorted((REPOSITORY / "docs").rglob("*.md")),
+]
 BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n+)?(```+)(\w*)\n(.*?)^\2$", re.MULTILINE | re.DOTALL)
 NAMED = re.compile(r"(?:# |\{# )(\S+\.\w+)(?: #\})?\n")
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
@@ -86,3 +90,16 @@ def test_links_lead_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert not broken
+
+
+def test_pages_that_other_files_name_exist():
+    places = ("benchmarks", "council_flow", "docs/examples", "prompts", "schemas", "specs")
+    named = {
+        (file.name, path)
+        for place in places
+        for file in (REPOSITORY / place).rglob("*.*")
+        if file.suffix in (".j2", ".json", ".md", ".py", ".yaml")
+        for path in re.findall(r"\b(?:docs|benchmarks)/[\w/-]+\.md", file.read_text(encoding="utf-8"))
+    }
+    assert named
+    assert not [(name, path) for name, path in named if not (REPOSITORY / path).exists()]

@@ -25,7 +25,7 @@ WARNINGS = (
     "no-effort",
     "vendor-edited",
 )
-"""The codes that are warnings. Any other is an error. docs/diagnostics.md lists and explains them all."""
+"""The codes that are warnings. Any other is an error. docs/reference/diagnostics.md explains them all."""
 MOST_PROBLEMS = 500
 _MOST_LISTED = 12
 _MOST_COMPARED = 200

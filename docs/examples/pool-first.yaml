@@ -1,5 +1,5 @@
 # For seats that each know part of the facts. Nobody takes a side until everyone has said what they know.
-# It has not been measured on a real model: see ../evaluation.md.
+# It has not been measured on a real model: see ../../benchmarks/README.md.
 version: 1
 name: pool-first
 description: The seats pool their private facts, and only then vote.

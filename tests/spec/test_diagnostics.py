@@ -14,7 +14,7 @@ BROKEN = Path(__file__).with_name("broken")
 HEAD = "version: 1\nextends: engineering\n"
 ERRORS, DOCUMENTED_WARNINGS = (
     re.findall(r"(?m)^\| \[`([a-z-]+)`\]\(\.\./tests/spec/broken/\1/expected\.txt\)", table)
-    for table in (ROOT / "docs/diagnostics.md").read_text().split("| Code | Cause |")[1:]
+    for table in (ROOT / "docs/reference/diagnostics.md").read_text().split("| Code | Cause |")[1:]
 )
 
 

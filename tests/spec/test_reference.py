@@ -13,7 +13,7 @@ GENERATOR = runpy.run_path(str(ROOT / "docs/generate.py"))
 
 @pytest.mark.parametrize("page", GENERATOR["PAGES"])
 def test_the_generated_tables_are_current(page):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    text = (ROOT / "docs" / "reference" / page).read_text(encoding="utf-8")
     assert "<!-- generated: " in text
     assert GENERATOR["regenerated"](text) == text, "run python docs/generate.py"
 
