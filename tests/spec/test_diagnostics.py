@@ -13,7 +13,7 @@ from tests.spec.conftest import ROOT, write
 BROKEN = Path(__file__).with_name("broken")
 HEAD = "version: 1\nextends: engineering\n"
 ERRORS, DOCUMENTED_WARNINGS = (
-    re.findall(r"(?m)^\| \[`([a-z-]+)`\]\(\.\./tests/spec/broken/\1/expected\.txt\)", table)
+    re.findall(r"(?m)^\| \[`([a-z-]+)`\]\(\.\./\.\./tests/spec/broken/\1/expected\.txt\)", table)
     for table in (ROOT / "docs/reference/diagnostics.md").read_text().split("| Code | Cause |")[1:]
 )
 
