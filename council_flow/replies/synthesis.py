@@ -22,7 +22,7 @@ _MOST_ITEMS = 8
 _NOTHING = ("", "none", "n/a", "nothing")
 _LOOSE_ID = re.compile(r"\[?([MNS])0*([0-9]{1,5})\]?", re.IGNORECASE)
 _JSON_START = re.compile(r"(?:```\w*\s*)?\{")
-_CLAIM = object_of(text=some_text(), cites=array_of(object_of(message=some_text(), quote=some_text()), 3))
+_CITATION = object_of(message=some_text(), quote=some_text())
 _CLAIM_IN_WORDS = (
     'A claim is {"text": "...", "cites": [{"message": "M001", "quote": "..."}]}. "message" is the id of a '
     "message, or of a source such as S001. Where a source backs the claim, cite it too: what members say is "
@@ -107,7 +107,8 @@ def _quotes(section: Section, spec: ReplySpec) -> bool:
 def _section_schema(section: Section, spec: ReplySpec) -> Schema:
     if spec.profile.steered:
         return _steered_section(section)
-    claim = _CLAIM if _quotes(section, spec) else some_text()
+    cites = array_of(_CITATION, 3, least=2 if section.role == "agreement" else 0)
+    claim = object_of(text=some_text(), cites=cites) if _quotes(section, spec) else some_text()
     return claim if section.kind == "text" else array_of(claim, section.max_items or _MOST_ITEMS)
 
 
