@@ -21,7 +21,7 @@ from council_flow.report.claims import SectionView, section_views, summary
 from council_flow.report.escape import RIGHT_TO_LEFT, one_line
 from council_flow.report.findings import FindingsView
 from council_flow.report.prose import gist
-from council_flow.report.topic import read_topic
+from council_flow.report.topic import Topic, read_topic
 from council_flow.report.transcript import Visibility
 from council_flow.text import count, dollars
 from council_flow.verdict.checks import checks
@@ -73,7 +73,8 @@ class ReportView:
         self.state, self.status, self.run_dir, self.plan = state, status, run_dir, state.plan
         self.complete = status.status == "complete"
         self.date = datetime.fromtimestamp(state.started_at, UTC).date().isoformat()
-        self.topic = read_topic(state.plan.topic)
+        change, topic = state.plan.change, state.plan.topic
+        self.topic = Topic(change.title, "", topic.rstrip("\n")) if change else read_topic(topic)
         self.verdict = verdict(state)
         self.revote = revote(state, self.verdict)
         self.follow_up = list(notices.follow_up(self))
@@ -103,7 +104,7 @@ class ReportView:
         leading = (*self.recommendation, *self.next_action, *self.disputed)
         self.other_sections = [s for s in self.sections if s not in leading]
 
-        self.not_reviewed = state.plan.change.not_reviewed if state.plan.change else []
+        self.not_reviewed = change.not_reviewed if change else []
         self.review = FindingsView(state, self.name) if state.plan.finds else None
         self.warnings = list(notices.warnings(self))
         self.low_score = notices.low_score(self)

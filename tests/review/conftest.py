@@ -49,7 +49,8 @@ def numbered(prompt):
 
 
 @pytest.fixture
-def repository():
+def repository(monkeypatch):
+    monkeypatch.setenv("COUNCIL_MODEL", "openai:z")  # A chair would otherwise be the embedded model.
     git("init", "-q", "-b", "main")
     write_spec("abc", ROUNDS, output={"chair": False})
     commit({"src/stats.py": BEFORE, ".gitignore": "run*/\n"}, "Start")

@@ -83,6 +83,12 @@ def test_a_piped_diff_keeps_the_words_around_it_and_a_cut_one_is_refused(shown, 
     assert "the diff cannot be read" in cut.stderr
 
 
+def test_the_report_shows_the_change_as_code(review, server):
+    seats(server, {})
+    review()
+    assert "    6 +     return total / len(values)\n```" in Path("run/report.md").read_text()
+
+
 def test_a_link_is_not_followed(shown, tmp_path_factory):
     (outside := tmp_path_factory.mktemp("outside") / "notes").write_text("private words")
     Path("src/stats.py").unlink()
@@ -98,6 +104,12 @@ def test_a_branch_cannot_change_its_council(council, repository):
         turn = json.loads(done.stdout)["turns"][0]
         assert turn["persona"] == seat
         assert "Klingon" not in turn["system"]
+
+
+def test_the_settings_of_the_base_hold(shown):
+    on_main({".council.yaml": "language: French\n"})
+    git("rm", "-q", ".council.yaml")
+    assert "Write in French" in shown()
 
 
 def test_a_shallow_clone_is_told_how_to_get_the_merge_base(council, repository, monkeypatch):
