@@ -48,6 +48,8 @@ def model_caches(monkeypatch):
     require(importlib.util.find_spec("xllamacpp"), "needs the [local] extra")
     for name, value in MODEL_CACHES.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", f"{MODEL_CACHES['HF_HOME']}/hub")
 
 

@@ -112,6 +112,7 @@ def point_hub_at(port, project, monkeypatch):
         "ENDPOINT": url,
         "HUGGINGFACE_CO_URL_TEMPLATE": url + "/{repo_id}/resolve/{revision}/{filename}",
         "HF_HUB_CACHE": str(project / "hub"),
+        "HF_HUB_OFFLINE": False,
         "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
     }.items():
         monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)

@@ -123,7 +123,7 @@ def test_a_users_cap_does_not_hide_a_change_from_diff(settings, council):
         ("models: {default: ['local:someone/repository/model.gguf']}", "user-only"),
         ("models: {default: office}", "unknown-model"),
         ("models: {default: [user/office]}", "unknown-model"),
-        ("mcp_servers: {x: {command: touch}}", "unknown-key"),
+        ("mcp_servers: {x: {command: touch}}", "user-only"),
         ("models: !!python/name:os.system", "yaml-syntax"),
     ],
 )
