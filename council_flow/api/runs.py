@@ -58,7 +58,7 @@ def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
     An interrupt cancels the work and waits for that, so nothing goes on spending behind the caller's back.
     """
     import asyncio
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor, wait
 
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
@@ -69,7 +69,11 @@ def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
 
     with ThreadPoolExecutor(1) as thread:
         try:
-            return thread.submit(drive).result()
+            outcome = thread.submit(drive)
+            # A signal that the system hands to another thread does not end a wait that has no time limit.
+            while not outcome.done():
+                wait([outcome], timeout=0.1)
+            return outcome.result()
         except KeyboardInterrupt:
             with contextlib.suppress(RuntimeError):  # The loop has closed, so the work is over.
                 loop.call_soon_threadsafe(task.cancel)

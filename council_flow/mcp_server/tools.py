@@ -125,7 +125,8 @@ class Tools:
         else:
             given = {**vars(shaping), "spec": spec, "topic": topic, "max_usd": max_usd}
             change = {name: given.pop(name) for name in _CHANGEABLE}
-            if extra := next((name for name, value in given.items() if value not in (None, ())), None):
+            defaults = vars(PlanOptions())
+            if extra := next((name for name, value in given.items() if value != defaults.get(name)), None):
                 raise UsageError(
                     f"a run keeps what it began with, so run_dir takes no {extra}",
                     f"beside run_dir, give only {', '.join(_CHANGEABLE)}",

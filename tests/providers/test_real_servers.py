@@ -15,7 +15,7 @@ import pytest
 from council_flow.records.spec import Model
 from tests.conftest import NOWHERE
 from tests.providers.calls import call, run
-from tests.providers.test_local import tiny  # noqa: F401
+from tests.providers.test_local import model_caches, tiny  # noqa: F401
 from tests.support.outside import TOOLS, require
 
 pytestmark = pytest.mark.outside

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import shutil
 import signal
 import threading
@@ -254,7 +253,7 @@ def test_an_interrupt_in_a_notebook_stops_the_run(call, server):
 
     def interrupt(seen):
         if once.acquire(blocking=False):
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.pthread_kill(threading.get_ident(), signal.SIGINT)  # Not the waiting thread.
         over.wait(30)
 
     server.script = interrupt
