@@ -126,6 +126,8 @@ def keys_of(record: type) -> dict[str, Key]:
 
 def to_stored(value: Any) -> Any:
     """A record as the JSON value that is stored."""
+    if value is None or isinstance(value, str | int | float):
+        return value
     if isinstance(value, tuple | list):
         return [to_stored(item) for item in value]
     if isinstance(value, Mapping):

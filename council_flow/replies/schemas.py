@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 Schema = dict[str, Any]
+_LENGTHS = ("minItems", "maxItems", "minLength")
 
 
 def object_of(**fields: Schema) -> Schema:
@@ -18,14 +19,14 @@ def array_of(items: Schema, most: int, least: int = 0) -> Schema:
 
 
 def without_counts(schema: Any) -> Any:
-    """A schema without the lengths of its lists, which not every hosted API accepts."""
+    """A schema without the lengths of its lists and texts, which not every hosted API accepts."""
     if not isinstance(schema, dict):
         return schema
-    return {key: without_counts(each) for key, each in schema.items() if key not in ("minItems", "maxItems")}
+    return {key: without_counts(each) for key, each in schema.items() if key not in _LENGTHS}
 
 
-def some_text(steered: bool = False) -> Schema:
-    return {"type": "string", "minLength": 2} if steered else {"type": "string"}
+def some_text(required: bool = False) -> Schema:
+    return {"type": "string", "minLength": 2} if required else {"type": "string"}
 
 
 def one_of(values: Iterable[str]) -> Schema:

@@ -108,8 +108,13 @@ def _section_schema(section: Section, spec: ReplySpec) -> Schema:
     if spec.profile.steered:
         return _steered_section(section)
     cites = array_of(_CITATION, 3, least=2 if section.role == "agreement" else 0)
-    claim = object_of(text=some_text(), cites=cites) if _quotes(section, spec) else some_text()
-    return claim if section.kind == "text" else array_of(claim, section.max_items or _MOST_ITEMS)
+    required = section.role == "recommendation"
+    claim = (
+        object_of(text=some_text(required), cites=cites) if _quotes(section, spec) else some_text(required)
+    )
+    if section.kind == "text":
+        return claim
+    return array_of(claim, section.max_items or _MOST_ITEMS, least=int(required))
 
 
 def _section_in_words(section: Section, spec: ReplySpec) -> str:
