@@ -60,6 +60,14 @@ def test_a_grammar_is_told_how_long_each_list_may_be(ask):
     )
 
 
+@pytest.mark.parametrize(("kind", "empty", "said"), [("text", "", "Ship."), ("list", [], ["Ship."])])
+def test_a_grammar_allows_no_empty_recommendation(kind, empty, said):
+    ask = ReplySpec("synthesis", sections=(Section("path", "Path", kind=kind, role="recommendation"),))
+    grammar = jsonschema.Draft202012Validator(kind_named("synthesis").counted_schema(ask))
+    assert [grammar.is_valid({"sections": {"path": each}}) for each in (empty, said)] == [False, True]
+    assert_strict(schema_for(ask))
+
+
 @pytest.mark.parametrize("small", [False, True])
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_reply_that_fits_a_formats_schema_is_read(name, small):
