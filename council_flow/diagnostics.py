@@ -1,13 +1,14 @@
 """A problem in a file, as a record and as text for a terminal."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from council_flow.frozen import frozen
 
 _BEFORE, _WIDTH = 100, 160
 """A longer line is shown as a window around the column, with `...` where it goes on."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     """A position in a file. Lines and columns count characters, from 1."""
 
@@ -21,7 +22,7 @@ class Place:
         return f"{self.path}:{self.line}:{self.column}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Diagnostic:
     """An error or a warning at a place in a file, with how to fix it."""
 
@@ -45,14 +46,20 @@ class Diagnostic:
 
 def _excerpt(place: Place) -> str:
     """The line, and a caret under the column."""
-    from rich.cells import cell_len
-
     index = place.column - 1
     start = max(index - _BEFORE, 0) if len(place.source) > _WIDTH else 0
     end = start + _WIDTH
     before = ("..." if start else "") + _visible(place.source[start:index])
     after = _visible(place.source[index:end]) + ("..." if end < len(place.source) else "")
-    return f"  {before}{after}".rstrip() + f"\n  {' ' * cell_len(before)}^"
+    return f"  {before}{after}".rstrip() + f"\n  {' ' * _columns(before)}^"
+
+
+def _columns(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def _visible(text: str) -> str:

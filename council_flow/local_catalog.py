@@ -3,7 +3,7 @@
 It is plain data below every other layer, because a plan settles the model and its profile without a provider.
 """
 
-from dataclasses import dataclass
+from council_flow.frozen import frozen
 
 DEFAULT_LOCAL = "local:smollm3"
 """The model that `local` names. A plan stores this id, so that a run keeps its model across releases."""
@@ -12,7 +12,7 @@ FIRST_RELEASE_LOCAL = "local:smollm2"
 """The model that a bare `local` means in a stored plan. Only the first release stored that id."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Builtin:
     """A model on Hugging Face, as safetensors at a pinned revision, which is converted on this machine."""
 

@@ -1,11 +1,10 @@
 """What a model can do. A spec sets it with `profile`, and everything else asks the profile."""
 
-from dataclasses import dataclass
-
+from council_flow.frozen import frozen
 from council_flow.local_catalog import BUILTINS, DEFAULT_LOCAL
 
 
-@dataclass(frozen=True)
+@frozen
 class Profile:
     """The abilities that decide how a model is asked for a reply."""
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from council_flow.frozen import frozen
 
 # Each pattern starts with a literal, which `re` searches for quickly. Group 1, if any, is the secret part.
 _TOKENS = (
@@ -54,7 +55,7 @@ _LABEL = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Secret:
     """Where a credential starts. Lines and columns count from 1. It never holds the credential."""
 
@@ -132,7 +133,7 @@ def _url_passwords(text: str) -> Iterator[tuple[int, int, str]]:
 
 def _assignments(text: str) -> Iterator[tuple[int, int, str]]:
     for name in _NAMES:
-        for spelling in (name, name.title(), name.upper()):
+        for spelling in filter(text.__contains__, (name, name.title(), name.upper())):
             for match in re.finditer(spelling + _ASSIGNED, text):
                 prefix = text[max(match.start() - 12, 0) : match.start()].lower().rstrip("_- ")
                 if name == "key" and not prefix.endswith(_KEY_KINDS):

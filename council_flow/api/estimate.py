@@ -1,10 +1,11 @@
 """What a run, or the rest of one, will cost."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, TypedDict, cast
 
 from council_flow.cost import estimate as turns
 from council_flow.cost.advice import estimate_remarks, estimate_warnings
+from council_flow.frozen import frozen
 from council_flow.records.spec import Budget
 
 
@@ -21,7 +22,7 @@ class Projection(TypedDict):
     billing: Literal["unpriced", "priced", "unmetered", "free"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Estimate:
     """The expected and the worst cost of the turns to come, under a budget."""
 

@@ -6,13 +6,13 @@ Reading a journal takes milliseconds, so a run's result.json stands in for it un
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, TypedDict
 
 from council_flow.errors import UsageError
 from council_flow.files import JOURNAL
+from council_flow.frozen import frozen
 from council_flow.journal.lock import is_held
 from council_flow.journal.run_dir import own_runs
 from council_flow.report.topic import read_topic
@@ -36,7 +36,7 @@ class RunSummary(TypedDict):
     """What providers reported. `None` when that is not known."""
 
 
-@dataclass(frozen=True)
+@frozen
 class History:
     """Runs, newest first."""
 

@@ -1,12 +1,12 @@
 """A run that does not exist yet: its prompts, its cost and what it needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from council_flow.errors import UsageError
+from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from council_flow.api.runs import Run
 
 
-@dataclass(frozen=True)
+@frozen
 class Prompt:
     """What a turn would be sent, with a marked placeholder for each reply that does not exist yet."""
 

@@ -9,6 +9,7 @@ from council_flow.project import StrPath, enters_git, find_project
 if TYPE_CHECKING:
     from council_flow.api.history import History
     from council_flow.api.runs import Run
+    from council_flow.records.spec import Model
     from council_flow.spec.catalog import Entry as Entry
     from council_flow.spec.catalog import Validation
 
@@ -38,10 +39,9 @@ class Project:
 
     def validate(self, *specs: str, strict: bool = False) -> "Validation":
         """Find every problem in some specs or, with none, in the settings and the project's own files."""
-        from council_flow.cost.stated_prices import why_not_believed
         from council_flow.spec.catalog import validate
 
-        return validate(specs, self._cwd, why_not_believed, strict)
+        return validate(specs, self._cwd, _doubt_about_price, strict)
 
     def new_spec(self, name: str, *, extends: str = "full") -> Path:
         """Write a commented spec to `councils/NAME.yaml`, and return its path."""
@@ -88,3 +88,11 @@ def builtin_names(kind: FileKind) -> list[str]:
     from council_flow.spec import files
 
     return list(files.builtin_names(kind))
+
+
+def _doubt_about_price(model: "Model") -> str | None:
+    if model.price is None:
+        return None
+    from council_flow.cost.stated_prices import why_not_believed
+
+    return why_not_believed(model)

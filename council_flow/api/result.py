@@ -1,11 +1,11 @@
 """A run at one revision: where it stands, what was said, and what it concluded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from council_flow.frozen import frozen
 from council_flow.journal.lock import without_writer
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
@@ -26,7 +26,7 @@ EXIT_CODES = {"failed": 1, "capped": 3, "awaiting-consent": 4, "partial": 4, "pe
 INCOMPLETE, GATE_MATCHED = 4, 6
 
 
-@dataclass(frozen=True)
+@frozen
 class Message:
     """What a seat said in one turn."""
 

@@ -7,7 +7,6 @@ Whoever runs the council, on any machine, need only keep to it. What it does not
 import asyncio
 import math
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -15,6 +14,7 @@ from council_flow.batch.folder import Folder
 from council_flow.cost.estimate import Estimate
 from council_flow.errors import RunBusyError
 from council_flow.files import JOURNAL
+from council_flow.frozen import frozen
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal, read_state
 from council_flow.journal.state import State
@@ -26,7 +26,7 @@ T = TypeVar("T")
 Say = Callable[[str], None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Amount:
     """Dollars and calls. Infinity stands for no cap."""
 
@@ -74,7 +74,7 @@ class Amount:
         return self.usd >= other.usd and self.calls >= other.calls
 
 
-@dataclass(frozen=True)
+@frozen
 class Allotment:
     """The share of the batch's cap that one council holds."""
 

@@ -13,6 +13,7 @@ from typing import Any
 from council_flow.batch.columns import INPUT, PRIVATE, Columns
 from council_flow.batch.rows import read_rows
 from council_flow.errors import UsageError
+from council_flow.frozen import frozen
 from council_flow.project import enters_git
 from council_flow.text import count, require_text
 
@@ -36,7 +37,7 @@ class Case:
     """Texts that are dealt to the seats in turn."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Cases:
     """The cases of one file."""
 

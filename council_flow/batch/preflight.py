@@ -13,6 +13,7 @@ from council_flow.batch.mending import prepared, try_to_run
 from council_flow.cost.advice import model_warnings
 from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, priced, remaining
+from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.plan.records import Plan
 from council_flow.records.spec import Budget, Document, Model, Spec
@@ -26,7 +27,7 @@ AT_REST = ("complete", "partial", "awaiting-host", "awaiting-synthesis", "pendin
 _BILLINGS = ("unpriced", "priced", "unmetered", "free")
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     """One council to run."""
 

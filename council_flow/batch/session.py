@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -17,6 +17,7 @@ from council_flow.batch.folder import Folder, Kind, default_folder
 from council_flow.batch.preflight import Preflight, Work, check_cases
 from council_flow.batch.results import Json, write_results
 from council_flow.errors import StorageError, UsageError
+from council_flow.frozen import frozen
 from council_flow.plan.compile import reach_of, read_context
 from council_flow.project import find_project
 from council_flow.records.spec import Spec
@@ -26,7 +27,7 @@ TEMPORAL_JOBS = 32
 """How many cases are handed out at a time, unless --jobs says otherwise."""
 
 
-@dataclass(frozen=True)
+@frozen
 class BatchOptions:
     """The arguments of `council batch`, but for the spec."""
 

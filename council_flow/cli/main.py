@@ -108,11 +108,19 @@ def cli() -> None:
     """
 
 
-def main() -> None:
-    # An SDK's import makes objects that live to the end. Searching them for cycles, again and again and
-    # once more on the way out, would take a quarter of a run's CPU time.
-    gc.set_threshold(50_000, 3, 3)
+def _spare_the_collector() -> None:
+    """Search for reference cycles only after start-up, and then seldom.
+
+    An SDK's import makes about 200,000 objects that live to the end. Searching them again and again, and once
+    more on the way out, would take a quarter of a run's CPU time.
+    """
+    gc.set_threshold(250_000, 3, 3)
+    gc.callbacks.append(lambda phase, details: gc.set_threshold(50_000, 3, 3))
     atexit.register(gc.freeze)
+
+
+def main() -> None:
+    _spare_the_collector()
     interrupt_on_stop_signals()
     with guarded_streams():
         cli(prog_name="council")

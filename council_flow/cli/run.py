@@ -2,17 +2,18 @@
 
 import functools
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from council_flow import PlanOptions, Preview, Project, RunOptions, open_run
+from council_flow import PlanOptions, Preview, Project, RunOptions
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.shaping import flags_for, preview_options, run_options, text_or_file
 from council_flow.errors import UsageError
+from council_flow.frozen import frozen
 from council_flow.text import count
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _RESHAPING = ("context_file", "model", "max_output_tokens", "reasoning")
 _creating = o.stacked(preview_options(run_options), o.env_file_option, o.json_option)
 
 
-@dataclass(frozen=True)
+@frozen
 class _DryRun:
     dry_run: bool
     turn: str | None
@@ -97,6 +98,8 @@ def _follow_up(
     caps: o.Caps,
     options: RunOptions,
 ) -> Preview:
+    from council_flow import open_run
+
     cwd, given = shaping.cwd, {name: getattr(shaping, name) for name in _RESHAPING}
     earlier = open_run(parent) if parent else Project(cwd).latest_closed_run()
     plan = earlier.follow_up(text_or_file(question, cwd), seat=seat, revote=revote, cwd=cwd, **given)

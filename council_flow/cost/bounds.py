@@ -2,9 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass
-from statistics import fmean
 
+from council_flow.frozen import frozen
 from council_flow.journal.state import Call
 from council_flow.model_ids import AGENT_CLIS
 from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt, target_tokens
@@ -20,7 +19,7 @@ LARGEST_LIMIT = 64_000
 """A limit grows no further by itself."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Bounds:
     """The most tokens that one call can be charged for."""
 
@@ -105,7 +104,7 @@ class History:
         """The tokens that a call is likely to take, with nothing cached."""
         counted, size = self._counted(prompt)
         sent = counted + size // BYTES_PER_TOKEN + unwritten
-        output = prompt.expected_output + round(fmean(self._extras))
+        output = prompt.expected_output + round(sum(self._extras) / len(self._extras))
         return Usage(sent, min(output, bounds.limit + bounds.allowance))
 
     def _counted(self, prompt: Prompt) -> tuple[int, int]:

@@ -1,13 +1,14 @@
 """What the rest of a run will cost, from its rendered prompts."""
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from council_flow.cost.bounds import FRAMING_TOKENS, Bounds, History
 from council_flow.cost.budget import costs_money
 from council_flow.cost.remedy import WINDOW
 from council_flow.cost.stated_prices import with_believed_price
+from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan, is_host
@@ -22,7 +23,7 @@ from council_flow.records.usage import Usage
 _LOOKUP_TAG_BYTES = 50
 
 
-@dataclass(frozen=True)
+@frozen
 class Item:
     """One turn, answered at the first attempt."""
 
@@ -54,7 +55,7 @@ class Item:
     """The tokens that its worst case allows for reasoning which no limit bounds."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Estimate:
     """The cost of some turns: expected with nothing cached, and at worst with every reply at its limit."""
 

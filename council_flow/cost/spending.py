@@ -1,14 +1,15 @@
 """What a run has cost, in total and by seat, round and model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from council_flow.frozen import frozen
 from council_flow.journal.state import Call, State
 from council_flow.providers import prices
 from council_flow.records.usage import Usage
 
 
-@dataclass(frozen=True)
+@frozen
 class Bill:
     """The sum of some calls, failed ones included."""
 
@@ -33,7 +34,7 @@ class Bill:
         return self.usd is not None and not self.unreported
 
 
-@dataclass(frozen=True)
+@frozen
 class Spending(Bill):
     by_seat: Mapping[str, Bill]
     """In plan order, with `chair` and `judge`."""

@@ -1,7 +1,7 @@
 """What a change to a spec does, and what a reviewer should not miss in it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -12,6 +12,7 @@ from council_flow.diff.prompts import PromptChanges, changed_prompts
 from council_flow.diff.settings import Change, changed_settings
 from council_flow.diff.sources import Side, plan_to_read
 from council_flow.errors import SpecError, UsageError
+from council_flow.frozen import frozen
 from council_flow.model_ids import HOST, is_loopback
 from council_flow.plan.compile import with_unset_inputs
 from council_flow.plan.discussion import Discussion
@@ -19,7 +20,7 @@ from council_flow.plan.records import Plan
 from council_flow.text import count, dollars
 
 
-@dataclass(frozen=True)
+@frozen
 class Totals:
     """The size and cost of one side's plan."""
 
@@ -37,7 +38,7 @@ class Totals:
     billing: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     """All that differs between two specs. `diff --json` prints it."""
 

@@ -5,12 +5,12 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from council_flow.frozen import frozen
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import critical_path
@@ -31,7 +31,7 @@ _TASK_REPLIES = {
 """What the Reply column calls a task's reply, where its id would not do."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Member:
     """A seat, the chair or the judge."""
 
@@ -43,7 +43,7 @@ class Member:
     context: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class StepOutline:
     """A pass of a round, or `options`, `synthesis` or `judge`."""
 
@@ -73,7 +73,7 @@ class StepOutline:
     """Whether it runs only if somebody asked for a lookup in the pass before."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Outline:
     """The shape of a plan. `plan --json` prints it."""
 

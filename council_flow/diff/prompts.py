@@ -9,11 +9,11 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 from rapidfuzz.distance import Indel, Levenshtein
 
+from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.prompting.dry_run import planned_prompts
@@ -30,7 +30,7 @@ _NAME = re.compile(r"\b(?:M\d{3,}|Response [A-Z]+\d*)\b")
 _NAMES = re.compile(r'(\[\[(?:ids|labels)\]\](?: means \[\[ids\]\])?)(?:"?, "?\1)+')
 
 
-@dataclass(frozen=True)
+@frozen
 class Line:
     """A line that was added or removed."""
 
@@ -44,7 +44,7 @@ class Line:
 Lines = tuple[Line, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Edit:
     """The changed lines that exactly these turns have in common."""
 
@@ -53,7 +53,7 @@ class Edit:
     """Each starts with `-`, `+` or, when it only shows the place, a blank. Or it is `GAP`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PromptChanges:
     """How two plans' prompts differ. Every turn of either plan is in one of the first five lists."""
 
@@ -67,7 +67,7 @@ class PromptChanges:
     """Of an added turn, only the lines that no other prompt had or gains. Of a new council, only its own."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _PromptParts:
     parts: tuple[str, ...]
     """The system text, the question with its context, and the rest. Turns mostly share the first two."""

@@ -4,9 +4,10 @@ Records are walked field by field, so a new field is compared unless this module
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass, replace
+from dataclasses import MISSING, asdict, fields, is_dataclass, replace
 from typing import Any, Literal
 
+from council_flow.frozen import frozen
 from council_flow.plan.records import SYNTHESIS, Plan
 from council_flow.profiles import STANDARD
 from council_flow.project import is_bare
@@ -55,7 +56,7 @@ _DEFAULTS = {
 """Values that go unsaid when an item is added or removed."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     """One difference in settings, with all the items that share it."""
 

@@ -2,11 +2,12 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from council_flow.api.options import PlanOptions
+from council_flow.frozen import frozen
 from council_flow.plan.compile import with_unset_inputs
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath, find_project
@@ -16,7 +17,7 @@ from council_flow.spec.files import MissingFile
 from council_flow.spec.load import load_spec, load_spec_at, resolved
 
 
-@dataclass(frozen=True)
+@frozen
 class Side:
     """One side of a diff, with its `source` as the user wrote it."""
 

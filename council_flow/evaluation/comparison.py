@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from itertools import chain
 from statistics import NormalDist
 
@@ -11,6 +11,7 @@ from council_flow.batch import Json
 from council_flow.batch.preflight import plus
 from council_flow.cost.spending import spending
 from council_flow.evaluation.arms import COUNCIL, ONE_CALL, OPENING, VOTE, WITHOUT, first_vote, is_right
+from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
 from council_flow.plan.discussion import Discussion
@@ -22,7 +23,7 @@ from council_flow.verdict.votes import verdict
 Z = NormalDist().inv_cdf(0.975)
 
 
-@dataclass(frozen=True)
+@frozen
 class Cost:
     """What some calls cost."""
 
@@ -44,7 +45,7 @@ class Cost:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Mark:
     """One arm's answer to one case."""
 

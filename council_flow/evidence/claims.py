@@ -1,7 +1,7 @@
 """Checking claims against what they cite. A match shows that words were said, not that they are true."""
 
 import json
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice
@@ -15,6 +15,7 @@ from council_flow.evidence.quotations import (
     Omission,
     Searchable,
     is_substantial,
+    may_hold,
     omission,
     sentence_around,
 )
@@ -29,24 +30,6 @@ CITATIONS = 1_000
 _PLACES = 20
 """How many places are tried, when a text repeats a quotation, for one that leaves nothing out."""
 UNREAD_LANGUAGE = "code cannot read this language, so it vouches only for whole sentences"
-_FAILURES = ("not-found", "out-of-context", "unseen", "no-such-message")
-
-
-def is_verified(quote: Quote) -> bool:
-    """Whether a citation passed every check that applied to it."""
-    return quote.check not in _FAILURES
-
-
-def backing(claim: Claim, recaps: Container[str]) -> Literal["source", "members"] | None:
-    """Whether a claim quotes a text that no seat wrote, or rests on what members said, or on nothing.
-
-    `recaps` are the ids of the sources that only repeat what members said.
-    """
-    sound = [quote for quote in claim.quotes if is_verified(quote)]
-    said = [quote for quote in sound if quote.message.startswith("M") or quote.message in recaps]
-    if any(quote.check == "found" and quote not in said for quote in sound):
-        return "source"
-    return "members" if said else None
 
 
 class Evidence:
@@ -156,7 +139,10 @@ class Evidence:
         holders = [
             id_
             for id_, texts in self._texts.items()
-            if any(next(self._searchable(text).find(citation.text), None) for text in texts)
+            if any(
+                may_hold(text, citation.text) and next(self._searchable(text).find(citation.text), None)
+                for text in texts
+            )
         ]
         # A member who quotes a document is not its author, and the words of the topic are no member's.
         sources = {each.id: each.path for each in self._context.sources if each.id in holders}
@@ -178,7 +164,7 @@ class Evidence:
         self, quotes: Sequence[Quote], seats: int
     ) -> tuple[Literal["quoted", "cited", "unsupported"], str]:
         """How well the citations that hold support a claim, and what they lack."""
-        sound = [quote for quote in quotes if is_verified(quote)]
+        sound = [quote for quote in quotes if quote.is_verified]
         found = [quote for quote in sound if quote.check == "found"]
         if not quotes:
             return (

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from council_flow.evidence.languages import is_english
@@ -28,12 +28,13 @@ _SCALES = {
 }
 _DIGITS = r"\d{1,30}(?:[.,'٫٬]\d{1,30}|[ \u00a0\u202f]\d{3}(?!\d)){0,9}"
 _SPELT = "|".join(word for word in (*_VALUES, *_SMALL_SCALES, *_SCALES) if word.isascii() and len(word) > 2)
+_INITIALS = "".join(sorted({word[0] for word in _SPELT.split("|")}))
 _HAN = "[零一二两三四五六七八九十百千万萬亿億]"
-_NUMBER = re.compile(
+_NUMBER = (
+    rf"(?i)(?=\d|{_HAN}|\b[{_INITIALS}])"  # This spares most characters the alternatives that follow.
     rf"(?P<share>百分之)?(?P<number>(?:{_DIGITS}(?:(?:k|m|bn?)\b)?|\b(?:{_SPELT})\b|{_HAN})"
     rf"(?:(?:[ -]|(?<=hundred) and )(?:{_SPELT})\b|{_HAN}){{0,12}})"
-    r"(?P<percent>\s?(?:[%％٪]|per ?cent|pro[cz]ent|pour ?cent|por ciento|процент|パーセント))?",
-    re.IGNORECASE,
+    r"(?P<percent>\s?(?:[%％٪]|per ?cent|pro[cz]ent|pour ?cent|por ciento|процент|パーセント))?"
 )
 _PIECE = re.compile(rf"{_DIGITS}|[a-z]+|{_HAN}")
 _RANGE = re.compile(r"\s?(?:[-–—~]|to|and|or)\s?")
@@ -98,7 +99,7 @@ class Figures:
 
 
 def _figures(text: str) -> Iterator[Figure]:
-    matches = list(_NUMBER.finditer(text))
+    matches = list(re.finditer(_NUMBER, text))
     for match, following in zip(matches, [*matches[1:], None], strict=False):
         # In "30 to 40%" both are percentages.
         ranged = following and following["percent"] and _RANGE.fullmatch(text, match.end(), following.start())
@@ -117,6 +118,7 @@ def _is_stated(figure: Figure, text: str) -> bool:
     return not (_IN_A_NAME.search(before) or (numbers_an_item and _ITEM.search(before)))
 
 
+@lru_cache(maxsize=4096)
 def _values(number: str) -> frozenset[Decimal]:
     pieces = _PIECE.findall(number)
     starts = _readings(pieces.pop(0)) if pieces[0][0].isdecimal() else {Decimal(0)}

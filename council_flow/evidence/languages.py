@@ -2,9 +2,7 @@
 
 import functools
 import re
-import tomllib
 from pathlib import Path
-from typing import NamedTuple
 
 from council_flow.evidence.words import words
 
@@ -15,17 +13,17 @@ _FEWEST_WORDS = 12
 _COMMON_SHARE = 0.06
 
 
-class Language(NamedTuple):
-    """The patterns of one language. languages.toml explains each."""
+class Language:
+    """The patterns of one language, each compiled when it is first used. languages.toml explains them."""
 
-    code: str
-    common: re.Pattern[str]
-    negation: re.Pattern[str]
-    reaching: re.Pattern[str]
-    condition: re.Pattern[str]
-    without: re.Pattern[str]
-    joining: re.Pattern[str]
-    contrast: re.Pattern[str]
+    def __init__(self, code: str, spaced: bool, **patterns: str) -> None:
+        self.code, self._patterns = code, patterns
+        self._shape = r"(?<!\w)(?:{})(?!\w)" if spaced else "{}"
+
+    def __getattr__(self, name: str) -> re.Pattern[str]:
+        if name not in self._patterns:
+            raise AttributeError(name)
+        return re.compile(self._shape.format(self._patterns[name]), re.IGNORECASE)
 
 
 def language_of(text: str) -> Language | None:
@@ -46,9 +44,7 @@ def is_english(text: str) -> bool:
 
 @functools.cache
 def _languages() -> dict[str, Language]:
-    languages = {}
-    for code, patterns in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items():
-        shape = r"(?<!\w)(?:{})(?!\w)" if patterns.pop("spaced") else "{}"
-        compiled = {name: re.compile(shape.format(each), re.IGNORECASE) for name, each in patterns.items()}
-        languages[code] = Language(code, **compiled)
-    return languages
+    import tomllib
+
+    listed = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    return {code: Language(code, **patterns) for code, patterns in listed.items()}

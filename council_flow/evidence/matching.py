@@ -5,11 +5,11 @@ Shared words are all that code can see, so every rule here prefers no match to a
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from council_flow.evidence.languages import Language, language_of
 from council_flow.evidence.references import MESSAGE_ID
 from council_flow.evidence.words import sentences, terms
+from council_flow.frozen import frozen
 from council_flow.records.messages import Message, Quote
 
 _FEWEST_SHARED = 3
@@ -38,7 +38,7 @@ def _stems(word_list: str) -> frozenset[str]:
     return frozenset(terms(word_list))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Sentence:
     terms: frozenset[str]
     negations: int

@@ -53,6 +53,14 @@ class Searchable:
             yield self._spans[first][0], self._spans[first + len(tokens) - 1][1]
 
 
+def may_hold(text: str, quotation: str) -> bool:
+    """A quick test that spares most texts a search: a quotation's plain words must all stand in it."""
+    if not (text.isascii() and quotation.isascii()):
+        return True
+    lowered = text.lower()
+    return all(word in lowered for word in re.findall("[a-z0-9]+", quotation.lower()))
+
+
 def is_substantial(quotation: str) -> bool:
     """Whether finding a quotation shows anything. A word or two can be found almost anywhere."""
     return len(words(quotation)) >= FEWEST_WORDS and bool(terms(quotation))

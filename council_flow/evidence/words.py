@@ -13,13 +13,13 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3040-\u30ff\u3400-\u9fff"
 # Accents and vowel signs, which `\w` leaves out: Latin, Hebrew, Arabic, and those of India's scripts.
 _MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0971-\u0dff"
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
-WORD = rf"[{_UNSPACED}]|{_LETTER}++(?:(?:['’]|(?<=\d)[.,](?=\d)){_LETTER}++)*+"
+WORD = rf"[{_UNSPACED}]|(?!['’.,])(?:(?:['’]|(?<=\d)[.,](?=\d))?+{_LETTER}++)++"
 """The pattern of one word. It keeps `can't` and `5,000` whole, so that neither passes for `can` or `5`."""
 
-_WORD = re.compile(WORD)
 _SENTENCE_END = re.compile(r"[.!?؟۔।][\"'”’)*]{0,3}(?=\s)|[。！？\n]")
 _ENGLISH = re.compile("[a-z']{3,30}")
-_RUN_OR_WORD = re.compile(rf"([{_UNSPACED}]+)|{WORD}")
+_RUN_OR_WORD = rf"([{_UNSPACED}]+)|{WORD}"
+"""This and `WORD` are slow to compile, so that is left until a command needs them."""
 _HIRAGANA = re.compile("[\u3040-\u309f]+")
 _ROOT_LETTERS = 5
 
@@ -39,7 +39,7 @@ _FUNCTION_WORDS = word_set(
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold().replace("’", "'"))
+    return re.findall(WORD, text.casefold().replace("’", "'"))
 
 
 def terms(text: str) -> list[str]:
@@ -49,7 +49,7 @@ def terms(text: str) -> list[str]:
     shortest words are left out. Where there are no spaces, each pair of characters is a term.
     """
     found = []
-    for match in _RUN_OR_WORD.finditer(text.casefold().replace("’", "'")):
+    for match in re.finditer(_RUN_OR_WORD, text.casefold().replace("’", "'")):
         word = match[0]
         if match[1]:
             pairs = (word[at : at + 2] for at in range(len(word) - 1))

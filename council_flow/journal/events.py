@@ -1,9 +1,10 @@
 """Everything that can happen to a run. `format.py` says how each is stored."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
+from council_flow.frozen import frozen
 from council_flow.plan.records import Plan
 from council_flow.providers.base import Reply
 from council_flow.records.messages import Message, Note, Score
@@ -12,7 +13,7 @@ from council_flow.records.spec import Model
 from council_flow.records.usage import Failure, Session, Usage
 
 
-@dataclass(frozen=True)
+@frozen
 class Permissions:
     """What the user allowed or stated when the run began."""
 
@@ -21,7 +22,7 @@ class Permissions:
     config_reviewed: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     """What one call asked and what came back. It is kept in a file of its own, beside the journal."""
 
@@ -39,7 +40,7 @@ class Attempt:
     reply: Reply | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Started:
     format: int
     plan: Plan
@@ -50,7 +51,7 @@ class Started:
     fail_on: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class BudgetSet:
     max_usd: float | None
     max_calls: int | None
@@ -58,7 +59,7 @@ class BudgetSet:
     """Whether `max_usd` is a share of an MCP server's cap, and not the user's cap for this run."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ModelsChanged:
     """The turns still to come get other models, token limits or efforts."""
 
@@ -71,30 +72,30 @@ class ModelsChanged:
     """Whether the run may now cost more, so that the user must agree again."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Consented:
     scope: Literal["all", "round"]
 
 
-@dataclass(frozen=True)
+@frozen
 class RoundOpened:
     round: str
     paid: bool
     """Whether it used up the consent to one round."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RoundClosed:
     round: str
 
 
-@dataclass(frozen=True)
+@frozen
 class RoundSkipped:
     round: str
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen
 class CallStarted:
     attempt: str
     """`TURN.N`, which names its file under `attempts/`."""
@@ -115,7 +116,7 @@ class CallStarted:
     """The tokens that its reply was expected to take beyond its prose."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CallEnded:
     attempt: str
     billing: Literal["reported", "free", "unmetered", "unpriced", "unreported"]
@@ -126,7 +127,7 @@ class CallEnded:
     session: Session | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class ReplyRejected:
     """A call's reply did not have the shape asked for."""
 
@@ -136,12 +137,12 @@ class ReplyRejected:
     """The prose in it, which a spoiled ballot keeps."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Accepted:
     message: Message
 
 
-@dataclass(frozen=True)
+@frozen
 class LookedUp:
     """The next lookup that a turn's message asked for has been made."""
 
@@ -149,13 +150,13 @@ class LookedUp:
     result: LookupResult
 
 
-@dataclass(frozen=True)
+@frozen
 class TurnFailed:
     turn: str
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Reopened:
     """The failed turns of the rounds still open get another try."""
 
@@ -163,12 +164,12 @@ class Reopened:
     """Turns whose spoiled ballots are set aside and asked for again, since their round has no quorum."""
 
 
-@dataclass(frozen=True)
+@frozen
 class NoteAdded:
     note: Note
 
 
-@dataclass(frozen=True)
+@frozen
 class Recovered:
     turn: str
     action: Literal["accept", "discard"]
@@ -176,7 +177,7 @@ class Recovered:
     session: Session | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Stopped:
     status: Literal["capped", "awaiting-consent", "ready"]
     reason: str
@@ -186,14 +187,14 @@ class Stopped:
     """The least value of that cap under which it would have gone on."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CutShort:
     """The user asked for a synthesis of what there is."""
 
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Closed:
     score: Score | None = None
     """`None` for a council with no chair, and for a follow-up."""

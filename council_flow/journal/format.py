@@ -129,7 +129,7 @@ def to_stored(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, tuple | list):
-        return [to_stored(item) for item in value]
+        return [item if type(item) is str else to_stored(item) for item in value]
     if isinstance(value, Mapping):
         return {key: to_stored(item) for key, item in value.items()}
     if not (record := next((kind for kind in type(value).__mro__ if kind in RECORDS), None)):

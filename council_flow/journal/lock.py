@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING
 
 from council_flow import posix
 from council_flow.errors import RunBusyError
-from council_flow.files import JOURNAL, hint, storing
+from council_flow.files import JOURNAL, hint, private, storing
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -39,6 +39,15 @@ def without_writer(run_dir: Path) -> Iterator[bool]:
         except OSError:  # There is no journal, or no lock that a writer could hold.
             free = True
         yield free
+
+
+@contextlib.contextmanager
+def creating(run_dir: Path) -> Iterator[None]:
+    """Be the one process that writes a new run's first line, during the block."""
+    with storing(run_dir / LOCK), open(run_dir / LOCK, "ab", opener=private) as file:
+        if not posix.try_lock(file):
+            raise _busy(run_dir)
+        yield
 
 
 def is_held(run_dir: Path) -> bool:

@@ -14,7 +14,7 @@ from council_flow.errors import JournalError, UsageError
 from council_flow.files import JOURNAL, UNFINISHED, hint, private, storing, write_atomic
 from council_flow.journal import events as ev
 from council_flow.journal.format import EVENTS, FORMAT, from_stored, to_stored
-from council_flow.journal.lock import LOCK, acquire, lock_for_writing
+from council_flow.journal.lock import LOCK, creating, lock_for_writing
 from council_flow.journal.state import State
 
 _NAMES = {kind: name for name, (kind, _) in EVENTS.items()}
@@ -128,12 +128,9 @@ def create_journal(run_dir: Path, started: ev.Started) -> None:
         run_dir.chmod(0o700)
     except OSError as error:
         raise UsageError(f"cannot create {run_dir}: {error.strerror}", "choose another --run-dir") from None
-    lock = acquire(run_dir)
-    try:
+    with creating(run_dir):
         require_unused(run_dir)
         write_atomic(run_dir / JOURNAL, _line(started, 1, round(time.time(), 3), b"")[0].decode(), sync=True)
-    finally:
-        lock.release()
 
 
 class Journal:

@@ -1,7 +1,8 @@
 """Where a run stands, as the scheduler sees it."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from council_flow.frozen import frozen
 
 Status = Literal[
     "complete",
@@ -17,7 +18,7 @@ Status = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@frozen
 class RunStatus:
     status: Status
     reason: str | None = None

@@ -23,10 +23,10 @@ from council_flow.replies.fields import written_number
 from council_flow.sources.context import read_named, require_small, without_private
 from council_flow.sources.reach import Reach
 from council_flow.spec.config import load_config
-from council_flow.spec.files import Revision
 from council_flow.spec.load import load_format, load_packs
 from council_flow.spec.packs import builtin_pack, builtin_packs
 from council_flow.spec.seats import seat, take
+from council_flow.spec.stores import Revision
 from council_flow.text import require_text
 
 NO_TOPIC = "[[the topic]]"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from council_flow.plan.records import OPTIONS, SYNTHESIS, Plan, Step, Turn, turn_id
+from council_flow.plan.records import OPTIONS, SYNTHESIS, Plan, Step, Turn
 from council_flow.records.findings import Finding
 from council_flow.records.messages import Message, Note
 from council_flow.records.sources import Source
@@ -43,8 +43,7 @@ class Discussion:
 
     def said_in(self, step: Step) -> list[Message]:
         """A step's messages, in seat order."""
-        found = (self.messages.get(turn_id(step, speaker)) for speaker in step.speakers)
-        return [message for message in found if message]
+        return [message for turn in self.plan.turns_of(step) if (message := self.messages.get(turn.id))]
 
     def spoken(self) -> list[Message]:
         """The seats' messages, in plan order."""

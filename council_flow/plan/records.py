@@ -1,11 +1,12 @@
 """A compiled council: everything that a run needs, frozen, and the graph of its steps."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
+from council_flow.frozen import frozen
 from council_flow.limits import PASSAGES
 from council_flow.model_ids import AGENT_CLIS, HOST
 from council_flow.records.change import Change
@@ -24,7 +25,7 @@ FEWEST_PASSES = 2
 _WORDS_PER_SECTION = 80
 
 
-@dataclass(frozen=True)
+@frozen
 class Seat:
     """A persona with the models that speak for it."""
 
@@ -42,7 +43,7 @@ class Seat:
         return self.persona.name
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """A node of the plan's graph: one pass of a round, such as `debate-2`, or a task such as `synthesis`."""
 
@@ -97,7 +98,7 @@ class Step:
         return {**self.kind.defaults, **self.round.ballot_settings} if isinstance(self.kind, Ballot) else {}
 
 
-@dataclass(frozen=True)
+@frozen
 class Turn:
     """One speaker's part in a step. Only a seat's turn has a message id."""
 
@@ -117,7 +118,7 @@ def is_host(turn: Turn) -> bool:
     return turn.model.id == HOST
 
 
-@dataclass(frozen=True)
+@frozen
 class Standing:
     """Where an earlier run's last ballot left things, for a follow-up to be compared with."""
 
@@ -128,7 +129,7 @@ class Standing:
     """By seat."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FollowUp:
     """What ties a run to the closed one that it continues. Its question is its last piece of context."""
 
@@ -139,7 +140,7 @@ class FollowUp:
     before: Standing | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan(Settings):
     """A spec compiled for one topic."""
 
@@ -381,7 +382,11 @@ class Plan(Settings):
         return [step for step in steps if step.subject in decided]
 
     def turns_of(self, step: Step) -> list[Turn]:
-        return [self.turns[turn_id(step, speaker)] for speaker in step.speakers]
+        return list(self._turns_by_step[step.id])
+
+    @cached_property
+    def _turns_by_step(self) -> dict[str, list[Turn]]:
+        return {s.id: [self.turns[turn_id(s, speaker)] for speaker in s.speakers] for s in self.steps}
 
     def quorum_of(self, step: Step) -> int:
         """How many answers a round needs. In a round with a ballot, only valid ballots are answers."""

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 from math import log
 
 from council_flow.evidence.words import stem
+from council_flow.frozen import frozen
 from council_flow.records.spec import Pack, Persona
 from council_flow.spec.seats import deal, take
 
@@ -32,7 +32,7 @@ _MOST_FOR_REPEATS = 2.0
 _Term = tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Found:
     """A term as the text first spells it, with its weight raised a little for repeats."""
 
@@ -40,7 +40,7 @@ class Found:
     score: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Routing:
     pack: str
     """A pack's name, or several joined by `+`."""

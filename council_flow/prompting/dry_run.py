@@ -1,8 +1,9 @@
 """Walking the rest of a plan without calling anyone, for dry runs and estimates."""
 
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from council_flow.frozen import frozen
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Turn
@@ -13,7 +14,7 @@ KEPT = "kept:"
 """Begins the key of a message that stands as it is, although a turn before it was answered only later."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PlannedPrompt:
     """The prompt of a turn still to come, with a placeholder for each reply that does not exist yet."""
 

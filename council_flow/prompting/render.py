@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from council_flow import limits
 from council_flow.errors import LimitError
+from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Step, Turn
 from council_flow.profiles import PROFILES
@@ -33,7 +34,7 @@ def target_tokens(step: Step) -> int:
     return round(step.round.words * TOKENS_PER_WORD)
 
 
-@dataclass(frozen=True)
+@frozen
 class Prompt:
     """What one model is sent for one turn."""
 

@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
+from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion, has_placeholder
 from council_flow.plan.records import CHECKER, Step, Turn
 from council_flow.prompting.anonymise import Names, labels_for, relabelled, rotated, unsigned_steps
@@ -32,7 +32,7 @@ def fence(tag: str, text: str, /, **attributes: str | None) -> str:
     return f"<{tag}{shown}>\n{text}{end}</{tag}>"
 
 
-@dataclass(frozen=True)
+@frozen
 class PromptInputs:
     """Everything that goes into one turn's prompt."""
 
@@ -56,6 +56,7 @@ class Variables:
         self._labels = lru_cache(8)(lambda step, _skipped: labels_for(discussion, step))
         self._unsigned = unsigned_steps(plan)
         self._masked = cache(Names(plan).masked) if self._unsigned else str
+        self._shown: dict[str, tuple[Message, Json]] = {}
         self._legends: dict[tuple[str, ...], str] = {}
         asked = [fence("original-ask", plan.original_ask)] if plan.original_ask else []
         self._fixed: Json = {
@@ -133,6 +134,19 @@ class Variables:
     def _message(
         self, step: Step, message: Message, reader: Turn, labels: Mapping[str, str], lookups: ShownLookups
     ) -> Json:
+        shown = self._as_shown(step, message, labels) if labels else self._signed(step, message)
+        found = lookups.after(message, self._masked if message.id in labels else str)
+        own = reader.step.by_seats and message.persona == reader.persona
+        return {**shown, "own": own, "block": shown["block"] + found}
+
+    def _signed(self, step: Step, message: Message) -> Json:
+        """A message under its author's name. Every reader gets the same, so it is made once."""
+        known = self._shown.get(message.turn)
+        if not known or known[0] is not message:
+            known = self._shown[message.turn] = message, self._as_shown(step, message, {})
+        return known[1]
+
+    def _as_shown(self, step: Step, message: Message, labels: Mapping[str, str]) -> Json:
         label, ballot = labels.get(message.id), step.kind.label(message.answer)
         if labels and step.kind.reviews:
             ballot = {name: relabelled(value, labels) for name, value in ballot.items()}
@@ -146,10 +160,9 @@ class Variables:
         return {
             "label": label or message.id,
             "author": author,
-            "own": reader.step.by_seats and message.persona == reader.persona,
             "text": text,
             "choice": message.answer.choice,
-            "block": block + lookups.after(message, self._masked if label else str),
+            "block": block,
         }
 
     def _for_seat(self, turn: Turn, groups: Groups, labels: Mapping[str, str]) -> tuple[Json, ReplySpec]:

@@ -4,11 +4,12 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
 from council_flow.errors import UsageError
+from council_flow.frozen import frozen
 from council_flow.records.spec import Model
 from council_flow.records.usage import Cause, Failure, FailureKind, Session, Usage
 
@@ -20,7 +21,7 @@ _UNKNOWN_MODEL = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     """What one call asks of a model."""
 
@@ -47,7 +48,7 @@ class Request:
         return "".join(self.blocks)
 
 
-@dataclass(frozen=True)
+@frozen
 class Reply:
     """What one call brought back, whether or not it succeeded."""
 

@@ -7,11 +7,11 @@ import functools
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date, datetime
 from importlib.util import find_spec
 from pathlib import Path
 
+from council_flow.frozen import frozen
 from council_flow.model_ids import AGENT_CLIS, HTTP_PROVIDERS, URL_VARIABLES
 from council_flow.records.spec import Model
 
@@ -40,7 +40,7 @@ _LIMITS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Reasoning:
     """The tokens that a model spends on one call before it answers. Both are 0 if it does not reason."""
 
@@ -50,7 +50,7 @@ class Reasoning:
     """What an estimate should count."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Retirement:
     """The end of a model, as its maker's installed SDK gives it."""
 

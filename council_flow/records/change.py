@@ -1,8 +1,9 @@
 """A change to some files, as a council that reviews it is shown it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from council_flow.frozen import frozen
 from council_flow.text import count, some_of
 
 REMOVED, ADDED, KEPT = "-", "+", " "
@@ -12,7 +13,7 @@ _LEGEND = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Hunk:
     """Changed lines among the code that encloses them."""
 
@@ -31,7 +32,7 @@ class Hunk:
             number += mark != REMOVED
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedFile:
     path: str
     how: str
@@ -47,7 +48,7 @@ class ChangedFile:
         return f"## {self.path} ({self.how})\n" + "\n  ...\n".join(hunks)
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     title: str
     files: tuple[ChangedFile, ...]

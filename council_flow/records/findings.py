@@ -1,7 +1,8 @@
 """A finding: a defect that a seat reported, with what code and the other seats made of it."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from council_flow.frozen import frozen
 
 SEVERITIES = ("critical", "major", "minor")
 """The worst comes first."""
@@ -15,7 +16,7 @@ class Check(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     id: str
     """`F001`, ... in plan order."""

@@ -1,14 +1,15 @@
 """Messages, and what code read from them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Container, Mapping
+from dataclasses import field
 from itertools import zip_longest
 from typing import Any, Literal
 
+from council_flow.frozen import frozen
 from council_flow.records.sources import Lookup, LookupResult, Source
 
 
-@dataclass(frozen=True)
+@frozen
 class Quote:
     """One citation in a claim, and what code found when it checked it."""
 
@@ -28,8 +29,13 @@ class Quote:
     corrected_from: str | None = None
     """The id that the chair gave, when code found the words under another."""
 
+    @property
+    def is_verified(self) -> bool:
+        """Whether it passed every check that applied to it."""
+        return self.check in ("found", "no-quote")
 
-@dataclass(frozen=True)
+
+@frozen
 class Claim:
     text: str
     quotes: tuple[Quote, ...] = ()
@@ -40,8 +46,19 @@ class Claim:
     invented: tuple[str, ...] = ()
     """Its figures that stand in no source and no message."""
 
+    def backing(self, recaps: Container[str]) -> Literal["source", "members"] | None:
+        """Whether it quotes a text that no seat wrote, or rests on what members said, or on nothing.
 
-@dataclass(frozen=True)
+        `recaps` are the ids of the sources that only repeat what members said.
+        """
+        sound = [quote for quote in self.quotes if quote.is_verified]
+        said = [quote for quote in sound if quote.message.startswith("M") or quote.message in recaps]
+        if any(quote.check == "found" and quote not in said for quote in sound):
+            return "source"
+        return "members" if said else None
+
+
+@frozen
 class ScorePart:
     id: str
     points: int
@@ -51,7 +68,7 @@ class ScorePart:
     """What would raise it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Score:
     total: int
     parts: tuple[ScorePart, ...]
@@ -62,7 +79,7 @@ class Score:
         return self.total > minimum and not self.failures
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     """What code read from a reply."""
 
@@ -82,7 +99,7 @@ class Answer:
     """What it asks the runner to look up."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Message:
     """An accepted reply to a turn."""
 
@@ -124,7 +141,7 @@ class Message:
         return self.answer.text
 
 
-@dataclass(frozen=True)
+@frozen
 class Note:
     """Information that the host added to a run, for every later turn to see."""
 

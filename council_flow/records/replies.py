@@ -1,18 +1,21 @@
 """What a reply is asked to be, what it is read against, and how reading it can fail."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import field
+from typing import TYPE_CHECKING, Any
 
+from council_flow.frozen import frozen
 from council_flow.profiles import STANDARD, Profile
-from council_flow.records.change import Change
 from council_flow.records.findings import Finding
 from council_flow.records.messages import Message, Note
 from council_flow.records.sources import Source
 from council_flow.records.spec import Section
 
+if TYPE_CHECKING:
+    from council_flow.records.change import Change
 
-@dataclass(frozen=True)
+
+@frozen
 class ReplySpec:
     """The reply that one turn needs. Each kind of reply reads the fields that concern it."""
 
@@ -35,7 +38,7 @@ class ReplySpec:
     """The findings of the rounds before it, for a round that verifies them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ReplyContext:
     """The discussion as the writer of a reply saw it."""
 
@@ -53,7 +56,7 @@ class ReplyContext:
     """The sources in its prompt, in plan order."""
     counted: str = ""
     """The other figures that the chair was given: the counts, the options and the inputs."""
-    change: Change | None = None
+    change: "Change | None" = None
     """The change that the topic shows, if it shows one."""
 
 

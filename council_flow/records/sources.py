@@ -3,14 +3,16 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from council_flow.frozen import frozen
 
 SEARCH, READ = "search", "read"
 PAGE_MARK = re.compile(r"^\[page (\d+)\]$", re.MULTILINE)
 """The line that opens each page in the text extracted from a PDF."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Location:
     """Where in a source some words stand. A Word file has neither lines nor pages."""
 
@@ -24,7 +26,7 @@ class Location:
         return f"{self.path}:{self.line}" if self.line else self.path
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """The topic, a context document, or a passage that a lookup found."""
 
@@ -62,7 +64,7 @@ class Source:
         return Location(self.path, page=marks[-1] if marks else self.first_page)
 
 
-@dataclass(frozen=True)
+@frozen
 class LookupResult:
     """What a lookup found."""
 
@@ -71,7 +73,7 @@ class LookupResult:
     """What else the seat is told, such as that there is more, or why nothing was found."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Lookup:
     """What a seat asked the runner for."""
 
@@ -85,7 +87,7 @@ class Lookup:
         return " ".join(f"{self.tool} “{self.input}”: {found or (result and result.note)}".split())
 
 
-@dataclass(frozen=True)
+@frozen
 class McpServer:
     """An MCP server in the user's settings: a program to start, or an address."""
 

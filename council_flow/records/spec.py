@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import UsageError
+from council_flow.frozen import frozen
 from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.model_ids import split_id
 from council_flow.profiles import default_profile
@@ -13,7 +14,7 @@ from council_flow.profiles import default_profile
 Effort = Literal["none", "low", "medium", "high"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Price:
     """USD per million tokens. A cache rate that is `None` is the input rate."""
 
@@ -26,7 +27,7 @@ class Price:
     long: "Price | None" = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Model:
     id: str
     fallback: tuple[str, ...] = ()
@@ -60,7 +61,7 @@ class Model:
         return split_id(self.id)[1]
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     """A piece of context. Nothing in it says where the project is, so prompts match across machines."""
 
@@ -82,14 +83,14 @@ class Document:
         return self.path or self.name
 
 
-@dataclass(frozen=True)
+@frozen
 class Addon:
     id: str
     name: str
     instruction: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Persona:
     id: str
     name: str = ""
@@ -106,7 +107,7 @@ class Persona:
     """The name of the pack that it came from."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Pack:
     name: str
     description: str
@@ -117,7 +118,7 @@ class Pack:
     """For `customer` and `risk`: words and phrases that call for a seat grounded in it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Round:
     id: str
     title: str
@@ -157,7 +158,7 @@ class Round:
         return self.ballot or ("research" if self.lookups else "text")
 
 
-@dataclass(frozen=True)
+@frozen
 class Section:
     id: str
     title: str
@@ -171,7 +172,7 @@ class Section:
     """The words that its text must open with, one or another."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Format:
     name: str
     sections: tuple[Section, ...]
@@ -180,7 +181,7 @@ class Format:
     """Plain text for the chair, about the whole synthesis."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     format: Format
     model: str | None = None
@@ -195,7 +196,7 @@ class Output:
     """The chair's template, as a key of `Spec.templates`."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Budget:
     max_usd: float | None = None
     max_calls: int | None = None
@@ -221,7 +222,7 @@ class Budget:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Input:
     default: str | None = None
     description: str = ""
@@ -232,7 +233,7 @@ class Settings:
     """The top-level settings that a plan takes over from its spec. `Spec` and `Plan` both inherit them."""
 
     description: str = ""
-    budget: Budget = Budget()
+    budget: Budget = field(default_factory=Budget)
     on_failure: Literal["continue", "halt"] = "continue"
     quorum: int | None = None
     language: str = ""
@@ -243,7 +244,7 @@ class Settings:
         return {setting.name: getattr(self, setting.name) for setting in fields(Settings)}
 
 
-@dataclass(frozen=True)
+@frozen
 class Spec(Settings):
     """One council, after `extends`."""
 

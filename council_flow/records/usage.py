@@ -1,7 +1,8 @@
 """How a call went: its tokens, and its failure if it had one. These records are stored in the journal."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from council_flow.frozen import frozen
 
 FailureKind = Literal[
     "auth",  # a bad key, a missing login or a denied permission
@@ -24,7 +25,7 @@ FailureKind = Literal[
 Cause = Literal["overloaded", "unknown-model", "unreachable"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     """The tokens of one call."""
 
@@ -39,7 +40,7 @@ class Usage:
     """The charge, where the provider reports one."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Failure:
     kind: FailureKind | str
     """A plug-in may name a kind of its own."""
@@ -60,7 +61,7 @@ class Failure:
         return self.retry and (self.kind == "rate-limit" or (self.cause == "overloaded" and not self.billed))
 
 
-@dataclass(frozen=True)
+@frozen
 class Session:
     """An agent CLI's own conversation."""
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from council_flow.frozen import frozen
 from council_flow.records.findings import Finding
 from council_flow.records.messages import Message
 
 
-@dataclass(frozen=True)
+@frozen
 class Poll:
     """What a kind of ballot is given to count."""
 

@@ -3,9 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from council_flow.evidence.claims import Evidence, is_verified
 from council_flow.evidence.references import inline_citations
 from council_flow.records.messages import Answer, Claim, Quote
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
@@ -14,6 +13,9 @@ from council_flow.replies import markdown
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import Fields, field_key, find_object, listed, read_choice, shown, string
 from council_flow.replies.schemas import Schema, array_of, object_of, one_of, some_text
+
+if TYPE_CHECKING:
+    from council_flow.evidence.claims import Evidence
 
 OTHER = Section("_other", "Other remarks")
 """The section that holds whatever was written outside the format's own."""
@@ -199,6 +201,8 @@ def _from_markdown(spec: ReplySpec, outline: markdown.Outline, context: ReplyCon
 def _answer(
     spec: ReplySpec, context: ReplyContext, choice: Any, reason: str, written: Fields, other: list[str]
 ) -> Answer:
+    from council_flow.evidence.claims import Evidence
+
     chosen = read_choice(choice, spec.options) if spec.options else None
     ahead = spec.leaders
     if chosen and ahead and ahead != (chosen,) and not reason:
@@ -216,7 +220,7 @@ def _answer(
     return Answer(reason, chosen, {"invented": invented} if invented else {}, sections=sections)
 
 
-def _claims(section: Section, value: Any, evidence: Evidence) -> tuple[Claim, ...]:
+def _claims(section: Section, value: Any, evidence: "Evidence") -> tuple[Claim, ...]:
     if isinstance(value, str) and section.kind == "list":
         value = markdown.items(value)
     drafts = [_draft(section, item) for item in (value if isinstance(value, list) else [value])]
@@ -270,6 +274,7 @@ def _warnings(spec: ReplySpec, sections: Mapping[str, tuple[Claim, ...]]) -> lis
                 f'"{section.title}" asks for at most {section.max_items}; all {len(claims)} are kept'
             )
         for claim in claims or ():
-            if claim.support == "unsupported" or claim.invented or not all(map(is_verified, claim.quotes)):
+            verified = all(quote.is_verified for quote in claim.quotes)
+            if claim.support == "unsupported" or claim.invented or not verified:
                 warnings.append(f'in "{section.title}": {claim.problem}')
     return list(dict.fromkeys(warnings))

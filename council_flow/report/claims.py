@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote as url_quote
 
-from council_flow.evidence.claims import backing, is_verified
 from council_flow.journal.state import State
 from council_flow.records.messages import Claim, Quote
 from council_flow.records.sources import Source
@@ -73,7 +72,7 @@ def section_views(state: State, found: Checks, run_dir: str) -> list[SectionView
     def citation(title: str, quote: Quote) -> Citation:
         source = sources.get(quote.message) if quote.check != "unseen" else None
         where = _where(source, quote, state.plan.project, run_dir) if source else ()
-        return Citation(next(anchors), title, quote, is_verified(quote), *where)
+        return Citation(next(anchors), title, quote, quote.is_verified, *where)
 
     def claim_view(title: str, claim: Claim, ruling: Ruling | None) -> ClaimView:
         return ClaimView(
@@ -82,7 +81,7 @@ def section_views(state: State, found: Checks, run_dir: str) -> list[SectionView
             _SUPPORT[claim.support] if claim.support else "",
             claim.problem or "",
             [citation(title, quote) for quote in claim.quotes],
-            _BACKING[backing(claim, state.plan.recaps)]
+            _BACKING[claim.backing(state.plan.recaps)]
             if claim.support and any(q.sentence for q in claim.quotes)
             else "",
             ruling.check if ruling else None,

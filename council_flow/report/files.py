@@ -46,7 +46,9 @@ def _checkpoint(run_dir: Path, state: State, step: Step, bill: Bill) -> None:
         "missing": [f"{step.id}.{seat}" for seat in step.speakers if seat not in models],
         **usage_json(bill),
     }
-    _refresh(run_dir / "checkpoints" / f"{step.id}.json", json.dumps(checkpoint) + "\n")
+    _refresh(
+        run_dir / "checkpoints" / f"{step.id}.json", json.dumps(checkpoint, separators=(",", ":")) + "\n"
+    )
 
 
 def _refresh(path: Path, text: str) -> None:

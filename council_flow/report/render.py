@@ -4,7 +4,6 @@ These templates are trusted code. A user's template runs in the sandbox instead:
 """
 
 import base64
-import contextlib
 import functools
 import hashlib
 import re
@@ -13,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from jinja2.bccache import Bucket
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from council_flow.report import escape as md
 from council_flow.report.prose import prose
+from council_flow.templates.bytecode import BytecodeCache
 from council_flow.text import printable
 
 _FOLDER = Path(__file__).with_name("templates")
@@ -45,7 +44,7 @@ def _load(template: str) -> jinja2.Template:
 def _environment(html: bool) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (_source(name), str(_FOLDER / name), None)),
-        bytecode_cache=_Cache(str(_FOLDER / "__pycache__"), f"%s.jinja-{jinja2.__version__}"),
+        bytecode_cache=BytecodeCache(_FOLDER, __file__),
         autoescape=True,
         finalize=_as_html if html else _as_markdown,
         undefined=jinja2.StrictUndefined,
@@ -110,12 +109,3 @@ def _escaped(context: Context, value: object, escaper: Callable[[str], str], htm
         return value
     names = context["view"].right_to_left if "view" in context else ()
     return Markup(md.isolated(value, names, escaper, html))
-
-
-class _Cache(jinja2.FileSystemBytecodeCache):
-    """Keeps compiled templates beside their source, as Python does modules. Compiling is the slow part."""
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        with contextlib.suppress(OSError):  # A read-only installation compiles in every process.
-            Path(self.directory).mkdir(exist_ok=True)
-            super().dump_bytecode(bucket)

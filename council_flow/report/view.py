@@ -4,12 +4,12 @@ Ballots are read only through `Outcome`, `Verdict` and a kind's `label`, so a ne
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from council_flow.cost.spending import Bill, spending
+from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.records import Step
@@ -29,7 +29,7 @@ from council_flow.verdict.revote import revote
 from council_flow.verdict.votes import verdict
 
 
-@dataclass(frozen=True)
+@frozen
 class MessageView:
     """A seat's message. `ballot` is its ballot as a sentence, and `saw` says what its prompt held."""
 

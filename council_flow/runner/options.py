@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from council_flow.errors import UsageError
+from council_flow.frozen import frozen
 from council_flow.project import StrPath
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class RunOptions:
                 object.__setattr__(self, name, (single,))
 
 
-@dataclass(frozen=True)
+@frozen
 class SpendOptions:
     """What the user agrees to when they start or continue a run."""
 

@@ -1,8 +1,8 @@
 """What to do next about one turn, as a pure function of its calls so far."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
+from council_flow.frozen import frozen
 from council_flow.journal.state import Call
 from council_flow.plan.records import Turn
 from council_flow.records.usage import Failure
@@ -23,7 +23,7 @@ _TAKEN_AT_ITS_WORD = 3
 """After this many refusals of one turn, the wait grows past what the provider asks for."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Send:
     fallback_index: int
     repair: Call | None = None
@@ -31,19 +31,19 @@ class Send:
     """Seconds. The caller adds jitter."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Read:
     call: Call
 
 
-@dataclass(frozen=True)
+@frozen
 class Spoil:
     """Keep the prose of a ballot that could not be read."""
 
     call: Call
 
 
-@dataclass(frozen=True)
+@frozen
 class GiveUp:
     reason: str
 

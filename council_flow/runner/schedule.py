@@ -5,7 +5,6 @@ from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.records import Step, Turn, is_host
-from council_flow.verdict.score import score
 
 
 def _settled(state: State, turn_id: str) -> bool:
@@ -47,6 +46,8 @@ def due_lookups(state: State) -> list[Turn]:
 def next_derived_event(state: State) -> ev.Event | None:
     """The next event that follows from the state alone: a round ends or is skipped, or the run closes."""
     if not (live := live_steps(state)):
+        from council_flow.verdict.score import score
+
         scored = state.plan.chair_prompt and not state.plan.follow_up  # The score rates a whole discussion.
         return None if state.is_closed else ev.Closed(score(state) if scored else None)
     for step in live:

@@ -10,10 +10,10 @@ import re
 import subprocess
 import tempfile
 import unicodedata
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from council_flow.errors import LimitError, UsageError
+from council_flow.frozen import frozen
 from council_flow.limits import FETCH_SECONDS, MIB, VENDOR_BYTES, VENDOR_FILES
 from council_flow.project import WINDOWS_DEVICE
 from council_flow.secrets import find_secrets, mask
@@ -31,7 +31,7 @@ _KINDS = {"120000": "a symbolic link", "160000": "a submodule"}
 _TELL_OWNERS = "ask that repository's owners to change it, or choose another --ref"
 
 
-@dataclass(frozen=True)
+@frozen
 class Snapshot:
     """The files under `councils/` at one commit, by their path in that folder."""
 

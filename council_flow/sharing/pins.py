@@ -5,12 +5,12 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from council_flow.api.options import PlanOptions
 from council_flow.diff import Comparison, Side, compare
 from council_flow.errors import LimitError, UsageError
+from council_flow.frozen import frozen
 from council_flow.limits import MIB, SPEC_BYTES
 from council_flow.project import VENDOR, WINDOWS_DEVICE, StrPath, find_project, shortest
 from council_flow.records.spec import Spec
@@ -23,7 +23,7 @@ from council_flow.spec.schema import schema_of
 _NAMES = schema_of("lock")["properties"]["sources"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Effect:
     """What a change of pins did to one council: a comparison or, where none can be made, the reason."""
 
@@ -32,7 +32,7 @@ class Effect:
     problem: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """A vendored folder's pin, before and after."""
 
@@ -45,7 +45,7 @@ class Source:
     """The files that were added, changed or removed."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PinChange:
     """What `add` or `update` did. Their `--json` prints it."""
 

@@ -3,12 +3,12 @@
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
 
 from council_flow.diagnostics import Diagnostic, Place
 from council_flow.errors import SpecError, UsageError
+from council_flow.frozen import frozen
 from council_flow.project import StrPath, find_project
 from council_flow.records.spec import Model, Spec
 from council_flow.spec.config import OWNERS, config_paths, read_config, user_config
@@ -94,7 +94,7 @@ def _entry(name: str, description: str, path: str | None, valid: bool = True) ->
     return {"name": name, "description": description, "path": path, "valid": valid}
 
 
-@dataclass(frozen=True)
+@frozen
 class Validation:
     """What `council validate` found in some files."""
 

@@ -8,20 +8,22 @@ import functools
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from council_flow.diagnostics import Place
 from council_flow.errors import SpecError
+from council_flow.frozen import frozen
 from council_flow.model_ids import BUILTIN_PROVIDERS, split_id
 from council_flow.records.sources import McpServer
 from council_flow.records.spec import Budget, Model
-from council_flow.spec.files import SUFFIXES, Disk, Files
+from council_flow.spec.files import SUFFIXES, Files
 from council_flow.spec.models import Models
 from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import Problems, quote
 from council_flow.spec.schema import conform, refuse_newer, schema_of
+from council_flow.spec.stores import Disk
 from council_flow.spec.yaml_reader import read_yaml
 
 Owner = Literal["user", "project"]
@@ -31,7 +33,7 @@ _SCHEMAS = {"user": "config", "project": "project-config"}
 _USER_ONLY_FIX = "move it to your own settings; `council doctor` shows where they are"
 
 
-@dataclass(frozen=True)
+@frozen
 class Config:
     """The settings of one file, or of both together."""
 

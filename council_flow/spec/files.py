@@ -1,11 +1,9 @@
-"""Reading the files that a spec names, from the disk or a git revision, without leaving the project."""
+"""Reading the files that a spec names, without leaving the project."""
 
 import functools
 import hashlib
 import os
 import re
-import subprocess
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,14 +14,14 @@ from council_flow.records.spec import Document
 from council_flow.resources import builtin_path
 from council_flow.secrets import find_secrets
 from council_flow.sources.context import largest, read_folder
-from council_flow.sources.loaders import extract, read_file, size_limit
-from council_flow.sources.reach import Reach, inside, is_glob
+from council_flow.sources.reach import inside, is_glob
 from council_flow.sources.web import is_address
 from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import Problems, nearest, quote, suggest
 from council_flow.spec.schema import conform, report_credential, schema_of
+from council_flow.spec.stores import Disk
 from council_flow.spec.yaml_reader import TreeSize, read_yaml
-from council_flow.text import byte_size, decode, read_text
+from council_flow.text import byte_size, read_text
 
 FOLDERS = {"spec": "", "pack": "packs", "format": "formats"}
 """Where each kind of file is kept, under `specs/` and by convention under a project's `councils/`."""
@@ -32,174 +30,10 @@ DEFINITION_BYTES = 2 * SPEC_BYTES
 _JINJA = re.compile(
     r"\{\{-?\s{0,9}(?:inputs|topic|original_ask|options|persona|round)\b|\{%-?\s{0,9}(?:if|for) "
 )
-_MOST_LINKS = 40
-_LINK, _FOLDER, _SUBMODULE = "120000", "040000", "160000"
-
-_Entry = tuple[str, str, int, Path]
-"""The mode, object name and size of something in a git tree, and the repository that holds the object."""
-_ABSENT: _Entry = ("", "", 0, Path())
 
 
 class MissingFile(UsageError):
     """No spec, pack or format has that name or path."""
-
-
-class Disk:
-    """The files on disk. It uses `os.path`, which unlike `Path` does not raise on an impossible name."""
-
-    prefix = ""
-    """What stands before a path in a diagnostic."""
-
-    def real(self, path: Path) -> Path:
-        """The path with symlinks resolved. A loop of links comes back as a path that is no file."""
-        return Path(os.path.realpath(path))
-
-    def exists(self, path: Path) -> bool:
-        return os.path.lexists(path)
-
-    def is_file(self, path: Path) -> bool:
-        return os.path.isfile(path)  # noqa: PTH113
-
-    def is_folder(self, path: Path) -> bool:
-        return os.path.isdir(path)  # noqa: PTH112
-
-    def names(self, folder: Path) -> list[str]:
-        return sorted(entry.name for entry in folder.glob("*")) if self.is_folder(folder) else []
-
-    def read(self, path: Path, limit: int) -> str:
-        return read_text(path, limit)
-
-    def document(self, path: Path, name: str) -> Document:
-        return read_file(path, name, INPUT_BYTES)
-
-    def reach(self, project: Path) -> Reach:
-        """What folders and globs can reach."""
-        return Reach(project)
-
-
-class Revision(Disk):
-    """The repository around `project` as a revision has it. Nothing is checked out, and no filter runs."""
-
-    def __init__(self, ref: str, project: Path) -> None:
-        self.prefix, self._root = f"{ref}:", project
-        top = self._git("rev-parse", "--show-toplevel")
-        self._root = Path(os.fsdecode(top.rstrip(b"\r\n"))).resolve()
-        try:
-            tree = self._git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{tree}}").decode().strip()
-        except UsageError:
-            fix = "check the name; a shallow clone has to fetch it first"
-            raise UsageError(f"git has no revision {ref!r}", fix) from None
-        self._top = (_FOLDER, tree, 0, self._root)
-        self._listing = functools.cache(self._list)
-
-    def real(self, path: Path) -> Path:
-        found, waiting, links = Path(), list(reversed(path.absolute().parts)), 0
-        while waiting and links <= _MOST_LINKS:
-            part = waiting.pop()
-            found = found.parent if part == ".." else found / part
-            mode, name, size, repository = self._entry(found)
-            if mode == _LINK:
-                target = os.fsdecode(self._blob(name, repository)) if size < 4096 else part
-                waiting += reversed(Path(target.replace("\0", "")).parts)
-                found, links = found.parent, links + 1
-        return found
-
-    def exists(self, path: Path) -> bool:
-        return self._entry(self.real(path.parent) / path.name) != _ABSENT
-
-    def is_file(self, path: Path) -> bool:
-        return self._entry(self.real(path))[0].startswith("100")
-
-    def is_folder(self, path: Path) -> bool:
-        return self._entry(self.real(path))[0] in (_FOLDER, _SUBMODULE)
-
-    def names(self, folder: Path) -> list[str]:
-        return list(self._listing(self._entry(self.real(folder))))
-
-    def read(self, path: Path, limit: int) -> str:
-        return decode(self._bytes(path, limit), str(path), limit)
-
-    def document(self, path: Path, name: str) -> Document:
-        return extract(self._bytes(path, size_limit(name, INPUT_BYTES)), name, INPUT_BYTES)
-
-    def reach(self, project: Path) -> Reach:
-        return _RevisionReach(project, self)
-
-    def _bytes(self, path: Path, limit: int) -> bytes:
-        _, name, size, repository = self._entry(path)
-        if size > limit:
-            raise LimitError(f"{path} is larger than the limit of {limit // MIB} MiB", "shorten it")
-        return self._blob(name, repository)
-
-    def _entry(self, path: Path) -> _Entry:
-        """What is at a path with no links among its folders."""
-        if not path.is_relative_to(self._root):
-            return _ABSENT
-        entry, here = self._top, self._root
-        for part in path.relative_to(self._root).parts:
-            entry, here = self._listing(entry).get(part, _ABSENT), here / part
-            if entry[0] == _SUBMODULE:
-                entry = (*entry[:3], here)
-        return entry
-
-    def _list(self, folder: _Entry) -> dict[str, _Entry]:
-        kind, tree, _, repository = folder
-        if kind not in (_FOLDER, _SUBMODULE):
-            return {}
-        try:
-            output = self._git("-C", str(repository), "ls-tree", "-z", "--long", "--full-tree", tree)
-        except UsageError:
-            if kind == _FOLDER:
-                raise
-            message = f"the submodule {repository.relative_to(self._root)} lacks the commit {tree[:12]}"
-            raise UsageError(message, "run git submodule update --init, and git fetch inside it") from None
-        listing = {}
-        for line in os.fsdecode(output).split("\0")[:-1]:
-            details, _, name = line.partition("\t")
-            mode, _, object_name, size = details.split()
-            listing[name] = (mode, object_name, int(size) if size.isdigit() else 0, repository)
-        return listing
-
-    def _blob(self, name: str, repository: Path) -> bytes:
-        return self._git("-C", str(repository), "cat-file", "blob", name)
-
-    def _git(self, *arguments: str) -> bytes:
-        try:
-            done = subprocess.run(
-                ["git", *arguments], cwd=self._root, stdin=subprocess.DEVNULL, capture_output=True
-            )
-        except (OSError, ValueError) as error:
-            raise UsageError(f"cannot run git: {error}", "install git, or name a file") from None
-        if done.returncode:
-            reason = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-            raise UsageError(f"git failed: {reason}", "a revision can be read only inside its repository")
-        return done.stdout
-
-
-class _RevisionReach(Reach):
-    """The files of a project as a revision has them, all of which git tracks."""
-
-    def __init__(self, project: Path, revision: Revision) -> None:
-        super().__init__(project)
-        self._revision = revision
-
-    def exists(self, path: str) -> bool:
-        return self._revision.exists(self.project / path)
-
-    def is_link(self, path: str) -> bool:
-        return self._revision.real(self.project / path) != self.project / path
-
-    def irregular(self, path: str) -> str:
-        if self.is_link(path):
-            return "a link"
-        return "" if self._revision.is_file(self.project / path) else "not an ordinary file"
-
-    def listing(self, base: str) -> Iterator[tuple[str, str]]:
-        if self.is_link(base) or not self._revision.is_folder(self.project / base):
-            yield base, ""
-            return
-        for name in self._revision.names(self.project / base):
-            yield from self.listing(f"{base}/{name}".lstrip("/"))
 
 
 @functools.cache

@@ -14,17 +14,7 @@ from council_flow.diagnostics import Place
 from council_flow.errors import UsageError
 from council_flow.project import VENDOR, StrPath, find_project, is_bare
 from council_flow.records.spec import Budget, Document, Format, Input, Pack, Spec
-from council_flow.spec.files import (
-    FOLDERS,
-    SUFFIXES,
-    Disk,
-    Files,
-    MissingFile,
-    Revision,
-    builtin_names,
-    builtin_tree,
-    digest,
-)
+from council_flow.spec.files import FOLDERS, SUFFIXES, Files, MissingFile, builtin_names, builtin_tree, digest
 from council_flow.spec.merge import MergedSpec, merge_chain
 from council_flow.spec.models import Models
 from council_flow.spec.nodes import Node, SourceFile
@@ -33,6 +23,7 @@ from council_flow.spec.packs import build_pack
 from council_flow.spec.problems import nearest, quote, suggest
 from council_flow.spec.rounds import RoundChecks, build_rounds
 from council_flow.spec.seats import Seats, check_persona
+from council_flow.spec.stores import Disk, Revision
 from council_flow.spec.template_checks import check_templates
 from council_flow.spec.template_files import REPORT_TEMPLATES, TemplateFiles, builtin_templates
 from council_flow.text import decode

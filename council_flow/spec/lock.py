@@ -3,25 +3,27 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import yaml
 
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import SpecError
+from council_flow.frozen import frozen
 from council_flow.limits import VENDOR_BYTES
 from council_flow.project import VENDOR
-from council_flow.spec.files import Disk, Files
+from council_flow.spec.files import Files
 from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import check_ids, quote
 from council_flow.spec.schema import conform, refuse_newer, schema_of
+from council_flow.spec.stores import Disk
 from council_flow.spec.yaml_reader import read_yaml
 
 LOCK = VENDOR / "lock.yaml"
 
 
-@dataclass(frozen=True)
+@frozen
 class Pin:
     """Where a vendored folder came from, with a digest of each file as it was copied."""
 

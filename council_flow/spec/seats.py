@@ -284,11 +284,11 @@ class Seats:
 
     def _warn_if_misspelt(self) -> None:
         """Warn of a seat with no brief and no name, whose id is that of a pack's persona or nearly so."""
-        homes = {persona.id: persona.pack for persona in self._on_offer() if _has_brief(persona)}
         for persona in self.seated:
             node = self.listed[persona.id]
             if node.absent or _has_brief(persona) or node.get("name") or node.get("use"):
                 continue
+            homes = {each.id: each.pack for each in self._on_offer() if _has_brief(each)}
             if meant := nearest(persona.id, homes, 0.85):
                 message = f"{quote(persona.id)} adds a seat with no brief, and does not amend `{meant}`"
                 fix = f"did you mean `{meant}`? To keep a new seat, give it a `mission` or a `name`"

@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from itertools import islice
+from pathlib import Path
 from types import BuiltinMethodType, CodeType
 from typing import Any
 
@@ -28,6 +29,7 @@ from council_flow.errors import LimitError, UsageError
 from council_flow.limits import MIB, PROMPT_BYTES
 from council_flow.project import is_bare
 from council_flow.templates import bounds
+from council_flow.templates.bytecode import BytecodeCache
 from council_flow.text import byte_size
 
 TOKENS = 10_000
@@ -195,7 +197,18 @@ def parse(source: str) -> nodes.Template:
 
 @functools.lru_cache(maxsize=1024)
 def compiled(name: str, source: str) -> CodeType:
-    """A template's metered code. Every `Templates` shares it, so a source is compiled once per process."""
+    """A template's metered code. A source is compiled once per process, and a built-in prompt only once."""
+    if name == INLINE or not is_bare(name):
+        return _compile(name, source)
+    cache = BytecodeCache(Path(__file__).parent, __file__)
+    bucket = cache.get_bucket(language(), name, None, source)
+    if bucket.code is None:
+        bucket.code = _compile(name, source)
+        cache.set_bucket(bucket)
+    return bucket.code
+
+
+def _compile(name: str, source: str) -> CodeType:
     meter, started = bounds.METER.get(), time.thread_time()
     token = bounds.METER.set(None)
     try:

@@ -5,7 +5,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from council_flow.batch.preflight import Job, Work
 from council_flow.errors import LimitError, UsageError
 from council_flow.evaluation.arms import is_right, shuffled
 from council_flow.evaluation.comparison import Cost, cost_of
+from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST, split_id
 from council_flow.plan.records import Plan
@@ -30,7 +31,7 @@ from council_flow.tuning.choice import RIGHT, Lineup, Row
 MOST_CANDIDATES = 12
 
 
-@dataclass(frozen=True)
+@frozen
 class Panel:
     """The candidates, and the way in which they are asked."""
 
@@ -134,7 +135,7 @@ def _in_one_line(value: Any) -> str:
     return text.strip()[1:-1]
 
 
-@dataclass(frozen=True)
+@frozen
 class Ballot:
     """One candidate's answer to one case."""
 

@@ -7,11 +7,11 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal, NamedTuple
 
 from council_flow.evaluation.comparison import difference_interval
+from council_flow.frozen import frozen
 
 RIGHT = 0
 """Stands for the right answer in a `Row`."""
@@ -36,7 +36,7 @@ class Decision(NamedTuple):
     escalated: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Lineup:
     """One way to seat the candidates, who are given by their places in a `Row`."""
 
@@ -63,7 +63,7 @@ class Lineup:
         return Decision(max(valid, key=valid.count) == RIGHT, unanimous, escalated=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Score:
     """How a line-up does on some cases."""
 
@@ -128,7 +128,7 @@ class Half:
         return Lead(wins, losses, difference_interval(wins, losses, self.cases))
 
 
-@dataclass(frozen=True)
+@frozen
 class Choice:
     """What the choosing half shows."""
 

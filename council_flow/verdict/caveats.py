@@ -1,14 +1,13 @@
 """What a reader should know about how the discussion went before trusting it."""
 
-from dataclasses import dataclass
-
+from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.records.messages import Message
 from council_flow.records.spec import Model
 
 
-@dataclass(frozen=True)
+@frozen
 class Substitution:
     """A turn that a fallback model wrote."""
 
@@ -46,7 +45,7 @@ def substitutions(state: State) -> tuple[Substitution, ...]:
     return tuple(found)
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedModel:
     """A change that the user made to a speaker's model while the run was under way."""
 

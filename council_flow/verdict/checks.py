@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from council_flow.evidence.claims import is_verified
 from council_flow.journal.state import State
 from council_flow.plan.records import CHECKER
 from council_flow.records.messages import Quote
@@ -30,7 +29,7 @@ class Checks(NamedTuple):
 
     @property
     def failed_citations(self) -> int:
-        return sum(not is_verified(quote) for quote in self.citations)
+        return sum(not quote.is_verified for quote in self.citations)
 
     @property
     def misleading(self) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import Any
 
 from council_flow.cost.spending import Bill, spending
-from council_flow.evidence.claims import backing, is_verified
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.records.findings import Finding
@@ -133,11 +132,11 @@ def _sections(state: State) -> Json:
 def _claim(claim: Claim, ruling: Ruling | None, sources: Mapping[str, Source], recaps: set[str]) -> Json:
     return {
         "text": claim.text,
-        "cites": list(dict.fromkeys(quote.message for quote in claim.quotes if is_verified(quote))),
+        "cites": list(dict.fromkeys(quote.message for quote in claim.quotes if quote.is_verified)),
         "support": claim.support,
         "quotes": [_quote(quote, sources.get(quote.message)) for quote in claim.quotes],
         "problem": claim.problem,
-        "backing": backing(claim, recaps),
+        "backing": claim.backing(recaps),
         "invented": list(claim.invented),
         "check": ruling.check if ruling else None,
         "check_reason": (ruling.reason or None) if ruling else None,

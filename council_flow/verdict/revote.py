@@ -1,12 +1,11 @@
 """What a follow-up's ballot changed, compared with the count before it."""
 
-from dataclasses import dataclass
-
+from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.verdict.votes import Move, Verdict
 
 
-@dataclass(frozen=True)
+@frozen
 class Revote:
     before: str
     after: str

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 from typing import NamedTuple
 
 from council_flow.evidence.claims import UNREAD_LANGUAGE
@@ -83,7 +82,7 @@ def _overlap(texts: Sequence[list[str]]) -> float:
     for vocabulary in vocabularies:
         shared = sum(users[term] - 1 for term in vocabulary) / (len(texts) - 1)
         shares.append(shared / len(vocabulary) if len(vocabulary) - shared >= _FEWEST_OWN_TERMS else 1.0)
-    return fmean(shares)
+    return sum(shares) / len(shares)
 
 
 def _exchange(state: State, said: Mapping[str, list[str]]) -> list[Mark]:

@@ -1,11 +1,10 @@
 """The verdict: the chair's choice and sections, set beside what code counted."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from operator import eq
 
-from council_flow.evidence.claims import is_verified
 from council_flow.evidence.references import named_seats
+from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.records.messages import Claim, Message
 from council_flow.records.spec import Section
@@ -13,7 +12,7 @@ from council_flow.replies.outcome import Outcome, Placing
 from council_flow.replies.synthesis import OTHER
 
 
-@dataclass(frozen=True)
+@frozen
 class Move:
     """A seat whose last choice is not its first."""
 
@@ -24,7 +23,7 @@ class Move:
     """The id of the message in which it last changed its choice."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     choice: str | None
     """The chair's choice or, with no chair, the last count's winner. `None` until there is one."""
@@ -136,7 +135,7 @@ def seats_heard(state: State) -> set[str]:
     heard = set()
     for section, claims in sections(state):
         for claim in claims if section.role != "agreement" else ():
-            heard |= {authors[q.message] for q in claim.quotes if is_verified(q) and q.message in authors}
+            heard |= {authors[q.message] for q in claim.quotes if q.is_verified and q.message in authors}
             heard |= named_seats(claim.text, names)
     return heard
 

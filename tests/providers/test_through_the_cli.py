@@ -29,7 +29,7 @@ def test_a_run_imports_no_library_that_it_does_not_use(server, project):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "openai" in loaded
-    assert not loaded & {"anthropic", "genai_prices", "networkx", "rich"}
+    assert not loaded & {"anthropic", "genai_prices", "networkx", "openai.resources", "rich"}
 
 
 def test_a_missing_key_stops_the_run_before_any_call(council, server, project):

@@ -6,12 +6,13 @@ import re
 import shutil
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
 from council_flow.errors import StorageError, UsageError
 from council_flow.files import write_atomic
+from council_flow.frozen import frozen
 from council_flow.limits import AGENT_OUTPUT_BYTES, MIB
 from council_flow.providers.agents import process
 from council_flow.providers.agents.process import Capture
@@ -29,7 +30,7 @@ _MODEL_NAME = re.compile(r"[A-Za-z0-9][\w.:/@\[\]-]{0,199}", re.ASCII)
 _SESSION_ID = re.compile(r"[A-Za-z0-9][\w.-]{0,199}", re.ASCII)
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     """The places that an adapter builds its command line from. Every path is absolute."""
 

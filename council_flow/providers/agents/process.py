@@ -7,12 +7,12 @@ import platform
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from council_flow import posix
 from council_flow.files import private, write_atomic
+from council_flow.frozen import frozen
 from council_flow.limits import AGENT_OUTPUT_BYTES
 
 STDOUT, STDERR, RECORD = "stdout", "stderr", "process.json"
@@ -24,7 +24,7 @@ _KEY_NAMES = ("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN", "_ACCESS_TOKEN")
 _SHORTEST_KEY = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class Capture:
     """What a program left in its folder."""
 

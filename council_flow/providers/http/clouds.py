@@ -45,7 +45,7 @@ class AzureProvider(OpenAIProvider):
     @asynccontextmanager
     async def send(self, body: Body, **options: Any) -> AsyncIterator[Any]:
         if self._token:  # A header of the call's own outranks any that the environment adds for OpenAI.
-            options["extra_headers"] = {"Authorization": f"Bearer {await asyncio.to_thread(self._token)}"}
+            options["headers"] = {"Authorization": f"Bearer {await asyncio.to_thread(self._token)}"}
         async with super().send(body, **options) as opened:
             yield opened
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -56,12 +58,16 @@ class OpenAIProvider(HttpProvider):
             max_retries=0,
         )
 
-    def send(self, body: Body, **options: Any) -> Any:
-        # The SDK walks every named argument to check its type, and passes `extra_body` on as it is.
-        if "input" in body:
-            return self.sdk.responses.with_streaming_response.create(extra_body=body, **options)
-        create = self.sdk.chat.completions.with_streaming_response.create
-        return create(model=body["model"], messages=[], extra_body=body, **options)
+    @asynccontextmanager
+    async def send(self, body: Body, **options: Any) -> AsyncIterator[httpx2.Response]:
+        # The SDK's typed methods would load every resource that it has, and walk the whole prompt.
+        route = "/responses" if "input" in body else "/chat/completions"
+        options["security"] = {"bearer_auth": True}  # Never the admin key.
+        response = await self.sdk.post(
+            route, cast_to=httpx2.Response, body=body, stream=True, options=options
+        )
+        async with aclosing(response):
+            yield response
 
     def incoming(self, body: Body, on_text: OnText) -> Incoming:
         return ResponseEvents(on_text) if "input" in body else _Chunks(on_text)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from council_flow.providers.base import Request
+from council_flow.text import SURROGATE
 
 Body = dict[str, Any]
 
@@ -19,6 +20,8 @@ _BOUNDS = ("minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "min
 def encodable(request: Request) -> Request:
     """Replace each half of a surrogate pair, which UTF-8 cannot hold, with a replacement mark."""
     texts = (request.system, *request.blocks)
+    if not any(SURROGATE.search(text) for text in texts if not text.isascii()):
+        return request
     system, *blocks = (text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for text in texts)
     return replace(request, system=system, blocks=tuple(blocks))
 

@@ -4,7 +4,6 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
+from council_flow.frozen import frozen
 from council_flow.local_catalog import Builtin
 
 _ROWS_AT_ONCE = 512
@@ -19,7 +19,7 @@ _GENERATION_TAG = re.compile(r"\{%-? *(?:end)?generation *-?%\}")
 """Marks the assistant's part of a chat template for training. Only transformers knows this tag."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Tensor:
     """One tensor of a safetensors file."""
 

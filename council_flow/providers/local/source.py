@@ -5,11 +5,11 @@ Planning imports this module, so it imports nothing heavy.
 
 import os
 import struct
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from council_flow.errors import UsageError
+from council_flow.frozen import frozen
 from council_flow.local_catalog import BUILTINS, Builtin, builtin_for
 from council_flow.records.spec import Model
 
@@ -22,7 +22,7 @@ _INTEGERS = (4, 5, 10, 11)
 _LONGEST_KEY = 65_535
 
 
-@dataclass(frozen=True)
+@frozen
 class HubFile:
     """A ready GGUF file on Hugging Face."""
 
@@ -64,7 +64,7 @@ def window(model: Model) -> int | None:
     return source.window if isinstance(source, Builtin) else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Header:
     """What the start of a GGUF file says about its model."""
 
