@@ -1,10 +1,10 @@
 version: 1
 name: strategyqa
-description: Three seats vote blind, read each other, and vote again. Replies are short, to suit a slow model.
+description: Three seats vote blind. If they differ, they read each other and vote again. Replies suit a slow model.
 options: [yes, no]
 models:
-  # The long timeout lets the evaluation run at idle priority on a busy machine.
-  default: {id: local:smollm3, timeout: 86400}
+  # `small` asks for a reason and a choice alone, which halves the writing. The timeout allows for a busy machine.
+  default: {id: local, profile: small, timeout: 86400}
 personas:
   scholar: {mission: Recall the fact that settles it.}
   reasoner: {mission: Work out what the facts imply., grounded_in: [execution]}
@@ -14,8 +14,7 @@ rounds:
   - id: final
     title: Final answers
     words: 20
+    when: split
     ballot: vote
     objective: Weigh the other answers, and give your reason in one short sentence.
-output:
-  sections:
-    - {id: answer, title: Answer, kind: text, role: recommendation, instruction: One short sentence.}
+output: {chair: false}
