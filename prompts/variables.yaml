@@ -66,6 +66,7 @@ seat:
     - The label of a visible message that the reader wrote.
     others:
     - The label of a visible message by another seat.
+    rival: The label of another seat's message to answer, if possible from a seat that chose otherwise. Empty if there is none.
     candidates:
     - A label to rank.
   objective: The round's objective, rendered. Empty inside the objective itself.

@@ -205,10 +205,23 @@ class Variables:
                 "unsigned": step.id in self._unsigned,
                 "own": [label for label, message in shown.items() if message.persona == persona.id],
                 "others": others,
+                "rival": self._rival(turn, shown) if others else "",
                 "candidates": list(reply.candidates),
             },
         }
         return variables, reply
+
+    def _rival(self, turn: Turn, shown: Mapping[str, Message]) -> str:
+        """The label of the latest message by the next seat that last chose otherwise, else by the next seat."""
+        latest = {message.persona: label for label, message in shown.items()}
+        chose = {
+            message.persona: message.answer.choice for message in shown.values() if message.answer.choice
+        }
+        seats = list(self._plan.seat)
+        own = seats.index(turn.persona)
+        following = [seat for seat in (*seats[own + 1 :], *seats[:own]) if seat in latest]
+        seat = next((each for each in following if chose.get(each) != chose.get(turn.persona)), following[0])
+        return latest[seat]
 
     def _for_task(self, step: Step) -> tuple[Json, ReplySpec]:
         discussion, plan = self._discussion, self._plan

@@ -217,7 +217,9 @@ def _filled(state: State) -> Mark:
     written = (state.synthesis and state.synthesis.answer.sections) or {}
     asked = state.plan.format.sections
     done = sum(bool(written.get(s.id)) or (s.kind == "list" and s.id in written) for s in asked)
-    reason = f"{done} of {count(len(asked), 'section')} written."
+    empty = sum(s.kind == "list" and s.id in written and not written[s.id] for s in asked)
+    reason = f"{done - empty} of {count(len(asked), 'section')} written"
+    reason += f", and {count(empty, 'list')} left empty." if empty else "."
     return Mark(8 * done / len(asked), 8, reason, "Write every section of the format.")
 
 

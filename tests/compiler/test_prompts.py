@@ -32,6 +32,17 @@ def test_shared_text_comes_first_and_the_persona_last(server):
     assert sorted(turn for turn, seen in asked.items() if "PRIVATE-FACT" in seen.prompt) == ["a.ann", "b.ann"]
 
 
+def test_a_seat_that_must_cite_is_pointed_to_the_latest_message_of_one_that_voted_otherwise(server):
+    rounds = [{"id": "a", "ballot": "vote"}, {"id": "b", "must_cite": True}, {"id": "c", "must_cite": True}]
+    path = spec(rounds, " ".join(SEATS), options=["red", "green"])
+    _, asked = hold(
+        server, path, lambda seen: reply(seen, choice="green" if turn_of(seen) == "a.cy" else "red")
+    )
+    pointed = {turn: re.findall(r"answer (M\d+), and name it", seen.prompt) for turn, seen in asked.items()}
+    assert [pointed[f"b.{seat}"] for seat in SEATS] == [["M003"], ["M003"], ["M004"], ["M003"]]
+    assert (pointed["a.ann"], pointed["c.ann"]) == ([], ["M007"])
+
+
 def random_rounds(chance):
     rounds = [{"id": "r0"}]
     for number in range(1, chance.randint(3, 5)):

@@ -117,6 +117,13 @@ def test_a_weak_synthesis_loses_points(hold, cast, sections, part, expected):
     assert points(hold())[part] == expected
 
 
+def test_an_empty_list_costs_no_points_and_is_not_called_written(hold, cast):
+    cast.sections = {"open-questions": []}
+    report = hold().report
+    assert "6 of 7 sections written, and 1 list left empty." in report
+    assert "Write every section" not in report
+
+
 def test_one_invented_quotation_fails_the_score_whatever_the_total(hold, cast):
     cast.sections["convergence"] = [claim("All agree.", ("M001", "we all agree on this"))]
     held = hold()
