@@ -8,7 +8,7 @@ models:
 personas:
   scholar: {mission: Recall the fact that settles it.}
   reasoner: {mission: Work out what the facts imply., grounded_in: [execution]}
-  sceptic: {mission: Doubt the obvious answer.}
+  auditor: {mission: Check that the facts answer this very question.}
 rounds:
   - {id: opening, title: Answers, words: 20, ballot: vote, objective: Give your reason in one short sentence.}
   - id: final

@@ -212,7 +212,7 @@ class Variables:
         return variables, reply
 
     def _rival(self, turn: Turn, shown: Mapping[str, Message]) -> str:
-        """The label of the latest message by the next seat that last chose otherwise, else by the next seat."""
+        """The label of the latest message of the next seat that chose otherwise, else of the next seat."""
         latest = {message.persona: label for label, message in shown.items()}
         chose = {
             message.persona: message.answer.choice for message in shown.values() if message.answer.choice
