@@ -1,6 +1,6 @@
 """How many planted bugs `code-review` finds, and how many false findings it leaves. It calls the given model.
 
-python -m benchmarks.review -m MODEL --output DIR [--max-usd USD]
+python -m benchmarks.review -m MODEL --output DIR [--spec FILE] [--max-usd USD]
 
 Each case is a repository and a run under DIR, so the same command resumes. A located finding counts as the
 bug when its code holds one of the bug's lines, and as false otherwise. Unlocated ones are counted apart.
@@ -33,12 +33,12 @@ def repository(case, folder):
         subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", message], check=True)
 
 
-def reviewed(case, output, models, max_usd):
+def reviewed(case, output, spec_name, models, max_usd):
     """Take a case's run as far as it goes, and return its state."""
     project, run_dir = output / "projects" / case["id"], output / "runs" / case["id"]
     if not run_dir.exists():
         repository(case, project)
-        spec = council_flow.load_spec("code-review", cwd=project, base="HEAD~")
+        spec = council_flow.load_spec(spec_name, cwd=project, base="HEAD~")
         plan = council_flow.compile_spec(spec, None, base="HEAD~", model=models, cwd=project)
         council_flow.create_run(plan, run_dir=run_dir)
     run = council_flow.open_run(run_dir)
@@ -61,11 +61,13 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("-m", "--model", action="append", required=True)
     parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--spec", type=Path, help="a spec that extends code-review, to use in its place")
     parser.add_argument("--max-usd", type=float, help="the cap of each of the ten runs")
     given = parser.parse_args(arguments)
+    spec_name = str(given.spec.resolve()) if given.spec else "code-review"
     rows, cases = {}, Counter()
     for case in CASES:
-        state = reviewed(case, given.output.resolve(), given.model, given.max_usd)
+        state = reviewed(case, given.output.resolve(), spec_name, given.model, given.max_usd)
         if not state.is_closed:
             continue
         kind = "planted" if "bug" in case else "clean"
