@@ -6,7 +6,6 @@ from typing import Any
 
 from council_flow.cost.bounds import FRAMING_TOKENS, Bounds, History
 from council_flow.cost.budget import costs_money
-from council_flow.cost.remedy import WINDOW
 from council_flow.cost.stated_prices import with_believed_price
 from council_flow.frozen import frozen
 from council_flow.journal.state import State
@@ -151,13 +150,16 @@ def priced(plan: Plan) -> Plan:
 
 
 def overflow(model: Model, input_tokens: int, output_tokens: int) -> str | None:
+    """Why the model has no room for a prompt and a reply of these sizes, if it has none."""
     if (most := facts.largest_input(model)) and input_tokens > most:
-        return f"a prompt of about {input_tokens:,} tokens does not fit the {most:,}{WINDOW}{model.id}"
+        return (
+            f"a prompt of about {input_tokens:,} tokens does not fit the {most:,}-token window of {model.id}"
+        )
     if model.context_window is None or input_tokens + output_tokens <= model.context_window:
         return None
     return (
         f"a prompt of about {input_tokens:,} tokens and its reply do not fit "
-        f"the {model.context_window:,}{WINDOW}{model.id}"
+        f"the {model.context_window:,}-token window of {model.id}"
     )
 
 

@@ -2,15 +2,10 @@
 
 from council_flow.journal.state import State
 
-WINDOW = "-token window of "
-"""Stands in the reason of a turn whose prompt was too long to send."""
-
 
 def outgrew_window(state: State) -> bool:
     """Whether a failed turn's prompt is too long for its model."""
-    return any(
-        WINDOW in state.failed[t] or _last_failure(state, t) == "overflow" for t in state.open_failures()
-    )
+    return any(t in state.too_long or _last_failure(state, t) == "overflow" for t in state.open_failures())
 
 
 def model_flags(state: State) -> str:

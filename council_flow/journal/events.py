@@ -154,6 +154,8 @@ class LookedUp:
 class TurnFailed:
     turn: str
     reason: str
+    too_long: bool = False
+    """Whether a model of its chain was not called because the prompt would not fit its window."""
 
 
 @frozen

@@ -43,7 +43,7 @@ EVENTS: dict[str, tuple[type, str]] = {
     "rejected": (ev.ReplyRejected, "attempt problem text"),
     "accepted": (ev.Accepted, "message"),
     "looked-up": (ev.LookedUp, "turn result"),
-    "turn-failed": (ev.TurnFailed, "turn reason"),
+    "turn-failed": (ev.TurnFailed, "turn reason too_long"),
     "reopened": (ev.Reopened, "spoiled?"),
     "note-added": (ev.NoteAdded, "note"),
     "recovered": (ev.Recovered, "turn action reason session?"),
@@ -98,6 +98,8 @@ def _implied(record: type, stored: Mapping[str, Any]) -> dict[str, Any]:
     """What an absent key means, where that depends on the rest of its record."""
     if record is Model:  # The first release had no profiles, and steered every embedded model.
         return {"profile": (SMALL if stored["id"].partition(":")[0] == "local" else STANDARD).name}
+    if record is ev.TurnFailed:  # The first release said so only in these words.
+        return {"too_long": "-token window of " in stored["reason"]}
     return {}
 
 

@@ -72,6 +72,8 @@ class State(Discussion):
         """By turn id: how many calls it has ever made."""
         self.failed: dict[str, str] = {}
         """Why a turn was given up, by its id."""
+        self.too_long: set[str] = set()
+        """The failed turns whose prompts would not fit a model's window."""
         self.sessions: dict[str, Session] = {}
         """By seat."""
         self.added_at: dict[str, int] = {}
@@ -132,6 +134,8 @@ class State(Discussion):
                 self.added_at[event.turn] = self.revision
             case ev.TurnFailed():
                 self.failed[event.turn] = event.reason
+                if event.too_long:
+                    self.too_long.add(event.turn)
             case ev.Reopened():
                 for turn_id in event.spoiled:
                     key = self.messages.pop(turn_id).key
@@ -197,6 +201,7 @@ class State(Discussion):
 
     def _forget_tries(self, turn_id: str) -> None:
         self.failed.pop(turn_id, None)
+        self.too_long.discard(turn_id)
         self.tries.pop(turn_id, None)
 
     def _set_session(self, turn_id: str, session: Session | None) -> None:

@@ -34,7 +34,13 @@ class Halted(Exception):
     """Another turn failed under `on_failure: halt`, so no new call is sent."""
 
 
+class _TooLong(LimitError):
+    """The prompt would not fit the model's window, so it was not sent."""
+
+
 class TurnTaker:
+    """Takes the turns of one run, which share its caps and the providers' caches."""
+
     def __init__(self, journal: Journal, prompter: Prompter, pool: Pool, observer: Observer) -> None:
         self._journal, self._prompter, self._pool, self._observer = journal, prompter, pool, observer
         self._state = journal.state
@@ -50,10 +56,11 @@ class TurnTaker:
         """End with the turn accepted or given up, unless `Capped` or `Halted` comes first."""
         turn = first.turn
         unavailable: dict[int, str] = {}
+        too_long = False
         while turn.id not in self._state.messages:
             match action := next_action(turn, self._state.tries.get(turn.id, ()), unavailable, self._halt):
                 case GiveUp(reason):
-                    self._journal.append(ev.TurnFailed(turn.id, reason))
+                    self._journal.append(ev.TurnFailed(turn.id, reason, too_long))
                     return
                 case Read(call) | Spoil(call):
                     self._read(self._prompt(first, call.start.fallback_index), call)
@@ -64,6 +71,7 @@ class TurnTaker:
                         raise
                     except UsageError as error:
                         unavailable[fallback_index] = f"{error.message} ({error.help})"
+                        too_long |= isinstance(error, _TooLong)
                         if fallback_index + 1 < len(turn.models) and not self._halt:
                             self._observer.notice(f"  {turn.id}: {error.message}")
 
@@ -108,7 +116,7 @@ class TurnTaker:
             reply = answer_text(self._stored(action.repair)[1])
             prompt = self._prompter.repair(prompt, reply, action.repair.rejected.problem)
         if why := overflow(model, prompt.expected_input, prompt.expected_output):
-            raise LimitError(why, "use a model with a larger window, or shorten what the turn sees")
+            raise _TooLong(why, "use a model with a larger window, or shorten what the turn sees")
         provider = await self._pool.prepared(model, self._observer.notice)
         if action.wait:
             seconds = action.wait * random.uniform(1.0, 1.25)

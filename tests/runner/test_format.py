@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from council_flow.journal import format as stored
-from council_flow.journal.events import Attempt
+from council_flow.journal.events import Attempt, TurnFailed
 from council_flow.records.messages import Note
 from tests.runner.councils import contents, lines
 
@@ -69,6 +69,14 @@ def test_an_attribute_is_renamed_without_changing_a_stored_byte(monkeypatch):
     written = stored.to_stored(Note("N001", "Mind the freeze."))
     assert stored.from_stored(renamed, written) == renamed("N001", "Mind the freeze.")
     assert json.dumps(stored.to_stored(renamed("N001", "Mind the freeze."))) == json.dumps(written)
+
+
+def test_a_prompt_that_was_too_long_is_known_in_the_first_releases_words_and_in_any_other():
+    old = {"turn": "one.a", "reason": "a prompt and its reply do not fit the 8,192-token window of openai:a"}
+    assert stored.from_stored(TurnFailed, old).too_long
+    assert stored.to_stored(stored.from_stored(TurnFailed, old)) == old
+    reworded = TurnFailed("one.a", "it does not fit", too_long=True)
+    assert stored.from_stored(TurnFailed, stored.to_stored(reworded)) == reworded
 
 
 def test_a_stored_value_of_the_wrong_type_is_refused():

@@ -62,6 +62,13 @@ def test_when_round_8_outgrows_the_window_another_model_pays_for_6_calls(outgrow
     assert "went from openai:a to openai:spare, which answered r8.a" in Path("run/report.md").read_text()
 
 
+def test_a_servers_words_about_a_window_do_not_pass_for_a_prompt_that_is_too_long(server, council):
+    faults(server, z=Response(status=500, error="the 60-token window of this worker is restarting"))
+    done = council("run", write_spec(rounds=["one"]), TOPIC, "--run-dir", "run", "-y")
+    assert "Try the failed turns again" in done.stderr
+    assert [event["too_long"] for event in events("turn-failed")] == [False]
+
+
 def test_the_report_of_that_run_gives_the_same_command(outgrown, follow):
     assert follow(outgrown.stdout, "To continue", "-y")[0].status == "complete"
 
