@@ -113,7 +113,7 @@ def test_a_cut_off_reply_fails_and_its_cost_counts(server, api, text):
         ("gemini", "OTHER", "incomplete"),
         ("gemini", "STOP", None),
         ("anthropic", "stop_sequence", None),
-        ("anthropic", "model_context_window_exceeded", "truncated"),
+        ("anthropic", "model_context_window_exceeded", "overflow"),
         ("anthropic", "refusal", "refused"),
         ("anthropic", "schema_enforcement_failed", "incomplete"),
         ("anthropic", "tool_use", "protocol"),

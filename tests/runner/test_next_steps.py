@@ -69,6 +69,15 @@ def test_a_servers_words_about_a_window_do_not_pass_for_a_prompt_that_is_too_lon
     assert [event["too_long"] for event in events("turn-failed")] == [False]
 
 
+def test_a_reply_that_filled_the_window_is_not_bought_again(server, council, follow):
+    faults(server, z=Response("Cut o", finish="model_context_window_exceeded"))
+    spec = write_spec(rounds=["one"], provider="anthropic", models=SPARE)
+    done = council("run", spec, TOPIC, "--run-dir", "run", "-y")
+    assert turns(server) == [*ROUND_ONE, "z"] and "Try the failed turns again" not in done.stderr
+    result, calls = follow(done.stderr, "Go on with another model", "-y")
+    assert (result.status, calls) == ("complete", ["spare"])
+
+
 def test_the_report_of_that_run_gives_the_same_command(outgrown, follow):
     assert follow(outgrown.stdout, "To continue", "-y")[0].status == "complete"
 

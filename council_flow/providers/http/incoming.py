@@ -155,7 +155,7 @@ class Incoming(ABC):
             return Failure("truncated", message, "raise the model's `max_output_tokens`")
         if finish in _WINDOW_FULL:
             fix = "shorten the context, or choose a model with a larger window"
-            return Failure("truncated", "the reply was cut off by the model's context window", fix)
+            return Failure("overflow", "the reply was cut off by the model's context window", fix)
         if finish in _TOOL_USE:
             return Failure("protocol", "the model asked for a tool, though it was offered none", retry=True)
         if finish not in _COMPLETE:
