@@ -123,7 +123,7 @@ def server_url(model: Model) -> str:
 def is_ollama_cloud(model: Model) -> bool:
     """Whether Ollama passes the model's calls on to its own servers, which charge for them."""
     return model.provider == "ollama" and (
-        model.name.lower().endswith((":cloud", "-cloud")) or "//ollama.com" in server_url(model)
+        model.name.lower().endswith((":cloud", "-cloud")) or "//ollama.com" in server_url(model).lower()
     )
 
 
