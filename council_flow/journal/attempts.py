@@ -69,7 +69,8 @@ class Attempts:
 
     def write(self, attempt: Attempt) -> None:
         """Store an attempt. One with a reply has been paid for, so it is synced before anything reads it."""
-        text = json.dumps(to_stored(attempt), separators=(",", ":")) + "\n"
+        # A plug-in may leave an SDK's own objects in `raw`, which must not cost the reply.
+        text = json.dumps(to_stored(attempt), separators=(",", ":"), default=repr) + "\n"
         write_atomic(self._folder / f"{attempt.id}.json", text, sync=attempt.reply is not None)
 
     def read(self, attempt_id: str) -> Attempt | None:

@@ -1,5 +1,6 @@
 """Calls that the run did not see the end of, and turns that `on_failure: halt` stopped at."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from council_flow.cost.budget import call_ended
@@ -33,8 +34,10 @@ class InterruptedCall:
         self._attempt = attempt = self._attempts.read(call.start.attempt)
         request = Request("", (), 0, session=attempt.session if attempt else None)
         self._request = self._attempts.located(request, call.start.attempt, self._turn.persona)
-        provider = provider_for(self._model)
-        self._program = provider if isinstance(provider, Recoverable) else None
+        self._program: Recoverable | None = None
+        with suppress(UsageError):  # A plug-in that is gone must not keep the run from another model.
+            provider = provider_for(self._model)
+            self._program = provider if isinstance(provider, Recoverable) else None
 
     def may_be_running(self) -> bool:
         return (
@@ -85,12 +88,12 @@ def accept_stored(journal: Journal) -> None:
     """Accept the replies that were paid for and never read, before a run is cut short."""
     close_calls(journal)
     for turn_id, calls in list(journal.state.tries.items()):
-        remains = InterruptedCall(journal, calls[-1])
-        if turn_id not in journal.state.messages and (reply := remains.reply()) and not reply.failure:
-            try:
-                journal.append(ev.Accepted(remains.message(reply)))
-            except Unreadable:
-                continue
+        if turn_id in journal.state.messages:
+            continue
+        call = InterruptedCall(journal, calls[-1])
+        if (reply := call.reply()) and not reply.failure:
+            with suppress(Unreadable):
+                journal.append(ev.Accepted(call.message(reply)))
 
 
 def recover(journal: Journal, *, accept: bool, reason: str, turn: str | None, confirm_stopped: bool) -> None:

@@ -244,7 +244,10 @@ async def _complete(provider: Provider, request: Request, on_text: Callable[[str
     seconds = provider.model.timeout or provider.timeout
     try:
         async with asyncio.timeout(seconds):
-            return await provider.complete(request, on_text)
+            reply = await provider.complete(request, on_text)
+        if isinstance(reply, Reply):
+            return reply
+        failure = Failure("protocol", f"the provider returned {type(reply).__name__}, and not a Reply")
     except TimeoutError:
         failure = Failure(
             "timeout", f"no complete reply within {seconds:g} s", "raise the model's timeout", retry=True

@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
+from council_flow import Reply
 from council_flow.model_ids import plugin_providers
 from tests.providers.calls import TOPIC, everything_written, run, write_spec
 from tests.support.answers import default_text
@@ -136,3 +138,19 @@ def test_a_plug_in_cannot_take_a_built_in_name(council, server, plugin):
 def test_a_faulty_plug_in_is_named(council, plugin, name, cause):
     result = run(council, "quick", "-m", f"{name}:m")
     assert result.exit_code == 2 and cause in result.stdout + result.stderr
+
+
+def test_a_plug_ins_reply_is_kept_whatever_its_raw_holds(council, plugin, monkeypatch):
+    monkeypatch.setattr("acme_council.Reply", partial(Reply, raw={"id": b"an SDK's own object"}))
+    assert json.loads(run(council, "quick", "-m", "acme:large").stdout)["status"] == "complete"
+
+
+def test_a_run_goes_on_without_a_plug_in_that_gave_no_reply_and_was_removed(
+    council, server, plugin, monkeypatch
+):
+    monkeypatch.setattr("acme_council.Reply", lambda text, usage: text)
+    failed = json.loads(run(council, "quick", "-m", "acme:large").stdout)
+    assert failed["status"] == "failed" and "returned str, and not a Reply" in failed["reason"]
+    monkeypatch.setattr("council_flow.model_ids.plugin_providers", tuple)
+    done = council("advance", "--run-dir", failed["run_dir"], "-m", "openai:m", "-y", "--json")
+    assert json.loads(done.stdout).get("status") == "complete", done.stdout
