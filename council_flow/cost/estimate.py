@@ -151,16 +151,12 @@ def priced(plan: Plan) -> Plan:
 
 def overflow(model: Model, input_tokens: int, output_tokens: int) -> str | None:
     """Why the model has no room for a prompt and a reply of these sizes, if it has none."""
+    prompt = f"a prompt of about {input_tokens:,} tokens"
     if (most := facts.largest_input(model)) and input_tokens > most:
-        return (
-            f"a prompt of about {input_tokens:,} tokens does not fit the {most:,}-token window of {model.id}"
-        )
+        return f"{prompt} does not fit the {most:,}-token window of {model.id}"
     if model.context_window is None or input_tokens + output_tokens <= model.context_window:
         return None
-    return (
-        f"a prompt of about {input_tokens:,} tokens and its reply do not fit "
-        f"the {model.context_window:,}-token window of {model.id}"
-    )
+    return f"{prompt} and its reply do not fit the {model.context_window:,}-token window of {model.id}"
 
 
 def estimate(

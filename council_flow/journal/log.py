@@ -60,7 +60,7 @@ def _fold(run_dir: Path) -> tuple[State, bytes, int]:
             del record["seq"], record["hash"]
             event: ev.Event = from_stored(EVENTS[kind][0], record)
             if isinstance(event, ev.Started):
-                {step.kind for step in event.plan.unrolled}
+                {step.kind for step in event.plan.unrolled}  # Raises `KeyError` for a newer ballot.
         except KeyError as unknown:
             # The seal holds, so this was written on purpose. It may bear on spending, so it is not skipped.
             raise _newer(path, number, f"holds {unknown}") from None
@@ -142,7 +142,7 @@ class Journal:
         self._listener = listener
         self._unsynced = False
         if not self._path.is_file():
-            _fold(run_dir)
+            _fold(run_dir)  # Raises the error that says why it is no run.
         with storing(self._path):
             self._file = open(self._path, "r+b", buffering=0, opener=private)  # noqa: SIM115
         try:

@@ -27,13 +27,13 @@ if TYPE_CHECKING:
     from council_flow.runner.research import Researcher
 
 
-async def advance(run_dir: Path, terms: SpendOptions, pool: Pool, observer: Observer) -> State:
+async def advance(run_dir: Path, spend: SpendOptions, pool: Pool, observer: Observer) -> State:
     """Make every call that is due, until the run ends or needs something. Starting and resuming are this."""
     with Journal(run_dir, observer.event) as journal:
         state = journal.state
         if not state.is_closed and not schedule.awaiting_recovery(state):
             researcher = _researcher(journal, observer)
-            _agree(journal, terms)
+            _agree(journal, spend)
             close_calls(journal)
             if (spoiled := tuple(schedule.blocking_ballots(state))) or state.open_failures():
                 journal.append(ev.Reopened(spoiled))
@@ -56,29 +56,31 @@ def _researcher(journal: Journal, observer: Observer) -> "Researcher | None":
     return Researcher(journal, observer.notice)
 
 
-def _agree(journal: Journal, terms: SpendOptions) -> None:
+def _agree(journal: Journal, spend: SpendOptions) -> None:
     state = journal.state
-    budget = state.budget.with_caps(terms.max_usd, terms.max_calls)
+    budget = state.budget.with_caps(spend.max_usd, spend.max_calls)
     if not state.started.offline:
         require_prices(state.plan, budget)
         preflight.require_providers(state, closing=state.cut_short is not None)
-    own = state.own_max_usd if terms.allotted or terms.max_usd is None else terms.max_usd
+    own = state.own_max_usd if spend.allotted or spend.max_usd is None else spend.max_usd
     if budget != state.budget or own != state.own_max_usd:
         journal.append(ev.BudgetSet(budget.max_usd, budget.max_calls, allotted=budget.max_usd != own))
-    if state.consent == "all" or not (terms.confirm or (terms.auto_continue and state.consent)):
+    if state.consent == "all" or not (spend.confirm or (spend.auto_continue and state.consent)):
         return
-    whole = terms.auto_continue or (terms.confirm is True and budget.confirm == "once")
+    whole = spend.auto_continue or (spend.confirm is True and budget.confirm == "once")
     journal.append(ev.Consented("all" if whole else "round"))
 
 
 class _Runner:
+    """Admits each round of a run, and keeps a task going for each turn that is due."""
+
     def __init__(
         self, journal: Journal, pool: Pool, observer: Observer, researcher: "Researcher | None"
     ) -> None:
         self._researcher = researcher
         self._journal, self._state = journal, journal.state
         self._prompter = Prompter(self._state)
-        self._caller = TurnTaker(journal, self._prompter, pool, observer)
+        self._taker = TurnTaker(journal, self._prompter, pool, observer)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._open: set[str] = set()
         """The rounds and nodes that were admitted."""
@@ -96,7 +98,7 @@ class _Runner:
                 for turn_id in [turn_id for turn_id, task in self._tasks.items() if task.done()]:
                     self._finish(turn_id)
         except StorageError:
-            await self._caller.let_calls_land()
+            await self._taker.let_calls_land()
             raise
         finally:
             for task in self._tasks.values():
@@ -165,10 +167,10 @@ class _Runner:
             admission = admit(state, turn, unsent)
             if isinstance(admission, ev.Stopped):
                 return admission
-            ahead, self._caller.set_aside[turn.step.id] = admission
+            ahead, self._taker.set_aside[turn.step.id] = admission
             self._open.add(turn.step.id)
             self._allowed |= {i.turn: i.projected for i in ahead.items if i.called and i.step == turn.step.id}
             if turn.step.by_seats and turn.step.id not in state.opened:
                 self._journal.append(ev.RoundOpened(turn.step.id, ahead.paid))
-        self._tasks[turn.id] = asyncio.create_task(self._caller.take(prompt))
+        self._tasks[turn.id] = asyncio.create_task(self._taker.take(prompt))
         return None

@@ -12,6 +12,8 @@ from council_flow.records.spec import Model
 
 
 class Pool:
+    """One provider for each model, with the slots for its calls. Use it in an `async with` block."""
+
     def __init__(self) -> None:
         self._providers: list[Provider] = []
         self._slots: dict[tuple[str, str | None], asyncio.Semaphore] = {}

@@ -105,20 +105,20 @@ def recover(journal: Journal, *, accept: bool, reason: str, turn: str | None, co
     if turn is not None and turn not in pending:
         raise UsageError(f"{turn} does not await recovery", f"choose from {', '.join(pending)}")
     chosen = [turn] if turn else pending
-    remains = {t: InterruptedCall(journal, state.tries[t][-1]) for t in chosen if t in state.tries}
-    for turn_id, left in remains.items():
+    interrupted = {t: InterruptedCall(journal, state.tries[t][-1]) for t in chosen if t in state.tries}
+    for turn_id, left in interrupted.items():
         if left.may_be_running() and not confirm_stopped:
             raise UsageError(
                 f"the process that was answering {turn_id} may still be running",
                 "wait for it or end it; if you know that it has ended, add --confirm-stopped",
             )
-    accepted = {t: _valid(t, remains.get(t), len(chosen) > 1) for t in chosen} if accept else {}
+    accepted = {t: _valid(t, interrupted.get(t), len(chosen) > 1) for t in chosen} if accept else {}
     for turn_id in chosen:
-        if turn_id in remains:
-            remains[turn_id].close()
+        if turn_id in interrupted:
+            interrupted[turn_id].close()
         if accept:
             message, reply = accepted[turn_id]
-            remains[turn_id].amend(reply)
+            interrupted[turn_id].amend(reply)
             journal.append(ev.Accepted(message))
             journal.append(ev.Recovered(turn_id, "accept", reason, reply.session))
         else:
@@ -126,15 +126,15 @@ def recover(journal: Journal, *, accept: bool, reason: str, turn: str | None, co
     answers.settle(journal)
 
 
-def _valid(turn_id: str, remains: InterruptedCall | None, several: bool) -> tuple[Message, Reply]:
-    reply = remains.reply() if remains else None
-    if remains is None or reply is None:
+def _valid(turn_id: str, interrupted: InterruptedCall | None, several: bool) -> tuple[Message, Reply]:
+    reply = interrupted.reply() if interrupted else None
+    if interrupted is None or reply is None:
         problem = "nothing was captured"
     elif reply.failure:
         problem = reply.failure.message
     else:
         try:
-            return remains.message(reply), reply
+            return interrupted.message(reply), reply
         except Unreadable as unreadable:
             problem = unreadable.problem
     only = f" --turn {turn_id}" if several else ""

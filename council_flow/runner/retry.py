@@ -25,6 +25,8 @@ _TAKEN_AT_ITS_WORD = 3
 
 @frozen
 class Send:
+    """Call a model of the chain, with the unreadable reply of `repair` if there is one."""
+
     fallback_index: int
     repair: Call | None = None
     wait: float = 0.0
@@ -33,6 +35,8 @@ class Send:
 
 @frozen
 class Read:
+    """Read the stored reply of a call."""
+
     call: Call
 
 

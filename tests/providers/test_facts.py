@@ -100,6 +100,7 @@ def test_no_example_names_a_model_that_has_ended_or_has_no_price():
         (Model("ollama:m:cloud"), "Ollama's cloud"),
         (Model("ollama:gpt-oss:120b-cloud"), "Ollama's cloud"),
         (Model("ollama:m", base_url="https://ollama.com"), "Ollama's cloud"),
+        (Model("ollama:m", base_url="https://Ollama.com"), "Ollama's cloud"),
         (Model("gemini-cli"), "API key"),
         (Model("anthropic:claude-sonnet-5-6"), "current model"),
         (

@@ -31,7 +31,7 @@ _SESSION_ID = re.compile(r"[A-Za-z0-9][\w.-]{0,199}", re.ASCII)
 
 
 @frozen
-class Call:
+class CallPlaces:
     """The places that an adapter builds its command line from. Every path is absolute."""
 
     executable: str
@@ -75,7 +75,7 @@ class AgentCli(Recoverable):
     takes_system_file: ClassVar[bool] = True
 
     @abstractmethod
-    async def command(self, call: Call) -> Command:
+    async def command(self, call: CallPlaces) -> Command:
         """Write any settings that the call needs, and give its arguments and variables."""
 
     @abstractmethod
@@ -137,7 +137,9 @@ class AgentCli(Recoverable):
             raise UsageError(f"{self.model.id} needs a run directory")
         folder, workspace = request.call_dir.absolute(), request.seat_dir.absolute() / self.program
         session = request.session.id if request.session else None
-        call = Call(executable, folder, workspace, folder / "prompt.txt", folder / "system.txt", session)
+        call = CallPlaces(
+            executable, folder, workspace, folder / "prompt.txt", folder / "system.txt", session
+        )
         try:
             for place in (*reversed(folder.parents), folder, *reversed(workspace.parents), workspace):
                 place.mkdir(mode=0o700, exist_ok=True)  # `parents=True` would not keep them private

@@ -1,6 +1,6 @@
 """`claude-cli`: Claude Code in print mode."""
 
-from council_flow.providers.agents.base import AgentCli, Call, Command, flags
+from council_flow.providers.agents.base import AgentCli, CallPlaces, Command, flags
 from council_flow.providers.agents.process import Capture
 from council_flow.providers.agents.results import (
     Json,
@@ -36,7 +36,7 @@ class ClaudeCli(AgentCli):
     install = "install it with `npm install -g @anthropic-ai/claude-code`, then log in"
     needs = _NEEDS
 
-    async def command(self, call: Call) -> Command:
+    async def command(self, call: CallPlaces) -> Command:
         arguments = [*_ARGUMENTS, "--system-prompt-file", str(call.system), *self.model_arguments()]
         if call.session:
             arguments += ["--resume", call.session]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from council_flow.files import write_atomic
 from council_flow.providers.agents import process
-from council_flow.providers.agents.base import AgentCli, Call, Command, NotStartedError
+from council_flow.providers.agents.base import AgentCli, CallPlaces, Command, NotStartedError
 from council_flow.providers.agents.process import Capture
 from council_flow.providers.agents.results import (
     Json,
@@ -64,7 +64,7 @@ class CodexCli(AgentCli):
 
     _catalog = ""
 
-    async def command(self, call: Call) -> Command:
+    async def command(self, call: CallPlaces) -> Command:
         self._catalog = self._catalog or await self._tool_free_catalog(call)
         write_atomic(catalog := call.workspace.with_name("codex-models.json"), self._catalog)
         settings = {
@@ -85,7 +85,7 @@ class CodexCli(AgentCli):
             arguments += ["-c", f"{key}={json.dumps(value, ensure_ascii=False)}"]  # such JSON is also TOML
         return (*arguments, *self.model_arguments(), *filter(None, [call.session]), "-"), {}
 
-    async def _tool_free_catalog(self, call: Call) -> str:
+    async def _tool_free_catalog(self, call: CallPlaces) -> str:
         """Fetch the program's list of models, without the tools that no flag turns off."""
         argv = (call.executable, "debug", "models", "--bundled")
         with tempfile.TemporaryDirectory() as scratch:

@@ -5,7 +5,7 @@ import re
 
 from council_flow.files import write_atomic
 from council_flow.limits import MIB
-from council_flow.providers.agents.base import AgentCli, Call, Command, NotStartedError, flags
+from council_flow.providers.agents.base import AgentCli, CallPlaces, Command, NotStartedError, flags
 from council_flow.providers.agents.process import Capture
 from council_flow.providers.agents.results import Json, need, optional, parse, reported
 from council_flow.providers.base import Reply
@@ -53,7 +53,7 @@ class GeminiCli(AgentCli):
     needs = _NEEDS
     attaches_files = True
 
-    async def command(self, call: Call) -> Command:
+    async def command(self, call: CallPlaces) -> Command:
         if call.prompt.stat().st_size > STDIN_BYTES:
             message = f"the prompt is larger than the {STDIN_BYTES // MIB} MiB that `gemini` reads"
             raise NotStartedError("overflow", message)

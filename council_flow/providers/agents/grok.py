@@ -1,6 +1,6 @@
 """`grok-cli`: xAI's Grok Build, headless. Untested against the real program."""
 
-from council_flow.providers.agents.base import AgentCli, Call, Command, flags
+from council_flow.providers.agents.base import AgentCli, CallPlaces, Command, flags
 from council_flow.providers.agents.process import Capture
 from council_flow.providers.agents.results import (
     Json,
@@ -38,7 +38,7 @@ class GrokCli(AgentCli):
     attaches_files = True  # even with `--verbatim`, and from anywhere on the disk
     takes_system_file = False
 
-    async def command(self, call: Call) -> Command:
+    async def command(self, call: CallPlaces) -> Command:
         arguments = ["--prompt-file", str(call.prompt), "--cwd", str(call.workspace), *_ARGUMENTS]
         arguments += self.model_arguments()
         if call.session:
