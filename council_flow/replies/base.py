@@ -31,6 +31,16 @@ class Field(NamedTuple):
     """Whether a reply without it is still valid."""
 
 
+class Stance(NamedTuple):
+    """A reply's label, divided as a report shows it."""
+
+    values: Mapping[str, str]
+    position: str = ""
+    """One sentence of the seat's own that can stand for the whole reply."""
+    condition: str = ""
+    """What must hold for its choice to stand."""
+
+
 class ReplyKind(ABC):
     """One kind of reply: how it is asked for, read and shown."""
 
@@ -87,6 +97,9 @@ class ReplyKind(ABC):
     def label(self, answer: Answer) -> dict[str, str]:
         """The values that peers and transcripts show beside the text, by name."""
         return {}
+
+    def stance(self, answer: Answer) -> Stance:
+        return Stance(self.label(answer))
 
     def placeholder(self, turn_id: str) -> Answer:
         """What stands for the reply in a dry run."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec
-from council_flow.replies.base import Ballot, Field
+from council_flow.replies.base import Ballot, Field, Stance
 from council_flow.replies.fields import Fields, listed, pick, read_choice, string
 from council_flow.replies.outcome import Count, Poll, tally_of
 from council_flow.replies.schemas import one_of, some_text
@@ -45,6 +45,11 @@ class Vote(Ballot):
 
     def label(self, answer: Answer) -> dict[str, str]:
         return {"vote": answer.choice, **answer.values} if answer.choice else {}
+
+    def stance(self, answer: Answer) -> Stance:
+        values = self.label(answer)
+        position, condition = values.pop("position", ""), values.pop("condition", "")
+        return Stance(values, position, condition)
 
     def placeholder(self, turn_id: str) -> Answer:
         return replace(super().placeholder(turn_id), choice=f"[[the vote of {turn_id}]]")

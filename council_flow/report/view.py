@@ -1,6 +1,6 @@
 """The facts that every report shows, assembled once as plain text. Each format escapes them its own way.
 
-Ballots are read only through `Outcome`, `Verdict` and a kind's `label`, so a new kind needs nothing here.
+Ballots are read only through `Outcome`, `Verdict` and a kind's `stance`, so a new kind needs nothing here.
 """
 
 from collections.abc import Iterable
@@ -112,8 +112,7 @@ class ReportView:
 
     def _message(self, message: Message) -> MessageView:
         step, outcome = self.plan.step[message.round], self.outcomes.get(message.round)
-        values = dict(step.kind.label(message.answer))
-        position, condition = values.pop("position", ""), values.pop("condition", "")
+        values, position, condition = step.kind.stance(message.answer)
         choice = outcome.choices.get(message.persona) if outcome else None
         if message.answer.spoiled:
             ballot = f"Spoiled ballot: {message.answer.spoiled}"
