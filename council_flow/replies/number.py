@@ -137,7 +137,8 @@ def _json(number: Decimal) -> float:
 
 
 def _written(number: Decimal, unit: str = "") -> str:
-    return f"{_json(number):,} {unit}".rstrip()
+    """A number with its unit. Four digits take no comma, since they may be a year."""
+    return f"{_json(number):{',' if abs(number) >= 10_000 else ''}} {unit}".rstrip()
 
 
 def _span(span: Range) -> str:

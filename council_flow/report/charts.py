@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from council_flow.plan.records import Step
 from council_flow.replies.outcome import Outcome, Range
+from council_flow.report.escape import one_line
 from council_flow.report.view import MessageView, ReportView
 
 _ROW, _LANE_HEAD, _LANE_GAP = 24, 32, 8
@@ -55,23 +56,27 @@ class Span(NamedTuple):
     points: tuple[float, ...]
 
 
-def range_chart(view: ReportView, history: Sequence[Outcome]) -> dict[str, list[Span]]:
-    """Lay out each seat's range and then the median, under each pass's title and all on one scale."""
+def range_chart(history: Sequence[Outcome]) -> dict[str, list[Span]]:
+    """Lay out the rows of each pass's table, a seat's range or the median, all on one scale."""
     ranges = [each for outcome in history for each in outcome.ranges.values()]
     least, most = min(each.low for each in ranges), max(each.high for each in ranges)
 
-    def span(name: str, message_id: str, each: Range) -> Span:
+    def span(row: Sequence[str], message_id: str, each: Range) -> Span:
         points = tuple(float(2 + 96 * (n - least) / (most - least)) if most > least else 50 for n in each)
-        low, value, high = (f"{number.normalize():,f}" for number in each)
-        return Span(name, message_id, f"{value} ({low} to {high})", points)
+        name, low, value, high = row
+        return Span(one_line(name), message_id, f"{value} ({low} to {high})", points)
 
     return {
-        outcome.title: [
-            *(span(view.name(m.persona), m.id, outcome.ranges[m.persona]) for m in outcome.ballots),
-            span("Median", "", outcome.median),
-        ]
+        outcome.title: list(
+            map(
+                span,
+                outcome.table.rows,
+                [*(ballot.id for ballot in outcome.ballots), ""],
+                [*outcome.ranges.values(), outcome.median],
+            )
+        )
         for outcome in history
-        if outcome.median
+        if outcome.median and outcome.table
     }
 
 

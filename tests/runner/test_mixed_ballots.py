@@ -48,10 +48,10 @@ def test_estimates_in_different_units_are_not_compared(server, start):
     script(server, "", time=ESTIMATES, money=[estimate(5000)] * 3)
     money = {"id": "money", "ballot": {"kind": "number", "unit": "USD"}}
     result = start(write_spec("abc", [TIME, money], output={"chair": False}))
-    assert (result.verdict["choice"], result.verdict["moves"], result.dissent) == ("5,000 USD", [], [])
+    assert (result.verdict["choice"], result.verdict["moves"], result.dissent) == ("5000 USD", [], [])
     report = Path("run/report.md").read_text()
     assert "**Result in Time:** median 12 weeks" in report
-    assert "**Result in Money:** median 5,000 USD" in report
+    assert "**Result in Money:** median 5000 USD" in report
 
 
 @pytest.mark.parametrize(("sees", "blind"), [("own", True), ("all", False)])

@@ -66,8 +66,15 @@ def test_an_estimate_is_the_median_of_each_figure(server):
         ["a", "c"],
     )
     assert "median 12.5 weeks, likely 8 to 30" in server.requests[-1].prompt
-    assert "| C | 20 | 40 | 1,000 |" in result.report
+    assert "| C | 20 | 40 | 1000 |" in result.report
     assert "12.5 (4 to 14)" in result.html
+
+
+def test_a_year_is_written_without_a_comma(server):
+    result = run(server, lambda *_: estimate(2031, 2028, 12000), [{"id": "one", "ballot": "number"}])
+    assert result.verdict["choice"] == "2031"
+    assert "median 2031, likely 2028 to 12,000" in result.report
+    assert "2031 (2028 to 12,000)" in result.html
 
 
 @pytest.mark.parametrize(
