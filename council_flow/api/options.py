@@ -19,6 +19,8 @@ class PlanOptions:
         "Make the topic the change from the merge base with REF to the working tree. The project's spec and "
         "settings are read from REF.",
         "REF",
+        mcp="For a code review, in place of topic: a git revision such as main. The topic is the change from "
+        "the merge base to the working tree, and the project's spec and settings are read from the revision.",
     )
     model: Sequence[str] = flag(
         (),

@@ -84,7 +84,11 @@ class Tools:
 
     @_shaped
     async def estimate(
-        self, spec: Annotated[str, _SPEC], topic: Annotated[str, _TOPIC], *, shaping: PlanOptions
+        self,
+        spec: Annotated[str, _SPEC],
+        topic: Annotated[str | None, _TOPIC] = None,
+        *,
+        shaping: PlanOptions,
     ) -> Json:
         """The calls and cost of a run, and what is left of the server's cap. Calls no model.
 
@@ -121,7 +125,7 @@ class Tools:
         The topic and context go to every member's provider, so give only what the user lets you share.
         """
         if run_dir is None:
-            run = self._create(spec, topic, shaping, max_usd)
+            run = self._created(self._preview(spec, topic, shaping), max_usd)
         else:
             given = {**vars(shaping), "spec": spec, "topic": topic, "max_usd": max_usd}
             change = {name: given.pop(name) for name in _CHANGEABLE}
@@ -246,8 +250,7 @@ class Tools:
         return await self._advance_and_answer(call, run, result, wait)
 
     def _change_models(self, run: Run, given: PlanOptions) -> None:
-        if self._background.busy(run):
-            raise RunBusyError("the run is making calls", "call status with wait, then send this again")
+        self._require_idle(run)
         self._grants.require_no_more_secrets(run.status())
         change = (given.model, given.max_output_tokens, given.reasoning)
         run.change_models(*change, options=self._grants.options, check=self._grants.require_allowed)
@@ -256,17 +259,15 @@ class Tools:
         """The estimate of a new run, under what is left of the server's cap too."""
         return ahead if self._grants.max_usd is None else ahead.within(self._background.left_usd)
 
-    def _preview(self, spec: str, topic: str, shaping: PlanOptions) -> Preview:
+    def _preview(self, spec: str | None, topic: str | None, shaping: PlanOptions) -> Preview:
+        if spec is None or (topic is None and shaping.base is None):
+            raise UsageError(
+                "a new run needs a spec and a topic",
+                "give both, or base in place of the topic to review a change; start continues a run_dir",
+            )
         shaping = self._grants.checked(shaping)
-        plan = shaping.compile(load_spec(self._grants.definition(spec), cwd=shaping.cwd), topic)
-        return Preview(plan, self._grants.options)
-
-    def _create(
-        self, spec: str | None, topic: str | None, shaping: PlanOptions, max_usd: float | None
-    ) -> Run:
-        if spec is None or topic is None:
-            raise UsageError("a new run needs a spec and a topic", "give both, or run_dir to continue a run")
-        return self._created(self._preview(spec, topic, shaping), max_usd)
+        loaded = load_spec(self._grants.definition(spec), cwd=shaping.cwd, base=shaping.base)
+        return Preview(shaping.compile(loaded, topic), self._grants.options)
 
     def _created(self, preview: Preview, max_usd: float | None) -> Run:
         if max_usd is not None:
@@ -282,9 +283,12 @@ class Tools:
         """A run that may be changed now."""
         run = self._grants.run(run_dir)
         self._grants.require_startable(run.status())
+        self._require_idle(run)
+        return run
+
+    def _require_idle(self, run: Run) -> None:
         if self._background.busy(run):
             raise RunBusyError("the run is making calls", "call status with wait, then send this again")
-        return run
 
     async def _advance_and_answer(self, call: Call, run: Run, changed: Result, wait: float) -> Json:
         self._background.jobs.pop(run.run_dir, None)

@@ -17,6 +17,8 @@ TODAY = {
     "outputs": surface.outputs,
     "templates": lambda server: surface.templates(server, RELEASED["template_names"]),
 }
+RELAXED = {("estimate", "requires ['spec', 'topic']"): "requires ['spec']"}
+"""Arguments that were required and no longer are, which breaks no caller."""
 
 
 @pytest.mark.parametrize("part", TODAY)
@@ -26,6 +28,6 @@ def test_nothing_released_is_gone(part, server, specs):
         f"{subject}: {fact}"
         for subject, facts in RELEASED[part].items()
         for fact in facts
-        if fact not in today.get(subject, ())
+        if RELAXED.get((subject, fact), fact) not in today.get(subject, ())
     ]
     assert not gone, "\n".join(gone)

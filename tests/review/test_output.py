@@ -1,4 +1,4 @@
-"""Findings in the terminal, the reports, a comment, SARIF, annotations and the GitHub Action."""
+"""Findings in the terminal, the reports, a comment, SARIF, annotations, MCP and the GitHub Action."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from sarif_pydantic import Sarif
 
 import council_flow
+from tests.hosting.client import connected
 from tests.review.conftest import AFTER, DIVIDES, commit, finding, seats
 from tests.support.outside import REPOSITORY, TOOLS, require
 
@@ -97,6 +98,18 @@ def test_a_council_with_no_findings_has_a_comment_but_no_sarif(council, server):
     council("run", "review", "Ship it?", "-m", "openai:m", "-y", "--run-dir", "run")
     assert council("render", "run", "--to", "comment").stdout.startswith("### Verdict: approve\n")
     assert "reports no findings" in council("render", "run", "--to", "sarif").stderr
+
+
+def test_an_agent_reviews_a_change_with_the_council_of_its_base(server, repository):
+    seats(server, {"a": [finding()]}, b=["F001 confirmed"], c=["F001 confirmed"])
+    Path("c.yaml").write_text("The branch broke the spec.\n")
+    with connected("--max-usd", 5) as agent:
+        assert agent("estimate", spec="c.yaml", base="main")["calls"] >= 3
+        assert "needs a spec and a topic" in agent.refused("estimate", spec="c.yaml")
+        assert "another topic" in agent.refused("start", spec="c.yaml", base="main", topic="Ship it?")
+        assert "no revision '--help'" in agent.refused("start", spec="c.yaml", base="--help")
+        [found] = agent("start", spec="c.yaml", base="main", wait=100)["findings"]
+    assert (found["file"], found["line"], found["status"]) == ("src/stats.py", 6, "confirmed")
 
 
 @pytest.mark.parametrize(("cap", "status"), [("2", 6), ("0", 3)])
