@@ -67,9 +67,10 @@ runs:
         "$council" run "${flags[@]}" -- "$COUNCIL" >/dev/null || status=$?
         # A review that was refused has no run to show.
         [ -d "$out/run" ] || exit "$status"
+        # The summary comes first, since a council that reports no findings has no annotations and no SARIF.
+        "$council" render "$out/run" --to md >>"$GITHUB_STEP_SUMMARY"
         "$council" render "$out/run" --to github
         "$council" render "$out/run" --to sarif >"$out/review.sarif"
         "$council" render "$out/run" --to comment >"$out/comment.md"
-        cat "$out/run/report.md" >>"$GITHUB_STEP_SUMMARY"
         printf '%s\n' "run-dir=$out/run" "sarif=$out/review.sarif" "comment=$out/comment.md" >>"$GITHUB_OUTPUT"
         exit "$status"

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,14 +15,18 @@ from council_flow.report.prose import excerpt
 from council_flow.report.render import render
 from council_flow.report.view import ReportView
 from council_flow.text import printable, some_of
+from council_flow.verdict.caveats import lost_findings
 
 _SARIF_LEVELS = {"critical": "error", "major": "warning", "minor": "note"}
 _ANNOTATIONS = {"critical": "error", "major": "warning", "minor": "notice"}
+_MENTION = re.compile(r"\\.|(`+).+?\1|(?<![^\W_])(?P<at>@)(?=\w)")
+"""An `@name` that GitHub would notify. Escapes and code spans are matched so as to be passed over."""
 
 
 def comment(view: ReportView) -> str:
     """The result in Markdown that fits a screen. It says what it leaves to the full report."""
-    return render("comment.md.j2", view=view, excerpt=excerpt, some_of=some_of).strip("\n") + "\n"
+    text = render("comment.md.j2", view=view, excerpt=excerpt, some_of=some_of).strip("\n") + "\n"
+    return _MENTION.sub(lambda found: "@&#8203;" if found["at"] else found[0], text)
 
 
 def sarif(view: ReportView) -> str:
@@ -35,9 +40,10 @@ def sarif(view: ReportView) -> str:
         for severity in SEVERITIES
     ]
     notices = [{"level": "warning", "message": _sarif_message(text)} for text in _notices(view, review)]
+    whole = view.complete and not lost_findings(view.state)
     run = {
         "tool": {"driver": {"name": "council", "rules": rules}},
-        "invocations": [{"executionSuccessful": view.complete, "toolExecutionNotifications": notices}],
+        "invocations": [{"executionSuccessful": whole, "toolExecutionNotifications": notices}],
         "results": list(map(_result, review.standing, _fingerprints(review.standing))),
     }
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"

@@ -15,6 +15,7 @@ from sarif_pydantic import Sarif
 import council_flow
 from tests.hosting.client import connected
 from tests.review.conftest import AFTER, DIVIDES, commit, finding, seats
+from tests.runner.councils import faults
 from tests.support.outside import REPOSITORY, TOOLS, require
 
 HOSTILE = "a,b: 5%\n::error::x <img src=x> [link](http://x.invalid)"
@@ -92,6 +93,23 @@ def test_a_comment_fits_a_screen_and_counts_what_it_leaves_out(council, review, 
     assert len(comment.splitlines()) < 15
     assert len(comment) < 2500
     assert "And 4 more" in comment
+
+
+def test_a_comment_mentions_nobody(rendered):
+    comment = rendered(title="@property hides `@cache` from _@org/team_ at a@b.c")("comment")
+    shown = "@\u200bproperty hides <code>@cache</code> from <em>@\u200borg/team</em> at a@b.c"
+    assert shown in MarkdownIt().render(comment)
+
+
+def test_sarif_does_not_call_a_review_successful_when_a_reply_was_unreadable(council, review, server):
+    faults(
+        server,
+        find_a="I found a bug.",
+        **dict.fromkeys(("find_b", "find_c"), {"text": "No.", "findings": []}),
+    )
+    assert review().status == "complete"
+    [run] = json.loads(council("render", "run", "--to", "sarif").stdout)["runs"]
+    assert run["invocations"][0]["executionSuccessful"] is False
 
 
 def test_a_council_with_no_findings_has_a_comment_but_no_sarif(council, server):
