@@ -21,6 +21,7 @@ from council_flow.templates.bytecode import BytecodeCache
 from council_flow.text import printable
 
 _FOLDER = Path(__file__).with_name("templates")
+_CODE_OR_BOLD = re.compile(r"`[^`]*`|(?<![\w*])\*\*(?=\S)[^*]+(?<=\S)\*\*(?![\w*])")
 
 
 def render(template: str, /, **variables: Any) -> str:
@@ -95,6 +96,10 @@ def _stressed(context: Context, parts: Sequence[str]) -> Markup:
 
     They are escaped as one text, since markup could begin in one part and end in the next.
     """
+    if "**" in _CODE_OR_BOLD.sub(
+        "", sentence := "".join(parts)
+    ):  # As in `f(**kwargs)`, which is no emphasis.
+        return Markup(md.code_span(sentence))
     before, middle, after = (part if "`" in part else part.replace("**", "") for part in parts)
     if before.count("`") % 2 and middle.count("`") % 2:  # Emphasis cannot start or end inside code.
         before, middle = before[: before.rindex("`")], before[before.rindex("`") :] + middle

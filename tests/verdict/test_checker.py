@@ -40,6 +40,22 @@ def runbook(project):
     return ["--context-file", "docs/run book.md"]
 
 
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        (
+            "delay = base delay ** tries + jitter(**options)",
+            "`delay = base delay ** tries + jitter(**options)`",
+        ),
+        ("**Note:** delay = base delay for each try.", "Note: **delay = base delay** for each try."),
+    ],
+)
+def test_a_quoted_line_keeps_the_asterisks_that_are_not_emphasis(hold, cast, project, line, shown):
+    (project / "retry.txt").write_text(f"{line}\n")
+    cast.sections[DISSENT] = [claim("Cy: the delay has a base delay.", ("S002", "delay = base delay"))]
+    assert f"“{shown}”" in hold("--context-file", "retry.txt").report
+
+
 def test_a_source_is_cited_with_its_line_and_told_from_what_members_said(hold, cast, council, runbook):
     cast.sections[DISSENT] = [
         claim("Cy: restores take over 6 hours.", ("S002", "does not finish within 6 hours"))
