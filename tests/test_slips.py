@@ -46,3 +46,11 @@ def test_new_says_when_it_hides_a_builtin(council):
 def test_a_gate_that_reached_no_verdict_does_not_pass(council, server, command):
     typed = (*command, "review", "Ship?", "-m", "openai:m")
     assert (council(*typed).exit_code, council(*typed, "--fail-on", "reject").exit_code) == (0, 4)
+
+
+def test_closed_standard_input_is_named(monkeypatch, capsys):
+    from council_flow.cli.main import cli
+
+    monkeypatch.setattr("sys.stdin", None)
+    assert cli(["run", "quick", "-", "--dry-run"], standalone_mode=False) == 2
+    assert "standard input is closed" in capsys.readouterr().err

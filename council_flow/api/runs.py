@@ -6,9 +6,9 @@ import json
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar, Union
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar, Union, get_args
 
-from council_flow.api.result import Result
+from council_flow.api.result import Form, Result
 from council_flow.errors import RunBusyError, UsageError
 from council_flow.journal.lock import is_held
 from council_flow.journal.log import Journal, read_state
@@ -295,10 +295,10 @@ class Run:
             result.warnings = warnings
         return result
 
-    def render(self, *, to: Literal["md", "html", "json", "comment", "sarif", "github"] = "md") -> str:
+    def render(self, *, to: Form = "md") -> str:
         """Rebuild the derived files from the journal, and return the report in one form. Calls no model."""
-        if to not in ("md", "html", "json", "comment", "sarif", "github"):
-            raise UsageError(f"cannot render to {to!r}", "choose md, html, json, comment, sarif or github")
+        if to not in get_args(Form):
+            raise UsageError(f"cannot render to {to!r}", f"choose from {', '.join(get_args(Form))}")
         result = self.status()
         result.write_files()
         if to == "comment" or to == "sarif" or to == "github":

@@ -122,16 +122,21 @@ permission_options = o.gathered(
 def read_input(path: Path, limit: int) -> str:
     """A file's text, or standard input's for `-`."""
     if str(path) == "-":
-        return decode(sys.stdin.buffer.read(limit + 1), "standard input", limit)
+        return decode(_standard_input(limit), "standard input", limit)
     return read_text(path, limit)
+
+
+def _standard_input(limit: int) -> bytes:
+    """Read one byte past the limit at most, which is enough to refuse the input."""
+    if sys.stdin is None:
+        raise UsageError("standard input is closed", "pipe the text in, or name a file in place of -")
+    return sys.stdin.buffer.read(limit + 1)
 
 
 def _read_topic(name: str, cwd: str | os.PathLike[str] | None) -> str:
     """Read a topic, less the blank lines at its end, which would make it another topic."""
     if name == "-":
-        text, notices = Project(cwd).read_topic(
-            "standard input", sys.stdin.buffer.read(limits.INPUT_BYTES + 1)
-        )
+        text, notices = Project(cwd).read_topic("standard input", _standard_input(limits.INPUT_BYTES))
     else:
         text, notices = Project(cwd).read_topic(name)
     for notice in notices:

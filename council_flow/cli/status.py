@@ -2,11 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import Literal
+from typing import get_args
 
 import click
 
-from council_flow.api.result import Result
+from council_flow.api.result import Form, Result
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, emit_page, emit_workflow_commands
 from council_flow.errors import UsageError
@@ -61,12 +61,7 @@ def status(path: Path | None, which: o.WhichRun, as_json: bool) -> None:
 @click.argument("path", type=Path, required=False)
 @o.which_run_options
 @o.form_options(
-    "md",
-    "html",
-    "json",
-    "comment",
-    "sarif",
-    "github",
+    *get_args(Form),
     help="What to print. `comment` is a short one for a pull request, and `github` is workflow annotations. "
     "Default: the verdict on a terminal, else md.",
 )
@@ -75,7 +70,7 @@ def status(path: Path | None, which: o.WhichRun, as_json: bool) -> None:
 def render(
     path: Path | None,
     which: o.WhichRun,
-    form: Literal["md", "html", "json", "comment", "sarif", "github"] | None,
+    form: Form | None,
     template: str | None,
     open_report: bool,
 ) -> None:

@@ -96,9 +96,8 @@ def _stressed(context: Context, parts: Sequence[str]) -> Markup:
 
     They are escaped as one text, since markup could begin in one part and end in the next.
     """
-    if "**" in _CODE_OR_BOLD.sub(
-        "", sentence := "".join(parts)
-    ):  # As in `f(**kwargs)`, which is no emphasis.
+    sentence = "".join(parts)
+    if "**" in _CODE_OR_BOLD.sub("", sentence):  # As in `f(**kwargs)`, which is no emphasis.
         return Markup(md.code_span(sentence))
     before, middle, after = (part if "`" in part else part.replace("**", "") for part in parts)
     if before.count("`") % 2 and middle.count("`") % 2:  # Emphasis cannot start or end inside code.

@@ -39,9 +39,8 @@ def print_report(view: ReportView) -> None:
         disputed = " (disputed)" if finding.status == "disputed" else ""
         heading = text(f"{finding.severity}{disputed} ", _COLOURS[finding.severity])
         heading += text(one_line(f"{finding.place} {finding.title}"), "bold")
-        console.print(
-            "", heading, sep="\n", soft_wrap=True
-        )  # Unwrapped, so that an editor can open the path.
+        # Unwrapped, so that an editor can open the path.
+        console.print("", heading, sep="\n", soft_wrap=True)
         for words, style in _about(view, finding):
             console.print(Padding(text(words, style), (0, 0, 0, 2), expand=False), width=width)
     grid = Table.grid(padding=(0, 2))

@@ -15,7 +15,6 @@ from sarif_pydantic import Sarif
 import council_flow
 from tests.hosting.client import connected
 from tests.review.conftest import AFTER, DIVIDES, commit, finding, seats
-from tests.runner.councils import faults
 from tests.support.outside import REPOSITORY, TOOLS, require
 
 HOSTILE = "a,b: 5%\n::error::x <img src=x> [link](http://x.invalid)"
@@ -102,11 +101,7 @@ def test_a_comment_mentions_nobody(rendered):
 
 
 def test_sarif_does_not_call_a_review_successful_when_a_reply_was_unreadable(council, review, server):
-    faults(
-        server,
-        find_a="I found a bug.",
-        **dict.fromkeys(("find_b", "find_c"), {"text": "No.", "findings": []}),
-    )
+    seats(server, {"a": [finding(severity="awful")]})
     assert review().status == "complete"
     [run] = json.loads(council("render", "run", "--to", "sarif").stdout)["runs"]
     assert run["invocations"][0]["executionSuccessful"] is False
