@@ -91,7 +91,7 @@ async def _using(name: str, server: McpServer, use: Callable[["Client"], Awaitab
                     command=server.command, args=list(server.args), env=env, cwd=Path.home()
                 )
                 client = Client(stdio_client(program, log))
-            async with asyncio.timeout(limits.FETCH_SECONDS), client:
+            async with asyncio.timeout(limits.SOURCE_SECONDS), client:
                 return await use(client)
         except Exception as error:  # The SDK raises what its transports do, often in nested groups.
             cause: BaseException = error
@@ -100,7 +100,7 @@ async def _using(name: str, server: McpServer, use: Callable[["Client"], Awaitab
             log.seek(0)
             last_words = log.read(limits.MIB).strip().rpartition("\n")[2]
             why = (
-                f"no answer within {limits.FETCH_SECONDS} s"
+                f"no answer within {limits.SOURCE_SECONDS} s"
                 if isinstance(cause, TimeoutError)
                 else str(cause)
             )

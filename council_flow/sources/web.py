@@ -29,7 +29,11 @@ def read_address(address: str, limit: int) -> Document:
     if media_type in ("text/html", "application/xhtml+xml"):
         if len(data) > limit:
             raise LimitError(f"{name} is larger than the limit of {limit // limits.MIB} MiB", _FIX)
-        if not (text := plain_text(html_as_markdown(data, charset))).strip():
+        try:
+            text = plain_text(html_as_markdown(data, charset))
+        except Exception as error:  # Tags that are never closed can nest deeper than Python's stack.
+            raise NotText(name, "its HTML is broken or nested too deeply", "print it to a PDF") from error
+        if not text.strip():
             raise NotText(name, "the page holds no text, and may need a browser", "print it to a PDF")
         return Document(name, text, extracted=True)
     suffix = ".docx" if media_type == _WORD else mimetypes.guess_extension(media_type) or ""
@@ -42,9 +46,9 @@ def _download(address: str, name: str) -> tuple[bytes, str, str | None]:
     """The body of the response, its media type and its character set."""
     import httpx2
 
-    body, deadline = bytearray(), time.monotonic() + limits.FETCH_SECONDS
+    body, deadline = bytearray(), time.monotonic() + limits.SOURCE_SECONDS
     try:
-        with httpx2.stream("GET", address, follow_redirects=True, timeout=limits.FETCH_SECONDS) as response:
+        with httpx2.stream("GET", address, follow_redirects=True, timeout=limits.SOURCE_SECONDS) as response:
             if not response.is_success:
                 raise UsageError(f"cannot read {name}: the server answered {response.status_code}", _FIX)
             for piece in response.iter_bytes():
@@ -53,7 +57,7 @@ def _download(address: str, name: str) -> tuple[bytes, str, str | None]:
                     most = limits.DOCUMENT_BYTES // limits.MIB
                     raise LimitError(f"{name} is larger than the limit of {most} MiB", _FIX)
                 if time.monotonic() > deadline:
-                    raise LimitError(f"{name} took longer than the limit of {limits.FETCH_SECONDS} s", _FIX)
+                    raise LimitError(f"{name} took longer than the limit of {limits.SOURCE_SECONDS} s", _FIX)
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         raise UsageError(f"cannot read {name}: {redact(str(error)) or type(error).__name__}", _FIX) from None
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()

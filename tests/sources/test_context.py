@@ -2,17 +2,19 @@
 
 import functools
 import io
+import itertools
 import json
 import re
 import threading
 import zipfile
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from council_flow import UsageError, compile_spec, limits, load_spec
-from council_flow.sources import loaders
+from council_flow.sources import loaders, web
 from council_flow.spec.load import load_spec_at
 from tests.runner.councils import write_spec
 from tests.sources.material import pdf, word
@@ -222,6 +224,7 @@ def site(tmp_path_factory):
     (folder / "a.html").write_text(
         "<meta charset=utf-8><script>x()</script><h1>Café</h1><p>Up <b>4%</b>.", "utf-8"
     )
+    (folder / "deep.html").write_text("<div>word" * 2000)
     (folder / "b.pdf").write_bytes(pdf("From the web."))
     with HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder)) as http:
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
@@ -236,6 +239,15 @@ def test_an_address_that_the_user_typed_is_read(dry, site):
     assert f'name="{url}/b.pdf">\n[page 1]\nFrom the web.' in done.stdout
     assert "x()" not in done.stdout and "signature" not in done.stdout
     refused(dry("Ship?", "--context-file", f"{url}/gone"), "the server answered 404")
+
+
+def test_a_page_that_cannot_be_parsed_is_refused(dry, site):
+    refused(dry(f"{site[0]}/deep.html"), "nested too deeply")
+
+
+def test_a_download_that_drags_on_is_refused_after_a_minute(dry, site, monkeypatch):
+    monkeypatch.setattr(web, "time", SimpleNamespace(monotonic=itertools.count(0, 61).__next__))
+    refused(dry(f"{site[0]}/a.html"), "longer than the limit of 60 s")
 
 
 def test_an_address_from_anyone_else_is_never_read(council, dry, site, problems):
