@@ -19,8 +19,12 @@ _ENCLOSING_LINES = 40
 """How far from a changed line the code around it is shown."""
 _START = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
 _HEADER = re.compile(
-    r"\\ |--- |index |similarity |(?:rename|copy) (?:from|to) |(?:old|new|new file|deleted file) mode "
+    r"^(?:\\ |--- |index \w+\.\.|(?:dis)?similarity index |(?:rename|copy) (?:from|to) |Binary files? "
+    r"|(?:old|new|new file|deleted file) mode ).*\n"
+    r"|^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:\S+\n)*+\n?)*+",
+    re.MULTILINE,
 )
+"""What git writes about a file besides its hunks."""
 _LOCK_FILE = re.compile(
     r".*\.lock|.*[.-]lock\.(?:json|ya?ml|hcl)|.*\.lockfile|go\.sum|npm-shrinkwrap\.json|Package\.resolved"
 )
@@ -52,7 +56,7 @@ def parse(diff: str) -> "list[PatchedFile]":
 
     try:
         return PatchSet(diff)
-    except UnidiffParseError as error:
+    except (UnidiffParseError, ValueError) as error:
         fix = "give the whole output of git diff, unedited and without colour, or use --base"
         raise UsageError(f"the diff cannot be read: {str(error).strip()[:200]}", fix) from None
 
@@ -83,11 +87,14 @@ def change_in(text: str) -> Change | None:
         return None
     files, left_out = [], {}
     diff = text[start.start() :].removesuffix("\n") + "\n"
-    for file in (patch := parse(diff)):
+    if not (patch := parse(diff)):
+        return None
+    for file in patch:
         old, new = _unquoted(file.source_file), _unquoted(file.target_file)
         path, hunks = new or old, hunks_of(file)
-        why = SUBMODULE if file.is_submodule else BINARY if file.is_binary_file else left_out_by_name(path)
-        # A file cannot leave the review by gaining the mark.
+        # A file cannot leave the review by taking a generated file's name or mark.
+        by_name = left_out_by_name(old or new) and left_out_by_name(path)
+        why = SUBMODULE if file.is_submodule else BINARY if file.is_binary_file else by_name
         opening = "".join(line.value for line in file[0] if line.is_context or not old) if file else ""
         if why := why or GENERATED * bool(file and file[0].target_start <= 1 and says_generated(opening)):
             left_out[path] = why
@@ -100,17 +107,16 @@ def change_in(text: str) -> Change | None:
             how += f", mode {file.source_mode} to {file.target_mode}"
         files.append(ChangedFile(path, how, hunks))
     title = title_of(len({each.path for each in files}) + len(left_out))
-    words = text[: start.start()] + "\n".join(_between(patch, diff.split("\n")))
+    words = text[: start.start()] + "".join(_between(patch, diff.split("\n")))
     return Change(title, tuple(files), left_out, printable(words).strip())
 
 
 def _between(patch: "list[PatchedFile]", lines: list[str]) -> Iterator[str]:
-    """The lines that follow each file's part of a diff, such as the next commit's message."""
+    """The words that follow each file's part of a diff, such as the next commit's message."""
     starts = [file.diff_line_no or 1 for file in patch]
     for file, first, following in zip(patch, starts, [*starts[1:], len(lines) + 1], strict=True):
         last = max((line.diff_line_no or 0 for hunk in file for line in hunk), default=first)
-        after = () if file.is_binary_file else lines[last : following - 1]
-        yield from (line for line in after if not _HEADER.match(line))
+        yield _HEADER.sub("", "".join(f"{line}\n" for line in lines[last : following - 1]))
 
 
 def _unquoted(name: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from council_flow.sources.diffs import change_in
 from tests.review.conftest import AFTER, ROUNDS, commit, finding, numbered, seats
 from tests.runner.councils import write_spec
 from tests.spec.conftest import git, write
@@ -81,6 +82,21 @@ def test_a_piped_diff_keeps_the_words_around_it_and_a_cut_one_is_refused(shown, 
     assert numbered(prompt)["b.py"] == {1: "b = 1"}
     cut = council("run", "c.yaml", "-", "--dry-run", input=diff.rsplit("\n", 2)[0])
     assert "the diff cannot be read" in cut.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--binary"]])
+def test_a_piped_diff_loses_no_renamed_file_and_no_word_after_a_binary_one(repository, flags):
+    on_main({"job.py": LONG})
+    git("mv", "job.py", "job.lock")
+    commit({"job.lock": LONG + "steal()\n", "z.png": b"\x89PNG\0\0"})
+    diff = subprocess.run(["git", "diff", *flags, "main"], capture_output=True, text=True, check=True).stdout
+    change = change_in(f"{diff}index sizes worry me.\nIs it safe?\n")
+    assert numbered(change.text)["job.lock"][201] == "steal()"
+    assert (change.left_out, change.messages) == ({"z.png": "binary"}, "index sizes worry me.\nIs it safe?")
+
+
+def test_words_that_only_start_like_a_diff_are_an_ordinary_topic(shown):
+    assert "diff --git fails" in shown("Why is it that\ndiff --git fails")
 
 
 def test_the_report_shows_the_change_as_code(review, server):
