@@ -134,7 +134,11 @@ class ReplyKind(ABC):
         return self.in_words(spec)
 
     def from_form(self, spec: ReplySpec, filled: str) -> str:
-        """The reply that a filled form stands for."""
+        """The reply that a filled form stands for. A person may also write the JSON itself."""
+        return filled if filled.startswith("{") else self.read_form(spec, filled)
+
+    def read_form(self, spec: ReplySpec, filled: str) -> str:
+        """The reply that a form in plain text stands for. Raises `UsageError` if it is not filled in."""
         return filled
 
 
@@ -192,9 +196,7 @@ class Ballot(ReplyKind):
             "".join(f"{f.name.capitalize()}: \n" for f in self.ballot_fields(spec) if not f.optional) + "\n"
         )
 
-    def from_form(self, spec: ReplySpec, filled: str) -> str:
-        if filled.startswith("{"):
-            return filled
+    def read_form(self, spec: ReplySpec, filled: str) -> str:
         unfilled = {f.name: f for f in self.ballot_fields(spec)}
         needed, text, reply = {f.name for f in unfilled.values() if not f.optional}, filled, {}
         while True:

@@ -111,9 +111,7 @@ class Findings(Ballot):
     def blank_form(self, spec: ReplySpec) -> str:
         return "".join(f"{name.capitalize()}: \n" for name in _WORDS) + "\n"
 
-    def from_form(self, spec: ReplySpec, filled: str) -> str:
-        if filled.startswith("{"):
-            return filled
+    def read_form(self, spec: ReplySpec, filled: str) -> str:
         items: list[dict[str, str]] = [{}]
         prose = []
         for line in filled.split("\n"):

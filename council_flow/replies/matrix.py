@@ -104,9 +104,7 @@ class Matrix(Ballot):
     def directions(self, spec: ReplySpec) -> str:
         return f"Score each line, with your reasons below. {_scale_in_words(spec)} {_criteria_in_words(spec)}"
 
-    def from_form(self, spec: ReplySpec, filled: str) -> str:
-        if filled.startswith("{"):
-            return filled
+    def read_form(self, spec: ReplySpec, filled: str) -> str:
         cells = {f"{option} / {criterion}": (option, criterion) for option, criterion in _cells(spec)}
         lines, scores = filled.split("\n"), []
         while lines and (cell := cells.pop(lines[0].rpartition(":")[0].strip(), None)):

@@ -45,9 +45,7 @@ class Options(ReplyKind):
     def directions(self, spec: ReplySpec) -> str:
         return f"Write {FEWEST} to {MOST} different options, one a line."
 
-    def from_form(self, spec: ReplySpec, filled: str) -> str:
-        if filled.startswith("{"):
-            return filled
+    def read_form(self, spec: ReplySpec, filled: str) -> str:
         return json.dumps({"options": [item for line in filled.split("\n") for item in items(line)]})
 
 

@@ -68,9 +68,7 @@ class Research(ReplyKind):
         ask = f"Write your notes. Ask for up to {most}, each on a line of its own, as `TOOL: INPUT`."
         return f"{ask}\n{_tools_in_words(spec)}"
 
-    def from_form(self, spec: ReplySpec, filled: str) -> str:
-        if filled.startswith("{"):
-            return filled
+    def read_form(self, spec: ReplySpec, filled: str) -> str:
         notes, lookups = [], []
         for line in filled.split("\n"):
             name, colon, given = line.partition(":")

@@ -108,9 +108,7 @@ class Verify(Ballot):
     def blank_form(self, spec: ReplySpec) -> str:
         return "".join(f"{id_}: \n" for id_ in _to_rule_on(spec)) + "\n"
 
-    def from_form(self, spec: ReplySpec, filled: str) -> str:
-        if filled.startswith("{"):
-            return filled
+    def read_form(self, spec: ReplySpec, filled: str) -> str:
         lines = [(line, _FORM_LINE.fullmatch(line)) for line in filled.split("\n")]
         names = ("finding", "ruling", "same_as", "reason")
         checks = [dict(zip(names, found.groups(""), strict=True)) for _, found in lines if found and found[2]]
