@@ -71,7 +71,11 @@ def extract(data: bytes, name: str, limit: int, suffix: str = "", *, mend: bool 
     Bytes that are not UTF-8 are refused. They are replaced only with `mend`, or in a diff, which quotes files
     that whoever gives it cannot save again.
     """
-    suffix = "pdf" if data.startswith(b"%PDF-") else suffix or _suffix(name)
+    if (is_pdf := data.startswith(b"%PDF-")) and not suffix and size_limit(name, limit) == limit < len(data):
+        # Its name gave no reason to read further than a text's limit, so these are only its first bytes.
+        message = f"{name} is larger than the limit of {limit // limits.MIB} MiB"
+        raise LimitError(message, "give it as a file whose name ends in .pdf, or split it")
+    suffix = "pdf" if is_pdf else suffix or _suffix(name)
     file_name, notices = PurePath(name).name, list[str]()
     if loader := _loader_for(suffix):
         _require_within(len(data), limits.DOCUMENT_BYTES, name)

@@ -122,6 +122,11 @@ def test_a_pdf_keeps_its_pages_and_its_text_is_frozen(ask, advance, server):
     assert "may be scanned" in Path("run/report.md").read_text()
 
 
+def test_a_piped_pdf_is_never_read_in_part(dry):
+    assert "[page 1]" in dry("-", input=pdf("One.")).stdout
+    refused(dry("-", input=pdf("One.") + b" " * limits.INPUT_BYTES), "8 MiB", "ends in .pdf")
+
+
 def test_a_word_file_keeps_its_table_in_place(dry):
     write({"memo.DOCX": word("Use max_retries * 2.", [["Plan", "Cost"], ["Queue", "$40"]], "After.")})
     expected = "Use max_retries * 2.\n\n| Plan | Cost |\n| --- | --- |\n| Queue | $40 |\n\nAfter."
