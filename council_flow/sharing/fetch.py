@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.frozen import frozen
-from council_flow.limits import FETCH_SECONDS, MIB, VENDOR_BYTES, VENDOR_FILES
+from council_flow.limits import MIB, VENDOR_BYTES, VENDOR_FILES, VENDOR_SECONDS
 from council_flow.project import WINDOWS_DEVICE
 from council_flow.secrets import find_secrets, mask
 
@@ -111,11 +111,11 @@ def _git(arguments: list[str], cwd: Path, stdin: bytes) -> bytes:
     env = {name: value for name, value in os.environ.items() if not _OTHER_REPOSITORY.fullmatch(name)}
     try:
         done = subprocess.run(
-            command, cwd=cwd, env=env, input=stdin, capture_output=True, timeout=FETCH_SECONDS
+            command, cwd=cwd, env=env, input=stdin, capture_output=True, timeout=VENDOR_SECONDS
         )
     except subprocess.TimeoutExpired:
         fix = "check the connection, or clone the repository yourself and add that folder"
-        raise LimitError(f"git took longer than the limit of {FETCH_SECONDS} seconds", fix) from None
+        raise LimitError(f"git took longer than the limit of {VENDOR_SECONDS} seconds", fix) from None
     except OSError as error:
         raise UsageError(f"cannot run git: {error.strerror}", "install git") from None
     if done.returncode:
