@@ -129,7 +129,7 @@ def _write(project: Path, snapshots: Mapping[str, Snapshot], lock: bytes) -> Non
             stage = Path(scratch)
             for name, snapshot in snapshots.items():
                 if (vendor / name).exists():
-                    shutil.copytree(vendor / name, stage / name, symlinks=True, ignore=_visible)
+                    _copy_hidden(vendor / name, stage / name)
                 for path, data in snapshot.files.items():
                     (stage / name / path).parent.mkdir(parents=True, exist_ok=True)
                     (stage / name / path).write_bytes(data)
@@ -141,12 +141,22 @@ def _write(project: Path, snapshots: Mapping[str, Snapshot], lock: bytes) -> Non
             (stage / LOCK.name).replace(project / LOCK)
     except OSError as error:
         raise UsageError(
-            f"cannot write in {shortest(vendor)}: {error.strerror}", "check the folder"
+            f"cannot write in {shortest(vendor)}: {error.strerror or error}", "check the folder"
         ) from None
 
 
-def _visible(_: str, names: list[str]) -> list[str]:
-    return [name for name in names if not name.startswith(".")]
+def _copy_hidden(old: Path, new: Path) -> None:
+    """Keep the hidden files and folders at any depth. They are the user's, since none is ever fetched."""
+    for entry in old.iterdir():
+        is_folder = entry.is_dir() and not entry.is_symlink()
+        if entry.name.startswith("."):
+            new.mkdir(parents=True, exist_ok=True)
+            if is_folder:
+                shutil.copytree(entry, new / entry.name, symlinks=True)
+            else:
+                shutil.copy2(entry, new / entry.name, follow_symlinks=False)
+        elif is_folder:
+            _copy_hidden(entry, new / entry.name)
 
 
 def _councils(project: Path) -> dict[str, Spec | str]:

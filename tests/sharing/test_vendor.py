@@ -224,3 +224,13 @@ def test_diff_reads_a_submodule_at_the_pinned_commit(platform, council, project)
         assert "+ Break anything." in printed
     git(project, "submodule", "deinit", "--force", "shared")
     assert "git submodule update --init" in council("diff", "HEAD:mine", "quick").stderr
+
+
+def test_update_keeps_hidden_files_at_any_depth(vendored, platform, council):
+    mine = {"packs/.notes": "a", ".drafts/next.md": "b", "prompts/.old/deep/extra.j2": "c"}
+    for name, text in mine.items():
+        (vendored / name).parent.mkdir(parents=True, exist_ok=True)
+        (vendored / name).write_text(text)
+    publish(platform, {"rules.md": "New.\n"})
+    assert council("update").exit_code == 0
+    assert tree(vendored) == PUBLISHED | mine | {"rules.md": "New.\n"}
