@@ -59,7 +59,7 @@ class ModelAssignment:
         return self.chain(self._named.get(CHAIR) or self._spec.output.model or DEFAULT)
 
     def chain(self, name: str) -> tuple[Model, ...]:
-        return fallback_chain(name, lambda each: frozen(self._model(each), self._spec.local))
+        return fallback_chain(name, lambda each: pinned(self._model(each), self._spec.local))
 
     @property
     def aliases(self) -> dict[str, Model]:
@@ -99,7 +99,7 @@ def fallback_chain(name: str, model_named: Callable[[str], Model]) -> tuple[Mode
     return tuple(chain)
 
 
-def frozen(model: Model, local: str) -> Model:
+def pinned(model: Model, local: str) -> Model:
     """The model, with `local` replaced by the id that it names, so that a run keeps it."""
     if model.provider != "local" or model.id in BUILTINS:
         return model

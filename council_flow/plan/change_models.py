@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from council_flow.errors import UsageError
 from council_flow.model_ids import HOST, check_model_id
-from council_flow.plan.assign_models import DEFAULT, fallback_chain, frozen
+from council_flow.plan.assign_models import DEFAULT, fallback_chain, pinned
 from council_flow.plan.records import Plan
 from council_flow.records.spec import Effort, Model, Spec
 from council_flow.spec.models import model_help
@@ -35,12 +35,12 @@ def with_model_flags(plan: Plan, flags: Sequence[str], more_aliases: Mapping[str
     def model(name: str) -> Model:
         # An id that the run already uses keeps the address and the price that it has there.
         if found := known.get(name) or next((each for each in plan.models if each.id == name), None):
-            return frozen(found, Spec.local)
+            return pinned(found, Spec.local)
         try:
             check_model_id(name)
         except UsageError as error:
             raise UsageError(error.message, model_help(name, list(known), error)) from None
-        return frozen(Model(name), Spec.local)
+        return pinned(Model(name), Spec.local)
 
     def give(speaker: str, name: str) -> None:
         if name in known or name != chains[speaker][0].id:
@@ -70,6 +70,8 @@ def with_model_flags(plan: Plan, flags: Sequence[str], more_aliases: Mapping[str
 
 def _place_of(alias: Model, chain: Sequence[Model]) -> int | None:
     """Where an alias stands in a chain, whose models may have been given prices and limits since."""
-    services = [(model.id, model.base_url, model.params) for model in chain]
-    service = (alias.id, alias.base_url, alias.params)
-    return services.index(service) if service in services else None
+    ids = (alias.id, pinned(alias, Spec.local).id)
+    for index, model in enumerate(chain):
+        if model.id in ids and (model.base_url, model.params) == (alias.base_url, alias.params):
+            return index
+    return None

@@ -338,15 +338,16 @@ class Plan(Settings):
 
     @property
     def chains(self) -> dict[str, tuple[Model, ...]]:
-        """The model and the fallbacks of each seat by its id, and those of the chair and the judge."""
-        others = {CHAIR: self.chair, JUDGE: self.judge}
+        """The model and the fallbacks of each seat by its id, and of the chair, the judge and the checker."""
+        others = {CHAIR: self.chair, JUDGE: self.judge, CHECKER: self.checker}
         return {seat.id: seat.models for seat in self.seats} | {k: v for k, v in others.items() if v}
 
     def with_chains(self, chains: Mapping[str, tuple[Model, ...]]) -> "Plan":
         """The plan with those of its `chains` replaced."""
         seats = tuple(replace(seat, models=chains.get(seat.id, seat.models)) for seat in self.seats)
         judge = self.judge and chains.get(JUDGE, self.judge)
-        return replace(self, seats=seats, chair=chains.get(CHAIR, self.chair), judge=judge)
+        checker = self.checker and chains.get(CHECKER, self.checker)
+        return replace(self, seats=seats, chair=chains.get(CHAIR, self.chair), judge=judge, checker=checker)
 
     def with_models(self, change: Callable[[Model], Model]) -> "Plan":
         """The plan with each of its models changed."""
