@@ -109,7 +109,7 @@ def _prompt_parts(plan: Plan | None) -> dict[str, _PromptParts]:
     heads: dict[str, str] = {}
     for each in planned_prompts(Discussion(plan), {}) if plan else ():
         prompt = each.prompt
-        end = prompt.cache_after[0] + 1 if prompt.cache_after else 0
+        end = dict(prompt.prefixes).get((), -1) + 1
         head, rest = "".join(prompt.blocks[:end]), "".join(prompt.blocks[end:])
         parts = (prompt.system, heads.setdefault(head, head), _masked(prompt.blocks[end:], prompt))
         prompts[prompt.turn.id] = _PromptParts(

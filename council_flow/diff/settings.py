@@ -101,8 +101,7 @@ def _without_defaults(settings: Settings) -> Settings:
     return {
         key: value
         for key, value in settings.items()
-        if "params." in key
-        or not (value is False or value in (None, "", (), [], _DEFAULTS.get(key.split(".")[-1])))
+        if "params." in key or value not in (None, "", (), [], _DEFAULTS.get(key.split(".")[-1]))
     }
 
 

@@ -157,7 +157,9 @@ class Prompter:
             )
         blocks, ends = _cut(text, inputs.pieces)
         rounds = [earlier["id"] for earlier in variables["transcript"]]
-        prefixes = tuple(zip(spans(rounds), ends[: inputs.shared], strict=False))
+        prefixes = tuple(
+            (span, end) for span, end in zip(spans(rounds), ends[: inputs.shared], strict=False) if end >= 0
+        )
         tasks = tuple(task.id for task in self._plan.tasks if position[task.id] < position[step.id])
         return Prompt(turn, model, self._system, blocks, prefixes, reply, inputs.saw, tasks)
 
@@ -176,6 +178,7 @@ def _cut(text: str, groups: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], l
     """Cut a prompt after each piece in it, and give the index of the block that ends each group of pieces.
 
     A user's template may move, filter or drop a piece, so only the rendered text shows where it went.
+    The index is -1 until a piece has been found.
     """
     blocks: list[str] = []
     ends: list[int] = []
@@ -186,6 +189,5 @@ def _cut(text: str, groups: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], l
                 break
             blocks.append(text[start : found + len(piece)])
             start = found + len(piece)
-        if blocks:
-            ends.append(len(blocks) - 1)
+        ends.append(len(blocks) - 1)
     return (*blocks, text[start:]) if text[start:] else tuple(blocks), ends

@@ -277,3 +277,23 @@ def test_markdown_fits_a_comment_and_says_what_it_left_out(diff):
     assert len(markdown) < 65_536
     assert "Left out to fit a comment" in outside_code(markdown)
     assert "f11.md line 199" in diff(**keys)
+
+
+def test_a_switch_that_a_fallback_turns_off_is_a_change(council):
+    for name, stream in (("a.yaml", True), ("b.yaml", False)):
+        models = {
+            "default": {"id": "openai:m", "fallback": ["far"]},
+            "far": {"id": "openai:n", "stream": stream},
+        }
+        write(name, **{**BASE, "models": models})
+    found = as_json(council("diff", "a.yaml", "b.yaml", "--json"))
+    assert [change[3:] for change in changes(found)] == [("fallback.1.stream", None, False)]
+
+
+def test_words_like_labels_in_a_document_are_compared_as_they_are(council):
+    for name in "ab":
+        Path(f"{name}.md").write_text(f"Prefer Response {name.upper()}.\n")
+        write(f"{name}.yaml", **BASE, context=[f"{name}.md"])
+    edits = as_json(council("diff", "a.yaml", "b.yaml", "--json"))["prompts"]["edits"]
+    assert len(edits) == 1
+    assert {"-Prefer Response A.", "+Prefer Response B."} <= set(edits[0]["lines"])
