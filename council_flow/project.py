@@ -17,7 +17,7 @@ WINDOWS_DEVICE = re.compile("con|prn|aux|nul|com[1-9]|lpt[1-9]")
 def find_project(cwd: StrPath | None = None) -> Path:
     """The project's folder: `cwd` if given, else the enclosing git repository, else the current one."""
     if cwd is not None:
-        if not Path(cwd).is_dir():
+        if not os.path.isdir(Path(cwd)):  # noqa: PTH112 (never raises)
             raise UsageError(f"{cwd} is not a directory", "give --cwd the project's folder")
         return Path(cwd).resolve()
     here = Path.cwd()

@@ -25,7 +25,7 @@ from council_flow.sources.reach import Reach
 from council_flow.spec.config import load_config
 from council_flow.spec.load import load_format, load_packs
 from council_flow.spec.packs import builtin_pack, builtin_packs
-from council_flow.spec.seats import seat, take
+from council_flow.spec.seats import seat, size_for_models, take
 from council_flow.spec.stores import Revision
 from council_flow.text import require_text
 
@@ -197,8 +197,7 @@ def _size(
     spec: Spec, models: ModelAssignment, given: int | None, packs: str | tuple[Pack, ...]
 ) -> int | None:
     if given is None:
-        one_each = len(models.defaults) if len(models.defaults) > 1 else 3
-        return one_each if spec.size == "models" else spec.size
+        return size_for_models(models.defaults) if spec.size == "models" else spec.size
     if not 1 <= given <= limits.PERSONAS:
         raise LimitError(
             f"--size {given} is outside the limit of 1 to {limits.PERSONAS} personas", "choose another"

@@ -18,7 +18,7 @@ from council_flow.frozen import frozen
 from council_flow.model_ids import BUILTIN_PROVIDERS, split_id
 from council_flow.records.sources import McpServer
 from council_flow.records.spec import Budget, Model
-from council_flow.spec.files import SUFFIXES, Files
+from council_flow.spec.files import SUFFIXES, Files, report_unprintable
 from council_flow.spec.models import Models
 from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import Problems, quote
@@ -166,6 +166,9 @@ def _server(node: Node, problems: Problems) -> McpServer:
 
 def _env_file(node: Node, problems: Problems) -> Path | None:
     if not node.value:
+        return None
+    if not node.value.isprintable():
+        report_unprintable(node, node.value, problems)
         return None
     path = Path(os.path.expanduser(node.value))  # noqa: PTH111 (never raises)
     if not path.is_absolute():

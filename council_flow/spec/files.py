@@ -90,8 +90,7 @@ class Files:
         `from_folder` is the same path as it reads from the spec's folder, if the caller knows that.
         """
         if not name.isprintable():
-            fix = "in double quotes a backslash starts an escape; write folders with `/`"
-            self.problems.add("unreadable-file", at, f"{quote(name)} is not a path", fix)
+            report_unprintable(at, name, self.problems)
             return None
         written = at.source.path.parent / name.replace("\\", "/")
         path = self.store.real(self.folder / from_folder if from_folder else written)
@@ -208,6 +207,12 @@ class Files:
         code = "limit" if isinstance(error, LimitError) else "unreadable-file"
         shown = SourceFile(path, "", prefix=self.store.prefix).shown
         self.problems.add(code, at, error.message.replace(str(path), shown), error.help)
+
+
+def report_unprintable(at: Node, name: str, problems: Problems) -> None:
+    """Report a path that holds a control character, which the system's calls may refuse with an exception."""
+    fix = "in double quotes a backslash starts an escape; write folders with `/`"
+    problems.add("unreadable-file", at, f"{quote(name)} is not a path", fix)
 
 
 def _warn_of_jinja(node: Node, problems: Problems, key: str = "") -> None:

@@ -130,11 +130,13 @@ def yaml_files(folder: Path) -> dict[str, Path]:
 
 def _open_as_of(base: str | None, kind: str, name: StrPath, cwd: StrPath | None) -> tuple[Node, Files]:
     """Open a file as a revision has it, if one is given. A file outside the project is the user's own."""
-    project, written = find_project(cwd), Path(os.path.normpath(Path(name).absolute()))
-    outside = not any(each.is_relative_to(project) for each in (written, _DISK.real(written)))
-    if base is None or (outside and _DISK.is_file(written)):
+    if base is None:
         return _open(kind, name, cwd)
-    return _open(kind, name, cwd, Revision(base, project))
+    project, written = find_project(cwd), Path(os.path.normpath(Path(name).absolute()))
+    is_users = _DISK.is_file(written) and not any(
+        each.is_relative_to(project) for each in (written, _DISK.real(written))
+    )
+    return _open(kind, name, cwd, _DISK if is_users else Revision(base, project))
 
 
 def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _DISK) -> tuple[Node, Files]:

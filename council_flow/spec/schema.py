@@ -246,6 +246,8 @@ def _describe(keyword: str, schema: Schema, node: Node) -> tuple[str, str, str]:
     if keyword in ("minLength", "minItems", "minProperties"):
         fix = "give it a value, or remove it" if bound == 1 else f"give it at least {count(bound, 'item')}"
         return "bad-value", f"{name} is {'too short' if value else 'empty'}", fix
+    if keyword == "maxLength":
+        return "limit", f"{name} is past the limit of {bound:,} characters", "shorten it"
     relation = {"minimum": "at least", "exclusiveMinimum": "more than", "maximum": "at most"}[keyword]
     return "bad-value", f"{name} cannot be {quote(value)}", f"make it {relation} {bound:,}"
 

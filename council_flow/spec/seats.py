@@ -37,6 +37,11 @@ def deal(packs: Sequence[Pack]) -> tuple[Persona, ...]:
     return tuple(dealt.values())
 
 
+def size_for_models(defaults: Sequence[str]) -> int:
+    """What `size: models` comes to: a seat for each default model, or three seats for a single one."""
+    return len(defaults) if len(defaults) > 1 else 3
+
+
 def take(packs: Sequence[Pack], size: int | None, strategy: Pack) -> tuple[Persona, ...]:
     """The first `size` seats of a pack or a mix, and then of `strategy`. No pack gives no seats."""
     if not packs:
@@ -174,7 +179,7 @@ class Seats:
     def _seat(self) -> tuple[Persona, ...]:
         size, at = self.root.get("size"), self.root["size"]
         if size == "models":
-            size = len(self.models.defaults) if len(self.models.defaults) > 1 else 3
+            size = size_for_models(self.models.defaults)
         if size and size > PERSONAS:
             self.problems.add("limit", at, f"`size` passes the limit of {PERSONAS} personas", "seat fewer")
         elif not self.auto and not self._named:

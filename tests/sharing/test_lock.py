@@ -53,3 +53,32 @@ def test_a_later_version_asks_for_an_upgrade(project):
     with pytest.raises(SpecError, match="upgrade council-flow") as raised:
         read_lock(project)
     assert len(raised.value.diagnostics) == 1
+
+
+PATHS = st.lists(st.sampled_from(["a", "..", "/", "\\", ".", "\0", "~", "C:"]), min_size=1, max_size=4).map(
+    "".join
+)
+
+
+@settings(max_examples=80)
+@given(name=st.just("a") | PATHS, file=PATHS)
+def test_no_name_in_it_leads_outside_the_vendored_folder(project, name, file):
+    save(
+        project, lock_text({name: Pin("u", "main", "1" * 40, {f"../../../{file}": "a" * 64, file: "a" * 64})})
+    )
+    (project / "a").write_text("The project's own.")
+    if set(name) != {"a"}:
+        with pytest.raises(SpecError, match="cannot be an id"):
+            read_lock(project)
+    else:
+        assert [" was deleted " in each.message for each in edited_files(project)] == [True, True]
+
+
+@pytest.mark.parametrize("link", [LOCK, LOCK.parent])
+def test_a_lock_file_is_not_read_through_a_link_that_leads_outside(project, tmp_path_factory, link):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    save(elsewhere, lock_text({}))
+    (project / link).parent.mkdir(parents=True)
+    (project / link).symlink_to(elsewhere / link)
+    with pytest.raises(SpecError, match="outside-project"):
+        read_lock(project)

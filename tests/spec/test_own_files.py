@@ -200,3 +200,9 @@ def test_a_spec_loads_from_a_git_revision_with_all_that_it_names(project):
     for ref, name, message in [("HEAD", "late", "no council"), ("--output=x", "legal", "no revision")]:
         with pytest.raises(UsageError, match=message):
             load_spec_at(ref, name)
+
+
+@pytest.mark.parametrize("arguments", [{"path_or_name": "a\0b"}, {"path_or_name": "quick", "cwd": "x" * 300}])
+def test_an_impossible_path_is_a_usage_error(arguments):
+    with pytest.raises(UsageError, match=r"there is no|is not a directory"):
+        load_spec(**arguments)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 from pathlib import Path
 from unittest import mock
 
@@ -15,6 +16,7 @@ from council_flow import SpecError, compile_spec, load_spec
 from council_flow.spec.config import config_paths, load_config
 from council_flow.spec.schema import schema_of
 from tests.spec.conftest import write
+from tests.spec.test_mutations import change_a_value, change_the_text
 
 TINY = "version: 1\npersonas: {a: {}, b: {}}\nrounds: [{id: opening}]\noutput: {format: prose}\n"
 """Three calls."""
@@ -278,6 +280,8 @@ def test_a_bad_line_of_an_env_file_is_named_and_not_shown(council):
         ("version: 2\nlanguages: {}", ["1:10 bad-value"]),
         ("max_usd: 2\nmodel: {}", ["1:1 unknown-key", "2:1 unknown-key"]),
         ("env_file: .env", ["1:11 bad-value"]),
+        ('env_file: "~\\0"', ["1:11 unreadable-file"]),
+        ("language: " + "x" * 61, ["1:11 limit"]),
         ("env_file: ~/absent.env", ["1:11 unreadable-file"]),
         ("allow_hosts: ['https://llm.invalid/v1']", ["1:15 bad-value"]),
         ("models: {a: {id: 'openai:m', api_key: hunter2}}", ["1:30 literal-key"]),
@@ -340,6 +344,51 @@ def test_any_file_is_read_or_refused_with_a_place(settings, project, data, is_us
     if not is_users:
         assert (config.budget.max_usd, config.allow_hosts, config.env_file) == (0.25, (), None)
         assert not any(m.base_url or m.api_key_env or m.price or m.params for m in config.models.values())
+
+
+PROJECTS = """\
+version: 1
+language: Welsh
+budget: {max_usd: 0.5, max_calls: 9, confirm: once}
+models:
+  default: [fast, "local:tiny"]
+  fast: openai:m
+"""
+USERS = f"""\
+{PROJECTS}  far: {{id: "openai:n", base_url: "http://localhost:1/v1", fallback: [fast], params: {{seed: 1}}}}
+  paid: {{id: "openai:o", api_key_env: KEY, price: {{input: 1, output: 2}}}}
+allow_hosts: [llm.invalid]
+env_file: ~/keys.env
+mcp_servers:
+  docs: {{command: serve, args: [-v], env: {{PORT: 1}}}}
+  wiki: {{url: "http://localhost:1"}}
+"""
+
+
+@pytest.mark.parametrize("change", [change_a_value, change_the_text])
+@pytest.mark.parametrize("owner", ["user", "own"])
+def test_mutated_settings_are_read_or_refused_with_a_place(settings, project, owner, change):
+    rng, read = random.Random(0), set()
+    write({Path.home() / "keys.env": ""})
+    for _ in range(150):
+        settings(**{owner: (text := change(USERS if owner == "user" else PROJECTS, rng))})
+        try:
+            config = load_config(project)
+        except SpecError as error:
+            read.add(False)
+            assert all(d.place.path.endswith(".yaml") and d.help for d in error.diagnostics), text
+        else:
+            read.add(True)
+            assert owner == "user" or not (config.env_file or config.mcp_servers or config.allow_hosts), text
+    assert read == {True, False}
+
+
+@given(st.lists(st.sampled_from(["..", "/", "\\", "~", "a", ".", " ", ":"]), max_size=4), st.booleans())
+def test_a_projects_settings_name_no_file(settings, project, parts, listed):
+    model = f"local:{''.join(parts)}m.gguf"
+    settings(own=json.dumps({"models": {"default": [model] if listed else model}}))
+    with pytest.raises(SpecError, match="cannot name a model file"):
+        load_config(project)
 
 
 @pytest.mark.parametrize("name", ["config", "project-config"])
