@@ -16,7 +16,7 @@ from council_flow.project import VENDOR, WINDOWS_DEVICE, StrPath, find_project, 
 from council_flow.records.spec import Spec
 from council_flow.sharing.fetch import Snapshot, fetch
 from council_flow.spec.load import load_spec, named_files
-from council_flow.spec.lock import LOCK, Pin, digests_on_disk, file_digest, lock_text, read_lock
+from council_flow.spec.lock import LOCK, Pin, composed, digests_on_disk, file_digest, lock_text, read_lock
 from council_flow.spec.problems import suggest
 from council_flow.spec.schema import schema_of
 
@@ -98,8 +98,8 @@ def _move(project: Path, old: Mapping[str, Pin], wanted: Mapping[str, tuple[str,
                 f"{shortest(folder)} is a file, or is reached by a link", "make it a real folder"
             )
         snapshot = snapshots[name] = fetch(url, ref, project)
-        new = {path: file_digest(data) for path, data in snapshot.files.items()}
-        found, pinned = digests_on_disk(folder), was.files if was else {}
+        new = composed({path: file_digest(data) for path, data in snapshot.files.items()})
+        found, pinned = digests_on_disk(folder), composed(was.files if was else {})
         if lost := [
             path for path, digest in found.items() if digest not in (pinned.get(path), new.get(path))
         ]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -49,6 +50,11 @@ def file_digest(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 
+def composed(digests: Mapping[str, str]) -> dict[str, str]:
+    """Digests by path, with each accent in one form, since macOS and its git respell a file's name."""
+    return {unicodedata.normalize("NFC", path): digest for path, digest in digests.items()}
+
+
 def digests_on_disk(folder: Path) -> dict[str, str]:
     """The digest of each file in a folder, but for hidden ones. That of a link or a device is empty."""
     found = {}
@@ -59,13 +65,13 @@ def digests_on_disk(folder: Path) -> dict[str, str]:
         plain = not path.is_symlink() and path.is_file() and os.access(path, os.R_OK)
         fits = plain and path.stat().st_size <= 2 * VENDOR_BYTES
         found[relative.as_posix()] = file_digest(path.read_bytes()) if fits else ""
-    return found
+    return composed(found)
 
 
 def edited_files(project: Path) -> Iterator[Diagnostic]:
     """A warning for each vendored file that differs from its pin."""
     for name, pin in _sources(project).items():
-        pinned, found = pin["files"].data(), digests_on_disk(project / VENDOR / name)
+        pinned, found = composed(pin["files"].data()), digests_on_disk(project / VENDOR / name)
         for path in sorted(path for path in {*pinned, *found} if pinned.get(path) != found.get(path)):
             change = "added" if path not in pinned else "edited" if path in found else "deleted"
             message = f"{quote(f'{VENDOR.as_posix()}/{name}/{path}')} was {change} after it was pinned"

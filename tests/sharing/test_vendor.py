@@ -234,3 +234,13 @@ def test_update_keeps_hidden_files_at_any_depth(vendored, platform, council):
     publish(platform, {"rules.md": "New.\n"})
     assert council("update").exit_code == 0
     assert tree(vendored) == PUBLISHED | mine | {"rules.md": "New.\n"}
+
+
+def test_a_name_whose_accents_were_respelt_is_no_edit(vendored, platform, council):
+    publish(platform, {"\u00e9quipe.md": "Us.\n"})
+    assert council("update").exit_code == 0
+    (vendored / "\u00e9quipe.md").rename(vendored / "e\u0301quipe.md")
+    lock = vendored.parent / "lock.yaml"
+    assert council("validate", "--strict", lock).exit_code == 0
+    lock.write_bytes(lock.read_bytes().replace("\u00e9".encode(), "e\u0301".encode()))
+    assert council("validate", "--strict", lock).exit_code == council("update").exit_code == 0
