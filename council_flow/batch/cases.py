@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -19,6 +20,9 @@ from council_flow.text import count, require_text
 
 _SHOWN = 20
 _LINES_SHOWN = 5
+_FOOTER = re.compile(r"[\W_]*(?:(?:grand |sub-?)?totals?\W*|sum\W*)?", re.IGNORECASE)
+"""What stands under a table and asks nothing: a rule, a code fence or a row of totals."""
+_SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +66,13 @@ def read_cases(path: Path, project: Path, column: Mapping[str, str] | None = Non
             if isinstance(row, UsageError):
                 raise row
             fields = columns.known(row)
+            if columns.has_header:
+                _refuse_sheet_errors(fields)
             case = _case(line, fields, path.parent, project)
             if not case.id:
-                if not any(map(str.isalnum, case.topic)):  # A rule or a code fence under the table.
+                if _FOOTER.fullmatch(case.topic):
                     raise UsageError(
-                        "the row has no id, and no word in its topic", "delete it, or give it an id"
+                        "the row has no id, and its topic asks nothing", "delete it, or give it an id"
                     )
                 copies[digest := _digest(case, _text(fields.get("context_file"), "context_file"))] += 1
                 case = replace(case, id=digest if copies[digest] == 1 else f"{digest}-{copies[digest]}")
@@ -81,6 +87,14 @@ def read_cases(path: Path, project: Path, column: Mapping[str, str] | None = Non
     if not cases:
         raise UsageError(f"{path} holds no cases", "add a row with a topic")
     return Cases(path, tuple(cases.values()), columns)
+
+
+def _refuse_sheet_errors(fields: Mapping[str, str]) -> None:
+    """Refuse a failed formula, which a spreadsheet program saves in CSV as if it were text."""
+    for name, value in fields.items():
+        if value.strip() in _SHEET_ERRORS:
+            fix = "mend it, or empty it; if that is the text you mean, write the cases as JSON Lines"
+            raise UsageError(f"{name} holds the error {value.strip()}", fix)
 
 
 def _digest(case: Case, context_file: str) -> str:

@@ -1,8 +1,10 @@
 """Files of cases, as people save them."""
 
 import csv
+import functools
 import io
 import json
+import zipfile
 from datetime import date
 from pathlib import Path
 
@@ -88,7 +90,12 @@ BAD = [
     ("name,question\na,b\n", "the fields found are name, question"),
     ("Title\nid,question\na,b\n", "cases.csv:2: the header has no topic column"),
     ('Title\nid,topic\na,"two\nlines"\nb,\n', "cases.csv:5: the topic is empty"),
-    ("```csv\ntopic,expect\nx,y\n```\n", "cases.csv:4: the row has no id, and no word in its topic"),
+    ("```csv\ntopic,expect\nx,y\n```\n", "cases.csv:4: the row has no id, and its topic asks nothing"),
+    ("topic,expect\nSum of 1 and 2?,3\nGrand Total:,3\n", "1 bad case.*\ncases.csv:3: the row has no id"),
+    (
+        "topic,expect,notes\nx,y,#N/A\nz,#DIV/0!,\n",
+        "1 bad case.*\ncases.csv:3: expect holds the error #DIV/0!",
+    ),
     ("id,topic\na,x\na,y\n", "cases.csv:3: the id 'a' is taken by line 2"),
     ("id,topic\na,Ship, or wait?\n", "cases.csv:2: the row has 3 cells"),
     ("id,topic,,\na,Ship, or wait?,\n", "cases.csv:2: ' ?or wait.?' is in a column with no name"),
@@ -153,6 +160,87 @@ def test_a_workbook_s_values_read_as_they_are_shown():
 def test_a_cell_without_a_value_is_not_read_as_empty(cell, message):
     with pytest.raises(UsageError, match=f"c.xlsx:2: .*{message}"):
         read(workbook([["topic", "context"], ["x", cell]]), "c.xlsx")
+
+
+def test_what_looks_like_a_total_or_an_error_can_still_be_asked():
+    cases = read('{"id": "a", "topic": "Total", "expect": "#N/A"}')
+    assert meaning(cases) == [("a", "Total", "", (), "#N/A")]
+
+
+FULL = {
+    "id": "a",
+    "topic": "Ship?",
+    "context_file": "a.md",
+    "options": "x|y",
+    "inputs.n": 1.5,
+    "expect": True,
+}
+PIECES = [
+    *(bytes([byte]) for byte in b'",;\t\r\n|{}[]:\\/.<>&-0 \0\xff'),
+    *(
+        b"../",
+        b"null",
+        b"[[1]]",
+        b"\\ud800",
+        b"\\u0000",
+        b"_xD800_",
+        b"\xef\xbb\xbf",
+        b"topic",
+        b"inputs",
+        b"1e999",
+    ),
+]
+edits = st.lists(
+    st.tuples(st.integers(0, 9999), st.integers(0, 6), st.sampled_from([b"", *PIECES])),
+    min_size=1,
+    max_size=3,
+)
+
+
+def mutated(data, changes):
+    for place, cut, piece in changes:
+        at = place * 7919 % (len(data) + 1)
+        data = data[:at] + piece + data[at + cut :]
+    return data
+
+
+def assert_read_or_refused(data, name):
+    try:
+        cases = read(data, name).cases
+    except UsageError:
+        return
+    assert len({case.id for case in cases}) == len(cases) > 0
+    for case in cases:
+        assert case.id.encode()
+        assert case.topic.strip().encode()
+        assert not case.context_file or case.context_file.resolve().is_relative_to(Path.cwd().resolve())
+
+
+@pytest.mark.parametrize("name", ["c.csv", "c.jsonl"])
+@settings(max_examples=150)
+@given(edits)
+def test_damaged_text_is_read_or_refused(name, changes):
+    nested = {"topic": "Wait?", "inputs": {"n": 1}, "private_context": ["One", "Two"]}
+    text = (
+        saved(",", [FULL, FULL.values()]) if name == "c.csv" else f"{json.dumps(FULL)}\n{json.dumps(nested)}"
+    )
+    assert_read_or_refused(mutated(text.encode(), changes), name)
+
+
+@functools.cache
+def workbook_parts():
+    book = zipfile.ZipFile(io.BytesIO(workbook([list(FULL), list(FULL.values())])))
+    # The properties hold the time, which would make each run of the test differ.
+    return {name: book.read(name) for name in book.namelist() if not name.startswith("docProps")}
+
+
+@settings(max_examples=60)
+@given(st.sampled_from(["sheet2.xml", "styles.xml", "workbook.xml", "the archive"]), edits)
+def test_a_damaged_workbook_is_read_or_refused(part, changes):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as book:
+        for name, content in workbook_parts().items():
+            book.writestr(zipfile.ZipInfo(name), mutated(content, changes if name.endswith(part) else ()))
+    assert_read_or_refused(mutated(data.getvalue(), changes if part == "the archive" else ()), "c.xlsx")
 
 
 def test_a_default_id_follows_the_question_and_not_its_place_or_label():
