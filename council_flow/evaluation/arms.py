@@ -1,6 +1,7 @@
 """The ways of answering that `eval` compares, each a run of its own."""
 
 import hashlib
+import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from council_flow.plan.records import Plan, Seat, Step, is_host
 from council_flow.records.spec import Round, Spec
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot
+from council_flow.replies.fields import written_number
 from council_flow.resources import builtin_path
 from council_flow.spec.load import load_spec
 
@@ -26,6 +28,11 @@ ALL_FACTS = "all-facts"
 """The arm that a case with private context has too."""
 WITHOUT, BASELINE = "without-", "baseline-"
 """These begin the names of the arms that drop a seat, and of those that run another spec."""
+
+_FORMATTED_NUMBER = re.compile(
+    r"[-−]?\d+(?:(?:[.\s]\d{3})*,\d+|(?:\s\d{3})+(?:\.\d+)?|．\d+)|\(\d[\d,]*(?:\.\d+)?\)|\d[\d.,]*-"
+)
+"""A number as some spreadsheets show it: `12,5`, `1 200`, `(0.25)` or `0.25-`."""
 
 
 class Arms(Work):
@@ -175,6 +182,12 @@ def expected(case: Case, plan: Plan) -> str:
     if not case.expect:
         raise UsageError("the case has no expect", "give it the right answer")
     if not step.kind.needs_options:
+        if _FORMATTED_NUMBER.fullmatch(case.expect) and written_number(case.expect) is None:
+            # Compared as text, it would make every arm's right answer wrong.
+            raise UsageError(
+                f"expect {case.expect!r} may be a number, but would not be compared as one",
+                "write it like -1234.5 or, if it is text, put 'quotation marks' around it",
+            )
         if is_right(case.expect, case.expect, plan, plan):
             return case.expect
         raise UsageError(

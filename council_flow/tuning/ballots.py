@@ -25,6 +25,7 @@ from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.records.spec import Model, Spec
 from council_flow.spec.load import load_spec
+from council_flow.spec.problems import RESERVED_SEATS
 from council_flow.text import fill_template, printable
 from council_flow.tuning.choice import RIGHT, Lineup, Row
 
@@ -48,7 +49,10 @@ class Panel:
         """The panel for those cases and flags."""
         options = [case.options or tuple(shaping.option) for case in cases.cases]
         same = len(set(map(frozenset, options))) == 1
-        inputs = {name: "" for case in cases.cases for name in case.inputs} | dict(shaping.set or {})
+        named, given = {name: "" for case in cases.cases for name in case.inputs}, dict(shaping.set or {})
+        # A column in another letter case overrides the flag's input, as it does in a batch.
+        respelt = {name.casefold() for name in given if name not in named}
+        inputs = {name: "" for name in named if name.casefold() not in respelt} | given
         return cls(_seats(shaping.model), any(options), options[0] * same, inputs, shaping.language or "")
 
     def spec(self, cwd: StrPath | None) -> Spec:
@@ -102,7 +106,7 @@ def _seats(flags: Sequence[str]) -> dict[str, str]:
     seats: dict[str, str] = {}
     for name in names:
         seat = "-".join(re.findall("[a-z0-9]+", (split_id(name)[1] or name).lower()))[-40:].strip("-")
-        if seat in ("", "chair", "default", *seats):
+        if seat in ("", *RESERVED_SEATS, *seats):
             seat = f"{seat or 'model'}-{_digest(name)}"
         seats[seat] = name
     return seats

@@ -127,6 +127,30 @@ def test_one_model_is_said_plainly_to_be_the_best_buy(council, server):
     assert council("validate", "--strict", "out/council.yaml").exit_code == 0
 
 
+def test_a_column_in_another_letter_case_overrides_the_flag_s_input(tune, server):
+    write_cases(2, expect="right", inputs={"TEAM": "red"})
+    server.script = follow(["000"] * 2, field="answer")
+    assert tune("--set", "team=blue").exit_code == 0
+    assert re.findall(r"(?i)team: \w+", server.requests[0].prompt) == ["team: red"]
+
+
+def test_a_number_in_another_notation_is_refused_and_not_marked_wrong(tune, server):
+    def label(*answers):
+        lines = (json.dumps({"topic": "How much?", "expect": answer}) for answer in answers)
+        Path("cases.jsonl").write_text("\n".join(lines))
+
+    unclear = ["1234,5", "-0,25", "1.234,5", "12\xa0000", "(0.25)", "0.25-", "１２３４．５"]
+    label(*unclear)
+    refusal = tune().stderr
+    assert [answer for answer in unclear if f"{answer!r} may be a number" not in refusal] == []
+    assert not server.requests
+    label("1,234.5", "1.2345E+03", "12,000", "2024-03-01", "(3, 4)", "'1234,5'")
+    server.script = lambda seen: {"text": "Because.", "answer": "1234,5" if seen.model == "a" else "1234.5"}
+    assert tune().exit_code == 0
+    right = [[name for name in "ab" if row["ballots"][name]["right"]] for row in results().values()]
+    assert right == [["b"], ["b"], [], [], [], ["a"]]
+
+
 def test_no_ballot_is_bought_twice_across_caps_failures_and_other_candidates(tune, server):
     write_cases(4, options=OPTIONS, expect="right")
     server.script = follow(["000"] * 4)
