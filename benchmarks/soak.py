@@ -2,9 +2,9 @@
 
     python -m benchmarks.soak [--councils 200] [--seed 0] [--jobs 3]
 
-Each council gets random seats, rounds (some of research), prices and a cap. It is run by the real command, in
-a process forked from this one, and resumed until it closes. The server is a process of its own. Exits 1 if
-any check fails, and then keeps the run directories.
+Each council gets random seats, rounds, ballots, prices and a cap. Some are a batch, change a model on the
+way, or get a follow-up. Each is run by the real command, in a process forked from this one, and resumed until
+it closes. The server is a process of its own. Exits 1 if any check fails, and then keeps the run directories.
 """
 
 import argparse
@@ -15,7 +15,6 @@ import gc
 import json
 import os
 import random
-import re
 import shutil
 import signal
 import sys
@@ -27,7 +26,8 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from benchmarks.measure import environment
-from benchmarks.soak_server import FAULTS, TIMEOUT, digest, price_of, serve
+from benchmarks.soak_checks import Audit, lookups
+from benchmarks.soak_server import TIMEOUT, price_of, serve
 from council_flow.cli.main import cli
 from council_flow.cli.main import main as council
 from council_flow.runner import pacer, retry
@@ -49,7 +49,16 @@ ROUNDS = (
     [{"id": "one", "ballot": "vote", "repeat": 3, "until": "unanimous"}],
     [{"id": "one", "lookups": 2, "repeat": 2}, {"id": "two", "ballot": "vote"}],
     [{"id": "one", "lookups": 3, "order": "sequential"}, {"id": "two", "ballot": "vote"}],
+    [{"id": "one", "ballot": "vote"}, {"id": "two", "when": "split", "ballot": "vote"}],
+    [{"id": "one", "ballot": "vote"}, {"id": "two", "when": "unanimous"}],
+    [{"id": "one"}, {"id": "two", "ballot": "rank", "anonymous": True}],
+    [{"id": "one", "ballot": "answer"}],
+    [{"id": "one", "ballot": "number", "repeat": 2}],
+    [{"id": "one", "ballot": {"kind": "matrix", "criteria": {"cost": {"weight": 2}, "risk": {"weight": 1}}}}],
+    [{"id": "one", "ballot": "findings"}, {"id": "two", "ballot": "verify", "when": "found"}],
 )
+BATCHES, FOLLOW_UPS, CHANGES = 0.15, 0.2, 0.25
+"""The share of councils that are a batch, of others with a follow-up, and of resumes with a new model."""
 
 
 def fork(work):
@@ -67,156 +76,116 @@ def fork(work):
         os._exit(code)
 
 
-def lines(path):
-    """The whole lines of a file of JSON lines."""
-    return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]] if path.exists() else []
-
-
 class Council:
     def __init__(self, folder, number, seed):
         self.dice = dice = random.Random(f"{seed} {number}")
         self.run, self.log, self.output, self.spec = (
             folder / f"{number}{ending}" for ending in ("", ".log", ".out", ".yaml")
         )
-        self.url = (folder / "url").read_text()
-        seats = "abcd"[: dice.randint(2, 4)]
+        seats, self.rounds = "abcd"[: dice.randint(2, 4)], dice.choice(ROUNDS)
         models = {
             name: {
                 "id": f"{dice.choice(['openai', 'anthropic'])}:{number}-{name}",
-                "base_url": self.url,
+                "base_url": (folder / "url").read_text(),
                 "price": price_of(f"{number}-{name}"),
                 "timeout": TIMEOUT,
                 **({"fallback": ["f"]} if name != "f" and dice.random() < 0.5 else {}),
             }
-            for name in f"{seats}fz"
+            for name in f"{seats}fnz"
         }
         spec = {
             "version": 1,
             "name": "soak",
-            "personas": {seat: {"model": seat, "mission": f"Speak for {seat}."} for seat in seats},
+            "personas": {f"seat-{s}": {"model": s, "mission": f"Speak for {s}."} for s in seats},
             "models": models,
-            "options": dice.choice(["auto", ["go", "wait"]]),
-            "rounds": [{**each, "objective": "Round {{ round.id }}."} for each in dice.choice(ROUNDS)],
+            "rounds": [{**each, "objective": "Round {{ round.id }}."} for each in self.rounds],
             "output": {"format": "recommendation", "model": "z"},
         }
-        if any("lookups" in each for each in spec["rounds"]):
+        ballots = {b["kind"] if isinstance(b := each.get("ballot"), dict) else b for each in self.rounds}
+        if ballots & {"vote", "matrix"}:
+            spec["options"] = dice.choice(["auto", ["go", "wait"]])
+        if any("lookups" in each for each in self.rounds):
             spec["library"] = ["library"]
         self.spec.write_text(json.dumps(spec))
-        self.cap = round(dice.uniform(0.2, 1.5), 4)
-        self.counts = collections.Counter()
-        self.finished = {}
-        """By attempt: its request and its reply, from when that was first seen whole in the run directory."""
+        self.counts = collections.Counter(f"ballot: {name}" for name in ballots if name)
 
     def soak(self):
+        if self.dice.random() < BATCHES:
+            cases = self.run.with_suffix(".jsonl")
+            cases.write_text("".join(json.dumps({"topic": f"Should we do {n}?"}) + "\n" for n in range(2)))
+            self.counts["batches"] += 1
+            self.finish(self.run, lambda: ["batch", self.spec, cases, "--output", self.run])
+            assert len(list(self.run.glob("runs/*"))) == 2, "a case was never run"
+            return
+        self.finish_run(self.run, ["run", self.spec, "--topic", "Should we go ahead?"])
+        if self.dice.random() < FOLLOW_UPS:
+            revote = ["--revote"] if self.rounds[-1].get("ballot") == "vote" else []
+            before = (self.run / "journal.jsonl").read_bytes()
+            self.counts["follow-ups"] += 1
+            self.finish_run(
+                self.run.with_suffix(".ask"), ["ask", "And if it rains?", "--parent", self.run, *revote]
+            )
+            assert (self.run / "journal.jsonl").read_bytes() == before, "a follow-up changed its parent"
+
+    def finish_run(self, run, first):
+        def arguments():
+            change = ["-m", "seat-a=n"] if self.dice.random() < CHANGES else []
+            return [*(["advance", *change] if (run / "journal.jsonl").exists() else first), "--run-dir", run]
+
+        self.finish(run, arguments)
+
+    def finish(self, folder, arguments):
+        """Repeat a command, with kills and under a rising cap, until everything in its folder has ended."""
+        audit, cap, kills = Audit(folder, self.log, self.counts), round(self.dice.uniform(0.2, 1.5), 4), 0
         for _ in range(PROCESSES):
-            code = self.command(kill=self.counts["kills"] < KILLS and self.dice.random() < 0.7)
-            self.check()
+            kill = kills < KILLS and self.dice.random() < 0.7
+            code = self.command([*arguments(), "-y", "--max-usd", cap], audit, kill)
+            audit.after_a_process(cap)
             if code == -signal.SIGKILL:
+                kills += 1
                 self.counts["kills"] += 1
-                self.counts["kills with a lookup still to make"] += self.lookups_left() > 0
+                self.counts["kills with a lookup still to make"] += any(lookups(run)[1] for run in audit.runs)
             elif code == 3:
                 self.counts["stops at the cap"] += 1
-                self.cap = round(self.cap + self.dice.uniform(0.1, 1), 4)
+                cap = round(cap + self.dice.uniform(0.1, 1), 4)
             elif code == 1:
-                assert "Stopped (failed)" in self.output.read_text(), "exit 1, and not for a failed round"
+                said = self.output.read_text()
+                assert "failed" in said and "Traceback" not in said, "exit 1, and not for a failed round"
                 self.counts["failed, then resumed"] += 1
             else:
                 assert code in (0, 4), f"exit {code}"
-                return self.check_the_end()
+                return audit.at_the_end()
         raise AssertionError(f"not closed after {PROCESSES} processes")
 
-    def command(self, kill):
-        begun = (self.run / "journal.jsonl").exists()
-        arguments = ["advance"] if begun else ["run", str(self.spec), "--topic", "Should we go ahead?"]
-
+    def command(self, arguments, audit, kill):
         def work():
             with self.output.open("w") as output:
                 os.dup2(output.fileno(), 1)
                 os.dup2(output.fileno(), 2)
-            sys.argv[1:] = [*arguments, "-y", "--run-dir", str(self.run), "--max-usd", str(self.cap)]
+            sys.argv[1:] = map(str, arguments)
             council()
 
         point = self.dice.choice(KILL_POINTS) if kill else None
-        due = self.progress(point) + (
-            self.dice.random() * 0.4 if point == "random" else self.dice.randint(1, 8)
-        )
+        ahead = self.dice.random() * 0.4 if point == "random" else self.dice.randint(1, 8)
+        due = progress(point, audit.folder) + ahead
         pid, deadline = fork(work), time.monotonic() + PATIENCE
         while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
             hung = time.monotonic() > deadline
-            if hung or (point and self.progress(point) >= due):
+            if hung or (point and progress(point, audit.folder) >= due):
                 os.kill(pid, signal.SIGKILL)
                 assert not hung, "the command hung"
             time.sleep(0.004 if point else 0.02)
         return os.waitstatus_to_exitcode(ended[1])
 
-    def progress(self, point):
-        with contextlib.suppress(FileNotFoundError):
-            if point == "journal":
-                return (self.run / "journal.jsonl").read_bytes().count(b"\n")
-            if point == "attempts":
-                return sum(b'"reply"' in path.read_bytes() for path in self.run.glob("attempts/*.json"))
-        return time.monotonic() if point == "random" else 0
 
-    def attempts(self):
-        """Each call on disk, with its request as the server names it."""
-        blocks = {line["id"]: line["text"] for line in lines(self.run / "attempts/blocks.jsonl")}
-        for path in self.run.glob("attempts/*.json"):
-            attempt = json.loads(path.read_bytes())
-            prompt = "".join(blocks[block] for block in attempt["prompt"])
-            yield attempt, [attempt["model"].partition(":")[2], digest(blocks[attempt["system"]], prompt)]
-
-    def check(self):
-        """After every process, however it ended."""
-        log = lines(self.log)
-        charged = sum(entry["usd"] for entry in log)
-        assert charged <= self.cap + 1e-9, f"charged {charged} under a cap of {self.cap}"
-        self.counts["closest"] = max(self.counts["closest"], charged / self.cap)
-        unreadable = {e["attempt"] for e in lines(self.run / "journal.jsonl") if e["type"] == "rejected"}
-        for attempt, request in self.attempts():
-            reply = attempt.get("reply")
-            if reply and "failure" not in reply:
-                self.finished.setdefault(attempt["id"], (request, reply["text"]))
-        for attempt_id, (request, text) in self.finished.items():
-            stored = json.loads((self.run / f"attempts/{attempt_id}.json").read_bytes())
-            assert stored.get("reply", {}).get("text") == text, f"the reply of {attempt_id} was lost"
-            answers = [entry["text"] for entry in log if entry["request"] == request]
-            assert text in answers, f"the server never sent the reply of {attempt_id}"
-            if attempt_id not in unreadable and text != FAULTS["bad JSON in the reply"]["text"]:
-                assert answers[-1] == text, f"{attempt_id} had finished, and was asked again"
-
-    def lookups_left(self):
-        """How many lookups have been asked for and have no result, once it is sure that none has two."""
-        journal = lines(self.run / "journal.jsonl")
-        made = collections.Counter(event["turn"] for event in journal if event["type"] == "looked-up")
-        messages = [event["message"] for event in journal if event["type"] == "accepted"]
-        asked = collections.Counter({m["turn"]: len(m["answer"].get("lookups", ())) for m in messages})
-        assert not made - asked, "a lookup was made twice"
-        self.counts["lookups"] = made.total()
-        return (asked - made).total()
-
-    def check_the_end(self):
-        assert not self.lookups_left(), "a lookup was never made"
-        log, journal = lines(self.log), lines(self.run / "journal.jsonl")
-        result = json.loads((self.run / "result.json").read_text())
-        assert result["status"] in ("complete", "partial"), result["status"]
-        counted = result["cost"]["usd"] + result["cost"]["held_usd"]
-        assert sum(entry["usd"] for entry in log) <= counted + 1e-6, "the run counts less than was charged"
-        assert len(log) <= result["calls"]["made"], "the server saw a call that the run does not know of"
-        accepted = [event["message"] for event in journal if event["type"] == "accepted"]
-        used = {message["turn"]: json.dumps(message["answer"]) for message in accepted}
-        assert len(used) == len(accepted), "a turn was accepted twice"
-        for attempt_id, (_, text) in self.finished.items():
-            if point := re.search(r"Point \w{8}", text):
-                assert point[0] in used.get(attempt_id.rpartition(".")[0], ""), f"{attempt_id} was never used"
-        # A good reply that is not on disk must be on the record, as in doubt or as too slow.
-        kept = {text for _, text in self.finished.values()}
-        unkept = sum(entry["fault"] is None and entry["text"] not in kept for entry in log)
-        timeouts = sum(event.get("failure", {}).get("kind") == "timeout" for event in journal)
-        assert unkept <= result["calls"]["in_doubt"] + timeouts, "a reply vanished without a record"
-        self.counts.update(entry["fault"] for entry in log if entry["fault"])
-        self.counts.update(
-            {result["status"]: 1, "requests": len(log), "in doubt": result["calls"]["in_doubt"]}
-        )
+def progress(point, folder):
+    """How far a run or a batch has come, in the measure of a kill point."""
+    with contextlib.suppress(FileNotFoundError):
+        if point == "journal":
+            return sum(path.read_bytes().count(b"\n") for path in folder.glob("**/journal.jsonl"))
+        if point == "attempts":
+            return sum(b'"reply"' in path.read_bytes() for path in folder.glob("**/attempts/*.json"))
+    return time.monotonic() if point == "random" else 0
 
 
 def warm_up(folder):
