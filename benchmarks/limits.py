@@ -13,7 +13,7 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tests.spec.oversized import ALONE, CASES, MIB, RUN, Case, spec
+from tests.spec.oversized import ALONE, CASES, LIBRARY, MIB, RUN, Case, many, spec
 from tests.support.server import Response, ScriptedServer
 from tests.support.standins import StandIns
 
@@ -26,6 +26,9 @@ REPLIES = {
     "endless agent output": replace(
         _HALTS, says="8 MiB", command=(*RUN, "-m", "claude-cli", "--config-reviewed")
     ),
+}
+SLOW_TO_WRITE = {
+    "library of 100,001 files": Case("100,000 files", lambda: many("docs/NUMBER.md", 100_001, "A"), LIBRARY)
 }
 # A child's peak memory starts from its parent's, so a small process stands between them.
 _METER = """
@@ -68,7 +71,7 @@ def measure(arguments: tuple[str, ...], folder: Path, environment: Environment) 
 
 def refusals(word: str, environment: Environment) -> bool:
     held = True
-    for name, case in (CASES | REPLIES).items():
+    for name, case in (CASES | REPLIES | SLOW_TO_WRITE).items():
         if word not in name:
             continue
         with tempfile.TemporaryDirectory() as scratch:

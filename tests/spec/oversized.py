@@ -1,7 +1,11 @@
 """Input past each stated limit. The tests assert the refusals, and benchmarks/limits.py measures them."""
 
+import io
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
+
+from tests.sources.material import pdf
 
 MIB = 1024 * 1024
 HEAD = "version: 1\nextends: quick\n"
@@ -16,7 +20,7 @@ class Case:
     says: str
     """What the refusal must hold."""
     files: Callable[[], dict]
-    """Text by path. A number is a file of that many zero bytes, which takes no room on disk."""
+    """Text or bytes by path. A number is a file of that many zero bytes, which takes no room on disk."""
     command: tuple = VALIDATE
     before: tuple = ()
     """A command that sets the scene."""
@@ -24,8 +28,10 @@ class Case:
 
     def write(self, folder):
         for name, content in self.files().items():
-            with (folder / name).open("w", encoding="utf-8") as file:
-                file.truncate(content) if isinstance(content, int) else file.write(content)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("wb") as file:
+                data = content.encode() if isinstance(content, str) else content
+                file.truncate(data) if isinstance(data, int) else file.write(data)
 
 
 def spec(text):
@@ -49,6 +55,19 @@ def many(pattern, times, content):
     return {pattern.replace("NUMBER", str(n)): content for n in range(times)}
 
 
+def zip_bomb(part):
+    archive = zipfile.ZipFile(saved := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    with archive, archive.open(part, "w") as file:
+        for _ in range(257):
+            file.write(bytes(MIB))
+    return saved.getvalue()
+
+
+def context(name):
+    return ("run", "quick", "Ship?", "--dry-run", "--context-file", name)
+
+
+LIBRARY = ("run", "investigate", "Ship?", "--dry-run", "--library", "docs")
 FOREVER = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + lines("aNEXT: &aNEXT [" + "*aNUMBER, " * 9 + "]", 30)
 MERGE_BOMB = "a0: &a0 {k: v}\n" + lines("aNEXT: &aNEXT {<<: [*aNUMBER, *aNUMBER]}", 60)
@@ -135,6 +154,32 @@ CASES = {
     "99 large templates": Case(
         "Jinja tokens",
         lambda: template(lines("{% include 'NUMBER.j2' %}", 99), **many("NUMBER.j2", 99, TAGS))(),
+    ),
+    "a folder of 1,001 files": Case(
+        "1,000", lambda: many("docs/NUMBER.md", 1001, "A note."), context("docs")
+    ),
+    "PDF of 4 GiB": Case("64 MiB", lambda: {"a.pdf": 4096 * MIB}, context("a.pdf")),
+    "PDF of 2,001 pages": Case("2,000", lambda: {"a.pdf": pdf(*["A page."] * 2001)}, context("a.pdf")),
+    "Word file that unpacks to 257 MiB": Case(
+        "32 MiB", lambda: {"a.docx": zip_bomb("word/document.xml")}, context("a.docx")
+    ),
+    "library of 2 GiB": Case("1,024 MiB", lambda: many("docs/NUMBER.md", 32, 64 * MIB), LIBRARY),
+    "21 lookups": Case("20", spec(HEAD + "rounds: [{id: research, lookups: 21}]")),
+    "21 criteria": Case(
+        "20",
+        lambda: {},
+        ("run", "matrix", "Ship?", "--dry-run", *(f"--criterion=c{n}=1" for n in range(21))),
+    ),
+    "settings of 4 GiB": Case(
+        "1 MiB", lambda: {".council.yaml": 4096 * MIB}, ("run", "quick", "Ship?", "--dry-run")
+    ),
+    "lock file of 4 GiB": Case("MiB", lambda: {"councils/vendor/lock.yaml": 4096 * MIB}, ("validate",)),
+    "diff of 4 GiB": Case(
+        "8 MiB", lambda: {"a.diff": 4096 * MIB}, ("run", "code-review", "a.diff", "--dry-run")
+    ),
+    "cases of 4 GiB": Case("256 MiB", lambda: {"a.csv": 4096 * MIB}, ("batch", "quick", "a.csv")),
+    "workbook that unpacks to 257 MiB": Case(
+        "256 MiB", lambda: {"a.xlsx": zip_bomb("xl/workbook.xml")}, ("batch", "quick", "a.xlsx")
     ),
     "host message of 4 GiB": Case(
         "1 MiB",
