@@ -3,14 +3,19 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PYTEST = $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
-.PHONY: demo test lint bench docs constraints
+.PHONY: demo test test-outside lint bench docs constraints
 
 demo: $(VENV)/has-local
 	$(BIN)/council run quick docs/examples/cron-or-queue.md --model local
 
 test: $(VENV)/has-dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+	$(PYTEST) -m "not outside"
+
+# These need a browser, agent CLIs, real servers or a downloaded model. .ci/run installs them.
+test-outside: $(VENV)/has-dev
+	$(PYTEST) -m outside
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
