@@ -154,8 +154,8 @@ def evaluate(
 ) -> None:
     """Measure whether a council beats one call, a blind vote and its own opening vote.
 
-    CASES is as for `council batch`. Each case needs options, and the right one under expect. Running the same
-    command again finishes what is left.
+    CASES is as for `council batch`. Each case needs the right answer under expect and, for a vote, options.
+    Running the same command again finishes what is left.
     """
     from council_flow.evaluation import PAGE, Evaluation, as_text, shortfall
 

@@ -152,6 +152,8 @@ def _plainly_same(one: Finding, other: Finding) -> bool:
     """Whether two findings name one line in nearly the same words. A line can hold two defects."""
     if (one.file, one.line) != (other.file, other.line) or (not one.line and one.quote != other.quote):
         return False
+    if one.key.partition("#")[0] == other.key.partition("#")[0]:  # Their writer has told them apart.
+        return one.detail == other.detail and one.title == other.title
     first, second = (set(re.findall(r"\w+", each.title.casefold())) for each in (one, other))
     return len(first & second) >= _SAME_TITLE * len(first | second)
 

@@ -8,10 +8,12 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from council_flow.errors import UsageError
+from council_flow.limits import DOCUMENT_BYTES, MIB
 from council_flow.records.change import Change, ChangedFile, Hunk, title_of
 from council_flow.sources import diffs
 from council_flow.text import printable
@@ -50,6 +52,9 @@ def change_since(ref: str, project: Path) -> Change:
             continue
         if _SUBMODULE in (entry.new_mode, entry.old_mode if entry.new_mode == _ABSENT else ""):
             left_out[path] = diffs.SUBMODULE
+            continue
+        if _largest_side(name, entry, project) > DOCUMENT_BYTES:
+            left_out[path] = f"larger than {DOCUMENT_BYTES // MIB} MiB"
             continue
         old, new = _blob(entry.old_mode, entry.old_object, project), _content(name, entry, project)
         if (old, entry.old_mode, old_path) == (new, entry.new_mode, path):
@@ -117,12 +122,21 @@ def _listed(output: bytes) -> dict[bytes, _Entry]:
     return entries
 
 
+def _largest_side(name: bytes, entry: _Entry, project: Path) -> int:
+    """The bytes of a changed file before or after the change, whichever is more. Nothing is read."""
+    sides = ((entry.old_mode, entry.old_object), (entry.new_mode, entry.new_object))
+    sizes = [int(_git(project, "cat-file", "-s", blob)) for mode, blob in sides if _is_blob(mode, blob)]
+    with suppress(OSError):
+        sizes.append((project / os.fsdecode(name)).lstat().st_size)
+    return max(sizes, default=0)
+
+
+def _is_blob(mode: str, name: str) -> bool:
+    return mode not in (_ABSENT, _SUBMODULE) and bool(name.strip("0"))
+
+
 def _blob(mode: str, name: str, project: Path) -> bytes:
-    return (
-        b""
-        if mode in (_ABSENT, _SUBMODULE) or not name.strip("0")
-        else _git(project, "cat-file", "blob", name)
-    )
+    return _git(project, "cat-file", "blob", name) if _is_blob(mode, name) else b""
 
 
 def _content(name: bytes, entry: _Entry, project: Path) -> bytes:

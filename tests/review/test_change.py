@@ -95,6 +95,13 @@ def test_a_piped_diff_loses_no_renamed_file_and_no_word_after_a_binary_one(repos
     assert (change.left_out, change.messages) == ({"z.png": "binary"}, "index sizes worry me.\nIs it safe?")
 
 
+def test_a_huge_file_is_named_and_not_read(shown):
+    commit({"dump.sql": "select 1;\n"})
+    with Path("dump.sql").open("ab") as file:
+        file.truncate(4096 * 2**20)
+    assert "- dump.sql (larger than 64 MiB)" in shown()
+
+
 def test_words_that_only_start_like_a_diff_are_an_ordinary_topic(shown):
     assert "diff --git fails" in shown("Why is it that\ndiff --git fails")
 

@@ -58,6 +58,12 @@ def test_an_invented_finding_never_gates(review, server, invented):
     assert "## Not located" in Path("run/report.md").read_text()
 
 
+def test_one_seats_two_findings_on_a_line_stay_two(review, server):
+    titles = ["Division by zero for a list", "Division by zero for a set"]
+    seats(server, {"a": [finding(title) for title in titles]}, b=CONFIRM, c=CONFIRM)
+    assert [each["title"] for each in review().findings] == titles
+
+
 def test_an_invented_duplicate_neither_hides_a_true_finding_nor_raises_it(review, server):
     found = {"a": [finding(file="none.py", severity="critical")], "b": [finding(severity="minor")]}
     seats(server, found, a=["F002 duplicate F001"], b=REJECT, c=[*REJECT, "F002 duplicate F001"])
