@@ -28,7 +28,7 @@ _PHRASES = {
 
 METHOD = (
     "Calls, tokens, cost and time are averages per case. A failed case counts as wrong. A tied vote goes to "
-    "the option that the earliest seat chose; in the council, the chair decides. Intervals are 95%."
+    "the option that the earliest seat chose; in the council, any chair decides. Intervals are 95%."
 )
 
 

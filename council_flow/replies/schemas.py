@@ -8,7 +8,6 @@ from typing import Any
 
 Schema = dict[str, Any]
 _LENGTHS = ("minItems", "maxItems", "minLength")
-_ONE_SENTENCE = "^([^.]|[.][^ ])*[.]?$"
 
 
 def object_of(**fields: Schema) -> Schema:
@@ -23,16 +22,11 @@ def without_counts(schema: Any) -> Any:
     """A schema without the lengths of its lists and texts, which not every hosted API accepts."""
     if not isinstance(schema, dict):
         return schema
-    kept = {key: each for key, each in schema.items() if key not in _LENGTHS and each != _ONE_SENTENCE}
-    return {key: without_counts(each) for key, each in kept.items()}
+    return {key: without_counts(each) for key, each in schema.items() if key not in _LENGTHS}
 
 
 def some_text(required: bool = False) -> Schema:
     return {"type": "string", "minLength": 2} if required else {"type": "string"}
-
-
-def one_sentence() -> Schema:
-    return {"type": "string", "pattern": _ONE_SENTENCE}
 
 
 def one_of(values: Iterable[str]) -> Schema:

@@ -12,7 +12,7 @@ from council_flow.records.spec import Section
 from council_flow.replies import markdown
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import Fields, field_key, find_object, listed, read_choice, shown, string
-from council_flow.replies.schemas import Schema, array_of, object_of, one_of, one_sentence, some_text
+from council_flow.replies.schemas import Schema, array_of, object_of, one_of, some_text
 
 if TYPE_CHECKING:
     from council_flow.evidence.claims import Evidence
@@ -24,8 +24,8 @@ _MOST_ITEMS = 8
 _NOTHING = ("", "none", "n/a", "nothing")
 _LOOSE_ID = re.compile(r"\[?([MNS])0*([0-9]{1,5})\]?", re.IGNORECASE)
 _JSON_START = re.compile(r"(?:```\w*\s*)?\{")
-_CITATION = object_of(message=some_text(), quote=one_sentence())
-"""Allowed more than a sentence, a small model joins sentences from different places."""
+_CITATION = object_of(message=some_text(), quote=some_text())
+"""A grammar that holds a quotation to one sentence does harm: denied the next, a model writes junk."""
 _CLAIM_IN_WORDS = (
     'A claim is {"text": "...", "cites": [{"message": "M001", "quote": "..."}]}. "message" is the id of a '
     "message, or of a source such as S001. Where a source backs the claim, cite it too: what members say is "

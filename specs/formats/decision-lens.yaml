@@ -16,7 +16,7 @@ sections:
     max_items: 4
     cite: true
     role: dissent
-    instruction: Points on which members disagree. For each, give both sides and who holds them.
+    instruction: Points on which members disagree. For each, give both sides and who holds them. Leave it empty if there are none.
   - id: blind-spots
     title: Blind spots
     kind: list

@@ -43,6 +43,12 @@ def test_a_seat_that_must_cite_is_pointed_to_the_latest_message_of_one_that_vote
     assert (pointed["a.ann"], pointed["c.ann"]) == ([], ["M007"])
 
 
+def test_a_ranker_is_told_last_which_answers_to_review(server):
+    rounds = [{"id": "a"}, {"id": "b", "ballot": "rank", "prompt": "ranking"}]
+    prompt = hold(server, spec(rounds))[1]["b.bob"].prompt
+    assert sorted(re.findall(r"M\d+", prompt.rpartition("The answers to review are")[2])) == ["M001", "M003"]
+
+
 def random_rounds(chance):
     rounds = [{"id": "r0"}]
     for number in range(1, chance.randint(3, 5)):

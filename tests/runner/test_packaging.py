@@ -183,3 +183,16 @@ def test_names_that_are_words_or_the_subject_stay_readable(server, council):
     council("run", spec, "Should we hire a systems architect?", "-y")
     [prompt] = [seen.prompt for seen in server.requests if turn_of(seen) == "two.b"]
     assert f"As the [name], I agree. {argument}" in prompt
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        ("Skeptic here. I object.", "I object."),
+        ("As the Skeptic, I object.", "I object."),
+        ("Skeptic here is wrong.", "Skeptic here is wrong."),
+        ("As Skeptic, Ann objects.", "As Skeptic, Ann objects."),
+    ],
+)
+def test_a_greeting_in_the_seats_own_name_is_dropped(reply, kept):
+    assert own_words(reply, "Skeptic") == kept

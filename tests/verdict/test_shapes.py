@@ -68,23 +68,10 @@ def test_a_grammar_allows_no_empty_recommendation(kind, empty, said):
     assert_strict(schema_for(ask))
 
 
-@pytest.mark.parametrize(
-    ("quote", "why", "allowed"),
-    [
-        ("It costs $1.50 a day.", "No.", True),
-        ("It is cheap. It is late.", "No.", False),
-        ("It is cheap", "", False),
-    ],
-)
-def test_a_grammar_allows_a_quotation_of_one_sentence_and_no_empty_text(quote, why, allowed):
-    ask = ReplySpec("synthesis", sections=(Section("worry", "Worry", cite=True), Section("why", "Why")))
-    worry = {"text": "Cost.", "cites": [{"message": "M001", "quote": quote}]}
-    reply = {"sections": {"worry": worry, "why": why}}
-    assert (
-        jsonschema.Draft202012Validator(kind_named("synthesis").counted_schema(ask)).is_valid(reply)
-        == allowed
-    )
-    assert "pattern" not in json.dumps(schema_for(ask))
+def test_a_grammar_allows_no_empty_text():
+    ask = ReplySpec("synthesis", sections=(Section("why", "Why"),))
+    grammar = jsonschema.Draft202012Validator(kind_named("synthesis").counted_schema(ask))
+    assert [grammar.is_valid({"sections": {"why": each}}) for each in ("", "No.")] == [False, True]
 
 
 @pytest.mark.parametrize("small", [False, True])
