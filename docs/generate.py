@@ -29,11 +29,10 @@ BLOCKS = {
     "context": "The files that every seat gets.",
     "options": "The options to vote on.",
     "transcript": "The messages that the reader sees, and the notes.",
-    "task": "Everything addressed to this seat. Empty in `base`; in `turn` it holds the four below.",
+    "task": "Everything addressed to this seat. Empty in `base`; in `turn` it holds the three below.",
     "objective": "The round's objective.",
     "rules": "The length target, and the demand to cite.",
     "persona": "The seat's name, brief, add-ons and own evidence.",
-    "target": "Which message to answer, in a round that demands a reply to another seat.",
 }
 """The blocks of the built-in round prompts."""
 _REGION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,6 @@ from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.shaping import flags_for, preview_options, run_options, text_or_file
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 from council_flow.text import count
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ _RESHAPING = ("context_file", "model", "max_output_tokens", "reasoning")
 _creating = o.stacked(preview_options(run_options), o.env_file_option, o.json_option)
 
 
-@frozen
+@dataclass(frozen=True)
 class _DryRun:
     dry_run: bool
     turn: str | None

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from dataclasses import Field, fields
+from dataclasses import Field, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ from council_flow import PlanOptions, Preview, Project, RunOptions, Spec, limits
 from council_flow.cli import options as o
 from council_flow.cli.output import interactive, say
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 from council_flow.text import decode, read_text
 
 _FIELDS = {field.name: field for field in (*fields(PlanOptions), *fields(RunOptions))}
@@ -59,7 +58,7 @@ def _format(synthesis: str | None, prose_synthesis: bool) -> str | None:
     return "prose" if prose_synthesis else synthesis
 
 
-@frozen
+@dataclass(frozen=True)
 class Topic:
     """The topic as it was given: as TOPIC, --topic or --topic-file. Only the first is guessed at."""
 

@@ -1,19 +1,18 @@
 """What the user allowed when starting the server. No tool argument adds to it."""
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from council_flow import Plan, PlanOptions, Preview, Project, Result, Run, RunOptions, open_run
 from council_flow.api.machine import model_file
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 
 FLAGS = ("--max-usd", "--allow-host", "--allow-secrets", "--redact", "--config-reviewed")
 """The server's own flags. Advice that names one is for the user, and not for the caller."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Grants:
     project: Project
     """Its path is resolved, and is the server's working directory."""

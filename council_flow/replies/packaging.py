@@ -73,7 +73,7 @@ def _is_a_word(text: str, start: int, end: int) -> bool:
 
 
 def own_words(text: str, name: str) -> str:
-    """A seat's text without a copy of the prompt's message wrapper, or its own name as a label or a greeting."""
+    """A seat's text without a copy of the prompt's message wrapper, or its own name as an opening."""
     opening, closing = _WRAPPER_OPENS.match(text), _WRAPPER_CLOSES.search(text)
     start = opening.end() if opening else 0
     alone = "<message" not in text and "\n</message" in text
@@ -85,5 +85,5 @@ def own_words(text: str, name: str) -> str:
     seat = rf"(?:the )?{re.escape(name)}"
     named = rf"(?:#+ )?(?P<bold>\*\*|__|)\[?{seat}\]?(?: \(M\d+\))?"
     heading = rf"{named}(?::(?P=bold)(?=\s)|(?P=bold):(?=\s)|(?P=bold) *\n)"
-    label = re.match(rf"{heading}|{seat} here[.:!](?=\s+\S)|As {seat},(?= I\b)", text, re.I)
+    label = re.match(rf"{heading}|{seat} here[.:!](?=\s+\S)", text, re.I)
     return text[label.end() :].strip() if label else text

@@ -189,9 +189,7 @@ def test_names_that_are_words_or_the_subject_stay_readable(server, council):
     ("reply", "kept"),
     [
         ("Skeptic here. I object.", "I object."),
-        ("As the Skeptic, I object.", "I object."),
         ("Skeptic here is wrong.", "Skeptic here is wrong."),
-        ("As Skeptic, Ann objects.", "As Skeptic, Ann objects."),
     ],
 )
 def test_a_greeting_in_the_seats_own_name_is_dropped(reply, kept):

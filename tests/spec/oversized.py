@@ -67,7 +67,7 @@ def context(name):
     return ("run", "quick", "Ship?", "--dry-run", "--context-file", name)
 
 
-LIBRARY = ("run", "investigate", "Ship?", "--dry-run", "--library", "docs")
+LIBRARY = ("run", "investigate", "Ship?", "--dry-run", "--library", "notes")
 FOREVER = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + lines("aNEXT: &aNEXT [" + "*aNUMBER, " * 9 + "]", 30)
 MERGE_BOMB = "a0: &a0 {k: v}\n" + lines("aNEXT: &aNEXT {<<: [*aNUMBER, *aNUMBER]}", 60)
@@ -156,14 +156,14 @@ CASES = {
         lambda: template(lines("{% include 'NUMBER.j2' %}", 99), **many("NUMBER.j2", 99, TAGS))(),
     ),
     "a folder of 1,001 files": Case(
-        "1,000", lambda: many("docs/NUMBER.md", 1001, "A note."), context("docs")
+        "1,000", lambda: many("notes/NUMBER.md", 1001, "A note."), context("notes")
     ),
     "PDF of 4 GiB": Case("64 MiB", lambda: {"a.pdf": 4096 * MIB}, context("a.pdf")),
     "PDF of 2,001 pages": Case("2,000", lambda: {"a.pdf": pdf(*["A page."] * 2001)}, context("a.pdf")),
     "Word file that unpacks to 257 MiB": Case(
         "32 MiB", lambda: {"a.docx": zip_bomb("word/document.xml")}, context("a.docx")
     ),
-    "library of 2 GiB": Case("1,024 MiB", lambda: many("docs/NUMBER.md", 32, 64 * MIB), LIBRARY),
+    "library of 2 GiB": Case("1,024 MiB", lambda: many("notes/NUMBER.md", 32, 64 * MIB), LIBRARY),
     "21 lookups": Case("20", spec(HEAD + "rounds: [{id: research, lookups: 21}]")),
     "21 criteria": Case(
         "20",

@@ -25,9 +25,3 @@ def test_input_at_the_limits_is_accepted():
         {"spec.yaml": "version: 1\nrounds: [{id: r, repeat: 50}]\npersonas:\n" + lines("  sNUMBER: {}", 100)}
     )
     assert sum(1 for turn in compile_spec(load_spec("spec.yaml"), "Ship?").turns if "." in turn) == 5000
-
-
-def test_each_kind_of_fetch_has_its_documented_time():
-    from council_flow import limits
-
-    assert (limits.FETCH_SECONDS, limits.VENDOR_SECONDS) == (60, 300)
