@@ -87,11 +87,10 @@ class Figures:
     @cached_property
     def _known(self) -> set[tuple[Decimal, bool]]:
         known = set()
-        for text in self._texts:
-            for figure in _figures(text):
-                known |= {(value, figure.percent) for value in figure.values}
-                # The 20 of "20.11.1", the 900 of "in 2024 900 tests", the 5 of "5m" for minutes.
-                known |= {(Decimal(part), figure.percent) for part in re.findall(r"\d+", figure.text)[:9]}
+        for figure in {(f.text, f.percent): f for text in self._texts for f in _figures(text)}.values():
+            known |= {(value, figure.percent) for value in figure.values}
+            # The 20 of "20.11.1", the 900 of "in 2024 900 tests", the 5 of "5m" for minutes.
+            known |= {(Decimal(part), figure.percent) for part in re.findall(r"\d+", figure.text)[:9]}
         for figure in _figures(self._counted):  # The chair may round a mean or a median.
             exact = [value for value in figure.values if value < 10**15]
             known |= {(round(value, places), figure.percent) for value in exact for places in (0, 1, 2)}

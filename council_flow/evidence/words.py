@@ -18,7 +18,7 @@ WORD = rf"[{_UNSPACED}]|(?!['’.,])(?:(?:['’]|(?<=\d)[.,](?=\d))?+{_LETTER}++
 
 _SENTENCE_END = re.compile(r"[.!?؟۔।][\"'”’)*]{0,3}(?=\s)|[。！？\n]")
 _ENGLISH = re.compile("[a-z']{3,30}")
-_RUN_OR_WORD = rf"([{_UNSPACED}]+)|{WORD}"
+_RUN_OR_WORD = rf"(([{_UNSPACED}]+)|{WORD})"
 """This and `WORD` are slow to compile, so that is left until a command needs them."""
 _HIRAGANA = re.compile("[\u3040-\u309f]+")
 _ROOT_LETTERS = 5
@@ -49,9 +49,8 @@ def terms(text: str) -> list[str]:
     shortest words are left out. Where there are no spaces, each pair of characters is a term.
     """
     found = []
-    for match in re.finditer(_RUN_OR_WORD, text.casefold().replace("’", "'")):
-        word = match[0]
-        if match[1]:
+    for word, unspaced in re.findall(_RUN_OR_WORD, text.casefold().replace("’", "'")):
+        if unspaced:
             pairs = (word[at : at + 2] for at in range(len(word) - 1))
             found += [pair for pair in pairs if not _HIRAGANA.search(pair) or _HIRAGANA.fullmatch(word)]
         elif word.isascii():

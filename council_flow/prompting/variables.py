@@ -135,7 +135,8 @@ class Variables:
         self, step: Step, message: Message, reader: Turn, labels: Mapping[str, str], lookups: ShownLookups
     ) -> Json:
         shown = self._as_shown(step, message, labels) if labels else self._signed(step, message)
-        found = lookups.after(message, self._masked if message.id in labels else str)
+        masked = self._masked if message.id in labels else str
+        found = lookups.after(message, masked) if message.answer.lookups else ""
         own = reader.step.by_seats and message.persona == reader.persona
         return {**shown, "own": own, "block": shown["block"] + found}
 

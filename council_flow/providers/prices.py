@@ -1,7 +1,9 @@
 """What a model charges. An unknown price is `None`, never zero."""
 
+import functools
 import os
 import re
+import runpy
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -136,10 +138,9 @@ def _total(*items: tuple[int, float]) -> float:
 
 def _look_up(model: Model, *, any_region: bool = False) -> tuple[Price | None, int | None]:
     """Find the list price and the window, each `None` unless genai-prices has this very model."""
-    from genai_prices.data import providers
-
-    name, table = model.name.lower().removeprefix("models/"), _table(model, providers)
-    info = table.find_model(name, all_providers=providers) if table else None
+    name = model.name.lower().removeprefix("models/")
+    tables = _tables(model.provider, facts.server_url(model), moved=bool(model.base_url))
+    info = tables[0].find_model(name, all_providers=tables) if tables else None
     if info is None or not _is_named(info, name):
         return None, None
     asked = {key: str(model.params[key]) for key in _PRICED_PARAMS if key in model.params}
@@ -153,17 +154,22 @@ def _look_up(model: Model, *, any_region: bool = False) -> tuple[Price | None, i
     return _price(info.get_prices(datetime.now(UTC), special)), info.context_window
 
 
-def _table(model: Model, tables: "list[Provider]") -> "Provider | None":
-    """Choose the price list: that of the server's address, else the provider's unless a spec moved it."""
-    url = facts.server_url(model)
-    for table in tables if url.startswith("https://") else ():
-        # The match must cover the host, or `api.groq.com.example` would pass for Groq.
-        if (match := re.match(table.api_pattern, url)) and match.end() >= len(
-            f"https://{urlsplit(url).netloc}"
-        ):
-            return table
-    table_id = _TABLE_IDS.get(model.provider, model.provider)
-    return None if model.base_url else next(table for table in tables if table.id == table_id)
+@functools.lru_cache(maxsize=32)
+def _tables(provider: str, url: str, *, moved: bool) -> "list[Provider]":
+    """The price list of the server's address, else the provider's unless a spec `moved` it to another.
+
+    The lists that it falls back on follow it. The others take 4 MB, so their module is run and not kept.
+    """
+    tables: list[Provider] = runpy.run_module("genai_prices.data")["providers"]
+    own = (table for table in tables if table.id == _TABLE_IDS.get(provider, provider) and not moved)
+    found = next((table for table in tables if _serves(table, url)), None) or next(own, None)
+    return [found, *(t for t in tables if t.id in (found.fallback_model_providers or ()))] if found else []
+
+
+def _serves(table: "Provider", url: str) -> bool:
+    """Whether a list's pattern covers the whole host, or `api.groq.com.example` would pass for Groq."""
+    match = url.startswith("https://") and re.match(table.api_pattern, url)
+    return bool(match and match.end() >= len(f"https://{urlsplit(url).netloc}"))
 
 
 def _is_named(info: "ModelInfo", name: str) -> bool:

@@ -50,7 +50,7 @@ def _end_of_block(raw: str, start: int) -> int | None:
 
 def _end_of_unopened_block(raw: str) -> int:
     """Where the reasoning ends when the chat template opened it, so that the reply holds only its end."""
-    if not re.search(_ANY_CLOSING, raw, re.I):
+    if not (any(mark in raw for mark in "<[◁") and re.search(_ANY_CLOSING, raw, re.I)):
         return 0
     opened = False
     marks = rf"{_QUOTED}|(?P<opening>{_ANY_OPENING})|(?P<closing>{_ANY_CLOSING})"
