@@ -30,7 +30,8 @@ def locate(
     shown = _passages(change, sources)
     if not (path := _path_among(file, shown)):
         return None
-    for words in map(_squeezed, (quote, _GUTTER.sub("", quote), _GUTTER.sub("", quote.strip("`")))):
+    bare = _GUTTER.sub("", quote.strip("`"))
+    for words in map(_squeezed, (quote, _GUTTER.sub("", quote), bare, bare.rstrip(",.;… "))):
         if words and (found := [each for lines in shown[path] for each in _places(path, lines, words)]):
             return min(found, key=lambda each: abs(each.line - near))
     return None
@@ -50,13 +51,15 @@ def _passages(change: Change | None, sources: Sequence[Source]) -> dict[str, lis
 
 
 def _path_among(file: str, paths: Collection[str]) -> str | None:
-    """The one path that a name means, allowing for a diff's prefix, a line number and missing folders."""
+    """The one path that a name means, allowing for a prefix, a line number, a root and missing folders."""
     if file in paths:
         return file
     name = re.sub(r":\d+(?:-\d+)?$", "", file.strip("`\"' ")).replace("\\", "/")
     for each in (name, re.sub(r"^(?:[ab.]?/)", "", name)):
         if each in paths:
             return each
+    if name.startswith("/"):  # No seat knows where the project lies, so it can only have guessed the root.
+        return max((path for path in paths if name.endswith(f"/{path}")), key=len, default=None)
     endings = [path for path in paths if path.endswith(f"/{name}")]
     return endings[0] if len(endings) == 1 else None
 

@@ -50,7 +50,26 @@ def test_code_merges_what_is_plainly_the_same_and_seats_merge_the_rest(review, s
     assert (other["id"], other["line"], other["status"]) == ("F003", 4, "rejected")
 
 
-@pytest.mark.parametrize("invented", [{"file": "src/auth.py"}, {"quote": "eval(values)"}, {"quote": ""}])
+@pytest.mark.parametrize(
+    "loose", [{"file": "/path/to/src/stats.py"}, {"quote": f"{DIVIDES},"}, {"quote": f"`{DIVIDES} ...`"}]
+)
+def test_a_guessed_root_or_a_stray_stop_does_not_unseat_a_finding(review, server, loose):
+    seats(server, {"b": [finding(**loose)]}, a=CONFIRM, c=CONFIRM)
+    result = review("--fail-on", "minor")
+    assert (result.findings[0]["file"], result.findings[0]["line"], result.code) == ("src/stats.py", 6, 6)
+
+
+@pytest.mark.parametrize(
+    "invented",
+    [
+        {"file": "src/auth.py"},
+        {"file": "/src/auth.py"},
+        {"file": "vendor/src/stats.py"},
+        {"quote": "eval(values)"},
+        {"quote": "..."},
+        {"quote": ""},
+    ],
+)
 def test_an_invented_finding_never_gates(review, server, invented):
     seats(server, {"b": [finding(severity="critical", line=6, **invented)]}, a=CONFIRM, c=CONFIRM)
     result = review("--fail-on", "minor")
