@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import runpy
+import sys
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -23,6 +24,7 @@ Billing = Literal["free", "unmetered", "priced", "unpriced"]
 
 _ANTHROPIC_CACHE_WRITE, _ANTHROPIC_CACHE_READ = 1.25, 0.1
 _TYPICAL = Price(input=2, output=10)
+_DATA = "genai_prices.data"
 _TABLE_IDS = {"gemini": "google", "xai": "x-ai", "bedrock": "aws", "vertex": "google"}
 _RELEASE = re.compile(r"([-@](\d{8}|\d{4}-\d\d-\d\d|\d\d-\d\d|\d\d-\d{4}|00\d|latest))?(-v\d+:\d+)?$")
 _PRICED_PARAMS = ("service_tier", "speed", "inference_geo")
@@ -160,7 +162,8 @@ def _tables(provider: str, url: str, *, moved: bool) -> "list[Provider]":
 
     The lists that it falls back on follow it. The others take 4 MB, so their module is run and not kept.
     """
-    tables: list[Provider] = runpy.run_module("genai_prices.data")["providers"]
+    data = vars(sys.modules[_DATA]) if _DATA in sys.modules else runpy.run_module(_DATA)
+    tables: list[Provider] = data["providers"]
     own = (table for table in tables if table.id == _TABLE_IDS.get(provider, provider) and not moved)
     found = next((table for table in tables if _serves(table, url)), None) or next(own, None)
     return [found, *(t for t in tables if t.id in (found.fallback_model_providers or ()))] if found else []
