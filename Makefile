@@ -10,7 +10,9 @@ PYTEST = $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 demo: $(VENV)/has-local
 	$(BIN)/council run quick docs/examples/cron-or-queue.md --model local
 
+# Many tests start the command, which would compile the package each time where Python writes no bytecode.
 test: $(VENV)/has-dev
+	$(BIN)/python -m compileall -q council_flow
 	$(PYTEST) -m "not outside"
 
 # These need a browser, agent CLIs, real servers or a downloaded model. .ci/run installs them.
