@@ -15,6 +15,7 @@ import gc
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import sys
@@ -129,8 +130,13 @@ class Council:
 
     def finish_run(self, run, first):
         def arguments():
-            change = ["-m", "seat-a=n"] if self.dice.random() < CHANGES else []
-            return [*(["advance", *change] if (run / "journal.jsonl").exists() else first), "--run-dir", run]
+            if not (journal := run / "journal.jsonl").exists():
+                return [*first, "--run-dir", run]
+            # A kill may come after the run has closed, and a closed run rightly refuses a new model.
+            change = self.dice.random() < CHANGES and not re.search(
+                rb'"type": ?"closed"', journal.read_bytes()
+            )
+            return ["advance", *(["-m", "seat-a=n"] if change else []), "--run-dir", run]
 
         self.finish(run, arguments)
 

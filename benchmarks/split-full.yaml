@@ -8,6 +8,6 @@ models:
   default: {id: local, profile: small, timeout: 86400}
 rounds:
   - {id: opening, words: 15}
-  - {id: challenge, words: 15}
+  - {id: challenge, words: 15, style: one short sentence}
   - {id: final, words: 15}
 output: {chair: false}
