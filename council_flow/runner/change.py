@@ -13,9 +13,11 @@ from council_flow.plan.change_models import with_limits, with_model_flags
 from council_flow.plan.records import Plan
 from council_flow.project import find_project
 from council_flow.runner import preflight
+from council_flow.runner.answers import settle
 from council_flow.runner.hosting import open_state
 from council_flow.runner.options import RunOptions
 from council_flow.runner.recovery import accept_stored
+from council_flow.runner.schedule import awaiting_recovery
 from council_flow.runner.start import require_reviewed
 from council_flow.spec.config import load_config
 
@@ -33,6 +35,10 @@ def change_models(
     journal: Journal, plan: Plan, options: RunOptions, max_usd: float | None = None, *, closing: bool = False
 ) -> None:
     """Give the run that plan's models from now on. `closing` says that only the chair is still to speak."""
+    if not (journal.state.is_closed or awaiting_recovery(journal.state)):
+        settle(journal)
+        if journal.state.is_closed:  # It had crashed just after its last reply, so no turn is left to change.
+            return
     if event := checked_change(open_state(journal), plan, options, max_usd, closing=closing):
         accept_stored(journal)  # What the old models were paid for is not asked for again.
         journal.append(event)

@@ -301,6 +301,15 @@ def test_a_secret_that_stayed_on_this_machine_does_not_leave_with_a_new_model(
     assert advance(*change, "--allow-secrets").status == "complete"
 
 
+def test_a_change_finishes_a_run_that_crashed_just_before_it_closed(start, advance, server):
+    start(write_spec("a", ["one"], models=SPARE))
+    journal = Path("run/journal.jsonl")
+    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:-1]))
+    assert not events("closed")
+    result = advance("-m", "spare")
+    assert (result.code, result.status, len(server.requests)) == (0, "complete", 2)
+
+
 def test_a_closed_run_takes_no_change(start, advance):
     start(write_spec("a", ["one"], models=SPARE))
     assert "--reuse" in advance("-m", "spare").error["help"]
