@@ -116,7 +116,8 @@ class Council:
             cases.write_text("".join(json.dumps({"topic": f"Should we do {n}?"}) + "\n" for n in range(2)))
             self.counts["batches"] += 1
             self.finish(self.run, lambda: ["batch", self.spec, cases, "--output", self.run])
-            assert len(list(self.run.glob("runs/*"))) == 2, "a case was never run"
+            # A partial case is tried again in a folder of its own, ID.try-2.
+            assert len({run.stem for run in self.run.glob("runs/*")}) == 2, "a case was never run"
             return
         self.finish_run(self.run, ["run", self.spec, "--topic", "Should we go ahead?"])
         if self.dice.random() < FOLLOW_UPS:

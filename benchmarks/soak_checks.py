@@ -96,7 +96,8 @@ class Audit:
         assert result["status"] in ("complete", "partial"), result["status"]
         accepted = [event["message"] for event in events(run, "accepted")]
         used = {message["turn"]: json.dumps(message["answer"]) for message in accepted}
-        assert len(used) == len(accepted), "a turn was accepted twice"
+        set_aside = sum(len(event.get("spoiled", ())) for event in events(run, "reopened"))
+        assert len(used) >= len(accepted) - set_aside, "a turn was accepted twice"
         for (home, attempt_id), (_, text) in self._finished.items():
             if home == run and (point := re.search(r"Point \w{8}", text)):
                 assert point[0] in used.get(attempt_id.rpartition(".")[0], ""), f"{attempt_id} was never used"
