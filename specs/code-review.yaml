@@ -41,9 +41,10 @@ rounds:
     words: 40
     when: found
     ballot: verify
+    prompt: verify
     objective: >-
-      Check each finding against the code, whether or not it is within your brief. Trace the input that it
-      names. Confirm it if this change makes that input go wrong. Reject it if the code handles that input, if
-      the fault was there before, or if it is only style or advice. Call it a duplicate only if one fix would
-      mend both. How many reviewers reported it is no evidence.
+      Check each finding against the code. Trace the input that it names. Confirm it if this change makes that
+      input go wrong. Reject it if the code handles that input, if the fault was there before, or if it is only
+      style or advice. Call it a duplicate only if one fix would mend both. How many reviewers reported it is no
+      evidence.
 output: {chair: false}

@@ -22,7 +22,7 @@ def test_every_builtin_passes_strict_by_name_and_as_a_users_copy(folder, council
         assert council("validate", "--strict", *(path.stem for path in paths)).exit_code == 0
 
 
-@pytest.mark.parametrize("name", ["turn", "rebuttal", "ranking", "adr"])
+@pytest.mark.parametrize("name", ["turn", "rebuttal", "ranking", "verify", "adr"])
 def test_every_builtin_template_passes_as_a_users_copy(name, problems):
     use = "output: {template: t.j2}" if name == "adr" else "rounds: [{id: final, prompt: t.j2}]"
     write(
