@@ -2,7 +2,6 @@ version: 1
 name: split-pooled
 description: pool-first, cut down for a slow model.
 extends: ../docs/examples/pool-first.yaml
-size: 2
 models:
   default: {id: local, profile: small, timeout: 86400}
 rounds:

@@ -15,7 +15,7 @@ def test_the_cases_can_be_marked():
     cases = read_cases(CASES, REPOSITORY).cases
     assert len(cases) == 20
     for case in cases:
-        assert (len(case.options), len(case.private_context)) == (3, 2)
+        assert (len(case.options), len(case.private_context)) == (3, 3)
         assert case.expect in case.options
 
 
@@ -29,7 +29,7 @@ def test_pooling_puts_every_fact_before_each_voter(batch, server):
         if seen.schema is None:
             return " ".join(known) or None
         reply = json.loads(default_text(seen.model, seen.system, seen.prompt, seen.schema))
-        return reply | {"choice": case.expect if len(known) == 2 else lure}
+        return reply | {"choice": case.expect if len(known) == 3 else lure}
 
     server.script = reader
     done = batch("--baseline", POOL_FIRST, "-m", "openai:m", spec="full", command="eval")
