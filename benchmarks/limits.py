@@ -28,7 +28,9 @@ REPLIES = {
     ),
 }
 SLOW_TO_WRITE = {
-    "library of 100,001 files": Case("100,000 files", lambda: many("notes/NUMBER.md", 100_001, "A"), LIBRARY)
+    "library of 100,001 files": Case(
+        "limit of 100,000", lambda: many("notes/NUMBER.md", 100_001, "A"), LIBRARY
+    )
 }
 # A child's peak memory starts from its parent's, so a small process stands between them.
 _METER = """

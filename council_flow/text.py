@@ -17,8 +17,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 def decode(data: bytes, name: str, limit: int, errors: str = "strict") -> str:
     """Decode UTF-8, or what a byte-order mark says, with every line ending as a newline."""
-    if len(data) > limit:
-        raise LimitError(f"{name} is larger than the limit of {limit // MIB} MiB", "shorten it or split it")
+    _require_within(len(data), name, limit)
     try:
         text: str = webencodings.decode(data, "utf-8", errors=errors)[0]
     except UnicodeDecodeError as error:
@@ -32,6 +31,11 @@ def decode(data: bytes, name: str, limit: int, errors: str = "strict") -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _require_within(size: int, name: str, limit: int) -> None:
+    if size > limit:
+        raise LimitError(f"{name} is larger than the limit of {limit // MIB} MiB", "shorten it or split it")
+
+
 def plain_text(text: str) -> str:
     """Text from a parser or a program, made as `decode` would have left it."""
     return SURROGATE.sub("\ufffd", text).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
@@ -41,7 +45,8 @@ def read_text(path: Path, limit: int) -> str:
     """A file's text. Reads no more than it takes to see that the file is past `limit` bytes."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            _require_within(path.stat().st_size, str(path), limit)
+            data = file.read(limit + 1)  # A pipe has no size.
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}", "check the path") from None
     return decode(data, str(path), limit)
