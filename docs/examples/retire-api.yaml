@@ -4,7 +4,7 @@ name: retire-api
 extends: full
 pack: null
 size: null
-options: [retire it next month, retire it in six months]
+options: [retire it next month, wait six months]
 personas:
   engineer: {mission: Get rid of old code as soon as it is safe to., grounded_in: [execution]}
   finance: {mission: Stop any cost that brings nothing in.}
