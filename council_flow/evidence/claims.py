@@ -100,7 +100,8 @@ class Evidence:
             ), f"the quotation is unverified: it is not in {cited}{hint}"
         if cited in self._authors or cited.startswith("S"):
             return replace(citation, check="unseen"), f"the writer could not see {cited}"
-        return replace(citation, check="no-such-message"), f"{cited} does not exist"
+        fault = "does not exist" if cited[-1:].isdigit() else "is not the id of a message"
+        return replace(citation, check="no-such-message"), f"{cited} {fault}"
 
     def _place(self, citation: Quote, claim: str) -> tuple[Quote, str] | None:
         """The citation with its sentence and its fault, or `None` if the cited text lacks its words."""

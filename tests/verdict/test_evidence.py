@@ -45,6 +45,7 @@ def test_a_real_quotation_is_found_with_its_place(quote, span):
         (("M001", "ship the billing service"), "not-found", "unsupported", "in the topic or context"),
         (("M004", "came too late"), "unseen", "unsupported", "could not see M004"),
         (("M099", LOCKS), "no-such-message", "unsupported", "M099 does not exist"),
+        (("Engineer", "Nobody said this"), "no-such-message", "unsupported", "is not the id of a message"),
         (("M001", "schema"), "no-quote", "cited", "3 words or more"),
         (("[m1]", ""), "no-quote", "cited", "no quotation"),
     ],
