@@ -25,6 +25,7 @@ _HEADER = re.compile(
     re.MULTILINE,
 )
 """What git writes about a file besides its hunks."""
+_PREFIX = re.compile(r"^[abciow]/")
 _LOCK_FILE = re.compile(
     r".*\.lock|.*[.-]lock\.(?:json|ya?ml|hcl)|.*\.lockfile|go\.sum|npm-shrinkwrap\.json|Package\.resolved"
 )
@@ -90,7 +91,7 @@ def change_in(text: str) -> Change | None:
     if not (patch := parse(diff)):
         return None
     for file in patch:
-        old, new = _unquoted(file.source_file), _unquoted(file.target_file)
+        old, new = _paths(file)
         path, hunks = new or old, hunks_of(file)
         # A file cannot leave the review by taking a generated file's name or mark.
         by_name = left_out_by_name(old or new) and left_out_by_name(path)
@@ -119,9 +120,18 @@ def _between(patch: "list[PatchedFile]", lines: list[str]) -> Iterator[str]:
         yield _HEADER.sub("", "".join(f"{line}\n" for line in lines[last : following - 1]))
 
 
+def _paths(file: "PatchedFile") -> tuple[str, str]:
+    """A file's old and new path without git's prefixes. With `--no-prefix`, `a/` is a real folder."""
+    old, new = _unquoted(file.source_file), _unquoted(file.target_file)
+    name = file.source_file if old else file.target_file
+    if old == new or {f"diff --git {name} {name}\n", f"rename from {name}\n"} & set(file.patch_info or ()):
+        return old, new
+    return _PREFIX.sub("", old), _PREFIX.sub("", new)
+
+
 def _unquoted(name: str) -> str:
-    """A path of a diff's header, without git's quoting and prefix. Empty for the side that has no file."""
+    """A path of a diff's header, without git's quoting. Empty for the side that has no file."""
     data = name.encode()
     if name.startswith('"'):
         data = codecs.decode(data[1:-1], "unicode_escape", "replace").encode("latin-1", "replace")
-    return "" if name == "/dev/null" else re.sub(r"^[abciow]/", "", shown_path(data))
+    return "" if name == "/dev/null" else shown_path(data)

@@ -95,6 +95,21 @@ def test_a_piped_diff_loses_no_renamed_file_and_no_word_after_a_binary_one(repos
     assert (change.left_out, change.messages) == ({"z.png": "binary"}, "index sizes worry me.\nIs it safe?")
 
 
+@pytest.mark.parametrize("setting", ["diff.noprefix=false", "diff.noprefix=true", "diff.mnemonicPrefix=true"])
+def test_a_piped_diff_keeps_a_folder_that_is_named_like_a_prefix(repository, setting):
+    on_main({"a/kept.py": "x = 1\n", "c/gone.py": "y = 1\n", "w/old.py": LONG})
+    git("rm", "-q", "c/gone.py")
+    git("mv", "w/old.py", "w/new.py")
+    commit({"a/kept.py": "x = 2\n", "b/added.py": "z = 3\n", "w/new.py": LONG + "more()\n"})
+    diff = subprocess.check_output(["git", "-c", setting, "diff", "main", "--", "?/*"], text=True)
+    assert {each.path: each.how for each in change_in(diff).files} == {
+        "a/kept.py": "changed",
+        "b/added.py": "added",
+        "c/gone.py": "deleted",
+        "w/new.py": "renamed from w/old.py",
+    }
+
+
 def test_a_huge_file_is_named_and_not_read(shown):
     commit({"dump.sql": "select 1;\n"})
     with Path("dump.sql").open("ab") as file:
