@@ -31,6 +31,14 @@ vote: The vote behind the verdict in one line, or empty.
 counts:
 - title: '`Vote`, `Ranking` or the like, for each count that stands.'
   result: The count in one line.
+findings:
+- id: F001, ... for each finding that is located and not rejected, the worst first.
+  place: Its file and line, as `path:line`.
+  severity: '`critical`, `major` or `minor`.'
+  status: '`confirmed`, `disputed` or `unchecked`.'
+  title: The defect in one line.
+  detail: What goes wrong, and when.
+  fix: The fix that the seat proposed, or empty.
 recommendation: The recommendation, or empty.
 next_action: The next action, or empty.
 sections:

@@ -8,6 +8,7 @@ from markupsafe import escape
 
 from council_flow.errors import UsageError
 from council_flow.plan.records import Step
+from council_flow.records.findings import Finding
 from council_flow.report import escape as md
 from council_flow.report.claims import SectionView
 from council_flow.report.prose import prose
@@ -91,6 +92,10 @@ def _variables(view: ReportView, form: Form, context: Mapping[str, object]) -> d
             | {"choice": each.choice and inline(each.choice)}
         )
 
+    def finding(each: Finding) -> dict[str, Any]:
+        lines = {key: inline(getattr(each, key)) for key in ("id", "place", "severity", "status", "title")}
+        return lines | {"detail": form.prose(each.detail), "fix": form.prose(each.fix)}
+
     def round_(round_id: str, title: str, steps: Sequence[Step]) -> dict[str, Any]:
         said = [messages[each.id] for step in steps for each in view.said_in(step.id)]
         skipped = inline(state.skipped.get(steps[0].id, ""))
@@ -122,6 +127,7 @@ def _variables(view: ReportView, form: Form, context: Mapping[str, object]) -> d
             {"title": sentence(view.count_title(o)), "result": sentence(view.count_line(o))}
             for o in view.counts
         ],
+        "findings": [finding(each) for each in view.review.standing] if view.review else [],
         "recommendation": written(view.recommendation),
         "next_action": written(view.next_action),
         "sections": sections,

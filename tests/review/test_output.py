@@ -14,7 +14,9 @@ from sarif_pydantic import Sarif
 
 import council_flow
 from tests.hosting.client import connected
-from tests.review.conftest import AFTER, DIVIDES, commit, finding, seats
+from tests.review.conftest import AFTER, DIVIDES, ROUNDS, commit, finding, seats
+from tests.runner.councils import write_spec
+from tests.spec.conftest import git
 from tests.support.outside import REPOSITORY, TOOLS, require
 
 HOSTILE = "a,b: 5%\n::error::x <img src=x> [link](http://x.invalid)"
@@ -59,6 +61,20 @@ def test_short_forms_mark_the_disputed_and_leave_the_rejected_to_the_full_report
     assert all("Nit" in render(form) and DIVIDES in render(form) for form in ("md", "html"))
     pages = [render("html"), *(MarkdownIt().render(render(form)) for form in ("md", "comment"))]
     assert not any("<img" in page or 'href="http://x' in page for page in pages)
+
+
+def test_a_users_template_lists_the_findings_that_stand(rendered):
+    Path("own.j2").write_text(
+        "{% for f in findings %}{{ f.severity }} {{ f.status }} {{ f.place }} {{ f.title }}\n\n{% endfor %}"
+    )
+    write_spec("abc", ROUNDS, output={"chair": False, "template": "./own.j2"})
+    commit()
+    git("branch", "-f", "main", "HEAD")
+    commit({"src/stats.py": AFTER + "\n"})
+    page = MarkdownIt().render(rendered()("md"))
+    assert page.startswith("<p>critical disputed src/stats.py:5 Slow</p>\n<p>major confirmed src/stats.py:6 ")
+    assert "Nit" not in page
+    assert "<img" not in page
 
 
 def test_annotations_are_one_line_each_whatever_a_seat_wrote(rendered, monkeypatch):
