@@ -1,5 +1,5 @@
 # For seats that each know part of the facts. Nobody takes a side until everyone has said what they know.
-# It has not been measured on a real model: see ../../benchmarks/README.md.
+# ../../benchmarks/README.md compares it with `full` on a real model.
 version: 1
 name: pool-first
 description: The seats pool their private facts, and only then vote.
