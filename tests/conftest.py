@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import re
 
@@ -32,6 +33,12 @@ SEALED = {
     "GCE_METADATA_IP": NOWHERE,
     "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
 }
+
+
+def pytest_collection_finish():
+    """Keep the cycle collector from walking every test and library again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

@@ -86,7 +86,11 @@ class Terminal:
 def terminal(*arguments, before=""):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (30, 100))
-    controlling = f"import fcntl, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0)\n{before}"
+    # Under nohup the command would inherit an ignored hang-up.
+    controlling = (
+        "import fcntl, signal, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0)\n"
+        f"signal.signal(signal.SIGHUP, signal.SIG_DFL)\n{before}"
+    )
     try:
         with process(*arguments, before=controlling, stdin=theirs, stdout=theirs, stderr=theirs) as child:
             os.close(theirs)
