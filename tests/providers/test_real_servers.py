@@ -59,9 +59,13 @@ def ollama(tiny, tmp_path_factory):  # noqa: F811
     require(OLLAMA.exists(), "needs the Ollama that .ci/run installs")
     home, url = tmp_path_factory.mktemp("ollama"), f"http://127.0.0.1:{free_port()}"
     env = environment(home, OLLAMA_HOST=url, OLLAMA_NO_CLOUD="1")
-    (home / "Modelfile").write_text(f"FROM {tiny}\nPARAMETER num_thread 1\nPARAMETER temperature 0\n")
+    plain = f"FROM {tiny}\nPARAMETER num_thread 1\nPARAMETER temperature 0\n"
+    # A model this small may ramble past its limit, so a seat stops at one sentence. The chair writes JSON.
+    modelfiles = {"tiny": f'{plain}PARAMETER stop "."\n', "chair": plain}
     with serving([OLLAMA, "serve"], env, url, home / "log"):
-        subprocess.run([OLLAMA, "create", "tiny"], env=env, cwd=home, check=True, capture_output=True)
+        for name, modelfile in modelfiles.items():
+            (home / "Modelfile").write_text(modelfile)
+            subprocess.run([OLLAMA, "create", name], env=env, cwd=home, check=True, capture_output=True)
         yield url
 
 
@@ -90,14 +94,14 @@ def hold(council, project, url, **settings):
     # On these routes Ollama would otherwise sample at a temperature of 1.
     settings["params"] = {"temperature": 0}
     models = {name: model | settings for name, model in adapters.items()}
-    models["native"] = {"id": "ollama:tiny"}
+    models |= {"native": {"id": "ollama:tiny"}, "chair": {"id": "ollama:chair"}}
     spec = {
         "version": 1,
         "name": "real",
         "models": {name: model | {"profile": "small"} for name, model in models.items()},
-        "personas": {name: {"model": name} for name in models},
+        "personas": {name: {"model": name} for name in [*adapters, "native"]},
         "rounds": [{"id": "answer", "words": 20}],
-        "output": {"model": "native", "format": "line.yaml"},
+        "output": {"model": "chair", "format": "line.yaml"},
     }
     (project / "line.yaml").write_text("version: 1\nsections: [{id: answer, role: recommendation}]")
     (project / "real.yaml").write_text(json.dumps(spec))
@@ -106,7 +110,7 @@ def hold(council, project, url, **settings):
     events = map(json.loads, (project / "run" / "journal.jsonl").read_text().splitlines())
     ended = [event for event in events if "billing" in event]
     assert all("failure" not in event and event["usage"]["output"] > 0 for event in ended), ended
-    assert len(ended) == len(models) + 1
+    assert len(ended) == len(models)
 
 
 def test_ollama_serves_each_adapter(council, project, ollama, monkeypatch):
