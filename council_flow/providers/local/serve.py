@@ -42,8 +42,11 @@ def server_params(settings: dict[str, Any]) -> Any:
 
 def start(settings: dict[str, Any]) -> Any:
     """Load the model and start serving it."""
-    # Threads that spin while they wait are several times slower once anything else wants a core.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Threads that spin while they wait are several times slower once anything else wants a core. Threads
+    # that sleep at once are slow to wake at each step of a token. So they spin briefly, and then sleep.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+        os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     import xllamacpp
 
     return xllamacpp.Server(server_params(settings))
