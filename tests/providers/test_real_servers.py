@@ -54,18 +54,23 @@ def serving(command, env, ready_url, log):
         process.wait()
 
 
+def create(name, file, url, home, *parameters):
+    """Add a model file to the Ollama at `url`."""
+    lines = (f"PARAMETER {each}\n" for each in ("num_thread 1", "temperature 0", *parameters))
+    (home / "Modelfile").write_text(f"FROM {file}\n{''.join(lines)}")
+    env = environment(home, OLLAMA_HOST=url, OLLAMA_NO_CLOUD="1")
+    subprocess.run([OLLAMA, "create", name], env=env, cwd=home, check=True, capture_output=True)
+
+
 @pytest.fixture
 def ollama(tiny, tmp_path_factory):  # noqa: F811
     require(OLLAMA.exists(), "needs the Ollama that .ci/run installs")
     home, url = tmp_path_factory.mktemp("ollama"), f"http://127.0.0.1:{free_port()}"
     env = environment(home, OLLAMA_HOST=url, OLLAMA_NO_CLOUD="1")
-    plain = f"FROM {tiny}\nPARAMETER num_thread 1\nPARAMETER temperature 0\n"
-    # A model this small may ramble past its limit, so a seat stops at one sentence. The chair writes JSON.
-    modelfiles = {"tiny": f'{plain}PARAMETER stop "."\n', "chair": plain}
     with serving([OLLAMA, "serve"], env, url, home / "log"):
-        for name, modelfile in modelfiles.items():
-            (home / "Modelfile").write_text(modelfile)
-            subprocess.run([OLLAMA, "create", name], env=env, cwd=home, check=True, capture_output=True)
+        # A model this small may ramble past its limit, so a seat stops at one sentence. A chair writes JSON.
+        create("tiny", tiny, url, home, 'stop "."')
+        create("chair", tiny, url, home)
         yield url
 
 
@@ -130,9 +135,7 @@ def test_a_window_that_ollama_clamps_is_named_as_the_cause(ollama, tiny, project
     reader = gguf.GGUFReader(shutil.copy(tiny, project / "short.gguf"), "r+")
     reader.get_field("llama.context_length").parts[-1][0] = 64
     reader.data.flush()
-    (project / "Modelfile").write_text("FROM short.gguf\nPARAMETER num_thread 1\nPARAMETER temperature 0\n")
-    env = environment(project, OLLAMA_HOST=ollama)
-    subprocess.run([OLLAMA, "create", "short"], env=env, check=True, capture_output=True)
+    create("short", "short.gguf", ollama, project)
     story = ("Write a long story about a lighthouse.",)
     failure = call(Model("ollama:short", base_url=ollama), system="", blocks=story).failure
     assert failure.kind == "overflow" and "the model's window" in failure.message
