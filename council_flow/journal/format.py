@@ -57,7 +57,7 @@ RECORDS: dict[type, str] = {
     Answer: "text choice? *values spoiled? cites? sections? grade? lookups?",
     ev.Attempt: "id persona model system prompt max_output_tokens saw key schema? session? reply?",
     Budget: "max_usd? max_calls? confirm",
-    Change: "title files left_out? messages? untracked?",
+    Change: "title files left_out? messages? untracked? unread prefix?",
     ChangedFile: "path how hunks?",
     Claim: "text quotes? support? problem? invented?",
     Document: "name text path? extracted? notices? -among",
@@ -100,6 +100,9 @@ def _implied(record: type, stored: Mapping[str, Any]) -> dict[str, Any]:
         return {"profile": (SMALL if stored["id"].partition(":")[0] == "local" else STANDARD).name}
     if record is ev.TurnFailed:  # The first release said so only in these words.
         return {"too_long": "-token window of " in stored["reason"]}
+    if record is Change:  # Earlier releases did not tell unread source from what needs no review.
+        left_out = stored.get("left_out", {})
+        return {"unread": {path: why for path, why in left_out.items() if why.startswith("larger than")}}
     return {}
 
 

@@ -58,6 +58,10 @@ class Change:
     """The commit messages, or whatever stood before a diff."""
     untracked: tuple[str, ...] = ()
     """The files that git does not track. They are no part of the change, and no seat hears of them."""
+    unread: Mapping[str, str] = field(default_factory=dict)
+    """The entries of `left_out` that may be source, such as a file that is too large. They shut a gate."""
+    prefix: str = ""
+    """The project's folder within its repository, such as `svc/`. Every path here starts from that folder."""
 
     @property
     def text(self) -> str:

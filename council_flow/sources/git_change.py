@@ -45,6 +45,7 @@ class _Entry:
 def change_since(ref: str, project: Path) -> Change:
     base = _merge_base(ref, project)
     left_out: dict[str, str] = {}
+    unread: dict[str, str] = {}
     compared: dict[str, tuple[str, str, str]] = {}
     for name, entry in sorted(_entries(base, project).items()):
         path, old_path = diffs.shown_path(name), diffs.shown_path(entry.old_path)
@@ -54,7 +55,7 @@ def change_since(ref: str, project: Path) -> Change:
             left_out[path] = diffs.SUBMODULE
             continue
         if _largest_side(name, entry, project) > DOCUMENT_BYTES:
-            left_out[path] = f"larger than {DOCUMENT_BYTES // MIB} MiB"
+            left_out[path] = unread[path] = f"larger than {DOCUMENT_BYTES // MIB} MiB"
             continue
         old, new = _blob(entry.old_mode, entry.old_object, project), _content(name, entry, project)
         if (old, entry.old_mode, old_path) == (new, entry.new_mode, path):
@@ -82,7 +83,9 @@ def change_since(ref: str, project: Path) -> Change:
     files = tuple(ChangedFile(path, how, hunks.get(path, ())) for path, (how, _, _) in compared.items())
     log = ("log", "--reverse", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B")
     messages = printable(_git(project, *log, f"{base}..HEAD", "--").decode(errors="replace")).strip()
-    return Change(title_of(len(files) + len(left_out), base[:12]), files, left_out, messages, untracked)
+    prefix = diffs.shown_path(_git(project, "rev-parse", "--show-prefix").removesuffix(b"\n"))
+    title = title_of(len(files) + len(left_out), base[:12])
+    return Change(title, files, left_out, messages, untracked, unread, prefix)
 
 
 def _merge_base(ref: str, project: Path) -> str:
