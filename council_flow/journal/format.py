@@ -87,7 +87,7 @@ RECORDS: dict[type, str] = {
     Seat: "persona models addons?",
     Section: "id title kind instruction max_items? cite role? opens_with?",
     Session: "id totals?",
-    Source: "id path text in_project extracted? first_line first_page?",
+    Source: "id path text in_project extracted? first_line first_page? first_slide? first_sheet?",
     Standing: "round choice count choices",
     Step: "id round number speakers after? -models -closing -optional",
     Usage: "input output cache_read cache_write reasoning usd?",

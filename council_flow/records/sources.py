@@ -9,21 +9,48 @@ from council_flow.frozen import frozen
 
 SEARCH, READ = "search", "read"
 PAGE_MARK = re.compile(r"^\[page (\d+)\]$", re.MULTILINE)
-"""The line that opens each page in the text extracted from a PDF."""
+PLACE_MARK = re.compile(
+    r"^\[(?:page (?P<page>\d{1,9})|slide (?P<slide>\d{1,9})|sheet (?P<sheet>.+))\]$", re.MULTILINE
+)
+"""The line that opens each page, slide or sheet in a loader's text: `[slide 3]`, `[sheet Costs]`."""
 
 
 @frozen
 class Location:
-    """Where in a source some words stand. A Word file has neither lines nor pages."""
+    """Where in a source some words stand. A Word file or a web page has only its path."""
 
     path: str
     line: int | None = None
     page: int | None = None
+    slide: int | None = None
+    sheet: str | None = None
 
     def __str__(self) -> str:
         if self.page:
             return f"{self.path}, page {self.page}"
-        return f"{self.path}:{self.line}" if self.line else self.path
+        if self.slide:
+            return f"{self.path}, slide {self.slide}"
+        if self.sheet:
+            return f"{self.path}, sheet {self.sheet}"
+        if self.line:
+            return f"{self.path}:{self.line}"
+        return self.path
+
+
+def place_at(path: str, text: str, offset: int) -> Location | None:
+    """Find the page, slide or sheet of the character at `offset` in a loader's text, if it has one."""
+    latest = None
+    for mark in PLACE_MARK.finditer(text):
+        if mark.start() > offset:
+            break
+        latest = mark
+    if latest is None:
+        return None
+    if latest["page"]:
+        return Location(path, page=int(latest["page"]))
+    if latest["slide"]:
+        return Location(path, slide=int(latest["slide"]))
+    return Location(path, sheet=latest["sheet"])
 
 
 @frozen
@@ -41,7 +68,29 @@ class Source:
     """Whether a loader made the text, whose lines are then not the file's."""
     first_line: int = 1
     first_page: int | None = None
+    first_slide: int | None = None
+    first_sheet: str | None = None
     """Where the text starts, when it is a passage of a longer file."""
+
+    @classmethod
+    def passage(cls, path: str, whole: str, start: int, text: str, *, extracted: bool) -> "Source":
+        """Make a source of `text`, which stands at `start` in the `whole` text of a file in the project.
+
+        It knows its first line, and its first page, slide or sheet. The runner gives it its id.
+        """
+        place = place_at(path, whole, start) if extracted else None
+        place = place or Location(path)
+        return cls(
+            id="",
+            path=path,
+            text=text,
+            in_project=True,
+            extracted=extracted,
+            first_line=whole.count("\n", 0, start) + 1,
+            first_page=place.page,
+            first_slide=place.slide,
+            first_sheet=place.sheet,
+        )
 
     @property
     def sha256(self) -> str:
@@ -53,15 +102,15 @@ class Source:
 
     @property
     def extent(self) -> str:
-        """Its path with its lines or its first page, such as `src/app.py:10-42`."""
+        """Name its path with its lines or its first page, slide or sheet, such as `src/app.py:10-42`."""
         return str(self.locate(0)) + ("" if self.extracted else f"-{self.last_line}")
 
     def locate(self, offset: int) -> Location:
-        """The line or page of the character at `offset` in the text, such as the start of a quotation."""
+        """Find the line, page, slide or sheet of the character at `offset`, such as a quotation's first."""
         if not self.extracted:
             return Location(self.path, line=self.first_line + self.text.count("\n", 0, offset))
-        marks = [int(mark[1]) for mark in PAGE_MARK.finditer(self.text) if mark.start() <= offset]
-        return Location(self.path, page=marks[-1] if marks else self.first_page)
+        start = Location(self.path, page=self.first_page, slide=self.first_slide, sheet=self.first_sheet)
+        return place_at(self.path, self.text, offset) or start
 
 
 @frozen
@@ -82,9 +131,11 @@ class Lookup:
     input: str
 
     def in_words(self, result: LookupResult | None) -> str:
-        """The lookup and where its result came from, in one line."""
-        found = ", ".join(f"{each.id} {each.extent}" for each in result.sources) if result else "not made"
-        return " ".join(f"{self.tool} “{self.input}”: {found or (result and result.note)}".split())
+        """Describe the lookup and where its result came from, in one line."""
+        outcome = "not made"
+        if result:
+            outcome = ", ".join(f"{source.id} {source.extent}" for source in result.sources) or result.note
+        return " ".join(f"{self.tool} “{self.input}”: {outcome}".split())
 
 
 @frozen

@@ -9,8 +9,9 @@ from council_flow import limits
 from council_flow.errors import LimitError, UsageError
 from council_flow.project import StrPath, project_path
 from council_flow.records.spec import Document
-from council_flow.sources.loaders import NotText, read_file
+from council_flow.sources.loaders import read_file
 from council_flow.sources.reach import Reach, inside, is_glob
+from council_flow.sources.readers import NotText
 from council_flow.sources.web import is_address, read_address
 from council_flow.text import byte_size, count, require_text
 

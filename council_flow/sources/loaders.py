@@ -1,16 +1,17 @@
-"""Turns a file's bytes into text. Built-in loaders load as plug-ins do, on first use."""
+"""Turn a file's bytes into a document, by the built-in reader or the plug-in for its suffix."""
 
 import functools
+import importlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path, PurePath
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError
 from council_flow.records.spec import Document
+from council_flow.sources.readers import InputFile, NotText
 from council_flow.text import count, decode, plain_text
 
 if TYPE_CHECKING:
@@ -18,9 +19,12 @@ if TYPE_CHECKING:
 
 ENTRY_POINTS = "council_flow.loaders"
 
-_BUILTIN = {"pdf": "pdf:PdfLoader", "docx": "word:WordLoader"}
+_READERS = {"pdf": "pdf", "docx": "word"}
+"""The module in `readers` for each suffix. It is imported when a file needs it."""
+_NOT_REPLACEABLE = ("pdf", "docx")
+_TEXT_FORMATS = ("html", "htm", "xhtml", "eml", "ipynb", "rtf")
 _IMAGE = ("an image", "describe it in words, or recognise its text with an OCR program")
-_NO_LOADER = {
+_NO_READER = {
     **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff", "heic", "ico"), _IMAGE),
     **dict.fromkeys(("xls", "xlsx", "ods"), ("a spreadsheet", "save it as CSV UTF-8")),
     **dict.fromkeys(("ppt", "pptx", "odp"), ("a presentation", "save it as PDF")),
@@ -29,97 +33,152 @@ _NO_LOADER = {
 }
 _DIFF = re.compile(rb"^--- .*\n\+\+\+ .*\n@@ ", re.MULTILINE)
 
+Reader = Callable[[InputFile], str]
+
 
 class Loader(ABC):
     """Extracts the text of one format. A plug-in is an entry point that bears the format's suffix."""
 
     @abstractmethod
     def load(self, data: bytes, name: str, notice: Callable[[str], None]) -> str:
-        """The text in a file's bytes. Raise `UsageError` to refuse it, and tell `notice` what is left out.
+        """Return the text in a file's bytes. Raise `UsageError` to refuse it; tell `notice` what is left out.
 
-        A line `[page N]` before each page lets a citation name its page.
+        A line `[page N]`, `[slide N]` or `[sheet NAME]` before each part lets a citation name that part.
         """
 
 
-class NotText(UsageError):
-    """A file holds no text that can be read."""
+def is_text_format(name: str) -> bool:
+    """Tell whether a file that a reader would convert is itself text, as HTML, mail, notebooks and RTF are.
 
-    def __init__(self, name: str, cause: str, help: str) -> None:
-        super().__init__(f"{name} is not text that can be read: {cause}", help)
-        self.cause = cause
+    A review and `grep` want such a file's own lines, which `own_lines=True` gives them.
+    """
+    return _suffix(name) in _TEXT_FORMATS
 
 
-def read_file(path: Path, name: str, limit: int, *, mend: bool = False) -> Document:
-    """The document in a file, which messages call `name`."""
+def read_file(
+    path: Path,
+    name: str,
+    limit: int,
+    *,
+    mend: bool = False,
+    encoding: str | None = None,
+    own_lines: bool = False,
+) -> Document:
+    """Read the document in a file, which messages call `name`. The keywords are those of `extract`."""
     most = size_limit(name, limit)
     try:
         with path.open("rb") as file:
             data = file.read(most + 1)
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}", "check the path") from None
-    return extract(data, name, limit, mend=mend)
+    return extract(data, name, limit, mend=mend, encoding=encoding, own_lines=own_lines)
 
 
 def size_limit(name: str, text_limit: int) -> int:
-    """The most bytes that a file may have. One that a loader reads is far larger than its text."""
-    return limits.DOCUMENT_BYTES if _loader_for(_suffix(name)) else text_limit
+    """Return the most bytes that a file may have. One that needs a reader is far larger than its text."""
+    suffix = _suffix(name)
+    if suffix in _READERS or suffix in _plugins().names:
+        return limits.DOCUMENT_BYTES
+    return text_limit
 
 
-def extract(data: bytes, name: str, limit: int, suffix: str = "", *, mend: bool = False) -> Document:
-    """The document in some bytes, whose text may be `limit` bytes long. The suffix defaults to the name's.
+def extract(
+    data: bytes,
+    name: str,
+    limit: int,
+    suffix: str = "",
+    *,
+    mend: bool = False,
+    encoding: str | None = None,
+    own_lines: bool = False,
+) -> Document:
+    """Make a document of some bytes. Its `notices` say what was not read.
 
-    Bytes that are not UTF-8 are refused. They are replaced only with `mend`, or in a diff, which quotes files
-    that whoever gives it cannot save again.
+    Where the format has pages, slides or sheets, a line such as `[page 3]` opens each of them in the text:
+    see `records.sources.place_at`.
+
+    Args:
+        name: What messages call the file.
+        limit: The most bytes that its text may have.
+        suffix: Its format, where the name does not tell.
+        mend: Replace the bytes that cannot be decoded, with a note, where the file would be refused.
+        encoding: The encoding of text that is not UTF-8 and has no byte-order mark.
+        own_lines: Give the lines of a text format as they are, and do not convert them.
     """
-    if (is_pdf := data.startswith(b"%PDF-")) and not suffix and size_limit(name, limit) == limit < len(data):
-        # Its name gave no reason to read further than a text's limit, so these are only its first bytes.
-        message = f"{name} is larger than the limit of {limit // limits.MIB} MiB"
-        raise LimitError(message, "give it as a file whose name ends in .pdf, or split it")
-    suffix = "pdf" if is_pdf else suffix or _suffix(name)
-    file_name, notices = PurePath(name).name, list[str]()
-    if loader := _loader_for(suffix):
+    if data.startswith(b"%PDF-"):
+        if not suffix and size_limit(name, limit) == limit and len(data) > limit:
+            # Its name gave no reason to read further than a text's limit, so these are only its first bytes.
+            message = f"{name} is larger than the limit of {limit // limits.MIB} MiB"
+            raise LimitError(message, "give it as a file whose name ends in .pdf, or split it")
+        suffix = "pdf"
+    suffix = suffix or _suffix(name)
+    file = InputFile(data, name, encoding)
+    reader = None if own_lines and suffix in _TEXT_FORMATS else _reader_for(suffix)
+    if reader:
         _require_within(len(data), limits.DOCUMENT_BYTES, name)
-        text = _load(loader, data, name, notices.append)
+        text = _convert(reader, file)
         _require_within(len(text), limit, f"the text of {name}")
-        return Document(file_name, text, extracted=True, notices=tuple(notices))
-    if suffix in _NO_LOADER:
-        raise NotText(name, f"it is {_NO_LOADER[suffix][0]}", _NO_LOADER[suffix][1])
-    _require_within(len(data), limit, name)
+    elif suffix in _NO_READER:
+        kind, fix = _NO_READER[suffix]
+        raise NotText(name, f"it is {kind}", fix)
+    else:
+        _require_within(len(data), limit, name)
+        text = _read_plain(file, limit, mend)
+    return Document(PurePath(name).name, text, extracted=reader is not None, notices=tuple(file.notes))
+
+
+def _read_plain(file: InputFile, limit: int, mend: bool) -> str:
     try:
-        return Document(file_name, decode(data, name, limit))
+        return _decode(file, limit)
     except UsageError:
-        if not (mend or _DIFF.search(data)):
+        # A diff is always mended, since it quotes files that whoever gives it cannot save again.
+        if not mend and not _DIFF.search(file.data):
             raise
-    text = decode(data, name, limit, errors="replace")
-    first = text.count("\n", 0, text.find("\ufffd")) + 1
+    text = decode(file.data, file.name, limit, errors="replace")
+    first_line = text.count("\n", 0, text.find("\ufffd")) + 1
     replaced = count(text.count("\ufffd"), "byte")
-    notice = f"{name} is not all UTF-8: {replaced} replaced by \ufffd, the first on line {first}"
-    return Document(file_name, text, notices=(notice,))
+    file.note(f"is not all UTF-8: {replaced} replaced by \ufffd, the first on line {first_line}")
+    return text
+
+
+def _decode(file: InputFile, limit: int) -> str:
+    try:
+        return decode(file.data, file.name, limit)
+    except UsageError:
+        if not file.encoding or b"\0" in file.data:
+            raise
+    try:
+        return plain_text(file.data.decode(file.encoding))
+    except UnicodeDecodeError:
+        raise UsageError(f"{file.name} is not text in UTF-8 or {file.encoding}", "check --encoding") from None
 
 
 def _require_within(size: int, limit: int, name: str) -> None:
-    if size > limit:
-        fix = "shorten it or split it"
-        fix += ", or let seats search it with --library" if limit < limits.DOCUMENT_BYTES else ""
-        raise LimitError(f"{name} is larger than the limit of {limit // limits.MIB} MiB", fix)
+    if size <= limit:
+        return
+    fix = "shorten it or split it"
+    if limit < limits.DOCUMENT_BYTES:
+        fix += ", or let seats search it with --library"
+    raise LimitError(f"{name} is larger than the limit of {limit // limits.MIB} MiB", fix)
 
 
-def _load(loader: type[Loader], data: bytes, name: str, notice: Callable[[str], None]) -> str:
+def _convert(reader: Reader, file: InputFile) -> str:
     try:
-        text = plain_text(loader().load(data, name, notice))
+        text = plain_text(reader(file))
     except UsageError:
         raise
     except Exception as error:  # A parser can raise anything on a damaged file, and a plug-in on any.
         cause = f"it is damaged ({str(error)[:200] or type(error).__name__})"
-        raise NotText(name, cause, "open it, and save or export it again") from error
+        raise NotText(file.name, cause, "open it, and save or export it again") from error
     if not text.strip():
-        raise NotText(name, "it holds no text", "if it holds pictures of text, run it through OCR first")
+        fix = "if it holds pictures of text, run it through OCR first"
+        raise NotText(file.name, "it holds no text", fix)
     return text
 
 
 def _suffix(name: str) -> str:
-    base, dot, suffix = name.rpartition("/")[2].rpartition(".")
-    return suffix.lower() if base and dot else ""
+    stem, dot, suffix = name.rpartition("/")[2].rpartition(".")
+    return suffix.lower() if stem and dot else ""
 
 
 @functools.cache
@@ -129,13 +188,18 @@ def _plugins() -> "EntryPoints":
     return entry_points(group=ENTRY_POINTS)
 
 
-def _loader_for(suffix: str) -> type[Loader] | None:
-    """The loader for a suffix, unless it is plain text. A plug-in cannot replace a built-in loader."""
-    if suffix in _BUILTIN:
-        builtin: type[Loader] = resolve_name(f"{__package__}.{_BUILTIN[suffix]}")
-        return builtin
-    if suffix not in _plugins().names:
+def _reader_for(suffix: str) -> Reader | None:
+    """Choose the user's plug-in for a suffix, or else the built-in reader. Plain text has neither."""
+    if suffix not in _NOT_REPLACEABLE and suffix in _plugins().names:
+        loader = _load_plugin(suffix)
+        return lambda file: loader().load(file.data, file.name, file.notes.append)
+    if suffix not in _READERS:
         return None
+    reader: Reader = importlib.import_module(f"{__package__}.readers.{_READERS[suffix]}").read
+    return reader
+
+
+def _load_plugin(suffix: str) -> type[Loader]:
     entry = _plugins()[suffix]
     fix = f"repair or reinstall the package that provides {entry.value}"
     try:

@@ -10,7 +10,8 @@ from council_flow import limits
 from council_flow.errors import LimitError, UsageError
 from council_flow.records.spec import Document
 from council_flow.secrets import redact
-from council_flow.sources.loaders import NotText, extract
+from council_flow.sources.loaders import extract
+from council_flow.sources.readers import NotText
 from council_flow.text import plain_text
 
 _WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
@@ -22,7 +23,7 @@ def is_address(name: object) -> bool:
     return isinstance(name, str) and re.fullmatch(r"(?i)https?://\S+", name) is not None
 
 
-def read_address(address: str, limit: int) -> Document:
+def read_address(address: str, limit: int, encoding: str | None = None) -> Document:
     """The page or file at an address. Its name drops any password and query, which may be credentials."""
     name = redact(re.sub(r"(?<=//)[^/?#]*@|[?#].*", "", address))
     data, media_type, charset = _download(address, name)
@@ -39,7 +40,9 @@ def read_address(address: str, limit: int) -> Document:
     suffix = ".docx" if media_type == _WORD else mimetypes.guess_extension(media_type) or ""
     if suffix in ("", ".bin"):
         suffix = urlsplit(name).path.rpartition(".")[2]
-    return replace(extract(data, name, limit, suffix.lstrip(".").lower() or "txt"), name=name)
+    return replace(
+        extract(data, name, limit, suffix.lstrip(".").lower() or "txt", encoding=encoding), name=name
+    )
 
 
 def _download(address: str, name: str) -> tuple[bytes, str, str | None]:

@@ -9,7 +9,7 @@ from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.records.findings import Finding
 from council_flow.records.messages import Claim, Quote, Score
-from council_flow.records.sources import Source
+from council_flow.records.sources import Location, Source
 from council_flow.replies.checker import Ruling
 from council_flow.verdict import caveats
 from council_flow.verdict.checks import checks
@@ -147,11 +147,20 @@ def _quote(quote: Quote, source: Source | None) -> Json:
     location = source.locate(quote.start) if source and quote.start is not None else None
     extra = {
         "sentence": "".join(quote.sentence),
-        "location": location and asdict(location),
+        "location": location and _location(location),
         "corrected_from": quote.corrected_from,
     }
     given = {"message": quote.message, "text": quote.text, "check": quote.check, "by": quote.by}
     return given | {key: value for key, value in extra.items() if value}
+
+
+def _location(location: Location) -> Json:
+    """Give `line` and `page` always, and `slide` or `sheet` only for a file that has them."""
+    given = asdict(location)
+    for key in ("slide", "sheet"):
+        if given[key] is None:
+            del given[key]
+    return given
 
 
 def _score(state: State, score: Score) -> Json:

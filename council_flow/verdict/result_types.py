@@ -62,6 +62,8 @@ class Location(TypedDict):
     path: str
     line: int | None
     page: int | None
+    slide: NotRequired[int]
+    sheet: NotRequired[str]
 
 
 class Quote(TypedDict):
