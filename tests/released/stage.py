@@ -1,13 +1,8 @@
-"""The scripted models and the clean environment that the recording and the tests share."""
+"""The scripted models and the clean environment that the fixtures of ee4671d were recorded with."""
 
-import itertools
 import json
 import os
-import re
-import subprocess
 import sys
-import threading
-import time
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -56,16 +51,6 @@ def models(seen):
     return None
 
 
-def refusing(*seats):
-    """A script under which these seats' calls fail."""
-    refusal = Response(status=400, error="not today")
-    return lambda seen: (
-        refusal
-        if any(re.search(f"(You are|labelled) {seat}", seen.prompt) for seat in seats)
-        else models(seen)
-    )
-
-
 def council(*arguments, input=None):
     """Run a command with `--json` in this process, and give its exit code and what it printed."""
     done = CliRunner().invoke(cli, [*map(str, arguments), "--json"], input=input, catch_exceptions=False)
@@ -78,25 +63,3 @@ def write(command, run_dir, text, *flags):
     revision = council("status", run_dir)[1]["revision"]
     flags = ["--run-dir", run_dir, "--message-file", "-", "--expect-revision", revision, *flags]
     return council(command, *flags, input=text)
-
-
-def stop(server, call, signal, *arguments, grace=0):
-    """Run a command in a process of its own, signal it during its nth call, and give its exit code.
-
-    Other calls in flight get `grace` seconds to finish.
-    """
-    numbers, ended = itertools.count(1), threading.Event()
-
-    def script(seen):
-        if next(numbers) != call:
-            return models(seen)
-        time.sleep(grace)
-        process.send_signal(signal)
-        return Response(hold=ended, drop=True)
-
-    server.script = script
-    process = subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    code = process.wait(120)
-    ended.set()
-    server.script = models
-    return code

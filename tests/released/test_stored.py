@@ -1,4 +1,8 @@
-"""Runs, batches and evals that the first release stored still open and finish."""
+"""Runs, batches and evals that the first release, ee4671d, stored still open and finish.
+
+The fixtures in `project/` were made by running that commit's command with the scripted models of `stage.py`.
+They are never edited or recorded again, because they stand for what users have on disk.
+"""
 
 import json
 import os
