@@ -41,8 +41,9 @@ def test_python_names_and_keyword_arguments():
 
 def test_python_attributes(specs):
     result = cf.run(cf.compile_spec(cf.load_spec("panel.yaml"), TOPIC, model="host"))
+    instances = {"Result": result, "HostTurn": result.host_turns[0]}
     for name, attributes in DOCUMENTED["attributes"].items():
-        offered = dir(result if name == "Result" else getattr(cf, name))
+        offered = dir(instances.get(name, getattr(cf, name)))
         # A field with no default is only an annotation on its class.
         for base in getattr(cf, name).__mro__:
             offered += inspect.get_annotations(base)
