@@ -66,7 +66,7 @@ RECORDS: dict[type, str] = {
     Format: "name sections description instruction",
     Hunk: "first_line marks text",
     Lookup: "tool input",
-    LookupResult: "sources? note?",
+    LookupResult: "sources? note? notices?",
     Message: "turn id round persona model answer saw? labels? key origin results?",
     Model: "id fallback? base_url? api_key_env? price? max_output_tokens? context_window? timeout? "
     "concurrency? session params profile reasoning? stream? api?",
@@ -75,7 +75,7 @@ RECORDS: dict[type, str] = {
     Persona: "id name mission optimizes_for distrusts grounded_in? addons? model? context? pack?",
     Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
     "original_ask context? inputs options? pack? pack_reason judge? checker? report_template? "
-    "min_score budget library? library_root? withheld? tracked? tools? "
+    "min_score budget library? library_root? withheld? tracked? tools? encoding? "
     "on_failure quorum? language? chair_prompt? aliases? follow_up? change?",
     Price: "input output cache_read? cache_write? long_from? long?",
     Quote: "message text check start? end? by sentence? corrected_from?",
@@ -87,7 +87,8 @@ RECORDS: dict[type, str] = {
     Seat: "persona models addons?",
     Section: "id title kind instruction max_items? cite role? opens_with?",
     Session: "id totals?",
-    Source: "id path text in_project extracted? first_line first_page? first_slide? first_sheet?",
+    Source: "id path text in_project extracted? first_line first_page? first_slide? first_sheet? "
+    "heading? grep?",
     Standing: "round choice count choices",
     Step: "id round number speakers after? -models -closing -optional",
     Usage: "input output cache_read cache_write reasoning usd?",

@@ -183,6 +183,8 @@ class Plan(Settings):
     """Whether every lookup reaches only the files that git tracks."""
     tools: Mapping[str, str] = field(default_factory=dict)
     """Each `SERVER/TOOL` that the user granted, with what it says of itself once it has been asked."""
+    encoding: str | None = None
+    """The user's `--encoding`, by which a resumed run reads its library as it did at the start."""
     follow_up: FollowUp | None = None
     change: Change | None = None
     """The change under review. The topic is its text."""

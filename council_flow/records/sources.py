@@ -3,16 +3,18 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
 
 from council_flow.frozen import frozen
 
-SEARCH, READ = "search", "read"
+SEARCH, GREP, READ, LIST = "search", "grep", "read", "list"
 PAGE_MARK = re.compile(r"^\[page (\d+)\]$", re.MULTILINE)
 PLACE_MARK = re.compile(
     r"^\[(?:page (?P<page>\d{1,9})|slide (?P<slide>\d{1,9})|sheet (?P<sheet>.+))\]$", re.MULTILINE
 )
 """The line that opens each page, slide or sheet in a loader's text: `[slide 3]`, `[sheet Costs]`."""
+_GREP_LINE = re.compile(r"(?P<path>.+?):(?P<line>\d{1,9})(?: (?P<place>\[.+?\]))?: (?P<text>.*)")
+"""A line of a `grep` result: `app.py:12: TEXT`, or `terms.pdf:12 [page 2]: TEXT` in a converted file."""
 
 
 @frozen
@@ -71,6 +73,10 @@ class Source:
     first_slide: int | None = None
     first_sheet: str | None = None
     """Where the text starts, when it is a passage of a longer file."""
+    heading: str = ""
+    """The headings above a passage, outermost first, such as `Storage > Rejected alternatives`."""
+    grep: bool = False
+    """Whether it is the result of a `grep`, in which each line names the file that it comes from."""
 
     @classmethod
     def passage(cls, path: str, whole: str, start: int, text: str, *, extracted: bool) -> "Source":
@@ -103,14 +109,31 @@ class Source:
     @property
     def extent(self) -> str:
         """Name its path with its lines or its first page, slide or sheet, such as `src/app.py:10-42`."""
+        if self.grep:
+            return self.path
         return str(self.locate(0)) + ("" if self.extracted else f"-{self.last_line}")
 
     def locate(self, offset: int) -> Location:
         """Find the line, page, slide or sheet of the character at `offset`, such as a quotation's first."""
+        if self.grep:
+            line_start = self.text.rfind("\n", 0, offset) + 1
+            if match := _GREP_LINE.match(self.text, line_start):
+                return self._grepped_line(match).locate(0)
         if not self.extracted:
             return Location(self.path, line=self.first_line + self.text.count("\n", 0, offset))
         start = Location(self.path, page=self.first_page, slide=self.first_slide, sheet=self.first_sheet)
         return place_at(self.path, self.text, offset) or start
+
+    def by_file(self) -> "list[Source]":
+        """Split the result of a `grep` into a passage for each line. Any other source stays whole."""
+        if not self.grep:
+            return [self]
+        return [self._grepped_line(match) for match in _GREP_LINE.finditer(self.text)]
+
+    def _grepped_line(self, match: re.Match[str]) -> "Source":
+        place = match["place"] or ""
+        passage = Source.passage(match["path"], place, 0, match["text"], extracted=bool(place))
+        return replace(passage, id=self.id, first_line=int(match["line"]))
 
 
 @frozen
@@ -120,6 +143,8 @@ class LookupResult:
     sources: tuple[Source, ...] = ()
     note: str = ""
     """What else the seat is told, such as that there is more, or why nothing was found."""
+    notices: tuple[str, ...] = ()
+    """What the library could not read. They are for the user, and no seat is shown them."""
 
 
 @frozen
@@ -127,7 +152,7 @@ class Lookup:
     """What a seat asked the runner for."""
 
     tool: str
-    """`search`, `read` or `SERVER/TOOL`."""
+    """`search`, `grep`, `read`, `list` or `SERVER/TOOL`."""
     input: str
 
     def in_words(self, result: LookupResult | None) -> str:
