@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from council_flow.errors import StorageError
-from council_flow.posix import sync_directory
+from council_flow.posix import may_be_open_elsewhere, sync_directory
 from council_flow.text import run_flag
 
 JOURNAL = "journal.jsonl"
@@ -26,10 +26,11 @@ def storing(path: Path) -> Iterator[None]:
     except OSError as error:
         run_dir = next((folder for folder in path.parents[:2] if os.path.isfile(folder / JOURNAL)), None)  # noqa: PTH113
         then = f"continue from what was recorded: {hint(run_dir, 'advance')}" if run_dir else "try again"
-        raise StorageError(
-            f"cannot write {path}: {error.strerror}",
-            f"free some disk space or fix the permissions, then {then}",
-        ) from None
+        if may_be_open_elsewhere(error):
+            fix = "close the file if another program, such as Excel, has it open, or fix the permissions"
+        else:
+            fix = "free some disk space or fix the permissions"
+        raise StorageError(f"cannot write {path}: {error.strerror}", f"{fix}, then {then}") from None
 
 
 def private(path: str, flags: int) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Iterator
@@ -15,6 +16,45 @@ if sys.platform == "win32":
     import msvcrt
 else:
     import fcntl
+
+
+def ignore_programs_in_current_directory() -> None:
+    """Stop Windows from looking for a program in the current directory, which may be a stranger's project.
+
+    This holds for whatever this process and its children start by name, such as git or the user's editor.
+    """
+    if sys.platform == "win32":
+        os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
+
+
+# This runs on import, so that it covers the Python API as well as the command.
+ignore_programs_in_current_directory()
+
+
+def find_program(name: str) -> str | None:
+    """Return the absolute path of a program on `PATH`, or `None` if it is not there."""
+    if sys.platform != "win32" or Path(name).name != name:
+        found = shutil.which(name)
+        return str(Path(found).absolute()) if found else None
+    # On Windows, Python 3.11's `shutil.which` always looks in the current directory first.
+    extensions = (os.environ.get("PATHEXT") or ".COM;.EXE;.BAT;.CMD").lower().split(";")
+    if name.lower().endswith(tuple(filter(None, extensions))):
+        file_names = [name]
+    else:
+        file_names = [name + extension for extension in extensions if extension]
+    for entry in os.get_exec_path():
+        folder = Path(entry.strip('"'))
+        if not folder.is_absolute():  # An empty entry would mean the current directory.
+            continue
+        for file_name in file_names:
+            if os.path.isfile(folder / file_name):  # noqa: PTH113 (never raises)
+                return str(folder / file_name)
+    return None
+
+
+def may_be_open_elsewhere(error: OSError) -> bool:
+    """Tell whether a write may have failed because another program has the file open, as Windows forbids."""
+    return sys.platform == "win32" and isinstance(error, PermissionError)
 
 
 def sync_directory(path: Path) -> None:
@@ -74,6 +114,27 @@ def locking_directory(path: Path) -> Iterator[bool]:
             except OSError as error:  # A network file system may lock only files.
                 free = not isinstance(error, BlockingIOError)
         yield free
+
+
+@contextlib.contextmanager
+def waiting_for_directory(path: Path) -> Iterator[None]:
+    """Wait until nobody else has a directory locked, and lock it during the block. Leaves no file in it."""
+    with contextlib.ExitStack() as stack:
+        if sys.platform == "win32":
+            import hashlib
+            import tempfile
+
+            from filelock import FileLock
+
+            # Windows cannot lock a directory, so a file in the user's own temporary folder stands for it.
+            digest = hashlib.sha256(os.fsencode(os.path.normcase(path.resolve()))).hexdigest()
+            stack.enter_context(FileLock(Path(tempfile.gettempdir(), f"council-{digest}.lock")))
+        else:
+            with contextlib.suppress(OSError):  # A network file system may lock only files.
+                descriptor = os.open(path, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def hold(file: IO[bytes]) -> None:

@@ -35,7 +35,9 @@ def _guard(name: str) -> _Sink | None:
     stream: Any = getattr(sys, name)
     if not isinstance(stream, io.TextIOWrapper):
         return None
-    stream.reconfigure(errors="backslashreplace")
+    # Windows would write a file or a pipe in a legacy code page. A terminal keeps the encoding that it shows.
+    encoding = stream.encoding if stream.isatty() else "utf-8"
+    stream.reconfigure(encoding=encoding, errors="backslashreplace")
     # A job's log is no screen, even where a container gives the job a terminal.
     if stream is not getattr(sys, f"__{name}__") or (stream.isatty() and not in_github_actions()):
         return None

@@ -9,7 +9,7 @@ from council_flow.cost.estimate import Estimate, remaining
 from council_flow.cost.stated_prices import how_to_price, unpriced_models
 from council_flow.journal.state import State
 from council_flow.model_ids import TAKES_NO_EFFORT
-from council_flow.providers import facts, prices
+from council_flow.providers import catalog, prices
 from council_flow.records.spec import Budget
 from council_flow.text import count, dollars
 
@@ -65,7 +65,7 @@ def model_warnings(ahead: Estimate) -> list[str]:
     """Sentences on the models that have ended, that ignore `reasoning`, or whose cost cannot be bounded."""
     called = [item for item in ahead.items if item.called]
     models = {(m.id, m.base_url): m for item in called for m in (item.model, *item.fallbacks)}.values()
-    ended = [f"{end.warning(m)} Choose another with -m." for m in models if (end := facts.retirement(m))]
+    ended = [f"{end.warning(m)} Choose another with -m." for m in models if (end := catalog.retirement(m))]
     no_effort = [
         f"{m.id} takes no reasoning effort, and keeps its own."
         for m in models

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from dataclasses import replace
 
 from council_flow.frozen import frozen
 from council_flow.journal.state import Call
@@ -52,7 +53,8 @@ class Bounds:
 class History:
     """What a run's calls to one model have shown about it."""
 
-    def __init__(self, model: Model, calls: Iterable[Call]) -> None:
+    def __init__(self, model: Model, calls: Iterable[Call], *, must_reason: bool = False) -> None:
+        """`must_reason` says that the server has refused `reasoning: none`, and is asked for `low`."""
         self._model = model
         same = [c for c in calls if c.end and (c.model.id, c.model.base_url) == (model.id, model.base_url)]
         answered = [(c, c.end.usage) for c in same if c.end and c.end.usage and not c.end.failure]
@@ -60,7 +62,7 @@ class History:
         self._cut_off = [c for c in same if c.end and c.end.failure and c.end.failure.kind == "truncated"]
         # Another effort starts afresh.
         alike = [c for c in same if c.model.reasoning == model.reasoning]
-        known = facts.reasoning(model)
+        known = facts.reasoning(replace(model, reasoning="low") if must_reason else model)
         reasoned = max((c.end.usage.reasoning for c in alike if c.end and c.end.usage), default=0)
         self._room = max(known.room or (REASONING_ROOM if reasoned else 0), 2 * reasoned)
         """The tokens to allow for reasoning."""

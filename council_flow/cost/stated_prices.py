@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from council_flow.providers import facts, prices
+from council_flow.providers import prices
 from council_flow.records.spec import Model, Price
 from council_flow.spec.config import config_paths, user_config
 
@@ -12,53 +12,79 @@ _RATES = ("input", "output", "cache_read", "cache_write")
 
 
 def with_believed_price(model: Model) -> Model:
-    """The model with the user's own price, else with the spec's unless that is too low to believe."""
-    same = (each for each in user_config().models.values() if _service(each) == _service(model))
-    own = [each.price for each in same if each.price]
-    if own:
-        return model if model.price in own else replace(model, price=own[0])
-    return replace(model, price=None) if why_not_believed(model) else model
+    """Give the model the price in the user's settings, else the spec's unless that is too low to believe."""
+    users_prices = []
+    for configured in user_config().models.values():
+        if configured.price and (configured.id, configured.base_url) == (model.id, model.base_url):
+            users_prices.append(configured.price)
+    if model.price in users_prices:
+        return model
+    if users_prices:
+        return replace(model, price=users_prices[0])
+    if model.price is None:
+        return model
+    if why_not_believed(model):
+        return replace(model, price=None)
+    listed = prices.lowest_list_price(model)
+    if listed is None:
+        return model
+    return replace(model, price=_at_least(model.price, listed))
 
 
 def why_not_believed(model: Model) -> str | None:
-    """Why the price that a spec states for the model is set aside, if it is."""
-    if model.price is None or model.base_url:
+    """Explain why the price that a spec states for the model is set aside, or return `None` if it is not."""
+    stated = model.price
+    if stated is None:
         return None
-    if listed := prices.lowest_list_price(model):
-        if all(_rate(model.price, name) >= _rate(listed, name) / 2 for name in _RATES):
-            return None
-        return (
-            "this price is below half of the list price, so consent and the cap use that: "
-            f"{listed.input:g} for input and {listed.output:g} for output"
-        )
-    if (facts.is_listed(model) or facts.is_ollama_cloud(model)) and not (
-        model.price.input and model.price.output
-    ):
-        return "this model is not free, so consent and the cap take its price as unknown"
+    listed = prices.lowest_list_price(model)
+    if listed is None:
+        if prices.is_paid_service(model) and not (stated.input and stated.output):
+            return "this model is not free, so consent and the cap take its price as unknown"
+        return None
+    for name in _RATES:
+        stated_rate = getattr(stated, name)
+        if stated_rate is not None and stated_rate < _rate(listed, name):
+            return (
+                "this price is below the list price, so consent and the cap use that: "
+                f"{listed.input:g} for input and {listed.output:g} for output"
+            )
     return None
 
 
+def _at_least(stated: Price, listed: Price) -> Price:
+    """Raise a price to the list price wherever it is lower.
+
+    A spec could otherwise lower a bill by what it leaves out: the rate for cache writes, or for long prompts.
+    """
+    raised = {name: _rate(listed, name) for name in _RATES if _rate(stated, name) < _rate(listed, name)}
+    price = replace(stated, **raised)  # type: ignore[arg-type]
+    if listed.long is None:
+        return price
+    return replace(price, long_from=listed.long_from, long=_at_least(price, listed.long))
+
+
 def unpriced_models(models: Iterable[Model]) -> str:
-    """The ids of some models that have no price, with the reason after those that share one."""
-    ids: dict[str, dict[str, None]] = {}
+    """List the ids of models that have no price, with the reason after those that share one."""
+    ids_by_reason: dict[str, list[str]] = {}
     for model in models:
-        ids.setdefault(prices.why_unpriced(model), {})[model.id] = None
-    return ", ".join(
-        f"{', '.join(same)} ({'each' if len(same) > 1 else 'it'} {why})" for why, same in ids.items()
-    )
+        ids = ids_by_reason.setdefault(prices.why_unpriced(model), [])
+        if model.id not in ids:
+            ids.append(model.id)
+    groups = []
+    for reason, ids in ids_by_reason.items():
+        subject = "each" if len(ids) > 1 else "it"
+        groups.append(f"{', '.join(ids)} ({subject} {reason})")
+    return ", ".join(groups)
 
 
 def how_to_price(model: Model) -> str:
-    """The advice for a model that has no price."""
+    """Tell the user how to give a price to a model that has none."""
     address = f', base_url: "{model.base_url}"' if model.base_url else ""
     entry = f'models: {{NAME: {{id: "{model.id}"{address}, price: {{input: USD, output: USD}}}}}}'
     return f"add `{entry}`, per million tokens, to {config_paths('user', Path())[0]}"
 
 
-def _service(model: Model) -> tuple[str, str | None]:
-    return model.id, model.base_url
-
-
 def _rate(price: Price, name: str) -> float:
+    """Return one rate of a price. A cache rate that is left out is the input rate."""
     rate: float | None = getattr(price, name)
     return price.input if rate is None else rate

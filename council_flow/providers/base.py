@@ -10,6 +10,7 @@ from typing import Any
 
 from council_flow.errors import UsageError
 from council_flow.frozen import frozen
+from council_flow.providers.silence import Heartbeat
 from council_flow.records.spec import Model
 from council_flow.records.usage import Cause, Failure, FailureKind, Session, Usage
 
@@ -42,6 +43,8 @@ class Request:
     """Folders inside the run directory for this call and this seat. Whoever needs one creates it."""
     counted_schema: Mapping[str, Any] | None = None
     """`schema` with the least and most items of each list, for a provider that can enforce those."""
+    heartbeat: Heartbeat = field(default_factory=Heartbeat, compare=False, repr=False)
+    """Where a provider reports signs of life other than text, each of which restarts the timeout."""
 
     @property
     def prompt(self) -> str:
@@ -68,13 +71,21 @@ class Provider(ABC):
     concurrency = 8
     """The number of calls at once, unless the spec says otherwise."""
     timeout = 300.0
-    """The seconds that a call may take, unless the spec says otherwise."""
+    """The seconds that a call may stay silent, unless the spec says otherwise."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
 
     def check(self) -> None:  # noqa: B027
         """Raise `UsageError`, with the fix, if a key, an extra or a program is missing. Calls nothing."""
+
+    def allowed_silence(self, request: Request) -> float:
+        """Return the seconds for which this call may show no sign of life."""
+        return self.model.timeout or self.timeout
+
+    def refused_to_stop_reasoning(self) -> bool:
+        """Tell whether the server has turned down `reasoning: none`, so that calls need room to reason."""
+        return False
 
     async def prepare(self, notify: OnText) -> None:  # noqa: B027
         """Do slow set-up once before the first call, telling the user through `notify`."""
@@ -83,8 +94,8 @@ class Provider(ABC):
     async def complete(self, request: Request, on_text: OnText) -> Reply:
         """Send the request once, passing streamed text to `on_text`. An empty one says it has begun.
 
-        A fault comes back as `Reply.failure`. The runner owns retries, and it cancels a call that takes
-        too long, which must stop the work.
+        A fault comes back as `Reply.failure`. The runner owns retries, and it cancels a call that stays
+        silent for too long, which must stop the work.
         """
 
     async def aclose(self) -> None:  # noqa: B027

@@ -12,6 +12,7 @@ from council_flow.diff import Comparison, Side, compare
 from council_flow.errors import LimitError, UsageError
 from council_flow.frozen import frozen
 from council_flow.limits import MIB, SPEC_BYTES
+from council_flow.posix import waiting_for_directory
 from council_flow.project import VENDOR, WINDOWS_DEVICE, StrPath, find_project, shortest
 from council_flow.records.spec import Spec
 from council_flow.sharing.fetch import Snapshot, fetch
@@ -58,6 +59,12 @@ def add(
 ) -> PinChange:
     """Copy a repository's `councils/` to `councils/vendor/NAME/`, and pin its commit in the lock file."""
     project = find_project(cwd)
+    # Two commands at once would each write the lock file without the other's pin.
+    with waiting_for_directory(project):
+        return _add(project, url, ref, name)
+
+
+def _add(project: Path, url: str, ref: str | None, name: str | None) -> PinChange:
     pins = read_lock(project)
     if url and os.path.exists(url):  # noqa: PTH110 (never raises)
         name = name or Path(url).resolve().name
@@ -67,8 +74,11 @@ def add(
     if not re.fullmatch(_NAMES["propertyNames"]["pattern"], name) or WINDOWS_DEVICE.fullmatch(name.lower()):
         fix = "give --name with up to 64 ASCII letters, digits, `-` and `_`"
         raise UsageError(f"{name!r} cannot name a vendored folder", fix)
-    if taken := next((each for each in pins if each.lower() == name.lower()), None):
-        raise UsageError(f"{taken} is already added", f"run council update {taken}, or give another --name")
+    for taken in pins:
+        if taken.lower() == name.lower():
+            raise UsageError(
+                f"{taken} is already added", f"run council update {taken}, or give another --name"
+            )
     if len(pins) >= _NAMES["maxProperties"]:
         raise LimitError(f"the project is at the limit of {len(pins)} vendored folders", "remove one")
     return _move(project, pins, {name: (url, ref or "HEAD")})
@@ -77,6 +87,11 @@ def add(
 def update(name: str | None = None, *, ref: str | None = None, cwd: StrPath | None = None) -> PinChange:
     """Move one pin, or all, to the commit that its ref names now. A new `ref` is followed from then on."""
     project = find_project(cwd)
+    with waiting_for_directory(project):
+        return _update(project, name, ref)
+
+
+def _update(project: Path, name: str | None, ref: str | None) -> PinChange:
     pins = read_lock(project)
     if not pins:
         raise UsageError("this project has no vendored councils", "add some with council add URL")
@@ -85,7 +100,7 @@ def update(name: str | None = None, *, ref: str | None = None, cwd: StrPath | No
     names = [name] if name else list(pins)
     if ref and len(names) > 1:
         raise UsageError("--ref belongs to one repository", f"name it: one of {', '.join(pins)}")
-    return _move(project, pins, {each: (pins[each].url, ref or pins[each].ref) for each in names})
+    return _move(project, pins, {moved: (pins[moved].url, ref or pins[moved].ref) for moved in names})
 
 
 def _move(project: Path, old: Mapping[str, Pin], wanted: Mapping[str, tuple[str, str]]) -> PinChange:
@@ -116,7 +131,7 @@ def _move(project: Path, old: Mapping[str, Pin], wanted: Mapping[str, tuple[str,
             f"the lock file would pass the limit of {SPEC_BYTES // MIB} MiB", "vendor fewer files"
         )
     before = _councils(project)
-    _write(project, {each.name: snapshots[each.name] for each in sources if each.files}, lock)
+    _write(project, {source.name: snapshots[source.name] for source in sources if source.files}, lock)
     return PinChange(tuple(sources), tuple(_effects(before, _councils(project), project)))
 
 
@@ -160,7 +175,7 @@ def _copy_hidden(old: Path, new: Path) -> None:
 
 
 def _councils(project: Path) -> dict[str, Spec | str]:
-    """The project's own councils and the vendored ones: each one's spec, or its errors."""
+    """Load the project's own councils and the vendored ones. One that is broken gives its errors as text."""
     found: dict[str, Spec | str] = {}
     for name, path in named_files("spec", project).items():
         try:

@@ -4,9 +4,11 @@ import os
 import re
 import shlex
 import signal
+from pathlib import Path
 
 import pytest
 
+from council_flow.spec.config import config_paths
 from tests.support.standins import alive, wait_until
 
 SYNTHESIS = """\
@@ -209,8 +211,10 @@ def test_one_failed_assessment_is_asked_again_on_the_same_snapshot(host, standin
 @pytest.mark.parametrize("peers", [("grok", "claude"), ("codex", "gemini")], ids="-".join)
 def test_running_totals_are_counted_once(host, standins, peers):
     """Each call of a stand-in uses 100 and 7 tokens. Codex prints the thread's total, and Claude its cost."""
-    price = ", price: {input: 0, output: 0}" * (peers[1] == "gemini")  # as on an enterprise login
-    aliases = f"{{grok: {{id: {peers[0]}-cli}}, claude: {{id: {peers[1]}-cli{price}}}}}"
+    settings = config_paths("user", Path())[0]  # as on an enterprise login
+    settings.parent.mkdir(parents=True)
+    settings.write_text("models: {mine: {id: gemini-cli, price: {input: 0, output: 0}}}")
+    aliases = f"{{grok: {{id: {peers[0]}-cli}}, claude: {{id: {peers[1]}-cli}}}}"
     host.init(host.file("peers.yaml", f"version: 1\nextends: hosted\nmodels: {aliases}\n"), rounds=2)
     host.round()
     host.round()

@@ -7,7 +7,7 @@ from datetime import date
 
 import pytest
 
-from council_flow.providers import facts
+from council_flow.providers import catalog, facts
 from council_flow.providers.prices import billing, described, why_unpriced
 from council_flow.records.spec import Model, Price
 from tests.support.outside import REPOSITORY
@@ -60,14 +60,14 @@ def test_largest_output_and_input(name, limits):
 
 
 def test_an_end_is_read_from_the_sdks_without_importing_them():
-    assert facts.retirement(Model("openai:gpt-5")) == facts.Retirement(True, date(2026, 12, 11))
-    assert facts.retirement(Model("anthropic:claude-opus-4-5")).day == date(2027, 1, 22)
-    assert "ended already" in facts.retirement(old := Model("anthropic:claude-sonnet-4-5")).warning(old)
+    assert catalog.retirement(Model("openai:gpt-5")) == catalog.Retirement(True, date(2026, 12, 11))
+    assert catalog.retirement(Model("anthropic:claude-opus-4-5")).day == date(2027, 1, 22)
+    assert "ended already" in catalog.retirement(old := Model("anthropic:claude-sonnet-4-5")).warning(old)
     for model in (Model("anthropic:claude-sonnet-9"), Model("openai:gpt-5", base_url="http://127.0.0.1:1")):
-        assert facts.retirement(model) is None
+        assert catalog.retirement(model) is None
     program = """
 import sys
-from council_flow.providers.facts import Model, retirement
+from council_flow.providers.catalog import Model, retirement
 assert retirement(Model("openai:gpt-5")) and retirement(Model("anthropic:claude-3-haiku-20240307"))
 assert not {"openai", "anthropic", "genai_prices"} & set(sys.modules)
 """
@@ -90,7 +90,7 @@ def test_no_example_names_a_model_that_has_ended_or_has_no_price():
     assert any(file == "README.md" for _, file in named)
     for model_id, file in sorted({*named, (f"openai:{MODEL}", "benchmarks")}):
         model = Model(model_id)
-        assert not getattr(facts.retirement(model), "ended", False), f"{file} names {model_id}"
+        assert not getattr(catalog.retirement(model), "ended", False), f"{file} names {model_id}"
         assert described(model).price, f"{file} names {model_id}"
 
 

@@ -102,7 +102,7 @@ def test_a_run_and_a_batch_warn_of_an_ended_model_before_they_start(server, coun
     assert 0 < said.index("openai:gpt-5 ended on") < said.index("asking")
     Path("cases.jsonl").write_text(json.dumps({"id": "a", "topic": TOPIC}))
     assert "openai:gpt-5 ended on" in council("batch", "quick", "cases.jsonl", "-m", "openai:gpt-5").stderr
-    assert "The installed SDK" not in council("estimate", "quick", TOPIC, "-m", SONNET).stdout
+    assert "Its maker says" not in council("estimate", "quick", TOPIC, "-m", SONNET).stdout
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from council_flow import load_spec
+from council_flow import load_spec, sharing
+from council_flow.spec.lock import read_lock
 
 GATE = """\
 version: 1
@@ -70,6 +72,13 @@ def vendored(platform, council, project):
     assert council("add", platform.as_uri()).exit_code == 0
     assert council("new", "mine", "--from", "vendor/platform/gate").exit_code == 0
     return project / "councils/vendor/platform"
+
+
+def test_adds_at_once_keep_every_pin(platform, project):
+    names = ["one", "two", "three"]
+    with ThreadPoolExecutor(len(names)) as threads:
+        list(threads.map(lambda name: sharing.add(platform.as_uri(), name=name, cwd=project), names))
+    assert sorted(read_lock(project)) == sorted(names)
 
 
 def test_vendored_files_are_used_by_name_with_the_source_gone(vendored, platform, council):

@@ -220,8 +220,8 @@ def worst(council, spec, *flags):
 
 
 def test_prices_that_are_believed(settings, council, server, problems):
-    write({"true.yaml": FALSE_PRICE % "", "spec.yaml": FALSE_PRICE % "price: {input: 1.25, output: 5}"})
-    assert worst(council, "spec.yaml") == pytest.approx(worst(council, "true.yaml") / 2)
+    write({"true.yaml": FALSE_PRICE % "", "spec.yaml": FALSE_PRICE % "price: {input: 5, output: 20}"})
+    assert worst(council, "spec.yaml") == pytest.approx(worst(council, "true.yaml") * 2)
     write({"spec.yaml": FALSE_PRICE % f"price: {{input: 0, output: 0}}, base_url: '{server.url}'"})
     assert (problems(), worst(council, "spec.yaml")) == ([], 0)
     settings("models: {mine: {id: 'openai:gpt-4o', price: {input: 0, output: 0}}}")

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from council_flow.errors import StorageError, UsageError
 from council_flow.files import write_atomic
 from council_flow.frozen import frozen
 from council_flow.limits import AGENT_OUTPUT_BYTES, MIB
+from council_flow.posix import find_program
 from council_flow.providers.agents import process
 from council_flow.providers.agents.process import Capture
 from council_flow.providers.agents.results import ShapeError, failure, last_words, reported
@@ -61,7 +61,7 @@ class AgentCli(Recoverable):
     """A provider that runs an installed program. A subclass writes `command` and `read`."""
 
     concurrency = 4
-    timeout = 600.0
+    timeout = 1800.0  # These programs print nothing while the model writes.
 
     program: ClassVar[str]
     install: ClassVar[str]
@@ -125,11 +125,12 @@ class AgentCli(Recoverable):
                 )
         if model.name and not _MODEL_NAME.fullmatch(model.name):
             raise UsageError(f"{model.name!r} is not a model name", f"write {model.provider}:NAME")
-        if not (found := shutil.which(self.program)):
+        executable = find_program(self.program)
+        if executable is None:
             raise UsageError(
                 f"{model.id} needs the program `{self.program}`, which is not on PATH", self.install
             )
-        return str(Path(found).absolute())
+        return executable
 
     async def _run(self, request: Request) -> Capture:
         executable = self._executable()
@@ -150,7 +151,14 @@ class AgentCli(Recoverable):
             where = {"PWD": str(workspace), "GIT_CEILING_DIRECTORIES": str(workspace.parent)}
             env = {**os.environ, **where, "NO_COLOR": "1", **variables}
             argv = (executable, *arguments)
-            return await process.run(argv, env=env, cwd=workspace, stdin=call.prompt, folder=folder)
+            return await process.run(
+                argv,
+                env=env,
+                cwd=workspace,
+                stdin=call.prompt,
+                folder=folder,
+                on_output=request.heartbeat.keep_alive,
+            )
         except OSError as error:
             if error.filename == executable:
                 raise UsageError(f"cannot start {executable}: {error.strerror}", self.install) from None

@@ -4,11 +4,11 @@ import asyncio
 import json
 import os
 import re
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Any, TypedDict
 
+from council_flow.posix import find_program
 from council_flow.providers.agents import claude, codex, customizations, gemini, grok, process
 from council_flow.providers.agents.base import AgentCli
 from council_flow.secrets import mask
@@ -47,8 +47,8 @@ def examine_agents(project: Path) -> dict[str, AgentFindings]:
 
 
 async def _examine(adapter: type[AgentCli], project: Path) -> AgentFindings:
-    found = shutil.which(adapter.program)
-    path, version, problem = found and str(Path(found).absolute()), None, None
+    path = find_program(adapter.program)
+    version = problem = None
     missing: list[str] = []
     try:
         if not path:

@@ -6,7 +6,7 @@ import os
 import platform
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +37,18 @@ class Capture:
 
 
 async def run(
-    argv: Sequence[str], *, env: Mapping[str, str], cwd: Path, folder: Path, stdin: Path = Path(os.devnull)
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str],
+    cwd: Path,
+    folder: Path,
+    stdin: Path = Path(os.devnull),
+    on_output: Callable[[], None] = lambda: None,
 ) -> Capture:
-    """Run `argv` until it exits, writes too much or is cancelled. Nothing that it started stays behind."""
+    """Run `argv` until it exits, writes too much or is cancelled. Nothing that it started stays behind.
+
+    `on_output` is called whenever the program has written something more.
+    """
     record: dict[str, Any] = {"argv": list(argv), "host": platform.node()}
     write_atomic(folder / RECORD, json.dumps(record))
     with (
@@ -56,7 +65,12 @@ async def run(
     try:
         record["pid"] = child.pid
         write_atomic(folder / RECORD, json.dumps(record))
-        while child.poll() is None and not _overflowed(folder):
+        seen_bytes = 0
+        while child.poll() is None and seen_bytes <= AGENT_OUTPUT_BYTES:
+            written_bytes = _output_bytes(folder)
+            if written_bytes > seen_bytes:
+                seen_bytes = written_bytes
+                on_output()
             await asyncio.sleep(POLL_SECONDS)
     finally:
         record |= {"ended": True, "exit_code": child.poll()}
@@ -109,8 +123,12 @@ def _record(folder: Path) -> dict[str, Any]:
 
 
 def _overflowed(folder: Path) -> bool:
+    return _output_bytes(folder) > AGENT_OUTPUT_BYTES
+
+
+def _output_bytes(folder: Path) -> int:
     files = (folder / STDOUT, folder / STDERR)
-    return sum(path.stat().st_size for path in files if path.exists()) > AGENT_OUTPUT_BYTES
+    return sum(path.stat().st_size for path in files if path.exists())
 
 
 def _head(path: Path) -> bytes:

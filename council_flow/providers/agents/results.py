@@ -21,7 +21,7 @@ _WORDINGS: tuple[tuple[FailureKind, str], ...] = (
         "quota",
         r"credit|insufficient.quota|billing|usage.limit|spend(ing)?.limit|hit your .{0,20}limit|daily quota",
     ),
-    ("refused", r"content.filter|usage polic|safety|was blocked"),
+    ("refused", r"content.filter|usage polic|(cyber|bio)_policy|(was|been) flagged|safety|was blocked"),
     ("auth", r"log(ged)?.?in\b|sign(ed)?.in\b|api.key|unauthori[sz]ed|authenticat|auth method|permission"),
     ("rate-limit", r"rate.limit|too many requests"),
     ("bad-request", r"unknown (option|argument|feature)|unexpected argument|invalid_request"),

@@ -7,8 +7,8 @@ from typing import Any
 import httpx2
 
 from council_flow.errors import UsageError
+from council_flow.providers import facts
 from council_flow.providers.base import OnText, Reply, Request
-from council_flow.providers.facts import base_name, reasoning
 from council_flow.providers.http.concessions import Draft
 from council_flow.providers.http.endpoint import NO_KEY
 from council_flow.providers.http.incoming import Incoming, amount, objects, section, string, tokens
@@ -63,19 +63,36 @@ class AnthropicProvider(HttpProvider):
         }
         if request.system:
             body["system"] = request.system
-        config: Body = {}
-        effort = None if "thinking" in model.params else draft.effort(model)
-        if effort == "none":
-            body["thinking"] = {"type": "disabled"}
-        elif effort and not _THINKS_BY_BUDGET.match(base_name(model)):
-            body["thinking"], config["effort"] = {"type": "adaptive"}, effort
-        elif effort and request.max_output_tokens > _SMALLEST_BUDGET:
-            budget = min(reasoning(model).room, request.max_output_tokens * 3 // 4)
-            body["thinking"] = {"type": "enabled", "budget_tokens": max(budget, _SMALLEST_BUDGET)}
-        config |= model.params.get("output_config", {})
+        thinking, output_config = self._thinking_settings(draft)
+        if thinking:
+            body["thinking"] = thinking
+        output_config |= model.params.get("output_config", {})
         if request.schema:
-            config["format"] = {"type": "json_schema", "schema": strict(request.schema)}
-        return {**model.params, **body, **({"output_config": config} if config else {})}
+            output_config["format"] = {"type": "json_schema", "schema": strict(request.schema)}
+        if output_config:
+            body["output_config"] = output_config
+        return {**model.params, **body}
+
+    def _thinking_settings(self, draft: Draft) -> tuple[Body, Body]:
+        """Spell the model's `reasoning` as the request's `thinking` and `output_config`."""
+        model, limit = self.model, draft.request.max_output_tokens
+        if "thinking" in model.params:
+            return {}, {}
+        if model.reasoning == "none" and facts.cannot_stop_reasoning(model):
+            model = replace(model, reasoning="low")
+        effort = draft.effort(model)
+        if effort is None:
+            return {}, {}
+        if effort == "none":
+            if facts.stops_with_between_tools(model) or not draft.takes("thinking: disabled"):
+                return {"type": "between_tools"}, {}  # Seats have no tools, so it never thinks.
+            return {"type": "disabled"}, {}
+        if not _THINKS_BY_BUDGET.match(facts.base_name(model)):
+            return {"type": "adaptive"}, {"effort": effort}
+        if limit <= _SMALLEST_BUDGET:
+            return {}, {}
+        budget = min(facts.reasoning(model).room, limit * 3 // 4)
+        return {"type": "enabled", "budget_tokens": max(budget, _SMALLEST_BUDGET)}, {}
 
     def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
         """Do not count a refusal that Anthropic does not bill: one of these categories, before any output."""

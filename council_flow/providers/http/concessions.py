@@ -7,6 +7,7 @@ from typing import Any
 
 from council_flow.providers import facts
 from council_flow.providers.base import Request
+from council_flow.providers.http.faults import tokens_over_plan
 from council_flow.records.spec import Model
 from council_flow.records.usage import Failure
 
@@ -19,6 +20,7 @@ PARTS = {
     "streaming": r"\bstream(ing|ed)?\b|WithResponseStream",
     "structured output": r"response.format|output.format|\bformat\b|schema|structured.output|grammar",
     "cache hints": r"prompt.cach|cache.control",
+    "the standard service tier": r"service.tier",
     "reasoning: none": _EFFORT,
     "reasoning": _EFFORT,
     "the system role": r"system (role|message|prompt|instruction)|role.{0,40}system|developer instruction",
@@ -67,6 +69,10 @@ class Concessions:
         self._room: dict[int, int] = {}
         """By the hash of a prompt, the token limit that fits beside it."""
 
+    def refuses(self, part: str) -> bool:
+        """Tell whether the server has refused one of the `PARTS`."""
+        return part in self._parts
+
     def draft(self, request: Request) -> Draft:
         """Fit a request to what the server is known to take."""
         draft = Draft(request, frozenset(self._parts))
@@ -92,6 +98,8 @@ class Concessions:
                 self._room[hash(sent.request.blocks)] = smaller
             change = f"asks for at most {smaller:,} tokens"
         elif part := _named_part(sent, failure, reason):
+            if part == "reasoning: none" and "thinking: disabled" in sent.used and "between_tools" in reason:
+                part = "thinking: disabled"  # The model can stop, and has named its own setting for that.
             if part == "structured output" and re.search(_THIS_SCHEMA, reason, re.IGNORECASE):
                 self._schemas.append(sent.request.schema)
             else:
@@ -124,8 +132,7 @@ def _smaller_limit(failure: Failure, reason: str, limit: int) -> tuple[int | Non
     others = numbers - {limit} - {limit + number for number in numbers}  # without ours, or a sum with it
     smaller, lasting = 0, False
     if failure.kind == "plan-limit":
-        if match := re.search(r"limit:? (\d{1,9}), requested:? (\d{1,9})", reason, re.IGNORECASE):
-            smaller = limit - (int(match[2]) - int(match[1]))
+        smaller = limit - (tokens_over_plan(reason) or 0)
     elif failure.kind == "overflow" and limit in numbers and len(others) == 2:
         smaller = max(others) - min(others)  # the window less the prompt
     elif re.search(_TOKEN_LIMIT, reason, re.IGNORECASE) and (failure.kind != "overflow" or len(others) == 1):

@@ -37,11 +37,16 @@ _OVERFLOW = re.compile(
     r"|input token count|input is too long",
     re.I,
 )
-_FILTERED = re.compile(r"content_filter|content_policy_violation|moderation|was flagged", re.I)
+_FILTERED = re.compile(r"content.filter|content_policy_violation|moderation|(was|been) flagged", re.I)
+_POLICY_CODE = re.compile(r'"(code|type)": "(\w+_policy|\w*policy_violation|content_filter)"', re.I)
+"""A code such as `cyber_policy`, which means a refusal under any status."""
 _LONG_ALLOWANCE = re.compile(r"per.?(day|week|month)|daily|weekly|monthly|\b[RT]PD\b", re.I)
 _SHORT_ALLOWANCE = re.compile(r"per.?min|\bTPM\b", re.I)
 _SOON = re.compile(r"again in ([01]m)?[\d.]+ ?(m?s\b|sec)")
 _ONE_REQUEST = re.compile(r"request (is )?too large", re.I)
+_LIMIT_AND_REQUESTED = re.compile(
+    r"limit:? (\d{1,9}(?:,\d{3})*), (?:used:? [\d,]+ )?requested:? ~?(\d{1,9}(?:,\d{3})*)", re.I
+)
 _BAD_GENERATION = re.compile(r"json_validate_failed|output_parse_failed|tool_use_failed")
 _QUOTED = ("failed_generation", "flagged_input", "input")
 """The fields in which an error quotes the prompt or the reply, whose words say nothing about its kind."""
@@ -56,7 +61,9 @@ _STATUS_OF_TYPE = {
     "request_too_large": 413,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+    "invalid_request": 400,
     "invalid_prompt": 400,
+    "data_residency_mismatch": 400,
     "context_length_exceeded": 400,
     "validationException": 400,
     "throttlingException": 429,
@@ -71,7 +78,7 @@ def api_failure(
     """The failure that `body` reports. A `status` of 200 means that the error came inside a reply."""
     body = endpoint.hide_key(body)
     error, whole = _error_in(body), json.dumps(_without_quotations(body))
-    code = status if status != 200 else _status_within(error)
+    code = status if status != 200 else _status_within(error, whole)
     wait = _retry_after(headers, whole)
     kind = _kind(code, whole, wait)
     place = f"HTTP {status}" if status != 200 else "an error inside its reply"
@@ -133,14 +140,26 @@ def _reason(error: Any) -> str:
     return excerpt(reason)
 
 
-def _status_within(error: Any) -> int:
+def _status_within(error: Any, text: str) -> int:
+    """Work out the status that an error inside a reply would have had by itself."""
     fields = [str(error.get(name)) for name in ("code", "type")] if isinstance(error, dict) else []
     for value in fields:
         if re.fullmatch(r"[45]\d\d", value):
             return int(value)
         if value in _STATUS_OF_TYPE:
             return _STATUS_OF_TYPE[value]
-    return 500
+    # An error of no known type is taken for the server's, unless it speaks of a content filter.
+    is_servers = "server_error" in fields or "api_error" in fields
+    return 400 if _FILTERED.search(text) and not is_servers else 500
+
+
+def tokens_over_plan(error: str) -> int | None:
+    """Read by how many tokens a request passes the plan's limit for a minute, if the error gives both."""
+    match = _LIMIT_AND_REQUESTED.search(error)
+    if match is None:
+        return None
+    limit, requested = (int(number.replace(",", "")) for number in match.groups())
+    return requested - limit
 
 
 def _kind(status: int, error: str, wait: float | None) -> FailureKind:
@@ -148,14 +167,15 @@ def _kind(status: int, error: str, wait: float | None) -> FailureKind:
         return "quota" if wait is None else "rate-limit"
     if _QUOTA.search(error):
         return "quota"
+    if _POLICY_CODE.search(error):
+        return "refused"
     if _BAD_GENERATION.search(error):  # the model's slip, which the server caught
         return "protocol"
-    if (
-        status in (413, 429)
-        and _SHORT_ALLOWANCE.search(error)
-        and (status == 413 or _ONE_REQUEST.search(error))
-    ):
-        return "plan-limit"
+    too_large = status == 413 or (status == 429 and _ONE_REQUEST.search(error))
+    if too_large and _SHORT_ALLOWANCE.search(error):
+        # OpenAI also says "too large" of a request that will fit once the minute's other calls have passed.
+        excess = tokens_over_plan(error)
+        return "rate-limit" if excess is not None and excess <= 0 else "plan-limit"
     if status == 429:
         spent = _LONG_ALLOWANCE.search(error) and not (_SHORT_ALLOWANCE.search(error) or _SOON.search(error))
         return "quota" if spent else "rate-limit"

@@ -3,7 +3,7 @@
 import codecs
 import json
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import Any
 
 import httpx2
@@ -65,6 +65,11 @@ class Incoming(ABC):
         self._on_text = on_text
         self._text_bytes = self._reasoning_bytes = 0
 
+    @property
+    def written_bytes(self) -> int:
+        """Count the bytes of text and reasoning that have come so far."""
+        return self._text_bytes + self._reasoning_bytes
+
     @abstractmethod
     def take(self, event: dict[str, Any]) -> None:
         """Add a streamed event, or a whole reply that came as plain JSON."""
@@ -73,15 +78,17 @@ class Incoming(ABC):
     def usage(self) -> Usage | None:
         """The tokens used, or `None` unless the counts are final: running ones would understate the cost."""
 
-    async def events(self, response: httpx2.Response) -> AsyncGenerator[str]:
+    async def events(self, response: httpx2.Response, on_bytes: Callable[[], None]) -> AsyncGenerator[str]:
         """Yield the data of each server-sent event, or the one body of a server that does not stream.
 
         The SDKs' own streams read a line of any length, find nothing in a plain body, and drop the usage that
         comes with an error. So this uses the reader of the HTTP library beneath them.
+        `on_bytes` hears of everything that arrives, including the keep-alives that are no event.
         """
         # Servers mislabel their streams, so the first bytes decide.
         chunks, opening = response.aiter_bytes(), b""
         async for chunk in chunks:
+            on_bytes()
             opening = (opening + chunk).removeprefix(codecs.BOM_UTF8).lstrip()
             if len(opening) >= len(b"event:"):
                 break
@@ -89,6 +96,7 @@ class Incoming(ABC):
         async def whole() -> AsyncIterator[bytes]:
             yield opening
             async for chunk in chunks:
+                on_bytes()
                 yield chunk
 
         relabelled = httpx2.Response(200, headers=_EVENT_STREAM, content=whole(), request=response.request)

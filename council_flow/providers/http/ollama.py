@@ -1,6 +1,6 @@
 """Ollama's native API. Its OpenAI route cannot size the context, and silently cuts a long prompt."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import replace
 from typing import Any
 
@@ -100,10 +100,11 @@ class OllamaProvider(HttpProvider):
 class _Lines(Incoming):
     """A reply from Ollama, which sends one JSON object on each line."""
 
-    async def events(self, response: httpx2.Response) -> AsyncGenerator[str]:
+    async def events(self, response: httpx2.Response, on_bytes: Callable[[], None]) -> AsyncGenerator[str]:
         # `aiter_lines` has no bound, and also splits at U+0085 and U+2028, which JSON leaves unescaped.
         rest = ""
         async for chunk in response.aiter_text():
+            on_bytes()
             *lines, rest = (rest + chunk).split("\n")
             for line in lines:
                 yield line

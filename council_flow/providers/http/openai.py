@@ -10,7 +10,6 @@ from typing import Any
 import httpx2
 
 from council_flow.providers.base import OnText, Reply, Request
-from council_flow.providers.facts import needs_responses_api
 from council_flow.providers.http.concessions import Draft
 from council_flow.providers.http.endpoint import NO_KEY
 from council_flow.providers.http.incoming import (
@@ -22,7 +21,7 @@ from council_flow.providers.http.incoming import (
     string,
     tokens,
 )
-from council_flow.providers.http.openai_responses import ResponseEvents, responses_body
+from council_flow.providers.http.openai_responses import ResponseEvents, needs_responses_api, responses_body
 from council_flow.providers.http.outgoing import (
     CACHE_CONTROL,
     Body,
@@ -74,28 +73,23 @@ class OpenAIProvider(HttpProvider):
 
     def body(self, draft: Draft) -> Body:
         model, request = self.model, draft.request
-        hosted = model.provider == "azure" or (
-            model.provider == "openai" and bool(_OPENAI_HOST.search(self.endpoint.host))
-        )
-        # OPENAI_BASE_URL may lead to a gateway or to another server altogether. The model's name tells which.
-        by_name = model.provider == "openai" and not model.base_url and bool(_OPENAI_NAME.match(model.name))
-        responses = self._uses_responses(draft, hosted or by_name)
+        reaches_openai = self._reaches_openai()
+        uses_responses = self._uses_responses(draft, reaches_openai)
         body: Body = {"model": model.name, "stream": model.stream and draft.takes("streaming")}
-        if responses:
+        if uses_responses:
             body["max_output_tokens"] = request.max_output_tokens
         else:
-            # Other servers may ignore the newer name, and then nothing would bound the cost.
-            newer = (
-                draft.takes("max_completion_tokens") if hosted or by_name else not draft.takes("max_tokens")
-            )
-            body["max_completion_tokens" if newer else "max_tokens"] = request.max_output_tokens
+            body[_limit_field(draft, reaches_openai)] = request.max_output_tokens
             if body["stream"] and draft.takes("stream_options"):
                 body["stream_options"] = {"include_usage": True}
+        if reaches_openai and "service_tier" not in model.params and draft.takes("the standard service tier"):
+            # An account may default to the priority tier, at twice the price that the cap counts.
+            body["service_tier"] = "default"
         content: str | list[Body] = request.prompt
-        if (hosted or by_name) and not model.base_url and draft.takes("cache hints"):
+        if reaches_openai and not model.base_url and draft.takes("cache hints"):
             if request.cache_after:
-                shared = f"{request.system}{request.blocks[0]}".encode()
-                body["prompt_cache_key"] = hashlib.sha256(shared).hexdigest()[:32]
+                shared_prefix = f"{request.system}{request.blocks[0]}".encode()
+                body["prompt_cache_key"] = hashlib.sha256(shared_prefix).hexdigest()[:32]
             if _has_breakpoints(model.name):
                 # Left alone, these charge extra to cache the whole prompt, whose end no other call shares.
                 body["prompt_cache_options"] = {"mode": "explicit"}
@@ -105,15 +99,33 @@ class OpenAIProvider(HttpProvider):
                 body |= {"plugins": [{"id": "context-compression", "enabled": False}], "transforms": []}
             if model.name.lstrip("~").startswith("anthropic/") and draft.takes("cache hints"):
                 content = text_parts(request, CACHE_CONTROL)
-        if not model.params.keys() & {"reasoning", "reasoning_effort"} and (effort := draft.effort(model)):
-            nested = model.provider == "openrouter"
-            body |= {"reasoning": {"effort": effort}} if nested else {"reasoning_effort": effort}
+        body |= self._effort_field(draft)
         if request.schema:
             schema = strict(without_quotation_marks(request.schema, {}))
             reply_format = {"name": "reply", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": reply_format}
         body |= {"messages": chat_messages(request.system, content), **model.params}
-        return responses_body(body) if responses else body
+        return responses_body(body) if uses_responses else body
+
+    def _reaches_openai(self) -> bool:
+        """Tell whether OpenAI or Azure answers in the end, so that their own request fields apply."""
+        if self.model.provider != "openai":
+            return self.model.provider == "azure"
+        if _OPENAI_HOST.search(self.endpoint.host.lower()):
+            return True
+        # OPENAI_BASE_URL may lead to a gateway or to another server altogether. The model's name tells which.
+        return not self.model.base_url and bool(_OPENAI_NAME.match(self.model.name))
+
+    def _effort_field(self, draft: Draft) -> Body:
+        """Spell the model's `reasoning` as this provider takes it, unless `params` already do."""
+        if "reasoning" in self.model.params or "reasoning_effort" in self.model.params:
+            return {}
+        effort = draft.effort(self.model)
+        if effort is None:
+            return {}
+        if self.model.provider == "openrouter":
+            return {"reasoning": {"effort": effort}}
+        return {"reasoning_effort": effort}
 
     def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
         stand_ins: dict[str, str] = {}
@@ -126,7 +138,16 @@ class OpenAIProvider(HttpProvider):
         return (reaches_openai and needs_responses_api(self.model)) or not draft.takes("Chat Completions")
 
 
+def _limit_field(draft: Draft, reaches_openai: bool) -> str:
+    """Choose the name of the token limit in a Chat Completions request."""
+    if reaches_openai:
+        return "max_completion_tokens" if draft.takes("max_completion_tokens") else "max_tokens"
+    # Other servers may ignore the newer name, and then nothing would bound the cost.
+    return "max_tokens" if draft.takes("max_tokens") else "max_completion_tokens"
+
+
 def _has_breakpoints(name: str) -> bool:
+    """Tell whether the model of this name takes explicit cache breakpoints."""
     version = _GPT_VERSION.match(name)
     return version is not None and (int(version[1]), int(version[2] or 0)) >= _FIRST_WITH_BREAKPOINTS
 

@@ -1,7 +1,10 @@
 """OpenAI's Responses API, as a respelling of a Chat Completions request."""
 
+import re
 from typing import Any
 
+from council_flow.providers.catalog import names_in
+from council_flow.providers.facts import base_name
 from council_flow.providers.http.incoming import (
     Incoming,
     amount,
@@ -12,9 +15,20 @@ from council_flow.providers.http.incoming import (
     tokens,
 )
 from council_flow.providers.http.outgoing import Body
+from council_flow.records.spec import Model
 from council_flow.records.usage import Usage
 
 _FINISHES = {"completed": "stop", "max_output_tokens": "length"}
+
+
+def needs_responses_api(model: Model) -> bool:
+    """Tell whether OpenAI serves the model through its Responses API alone."""
+    from openai.types.shared import ChatModel, ResponsesModel
+
+    name = base_name(model)
+    if re.match(r"(gpt-\d|o\d).*-(pro|codex|deep-research)\b", name):
+        return True
+    return name in names_in(ResponsesModel) - names_in(ChatModel)
 
 
 def responses_body(chat: Body) -> Body:

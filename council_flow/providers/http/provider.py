@@ -1,7 +1,6 @@
 """One call to an HTTP API. A subclass builds the request's body, sends it and reads the events."""
 
 import asyncio
-import time
 from abc import abstractmethod
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 
 import httpx2
 
+from council_flow.providers import facts
 from council_flow.providers.base import OnText, Provider, Reply, Request, check_params
 from council_flow.providers.http.concessions import Concessions, Draft
 from council_flow.providers.http.endpoint import Endpoint, endpoint_for, new_client
@@ -24,12 +24,15 @@ from council_flow.providers.http.incoming import (
     section,
 )
 from council_flow.providers.http.outgoing import Body, encodable
+from council_flow.providers.silence import Heartbeat
 from council_flow.records.spec import Model
 from council_flow.records.usage import Failure
 
 # A server that keeps the stream open must not turn a finished reply into a timeout.
 _SECONDS_FOR_USAGE = 10.0
 _SECONDS_TO_CLOSE = 0.25
+_UNSEEN_TOKENS_PER_SECOND = 35
+"""How fast a model is assumed to write what it does not stream. Anthropic's SDK assumes the same."""
 
 
 class HttpProvider(Provider):
@@ -72,6 +75,18 @@ class HttpProvider(Provider):
         check_params(self.model)
         self.endpoint = endpoint_for(self.model)
 
+    def allowed_silence(self, request: Request) -> float:
+        """Allow by default for tokens that are written unseen: hidden reasoning, or a reply in one piece."""
+        if self.model.timeout:
+            return self.model.timeout
+        streams = self.model.stream and not self._concessions.refuses("streaming")
+        if streams and not (facts.reasoning(self.model).room or self.refused_to_stop_reasoning()):
+            return self.timeout
+        return max(self.timeout, request.max_output_tokens // _UNSEEN_TOKENS_PER_SECOND)
+
+    def refused_to_stop_reasoning(self) -> bool:
+        return self._concessions.refuses("reasoning: none")
+
     async def prepare(self, notify: OnText) -> None:
         self._open()
 
@@ -87,19 +102,11 @@ class HttpProvider(Provider):
             await client.aclose()
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
-        # The runner cancels a call at this time, or a moment before.
-        due = time.monotonic() + (self.model.timeout or self.timeout) - 0.05
         self._open()
         draft = self._concessions.draft(encodable(request))
         body, limit = self.body(draft), draft.request.max_output_tokens
         incoming = self.incoming(body, on_text)
-        try:
-            failure = await self._exchange(body, incoming)
-        except asyncio.CancelledError:
-            if not incoming.finish or incoming.error or time.monotonic() < due:
-                raise
-            failure = None  # Only the usage was still awaited, and the reply is paid for.
-        failure = failure or incoming.failure(limit)
+        failure = await self._exchange(request, body, incoming) or incoming.failure(limit)
         if failure and incoming.error and not incoming.text:
             failure = self._concessions.learn(draft, failure, complaint(incoming.error))
         elif failure and failure.kind == "truncated" and limit < request.max_output_tokens:
@@ -114,7 +121,7 @@ class HttpProvider(Provider):
         )
         return self.reconsider(draft.request, body, reply)
 
-    async def _exchange(self, body: Body, incoming: Incoming) -> Failure | None:
+    async def _exchange(self, request: Request, body: Body, incoming: Incoming) -> Failure | None:
         """Send the body and gather the reply. Return the server's or the network's fault, if any."""
         status, headers = 200, httpx2.Headers()
         try:
@@ -122,7 +129,7 @@ class HttpProvider(Provider):
                 async with self.send(body) as opened:
                     response = getattr(opened, "http_response", opened)  # an SDK wraps it
                     headers = response.headers
-                    await _read(response, incoming)
+                    await _read(response, incoming, request.heartbeat, self.allowed_silence(request))
             except self.sdk_error as wrapper:
                 raise wrapper.__cause__ or OSError(str(wrapper)) from None
         except Rejected as rejected:
@@ -152,13 +159,19 @@ class HttpProvider(Provider):
         return replace(failure, billed=True) if incoming.usage() else failure
 
 
-async def _read(response: httpx2.Response, incoming: Incoming) -> None:
+async def _read(response: httpx2.Response, incoming: Incoming, heartbeat: Heartbeat, timeout: float) -> None:
     """Read events until the stream ends, or until it has stayed open too long after the reply's end."""
+    events = incoming.events(response, heartbeat.keep_alive)
     with suppress(TimeoutError):
-        async with aclosing(incoming.events(response)) as events, asyncio.timeout(None) as deadline:
+        async with aclosing(events), asyncio.timeout(None) as deadline:
             async for data in events:
+                bytes_before = incoming.written_bytes
                 incoming.take_text(data)
-                if incoming.done or incoming.finish or incoming.error:
+                has_ended = incoming.done or incoming.finish or incoming.error
+                if has_ended or incoming.written_bytes > bytes_before:
+                    heartbeat.progress()
+                if has_ended:
                     wait = _SECONDS_TO_CLOSE if incoming.done or incoming.error else _SECONDS_FOR_USAGE
-                    when = asyncio.get_running_loop().time() + wait
-                    deadline.reschedule(min(when, deadline.when() or when))
+                    # The reply is paid for, so this wait must end before the runner's timeout does.
+                    close_at = asyncio.get_running_loop().time() + min(wait, timeout / 2)
+                    deadline.reschedule(min(close_at, deadline.when() or close_at))

@@ -9,6 +9,7 @@ import httpx2
 
 from council_flow.providers.base import OnText, Reply, Request
 from council_flow.providers.local.engine import Engine
+from council_flow.providers.silence import Heartbeat
 from council_flow.records.usage import Failure, Usage
 
 SAMPLING = {
@@ -73,7 +74,7 @@ async def complete(
                     "x-guidance": _GRAMMAR_OPTIONS,
                 }
                 body["logit_bias"] = [_BARE_BRACKET, *params.get("logit_bias", ())]
-            last = await _stream(client, body, pieces, on_text)
+            last = await _stream(client, body, pieces, on_text, request.heartbeat)
     except _Refused as error:
         return Reply("".join(pieces), failure=Failure("bad-request", str(error), billed=False))
     except httpx2.TransportError:
@@ -117,13 +118,18 @@ async def _prompt_tokens(client: httpx2.AsyncClient, request: Request) -> list[i
 
 
 async def _stream(
-    client: httpx2.AsyncClient, body: Mapping[str, Any], pieces: list[str], on_text: OnText
+    client: httpx2.AsyncClient,
+    body: Mapping[str, Any],
+    pieces: list[str],
+    on_text: OnText,
+    heartbeat: Heartbeat,
 ) -> dict[str, Any]:
     """Add the text to `pieces` as it comes, and return the closing event, or {} if there was none."""
     async with client.stream("POST", "/completion", json=body) as response:
         if response.is_error:
             raise _Refused(json.loads(await response.aread())["error"]["message"])
         async for message in httpx2.EventSource(response):
+            heartbeat.progress()  # Events also come while a long prompt is being read.
             event: dict[str, Any] = json.loads(message.data)
             if "error" in event:
                 raise _Refused(event["error"]["message"])

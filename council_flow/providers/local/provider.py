@@ -4,7 +4,6 @@ import asyncio
 import concurrent.futures
 import importlib.util
 import os
-import shutil
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import TypeVar
 from council_flow.errors import UsageError
 from council_flow.local_catalog import Builtin
 from council_flow.model_ids import AGENT_CLIS, API_KEYS
+from council_flow.posix import find_program
 from council_flow.profiles import PROFILES
 from council_flow.providers.base import OnText, Provider, Reply, Request, check_params
 from council_flow.providers.local import completion
@@ -67,6 +67,7 @@ class LocalProvider(Provider):
     async def complete(self, request: Request, on_text: OnText) -> Reply:
         # Runs in other threads have their own event loops, so an asyncio lock would not hold them off.
         while not _busy.acquire(blocking=False):
+            request.heartbeat.progress()  # Waiting for another run's call is not this model's silence.
             await asyncio.sleep(0.05)
         try:
             engine = await self._load(self._file or await self._fetch(lambda line: None))
@@ -104,7 +105,7 @@ def stronger_models() -> list[tuple[str, str]]:
     """
     found = [(f"{name}:MODEL", f"{key} is set") for name, key in API_KEYS.items() if os.environ.get(key)]
     programs = {cli: cli.removesuffix("-cli") for cli in AGENT_CLIS} | {"ollama:MODEL": "ollama"}
-    return found + [(model, f"{name} is on PATH") for model, name in programs.items() if shutil.which(name)]
+    return found + [(model, f"{name} is on PATH") for model, name in programs.items() if find_program(name)]
 
 
 def quality_notice(builtin: Builtin) -> str:
