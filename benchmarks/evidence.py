@@ -8,6 +8,7 @@ since only a reader can tell whether a quotation bears the claim out.
 """
 
 import asyncio
+import contextlib
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -36,7 +37,7 @@ def with_bounds(schema, ids):
 
 async def main(run_dirs):
     counts = {"chair": Counter(), "code": Counter()}
-    async with Pool() as pool:
+    async with contextlib.aclosing(Pool()) as pool:
         for run_dir in run_dirs:
             state = read_state(Path(run_dir))
             cited = tuple(section for section in state.plan.format.sections if section.cite)

@@ -21,6 +21,8 @@ from .errors import SpecError as SpecError
 from .errors import StaleRevisionError as StaleRevisionError
 from .errors import StorageError as StorageError
 from .errors import UsageError as UsageError
+from .events import CallProgress as CallProgress
+from .events import Event as Event
 from .plan.compile import compile_spec as compile_spec
 from .plan.records import Plan as Plan
 from .providers.base import Provider as Provider
@@ -29,7 +31,7 @@ from .providers.base import Request as Request
 from .records.spec import Spec as Spec
 from .records.usage import Failure as Failure
 from .records.usage import Usage as Usage
-from .runner.observer import CallProgress as CallProgress
+from .runner.engine import Engine as Engine
 from .runner.observer import Observer as Observer
 from .runner.options import RunOptions as RunOptions
 from .sources.loaders import Loader as Loader

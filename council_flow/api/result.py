@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
 EXIT_CODES = {"failed": 1, "capped": 3, "awaiting-consent": 4, "partial": 4, "pending-recovery": 5}
 INCOMPLETE, GATE_MATCHED = 4, 6
-Form = Literal["md", "html", "json", "comment", "sarif", "github"]
-"""What a run can be rendered to."""
 
 
 @frozen

@@ -4,11 +4,12 @@ import contextlib
 import functools
 import json
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar, Union, get_args
 
-from council_flow.api.result import Form, Result
+from council_flow.api.forms import Form
+from council_flow.api.result import Result
 from council_flow.errors import RunBusyError, UsageError
 from council_flow.journal.lock import is_held
 from council_flow.journal.log import Journal, read_state
@@ -20,6 +21,8 @@ from council_flow.runner.schedule import run_status
 
 if TYPE_CHECKING:
     from council_flow.api.estimate import Estimate
+    from council_flow.events import Event
+    from council_flow.runner.engine import Engine
     from council_flow.runner.observer import Observer
 
 P = ParamSpec("P")
@@ -119,6 +122,7 @@ class Run:
         allow_secrets: bool = False,
         config_reviewed: bool = False,
         progress: Progress = None,
+        engine: "Engine | None" = None,
     ) -> Result:
         """Make the calls that are due. `confirm="round"` buys one round, whatever the spec says.
 
@@ -129,7 +133,7 @@ class Run:
             allow_host=allow_host, allow_secrets=allow_secrets, config_reviewed=config_reviewed
         )
         self.change_models(model, max_output_tokens, reasoning, options=allowed, max_usd=max_usd)
-        return await self._advance(spending, progress)
+        return await self._advance(spending, progress, engine)
 
     advance = blocking(advance_async)
 
@@ -163,11 +167,27 @@ class Run:
 
     async def advance_within(self, allowance: float, *, progress: Progress = None) -> Result:
         """Agree to all rounds, but spend at most this many more dollars. The run's own cap holds too."""
-        state = read_state(self.run_dir)
-        # A call left open may turn out to have cost nothing, which must not free its reservation for others.
-        cap = allowance + sum(call.charge for call in state.calls.values() if call.end)
-        cap = cap if state.own_max_usd is None else min(state.own_max_usd, cap)
-        return await self._advance(SpendOptions(True, True, cap, allotted=True), progress)
+        from council_flow.runner.engine import Engine
+
+        async with Engine(max_usd=allowance) as engine:
+            return await self.advance_async(
+                confirm=True, auto_continue=True, progress=progress, engine=engine
+            )
+
+    def events(self, after: int = 0, *, wait: float = 2.0) -> AsyncIterator["Event"]:
+        """Replay the run's events, and then follow it until it ends or stops, whichever process advances it.
+
+        Args:
+            after: Leave out the events whose `seq` is this or less, to go on from where a reader stopped.
+            wait: The seconds to wait for some process to take up a run that is `ready`.
+
+        Example:
+            async for event in run.events():
+                print(event.to_dict())
+        """
+        from council_flow.runner.stream import follow
+
+        return follow(self.run_dir, after, wait)
 
     def follow_up(
         self,
@@ -307,14 +327,15 @@ class Run:
             return result.html
         return result.report if to == "md" else json.dumps(result.to_dict(), indent=2) + "\n"
 
-    async def _advance(self, spending: SpendOptions, progress: Progress) -> Result:
-        from council_flow.runner.loop import advance
+    async def _advance(self, spending: SpendOptions, progress: Progress, engine: "Engine | None") -> Result:
+        from council_flow.runner.engine import Engine
         from council_flow.runner.observer import Observer
-        from council_flow.runner.pool import Pool
 
-        observer = progress if isinstance(progress, Observer) else Observer(progress)
-        async with Pool() as pool:
-            return Result(self.run_dir, await advance(self.run_dir, spending, pool, observer))
+        subscriber = None
+        if progress is not None:
+            subscriber = (progress if isinstance(progress, Observer) else Observer(progress)).event
+        async with Engine() if engine is None else contextlib.nullcontext(engine) as chosen:
+            return Result(self.run_dir, await chosen.advance(self.run_dir, spending, subscriber))
 
     def _change(self, change: Callable[[Journal], list[str] | None], wait: float = 0) -> Result:
         """Apply a change, which returns warnings. It queues behind other hosts, never behind a model."""
@@ -361,11 +382,13 @@ async def run_async(
     allow_secrets: bool = False,
     config_reviewed: bool = False,
     progress: Progress = None,
+    engine: "Engine | None" = None,
 ) -> Result:
     """Create a run, and take it as far as it can go. The options are the flags of `council run`.
 
     A caller's mistake raises `UsageError` before anything is sent. What models do is the result's `status`.
-    `progress` is called with a line of text at each step.
+    `progress` is called with a line of text at each step. Runs that are given one `engine` share its
+    connections, each model's concurrency and its cap.
     """
     SpendOptions(confirm, auto_continue)  # Refuses bad ones before the directory exists.
     options = RunOptions(
@@ -382,7 +405,9 @@ async def run_async(
     if progress and created.first_estimate:
         for warning in created.first_estimate.warnings:
             (progress if callable(progress) else progress.notice)(f"warning: {warning}")
-    return await created.advance_async(confirm=confirm, auto_continue=auto_continue, progress=progress)
+    return await created.advance_async(
+        confirm=confirm, auto_continue=auto_continue, progress=progress, engine=engine
+    )
 
 
 run = blocking(run_async)

@@ -1,7 +1,6 @@
 """Running one spec over many cases, with one estimate, one consent and one cap."""
 
-from council_flow.batch.budget import Amount
-from council_flow.batch.driver import Watcher
+from council_flow.batch.driver import CaseEndedEvent
 from council_flow.batch.preflight import Preflight
 from council_flow.batch.results import RESULTS, SHEET, Json
 from council_flow.batch.session import TEMPORAL_JOBS, Batch, BatchOptions, serve
@@ -10,11 +9,10 @@ __all__ = [
     "RESULTS",
     "SHEET",
     "TEMPORAL_JOBS",
-    "Amount",
     "Batch",
     "BatchOptions",
+    "CaseEndedEvent",
     "Json",
     "Preflight",
-    "Watcher",
     "serve",
 ]

@@ -1,20 +1,14 @@
-"""One cap over many councils, with no lock between them.
-
-Each council is allotted a cap of its own out of what the batch has left, and that cap goes into its journal.
-Whoever runs the council, on any machine, need only keep to it. What it does not spend is taken back.
-"""
+"""Writing a council's share of a batch's cap into its journal, and taking back what it did not spend."""
 
 import asyncio
-import math
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from council_flow.batch.folder import Folder
-from council_flow.cost.estimate import Estimate
+from council_flow.cost.ledger import Amount
 from council_flow.errors import RunBusyError
 from council_flow.files import JOURNAL
-from council_flow.frozen import frozen
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal, read_state
 from council_flow.journal.state import State
@@ -24,112 +18,6 @@ from council_flow.runner.schedule import run_status
 
 T = TypeVar("T")
 Say = Callable[[str], None]
-
-
-@frozen
-class Amount:
-    """Dollars and calls. Infinity stands for no cap."""
-
-    usd: float = 0.0
-    calls: float = 0
-
-    @classmethod
-    def cap(cls, budget: Budget) -> Self:
-        return cls(*(math.inf if cap is None else cap for cap in (budget.max_usd, budget.max_calls)))
-
-    @classmethod
-    def charged(cls, state: State | None) -> Self:
-        """What a run has spent, with calls in doubt at their worst case."""
-        return cls(state.charged, len(state.calls)) if state else cls()
-
-    @classmethod
-    def worst(cls, ahead: Estimate) -> Self:
-        return cls(ahead.worst_usd or 0.0, ahead.calls)
-
-    @classmethod
-    def projected(cls, ahead: Estimate) -> Self:
-        """The least under which the turns are projected to end."""
-        return cls(ahead.needs_usd, ahead.calls)
-
-    def caps(self) -> tuple[float | None, int | None]:
-        return None if math.isinf(self.usd) else self.usd, None if math.isinf(self.calls) else int(self.calls)
-
-    def __add__(self, other: "Amount") -> "Amount":
-        return Amount(self.usd + other.usd, self.calls + other.calls)
-
-    def __sub__(self, other: "Amount") -> "Amount":
-        return Amount(max(self.usd - other.usd, 0.0), max(self.calls - other.calls, 0))
-
-    def where_capped(self, budget: Budget) -> "Amount":
-        """This amount, but unlimited in whatever the budget does not cap."""
-        return Amount(
-            math.inf if budget.max_usd is None else self.usd,
-            math.inf if budget.max_calls is None else self.calls,
-        )
-
-    def least(self, other: "Amount") -> "Amount":
-        return Amount(min(self.usd, other.usd), min(self.calls, other.calls))
-
-    def covers(self, other: "Amount") -> bool:
-        return self.usd >= other.usd and self.calls >= other.calls
-
-
-@frozen
-class Allotment:
-    """The share of the batch's cap that one council holds."""
-
-    amount: Amount
-    rest: Amount | None
-    """What the batch had left, if no other council held any of it."""
-
-    def was_all(self, part: str) -> bool:
-        """Whether it held every dollar (`usd`), or every call (`calls`), that the batch had left."""
-        return self.rest is not None and getattr(self.amount, part) >= getattr(self.rest, part)
-
-
-class Ledger:
-    """What the batch has spent, and what the councils under way hold of the rest."""
-
-    def __init__(self, budget: Budget, spent: Amount) -> None:
-        self.spent = spent
-        self.exhausted = False
-        """Set once a council could not go on with all that was left."""
-        self.closed = False
-        """Set once the batch must start no other council."""
-        self._cap = Amount.cap(budget)
-        self._held: dict[int, Amount] = {}
-        self._waiting: set[int] = set()
-        self._changed = asyncio.Event()
-
-    def admits(self, whole: Amount) -> bool:
-        """Whether a case that needs this much may start. Once the cap has stopped one, it has to fit."""
-        return not self.closed and (not self.exhausted or (self._cap - self.spent).covers(whole))
-
-    async def allot(self, place: int, need: Amount, whole: Amount) -> Allotment | None:
-        """Wait for `need`, or for all that is left. The earliest `place` goes first, so cases end whole.
-
-        `None` when the ledger no longer `admits` the `whole`, which is nothing for a case under way.
-        """
-        self._waiting.add(place)
-        try:
-            while self.admits(whole):
-                free = self._cap - sum(self._held.values(), self.spent)
-                if place == min(self._waiting) and (free.covers(need) or not self._held):
-                    alone = not self._held
-                    # Twice the need leaves room for retries.
-                    self._held[place] = free.least(need + need)
-                    return Allotment(self._held[place], free if alone else None)
-                self._changed.clear()
-                await self._changed.wait()
-            return None
-        finally:
-            self._waiting.discard(place)
-            self._changed.set()
-
-    def settle(self, place: int, spent: Amount) -> None:
-        del self._held[place]
-        self.spent += spent
-        self._changed.set()
 
 
 async def retry_while_locked(attempt: Callable[[], Awaitable[T]], run_dir: Path, say: Say) -> T:

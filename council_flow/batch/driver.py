@@ -4,25 +4,16 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
 
-from council_flow.batch.budget import (
-    Amount,
-    Ledger,
-    Say,
-    grant,
-    may_spend,
-    reclaim,
-    retry_while_locked,
-    take_back,
-)
+from council_flow.batch.budget import Say, grant, may_spend, reclaim, retry_while_locked, take_back
 from council_flow.batch.cases import Case
 from council_flow.batch.mending import prepared, try_to_run
 from council_flow.batch.preflight import Job, Work, at_rest
 from council_flow.cost.estimate import remaining
+from council_flow.cost.ledger import Amount, Applicant, Ledger
 from council_flow.errors import StorageError, UsageError
+from council_flow.events import Event, NoticeEvent, Subscriber
 from council_flow.files import storing
-from council_flow.journal import events as ev
 from council_flow.journal.log import Journal, create_journal
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
@@ -32,28 +23,30 @@ from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Budget, Model
 from council_flow.records.usage import Failure
 from council_flow.runner.change import change_models
-from council_flow.runner.loop import advance
-from council_flow.runner.observer import Observer
+from council_flow.runner.engine import Engine
 from council_flow.runner.options import SpendOptions
 from council_flow.runner.pacer import pacer_for
-from council_flow.runner.pool import Pool
 from council_flow.runner.retry import LONGEST_WAIT
 from council_flow.runner.schedule import run_status
 
-Engine = Callable[[Path], Awaitable[State]]
-"""Takes a run as far as its journal allows."""
-
-_LEAST_TOP_UP = Amount(0.001, 1)
+Advance = Callable[[Path], Awaitable[State]]
+"""Takes a run as far as its journal allows, in this process or on a worker."""
 
 
-class Watcher(Protocol):
-    """Hears of a batch's progress."""
+class CaseEndedEvent(Event, frozen=True, kw_only=True, tag="case_ended"):
+    """A case of a batch has gone as far as it can."""
 
-    def notice(self, line: str) -> None:
-        """Show something that the user should know."""
+    case: str
+    status: str
+    reason: str | None
+    calls: int
+    usd: float
+    """What the whole batch has spent so far, in calls and in dollars."""
 
-    def ended(self, case_id: str, status: str, reason: str | None, spent: Amount) -> None:
-        """Show that a case has gone as far as it can. `spent` is the whole batch's."""
+
+def notices_to(subscriber: Subscriber) -> Say:
+    """Return a function that sends a line to the subscriber as a notice."""
+    return lambda line: subscriber(NoticeEvent(text=line))
 
 
 class Driver:
@@ -72,36 +65,52 @@ class Driver:
         """The failure that stopped the batch, because it would have struck every case."""
         self._disk_error: StorageError | None = None
 
-    async def run(self, engine: Engine, watcher: Watcher, jobs: int) -> None:
+    async def run(self, advance: Advance, subscriber: Subscriber, jobs: int) -> None:
+        """Run the cases, this many at a time."""
         folder, queue = self._work.folder, iter(self._cases)
-        self._ledger = Ledger(folder.budget, await reclaim(folder, watcher.notice))
+        self._ledger = Ledger(folder.budget, await reclaim(folder, notices_to(subscriber)))
         try:
             async with asyncio.TaskGroup() as lanes:
                 for _ in range(jobs):
-                    lanes.create_task(self._lane(queue, engine, watcher))
+                    lanes.create_task(self._lane(queue, advance, subscriber))
         except ExceptionGroup as failed:
             raise failed.exceptions[0] from None
         if self._disk_error:
             raise self._disk_error
         self.capped = bool(self.pending) and not self.stopped
 
-    async def _lane(self, queue: Iterator[tuple[Case, Amount]], engine: Engine, watcher: Watcher) -> None:
-        for case, whole in queue:
-            if self._ledger.admits(whole) and (
-                outcome := await self._case(case, whole, engine, watcher.notice)
-            ):
-                self.pending.remove(case.id)
-                watcher.ended(case.id, outcome.status, outcome.reason, self._ledger.spent)
+    async def _lane(
+        self, queue: Iterator[tuple[Case, Amount]], advance: Advance, subscriber: Subscriber
+    ) -> None:
+        """Run one case after another from the queue that all lanes share."""
+        for case, must_fit in queue:
+            if not self._ledger.admits(must_fit):
+                continue
+            outcome = await self._case(case, must_fit, advance, notices_to(subscriber))
+            if outcome is None:
+                continue
+            self.pending.remove(case.id)
+            spent = self._ledger.spent
+            subscriber(
+                CaseEndedEvent(
+                    case=case.id,
+                    status=outcome.status,
+                    reason=outcome.reason,
+                    calls=int(spent.calls),
+                    usd=spent.usd,
+                )
+            )
 
-    async def _case(self, case: Case, whole: Amount, engine: Engine, say: Say) -> RunStatus | None:
+    async def _case(self, case: Case, must_fit: Amount, advance: Advance, say: Say) -> RunStatus | None:
         """Run a case's councils and return its status, or `None` when the batch stopped before its end."""
         outcomes = []
         try:
             for job in self._work.jobs(case):
-                if (outcome := await self._council(case, whole, job, engine, say)) is None:
+                outcome = await self._council(case, must_fit, job, advance, say)
+                if outcome is None:
                     return None
                 outcomes.append(outcome)
-                whole = Amount()
+                must_fit = Amount()  # The case is under way, so its other councils may start.
         except StorageError as error:
             # Raised only when the other councils have ended, so that their calls in flight can land.
             self._disk_error, self._ledger.closed = self._disk_error or error, True
@@ -112,9 +121,10 @@ class Driver:
         return next((outcome for outcome in outcomes if outcome.reason), outcomes[0])
 
     async def _council(
-        self, case: Case, whole: Amount, job: Job, engine: Engine, say: Say
+        self, case: Case, must_fit: Amount, job: Job, advance: Advance, say: Say
     ) -> RunStatus | None:
-        started = None
+        """Run one council under the batch's cap. Returns `None` if the batch stopped before its end."""
+        first_entry = None
         job, state, _ = try_to_run(self._work, job)
         if state:
             if at_rest(state):
@@ -123,41 +133,43 @@ class Driver:
                 state = await retry_while_locked(lambda: _change_models(job, changed), job.run_dir, say)
             ahead = remaining(state)
         else:
-            started, ahead = prepared(job)
-        budget, own = self._work.folder.budget, Amount.cap(job.plan.budget)
-        need = Amount.worst(ahead)
-        while allotment := await self._ledger.allot(case.line, need, whole):
-            before, used = Amount.charged(state), Amount()
-            cap = own.least((before + allotment.amount).where_capped(budget))
-            try:
-                if started and state is None:
-                    with storing(job.run_dir):
-                        job.run_dir.parent.mkdir(mode=0o700, exist_ok=True)
-                    create_journal(job.run_dir, started)
-                # Unless its spending can be read afterwards, the whole allotment stays spent.
-                used = allotment.amount
-                await grant(job.run_dir, cap, self._agreed, say)
-                try:
-                    state = await engine(job.run_dir)
-                except UsageError:
-                    used = Amount.charged(await take_back(job.run_dir, budget, say)) - before
-                    raise
-                if may_spend(state):
-                    state = await take_back(job.run_dir, budget, say)
-                used = Amount.charged(state) - before
-            finally:
-                self._ledger.settle(case.line, used)
-            if cause := _cause_for_all(state, int(before.calls)):
+            first_entry, ahead = prepared(job)
+        own_cap = Amount.cap(job.plan.budget)
+        applicant = Applicant(
+            job.run_dir, case.line, Amount.worst(ahead), own_cap, Amount.charged(state), must_fit
+        )
+
+        async def advance_under(cap: Amount) -> State:
+            nonlocal state
+            if first_entry and state is None:
+                with storing(job.run_dir):
+                    job.run_dir.parent.mkdir(mode=0o700, exist_ok=True)
+                create_journal(job.run_dir, first_entry)
+            earlier_calls = len(state.calls) if state else 0
+            state = await self._advance_granted(job.run_dir, cap, advance, say)
+            if cause := _cause_for_all(state, earlier_calls):
                 self.stopped, self._ledger.closed = self.stopped or cause, True
-            outcome, part = run_status(state), state.stopped.cap if state.stopped else None
-            if outcome.status != "capped" or not part or getattr(cap, part) >= getattr(own, part):
-                return outcome
-            if allotment.was_all(part):
-                self._ledger.exhausted = True
-                say(f"{case.id}: capped, with all that the batch had left: {outcome.reason}")
-                break
-            need, whole = need + need + _LEAST_TOP_UP, Amount()
-        return None
+            return state
+
+        ending = await self._ledger.spend_in_shares(applicant, advance_under)
+        if ending is None:
+            return None
+        outcome = run_status(ending.state)
+        if ending.ran_out:
+            say(f"{case.id}: capped, with all that the batch had left: {outcome.reason}")
+            return None
+        return outcome
+
+    async def _advance_granted(self, run_dir: Path, cap: Amount, advance: Advance, say: Say) -> State:
+        """Write a cap into a run's journal, advance the run, and take back what it did not spend."""
+        budget = self._work.folder.budget
+        await grant(run_dir, cap, self._agreed, say)
+        try:
+            state = await advance(run_dir)
+        except UsageError:
+            await take_back(run_dir, budget, say)
+            raise
+        return await take_back(run_dir, budget, say) if may_spend(state) else state
 
 
 def _cause_for_all(state: State, earlier_calls: int) -> str | None:
@@ -190,22 +202,17 @@ async def _change_models(job: Job, plan: Plan) -> State:
         return journal.state
 
 
-class _Notices(Observer):
-    """Passes on what a provider says, such as that it is downloading a model, and nothing about turns."""
-
-    def event(self, state: State, event: ev.Event) -> None:
-        pass
-
-
 @contextlib.asynccontextmanager
-async def local_engine(say: Say) -> AsyncIterator[Engine]:
-    """The engine that runs councils in this process. Each model's concurrency holds across them all."""
-    async with Pool() as pool:
+async def in_this_process(say: Say) -> AsyncIterator[Advance]:
+    """Advance councils on one engine, so that each model's concurrency holds across them all."""
 
-        async def run(run_dir: Path) -> State:
-            return await advance(run_dir, SpendOptions(), pool, _Notices(say))
+    def pass_on_notices(event: Event) -> None:
+        # What a provider says, such as that it is downloading a model, and nothing about single turns.
+        if isinstance(event, NoticeEvent) and event.seq is None:
+            say(event.text)
 
-        yield run
+    async with Engine() as engine:
+        yield lambda run_dir: engine.advance(run_dir, SpendOptions(), pass_on_notices)
 
 
 def default_jobs(models: Sequence[Model]) -> int:

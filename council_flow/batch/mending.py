@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from council_flow.batch.budget import Amount
 from council_flow.batch.folder import state_of
 from council_flow.cost.estimate import Estimate
+from council_flow.cost.ledger import Amount
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
 from council_flow.runner.reuse import kept_across_gaps

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from council_flow.api.options import PlanOptions
 from council_flow.batch import resume
-from council_flow.batch.budget import Amount
 from council_flow.batch.cases import Case, Cases, Problems
 from council_flow.batch.folder import Folder
 from council_flow.batch.mending import prepared, try_to_run
 from council_flow.cost.advice import model_warnings
 from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, priced, remaining
+from council_flow.cost.ledger import Amount
 from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.plan.records import Plan

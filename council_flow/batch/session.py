@@ -12,11 +12,12 @@ from council_flow.api.options import PlanOptions
 from council_flow.api.runs import blocking
 from council_flow.batch.budget import Say
 from council_flow.batch.cases import Cases, read_cases
-from council_flow.batch.driver import Driver, Watcher, default_jobs, local_engine
+from council_flow.batch.driver import Driver, default_jobs, in_this_process, notices_to
 from council_flow.batch.folder import Folder, Kind, default_folder
 from council_flow.batch.preflight import Preflight, Work, check_cases
 from council_flow.batch.results import Json, write_results
 from council_flow.errors import StorageError, UsageError
+from council_flow.events import Subscriber
 from council_flow.frozen import frozen
 from council_flow.plan.compile import reach_of, read_context
 from council_flow.project import find_project
@@ -83,12 +84,12 @@ class Batch:
         }
         return {"version": 1, **facts, "estimate": asdict(ahead.total)}
 
-    def run(self, ahead: Preflight, watcher: Watcher) -> Json:
+    def run(self, ahead: Preflight, subscriber: Subscriber) -> Json:
         """Agree to the cost, run what is left, and return the summary. After Ctrl-C its status is `ready`."""
         driver = Driver(self.work, ahead.left, agreed=ahead.paid)
         try:
             try:
-                blocking(self._drive)(driver, ahead, watcher)
+                blocking(self._drive)(driver, ahead, subscriber)
             except KeyboardInterrupt:
                 if not self.folder.created:
                     raise
@@ -100,16 +101,17 @@ class Batch:
                 f"the {self.kind} in {self.folder.path} goes on from what was recorded",
             ) from None
 
-    async def _drive(self, driver: Driver, ahead: Preflight, watcher: Watcher) -> None:
+    async def _drive(self, driver: Driver, ahead: Preflight, subscriber: Subscriber) -> None:
+        say = notices_to(subscriber)
         if self._given.engine == "temporal" and ahead.left:
-            from council_flow.batch.temporal import temporal_engine
+            from council_flow.batch.temporal import on_workers
 
-            engine, jobs = temporal_engine(self._given.task_queue, watcher.notice), TEMPORAL_JOBS
+            place, jobs = on_workers(self._given.task_queue, say), TEMPORAL_JOBS
         else:
-            engine, jobs = local_engine(watcher.notice), default_jobs(ahead.models)
-        async with engine as started:
+            place, jobs = in_this_process(say), default_jobs(ahead.models)
+        async with place as advance:
             self.folder.create(ahead.budget)
-            await driver.run(started, watcher, self._given.jobs or jobs)
+            await driver.run(advance, subscriber, self._given.jobs or jobs)
 
     def _write_results(self, driver: Driver) -> Json:
         return write_results(self.work, self.cases.cases, driver)

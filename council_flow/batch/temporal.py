@@ -28,7 +28,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
 
 from council_flow.batch.budget import Say, retry_while_locked
-from council_flow.batch.driver import Engine, local_engine
+from council_flow.batch.driver import Advance, in_this_process
 from council_flow.batch.folder import state_of
 from council_flow.errors import CouncilError, UsageError
 from council_flow.journal.log import read_state
@@ -100,7 +100,8 @@ async def connect(task_queue: str) -> tuple[Client, bool]:
 
 
 @contextlib.asynccontextmanager
-async def temporal_engine(task_queue: str, say: Say) -> AsyncIterator[Engine]:
+async def on_workers(task_queue: str, say: Say) -> AsyncIterator[Advance]:
+    """Advance councils by handing each to a worker on the task queue."""
     client, polled = await connect(task_queue)
     if not polled:
         say(f"Waiting for a worker. Start one with: council worker --task-queue {task_queue}")
@@ -167,12 +168,12 @@ def _explained(failure: BaseException) -> UsageError:
 async def work(task_queue: str, jobs: int, allow_host: Sequence[str], say: Say) -> None:
     """Advance the runs that Temporal hands out, until cancelled. Those in hand then go to other workers."""
     client, _ = await connect(task_queue)
-    async with local_engine(say) as engine:
+    async with in_this_process(say) as advance:
         worker = Worker(
             client,
             task_queue=task_queue,
             workflows=[Council],
-            activities=[_Councils(engine, allow_host, say).advance],
+            activities=[_Councils(advance, allow_host, say).advance],
             max_concurrent_activities=jobs,
             max_heartbeat_throttle_interval=HEARTBEAT,
             # Replaying so short a history costs less than waiting for a dead worker that had it cached.
@@ -184,8 +185,8 @@ async def work(task_queue: str, jobs: int, allow_host: Sequence[str], say: Say) 
 
 
 class _Councils:
-    def __init__(self, engine: Engine, allow_host: Sequence[str], say: Say) -> None:
-        self._engine, self._allow_host, self._say = engine, allow_host, say
+    def __init__(self, advance: Advance, allow_host: Sequence[str], say: Say) -> None:
+        self._advance_here, self._allow_host, self._say = advance, allow_host, say
 
     @activity.defn(name=ACTIVITY)
     async def advance(self, run_dir: str) -> None:
@@ -212,7 +213,7 @@ class _Councils:
         require_allowed_hosts(state.plan, self._allow_host)
         self._say(f"{run_dir}: started")
         # A worker that was presumed dead may still hold the run. It lets go at its next heartbeat.
-        state = await retry_while_locked(lambda: self._engine(run_dir), run_dir, self._say)
+        state = await retry_while_locked(lambda: self._advance_here(run_dir), run_dir, self._say)
         self._say(f"{run_dir}: {run_status(state).status}")
 
 

@@ -4,17 +4,18 @@ import shutil
 import sys
 import textwrap
 from contextlib import AbstractContextManager, nullcontext
-from typing import Literal, NamedTuple, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn, cast
 
 import click
 
 from council_flow import Estimate, Observer, Result, Run, RunOptions
+from council_flow.api.forms import Form
 from council_flow.cli import options as o
 from council_flow.cli.estimate import estimate_text
 from council_flow.cli.main import INTERRUPTED
 from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.shaping import flags_for
-from council_flow.cli.status import show_status, spent
+from council_flow.cli.status import emit_form, show_status, spent, status_text
 from council_flow.errors import StaleRevisionError, UsageError
 from council_flow.text import count, dollars, run_flag
 
@@ -59,9 +60,9 @@ change_options = o.stacked(
 @o.env_file_option
 @change_options
 @o.open_option
-@o.json_option
+@o.output_options
 def command(
-    which: o.WhichRun, consent: o.Consent, caps: o.Caps, change: Change, open_report: bool, as_json: bool
+    which: o.WhichRun, consent: o.Consent, caps: o.Caps, change: Change, open_report: bool, form: str | None
 ) -> None:
     """Continue a run, from whatever stopped it. `resume` is the same command.
 
@@ -69,27 +70,26 @@ def command(
     """
     run = which.open()
     change.apply(run, caps.max_usd)
-    result = advance_interactively(run, consent, caps, as_json, ask_for_turns=False)
-    conclude(result, as_json, open_report)
+    result = advance_interactively(run, consent, caps, form, ask_for_turns=False)
+    conclude(result, form, open_report)
 
 
 def advance_interactively(
-    run: Run, consent: o.Consent, caps: o.Caps, as_json: bool, *, ask_for_turns: bool = True
+    run: Run, consent: o.Consent, caps: o.Caps, form: str | None, *, ask_for_turns: bool = True
 ) -> Result:
     """Advance a run, and keep it going for as long as a person at the terminal gives what it waits for."""
     confirm: bool | Literal["round"] = consent.confirm or consent.yes
     auto_continue = consent.auto_continue or consent.yes
-    asking = interactive() and not as_json
+    asking = interactive() and form not in ("json", "events")
+    if form not in (None, "json", "events"):
+        run.render(to=cast("Form", form))  # Refuses a form that this council lacks, before any spending.
     try:
         if confirm and run.first_estimate:
             show_estimate(run.first_estimate)
         elif confirm and (before := run.status()).costs_money:
             show_estimate(before.remaining.with_caps(*caps))
         while True:
-            with watching() as progress:
-                result = run.advance(
-                    confirm=confirm, auto_continue=auto_continue, progress=progress, **caps._asdict()
-                )
+            result = _advance(run, form, confirm=confirm, auto_continue=auto_continue, **caps._asdict())
             confirm, caps = False, o.Caps()
             waiting = result.status == "awaiting-consent"
             if asking and waiting and (scope := ask_consent(result, auto_continue)):
@@ -98,7 +98,10 @@ def advance_interactively(
                 break
     except (KeyboardInterrupt, click.Abort):
         say("\nInterrupted. Every finished call is kept.")
-        show_status(run.status(), as_json)
+        if form in (None, "json"):
+            show_status(run.status(), form == "json")
+        else:
+            say(status_text(run.status()))
         sys.exit(INTERRUPTED)
     if waiting and not asking:
         if result.has_consent:
@@ -108,8 +111,17 @@ def advance_interactively(
     return result
 
 
+def _advance(run: Run, form: str | None, **options: Any) -> Result:
+    if form == "events":
+        from council_flow.cli.events import advance_printing_events
+
+        return advance_printing_events(run, **options)
+    with watching() as progress:
+        return run.advance(progress=progress, **options)
+
+
 def watching() -> AbstractContextManager[Observer]:
-    """Progress on standard error: live on a terminal, plain lines elsewhere."""
+    """Show progress on standard error: live on a terminal, plain lines elsewhere."""
     if not sys.stderr.isatty():
         return nullcontext(Observer(say))
     from council_flow.cli.live import live_view
@@ -117,13 +129,18 @@ def watching() -> AbstractContextManager[Observer]:
     return live_view()
 
 
-def conclude(result: Result, as_json: bool, open_report: bool) -> NoReturn:
+def conclude(result: Result, form: str | None, open_report: bool) -> NoReturn:
     """Print the result and what to do next, and exit as the status says."""
     for warning in result.warnings:
         say(f"warning: {warning}")
     waiting = result.status in ("awaiting-consent", "capped")
-    if as_json:
-        emit_json({**result.to_dict(), **({"estimate": result.remaining.to_dict()} if waiting else {})})
+    if form == "json":
+        estimate = {"estimate": result.remaining.to_dict()} if waiting else {}
+        emit_json({**result.to_dict(), **estimate})
+    elif form == "events":
+        pass  # The last event held the result.
+    elif form:
+        emit_form(Run(result.run_dir).render(to=cast("Form", form)), form)
     elif result.status in _UNDER_WAY:
         show_status(result, as_json=False)
     elif not sys.stdout.isatty():

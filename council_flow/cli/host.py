@@ -143,7 +143,7 @@ def finalize(
         result = run.finalize(message, progress=progress, **keywords)
     if result.status == "awaiting-consent":
         show_estimate(result.remaining)
-    conclude(result, as_json, open_report)
+    conclude(result, "json" if as_json else None, open_report)
 
 
 def _show(result: Result, as_json: bool) -> NoReturn:

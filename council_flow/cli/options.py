@@ -4,10 +4,11 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import click
 
+from council_flow.api.forms import Form
 from council_flow.cli.output import say
 from council_flow.errors import UsageError
 from council_flow.text import run_flag
@@ -78,6 +79,14 @@ def form_options(*forms: str, help: str) -> Decorator:
 
     to_option = click.option("--to", type=click.Choice(forms, case_sensitive=False), help=help)
     return gathered("form", form, to_option, json_option)
+
+
+output_options = form_options(
+    *get_args(Form),
+    "events",
+    help="What to print, as for `council render`. `events` is each event as it happens, as JSON Lines.",
+)
+"""Gives `form` to a command that advances a run."""
 
 
 class Caps(NamedTuple):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _NEW_DIR = "An absent or empty directory for the run. Default: under .council/runs/."
 _RESHAPING = ("context_file", "model", "max_output_tokens", "reasoning")
 """The flags of `run` that can also shape a follow-up."""
-_creating = o.stacked(preview_options(run_options), o.env_file_option, o.json_option)
+_creating = o.stacked(preview_options(run_options), o.env_file_option)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ _running = o.stacked(
 @click.argument("spec")
 @_running
 @_creating
+@o.output_options
 def run(**values: Any) -> None:
     """Run a council on a topic and print its report.
 
@@ -65,16 +66,22 @@ def run(**values: Any) -> None:
 
 
 def _run(
-    preview: Preview, run_dir: Path | None, dry: _DryRun, consent: o.Consent, open_report: bool, as_json: bool
+    preview: Preview,
+    run_dir: Path | None,
+    dry: _DryRun,
+    consent: o.Consent,
+    open_report: bool,
+    form: str | None,
 ) -> None:
     if dry.dry_run:
-        _show_prompts(preview, dry, as_json)
+        if form not in (None, "json"):
+            raise UsageError(f"a dry run has no result to print as {form}", "drop --to, or drop --dry-run")
+        _show_prompts(preview, dry, form == "json")
         return
     from council_flow.cli.advance import advance_interactively, conclude
 
-    conclude(
-        advance_interactively(_create(preview, run_dir), consent, o.Caps(), as_json), as_json, open_report
-    )
+    result = advance_interactively(_create(preview, run_dir), consent, o.Caps(), form)
+    conclude(result, form, open_report)
 
 
 debate = click.Command(
@@ -128,7 +135,7 @@ def _follow_up(
 )
 @_running
 @o.env_file_option
-@o.json_option
+@o.output_options
 def ask(**values: Any) -> None:
     """Put a question or a new fact to a council that has ended: one round, then the chair.
 
@@ -142,6 +149,7 @@ def ask(**values: Any) -> None:
 @click.argument("spec", default="hosted")
 @click.option("--run-dir", type=Path, metavar="DIR", help=_NEW_DIR)
 @_creating
+@o.json_option
 def init(preview: Preview, run_dir: Path | None, as_json: bool) -> None:
     """Create a run and call nothing. SPEC defaults to hosted."""
     from council_flow.cli.status import show_status

@@ -21,9 +21,9 @@ from council_flow.batch import (
     RESULTS,
     SHEET,
     TEMPORAL_JOBS,
-    Amount,
     Batch,
     BatchOptions,
+    CaseEndedEvent,
     Json,
     Preflight,
     serve,
@@ -34,6 +34,7 @@ from council_flow.cli.main import INTERRUPTED
 from council_flow.cli.output import emit_either, emit_json, interactive, say, table
 from council_flow.cli.shaping import as_pairs, flags_for, permission_options, shaping_options, spec_for
 from council_flow.errors import UsageError
+from council_flow.events import Event, NoticeEvent
 from council_flow.text import count, dollars, printable
 
 _JOBS = click.IntRange(1, 1000)
@@ -300,24 +301,30 @@ class _Progress:
             self.bar = Progress(*columns, console=Console(stderr=True), transient=True)
             self._task = self.bar.add_task("", total=cases)
 
-    def notice(self, line: str) -> None:
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, NoticeEvent):
+            self._notice(event.text)
+        elif isinstance(event, CaseEndedEvent):
+            self._ended(event)
+
+    def _notice(self, line: str) -> None:
         if self.bar:
             self.bar.console.out(printable(line), highlight=False)
         else:
             say(line)
 
-    def ended(self, case_id: str, status: str, reason: str | None, spent: Amount) -> None:
+    def _ended(self, case: CaseEndedEvent) -> None:
         self._done += 1
-        facts = count(int(spent.calls), "call")
-        if self._paid and spent.usd:
-            facts += f", {dollars(spent.usd)}"
+        facts = count(case.calls, "call")
+        if self._paid and case.usd:
+            facts += f", {dollars(case.usd)}"
         if left := self._cases - self._done:
             seconds = (time.monotonic() - self._began) / self._done * left
             facts += f", about {timedelta(seconds=round(seconds))} left"
         if not self.bar:
-            why = f"\n  {reason}" if reason else ""
-            say(f"[{self._done}/{self._cases}] {case_id}: {status} ({facts}){why}")
+            why = f"\n  {case.reason}" if case.reason else ""
+            say(f"[{self._done}/{self._cases}] {case.case}: {case.status} ({facts}){why}")
             return
-        if reason:
-            self.notice(f"{case_id}: {status}: {reason}")
+        if case.reason:
+            self._notice(f"{case.case}: {case.status}: {case.reason}")
         self.bar.update(self._task, completed=self._done, description=facts)

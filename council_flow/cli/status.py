@@ -6,7 +6,8 @@ from typing import get_args
 
 import click
 
-from council_flow.api.result import Form, Result
+from council_flow.api.forms import Form
+from council_flow.api.result import Result
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, emit_page, emit_workflow_commands
 from council_flow.errors import UsageError
@@ -46,6 +47,16 @@ def show_status(result: Result, as_json: bool) -> None:
         emit_json(result.to_dict())
     else:
         emit(status_text(result))
+
+
+def emit_form(text: str, form: str) -> None:
+    """Print a run that has been rendered to a form, with the escapes that the form calls for."""
+    if form == "html":
+        emit_page(text)
+    elif form == "github":
+        emit_workflow_commands(text)
+    else:
+        emit(text)
 
 
 @click.command("status")
@@ -88,12 +99,8 @@ def render(
         (emit_page if text.startswith("<!doctype") else emit)(text)
         return
     text = run.render(to=form or "md")
-    if form == "html":
-        emit_page(text)
-    elif form == "github":
-        emit_workflow_commands(text)
-    elif form or not sys.stdout.isatty():
-        emit(text)
+    if form or not sys.stdout.isatty():
+        emit_form(text, form or "md")
     else:
         run.status().show()
     if open_report:

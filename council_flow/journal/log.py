@@ -21,6 +21,9 @@ _NAMES = {kind: name for name, (kind, _) in EVENTS.items()}
 _SEAL = b',"hash":"'
 _FORMAT = re.compile(rb'\{"seq":1,[^{]*"format":(\d{1,9})')
 
+Listener = Callable[[State, ev.Event, bool], None]
+"""Hears of each entry once it is applied to the state, and whether this process has just written it."""
+
 
 def _line(event: ev.Event, number: int, at: float, previous: bytes) -> tuple[bytes, bytes]:
     """An event's line, and its hash."""
@@ -34,48 +37,73 @@ def _hash(previous: bytes, body: bytes) -> bytes:
     return hashlib.sha256(previous + body).hexdigest()[:16].encode()
 
 
-def _fold(run_dir: Path) -> tuple[State, bytes, int]:
-    """Read a journal into its state, its last hash and the length of its whole lines, less a torn one."""
-    path = run_dir / JOURNAL
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise UsageError(
-            f"{run_dir} is not a run directory: {JOURNAL}: {error.strerror}", "check --run-dir"
-        ) from None
-    state, seal = None, b""
-    for number, line in enumerate(data.split(b"\n")[:-1], 1):
-        # Git on Windows may have changed the line endings of a committed recording.
-        if not (line := line.rstrip(b"\r")):
-            continue
-        if state is None and (stated := _FORMAT.match(line)) and int(stated[1]) > FORMAT:
-            raise _newer(path, number, f"has format {int(stated[1])}")
+class JournalReader:
+    """Folds a journal into its state, and can go on as the journal grows. It changes nothing."""
+
+    def __init__(self, run_dir: Path, listener: Listener | None = None) -> None:
+        self._run_dir, self._path = run_dir, run_dir / JOURNAL
+        self._listener = listener
+        self._state: State | None = None
+        self._lines = 0
+        self.seal = b""
+        """The hash of the last whole line."""
+        self.length = 0
+        """The bytes of the whole lines. What lies past them is torn, or is still being written."""
+
+    def read_more(self) -> State:
+        """Apply the whole lines that have not been read yet, and return the state."""
+        try:
+            with self._path.open("rb") as file:
+                file.seek(self.length)
+                data = file.read()
+        except OSError as error:
+            raise UsageError(
+                f"{self._run_dir} is not a run directory: {JOURNAL}: {error.strerror}", "check --run-dir"
+            ) from None
+        for line in data.split(b"\n")[:-1]:
+            self._lines += 1
+            self.length += len(line) + 1
+            # Git on Windows may have changed the line endings of a committed recording.
+            if line := line.rstrip(b"\r"):
+                self._apply(*self._decode(line))
+        if self._state is None:
+            raise _damaged(self._path, 1)
+        return self._state
+
+    def _decode(self, line: bytes) -> tuple[ev.Event, float]:
+        """Check a line's seal, and return its entry and its time."""
+        if self._state is None and (stated := _FORMAT.match(line)) and int(stated[1]) > FORMAT:
+            raise _newer(self._path, self._lines, f"has format {int(stated[1])}")
         body, _, ending = line.rpartition(_SEAL)
-        seal = _hash(seal, body)
-        if ending != seal + b'"}':
-            raise _damaged(path, number)
+        self.seal = _hash(self.seal, body)
+        if ending != self.seal + b'"}':
+            raise _damaged(self._path, self._lines)
         try:
             record = json.loads(line)
             at, kind = record.pop("at"), record.pop("type")
             del record["seq"], record["hash"]
-            event: ev.Event = from_stored(EVENTS[kind][0], record)
-            if isinstance(event, ev.Started):
-                {step.kind for step in event.plan.unrolled}  # Raises `KeyError` for a newer ballot.
+            entry: ev.Event = from_stored(EVENTS[kind][0], record)
+            if isinstance(entry, ev.Started):
+                {step.kind for step in entry.plan.unrolled}  # Raises `KeyError` for a newer ballot.
         except KeyError as unknown:
             # The seal holds, so this was written on purpose. It may bear on spending, so it is not skipped.
-            raise _newer(path, number, f"holds {unknown}") from None
+            raise _newer(self._path, self._lines, f"holds {unknown}") from None
         except (ValueError, TypeError):
-            raise _damaged(path, number) from None
-        try:
-            if state is not None:
-                state.apply(event, at)
-            elif isinstance(event, ev.Started):
-                state = State(event, at)
-        except LookupError:
-            raise _damaged(path, number) from None
-    if state is None:
-        raise _damaged(path, 1)
-    return state, seal, data.rfind(b"\n") + 1
+            raise _damaged(self._path, self._lines) from None
+        return entry, at
+
+    def _apply(self, entry: ev.Event, at: float) -> None:
+        if self._state is None:
+            if not isinstance(entry, ev.Started):
+                raise _damaged(self._path, self._lines)
+            self._state = State(entry, at)
+        else:
+            try:
+                self._state.apply(entry, at)
+            except LookupError:
+                raise _damaged(self._path, self._lines) from None
+        if self._listener:
+            self._listener(self._state, entry, False)
 
 
 def _damaged(path: Path, number: int) -> JournalError:
@@ -91,7 +119,7 @@ def _newer(path: Path, number: int, what: str) -> JournalError:
 
 def read_state(run_dir: Path) -> State:
     """The state of a run, even while it is being written. Changes nothing."""
-    return _fold(run_dir)[0]
+    return JournalReader(run_dir).read_more()
 
 
 def is_closed(run_dir: Path) -> bool:
@@ -136,19 +164,21 @@ def create_journal(run_dir: Path, started: ev.Started) -> None:
 class Journal:
     """The one writer of a run. Use it in a `with` block."""
 
-    def __init__(self, run_dir: Path, listener: Callable[[State, ev.Event], None] | None = None) -> None:
+    def __init__(self, run_dir: Path, listener: Listener | None = None) -> None:
         self.run_dir = run_dir
         self._path = run_dir / JOURNAL
         self._listener = listener
         self._unsynced = False
         if not self._path.is_file():
-            _fold(run_dir)  # Raises the error that says why it is no run.
+            read_state(run_dir)  # Raises the error that says why it is no run.
         with storing(self._path):
             self._file = open(self._path, "r+b", buffering=0, opener=private)  # noqa: SIM115
         try:
             with storing(self._path):
                 lock_for_writing(self._file, run_dir)
-            self.state, self._seal, self._length = _fold(run_dir)
+            reader = JournalReader(run_dir, listener)
+            self.state = reader.read_more()
+            self._seal, self._length = reader.seal, reader.length
         except BaseException:
             self._file.close()
             raise
@@ -167,7 +197,7 @@ class Journal:
         self._seal, self._length, self._unsynced = seal, self._length + len(line), True
         self.state.apply(event, at)
         if self._listener:
-            self._listener(self.state, event)
+            self._listener(self.state, event, True)
 
     def sync(self) -> None:
         if self._unsynced:

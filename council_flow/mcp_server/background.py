@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from council_flow import CallProgress, Observer, Result, Run
+from council_flow import Engine, Observer, Result, Run
 from council_flow.errors import CouncilError
 from council_flow.mcp_server.grants import FLAGS
 from council_flow.text import run_flag
@@ -27,17 +27,7 @@ class Job(Observer):
         self.told = 0
         """How many of the lines a tool result has carried."""
         self.error: CouncilError | None = None
-        self.charges: dict[str, float] = {}
-        """By attempt id: what each of this stretch's calls cost, or its worst case while that is unknown."""
         self._changed = asyncio.Event()
-
-    def call_started(self, call: CallProgress) -> None:
-        self.charges[call.attempt] = call.usd
-        super().call_started(call)
-
-    def call_ended(self, call: CallProgress) -> None:
-        if call.attempt in self.charges:
-            self.charges[call.attempt] = call.usd
 
     def wake(self) -> None:
         self._changed.set()
@@ -63,20 +53,17 @@ class Job(Observer):
 
 
 class Background:
-    """The server's runs. Those that cost money take turns, each with all that is left of the cap."""
+    """The server's runs, which share one engine and so one cap."""
 
     def __init__(self, max_usd: float | None) -> None:
-        self._max_usd = max_usd
-        self._spent = 0.0
-        self._spending = asyncio.Lock()
-        self._spender: Job | None = None
+        self._engine = Engine(max_usd=max_usd or 0.0)
+        self._advancing = 0
         self.jobs: dict[Path, Job] = {}
         """The latest job of each run."""
 
     @property
     def left_usd(self) -> float:
-        spending = sum(self._spender.charges.values()) if self._spender else 0.0
-        return max((self._max_usd or 0.0) - self._spent - spending, 0.0)
+        return self._engine.left_usd or 0.0
 
     def busy(self, run: Run) -> bool:
         return run.run_dir in self.jobs and not self.jobs[run.run_dir].task.done()
@@ -91,7 +78,7 @@ class Background:
         """The run's `result.json`, with new progress lines, the next step and, once closed, the report."""
         data, job = result.to_dict(), self.jobs.get(result.run_dir)
         if job and not job.task.done():
-            # It may be waiting for its turn to spend, and so not hold the run's lock yet.
+            # It may be waiting for its share of the cap, and so not hold the run's lock yet.
             data |= {"status": "running", "reason": None}
         data["progress"] = job.news() if job else []
         data["help"] = WORDING["next_step"][data["status"]].format(
@@ -112,11 +99,11 @@ class Background:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _work(self, run: Run, job: Job) -> None:
+        self._advancing += 1
         try:
-            if run.status().costs_money:
-                await self._spend(run, job)
-            else:
-                await run.advance_async(progress=job)
+            # The server's cap is the user's consent, so a run that costs money needs no other.
+            agreed = run.status().costs_money
+            await run.advance_async(confirm=agreed, auto_continue=agreed, progress=job, engine=self._engine)
         except CouncilError as error:
             job.error = error
         except Exception as error:  # Nobody awaits this task, so the caller would otherwise never hear of it.
@@ -124,17 +111,11 @@ class Background:
             job.error = CouncilError(
                 f"the run stopped on {type(error).__name__}", "the server's standard error has the details"
             )
-
-    async def _spend(self, run: Run, job: Job) -> None:
-        if self._spending.locked():
-            job.notice("Waiting for another run that costs money")
-        async with self._spending:
-            self._spender = job
-            try:
-                await run.advance_within(self.left_usd, progress=job)
-            finally:
-                self._spent += sum(job.charges.values())
-                self._spender = None
+        finally:
+            self._advancing -= 1
+            if not self._advancing:
+                # An idle server holds no model in memory, and tries again any set-up that failed.
+                await self._engine.aclose()
 
 
 def described(error: CouncilError) -> dict[str, str]:

@@ -17,54 +17,62 @@ from council_flow.prompting.render import Prompt, Prompter
 from council_flow.report.files import write_derived
 from council_flow.runner import preflight, schedule
 from council_flow.runner.answers import settle
-from council_flow.runner.observer import Observer
 from council_flow.runner.options import SpendOptions
 from council_flow.runner.pool import Pool
 from council_flow.runner.recovery import close_calls
+from council_flow.runner.stream import Publisher
 from council_flow.runner.turn import Halted, TurnTaker
 
 if TYPE_CHECKING:
     from council_flow.runner.research import Researcher
 
 
-async def advance(run_dir: Path, spend: SpendOptions, pool: Pool, observer: Observer) -> State:
+async def advance(run_dir: Path, spend: SpendOptions, pool: Pool, publisher: Publisher) -> State:
     """Make every call that is due, until the run ends or needs something. Starting and resuming are this."""
-    with Journal(run_dir, observer.event) as journal:
+    with Journal(run_dir, publisher.on_entry) as journal:
         state = journal.state
         if not state.is_closed and not schedule.awaiting_recovery(state):
-            researcher = _researcher(journal, observer)
+            researcher = _researcher(journal, publisher)
             _agree(journal, spend)
             close_calls(journal)
             if (spoiled := tuple(schedule.blocking_ballots(state))) or state.open_failures():
                 journal.append(ev.Reopened(spoiled))
             try:
-                await _Runner(journal, pool, observer, researcher).run()
+                await _Runner(journal, pool, publisher, researcher).run()
             except asyncio.CancelledError:
                 close_calls(journal)
                 journal.append(ev.Stopped("ready", "interrupted"))
                 write_derived(run_dir, state, schedule.run_status(state))
                 raise
         write_derived(run_dir, state, schedule.run_status(state))
+        publisher.on_stop(state)
+        if publisher.error:
+            raise publisher.error
         return state
 
 
-def _researcher(journal: Journal, observer: Observer) -> "Researcher | None":
+def _researcher(journal: Journal, publisher: Publisher) -> "Researcher | None":
     if not journal.state.plan.first_source:
         return None
     from council_flow.runner.research import Researcher
 
-    return Researcher(journal, observer.notice)
+    return Researcher(journal, publisher.notice)
 
 
 def _agree(journal: Journal, spend: SpendOptions) -> None:
+    """Record the caps and the consent that the user has just given, unless the run cannot go on."""
     state = journal.state
     budget = state.budget.with_caps(spend.max_usd, spend.max_calls)
+    own_max_usd = state.own_max_usd if spend.max_usd is None else spend.max_usd
+    if spend.share_usd is not None:
+        budget = budget.with_caps(spend.share_usd, None)
     if not state.started.offline:
         require_prices(state.plan, budget)
         preflight.require_providers(state, closing=state.cut_short is not None)
-    own = state.own_max_usd if spend.allotted or spend.max_usd is None else spend.max_usd
-    if budget != state.budget or own != state.own_max_usd:
-        journal.append(ev.BudgetSet(budget.max_usd, budget.max_calls, allotted=budget.max_usd != own))
+    if own_max_usd != state.own_max_usd:
+        journal.append(ev.BudgetSet(own_max_usd, budget.max_calls))
+    if budget != state.budget:
+        journal.append(ev.BudgetSet(budget.max_usd, budget.max_calls, allotted=budget.max_usd != own_max_usd))
     if state.consent == "all" or not (spend.confirm or (spend.auto_continue and state.consent)):
         return
     whole = spend.auto_continue or (spend.confirm is True and budget.confirm == "once")
@@ -75,12 +83,12 @@ class _Runner:
     """Admits each round of a run, and keeps a task going for each turn that is due."""
 
     def __init__(
-        self, journal: Journal, pool: Pool, observer: Observer, researcher: "Researcher | None"
+        self, journal: Journal, pool: Pool, publisher: Publisher, researcher: "Researcher | None"
     ) -> None:
         self._researcher = researcher
         self._journal, self._state = journal, journal.state
         self._prompter = Prompter(self._state)
-        self._taker = TurnTaker(journal, self._prompter, pool, observer)
+        self._taker = TurnTaker(journal, self._prompter, pool, publisher)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._open: set[str] = set()
         """The rounds and nodes that were admitted."""
@@ -123,7 +131,7 @@ class _Runner:
         state = self._state
         while True:
             settle(self._journal)
-            if self._capped or (state.plan.on_failure == "halt" and state.open_failures()):
+            if self._capped or self._taker.is_halted:
                 return None
             settled = len(state.messages) + len(state.failed)
             waiting: dict[str, ev.Stopped] = {}

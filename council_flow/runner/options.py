@@ -91,8 +91,8 @@ class SpendOptions:
     auto_continue: bool = False
     max_usd: float | None = None
     max_calls: int | None = None
-    allotted: bool = False
-    """Whether `max_usd` is a share of an MCP server's cap."""
+    share_usd: float | None = None
+    """The cap that an engine allots to the run out of its own, in place of the one that the user set."""
 
     def __post_init__(self) -> None:
         # Any other text, such as "no", would be true.

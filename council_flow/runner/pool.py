@@ -1,9 +1,7 @@
-"""The providers of a process, shared by all of its runs so that each model's concurrency holds."""
+"""The providers of an engine, shared by all of its runs so that each model's concurrency holds."""
 
 import asyncio
 from collections.abc import Callable
-from types import TracebackType
-from typing import Self
 
 from council_flow.errors import CouncilError, UsageError
 from council_flow.providers.base import Provider
@@ -12,7 +10,7 @@ from council_flow.records.spec import Model
 
 
 class Pool:
-    """One provider for each model, with the slots for its calls. Use it in an `async with` block."""
+    """One provider for each model, with the slots for its calls."""
 
     def __init__(self) -> None:
         self._providers: list[Provider] = []
@@ -54,11 +52,6 @@ class Pool:
             self._slots[key] = asyncio.Semaphore(model.concurrency or self.provider(model).concurrency)
         return self._slots[key]
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    async def aclose(self) -> None:
         for provider in self._providers:
             await provider.aclose()

@@ -23,15 +23,15 @@ from council_flow.records.usage import Failure
 from council_flow.replies import kind_named
 from council_flow.replies.packaging import answer_text
 from council_flow.runner import answers, pacer
-from council_flow.runner.observer import Observer
 from council_flow.runner.pool import Pool
 from council_flow.runner.prompt_cache import Breakpoints, Warming
 from council_flow.runner.retry import GiveUp, Read, Send, Spoil, next_action
+from council_flow.runner.stream import Publisher
 from council_flow.text import byte_size
 
 
 class Halted(Exception):
-    """Another turn failed under `on_failure: halt`, so no new call is sent."""
+    """The run sends no new call."""
 
 
 class _TooLong(LimitError):
@@ -41,8 +41,8 @@ class _TooLong(LimitError):
 class TurnTaker:
     """Takes the turns of one run, which share its caps and the providers' caches."""
 
-    def __init__(self, journal: Journal, prompter: Prompter, pool: Pool, observer: Observer) -> None:
-        self._journal, self._prompter, self._pool, self._observer = journal, prompter, pool, observer
+    def __init__(self, journal: Journal, prompter: Prompter, pool: Pool, publisher: Publisher) -> None:
+        self._journal, self._prompter, self._pool, self._publisher = journal, prompter, pool, publisher
         self._state = journal.state
         self._halt = self._state.plan.on_failure == "halt"
         self._attempts = Attempts(journal.run_dir)
@@ -51,6 +51,11 @@ class TurnTaker:
         """With the token limit of each call."""
         self.set_aside: dict[str, float] = {}
         """By step id: the dollars that its calls leave for the synthesis, if they can."""
+
+    @property
+    def is_halted(self) -> bool:
+        """Tell whether new calls must stop: the subscriber raised, or a turn failed under `halt`."""
+        return bool(self._publisher.error or (self._halt and self._state.open_failures()))
 
     async def take(self, first: Prompt) -> None:
         """End with the turn accepted or given up, unless `Capped` or `Halted` comes first."""
@@ -73,7 +78,7 @@ class TurnTaker:
                         unavailable[fallback_index] = f"{error.message} ({error.help})"
                         too_long |= isinstance(error, _TooLong)
                         if fallback_index + 1 < len(turn.models) and not self._halt:
-                            self._observer.notice(f"  {turn.id}: {error.message}")
+                            self._publisher.notice(f"  {turn.id}: {error.message}")
 
     async def let_calls_land(self) -> None:
         """Wait for the calls in flight, which are being paid for."""
@@ -117,10 +122,10 @@ class TurnTaker:
             prompt = self._prompter.repair(prompt, reply, action.repair.rejected.problem)
         if why := overflow(model, prompt.expected_input, prompt.expected_output):
             raise _TooLong(why, "use a model with a larger window, or shorten what the turn sees")
-        provider = await self._pool.prepared(model, self._observer.notice)
+        provider = await self._pool.prepared(model, self._publisher.notice)
         if action.wait:
             seconds = action.wait * random.uniform(1.0, 1.25)
-            self._observer.notice(f"  {prompt.turn.id}: trying again in {seconds:.1f} s")
+            self._publisher.notice(f"  {prompt.turn.id}: trying again in {seconds:.1f} s")
             await pacer.clock.sleep(seconds)
         prompt = self._breakpoints.arranged(prompt, repair=bool(action.repair))
         answering = await self._warming.wait(prompt)
@@ -146,7 +151,7 @@ class TurnTaker:
                 self._journal.append(start)
                 await self._call(provider, prompt, request, attempt, answering)
                 end = self._state.calls[attempt.id].end
-                pacer.pacer_for(model).heard(sent, end.failure if end else None, self._observer.notice)
+                pacer.pacer_for(model).heard(sent, end.failure if end else None, self._publisher.notice)
         finally:
             answering()
 
@@ -167,7 +172,7 @@ class TurnTaker:
         `None` if money would lower the limit while calls are in flight, since those may yet free some.
         """
         state = self._state
-        if self._halt and state.open_failures():
+        if self.is_halted:
             raise Halted
         bounds = History(prompt.model, state.calls.values()).bounds(prompt)
         limit = bounds.limit_within(left_usd(state) - self.set_aside.get(prompt.turn.step.id, 0.0))
@@ -216,7 +221,7 @@ class TurnTaker:
     ) -> None:
         def on_text(piece: str) -> None:
             answering()
-            self._observer.text(attempt.id, piece)
+            self._publisher.text(attempt.id, prompt.turn.id, piece)
 
         landed = asyncio.get_running_loop().create_future()
         self._in_flight[landed] = request.max_output_tokens

@@ -8,14 +8,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 from council_flow.api.options import PlanOptions
-from council_flow.batch.budget import Amount
-from council_flow.batch.driver import Driver
+from council_flow.batch.driver import CaseEndedEvent, Driver
 from council_flow.batch.mending import best_try, tries_of
 from council_flow.batch.preflight import AT_REST, Preflight
 from council_flow.batch.results import RESULTS, Json, Summary, replacing
 from council_flow.batch.session import Batch, BatchOptions, cases_for
 from council_flow.errors import UsageError
 from council_flow.evaluation.arms import expected, require_expect
+from council_flow.events import Event, NoticeEvent, Subscriber
 from council_flow.files import write_atomic
 from council_flow.project import StrPath
 from council_flow.records.spec import Model
@@ -110,18 +110,17 @@ class Tuning(Batch):
         ]
 
 
-class _Lines:
-    """Tells a caller of `tune` of its progress, a line at a time."""
+def _in_lines(progress: Callable[[str], object] | None) -> Subscriber:
+    """Return a subscriber that tells a caller of `tune` of its progress, a line at a time."""
 
-    def __init__(self, progress: Callable[[str], object] | None) -> None:
-        self._progress = progress
+    def tell(event: Event) -> None:
+        if progress and isinstance(event, NoticeEvent):
+            progress(event.text)
+        elif progress and isinstance(event, CaseEndedEvent):
+            why = f": {event.reason}" if event.reason else ""
+            progress(f"{event.case}: {event.status}{why}")
 
-    def notice(self, line: str) -> None:
-        if self._progress:
-            self._progress(line)
-
-    def ended(self, case_id: str, status: str, reason: str | None, spent: Amount) -> None:
-        self.notice(f"{case_id}: {status}" + (f": {reason}" if reason else ""))
+    return tell
 
 
 def tune(
@@ -168,4 +167,4 @@ def tune(
     with tuning.checked() as ahead:
         if ahead.paid and not confirm:
             return tuning.awaiting_consent(ahead)
-        return tuning.run(ahead, _Lines(progress))
+        return tuning.run(ahead, _in_lines(progress))

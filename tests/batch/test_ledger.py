@@ -5,7 +5,7 @@ import asyncio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_flow.batch.budget import Amount, Ledger
+from council_flow.cost.ledger import Amount, Ledger
 from council_flow.records.spec import Budget
 
 councils = st.lists(

@@ -1,0 +1,5 @@
+"""The forms that a run can be rendered to. A command's flags need these names before any run is read."""
+
+from typing import Literal
+
+Form = Literal["md", "html", "json", "comment", "sarif", "github"]

@@ -1,0 +1,32 @@
+"""`--to events`: printing a run's events as JSON Lines while it advances."""
+
+import asyncio
+import json
+import sys
+from typing import Any
+
+import click
+
+from council_flow import Result, Run
+from council_flow.cli.output import defused
+
+
+async def _print_events(run: Run) -> None:
+    async for event in run.events(wait=0):
+        click.echo(defused(json.dumps(event.to_dict()), sys.stdout, "json"))
+
+
+async def _advance(run: Run, options: dict[str, Any]) -> Result:
+    # The run goes first, so that it is under way when the printer first looks.
+    advancing = asyncio.create_task(run.advance_async(**options))
+    printing = asyncio.create_task(_print_events(run))
+    try:
+        return await advancing
+    finally:
+        # The events end when the run does, also after an interrupt or an error.
+        await printing
+
+
+def advance_printing_events(run: Run, **options: Any) -> Result:
+    """Advance a run with the options of `Run.advance`, and print all its events to standard output."""
+    return asyncio.run(_advance(run, options))

@@ -1,0 +1,92 @@
+"""What many runs share: connections, each model's concurrency, and one cap."""
+
+import itertools
+import math
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from council_flow.cost.budget import costs_money
+from council_flow.cost.estimate import remaining
+from council_flow.cost.ledger import Amount, Applicant, Ledger
+from council_flow.events import Subscriber
+from council_flow.journal.log import read_state
+from council_flow.journal.state import State
+from council_flow.records.spec import Budget
+from council_flow.runner import loop
+from council_flow.runner.options import SpendOptions
+from council_flow.runner.pool import Pool
+from council_flow.runner.stream import Publisher
+
+
+class Engine:
+    """Lets the runs of one event loop share connections, each model's `concurrency` and one cap.
+
+    Args:
+        max_usd: The most that all its runs may spend together. Each run's own cap holds too. It is no
+            consent, so a run that costs money still needs `confirm`.
+
+    Example:
+        async with Engine(max_usd=5) as engine:
+            results = await asyncio.gather(*(run_async(plan, confirm=True, engine=engine) for plan in plans))
+    """
+
+    def __init__(self, *, max_usd: float | None = None) -> None:
+        self.max_usd = max_usd
+        self._ledger = Ledger(Budget().with_caps(max_usd, None), Amount())
+        self._places = itertools.count()
+        self._pool = Pool()
+
+    @property
+    def left_usd(self) -> float | None:
+        """Return what is left of the cap, with calls in flight at their worst case. `None` without a cap."""
+        left = self._ledger.left().usd
+        return None if math.isinf(left) else left
+
+    async def advance(self, run_dir: Path, spend: SpendOptions, subscriber: Subscriber | None) -> State:
+        """Take a run as far as it can go. Programs pass `engine=` to `run_async` or `advance_async`."""
+        publisher = Publisher(run_dir, subscriber)
+        with publisher.under_way():
+            if self.max_usd is not None:
+                state = read_state(run_dir)
+                if not state.is_closed and any(map(costs_money, state.plan.models)):
+                    return await self._advance_in_shares(run_dir, state, spend, publisher)
+            return await loop.advance(run_dir, spend, self._pool, publisher)
+
+    async def _advance_in_shares(
+        self, run_dir: Path, state: State, spend: SpendOptions, publisher: Publisher
+    ) -> State:
+        """Advance a run that costs money, under a share of the cap that it holds for as long as it runs."""
+        own_cap = Budget(state.own_max_usd).with_caps(spend.max_usd, None)
+        # A call that an earlier process left open may turn out to have cost nothing. Counting it as this
+        # engine's keeps its reservation from becoming money that the run could spend outside the cap.
+        spent_before = sum(call.charge for call in state.calls.values() if call.end)
+        applicant = Applicant(
+            run_dir,
+            place=next(self._places),
+            need=Amount.worst(remaining(state)),
+            own_cap=Amount.cap(own_cap),
+            charged=Amount(spent_before, len(state.calls)),
+        )
+        if not self._ledger.is_free(applicant.need):
+            publisher.notice("Waiting for other runs, which hold the rest of the cap")
+
+        async def advance_under(cap: Amount) -> State:
+            return await loop.advance(run_dir, replace(spend, share_usd=cap.usd), self._pool, publisher)
+
+        ending = await self._ledger.spend_in_shares(applicant, advance_under)
+        return ending.state if ending else state
+
+    async def aclose(self) -> None:
+        """Close the connections and stop any embedded model. A later run opens them again."""
+        pool, self._pool = self._pool, Pool()
+        await pool.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        await self.aclose()
