@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 KEEP_ALIVE_TIMEOUTS = 12
 """How many timeouts a call may last on keep-alives alone. Without a bound, a stuck server would hang it."""
+_SECOND_LOOK_SECONDS = 0.1
 
 
 class Heartbeat:
@@ -29,18 +30,22 @@ class Heartbeat:
         loop = asyncio.get_running_loop()
         next_check: asyncio.TimerHandle
 
-        def check() -> None:
+        def check(was_silent: bool) -> None:
             nonlocal next_check
             deadline = min(self._heard_at + seconds, self._progress_at + KEEP_ALIVE_TIMEOUTS * seconds)
             seconds_left = deadline - time.monotonic()
+            is_on_time = loop.time() - next_check.when() < _SECOND_LOOK_SECONDS
             if seconds_left > 0:
-                next_check = loop.call_later(seconds_left, check)
-            else:
+                next_check = loop.call_later(seconds_left, check, False)
+            elif was_silent and is_on_time:
                 cancellation.reschedule(loop.time())
+            else:
+                # A slow subscriber may have held up the event loop, with the reply waiting to be read.
+                next_check = loop.call_later(_SECOND_LOOK_SECONDS, check, True)
 
         self.progress()
         async with asyncio.timeout(None) as cancellation:
-            next_check = loop.call_later(seconds, check)
+            next_check = loop.call_later(seconds, check, False)
             try:
                 yield
             finally:

@@ -121,7 +121,17 @@ def test_the_contract_of_the_command_forbids_every_package_but_the_api_and_its_n
     [contract] = [each for each in contracts if "council_flow.cli" in each.get("source_modules", ())]
     forbidden = {name.split(".")[1] for name in contract["forbidden_modules"]}
     allowed = {module.name for module in pkgutil.iter_modules(cf.__path__)} - forbidden
-    assert allowed == {"__main__", "cli", "mcp_server", "api", "errors", "events", "text", "limits", "diagnostics"}
+    assert allowed == {
+        "__main__",
+        "cli",
+        "mcp_server",
+        "api",
+        "errors",
+        "events",
+        "text",
+        "limits",
+        "diagnostics",
+    }
     assert "ignore_imports" not in contract
 
 
