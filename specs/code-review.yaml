@@ -22,8 +22,8 @@ rounds:
     tracked: true
     sees: none
     objective: >-
-      Report nothing yet. Ask for the code that you need in order to judge this change within your brief: the
-      callers of what changed, or the definition of what it calls. Ask for nothing that is already shown.
+      Report nothing yet. Ask for the code that you need in order to judge this change within your brief: grep for
+      the callers of what changed, or the definition of what it calls. Ask for nothing that is already shown.
   - id: review
     title: Blind review
     words: 40

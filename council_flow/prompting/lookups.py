@@ -1,6 +1,7 @@
 """How a prompt shows a message's lookups and what they found."""
 
 from collections.abc import Callable
+from itertools import groupby
 
 from council_flow.records.messages import Message
 from council_flow.records.sources import LookupResult, Source
@@ -9,26 +10,70 @@ Fence = Callable[..., str]
 
 
 class ShownLookups:
-    """The lookups of one prompt. Seats often find the same passage, whose text is then shown only once."""
+    """The lookups of one prompt. Seats often find the same lines, which are then shown only once."""
 
     def __init__(self, fence: Fence) -> None:
         self._fence = fence
-        self._first: dict[tuple[str, int, str], str] = {}
+        self._first_with_text: dict[tuple[str, int, str], str] = {}
+        """The id of the source that first showed a passage, by its path, first line and text."""
+        self._first_with_line: dict[tuple[str, int, str], str] = {}
+        """The id of the source that first showed a line, by its path, number and text."""
 
     def after(self, message: Message, masked: Callable[[str], str]) -> str:
-        """What follows a message's own block: each of its lookups, with the result."""
-        is_planned = message.origin == "placeholder"
-        unmade = LookupResult(note="[[the result of each lookup]]" if is_planned else "It was not made.")
+        """Write what follows a message's own block: each of its lookups, with the result."""
         blocks = []
         for lookup, result in message.lookups:
-            found = result or unmade
-            text = "\n".join(filter(None, [*map(self._passage, found.sources), found.note]))
-            blocks.append(self._fence("lookup", text, tool=lookup.tool, input=masked(lookup.input)))
+            if result is None:
+                is_planned = message.origin == "placeholder"
+                result = LookupResult(
+                    note="[[the result of each lookup]]" if is_planned else "It was not made."
+                )
+            parts = [self._passage(source) for source in result.sources]
+            if result.note:
+                parts.append(result.note)
+            blocks.append(
+                self._fence("lookup", "\n".join(parts), tool=lookup.tool, input=masked(lookup.input))
+            )
         return "".join(f"\n{block}" for block in blocks)
 
     def _passage(self, source: Source) -> str:
-        first = self._first.setdefault((source.path, source.first_line, source.text), source.id)
-        text = source.text if first == source.id else f"The same as {first}."
-        lines = f"{source.first_line}-{source.last_line}" if source.in_project else None
-        page = source.first_page and str(source.first_page)
-        return self._fence("source", text, id=source.id, path=source.path, lines=lines, page=page)
+        first = self._first_with_text.setdefault((source.path, source.first_line, source.text), source.id)
+        if first != source.id:
+            text = f"The same as {first}."
+        elif source.in_project:
+            text = self._new_lines(source)
+        else:
+            text = source.text
+        return self._fence(
+            "source",
+            text,
+            id=source.id,
+            path=source.path,
+            lines=f"{source.first_line}-{source.last_line}" if source.in_project else None,
+            page=str(source.first_page or ""),
+            slide=str(source.first_slide or ""),
+            sheet=source.first_sheet,
+            heading=source.heading,
+        )
+
+    def _new_lines(self, source: Source) -> str:
+        """Write a passage of a file, with a pointer in place of the lines that an earlier passage showed."""
+
+        def first_shown_in(numbered_line: tuple[int, str]) -> str:
+            return self._first_with_line.setdefault((source.path, *numbered_line), source.id)
+
+        lines = enumerate(source.text.removesuffix("\n").split("\n"), source.first_line)
+        parts = []
+        for shown_in, group in groupby(lines, first_shown_in):
+            run = list(group)
+            if source.extracted:
+                # A converted file has no lines of its own that a seat could cite.
+                text = "".join(f"{line}\n" for _, line in run)
+            else:
+                text = "".join(f"{number}: {line}\n" for number, line in run)
+            if shown_in != source.id:
+                pointer = f"[Lines {run[0][0]}-{run[-1][0]} are in {shown_in}.]\n"
+                # The estimate counts a result at its full size, so a pointer must not be the longer one.
+                text = min(text, pointer, key=len)
+            parts.append(text)
+        return "".join(parts)

@@ -7,7 +7,7 @@ from typing import Any
 from council_flow.evidence.references import cited_messages
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
-from council_flow.records.sources import READ, SEARCH, Lookup
+from council_flow.records.sources import GREP, LIST, READ, SEARCH, Lookup
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import find_object, listed, pick, string
 from council_flow.replies.schemas import array_of, object_of, one_of, some_text
@@ -17,6 +17,8 @@ _TOKENS_PER_LOOKUP = 40
 _BUILTIN = {
     SEARCH: "finds passages in the library. Its input is a few words, or one identifier.",
     READ: "shows a file of the library. Its input is PATH, or PATH:FIRST-LAST for those lines.",
+    GREP: "finds every line that holds its input exactly, such as each use of a name. It takes no pattern.",
+    LIST: "names the library's files. Its input is a folder, a glob, or . for all.",
 }
 
 
@@ -24,7 +26,8 @@ class Research(ReplyKind):
     """Its settings are `lookups` (how many), `library` (its paths) and `tools` (each one's description)."""
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
-        steered, most = spec.profile.steered, spec.settings["lookups"]
+        steered = spec.profile.steered
+        most = spec.settings["lookups"]
         lookup = object_of(tool=one_of(_tools(spec)), input=some_text(steered))
         words = (
             f'a list of up to {count(most, "lookup")}, each with "tool" and "input". Empty if you need none.'
@@ -57,8 +60,10 @@ class Research(ReplyKind):
         )
 
     def label(self, answer: Answer) -> dict[str, str]:
-        over = answer.values.get("not_made")
-        return {"note": f"{count(over, 'lookup')} past the limit, not made"} if over else {}
+        not_made = answer.values.get("not_made")
+        if not not_made:
+            return {}
+        return {"note": f"{count(not_made, 'lookup')} past the limit, not made"}
 
     def placeholder(self, turn_id: str) -> Answer:
         return Answer(f"[[the reply of {turn_id}]]", lookups=(Lookup("[[tool]]", "[[input]]"),))
@@ -72,7 +77,8 @@ class Research(ReplyKind):
         notes, lookups = [], []
         for line in filled.split("\n"):
             name, colon, given = line.partition(":")
-            if colon and (tool := pick(name, list(_tools(spec)))):
+            tool = pick(name, list(_tools(spec))) if colon else None
+            if tool:
                 lookups.append({"tool": tool, "input": given.strip()})
             else:
                 notes.append(line)
@@ -80,18 +86,21 @@ class Research(ReplyKind):
 
 
 def _tools(spec: ReplySpec) -> dict[str, str]:
-    """What each tool that the seat may ask for does, by its name."""
-    granted = {
-        name: f"takes its arguments as JSON text for its input. {about}".strip()
-        for name, about in spec.settings["tools"].items()
-    }
-    return {**(_BUILTIN if spec.settings["library"] else {}), **granted}
+    """Describe each tool that the seat may ask for, by its name."""
+    tools = dict(_BUILTIN) if spec.settings["library"] else {}
+    for name, description in spec.settings["tools"].items():
+        tools[name] = f"takes its arguments as JSON text for its input. {description}".strip()
+    return tools
 
 
 def _tools_in_words(spec: ReplySpec) -> str:
-    lines = ["The tools:", *(f'- "{name}" {about}' for name, about in _tools(spec).items())]
+    lines = ["The tools:"]
+    for name, description in _tools(spec).items():
+        lines.append(f'- "{name}" {description}')
     paths = ["the whole project" if path == "." else path for path in spec.settings["library"]]
-    return "\n".join([*lines, *([f"The library is {some_of(paths)}."] if paths else [])])
+    if paths:
+        lines.append(f"The library is {some_of(paths)}.")
+    return "\n".join(lines)
 
 
 def _lookups(given: Any, spec: ReplySpec) -> tuple[Lookup, ...]:
@@ -99,7 +108,8 @@ def _lookups(given: Any, spec: ReplySpec) -> tuple[Lookup, ...]:
         raise Unreadable('"lookups" must be a list of objects, each with "tool" and "input"')
     found = []
     for item in given:
-        if not (tool := pick(item.get("tool"), list(_tools(spec)))):
+        tool = pick(item.get("tool"), list(_tools(spec)))
+        if not tool:
             raise Unreadable(f'each "tool" must be one of {listed(_tools(spec))}')
         # Reading a reply changes the keys and numbers of an object, so arguments have to come as text.
         if not isinstance(item.get("input"), str):

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -13,7 +14,7 @@ from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
 from council_flow.plan.records import Plan, Turn
 from council_flow.plan.research import result_bytes, server_of
-from council_flow.records.sources import READ, SEARCH, Lookup, LookupResult, source_id
+from council_flow.records.sources import GREP, LIST, READ, SEARCH, Lookup, LookupResult, source_id
 from council_flow.sources.library import Library
 from council_flow.sources.reach import Reach
 from council_flow.sources.tools import call_tool, describe_tools, require_sdk
@@ -21,25 +22,31 @@ from council_flow.text import first_bytes
 
 _TOOLS_AT_ONCE = 4
 _LONGEST_FAILURE = 500
+_LIBRARY_LOOKUPS = {SEARCH: Library.search, GREP: Library.grep, READ: Library.read, LIST: Library.list_files}
 
 
 class Researcher:
     """Answers the lookups of one run. It refuses, before any call, a library or a server that is gone."""
 
     def __init__(self, journal: Journal, notice: Callable[[str], None]) -> None:
-        self._journal, self._state, self._notice = journal, journal.state, notice
+        self._journal = journal
+        self._state = journal.state
+        self._notice = notice
         self._plan = plan = self._state.plan
         over = self._state.closed | self._state.skipped.keys()
         ahead = [step for step in plan.rounds if step.round.lookups and step.id not in over]
         if self._state.started.offline or self._state.cut_short is not None:
             ahead = []
         self._servers = {tool: server_of(tool) for tool in plan.tools if ahead}
+        # A library works in a thread, so what it has to say waits here until its lookup ends.
         self._notices: list[str] = []
-        self._libraries = {
-            tracked: _library(plan, _root(plan, journal.run_dir), tracked, self._notices.append)
-            for tracked in {step.round.tracked for step in ahead if plan.library}
-        }
-        self._in_library, self._at_a_tool = asyncio.Lock(), asyncio.Semaphore(_TOOLS_AT_ONCE)
+        self._libraries: dict[bool, Library] = {}
+        if plan.library:
+            for tracked in {step.round.tracked for step in ahead}:
+                root = _root(plan, journal.run_dir)
+                self._libraries[tracked] = _library(plan, root, tracked, self._notices.append)
+        self._in_library = asyncio.Lock()
+        self._at_a_tool = asyncio.Semaphore(_TOOLS_AT_ONCE)
         self._limit = result_bytes(plan)
 
     async def answer(self, turn: Turn) -> None:
@@ -53,31 +60,44 @@ class Researcher:
                 result = LookupResult(
                     note=f"The lookup failed: {first_bytes(error.message, _LONGEST_FAILURE)}"
                 )
-            first = self._plan.first_source[turn.id] + number * limits.PASSAGES
-            sources = tuple(replace(each, id=source_id(first + n)) for n, each in enumerate(result.sources))
-            self._journal.append(ev.LookedUp(turn.id, result := replace(result, sources=sources)))
+            result = _numbered(result, self._plan.first_source[turn.id] + number * limits.PASSAGES)
+            self._journal.append(ev.LookedUp(turn.id, result))
             while self._notices:
                 self._notice(self._notices.pop(0))
+            for notice in result.notices:
+                self._notice(f"note: {notice}")
             self._notice(f"  {turn.id}: {lookup.in_words(result)}")
 
     async def _look_up(self, lookup: Lookup, turn: Turn) -> LookupResult:
         library = self._libraries.get(turn.step.round.tracked)
-        if library and lookup.tool in (SEARCH, READ):
-            find = library.search if lookup.tool == SEARCH else library.read
-            async with self._in_library:
-                return await asyncio.to_thread(find, lookup.input, self._limit)
+        if library and lookup.tool in _LIBRARY_LOOKUPS:
+            look_up = _LIBRARY_LOOKUPS[lookup.tool]
+            try:
+                async with self._in_library:
+                    return await asyncio.to_thread(look_up, library, lookup.input, self._limit)
+            except sqlite3.Error as error:
+                problem = f"the library's temporary copy failed: {error}"
+                notice = f"{problem}; check that the folder for temporary files has room"
+                return LookupResult(note=f"The lookup failed: {problem}", notices=(notice,))
         if lookup.tool in self._servers:
             async with self._at_a_tool:
                 return await call_tool(lookup.tool, self._servers[lookup.tool], lookup.input, self._limit)
         raise UsageError("the run is offline" if self._state.started.offline else "there is no such tool")
 
 
+def _numbered(result: LookupResult, first: int) -> LookupResult:
+    """Give a result's sources the ids that the plan set aside for them."""
+    sources = [replace(source, id=source_id(number)) for number, source in enumerate(result.sources, first)]
+    return replace(result, sources=tuple(sources))
+
+
 def _root(plan: Plan, run_dir: Path) -> Path:
-    """The project that holds the library: where it was, or else where it has moved to with its runs."""
+    """Find the project that holds the library: where it was, or else where it has moved to with its runs."""
     if Path(plan.library_root).is_dir():
         return Path(plan.library_root)
-    if home := next((folder for folder in run_dir.resolve().parents if folder.name == ".council"), None):
-        return home.parent
+    for folder in run_dir.resolve().parents:
+        if folder.name == ".council":
+            return folder.parent
     raise UsageError(
         f"this run's library was in {plan.library_root}, which is gone",
         "put the project back, or start a new run in it with --reuse",
@@ -85,7 +105,8 @@ def _root(plan: Plan, run_dir: Path) -> Path:
 
 
 def _library(plan: Plan, root: Path, tracked: bool, notice: Callable[[str], None]) -> Library:
-    return Library(Reach(root, tracked=tracked or plan.tracked, withheld=plan.withheld), plan.library, notice)
+    reach = Reach(root, tracked=tracked or plan.tracked, withheld=plan.withheld)
+    return Library(reach, plan.library, notice, plan.encoding)
 
 
 def require_library(plan: Plan) -> None:
@@ -95,9 +116,11 @@ def require_library(plan: Plan) -> None:
 
 
 def with_tools_described(plan: Plan) -> Plan:
-    """The plan with what each granted tool says of itself. Refuses a tool that its server does not have."""
+    """Add to a plan what each granted tool says of itself. Refuse a tool that its server does not have."""
     described = dict(plan.tools)
-    for tool in (tool for tool, about in plan.tools.items() if not about):
+    for tool, description in plan.tools.items():
+        if description:
+            continue
         name, _, own_name = tool.partition("/")
         offered = _offered_by(name, repr(server_of(tool)))
         if own_name not in offered:
@@ -110,7 +133,8 @@ def with_tools_described(plan: Plan) -> Plan:
 
 @functools.cache
 def _offered_by(name: str, _settings: str) -> dict[str, str]:
-    """A server's tools, asked for once in a batch. It uses a thread, since an event loop may be running."""
+    """Ask a server for its tools, once in a batch. Its settings are an argument only to key the cache."""
     require_sdk()
+    # This thread may already be running an event loop.
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(asyncio.run, describe_tools(name, server_of(f"{name}/*"))).result()

@@ -1,27 +1,47 @@
 """A full-text index of files, in SQLite's FTS5. It holds where each chunk is, and none of its text."""
 
-import re
+import functools
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+from council_flow.sources import terms
 
 _CHUNK = 1500
 """Characters. A chunk ends at the end of a line where it can."""
-_MOST_WORDS = 24
-_UNSPACED = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
-"""A character of a script that need not put spaces between words. Each is indexed as a word."""
-_COMMON = (
-    "a an and are as at be by do does for from how in is it of on or that the this to what when where which"
-)
+_MOST_CANDIDATES = 40
+"""How many of the shortest terms that begin with a word's stem are tested for being forms of it."""
+_SCHEMA = """
+    CREATE VIRTUAL TABLE chunks USING fts5(
+        path, body, content='', tokenize="porter unicode61 categories 'L* N* M* Co'"
+    );
+    CREATE VIRTUAL TABLE vocabulary USING fts5vocab(chunks, row);
+    INSERT INTO chunks(chunks, rank) VALUES ('hashsize', 32000000);
+"""
 
 
 class Hit(NamedTuple):
+    """A span of a file's text."""
+
     path: str
     start: int
     end: int
+
+
+class Matches(NamedTuple):
+    """The best chunks for a query, and the folded words and phrases that were searched for."""
+
+    hits: list[Hit]
+    phrases: list[str]
+
+
+def scratch_database(schema: str) -> sqlite3.Connection:
+    """Open a database in a temporary file that leaves nothing behind, so that memory stays bounded."""
+    database = sqlite3.connect("", check_same_thread=False)
+    database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32000")
+    database.executescript(schema)
+    return database
 
 
 class Index:
@@ -30,13 +50,7 @@ class Index:
     def __init__(self, texts: Iterable[tuple[str, str]]) -> None:
         self._chunks: list[Hit] = []
         self._lock = threading.Lock()
-        # A database with no name is a temporary file that leaves nothing behind, so memory stays bounded.
-        self._db = sqlite3.connect("", check_same_thread=False)
-        self._db.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32000;"
-            "CREATE VIRTUAL TABLE chunks USING fts5(path, body, content='', tokenize='porter unicode61');"
-            "INSERT INTO chunks(chunks, rank) VALUES ('hashsize', 32000000);"
-        )
+        self._db = scratch_database(_SCHEMA)
         with self._db:
             self._db.executemany("INSERT INTO chunks(rowid, path, body) VALUES (?, ?, ?)", self._rows(texts))
 
@@ -45,47 +59,75 @@ class Index:
 
     def _rows(self, texts: Iterable[tuple[str, str]]) -> Iterator[tuple[int, str, str]]:
         for path, text in texts:
+            folded_path = terms.fold(path)
+            hyphenated = terms.hyphenated_words(text)[::-1]
             start = 0
             while start < len(text):
-                end = start + _CHUNK
-                if end < len(text):
-                    end = text.rfind("\n", start, end) + 1 or text.rfind(" ", start, end) + 1 or end
+                end = _chunk_end(text, start)
+                body = text[start:end]
+                # The halves stay too, since the hyphen may be a real one, as in `well-known`.
+                while hyphenated and hyphenated[-1][0] < end:
+                    body += " " + hyphenated.pop()[1]
                 self._chunks.append(Hit(path, start, end))
-                yield len(self._chunks) - 1, _spaced(path), _spaced(text[start:end])
+                yield len(self._chunks) - 1, folded_path, terms.fold(body)
                 start = end
 
-    def search(self, query: str, most: int) -> list[Hit]:
-        """The best chunks: those with all of the query's words, then with any, then with a part of one."""
-        words = words_of(query)
-        parts = [part for word in words for part in parts_of(word)][:_MOST_WORDS]
+    def search(self, query: str, most: int) -> Matches:
+        """Find the best chunks for a query.
+
+        Those with all of its words come first, then those with some form of each, then those with any. If
+        there are none, a part of an identifier will do.
+        """
+        words = terms.query_words(query)
+        if not words:
+            return Matches([], [])
+        terms_starting = functools.cache(self._terms_starting)
+        spellings = [terms.spellings_of(word) for word in words]
+        # A word as it was typed is listed again among its forms, and so weighs twice what another form does.
+        forms = [
+            [*typed, typed[0], *terms.inflections_of(word, terms_starting)]
+            for word, typed in zip(words, spellings, strict=True)
+        ]
+        parts = [part for word in words for part in terms.parts_of(word)][: terms.MOST_WORDS]
+
         found: dict[int, None] = {}
-        tiers = [_expression(words, "AND"), _expression(words, "OR"), _expression(parts, "OR")]
-        for tier, expression in enumerate(tiers):
-            if not expression or expression in tiers[:tier] or len(found) >= (most if tier < 2 else 1):
-                continue
-            sql = "SELECT rowid FROM chunks WHERE chunks MATCH ? ORDER BY bm25(chunks), rowid LIMIT ?"
-            with self._lock, closing(self._db.execute(sql, (expression, most))) as rows:
-                found.update((number, None) for (number,) in rows)
-        return [self._chunks[number] for number in found][:most]
+        for expression in (_joined(spellings, "AND"), _joined(forms, "AND"), _joined(forms, "OR")):
+            if len(found) < most:
+                found.update(dict.fromkeys(self._best_rows(expression, most)))
+        if not found and parts:
+            found.update(dict.fromkeys(self._best_rows(_joined([parts], "OR"), most)))
+        hits = [self._chunks[row] for row in found]
+        phrases = [phrase for phrases in [*forms, parts] for phrase in phrases]
+        return Matches(hits[:most], list(dict.fromkeys(phrases)))
+
+    def _best_rows(self, expression: str, most: int) -> list[int]:
+        sql = "SELECT rowid FROM chunks WHERE chunks MATCH ? ORDER BY bm25(chunks), rowid LIMIT ?"
+        with self._lock:
+            return [row for (row,) in self._db.execute(sql, (expression, most)).fetchall()]
+
+    def _terms_starting(self, prefix: str) -> list[str]:
+        sql = "SELECT term FROM vocabulary WHERE term >= ? AND term < ? ORDER BY length(term), term LIMIT ?"
+        with self._lock:
+            rows = self._db.execute(sql, (prefix, prefix + "\U0010ffff", _MOST_CANDIDATES)).fetchall()
+        return [term for (term,) in rows]
 
 
-def words_of(query: str) -> list[str]:
-    """The words of a query that tell one passage from another. An identifier stays whole."""
-    words = list(dict.fromkeys(word for word in query.split() if re.search(r"[^\W_]", word)))
-    common = _COMMON.split()
-    return ([word for word in words if word.lower() not in common] or words)[:_MOST_WORDS]
+def _chunk_end(text: str, start: int) -> int:
+    """Find where a chunk ends: after its last whole line, or else its last whole word."""
+    end = start + _CHUNK
+    if end >= len(text):
+        return len(text)
+    for separator in "\n ":
+        place = text.rfind(separator, start, end)
+        if place >= 0:
+            return place + 1
+    return end
 
 
-def parts_of(word: str) -> list[str]:
-    """The pieces of an identifier or, in a script without spaces, each pair of neighbouring characters."""
-    pieces = re.findall(r"[^\W_]+", _spaced(re.sub("(?<=[a-z])(?=[A-Z])", " ", word)))
-    return ["".join(pair) for pair in pairwise(pieces)] or pieces if _spaced(word) != word else pieces
+def _joined(groups: Sequence[Sequence[str]], operator: str) -> str:
+    """Write a query in which any phrase of a group stands for that group.
 
-
-def _spaced(text: str) -> str:
-    return text if text.isascii() else re.sub(f"({_UNSPACED})", r" \1 ", text)
-
-
-def _expression(words: list[str], joint: str) -> str:
-    """Each word as a quoted phrase, so that nothing in it is FTS5's own syntax."""
-    return f" {joint} ".join('"' + re.sub('["\0]', " ", _spaced(word)) + '"' for word in words)
+    A phrase holds only letters, digits and spaces, and is quoted, so nothing in it is FTS5's own syntax.
+    """
+    alternatives = [" OR ".join(f'"{phrase}"' for phrase in group) for group in groups]
+    return f" {operator} ".join(f"({group})" for group in alternatives)

@@ -1,208 +1,316 @@
-"""The library: the files that seats may search and read, and what a lookup in it returns.
+"""The library: the files that seats may look in, and what each lookup in it returns.
 
 A lookup's input is only ever compared with the list of reachable files, and is never used as a path.
 """
 
 import functools
-import json
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError
-from council_flow.records.sources import PAGE_MARK, LookupResult, Source
-from council_flow.records.spec import Document
+from council_flow.records.sources import GREP, LIST, LookupResult, Source
 from council_flow.secrets import mask
+from council_flow.sources import listings, passages
 from council_flow.sources.context import why_skipped
-from council_flow.sources.index import Hit, Index, parts_of, words_of
-from council_flow.sources.loaders import read_file
-from council_flow.sources.reach import Reach, Selection
-from council_flow.text import count, first_bytes
+from council_flow.sources.index import Hit
+from council_flow.sources.reach import Reach, Selection, is_glob
+from council_flow.sources.snapshot import Snapshot, Stamp, Text, shared_snapshot
+from council_flow.text import byte_size, count, first_bytes, plain_text, some_of
 
-_TAG_BYTES = 80
-"""What a passage's tag takes of a result, besides its path."""
 _NOTE_BYTES = 120
+_GREP_NOTE_BYTES = 300
 _SMALLEST_PASSAGE = 900
 _HITS = 24
-_MASK_MARGIN = 16_384
-"""How far around a passage a credential is looked for, since a private key spans many lines."""
-
-Stamp = tuple[str, int, int]
-"""A file's path, size and time of change."""
+_LABEL_BYTES = 60
+_NAMED_FILES = 50
+"""How many of the files that could not be read for one cause a notice names."""
+_LINE_RANGE = re.compile(r"(?P<path>.+):(?P<first>\d{1,9})(?: ?- ?(?P<last>\d{0,9}))?")
 
 
 class Library:
-    """The reachable files behind some paths and globs, as they are listed when it is made."""
+    """The reachable files behind some paths and globs, as they are listed when it is made.
 
-    def __init__(self, reach: Reach, names: Sequence[str], notice: Callable[[str], None]) -> None:
-        self._reach, self._notice = reach, notice
+    Each lookup takes the seat's input and the most bytes that its result may take in a prompt. What could not
+    be read is in the `notices` of the first result that it bears on.
+
+    Args:
+        notice: Is told, at the first lookup, how many files there are and which are out of reach.
+        encoding: The user's `--encoding`.
+    """
+
+    def __init__(
+        self, reach: Reach, names: Sequence[str], notice: Callable[[str], None], encoding: str | None = None
+    ) -> None:
+        self._reach = reach
+        self._notice = notice
+        self._encoding = encoding
         self._selections = {name: reach.select(name) for name in names}
-        self._files = dict.fromkeys(sorted(path for each in self._selections.values() for path in each.files))
+        paths = [path for selection in self._selections.values() for path in selection.files]
+        self._files = dict.fromkeys(sorted(paths))
+        self._announced = False
+        self._noted: set[str] = set()
 
     def check(self) -> None:
         """Refuse a path that gives nothing to read, and a library past its limits."""
-        for name, found in self._selections.items():
-            if not found.files:
-                cause = f"it skips {found.skipped_in_words}" if found.skipped else "no such file is there"
-                fix = "check the path; to show the council a hidden or ignored file, give it as context"
-                raise UsageError(f"the library {name} holds nothing to read: {cause}", fix)
-            if found.files == [name]:
-                _document(self._reach.project, name, self._stamp(name))
-        sizes = [size for _, size, _ in self._stamps() if size <= limits.DOCUMENT_BYTES]
-        if len(self._files) > limits.LIBRARY_FILES or sum(sizes) > limits.LIBRARY_BYTES:
+        size = sum(stamp.size for stamp in self._stamps if stamp.size <= limits.DOCUMENT_BYTES)
+        if len(self._files) > limits.LIBRARY_FILES or size > limits.LIBRARY_BYTES:
             most = f"{limits.LIBRARY_FILES:,} files and {limits.LIBRARY_BYTES // limits.MIB:,} MiB"
             raise LimitError(f"the library is past the limit of {most}", "name the folders that matter")
+        for name, selection in self._selections.items():
+            if not selection.files:
+                cause = "no such file is there"
+                if selection.skipped:
+                    cause = f"it skips {selection.skipped_in_words}"
+                fix = "check the path; to show the council a hidden or ignored file, give it as context"
+                raise UsageError(f"the library {name} holds nothing to read: {cause}", fix)
+            if selection.files == [name]:
+                self._snapshot.text(name)
+                error, _ = self._snapshot.problems(name)
+                if error:
+                    raise error
 
     def search(self, query: str, limit: int) -> LookupResult:
-        """The best passages for some words, in at most `limit` bytes."""
-        wanted = max(min(limits.PASSAGES, limit // _SMALLEST_PASSAGE), 1)
-        passages: list[Source] = []
-        shown: list[Hit] = []
-        for hit in self._index.search(query, _HITS):
-            if not (document := self._read(hit.path)):
+        """Find the best passages for some words."""
+        most = max(min(limits.PASSAGES, limit // _SMALLEST_PASSAGE), 1)
+        matches = self._snapshot.index().search(plain_text(query), _HITS)
+        found: list[Source] = []
+        spans: list[Hit] = []
+        note = ""
+        for hit in matches.hits:
+            file = self._text(hit.path)
+            if file is None:
                 continue
-            middle = _best_place(document.text, hit, query)
-            if any(each.path == hit.path and each.start <= middle < each.end for each in shown):
+            place = passages.best_place(file.text, hit, matches.phrases)
+            if any(span.path == hit.path and span.start <= place < span.end for span in spans):
                 continue
-            if len(passages) == wanted:
-                return LookupResult(tuple(passages), "More passages match. Read a file, or use other words.")
-            if (room := _room((limit - _NOTE_BYTES) // wanted, hit.path)) > 0:
-                start, end = _around(document.text, middle, room)
-                shown.append(Hit(hit.path, start, end))
-                passages.append(_passage(document, hit.path, start, end))
-        return LookupResult(tuple(passages), "" if passages else "Nothing matches. Try other words.")
+            if len(found) == most:
+                note = "More passages match. Read a file, or use other words."
+                break
+            passage, span = passages.passage_around(file, place, (limit - _NOTE_BYTES) // most)
+            if passage.text:
+                found.append(passage)
+                spans.append(span)
+        if not found:
+            note = f"Nothing matches. Try other words. {self._unread_in_words()}".strip()
+        return self._with_notices(LookupResult(tuple(found), note), self._files)
+
+    def grep(self, wanted: str, limit: int) -> LookupResult:
+        """Find every line that holds some exact text, and count those that do not fit."""
+        if not wanted.strip() or "\n" in wanted:
+            return LookupResult(note="The input of grep must be some text from one line.")
+        label = _label(GREP, wanted)
+        room = passages.room_in(limit - _GREP_NOTE_BYTES, label)
+        lines: list[str] = []
+        more_lines = 0
+        more_files: set[str] = set()
+        differs_from_read = False
+        for path in self._files:
+            file = self._snapshot.text(path, own_lines=True)
+            if file is None or wanted not in file.text or not self._reach.still_reaches(path):
+                continue
+            for place in listings.matching_lines(file.text, wanted):
+                if not more_lines:
+                    line = listings.grep_line(file, place, len(wanted))
+                    room -= byte_size(line)
+                if room >= 0:
+                    lines.append(line)
+                    differs_from_read |= self._snapshot.has_two_texts(path)
+                else:
+                    more_lines += 1
+                    more_files.add(path)
+
+        notes = []
+        if more_lines:
+            in_files = count(len(more_files), "file")
+            notes.append(f"Not shown: {count(more_lines, 'more line')}, in {in_files}. Use longer text.")
+        elif not lines:
+            notes.append("No line holds that exact text. Case matters, and it is not a pattern.")
+        if differs_from_read:
+            notes.append("A page, notebook, mail or RTF file has other line numbers in read.")
+        notes.append(self._unread_in_words(own_lines=True))
+        sources = (Source("", label, "".join(lines), extracted=True, grep=True),) if lines else ()
+        return self._with_notices(LookupResult(sources, " ".join(notes).strip()), self._files, own_lines=True)
 
     def read(self, wanted: str, limit: int) -> LookupResult:
-        """The lines that `PATH` or `PATH:FIRST-LAST` names, as far as `limit` bytes go."""
-        path, first, last = wanted.strip(" `\"'").replace("\\", "/").removeprefix("./"), 1, None
-        if path not in self._files and (lines := re.fullmatch(r"(.+):(\d{1,9})(?: ?- ?(\d{0,9}))?", path)):
-            path, first, last = lines[1], max(int(lines[2]), 1), int(lines[3]) if lines[3] else None
+        """Show the lines that `PATH` or `PATH:FIRST-LAST` names, as far as they fit."""
+        path, first, last = _as_path(wanted), 1, None
+        line_range = _LINE_RANGE.fullmatch(path)
+        if line_range and path not in self._files:
+            path = line_range["path"]
+            first = max(int(line_range["first"]), 1)
+            last = int(line_range["last"]) if line_range["last"] else None
         if path not in self._files:
-            return LookupResult(note=self._not_a_file(path, limit))
-        if not (document := self._read(path)):
-            return LookupResult(note="That file holds no text that can be read.")
-        text = document.text
-        total = text.count("\n") + (text[-1:] not in ("", "\n"))
-        last = total if last is None else min(last, total)
-        if first > last:
-            return LookupResult(note=f"There are no such lines. The file has {count(total, 'line')}.")
-        start = _line_start(text, first)
-        asked = _line_start(text, last + 1)
-        end = min(_fitting(text, start, _room(limit - _NOTE_BYTES, path)), asked)
-        passage, note = _passage(document, path, start, end), ""
-        if end < asked and text[end - 1 : end] != "\n":
-            note = f"Line {first} is too long, and is cut. The file has {count(total, 'line')}."
-        elif end < asked:
-            note = f"There is more: read PATH:{passage.last_line + 1}-{last}."
-        return LookupResult((passage,), note)
+            return self._with_notices(LookupResult(note=self._not_a_file(path, limit)), [])
+        file = self._text(path)
+        if file is None:
+            result = LookupResult(note="That file holds no text that can be read.")
+        else:
+            result = _read_lines(file, first, last, limit)
+        return self._with_notices(result, [path])
+
+    def list_files(self, wanted: str, limit: int) -> LookupResult:
+        """List the files in a folder, or those that match a glob."""
+        name = _as_path(wanted)
+        folder = _as_folder(name)
+        paths = [path for path in self._files if path == name or path.startswith(folder)]
+        if name in self._files:
+            folder = ""
+        elif not paths and is_glob(name):
+            folder = _as_folder(re.split(r"[*?\[]", name)[0].rpartition("/")[0])
+            paths = _matching(name, self._files)
+        if not paths:
+            return self._with_notices(LookupResult(note="The library has no such folder or file."), [])
+        label = _label(LIST, name or ".")
+        lines, left_out = listings.file_lines(paths, folder, passages.room_in(limit - _NOTE_BYTES, label))
+        note = f"Not shown: {count(left_out, 'more file')}. List a folder or a glob." if left_out else ""
+        sources = (Source("", label, mask("".join(lines)), extracted=True),) if lines else ()
+        return self._with_notices(LookupResult(sources, note), [])
 
     def _not_a_file(self, path: str, limit: int) -> str:
-        """What a folder holds, or else the files of that name. It never says why a file is out of reach."""
-        folder = "" if path in ("", ".", "/") else f"{path.rstrip('/')}/"
-        within = (
-            "".join(each[len(folder) :].partition("/")[:2]) for each in self._files if each.startswith(folder)
-        )
-        if names := list(dict.fromkeys(within)):
-            note = f"That is a folder. It holds: {', '.join(names)}"
-        elif alike := [each for each in self._files if f"/{each}".endswith(f"/{path.rpartition('/')[2]}")]:
-            note = f"The library has no such file. It has: {', '.join(alike)}"
+        """Say what a folder holds, or else which files have that name. Never say why one is out of reach."""
+        folder = _as_folder(path)
+        file_name = path.rpartition("/")[2]
+        entries: dict[str, None] = {}
+        namesakes = []
+        for known in self._files:
+            if known.startswith(folder):
+                entry, slash, _ = known.removeprefix(folder).partition("/")
+                entries[entry + slash] = None
+            if known.rpartition("/")[2] == file_name:
+                namesakes.append(known)
+        if entries:
+            note = f"That is a folder. It holds: {', '.join(entries)}"
+        elif namesakes:
+            note = f"The library has no such file. It has: {', '.join(namesakes)}"
         else:
             return "The library has no such file. Search for it."
         kept = first_bytes(mask(note), limit - _NOTE_BYTES)
-        return kept if len(kept) == len(note) else f"{kept.rpartition(', ')[0]}, and more."
+        if len(kept) == len(note):
+            return kept
+        return f"{kept.rpartition(', ')[0]}, and more."
 
-    def _read(self, path: str) -> Document | None:
-        with suppress(UsageError, OSError):
-            if self._reach.still_reaches(path):
-                return _document(self._reach.project, path, self._stamp(path))
-        return None
+    def _text(self, path: str) -> Text | None:
+        """Return a file's text, unless it cannot be read or has gone out of reach since it was listed."""
+        if not self._reach.still_reaches(path):
+            return None
+        return self._snapshot.text(path)
 
-    def _stamp(self, path: str) -> Stamp:
-        status = (self._reach.project / path).lstat()
-        return path, status.st_size, status.st_mtime_ns
+    def _unread_in_words(self, *, own_lines: bool = False) -> str:
+        """Warn a seat that what it did not find may be in a file that was not wholly read."""
+        unread = sum(any(self._snapshot.problems(path, own_lines=own_lines)) for path in self._files)
+        return f"{count(unread, 'file')} could not be read, or not in full." if unread else ""
 
-    def _stamps(self) -> Iterator[Stamp]:
-        for path in self._files:
-            with suppress(OSError):
-                yield self._stamp(path)
+    def _with_notices(
+        self, result: LookupResult, paths: Iterable[str], *, own_lines: bool = False
+    ) -> LookupResult:
+        """Add to a result what could not be read in the files that the lookup used, unless it was said."""
+        self._announce()
+        notices: list[str] = []
+        unread_by_cause: dict[str, list[str]] = {}
+        for path in paths:
+            error, notes = self._snapshot.problems(path, own_lines=own_lines)
+            if error and error.message not in self._noted:
+                self._noted.add(error.message)
+                cause = why_skipped(error, path)
+                if "--encoding" in error.help and "--encoding" not in cause:
+                    cause += "; name its encoding with --encoding"
+                unread_by_cause.setdefault(cause, []).append(path)
+            notices += [f"in the library, {note}" for note in notes if note not in self._noted]
+            self._noted.update(notes)
+        for cause, unread in unread_by_cause.items():
+            notices.append(f"the library could not read {some_of(unread, _NAMED_FILES)} ({cause})")
+        return replace(result, notices=tuple(map(mask, notices)))
+
+    def _announce(self) -> None:
+        if self._announced:
+            return
+        self._announced = True
+        whole = Selection()
+        for selection in self._selections.values():
+            whole.skipped.update(selection.skipped)
+        left_out = f", and skips {whole.skipped_in_words}" if whole.skipped else ""
+        self._notice(f"The library holds {count(len(self._files), 'file')}{left_out}")
 
     @functools.cached_property
-    def _index(self) -> Index:
-        index, unread = _indexed(self._reach.project, tuple(self._stamps()))
-        skipped = Selection(
-            skipped={p: why for s in self._selections.values() for p, why in s.skipped.items()}
-        )
-        skipped.skipped |= unread
-        left_out = f", and skips {skipped.skipped_in_words}" if skipped.skipped else ""
-        self._notice(f"The library holds {count(len(self._files) - len(unread), 'file')}{left_out}")
-        return index
-
-
-@functools.lru_cache(maxsize=8)
-def _document(project: Path, path: str, _stamp: Stamp) -> Document:
-    """A file's text, kept while the file is unchanged, since a long PDF is slow to read."""
-    return read_file(project / path, path, limits.DOCUMENT_BYTES, mend=True)
-
-
-@functools.lru_cache(maxsize=2)
-def _indexed(project: Path, stamps: tuple[Stamp, ...]) -> tuple[Index, dict[str, str]]:
-    """The index of some files, and why any could not be read. A batch's councils share it."""
-    unread = {}
-
-    def texts() -> Iterator[tuple[str, str]]:
-        for stamp in stamps:
+    def _stamps(self) -> tuple[Stamp, ...]:
+        stamps = []
+        for path in self._files:
             try:
-                yield stamp[0], _document(project, stamp[0], stamp).text
-            except UsageError as error:
-                unread[stamp[0]] = why_skipped(error, stamp[0])
+                status = os.lstat(f"{self._reach.project}/{path}")
+            except OSError:
+                stamps.append(Stamp(path, 0, 0))  # Reading it will fail, and the user is then told.
+            else:
+                stamps.append(Stamp(path, status.st_size, status.st_mtime_ns))
+        return tuple(stamps)
 
-    return Index(texts()), unread
+    @functools.cached_property
+    def _snapshot(self) -> Snapshot:
+        return shared_snapshot(self._reach.project, self._stamps, self._tracked_html(), self._encoding)
 
-
-def _room(limit: int, path: str) -> int:
-    return limit - _TAG_BYTES - len(json.dumps(path))
-
-
-def _line_start(text: str, line: int) -> int:
-    parts = text.split("\n", line - 1)
-    return len(text) - len(parts[-1]) if len(parts) == line else len(text)
-
-
-def _best_place(text: str, hit: Hit, query: str) -> int:
-    """Where in a chunk the query's words stand closest: the first of them in the line that has most."""
-    words = [word.lower() for word in words_of(query)]
-    # A word's opening stands in for its stem.
-    terms = {*words, *(part[:5] for word in words for part in parts_of(word))}
-    best, most = min(hit.start, len(text)), 0
-    for line in re.compile(".+").finditer(text, hit.start, hit.end):
-        lowered = line[0].lower()
-        found = {term: lowered.find(term) for term in terms if term in lowered}
-        if (score := sum(map(len, found))) > most:
-            best, most = line.start() + min(*found.values(), len(line[0]) - 1), score
-    return best
+    def _tracked_html(self) -> frozenset[str]:
+        """Find the HTML files that git tracks. They are source code, where others are saved pages."""
+        pages = {path for path in self._files if path.lower().endswith(passages.HTML_SUFFIXES)}
+        if pages:
+            with suppress(UsageError):  # The project is in no repository.
+                listing = Reach(self._reach.project, tracked=True).listing("")
+                return frozenset(path for path, why_left_out in listing if path in pages and not why_left_out)
+        return frozenset()
 
 
-def _around(text: str, middle: int, room: int) -> tuple[int, int]:
-    """The span of whole lines, where they fit, that has a place about a third of the way down."""
-    start = middle - len(first_bytes(text[max(middle - room, 0) : middle][::-1], room // 3))
-    if start and text[start - 1] != "\n":
-        start = text.find("\n", start, middle) + 1 or start
-    return start, _fitting(text, start, room, middle)
+def _read_lines(file: Text, first: int, last: int | None, limit: int) -> LookupResult:
+    total = file.text.count("\n")
+    if file.text and not file.text.endswith("\n"):
+        total += 1
+    if last is None or last > total:
+        last = total
+    if first > last:
+        return LookupResult(note=f"There are no such lines. The file has {count(total, 'line')}.")
+    start = passages.line_start(file.text, first)
+    stop = passages.line_start(file.text, last + 1)
+    passage = passages.passage_from(file, start, stop, limit - _NOTE_BYTES)
+    if len(passage.text) == stop - start:
+        note = ""
+    elif passage.text.endswith("\n"):
+        note = f"There is more: read PATH:{passage.last_line + 1}-{last}."
+    else:
+        note = f"Line {first} is too long, and is cut. The file has {count(total, 'line')}."
+    return LookupResult((passage,), note)
 
 
-def _fitting(text: str, start: int, room: int, after: int = 0) -> int:
-    """Where the text from `start` has to end to fit: after a whole line, unless none fits."""
-    end = start + len(first_bytes(text[start : start + max(room, 0)], room))
-    return end if end == len(text) else text.rfind("\n", max(start, after), end) + 1 or end
+def _as_path(wanted: str) -> str:
+    """Spell a path as the library does, without the quotation marks that a model may put around it."""
+    return wanted.strip(" `\"'").replace("\\", "/").removeprefix("./")
 
 
-def _passage(document: Document, path: str, start: int, end: int) -> Source:
-    """A span of a file, with its credentials masked. The runner gives it its id."""
-    text, before = document.text, min(start, _MASK_MARGIN)
-    words = mask(text[start - before : end + _MASK_MARGIN])[before : before + end - start]
-    line_end = text.find("\n", start) + 1 or len(text)
-    pages = PAGE_MARK.findall(text, 0, line_end) if document.extracted else []
-    first_line = text.count("\n", 0, start) + 1
-    return Source("", path, words, True, document.extracted, first_line, int(pages[-1]) if pages else None)
+def _as_folder(path: str) -> str:
+    """Spell a folder as the start of its files' paths."""
+    if path in ("", ".", "/"):
+        return ""
+    return path.rstrip("/") + "/"
+
+
+def _matching(glob: str, paths: Iterable[str]) -> list[str]:
+    """Pick the paths that match a glob. `*` crosses folders, so `*.py` finds every Python file."""
+    matching = []
+    for path in paths:
+        file_name = path.rpartition("/")[2]
+        # `**/` may also stand for no folder at all.
+        if (
+            fnmatchcase(path, glob)
+            or fnmatchcase(path, glob.replace("**/", ""))
+            or fnmatchcase(file_name, glob)
+        ):
+            matching.append(path)
+    return matching
+
+
+def _label(tool: str, wanted: str) -> str:
+    """Name a source that comes from no one file, such as `grep max_retries`."""
+    whole = " ".join(mask(plain_text(wanted)).split())
+    kept = first_bytes(whole, _LABEL_BYTES)
+    return f"{tool} {kept}" if kept == whole else f"{tool} {kept}…"

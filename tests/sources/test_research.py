@@ -29,9 +29,11 @@ def test_a_search_and_a_read_become_sources_of_the_message_that_asked(start, ser
     first, text = re.search(
         r'(?s)<source id="S002" path="src/retry.py" lines="(\d+)-400">\n(.*?)</s', prompt
     ).groups()
-    assert text == "".join(RETRY.splitlines(True)[int(first) - 1 :])
+    numbered = [f"{number}: {line}" for number, line in enumerate(RETRY.splitlines(True), 1)]
+    assert text == "".join(numbered[int(first) - 1 :])
     assert (
-        '<source id="S006" path="src/retry.py" lines="2-3">\nfiller_2 = 2\nfiller_3 = 3\n</source>' in prompt
+        '<source id="S006" path="src/retry.py" lines="2-3">\n2: filler_2 = 2\n3: filler_3 = 3\n</source>'
+        in prompt
     )
     assert "[page 2]\nRefunds take nine days." in prompt
     assert [(s["id"], s["path"]) for s in result.sources[1:]] == [
@@ -103,7 +105,8 @@ def test_only_the_allowed_lookups_are_made(start, server):
 @pytest.mark.parametrize(("window", "most"), [(None, limits.RESULT_BYTES), (6000, 3100)])
 def test_a_result_is_bounded_and_says_when_there_is_more(start, server, window, most):
     write({"wide.txt": "語 wide " * 9000, **{f"log{n}.txt": "a long line\n" * 2000 for n in range(5)}})
-    asks(server, a=["read log0.txt", "read wide.txt", "search long"])
+    write({"log.txt": "a full line\n" * 2000})
+    asks(server, a=["read log.txt", "read wide.txt", "search long"])
     assert start(research_spec(every={"context_window": window})).status == "complete"
     shown = re.findall(r"(?s)<lookup .*?>\n(.*?)</lookup>", prompt_of(server, "talk.a"))
     sizes = [len(each.encode()) for each in shown]
