@@ -1,5 +1,6 @@
 """Text on its way in from files and out to terminals."""
 
+import codecs
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +14,10 @@ from council_flow.limits import MIB
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_NOT_CHARACTER_SETS = ("unicode-escape", "raw-unicode-escape", "idna", "punycode", "charmap")
+"""Codecs that Python counts as text encodings, though no file is saved in them."""
+_SAVE_AS_UTF8 = 'save it as UTF-8; a spreadsheet program calls that "CSV UTF-8"'
 
 
 def decode(data: bytes, name: str, limit: int, errors: str = "strict") -> str:
@@ -23,12 +28,58 @@ def decode(data: bytes, name: str, limit: int, errors: str = "strict") -> str:
     except UnicodeDecodeError as error:
         if b"\0" not in data:
             line = len((error.object[: error.start] + b".").splitlines())
-            fix = 'save it as UTF-8; a spreadsheet program calls that "CSV UTF-8"'
-            raise UsageError(f"{name} is not text in UTF-8, at line {line}", fix) from None
+            raise UsageError(f"{name} is not text in UTF-8, at line {line}", _SAVE_AS_UTF8) from None
         text = "\0"
     if "\0" in text or text.startswith("%PDF-"):
         raise UsageError(f"{name} is not text", "save it as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_material(data: bytes, name: str, limit: int, encoding: str | None) -> str:
+    """Decode a topic, a context or library file, or a file of cases, to which `--encoding` applies.
+
+    `encoding` is used only where the bytes are not UTF-8 and have no byte-order mark. Nothing is guessed.
+    """
+    try:
+        return decode(data, name, limit)
+    except UsageError as error:
+        if isinstance(error, LimitError) or data.startswith(_BYTE_ORDER_MARKS):
+            raise
+        # Only UTF-16 and UTF-32 put zero bytes in text. In any other encoding they mean a binary file.
+        if b"\0" in data and not (encoding and len("ab".encode(encoding)) >= 4):
+            raise
+        if not encoding:
+            fix = f"name its encoding with --encoding, such as cp1252 or cp932; or {_SAVE_AS_UTF8}"
+            raise UsageError(error.message, fix) from None
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = plain_text(data[: error.start].decode(encoding, "replace")).count("\n") + 1
+        message = f"{name} is not text in UTF-8 or in {encoding}, at line {line}"
+        raise UsageError(message, f"check --encoding; or {_SAVE_AS_UTF8}") from None
+    if "\0" in text or text.startswith("%PDF-"):
+        raise UsageError(f"{name} is not text", "save it as UTF-8 text")
+    return plain_text(text)
+
+
+def require_encoding(name: str | None) -> str | None:
+    """Return Python's own name for the user's `--encoding`, or refuse one that is no text encoding."""
+    if name is None:
+        return None
+    fix = "give a name such as cp1252 (Western Windows), cp932 (Japanese Windows), gb18030 or mac-roman"
+    try:
+        codec = codecs.lookup(name).name
+    except (LookupError, ValueError):
+        raise UsageError(f"--encoding {name!r} is not a known encoding", fix) from None
+    try:
+        "a".encode(codec)
+    except (LookupError, ValueError):
+        is_text = False
+    else:
+        is_text = codec not in _NOT_CHARACTER_SETS
+    if not is_text:
+        raise UsageError(f"--encoding {name!r} is not an encoding of text files", fix)
+    return codec
 
 
 def _require_within(size: int, name: str, limit: int) -> None:
@@ -37,19 +88,23 @@ def _require_within(size: int, name: str, limit: int) -> None:
 
 
 def plain_text(text: str) -> str:
-    """Text from a parser or a program, made as `decode` would have left it."""
+    """Clean the text of a parser or a program as `decode` would: newlines only, and no invalid characters."""
     return SURROGATE.sub("\ufffd", text).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int) -> str:
-    """A file's text. Reads no more than it takes to see that the file is past `limit` bytes."""
+    """Read a text file, or refuse one that is past `limit` bytes."""
+    return decode(read_bytes(path, limit), str(path), limit)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Read a file, but no more of it than it takes to see that it is past `limit` bytes."""
     try:
         with path.open("rb") as file:
             _require_within(path.stat().st_size, str(path), limit)
-            data = file.read(limit + 1)  # A pipe has no size.
+            return file.read(limit + 1)  # A pipe has no size.
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}", "check the path") from None
-    return decode(data, str(path), limit)
 
 
 def require_text(text: str, name: str) -> str:
@@ -66,7 +121,7 @@ def byte_size(text: str) -> int:
 
 
 def first_bytes(text: str, most: int) -> str:
-    """As much of a text as fits in that many bytes, in whole characters."""
+    """Keep as much of a text as fits in `most` bytes, in whole characters."""
     return text.encode("utf-8", "replace")[: max(most, 0)].decode("utf-8", "ignore")
 
 
@@ -76,13 +131,16 @@ def printable(text: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    """A number with its noun, such as `1 call` or `3 calls`."""
+    """Write a number with its noun, such as `1 call` or `3 calls`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def some_of(items: Sequence[str], most: int = 10) -> str:
-    """A list in words, of which a long one ends with how many more there are."""
-    return ", ".join(items[:most]) + (f", and {len(items) - most:,} more" if len(items) > most else "")
+    """Join the first `most` items with commas, and say how many more there are."""
+    shown = ", ".join(items[:most])
+    if len(items) <= most:
+        return shown
+    return f"{shown}, and {len(items) - most:,} more"
 
 
 def dollars(usd: float | None) -> str:
@@ -90,17 +148,19 @@ def dollars(usd: float | None) -> str:
         return "unknown"
     if usd >= 1 or usd == round(usd, 2):
         return f"${usd:,.2f}"
-    # One call to a small model would otherwise read as free.
-    return f"${usd:.6f}" if round(usd, 6) and not round(usd, 4) else f"${usd:.4f}"
+    if round(usd, 6) and not round(usd, 4):
+        # One call to a small model would otherwise read as free.
+        return f"${usd:.6f}"
+    return f"${usd:.4f}"
 
 
 def price_tag(usd: float | None, billing: str) -> str:
-    """An estimate's amount, or the word for calls that have none."""
+    """Write an estimate in dollars, or as `free` or `unmetered`."""
     return billing if billing in ("free", "unmetered") else dollars(usd)
 
 
 def run_flag(run_dir: Path) -> str:
-    """The `--run-dir` flag, quoted so that it can be pasted into a shell."""
+    """Write the `--run-dir` flag, quoted so that it can be pasted into a shell."""
     return f"--run-dir {shlex.quote(str(run_dir))}"
 
 

@@ -16,7 +16,7 @@ from council_flow.batch.rows import read_rows
 from council_flow.errors import UsageError
 from council_flow.frozen import frozen
 from council_flow.project import enters_git
-from council_flow.text import count, require_text
+from council_flow.text import count, require_encoding, require_text
 
 _SHOWN = 20
 _LINES_SHOWN = 5
@@ -51,16 +51,23 @@ class Cases:
 
     @property
     def ignored(self) -> tuple[str, ...]:
-        """The file's other columns, keys or sheets."""
+        """Name the file's other columns, keys or sheets."""
         return tuple(self.columns.ignored)
 
 
-def read_cases(path: Path, project: Path, column: Mapping[str, str] | None = None) -> Cases:
-    """Read a file of cases, or raise a `UsageError` that names every bad line. `column` is `--column`."""
-    problems, rows, columns = Problems(path), 0, Columns(path, column or {})
+def read_cases(
+    path: Path, project: Path, column: Mapping[str, str] | None = None, encoding: str | None = None
+) -> Cases:
+    """Read a file of cases, or raise a `UsageError` that names every bad line.
+
+    `column` and `encoding` are the flags of those names.
+    """
+    problems = Problems(path)
+    columns = Columns(path, column or {})
+    rows = 0
     cases: dict[str, Case] = {}
     copies: Counter[str] = Counter()
-    for line, row in read_rows(path, columns.find_header, columns.ignored):
+    for line, row in read_rows(path, columns.find_header, columns.ignored, require_encoding(encoding)):
         rows += 1
         with problems.at(line):
             if isinstance(row, UsageError):
@@ -74,7 +81,8 @@ def read_cases(path: Path, project: Path, column: Mapping[str, str] | None = Non
                     raise UsageError(
                         "the row has no id, and its topic asks nothing", "delete it, or give it an id"
                     )
-                copies[digest := _digest(case, _text(fields.get("context_file"), "context_file"))] += 1
+                digest = _digest(case, _text(fields.get("context_file"), "context_file"))
+                copies[digest] += 1
                 case = replace(case, id=digest if copies[digest] == 1 else f"{digest}-{copies[digest]}")
             if case.id in cases:
                 raise UsageError(
@@ -98,7 +106,7 @@ def _refuse_sheet_errors(fields: Mapping[str, str]) -> None:
 
 
 def _digest(case: Case, context_file: str) -> str:
-    """The id of a case that has none. It leaves `expect` out, so that correcting a label repeats no call."""
+    """Make an id for a case that has none. `expect` is left out, so correcting a label repeats no call."""
     asked = [case.topic, case.context, context_file, case.private_context, case.inputs, case.options]
     return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:12]
 
@@ -123,14 +131,17 @@ def _case(line: int, fields: Mapping[str, Any], folder: Path, project: Path) -> 
 def _text(value: Any, name: str) -> str:
     if isinstance(value, list | dict):
         raise UsageError(f"{name} is not text", "give one string")
-    text = "" if value is None else json.dumps(value) if isinstance(value, bool) else value.strip()
-    return text and require_text(text, name)
+    if isinstance(value, bool):
+        return json.dumps(value)
+    if value is None or not value.strip():
+        return ""
+    return require_text(value.strip(), name)
 
 
 def _texts(value: Any, name: str, item: str) -> tuple[str, ...]:
-    """A list, or one text with `|` between its items."""
+    """Read a list, or one text with `|` between its items."""
     given = value if isinstance(value, list) else _text(value, name).split("|")
-    return tuple(filter(None, (_text(each, item) for each in given)))
+    return tuple(filter(None, (_text(entry, item) for entry in given)))
 
 
 def _private_context(fields: Mapping[str, Any]) -> tuple[str, ...]:
@@ -159,12 +170,13 @@ def _inputs(fields: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _confined(name: str, folder: Path, project: Path) -> Path:
-    """The path of a case's context file. Strangers may write cases, so they read only what a spec may."""
+    """Locate a case's context file. Strangers may write cases, so a case reads only what a spec may."""
     if not name.isprintable():
         raise UsageError(f"context_file {name!r} is not a path", "name one file, with / between folders")
     path = folder / name.replace("\\", "/")
-    real, *homes = (Path(os.path.realpath(each)) for each in (path, project, folder))
-    roots = [root for root in homes if real.is_relative_to(root)]
+    real = Path(os.path.realpath(path))
+    allowed = [Path(os.path.realpath(root)) for root in (project, folder)]
+    roots = [root for root in allowed if real.is_relative_to(root)]
     if not roots or enters_git(real, roots[-1]):
         raise UsageError(
             f"context_file {name!r} leads outside the project and the folder of the cases, or into .git",
@@ -191,9 +203,9 @@ class Problems:
     def raise_any(self, cases: int) -> None:
         if not self._lines:
             return
-        (cause, lines), *_ = self._lines.items()
-        if len(lines) == cases > 1:
-            raise UsageError(f"every case of {self._path}: {cause[0]}", cause[1])
+        (message, fix), first_lines = next(iter(self._lines.items()))
+        if cases > 1 and len(first_lines) == cases:
+            raise UsageError(f"every case of {self._path}: {message}", fix)
         parts = [self._describe(*cause, lines) for cause, lines in list(self._lines.items())[:_SHOWN]]
         if len(self._lines) > _SHOWN:
             parts.append(f"... and {count(len(self._lines) - _SHOWN, 'more problem')}")
@@ -204,5 +216,10 @@ class Problems:
         others = ", ".join(map(str, lines[1 : _LINES_SHOWN + 1]))
         if len(lines) > _LINES_SHOWN + 1:
             others += f" and {len(lines) - _LINES_SHOWN - 1:,} more"
-        also = f" (also on line{'s' * (len(lines) > 2)} {others})" if others else ""
-        return f"{self._path}:{lines[0]}: {message}{also}" + (f"\n  help: {fix}" if fix else "")
+        description = f"{self._path}:{lines[0]}: {message}"
+        if others:
+            noun = "lines" if len(lines) > 2 else "line"
+            description += f" (also on {noun} {others})"
+        if fix:
+            description += f"\n  help: {fix}"
+        return description

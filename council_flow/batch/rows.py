@@ -14,7 +14,7 @@ from typing import Any
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import MIB
-from council_flow.text import read_text
+from council_flow.text import decode_material, read_bytes
 
 FILE_BYTES = 256 * MIB
 _SEPARATORS = ",;\t"
@@ -31,18 +31,20 @@ _Cells = list[str] | UsageError
 
 
 def field_name(written: str) -> str:
-    """The field that a heading names: `Context File` is `context_file`. An input's name stays as it is."""
+    """Spell a heading as a field: `Context File` is `context_file`. An input's name stays as it is."""
     head, dot, rest = written.strip().partition(".")
     return re.sub(r"[\s-]+", "_", head.strip().casefold()) + dot + rest.strip()
 
 
-def read_rows(path: Path, find_header: FindHeader, ignored: dict[str, None]) -> Rows:
+def read_rows(
+    path: Path, find_header: FindHeader, ignored: dict[str, None], encoding: str | None = None
+) -> Rows:
     """Read a file. The sheets of a workbook that are passed over go into `ignored`."""
     if path.suffix.lower() in _OTHER_WORKBOOKS:
         raise UsageError(f"{path} is a workbook of another kind than .xlsx", "save it as .xlsx or CSV UTF-8")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _workbook_rows(path, find_header, ignored)
-    text = read_text(path, FILE_BYTES)
+    text = decode_material(read_bytes(path, FILE_BYTES), str(path), FILE_BYTES, encoding)
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r"\s*(\[\s*)?\{", text):
         return _json_rows(path, text)
     return _csv_rows(text, find_header) if text.strip() else iter(())
@@ -55,7 +57,7 @@ def _json_rows(path: Path, text: str) -> Rows:
     objects: list[list[tuple[str, Any]]] = []
 
     def keep(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        """A dict would hide a key that is given twice."""
+        """Record an object's pairs, since a dict would hide a key that is given twice."""
         objects.append(pairs)
         return dict(pairs)
 
@@ -82,15 +84,15 @@ def _json_rows(path: Path, text: str) -> Rows:
 def _csv_rows(text: str, find_header: FindHeader) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), FILE_BYTES))
     lines = io.StringIO(text)
-    top = enumerate(itertools.islice(lines, _ROWS_ABOVE_HEADER), 1)
-    readings = [
-        (number, _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])))
-        for number, line in top
-        for separator in _SEPARATORS
-    ]
-    above, which = divmod(find_header(readings), len(_SEPARATORS))
+    # Any of the first lines may be the header, under any of the separators.
+    candidates = []
+    for number, line in enumerate(itertools.islice(lines, _ROWS_ABOVE_HEADER), 1):
+        for separator in _SEPARATORS:
+            split_line = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            candidates.append((number, _names(split_line)))
+    above, separator_index = divmod(find_header(candidates), len(_SEPARATORS))
+    separator = _SEPARATORS[separator_index]
     lines.seek(0)
-    separator = _SEPARATORS[which]
     cells = _csv_cells(itertools.islice(lines, above, None), above, separator)
     return _under_header(cells, f"put double quotes around text that holds {separator!r}")
 
@@ -115,7 +117,7 @@ def _names(cells: _Cells) -> list[str]:
 
 
 def _under_header(table: Iterable[tuple[int, _Cells]], too_wide: str) -> Rows:
-    """The records of a table that starts with its header. `too_wide` is the fix for a cell beyond that."""
+    """Read a table that starts with its header. `too_wide` is the fix for a cell beyond the last column."""
     names: list[str] = []
     for line, cells in table:
         if isinstance(cells, UsageError):
@@ -133,18 +135,23 @@ def _under_header(table: Iterable[tuple[int, _Cells]], too_wide: str) -> Rows:
 
 
 def _workbook_rows(path: Path, find_header: FindHeader, ignored: dict[str, None]) -> Rows:
-    """The records of the visible sheet that has the best header."""
+    """Read the records of the visible sheet that has the best header."""
     sheets = {title: rows for title, rows in _sheets(path).items() if rows}
     if not sheets:
         return iter(())
-    tops = [(title, at) for title, rows in sheets.items() for at in range(min(len(rows), _ROWS_ABOVE_HEADER))]
-    title, at = tops[find_header([(sheets[t][at][0], _names(sheets[t][at][1])) for t, at in tops])]
+    candidates = []
+    places = []
+    for title, rows in sheets.items():
+        for index, (line, cells) in enumerate(rows[:_ROWS_ABOVE_HEADER]):
+            candidates.append((line, _names(cells)))
+            places.append((title, index))
+    title, header_index = places[find_header(candidates)]
     ignored |= dict.fromkeys(f"the sheet {other!r}" for other in sheets if other != title)
-    return _under_header(sheets[title][at:], "name the column")
+    return _under_header(sheets[title][header_index:], "name the column")
 
 
 def _sheets(path: Path) -> dict[str, list[tuple[int, _Cells]]]:
-    """The rows that hold something, in each visible sheet."""
+    """Read the rows that hold something, in each visible sheet."""
     import openpyxl
 
     try:
@@ -154,7 +161,8 @@ def _sheets(path: Path) -> dict[str, list[tuple[int, _Cells]]]:
                     f"{path} unpacks to more than the limit of {FILE_BYTES // MIB} MiB", "split it"
                 )
             # Only the second reading tells an empty cell from a formula whose value was never saved.
-            values, formulas = (openpyxl.load_workbook(file, True, data_only=only) for only in (True, False))
+            values = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            formulas = openpyxl.load_workbook(file, read_only=True, data_only=False)
             return {
                 sheet.title: list(_sheet_cells(sheet, formulas[sheet.title]))
                 for sheet in values.worksheets
@@ -185,7 +193,7 @@ def _sheet_cells(values: Any, formulas: Any) -> Iterator[tuple[int, _Cells]]:
 
 
 def _shown(cell: Any, source: Any) -> str:
-    """A cell as text: a number as Excel shows it in full, and a date as ISO 8601."""
+    """Write a cell as text: a number as Excel shows it in full, and a date as ISO 8601."""
     from openpyxl.utils.escape import unescape
 
     value = cell.value
@@ -200,7 +208,9 @@ def _shown(cell: Any, source: Any) -> str:
         if cell.number_format.endswith("%"):
             return f"{100 * value:.15g}%"
         digits = str(value) if isinstance(value, int) else f"{value:.15g}"
-        return digits.zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
+        if set(cell.number_format) == {"0"}:  # A format such as 00000 keeps a postcode's leading zeros.
+            return digits.zfill(len(cell.number_format))
+        return digits
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
     return "" if value is None else re.sub(r"\r\n?", "\n", unescape(str(value)))

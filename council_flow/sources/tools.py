@@ -25,7 +25,7 @@ _MOST_PAGES = 100
 
 
 async def describe_tools(name: str, server: McpServer) -> dict[str, str]:
-    """What each tool of a server does and the arguments that it takes, by the tool's name."""
+    """Describe what each tool of a server does and the arguments that it takes, by the tool's name."""
 
     async def listed(client: "Client") -> dict[str, str]:
         found, cursor = {}, None
@@ -35,7 +35,8 @@ async def describe_tools(name: str, server: McpServer) -> dict[str, str]:
                 schema = json.dumps(tool.input_schema, ensure_ascii=False)
                 about = " ".join((tool.description or "").split())
                 found[tool.name] = plain_text(f"{about} Its arguments: {schema}".strip())
-            if not (cursor := page.next_cursor):
+            cursor = page.next_cursor
+            if not cursor:
                 break
         return found
 
@@ -43,7 +44,7 @@ async def describe_tools(name: str, server: McpServer) -> dict[str, str]:
 
 
 async def call_tool(tool: str, server: McpServer, arguments: str, limit: int) -> LookupResult:
-    """What `SERVER/TOOL` returns, in at most `limit` bytes. Credentials are masked both ways."""
+    """Call `SERVER/TOOL`, and keep at most `limit` bytes of its result. Credentials are masked both ways."""
     name, _, own_name = tool.partition("/")
     try:
         given = json.loads(mask(arguments) or "{}")
@@ -59,8 +60,11 @@ async def call_tool(tool: str, server: McpServer, arguments: str, limit: int) ->
         text = json.dumps(result.structured_content, ensure_ascii=False)
     text = mask(plain_text(text[: limits.REPLY_BYTES]))
     kept = first_bytes(text, limit - _FRAME_BYTES - len(json.dumps(tool)))
-    notes = [f"The result is cut after {byte_size(kept):,} bytes."] if kept != text else []
-    notes += [] if all(texts) else ["What is not text is left out."]
+    notes = []
+    if kept != text:
+        notes.append(f"The result is cut after {byte_size(kept):,} bytes.")
+    if not all(texts):
+        notes.append("What is not text is left out.")
     if result.is_error:
         return LookupResult(note=" ".join(["The tool failed:", kept, *notes]))
     if not kept.strip():
@@ -94,16 +98,21 @@ async def _using(name: str, server: McpServer, use: Callable[["Client"], Awaitab
             async with asyncio.timeout(limits.SOURCE_SECONDS), client:
                 return await use(client)
         except Exception as error:  # The SDK raises what its transports do, often in nested groups.
-            cause: BaseException = error
-            while isinstance(cause, BaseExceptionGroup):
-                cause = cause.exceptions[0]
             log.seek(0)
-            last_words = log.read(limits.MIB).strip().rpartition("\n")[2]
-            why = (
-                f"no answer within {limits.SOURCE_SECONDS} s"
-                if isinstance(cause, TimeoutError)
-                else str(cause)
-            )
-            why = redact(f"{why or type(cause).__name__}{last_words and f' ({last_words})'}")[:300]
+            why = _why_failed(error, log.read(limits.MIB))
             fix = f"check mcp_servers.{name} in your settings"
-            raise UsageError(f"the MCP server {name} failed: {plain_text(why)}", fix) from None
+            raise UsageError(f"the MCP server {name} failed: {why}", fix) from None
+
+
+def _why_failed(error: BaseException, server_log: str) -> str:
+    """Describe a server's failure by its innermost error and the last line that it logged."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, TimeoutError):
+        why = f"no answer within {limits.SOURCE_SECONDS} s"
+    else:
+        why = str(error) or type(error).__name__
+    last_line = server_log.strip().rpartition("\n")[2]
+    if last_line:
+        why += f" ({last_line})"
+    return plain_text(redact(why)[:300])
