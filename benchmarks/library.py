@@ -32,23 +32,47 @@ def library(repeats: int) -> None:
     print("### Searching a library\n")
     rows = []
     for size in SIZES:
+        samples = []
+        times = []
         with scratch() as folder:
             megabytes = _fill(folder / "project", size) / 1e6
-            env, samples, times = {**environment(folder), "PYTHONPATH": str(ROOT)}, [], []
+            env = {**environment(folder), "PYTHONPATH": str(ROOT)}
             for _ in range(repeats):
                 samples.append(measure([PYTHON, "-m", "benchmarks.library"], folder / "project", env))
                 times.append(json.loads((folder / "times.json").read_text()))
-        first, later = (median(each[key] for each in times) for key in ("first", "later"))
-        memory = medians(samples).memory
-        per_thousand = f"{1000 * first / size:.2f} s"
-        rows.append([f"{size:,}", f"{megabytes:.0f} MB", f"{first:.2f} s", per_thousand, f"{later:.3f} s"])
-        rows[-1].append(f"{memory:.0f} MB")
-    table(["Files", "Text", "First search", "For 1,000 files", "Slowest later search", "Peak memory"], rows)
+        first = median(repeat["first"] for repeat in times)
+        later = median(repeat["later"] for repeat in times)
+        grep = median(repeat["grep"] for repeat in times)
+        rows.append(
+            [
+                f"{size:,}",
+                f"{megabytes:.0f} MB",
+                f"{first:.2f} s",
+                f"{1000 * first / size:.2f} s",
+                f"{later:.3f} s",
+                f"{grep:.2f} s",
+                f"{medians(samples).memory:.0f} MB",
+            ]
+        )
+    table(
+        [
+            "Files",
+            "Text",
+            "First search",
+            "For 1,000 files",
+            "Slowest later search",
+            "Later grep",
+            "Peak memory",
+        ],
+        rows,
+    )
 
 
 def _fill(project: Path, files: int) -> int:
     """Write the files, and return their size in bytes."""
-    home, dice, total = Path(sysconfig.get_path("stdlib")), random.Random(0), 0
+    home = Path(sysconfig.get_path("stdlib"))
+    dice = random.Random(0)
+    total = 0
     modules = sorted(path for path in home.rglob("*.py") if "site-packages" not in path.parts)
     lines = (line for path in itertools.cycle(modules) for line in path.read_bytes().splitlines(True))
     for number in range(files):
@@ -60,18 +84,24 @@ def _fill(project: Path, files: int) -> int:
 
 
 def _search() -> None:
-    """Search the current folder. The first time includes imports, git, the listing and the index."""
+    """Search the current folder. The first time includes imports, git, masking and the index."""
     start = _cpu_time()
     from council_flow.limits import RESULT_BYTES
     from council_flow.sources.library import Library
     from council_flow.sources.reach import Reach
 
-    files, times = Library(Reach(Path.cwd()), ["."], lambda _: None), []
+    files = Library(Reach(Path.cwd()), ["."], lambda _: None)
+    times = []
     for query in (QUERIES[0], *QUERIES):
         if not files.search(query, RESULT_BYTES).sources:
             sys.exit(f"nothing was found for {query!r}")
-        times.append(-start + (start := _cpu_time()))
-    Path("../times.json").write_text(json.dumps({"first": times[0], "later": max(times[1:])}))
+        end = _cpu_time()
+        times.append(end - start)
+        start = end
+    if not files.grep("timeout=", RESULT_BYTES).sources:
+        sys.exit("grep found nothing")
+    measured = {"first": times[0], "later": max(times[1:]), "grep": _cpu_time() - start}
+    Path("../times.json").write_text(json.dumps(measured))
 
 
 def _cpu_time() -> float:

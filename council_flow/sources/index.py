@@ -75,30 +75,42 @@ class Index:
     def search(self, query: str, most: int) -> Matches:
         """Find the best chunks for a query.
 
-        Those with all of its words come first, then those with some form of each, then those with any. If
-        there are none, a part of an identifier will do.
+        Those with its words side by side come first, then those with all of them, then those with some form
+        of each, then those with any. If there are none, a part of an identifier will do.
         """
         words = terms.query_words(query)
         if not words:
             return Matches([], [])
         terms_starting = functools.cache(self._terms_starting)
-        spellings = [terms.spellings_of(word) for word in words]
-        # A word as it was typed is listed again among its forms, and so weighs twice what another form does.
-        forms = [
-            [*typed, typed[0], *terms.inflections_of(word, terms_starting)]
-            for word, typed in zip(words, spellings, strict=True)
-        ]
+        spellings = []
+        forms = []
+        telling = []
+        for word in words:
+            typed = terms.spellings_of(word)
+            spellings.append([*typed, *terms.splits_of(word)])
+            forms.append([*spellings[-1], *terms.inflections_of(word, terms_starting)])
+            # Another language's form of an English word is rare, and so would outrank the word itself.
+            is_enough = word.isascii() and self._has_any(typed)
+            telling.append(typed if is_enough else forms[-1])
         parts = [part for word in words for part in terms.parts_of(word)][: terms.MOST_WORDS]
 
+        tiers = [_joined(spellings, "AND"), _joined(forms, "AND"), _joined(telling, "OR")]
+        if len(words) > 1:
+            tiers.insert(0, _joined([[" ".join(parts)]], "OR"))
         found: dict[int, None] = {}
-        for expression in (_joined(spellings, "AND"), _joined(forms, "AND"), _joined(forms, "OR")):
+        for expression in dict.fromkeys(tiers):
             if len(found) < most:
                 found.update(dict.fromkeys(self._best_rows(expression, most)))
         if not found and parts:
             found.update(dict.fromkeys(self._best_rows(_joined([parts], "OR"), most)))
         hits = [self._chunks[row] for row in found]
-        phrases = [phrase for phrases in [*forms, parts] for phrase in phrases]
+        phrases = [phrase for phrases in [*forms, parts, [" ".join(parts)]] for phrase in phrases]
         return Matches(hits[:most], list(dict.fromkeys(phrases)))
+
+    def _has_any(self, phrases: Sequence[str]) -> bool:
+        sql = "SELECT 1 FROM chunks WHERE chunks MATCH ? LIMIT 1"
+        with self._lock:
+            return bool(self._db.execute(sql, (_joined([phrases], "OR"),)).fetchall())
 
     def _best_rows(self, expression: str, most: int) -> list[int]:
         sql = "SELECT rowid FROM chunks WHERE chunks MATCH ? ORDER BY bm25(chunks), rowid LIMIT ?"

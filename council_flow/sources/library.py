@@ -15,7 +15,7 @@ from council_flow import limits
 from council_flow.errors import LimitError, UsageError
 from council_flow.records.sources import GREP, LIST, LookupResult, Source
 from council_flow.secrets import mask
-from council_flow.sources import listings, passages
+from council_flow.sources import listings, passages, terms
 from council_flow.sources.context import why_skipped
 from council_flow.sources.index import Hit
 from council_flow.sources.reach import Reach, Selection, is_glob
@@ -25,7 +25,7 @@ from council_flow.text import byte_size, count, first_bytes, plain_text, some_of
 _NOTE_BYTES = 120
 _GREP_NOTE_BYTES = 300
 _SMALLEST_PASSAGE = 900
-_HITS = 24
+_HITS = 32
 _LABEL_BYTES = 60
 _NAMED_FILES = 50
 """How many of the files that could not be read for one cause a notice names."""
@@ -81,11 +81,12 @@ class Library:
         found: list[Source] = []
         spans: list[Hit] = []
         note = ""
-        for hit in matches.hits:
+        identifiers = terms.identifiers_in(query)
+        for hit in self._exact_first(matches.hits, identifiers):
             file = self._text(hit.path)
             if file is None:
                 continue
-            place = passages.best_place(file.text, hit, matches.phrases)
+            place = passages.best_place(file.text, hit, matches.phrases, identifiers)
             if any(span.path == hit.path and span.start <= place < span.end for span in spans):
                 continue
             if len(found) == most:
@@ -170,6 +171,15 @@ class Library:
         note = f"Not shown: {count(left_out, 'more file')}. List a folder or a glob." if left_out else ""
         sources = (Source("", label, mask("".join(lines)), extracted=True),) if lines else ()
         return self._with_notices(LookupResult(sources, note), [])
+
+    def _exact_first(self, hits: list[Hit], identifiers: list[str]) -> list[Hit]:
+        """Move to the front the hits that spell the query's identifiers as it does."""
+
+        def missing(hit: Hit) -> int:
+            file = self._snapshot.text(hit.path)
+            return passages.count_missing(file.text[hit.start : hit.end] if file else "", identifiers)
+
+        return sorted(hits, key=missing) if identifiers else hits
 
     def _not_a_file(self, path: str, limit: int) -> str:
         """Say what a folder holds, or else which files have that name. Never say why one is out of reach."""

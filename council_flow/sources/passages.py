@@ -48,8 +48,13 @@ def line_start(text: str, line: int) -> int:
     return len(text) - len(parts[-1])
 
 
-def best_place(text: str, hit: Hit, phrases: Sequence[str]) -> int:
-    """Find the first matching word of the line in a chunk that has most of the searched phrases."""
+def count_missing(text: str, identifiers: Sequence[str]) -> int:
+    """Count the identifiers that a text does not hold exactly, as whole names."""
+    return sum(not re.search(rf"\b{name}\b", text, re.ASCII) for name in identifiers)
+
+
+def best_place(text: str, hit: Hit, phrases: Sequence[str], identifiers: Sequence[str]) -> int:
+    """Find the first matching word of the line in a chunk that has most of the identifiers and phrases."""
     # A word's first letters stand in for its English stem. Spaces are ignored, since folding adds some.
     needles = set()
     for phrase in phrases:
@@ -61,12 +66,12 @@ def best_place(text: str, hit: Hit, phrases: Sequence[str]) -> int:
         if hit.start + start < hit.end:
             lines.append((hit.start + start, word))
 
-    best, best_score = hit.start, 0
+    best, best_score = hit.start, (-len(identifiers), 0)
     for start, line in lines:
         folded = re.sub(r"[\s_.-]", "", terms.fold_letters(line).lower())
         found = [needle for needle in needles if needle in folded]
-        score = sum(map(len, found))
-        if score > best_score:
+        score = (-count_missing(line, identifiers), sum(map(len, found)))
+        if found and score > best_score:
             # Folding moves letters, so the place in the line is taken in proportion.
             share = folded.find(max(sorted(found), key=len)) / len(folded)
             best, best_score = start + int(share * len(line)), score

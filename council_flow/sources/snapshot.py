@@ -65,6 +65,8 @@ class Snapshot:
         self._encoding = encoding
         self._readings: dict[tuple[str, bool], _Reading] = {}
         self._index: Index | None = None
+        self._latest: tuple[int, Text] | None = None
+        """The text that was fetched last, since a search asks for one long file again and again."""
         self._lock = threading.RLock()
         self._db = scratch_database("CREATE TABLE texts(text)")
 
@@ -80,8 +82,10 @@ class Snapshot:
             reading = self._readings[key]
             if reading.row is None:
                 return None
-            (text,) = self._db.execute("SELECT text FROM texts WHERE rowid = ?", (reading.row,)).fetchone()
-        return Text(path, text, reading.extracted)
+            if self._latest is None or self._latest[0] != reading.row:
+                (text,) = self._db.execute("SELECT text FROM texts WHERE rowid = ?", [reading.row]).fetchone()
+                self._latest = reading.row, Text(path, text, reading.extracted)
+            return self._latest[1]
 
     def problems(self, path: str, *, own_lines: bool = False) -> tuple[UsageError | None, tuple[str, ...]]:
         """Return why a file that was asked for could not be read, and its reader's notes."""

@@ -113,11 +113,22 @@ def parts_of(word: str) -> list[str]:
 def spellings_of(word: str) -> list[str]:
     """List the phrases under which a word may be indexed, as `JavaScript` is under `java script`."""
     whole = " ".join(tokens_of(fold_letters(word)))
-    spellings = [whole, " ".join(tokens_of(fold(word)))]
-    if whole.isascii() and whole.isalnum() and len(whole) <= _LONGEST_WORD:
-        # The query need not have the capitals by which the index split the word, so try each place.
-        spellings += [f"{whole[:place]} {whole[place:]}" for place in range(1, len(whole) - 1)]
-    return list(dict.fromkeys(spellings))
+    in_parts = " ".join(tokens_of(fold(word)))
+    return list(dict.fromkeys([whole, in_parts]))
+
+
+def splits_of(word: str) -> list[str]:
+    """Split a word in two at each place, since `javascript` lacks the capital at which the index split it."""
+    whole = " ".join(tokens_of(fold_letters(word)))
+    if not (whole.isascii() and whole.isalnum()) or len(whole) > _LONGEST_WORD or fold(word) != word:
+        return []
+    return [f"{whole[:place]} {whole[place:]}" for place in range(1, len(whole) - 1)]
+
+
+def identifiers_in(query: str) -> list[str]:
+    """Pick the names of several words, such as `getRate`, which the index cannot tell from `get_rate`."""
+    names = re.findall(r"\w+", query, re.ASCII)
+    return [name for name in names if "_" in name or fold(name) != name][:MOST_WORDS]
 
 
 def inflections_of(word: str, terms_starting: Callable[[str], list[str]]) -> list[str]:

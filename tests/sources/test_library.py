@@ -73,6 +73,10 @@ def test_no_lookup_leaves_the_library(seed, project, monkeypatch):
     for number in range(300):
         parts = [dice.choice(paths if dice.random() < 0.5 else pieces) for _ in range(dice.randint(0, 4))]
         text = paths[number] if number < len(paths) else dice.choice(["", "/"]).join(parts)
+        for result in (files.grep(text, RESULT_BYTES), files.list_files(text, RESULT_BYTES)):
+            assert not any("BARRED" in source.text for source in result.sources), text
+            named = {line.partition(":1:")[0] for source in result.sources for line in source.text.split()}
+            assert not named & {*barred, *links}, text
         for result in (files.read(text, RESULT_BYTES), files.search(text, RESULT_BYTES)):
             assert "BARRED" not in repr(result), text
             assert not any(Path(path).name in result.note for path in ("lib/.env", "lib/private.md", "a.log"))

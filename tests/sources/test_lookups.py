@@ -86,6 +86,12 @@ def test_a_search_finds_another_spelling_of_a_word_in_a_long_file(look, cases):
     assert missed == []
 
 
+def test_the_identifier_as_typed_comes_before_its_other_spellings(look):
+    write({f"lib/{number}.py": "stream_reader = stream_reader.copy()\n" for number in range(9)})
+    write({"lib/z.py": f"{FILLER}class StreamReader: pass\n"})
+    assert look("search StreamReader")[0]["sources"][0]["path"] == "lib/z.py"
+
+
 def test_a_word_that_only_starts_alike_is_not_found(look):
     write({"lib/a.txt": "We refuse to generate a contrast. कातिब"})
     found = look("search refund", "search rate", "search contract", "search किताब")
