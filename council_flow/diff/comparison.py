@@ -19,6 +19,8 @@ from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.text import count, dollars
 
+Status = Literal["added", "removed", "changed", "unchanged"]
+
 
 @frozen
 class Totals:
@@ -42,7 +44,7 @@ class Totals:
 class Comparison:
     """All that differs between two specs. `diff --json` prints it."""
 
-    status: Literal["added", "removed", "changed", "unchanged"]
+    status: Status
     before: Totals | None
     after: Totals | None
     cautions: tuple[str, ...]
@@ -55,32 +57,48 @@ class Comparison:
 def compare(first: Side, second: Side, topic: str | None, shaping: PlanOptions) -> Comparison:
     """Compile both sides with the same topic and flags, and find all that differs."""
     declared = {name for side in (first, second) if side.spec for name in side.spec.inputs}
-    before, after = (_plan(side, topic, shaping, declared) for side in (first, second))
-    old_cost, cost = (estimate(Discussion(priced(plan)), {}) if plan else None for plan in (before, after))
+    before, after = _plan(first, topic, shaping, declared), _plan(second, topic, shaping, declared)
+    cost_before, cost_after = _cost(before), _cost(after)
     changes, prompts = changed_settings(before, after), changed_prompts(before, after)
-    warned = list(_warnings(before, after, cost)) if after and cost else []
+    cautions = list(_cautions(before, after, cost_after)) if after and cost_after else []
     if first.spec and second.spec:
-        needed = with_unset_inputs(first.spec, {})
-        required = [name for name in with_unset_inputs(second.spec, {}) if name not in needed]
-        warned += [f"A run now needs --set for: {', '.join(required)}."] if required else []
+        required = _only_in(with_unset_inputs(second.spec, {}), with_unset_inputs(first.spec, {}))
+        if required:
+            cautions.append(f"A run now needs --set for: {required}.")
     differs = bool(changes or prompts.edits or prompts.added or prompts.removed or prompts.messages_only)
     return Comparison(
-        status="removed" if not after else "added" if not before else "changed" if differs else "unchanged",
-        before=_totals(first, before, old_cost),
-        after=_totals(second, after, cost),
-        cautions=tuple(warned),
+        status=_status(before, after, differs),
+        before=_totals(first, before, cost_before),
+        after=_totals(second, after, cost_after),
+        cautions=tuple(cautions),
         changes=changes,
         prompts=prompts,
         notes=tuple(_notes(before, after, topic, differs)),
     )
 
 
+def _status(before: Plan | None, after: Plan | None, differs: bool) -> Status:
+    if after is None:
+        return "removed"
+    if before is None:
+        return "added"
+    return "changed" if differs else "unchanged"
+
+
+def _cost(plan: Plan | None) -> Estimate | None:
+    return estimate(Discussion(priced(plan)), {}) if plan else None
+
+
 def _plan(side: Side, topic: str | None, shaping: PlanOptions, declared: set[str]) -> Plan | None:
-    if (spec := side.spec) is None:
+    """Compile one side. `declared` holds the names of both sides' inputs."""
+    spec = side.spec
+    if spec is None:
         return None
     # An input that only the other side has is no mistake. One that neither has still is.
     given = {
-        name: v for name, v in (shaping.set or {}).items() if name in spec.inputs or name not in declared
+        name: value
+        for name, value in (shaping.set or {}).items()
+        if name in spec.inputs or name not in declared
     }
     try:
         # A lower cap in the settings must not hide a change to the spec's own.
@@ -101,10 +119,12 @@ def _totals(side: Side, plan: Plan | None, cost: Estimate | None) -> Totals | No
         sha256=plan.sha256,
         seats=tuple(plan.seat),
         critical_path=len(outline_of(plan).critical_path),
-        **{
-            key: summary[key]
-            for key in ("calls", "input_tokens", "output_tokens", "expected_usd", "worst_usd", "billing")
-        },
+        calls=summary["calls"],
+        input_tokens=summary["input_tokens"],
+        output_tokens=summary["output_tokens"],
+        expected_usd=summary["expected_usd"],
+        worst_usd=summary["worst_usd"],
+        billing=summary["billing"],
     )
 
 
@@ -119,8 +139,8 @@ def _notes(before: Plan | None, after: Plan | None, topic: str | None, differs: 
     return notes
 
 
-def _warnings(before: Plan | None, after: Plan, cost: Estimate) -> Iterator[str]:
-    """One sentence for each risk that the new plan brings: where text goes, what is spent, what breaks."""
+def _cautions(before: Plan | None, after: Plan, cost: Estimate) -> Iterator[str]:
+    """Yield a sentence for each new risk: where text goes, what is spent, and what breaks for callers."""
 
     def new(listed: Callable[[Plan], Iterable[str]]) -> str:
         return _only_in(listed(after), listed(before) if before else ())
@@ -142,8 +162,9 @@ def _warnings(before: Plan | None, after: Plan, cost: Estimate) -> Iterator[str]
 
 
 def _only_in(these: Iterable[str], those: Iterable[str]) -> str:
+    """List, with commas, the names in the first group that the second lacks."""
     known = set(those)
-    return ", ".join(each for each in dict.fromkeys(these) if each not in known)
+    return ", ".join(name for name in dict.fromkeys(these) if name not in known)
 
 
 def _destinations(plan: Plan) -> Iterator[str]:
@@ -156,7 +177,9 @@ def _destinations(plan: Plan) -> Iterator[str]:
 
 
 def _keys(plan: Plan) -> Iterator[str]:
-    return (f"{m.api_key_env} to {m.base_url or m.provider}" for m in plan.models if m.api_key_env)
+    for model in plan.models:
+        if model.api_key_env:
+            yield f"{model.api_key_env} to {model.base_url or model.provider}"
 
 
 def _prices(plan: Plan) -> Iterator[str]:
@@ -166,6 +189,7 @@ def _prices(plan: Plan) -> Iterator[str]:
 
 
 def _loosened(before: Plan, after: Plan) -> Iterator[str]:
+    """Name each limit on spending that the change raises or removes."""
     was, now = before.budget, after.budget
     if was.max_usd is not None and now.max_usd is None:
         yield f"The cap of {dollars(was.max_usd)} is removed."
@@ -180,16 +204,20 @@ def _loosened(before: Plan, after: Plan) -> Iterator[str]:
 
 
 def _breaking(before: Plan, after: Plan) -> Iterator[str]:
+    """Name each option, section and input that the council's callers lose."""
     was, now = (() if plan.options == "auto" else plan.options for plan in (before, after))
     if options := _only_in(was, now):
         yield f"--fail-on can no longer name: {options}."
-    if sections := _only_in(*((section.id for section in plan.format.sections) for plan in (before, after))):
+    old_sections = [section.id for section in before.format.sections]
+    new_sections = [section.id for section in after.format.sections]
+    if sections := _only_in(old_sections, new_sections):
         yield f"result.json loses these sections: {sections}."
     if inputs := _only_in(before.inputs, after.inputs):
         yield f"--set can no longer name: {inputs}."
 
 
 def _unaffordable(plan: Plan, cost: Estimate) -> Iterator[str]:
+    """Say why a run of the plan would not start, or would not finish under its caps."""
     budget, expected = plan.budget, cost.expected_usd
     if budget.max_usd is not None and expected is None:
         yield "There is a cap, but not every model has a known price, so a run would refuse to start."

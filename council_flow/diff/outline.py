@@ -4,9 +4,8 @@ import io
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -135,8 +134,9 @@ def _member(persona: Persona, models: Sequence[Model]) -> Member:
 
 
 def _step(discussion: Discussion, step: Step) -> StepOutline:
-    round_, skipped, by_id = step.round, discussion.skipped.get(step.id), discussion.plan.step
-    conclusions = (parent for parent in step.after if by_id[parent].closing)
+    round_, skipped = step.round, discussion.skipped.get(step.id)
+    # The judge and the checker also read the synthesis, which is no round.
+    conclusions = [parent for parent in step.after if discussion.plan.step[parent].closing]
     return StepOutline(
         id=step.id,
         title=step.title,
@@ -159,7 +159,7 @@ def _step(discussion: Discussion, step: Step) -> StepOutline:
 
 
 def as_table(outline: Outline, width: int) -> str:
-    """The outline as two tables, of seats and of rounds, at most `width` columns wide."""
+    """Write the outline as two tables, of seats and of rounds, at most `width` columns wide."""
 
     def paragraph(text: str) -> str:
         return textwrap.fill(one_line(text), width, subsequent_indent="  ", break_on_hyphens=False) + "\n"
@@ -169,7 +169,7 @@ def as_table(outline: Outline, width: int) -> str:
 
 
 def as_mermaid(outline: Outline) -> str:
-    """The outline as a flowchart. Arrows mean "waits for", and the thick ones are the critical path."""
+    """Draw the outline as a flowchart. Arrows mean "waits for", and the thick ones are the critical path."""
     return _fill("outline.mmd.j2", outline, {"entities": _entities}).rstrip()
 
 
@@ -205,8 +205,10 @@ def _table(rows: Sequence[Sequence[str]], *headings: str, width: int) -> str:
 
 
 def _seats(outline: Outline) -> list[list[str]]:
+    """Build the rows of the table of seats, with the chair, the judge and the checker last."""
+
     def setup(member: Member) -> tuple[str, ...]:
-        return member.model, *(", ".join(each) for each in (member.fallback, member.addons, member.context))
+        return member.model, ", ".join(member.fallback), ", ".join(member.addons), ", ".join(member.context)
 
     others = [member for member in (outline.chair, outline.judge, outline.checker) if member]
     if len(outline.seats) <= _MOST_LISTED:
@@ -220,6 +222,7 @@ def _seats(outline: Outline) -> list[list[str]]:
 
 
 def _speakers(step: StepOutline, seats: Sequence[str]) -> str:
+    """Name a step's speakers, as `all but ann` where that is shorter than listing them."""
     in_turn = step.order == "sequential"
     speaking = set(step.speakers)
     absent = [seat for seat in seats if seat not in speaking]
@@ -231,17 +234,17 @@ def _speakers(step: StepOutline, seats: Sequence[str]) -> str:
 
 
 def _what_each_sees(steps: Sequence[StepOutline]) -> list[str]:
-    """What each step sees, in words."""
+    """Say in words what each step sees."""
     position = {step.id: index for index, step in enumerate(steps)}
     described = []
     for index, step in enumerate(steps):
-        seen = []
-        for _, pairs in groupby(enumerate(step.sees), lambda pair: position[pair[1]] - pair[0]):
-            run = [step_id for _, step_id in pairs]
-            seen += run if len(run) <= 3 else [f"{run[0]} ... {run[-1]}"]
-        if len(step.sees) > 2 and {each.id for each in steps[:index] if each.by_seats} <= set(step.sees):
+        earlier_rounds = {earlier.id for earlier in steps[:index] if earlier.by_seats}
+        if len(step.sees) > 2 and earlier_rounds <= set(step.sees):
             seen = ["all earlier rounds"]
-        seen += ["earlier speakers"] if step.order == "sequential" and len(step.speakers) > 1 else []
+        else:
+            seen = _abridged(step.sees, position)
+        if step.order == "sequential" and len(step.speakers) > 1:
+            seen.append("earlier speakers")
         if step.own_only:
             seen = ["its own messages"] if step.sees else []
         hidden = " (anonymous)" if step.anonymous and seen else ""
@@ -249,15 +252,37 @@ def _what_each_sees(steps: Sequence[StepOutline]) -> list[str]:
     return described
 
 
+def _abridged(step_ids: Sequence[str], position: Mapping[str, int]) -> list[str]:
+    """List step ids, writing four or more that follow each other in the plan as `first ... last`."""
+    runs: list[list[str]] = []
+    for step_id in step_ids:
+        if runs and position[step_id] == position[runs[-1][-1]] + 1:
+            runs[-1].append(step_id)
+        else:
+            runs.append([step_id])
+    names = []
+    for run in runs:
+        names += run if len(run) <= 3 else [f"{run[0]} ... {run[-1]}"]
+    return names
+
+
 def _reply(step: StepOutline) -> str:
-    kind = (step.ballot or "text") if step.by_seats else _TASK_REPLIES.get(step.id, step.id)
-    kind = f"up to {count(step.lookups, 'lookup')}" if step.lookups else kind
-    conditions = [
-        "while seats ask" if step.if_asked else None,
-        step.when and f"when {step.when}",
-        step.until and f"until {step.until}",
-    ]
-    return ", ".join(filter(None, [kind, "must cite" if step.must_cite else None, *conditions]))
+    """Say what a step's speakers write, and on what condition."""
+    if step.lookups:
+        words = [f"up to {count(step.lookups, 'lookup')}"]
+    elif step.by_seats:
+        words = [step.ballot or "text"]
+    else:
+        words = [_TASK_REPLIES.get(step.id, step.id)]
+    if step.must_cite:
+        words.append("must cite")
+    if step.if_asked:
+        words.append("while seats ask")
+    if step.when:
+        words.append(f"when {step.when}")
+    if step.until:
+        words.append(f"until {step.until}")
+    return ", ".join(words)
 
 
 def _entities(text: str) -> str:

@@ -78,6 +78,7 @@ _Key = tuple[int, str, int]
 
 
 def changed_prompts(before: Plan | None, after: Plan | None) -> PromptChanges:
+    """Compare the prompts of two plans, turn by turn. `None` stands for a council that is absent."""
     old, new = _prompt_parts(before), _prompt_parts(after)
     common = [turn for turn in new if turn in old]
     changed = [turn for turn in common if old[turn].parts != new[turn].parts]
@@ -90,7 +91,9 @@ def changed_prompts(before: Plan | None, after: Plan | None) -> PromptChanges:
         for turn in changed
     }
     seen = {part for prompt in (*old.values(), *(new[turn] for turn in common)) for part in prompt.parts}
-    seen |= set() if before else set(builtin_templates().values())
+    if before is None:
+        # Every line of a new council is new, so only those that the built-in templates lack are shown.
+        seen.update(builtin_templates().values())
     known = {line for part in seen for line in part.split("\n")}
     novel = functools.cache(lambda part: _novel_lines(part, known))
     fresh = {turn: [novel(part) for part in new[turn].parts] for turn in added}
@@ -105,10 +108,13 @@ def changed_prompts(before: Plan | None, after: Plan | None) -> PromptChanges:
 
 
 def _prompt_parts(plan: Plan | None) -> dict[str, _PromptParts]:
+    """Split each turn's dry-run prompt into the parts that are compared."""
+    if plan is None:
+        return {}
     prompts = {}
-    heads: dict[str, str] = {}
-    for each in planned_prompts(Discussion(plan), {}) if plan else ():
-        prompt = each.prompt
+    heads: dict[str, str] = {}  # Turns share one copy of a head, which may hold long documents.
+    for planned in planned_prompts(Discussion(plan), {}):
+        prompt = planned.prompt
         end = dict(prompt.prefixes).get((), -1) + 1
         head, rest = "".join(prompt.blocks[:end]), "".join(prompt.blocks[end:])
         parts = (prompt.system, heads.setdefault(head, head), _masked(prompt.blocks[end:], prompt))
@@ -119,6 +125,8 @@ def _prompt_parts(plan: Plan | None) -> dict[str, _PromptParts]:
 
 
 def _masked(blocks: Sequence[str], prompt: Prompt) -> str:
+    """Join a prompt's blocks, with each round's messages folded into one line and their ids masked."""
+
     def message(match: re.Match[str]) -> str:
         return f"[[the messages of {match[2]}{', anonymous' if match[1] == 'label' else ''}]]"
 
@@ -134,13 +142,17 @@ def _masked(blocks: Sequence[str], prompt: Prompt) -> str:
 
 
 def _novel_lines(text: str, known: set[str]) -> Lines:
-    """The lines that are not `known`. The transcript is left out, since the settings say what it holds."""
+    """Find the lines that are not `known`. The transcript is left out, since the settings describe it."""
+    lines: list[Line] = []
     runs = groupby(nonblank_lines(_ROUND.sub("", text)), lambda line: line not in known)
-    return tuple(Line(f"+{line}", hunk) for hunk, (novel, run) in enumerate(runs) if novel for line in run)
+    for hunk, (novel, run) in enumerate(runs):
+        if novel:
+            lines += [Line(f"+{line}", hunk) for line in run]
+    return tuple(lines)
 
 
 def _shared(by_turn: Mapping[str, Sequence[Lines]]) -> Iterator[Edit]:
-    """One edit for each set of turns, holding the lines that exactly those turns have in common."""
+    """Yield one edit for each set of turns, holding the lines that exactly those turns have in common."""
     # Turns with the same lines are handled together, so a long document is walked once.
     holders: dict[tuple[int, ...], list[str]] = defaultdict(list)
     for turn, parts in by_turn.items():
@@ -161,7 +173,8 @@ def _shared(by_turn: Mapping[str, Sequence[Lines]]) -> Iterator[Edit]:
         for _, hunk in groupby(keys, lambda key: (key[0], found[key][0].hunk)):
             members = list(hunk)
             above = {line.above for line in found[members[0]]}
-            shown += [GAP] if shown else []
+            if shown:
+                shown.append(GAP)
             # A list item that only shows the place would pass for a removed line.
             shown += [f" {text}" for text in above if len(above) == 1 and text.lstrip()[:1] not in "+-"]
             shown += [text for _, text, _ in members]
@@ -169,7 +182,7 @@ def _shared(by_turn: Mapping[str, Sequence[Lines]]) -> Iterator[Edit]:
 
 
 def _keyed(place: int, lines: Lines) -> Iterator[tuple[_Key, Line]]:
-    """What makes a line the same change in another turn: its part, its text, and which repeat it is."""
+    """Key each line by its part, its text and which repeat it is, so that other turns can match it."""
     times: Counter[str] = Counter()
     for line in lines:
         times[line.text] += 1
@@ -181,7 +194,7 @@ def nonblank_lines(text: str) -> list[str]:
 
 
 def changed_lines(before: str, after: str) -> Lines:
-    """The lines in which two texts differ. Blank lines are left out, unless they are all that changed."""
+    """Find the lines in which two texts differ. Blank lines count only if they are all that changed."""
     old, new = nonblank_lines(before), nonblank_lines(after)
     if old == new:
         old, new = before.split("\n"), after.split("\n")
@@ -191,10 +204,11 @@ def changed_lines(before: str, after: str) -> Lines:
     steps = Indel.opcodes(old, new) if small else Levenshtein.opcodes(old, new, score_hint=64)
     lines: list[Line] = []
     for hunk, (equal, run) in enumerate(groupby(steps, lambda step: step.tag == "equal")):
-        if not equal:
-            edits = list(run)
-            start, gone = edits[0].src_start, old[edits[0].src_start : edits[-1].src_end]
-            added = new[edits[0].dest_start : edits[-1].dest_end]
-            signed = [*(f"-{line}" for line in gone), *(f"+{line}" for line in added)]
-            lines += [Line(text, hunk, old[start - 1] if start else "") for text in signed]
+        if equal:
+            continue
+        edits = list(run)
+        first, last = edits[0], edits[-1]
+        above = old[first.src_start - 1] if first.src_start else ""
+        lines += [Line(f"-{line}", hunk, above) for line in old[first.src_start : last.src_end]]
+        lines += [Line(f"+{line}", hunk, above) for line in new[first.dest_start : last.dest_end]]
     return tuple(lines)

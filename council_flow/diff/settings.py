@@ -71,29 +71,37 @@ class Change:
 
 
 def changed_settings(before: Plan | None, after: Plan | None) -> tuple[Change, ...]:
-    """The changes from one plan to another, area by area. `None` stands for a council that is absent."""
-    old, new = (_areas(plan) if plan else {} for plan in (before, after))
-    shared: dict[str, Change] = {}
+    """List the changes from one plan to another, area by area. `None` stands for a council that is absent."""
+    old = _areas(before) if before else {}
+    new = _areas(after) if after else {}
+    merged: dict[str, Change] = {}
     for area in old or new:
         for change in _compare(area, old.get(area, {}), new.get(area, {}), old.get("seats", {})):
-            same = repr(replace(change, ids=()) if change.key or area == "models" else change)
-            shared[same] = replace(change, ids=shared[same].ids + change.ids) if same in shared else change
-    return tuple(shared.values())
+            # Items that change alike are listed together. One that comes or goes stands alone, unless it is
+            # a model, which many seats may share.
+            can_merge = change.key or area == "models"
+            identity = repr(replace(change, ids=()) if can_merge else change)
+            earlier_ids = merged[identity].ids if identity in merged else ()
+            merged[identity] = replace(change, ids=earlier_ids + change.ids)
+    return tuple(merged.values())
 
 
-def _compare(area: str, old: Items, new: Items, seats: Items) -> Iterator[Change]:
+def _compare(area: str, old: Items, new: Items, old_seats: Items) -> Iterator[Change]:
+    """Yield one area's removed items, then its added and changed ones, then any change of their order."""
     for name in [*(name for name in old if name not in new), *new]:
         ids = (name,) if name else ()
         if name not in old:
             yield Change(area, "added", ids, None, None, _without_defaults(new[name]))
         elif name in new:
             for key in {**old[name], **new[name]}:
-                if (was := old[name].get(key)) != (now := new[name].get(key)):
+                was, now = old[name].get(key), new[name].get(key)
+                if was != now:
                     yield Change(area, "changed", ids, key, was, now)
-        elif area != "models" or name not in seats:  # A seat's model goes with the seat.
+        elif area != "models" or name not in old_seats:  # A seat's model goes with the seat.
             yield Change(area, "removed", ids, None, _without_defaults(old[name]), None)
-    was, now = [name for name in old if name in new], [name for name in new if name in old]
-    if was != now and area in ("seats", "rounds", "sections"):
+    old_order = [name for name in old if name in new]
+    new_order = [name for name in new if name in old]
+    if old_order != new_order and area in ("seats", "rounds", "sections"):
         yield Change(area, "changed", (), "order", list(old), list(new))
 
 
@@ -106,14 +114,17 @@ def _without_defaults(settings: Settings) -> Settings:
 
 
 def _areas(plan: Plan) -> dict[str, Items]:
-    """All that a plan takes from its spec, by area and item."""
-    chains = {seat.id: seat.models for seat in plan.seats} | {s.speakers[0]: s.models for s in plan.tasks}
+    """Collect all that a plan takes from its spec, by area and item."""
+    chains = {seat.id: seat.models for seat in plan.seats}
+    chains |= {task.speakers[0]: task.models for task in plan.tasks}
     rounds = {step.round.id: step.round for step in plan.rounds}
     whole = replace(plan, pack="auto") if plan.pack_reason else plan
     return {
         "seats": {seat.id: _settings(seat.persona, "id", "model", "pack") for seat in plan.seats},
         "models": {name: _chain(chain) for name, chain in chains.items()},
-        "rounds": {name: _settings(r, "id") | {"sees": r.sees or "none"} for name, r in rounds.items()},
+        "rounds": {
+            name: _settings(round_, "id") | {"sees": round_.sees or "none"} for name, round_ in rounds.items()
+        },
         "sections": {section.id: _settings(section, "id") for section in plan.format.sections},
         "settings": {"": _settings(whole, *_SHOWN_ELSEWHERE, *_NOT_FROM_THE_SPEC)},
         "files": _files(plan),
@@ -121,7 +132,7 @@ def _areas(plan: Plan) -> dict[str, Items]:
 
 
 def _settings(record: Any, *left_out: str, within: str = "") -> Settings:
-    """A record's fields under a spec's names, with dotted keys for nested records and mappings."""
+    """Flatten a record's fields under a spec's names, with dotted keys for nested records and mappings."""
     settings: Settings = {}
     for field in fields(record):
         path, value = within + field.name, getattr(record, field.name)
@@ -134,14 +145,15 @@ def _settings(record: Any, *left_out: str, within: str = "") -> Settings:
             settings |= _settings(value, *left_out, within=f"{key}.")
         else:
             if path == "chair_prompt":  # It is unset when there is no chair.
-                settings["output.chair"], value = bool(value), value or SYNTHESIS
+                settings["output.chair"] = bool(value)
+                value = value or SYNTHESIS
             is_template = path in ("prompt", "report_template", "chair_prompt") and value
             settings[key] = value.removeprefix("./") if is_template else _plain(value)
     return settings
 
 
 def _plain(value: Any) -> Any:
-    """A value as JSON holds it. A document stands as its name, since its text is compared under `files`."""
+    """Convert a value to JSON's types. A document becomes its name, and `files` compares its text."""
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     if isinstance(value, Document):
@@ -152,7 +164,7 @@ def _plain(value: Any) -> Any:
 
 
 def _chain(chain: Sequence[Model]) -> Settings:
-    """The settings of a model and its fallbacks, so that a move to another alias of the same id shows."""
+    """Flatten the settings of a model and its fallbacks, so that a new alias of the same id shows."""
     first, *fallbacks = (_settings(model, "id", "fallback") for model in chain)
     settings = {"model": chain[0].id, "fallback": [model.id for model in chain[1:]], **first}
     for number, own in enumerate(fallbacks, 1):
@@ -161,7 +173,7 @@ def _chain(chain: Sequence[Model]) -> Settings:
 
 
 def _files(plan: Plan) -> Items:
-    """The context and the project's own templates. Only their source shows a branch that no dry run takes."""
+    """Collect the context and the project's own templates, with the branches that no dry run takes."""
     texts = [(document.label, document.text) for document in dict.fromkeys(plan.documents)]
     texts += [(key.removeprefix("./"), text) for key, text in plan.templates.items() if not is_bare(key)]
     files: Items = {}

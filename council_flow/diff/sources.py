@@ -27,7 +27,7 @@ class Side:
 
 
 def resolved_values(spec: str, cwd: StrPath | None) -> list[dict[str, Any]]:
-    """Every value of a spec after `extends`, under its dotted key, with the place where it was written."""
+    """List every value of a spec after `extends`, with its dotted key and where it was written."""
     values, builtins = [], builtin_path("specs")
     for key, value, place in resolved(spec, cwd=cwd):
         path = Path(place.path).absolute()
@@ -43,7 +43,7 @@ def plan_to_read(spec: Spec, topic: str | None, shaping: PlanOptions) -> Plan:
 
 
 def load_sources(first: str, second: str, cwd: StrPath | None) -> tuple[Side, Side]:
-    """Load both sides. One may lack its spec only if both name the same one; anything else is a slip."""
+    """Load both sides. One may lack its spec only if both name the same one, as when it is new."""
     specs: list[Spec | None] = []
     missing = []
     for ref, name in map(_split, (first, second)):
@@ -54,20 +54,20 @@ def load_sources(first: str, second: str, cwd: StrPath | None) -> tuple[Side, Si
                 raise MissingFile(error.message, f"for a spec at that revision, write {name}:SPEC") from None
             specs.append(None)
             missing.append(error)
-    if len(missing) == 2 or (missing and not _meanings(first, cwd) & _meanings(second, cwd)):
+    if len(missing) == 2 or (missing and not _possible_paths(first, cwd) & _possible_paths(second, cwd)):
         raise missing[-1]
     return Side(first, specs[0]), Side(second, specs[1])
 
 
 def _split(source: str) -> tuple[str, str]:
-    """The git revision, if any, and the spec's name. A colon in a file's name or a drive's splits nothing."""
+    """Split `GITREF:name` into any revision and the name. A file's or a drive's colon splits nothing."""
     ref, _, name = source.partition(":")
     is_path = os.path.lexists(source) or os.path.splitdrive(source)[0]
     return (ref, name) if ref and name and not is_path else ("", source)
 
 
-def _meanings(source: str, cwd: StrPath | None) -> set[str]:
-    """The paths that a side could stand for."""
+def _possible_paths(source: str, cwd: StrPath | None) -> set[str]:
+    """List the paths that a side's name could stand for."""
     name, project = _split(source)[1], find_project(cwd)
     paths = [
         Path(name),

@@ -37,11 +37,12 @@ Block = tuple[str, list[str]]
 
 
 def as_text(comparison: Comparison, sources: Sequence[str], table: Callable[[list[list[str]]], str]) -> str:
-    """The comparison for a terminal. `table` lays out rows of cells."""
+    """Write the comparison for a terminal. `table` lays out rows of cells."""
     parts = [f"{' -> '.join(sources)}: {_HEADLINES[comparison.status]}"]
     if comparison.status != "unchanged":
         parts.append(table(_figures(comparison)))
-    parts += ["\n".join([title, *_wrapped(lines)]) for title, lines in _setting_blocks(comparison)]
+    for title, lines in _setting_blocks(comparison):
+        parts.append("\n".join([title, *_wrapped(lines)]))
     if comparison.status in ("added", "changed"):
         parts.append(f"Prompts: {_prompt_summary(comparison.prompts)}")
         parts += ["\n".join([f"@@ {title}", *lines]) for title, lines in _prompt_blocks(comparison.prompts)]
@@ -49,7 +50,7 @@ def as_text(comparison: Comparison, sources: Sequence[str], table: Callable[[lis
 
 
 def as_markdown(comparison: Comparison, sources: Sequence[str]) -> str:
-    """The comparison as a comment. A spec's text stands in code, so it makes no link, image or mention."""
+    """Write the comparison as a comment. A spec's text is code there, so it makes no link or mention."""
     before, after = map(_code, sources)
     parts = [f"### {after}: {_HEADLINES[comparison.status]}", f"Compared with {before}."]
     left_out = 0
@@ -57,7 +58,9 @@ def as_markdown(comparison: Comparison, sources: Sequence[str]) -> str:
     def add(title: str, lines: Sequence[str]) -> None:
         nonlocal left_out
         shown, rest = list(lines[:_BLOCK_LINES]), len(lines[_BLOCK_LINES:])
-        body = "\n".join([*shown, f"@@ and {count(rest, 'more line')} @@"] if rest else shown)
+        if rest:
+            shown.append(f"@@ and {count(rest, 'more line')} @@")
+        body = "\n".join(shown)
         block = f"{title}\n\n{fenced(body, 'diff')}"
         if len("\n\n".join([*parts, block])) < _COMMENT:
             parts.append(block)
@@ -90,7 +93,7 @@ def as_markdown(comparison: Comparison, sources: Sequence[str]) -> str:
 
 
 def _figures(comparison: Comparison) -> list[list[str]]:
-    """The table of each side's size and cost, with a heading row. None of it is a spec's text."""
+    """Build the table of each side's size and cost, with a heading row. None of it is a spec's text."""
     sides = {
         name: side for name, side in (("Before", comparison.before), ("After", comparison.after)) if side
     }
@@ -111,6 +114,7 @@ def _figures(comparison: Comparison) -> list[list[str]]:
 
 
 def _growth(was: float, now: float, money: bool) -> str:
+    """Write the change of a figure with its sign and, for money, its percentage."""
     if not money:
         return f"{now - was:+,}"
     share = f" ({now / was - 1:+.0%})" if was and abs(now / was - 1) >= 0.005 else ""
@@ -129,6 +133,7 @@ def _prompt_summary(prompts: PromptChanges) -> str:
 
 
 def _prompt_blocks(prompts: PromptChanges) -> list[Block]:
+    """Build a block for each edit, titled with the turns that have it."""
     kept = [*prompts.changed, *prompts.messages_only, *prompts.unchanged]
     added, blocks = set(prompts.added), []
     for edit in prompts.edits:
@@ -142,9 +147,9 @@ def _prompt_blocks(prompts: PromptChanges) -> list[Block]:
 
 def _turns(turns: Sequence[str], among: Sequence[str]) -> str:
     """Name turns briefly: `opening.*` is a whole round, and `*.architect` every turn of a seat."""
-    left, names = dict.fromkeys(turns), []
     if len(turns) == len(among) > 1:
         return "all"
+    left, names = dict.fromkeys(turns), []
     spoken = [turn.split(".") for turn in among if "." in turn]
     groups: dict[str, list[str]] = {"every seat's turn": [".".join(turn) for turn in spoken]}
     for round_id, seat in spoken:
@@ -166,7 +171,7 @@ def _wrapped(lines: Sequence[str]) -> list[str]:
         # A model reads characters that a reviewer cannot see, so they are spelt out.
         text = line[1:]
         if not text.isprintable():
-            text = "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
+            text = "".join(map(_visible, text))
         parts = [text]
         if len(text) >= _WIDTH:
             indent = " " * min(len(text) - len(text.lstrip(" ")) + 4, 24)
@@ -175,8 +180,12 @@ def _wrapped(lines: Sequence[str]) -> list[str]:
     return shown
 
 
+def _visible(character: str) -> str:
+    return character if character.isprintable() or character == "\t" else ascii(character)[1:-1]
+
+
 def _setting_blocks(comparison: Comparison) -> Iterator[Block]:
-    """The warnings, and then the changed settings of each area."""
+    """Yield the cautions, and then the changed settings of each area."""
     if comparison.cautions:
         yield "Check", [f"! {caution}" for caution in comparison.cautions]
     if comparison.status != "removed":
@@ -190,49 +199,72 @@ class _SettingWriter:
 
     def __init__(self, comparison: Comparison) -> None:
         lines = [line for edit in comparison.prompts.edits for line in edit.lines]
-        self._lines = set(lines)
-        self._text = {sign: "\n".join(line for line in lines if line[0] == sign) for sign in "+-"}
-        gone = (
-            each.before for each in comparison.changes if (each.area, each.change) == ("files", "removed")
-        )
-        self._removed = {line for file in gone for line in nonblank_lines(file.get("text", ""))}
-        before, self._seats = (side.seats if side else () for side in (comparison.before, comparison.after))
-        self._kept = [seat for seat in self._seats if seat in before]
+        self._prompt_lines = set(lines)
+        self._prompt_text = {sign: "\n".join(line for line in lines if line[0] == sign) for sign in "+-"}
+        self._removed_lines: set[str] = set()
+        for change in comparison.changes:
+            if (change.area, change.change) == ("files", "removed"):
+                self._removed_lines.update(nonblank_lines(change.before.get("text", "")))
+        old_seats = comparison.before.seats if comparison.before else ()
+        self._seats = comparison.after.seats if comparison.after else ()
+        self._kept_seats = [seat for seat in self._seats if seat in old_seats]
 
     def area(self, changes: Sequence[Change]) -> Iterator[str]:
+        """Write one area's changes, each indented under the items that share it."""
         subjects: dict[tuple[str, tuple[str, ...]], list[Change]] = {}
         for change in changes:
             subjects.setdefault((change.change, change.ids), []).append(change)
         for (kind, ids), shared in subjects.items():
-            sign = {"added": "+", "removed": "-"}.get(kind, "!")
-            yield from [f"{sign} {self._who(shared[0])}"] if ids else []
-            for change in shared if kind != "removed" else ():
-                lines = self._added(change) if kind == "added" else self._changed(change)
-                yield from (f"{line[0]} {'  ' if ids else ''}{line[1:]}" for line in lines)
+            if ids:
+                sign = {"added": "+", "removed": "-"}.get(kind, "!")
+                yield f"{sign} {self._who(shared[0])}"
+            if kind == "removed":
+                continue
+            indent = "  " if ids else ""
+            write = self._added if kind == "added" else self._changed
+            for change in shared:
+                for line in write(change):
+                    yield f"{line[0]} {indent}{line[1:]}"
 
     def _added(self, change: Change) -> Iterator[str]:
+        """Write the settings of a new item, less any prose that the changed prompts show."""
         for key, value in change.after.items():
             if change.area == "files":
                 yield from self._new_file(value)
-            elif not _is_prose(key, value):
-                yield f"+{key}: {_value(value)}"
-            elif self._in_prompts(change, lines := [line.text for line in changed_lines("", value)]):
-                continue
-            elif len(lines) == 1:
-                yield f"+{key}: {lines[0][1:]}"
+            elif _is_prose(key, value):
+                yield from self._new_prose(change, key, value)
             else:
-                yield from [f"+{key}:", *(f"+  {line[1:]}" for line in lines)]
+                yield f"+{key}: {_value(value)}"
+
+    def _new_prose(self, change: Change, key: str, text: str) -> Iterator[str]:
+        signed = [line.text for line in changed_lines("", text)]
+        if self._in_prompts(change, signed):
+            return
+        if len(signed) == 1:
+            yield f"+{key}: {signed[0][1:]}"
+            return
+        yield f"+{key}:"
+        for line in signed:
+            yield f"+  {line[1:]}"
 
     def _new_file(self, text: str) -> Iterator[str]:
-        """A file that is only renamed is not printed again."""
+        """Write a new file's lines, less those of a removed file, so that a renamed one is not printed."""
         lines = nonblank_lines(text)
-        own = [line for line in lines if line not in self._removed]
-        kept = f", {len(lines) - len(own):,} of them as in a removed file" if own != lines else ""
-        quoted = bool(own) and self._lines.issuperset(f"+{line}" for line in own)
-        yield f"+{count(len(lines), 'line')}{kept}{', see Prompts' if quoted else ':' if own else ''}"
-        yield from [] if quoted else (f"+  {line}" for line in own)
+        new_lines = [line for line in lines if line not in self._removed_lines]
+        heading = f"+{count(len(lines), 'line')}"
+        if new_lines != lines:
+            heading += f", {len(lines) - len(new_lines):,} of them as in a removed file"
+        if not new_lines:
+            yield heading
+        elif self._prompt_lines.issuperset(f"+{line}" for line in new_lines):
+            yield f"{heading}, see Prompts"
+        else:
+            yield f"{heading}:"
+            for line in new_lines:
+                yield f"+  {line}"
 
     def _changed(self, change: Change) -> Iterator[str]:
+        """Write a changed setting as `before -> after` or, for prose, as its changed lines."""
         key = change.key or ""
         if not (_is_prose(key, change.before) or _is_prose(key, change.after)):
             unset = "everyone" if key == "speakers" else "none"
@@ -244,16 +276,19 @@ class _SettingWriter:
             return
         yield f"!{key}:"
         for number, (_, hunk) in enumerate(groupby(lines, lambda line: line.hunk)):
-            yield from [f"   {GAP}"] if number else []
+            if number:
+                yield f"   {GAP}"
             yield from (f"{line.text[0]}  {line.text[1:]}" for line in hunk)
 
     def _in_prompts(self, change: Change, signed: Sequence[str]) -> bool:
+        """Say whether the changed prompts already show all these lines."""
         if change.area == "files":
-            return self._lines.issuperset(signed)
-        return all(line in self._lines or line[1:] in self._text[line[0]] for line in signed)
+            return self._prompt_lines.issuperset(signed)
+        return all(line in self._prompt_lines or line[1:] in self._prompt_text[line[0]] for line in signed)
 
     def _who(self, change: Change) -> str:
-        among = self._seats if change.change == "added" else self._kept
+        """Name the items that share a change, as `every seat but ann` where that is shorter."""
+        among = self._seats if change.change == "added" else self._kept_seats
         absent = [seat for seat in among if seat not in change.ids]
         others = [name for name in change.ids if name not in self._seats]
         if change.area not in ("seats", "models") or len(change.ids) - len(others) <= 2 * len(absent) + 1:
@@ -267,6 +302,7 @@ def _is_prose(key: str, value: Any) -> bool:
 
 
 def _value(value: Any, unset: str = "none") -> str:
+    """Write a setting's value, or `unset` if it has none."""
     if value in (None, "", (), []):
         return unset
     if isinstance(value, tuple | list) and all(isinstance(item, str) and "," not in item for item in value):
@@ -275,6 +311,7 @@ def _value(value: Any, unset: str = "none") -> str:
 
 
 def _code(text: str) -> str:
+    """Write text as a Markdown code span."""
     marks = ticks(text, 1)
     pad = " " if len(marks) > 1 else ""
     return f"{marks}{pad}{one_line(text)}{pad}{marks}"
