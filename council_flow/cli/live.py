@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import re
 import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any, cast
 
+import jiter
 from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
@@ -19,7 +19,6 @@ from council_flow.text import dollars, printable
 _LINES_EACH = 3
 _CHARACTERS_PER_TOKEN = 4
 _SPINNER = "|/-\\"
-_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)("\s*+:?)?')
 _CITATION_FIELDS = ("message", "quote")
 
 
@@ -32,15 +31,31 @@ class _Speaker:
     pieces: list[str] = field(default_factory=list)
 
 
-def _prose(json_so_far: str) -> str:
-    """The text values of a JSON reply that is still arriving, without its keys and citations."""
-    values, key = [], ""
-    for text, ending in _JSON_STRING.findall(json_so_far):
-        if ending.endswith(":"):
-            key = text
-        elif key not in _CITATION_FIELDS and (ending or " " in text):
-            values.append(re.sub(r"\\[nrt]", " ", text).replace('\\"', '"'))
-    return " ".join(values) if values or json_so_far.lstrip().startswith(("{", "`")) else json_so_far
+def _prose(reply_so_far: str) -> str:
+    """Join the text values of a JSON reply that is still arriving. Show any other reply as it is."""
+    start = reply_so_far.find("{")
+    if start < 0:
+        return "" if reply_so_far.lstrip().startswith("`") else reply_so_far
+    try:
+        value = jiter.from_json(
+            reply_so_far[start:].encode(errors="replace"), partial_mode="trailing-strings"
+        )
+    except ValueError:
+        return reply_so_far
+    return " ".join(_texts(value))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """Yield the strings in a JSON value, without its keys and citations."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key not in _CITATION_FIELDS:
+                yield from _texts(item)
 
 
 class LiveView(Observer):
