@@ -13,12 +13,14 @@ from council_flow.errors import UsageError
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
 from council_flow.plan.compile import compile_spec
+from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import unroll
 from council_flow.plan.records import Plan, Seat, Step, is_host
 from council_flow.records.spec import Round, Spec
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot
 from council_flow.replies.fields import written_number
+from council_flow.replies.outcome import NOTHING_COUNTED, Count
 from council_flow.resources import builtin_path
 from council_flow.spec.load import load_spec
 
@@ -40,26 +42,28 @@ class Arms(Work):
 
     def __init__(self, council: Work, ablate: bool, baselines: Sequence[Spec]) -> None:
         super().__init__(**vars(council))
-        for each in (self.spec, *baselines):
-            if not any(round_.ballot and kind_named(round_.ballot).picks for round_ in each.rounds):
+        for spec in (self.spec, *baselines):
+            if not any(round_.ballot and kind_named(round_.ballot).picks for round_ in spec.rounds):
                 raise UsageError(
-                    f"{each.name} takes no vote, so it has no answer to mark",
+                    f"{spec.name} takes no vote, so it has no answer to mark",
                     "give a round `ballot: vote`, in a spec that extends it if need be",
                 )
-        if len({each.name for each in baselines}) < len(baselines):
+        if len({spec.name for spec in baselines}) < len(baselines):
             raise UsageError("two baselines have the same name", "give each spec its own `name`")
         self._ablate = ablate
         self._vote = compile_spec(
             load_spec(builtin_path("specs", "baselines", "vote.yaml")), None, model=HOST, cwd=self.shaping.cwd
         )
-        self._baselines = {each.name: self._baseline(each) for each in baselines}
+        self._baselines = {spec.name: self._baseline(spec) for spec in baselines}
 
     def _baseline(self, spec: Spec) -> Work:
-        """Another spec gets the council's material and default models, and keeps its own seats and rounds."""
+        """Give another spec the council's material and default models. It keeps its own seats and rounds."""
         given, researches = self.shaping, any(round_.lookups for round_ in spec.rounds)
-        flags = (flag.removeprefix("default=") for flag in given.model)
+        flags = [flag.removeprefix("default=") for flag in given.model]
+        # A flag such as `ann=MODEL` names one of the council's own seats.
+        default_models = [flag for flag in flags if "=" not in flag.partition(":")[0]]
         shared = PlanOptions(
-            model=[flag for flag in flags if "=" not in flag.partition(":")[0]],
+            model=default_models,
             set={name: value for name, value in (given.set or {}).items() if name in spec.inputs},
             seed=given.seed,
             language=given.language,
@@ -82,7 +86,7 @@ class Arms(Work):
         council = state_of(home / COUNCIL)
         yield job(VOTE, self._blind_vote(plan, council, state_of(home / VOTE)))
         if case.private_context:
-            yield job(ALL_FACTS, self._all_facts(plan))
+            yield job(ALL_FACTS, self._all_facts(plan, state_of(home / ALL_FACTS)))
         for name, rival in self._baselines.items():
             known = {input_.casefold() for input_ in rival.spec.inputs}
             inputs = {key: value for key, value in case.inputs.items() if key.casefold() in known}
@@ -99,66 +103,74 @@ class Arms(Work):
                     yield replace(job(WITHOUT + seat.id, smaller), setup=setup, borrowed=borrowed)
 
     def plan(self, case: Case) -> Plan:
-        """The council's plan, with the options in an order of the case's own, which every arm shares."""
+        """Compile the council's plan, with the options in an order of the case's own for every arm."""
         plan = super().plan(case)
         if plan.options == "auto":
             raise UsageError("the case has no options", "give it options, or give --option for each")
         return _markable(shuffled(plan, case))
 
-    def _all_facts(self, plan: Plan) -> Plan:
-        """The one call, with what every seat knows in private added to the shared context."""
+    def _all_facts(self, plan: Plan, earlier: State | None) -> Plan:
+        """Plan the one call, with what every seat knows in private added to the shared context."""
         vote = self._blind_vote(plan, None, None)
         member = replace(vote.seats[0], persona=replace(vote.seats[0].persona, context=()))
         return replace(
             vote,
             context=tuple(dict.fromkeys(plan.documents)),
             seats=(member,),
-            unrolled=unroll([vote.rounds[0].round], [member.id]),
+            unrolled=unroll([self._blind_round(plan, earlier)], [member.id]),
         )
 
     def _blind_vote(self, plan: Plan, council: State | None, earlier: State | None) -> Plan:
-        """A neutral voter for each call of the council, with that call's model and private evidence."""
-        taken = [turn for turn in plan.turns.values() if not is_host(turn)]
+        """Seat a neutral voter for each call of the council, with that call's model and private evidence.
+
+        `council` is the council's run and `earlier` is this arm's, where they have started.
+        """
+        turns = [turn for turn in plan.turns.values() if not is_host(turn)]
         for skipped in council.skipped if council else ():
             # A vote that was seated while the council stood failed knows only the skips until then.
-            if not earlier or len(taken) > len(earlier.plan.seats):
-                taken = [turn for turn in taken if turn.step.id != skipped]
-        member = self._vote.seats[0].persona
-        seats = tuple(
-            Seat(
-                replace(
-                    member,
-                    id=f"member-{number}",
-                    name=f"Member {number}",
-                    context=plan.seat[turn.persona].persona.context if turn.step.by_seats else (),
-                ),
-                tuple(replace(model, session="fresh") for model in turn.models),
-            )
-            for number, turn in enumerate(taken, 1)
-        )
-        like = first_vote(plan).round
-        round_ = replace(
-            self._vote.rounds[0].round,
-            words=like.words,
-            ballot=like.ballot,
-            ballot_settings=like.ballot_settings,
-        )
+            if not earlier or len(turns) > len(earlier.plan.seats):
+                turns = [turn for turn in turns if turn.step.id != skipped]
+        neutral = self._vote.seats[0].persona
+        seats = []
+        for number, turn in enumerate(turns, 1):
+            evidence = plan.seat[turn.persona].persona.context if turn.step.by_seats else ()
+            persona = replace(neutral, id=f"member-{number}", name=f"Member {number}", context=evidence)
+            seats.append(Seat(persona, tuple(replace(model, session="fresh") for model in turn.models)))
         return replace(
             self._vote,
-            seats=seats,
+            seats=tuple(seats),
             # The first release's blind votes waited for a host to sum them up.
             chair_prompt=earlier.plan.chair_prompt if earlier else None,
-            unrolled=unroll([round_], [seat.id for seat in seats]),
+            unrolled=unroll([self._blind_round(plan, earlier)], [seat.id for seat in seats]),
             **{name: getattr(plan, name) for name in _CARRIED},
+        )
+
+    def _blind_round(self, plan: Plan, earlier: State | None) -> Round:
+        """Build the neutral voters' round from the ballot, length and objective of the first vote."""
+        neutral, step = self._vote.rounds[0].round, first_vote(plan)
+        objective = neutral.objective
+        if earlier:
+            # A run that has started keeps its wording, which may be that of an older release.
+            objective = earlier.plan.rounds[0].round.objective
+        elif step.round.objective and not Discussion(plan).visible_steps(step):
+            # Withholding the task's instructions would flatter the council. Those of a later vote are left
+            # out, because they refer to a discussion that these voters have not seen.
+            objective = f"{step.round.objective.rstrip()}\n\n{objective}"
+        return replace(
+            neutral,
+            objective=objective,
+            words=step.round.words,
+            ballot=step.round.ballot,
+            ballot_settings=step.round.ballot_settings,
         )
 
 
 _CARRIED = ("topic", "original_ask", "context", "inputs", "options", "language", "seed", "project")
-"""What the blind vote takes from the council. Not the budget: a vote reserves all its calls at once."""
+"""The fields that the blind vote copies. It takes no budget, since it reserves all its calls at once."""
 
 
 def shuffled(plan: Plan, case: Case) -> Plan:
-    """The plan with its options in an order of the case's own. A case that cannot be marked is refused."""
+    """Put the plan's options in an order of the case's own, and refuse a case that cannot be marked."""
     expected(case, plan)
 
     def place(option: str) -> bytes:
@@ -177,7 +189,7 @@ def require_expect(cases: Cases) -> None:
 
 
 def expected(case: Case, plan: Plan) -> str:
-    """A case's right answer. Where the seats choose from options, it is spelt as the option is."""
+    """Return a case's right answer. Where the seats choose from options, spell it as the option is spelt."""
     step = first_vote(plan)
     if not case.expect:
         raise UsageError("the case has no expect", "give it the right answer")
@@ -188,54 +200,59 @@ def expected(case: Case, plan: Plan) -> str:
                 f"expect {case.expect!r} may be a number, but would not be compared as one",
                 "write it like -1234.5 or, if it is text, put 'quotation marks' around it",
             )
-        if is_right(case.expect, case.expect, plan, plan):
+        if is_right(case.expect, NOTHING_COUNTED, case.expect, plan, plan):
             return case.expect
         raise UsageError(
             f"expect {case.expect!r} is no answer for `ballot: {step.round.ballot}`",
             "write it as a seat would",
         )
-    if match := next(
-        (option for option in plan.options if option.casefold() == case.expect.casefold()), None
-    ):
-        return match
+    for option in plan.options:
+        if option.casefold() == case.expect.casefold():
+            return option
     options = ", ".join(sorted(plan.options))
     raise UsageError(f"expect {case.expect!r} is not an option", f"choose from {options}")
 
 
-def is_right(choice: str, expect: str, council: Plan, arm: Plan) -> bool:
-    """Mark a choice by the council's ballot or, if the arm takes another kind of ballot, by either."""
-    rules = {step.round.ballot: step for step in (first_vote(arm), first_vote(council))}.values()
-    return any(
-        isinstance(s.kind, Ballot) and s.kind.is_right(choice, expect, s.ballot_settings) for s in rules
-    )
+def is_right(choice: str, count: Count, expect: str, council: Plan, arm: Plan) -> bool:
+    """Mark a choice, and the count behind it, by the council's ballot or by the arm's own kind of ballot."""
+    votes_by_kind = {step.round.ballot: step for step in (first_vote(arm), first_vote(council))}
+    for step in votes_by_kind.values():
+        kind, settings = step.kind, step.ballot_settings
+        if not isinstance(kind, Ballot) or kind.rules_out(expect, settings, count):
+            continue
+        if kind.is_right(choice, expect, settings):
+            return True
+    return False
 
 
 def first_vote(plan: Plan) -> Step:
-    """The first round that takes the kind of ballot on which the council decides."""
+    """Find the first round that takes the kind of ballot on which the council decides."""
     votes = plan.deciding(plan.rounds)
     return next(step for step in votes if step.round.ballot == votes[-1].round.ballot)
 
 
 def _markable(plan: Plan) -> Plan:
-    """The plan without its judge and checker, who change no choice.
-
-    One that would wait for a host is refused.
-    """
+    """Drop the judge and checker, who change no choice, and refuse a plan that would wait for a host."""
     if any(is_host(turn) for turn in plan.turns.values() if turn.step.by_seats):
         raise UsageError(f"{plan.name} waits for a host's turns", "give that seat a model: -m PERSONA=MODEL")
     return replace(plan, judge=(), checker=())
 
 
 def _without(plan: Plan, seat_id: str) -> Plan | None:
-    """The council less one seat, and less the rounds in which it spoke alone. `None` if it cannot answer."""
+    """Remove one seat, and the rounds in which it spoke alone. Return `None` if nobody is left to vote."""
     steps: list[Step] = []
-    stand_ins: dict[str, tuple[str, ...]] = {}
+    # What followed a dropped step now follows that step's own parents.
+    parents_of_dropped: dict[str, tuple[str, ...]] = {}
     for step in plan.unrolled:
-        after = tuple(dict.fromkeys(a for parent in step.after for a in stand_ins.get(parent, (parent,))))
-        if speakers := tuple(speaker for speaker in step.speakers if speaker != seat_id):
+        parents: list[str] = []
+        for parent in step.after:
+            parents += parents_of_dropped.get(parent, (parent,))
+        after = tuple(dict.fromkeys(parents))
+        speakers = tuple(speaker for speaker in step.speakers if speaker != seat_id)
+        if speakers:
             steps.append(replace(step, speakers=speakers, after=after))
         else:
-            stand_ins[step.id] = after
+            parents_of_dropped[step.id] = after
     if first_vote(plan).subject not in {step.subject for step in steps}:
         return None
     kept = {step.round.id for step in steps}
@@ -253,6 +270,10 @@ def _seeing_only(round_: Round, kept: Container[str]) -> Round:
 
 
 def _blind_turns(plan: Plan) -> frozenset[str]:
-    """The turns that see no message, and so do not change when another seat leaves."""
-    blind = (s for s in plan.unrolled if s.round.order == "parallel" and not (s.after and s.round.sees))
-    return frozenset(turn.id for step in blind for turn in plan.turns_of(step))
+    """Find the turns that see no message, and so do not change when another seat leaves."""
+    turn_ids: set[str] = set()
+    for step in plan.unrolled:
+        sees_earlier_rounds = step.after and step.round.sees
+        if step.round.order == "parallel" and not sees_earlier_rounds:
+            turn_ids.update(turn.id for turn in plan.turns_of(step))
+    return frozenset(turn_ids)

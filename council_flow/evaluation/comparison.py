@@ -6,6 +6,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import chain
 from statistics import NormalDist
+from typing import NamedTuple
 
 from council_flow.batch import Json
 from council_flow.batch.preflight import plus
@@ -16,11 +17,14 @@ from council_flow.journal.state import State
 from council_flow.model_ids import HOST
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
-from council_flow.replies.outcome import Outcome
+from council_flow.replies.base import Ballot
+from council_flow.replies.outcome import NOTHING_COUNTED, Count, Outcome, Poll
 from council_flow.runner.schedule import run_status
 from council_flow.verdict.votes import verdict
 
-Z = NormalDist().inv_cdf(0.975)
+FALSE_ALARMS = 0.05
+"""How often two equal arms may be called different."""
+Z = NormalDist().inv_cdf(1 - FALSE_ALARMS / 2)
 
 
 @frozen
@@ -62,71 +66,101 @@ class Mark:
         return {**fields, **cost}
 
 
+class _Answer(NamedTuple):
+    """An arm's answer before it is marked, with the count that it came from."""
+
+    mark: Mark = Mark()
+    counted: Count = NOTHING_COUNTED
+
+
 def marks(runs: Mapping[str, State | None], plan: Plan, expect: str) -> dict[str, Mark]:
-    """Mark each arm. `runs` holds a case's runs by arm, two of which serve a second arm each."""
+    """Mark each arm of one case.
+
+    `runs` holds the case's runs by arm. The one call is read from the blind vote's run, and the opening vote
+    from the council's.
+    """
     council, vote = runs[COUNCIL], runs[VOTE]
-    found = {
-        ONE_CALL: _one_call(vote) if vote else Mark(),
-        VOTE: Mark(),
-        OPENING: _opening(council) if council else Mark(),
+    # The arms are reported in this order.
+    answers = {
+        ONE_CALL: _one_call(vote) if vote else _Answer(),
+        VOTE: _Answer(),
+        OPENING: _opening(council) if council else _Answer(),
     }
     for arm, state in runs.items():
-        found[arm] = _final(state) if state else Mark()
+        answers[arm] = _final(state) if state else _Answer()
+    marked = {}
+    for arm, (mark, counted) in answers.items():
+        state = runs.get(arm)
         if arm.startswith(WITHOUT) and state and council:
             # The question is what the smaller council would cost by itself.
             reused = {turn for turn, message in state.messages.items() if message.origin == "reused"}
-            found[arm] = replace(found[arm], cost=found[arm].cost + cost_of(council, reused))
-    for arm, mark in found.items():
+            mark = replace(mark, cost=mark.cost + cost_of(council, reused))
         if mark.choice is not None:
-            own = state.plan if (state := runs.get(arm)) else plan
-            found[arm] = replace(mark, right=is_right(mark.choice, expect, plan, own), failure=None)
-    return found
+            right = is_right(mark.choice, counted, expect, plan, state.plan if state else plan)
+            mark = replace(mark, right=right, failure=None)
+        marked[arm] = mark
+    return marked
 
 
-def _one_call(vote: State) -> Mark:
+def _one_call(vote: State) -> _Answer:
+    """Count the first ballot alone, so that the other voters lend it neither a spelling nor a range."""
     turn = next(iter(vote.plan.turns.values()))
-    outcome, ballot = vote.outcome(turn.step), vote.messages.get(turn.id)
-    failure = ballot.answer.spoiled if ballot else vote.failed.get(turn.id) or _why(vote)
-    choice = outcome.choices.get(turn.persona) if outcome else None
-    return Mark(choice, failure=failure, cost=cost_of(vote, {turn.id}))
+    kind, ballot, cost = turn.step.kind, vote.messages.get(turn.id), cost_of(vote, {turn.id})
+    if ballot is None:
+        return _Answer(Mark(failure=vote.failed.get(turn.id) or _why(vote), cost=cost))
+    if ballot.answer.spoiled or not isinstance(kind, Ballot):
+        return _Answer(Mark(failure=ballot.answer.spoiled, cost=cost))
+    names = {turn.persona: vote.plan.seat[turn.persona].name}
+    counted = kind.count(Poll([ballot], vote.options, turn.step.ballot_settings, names=names))
+    return _Answer(Mark(counted.leaders[0], tie=len(counted.leaders) > 1, cost=cost), counted)
 
 
-def _opening(council: State) -> Mark:
-    """The first vote, which costs its own round and every round that leads into its prompts."""
-    plan, step = council.plan, first_vote(council.plan)
-    needed = [step]
-    for each in needed:
-        needed += [seen for seen in Discussion(plan).visible_steps(each) if seen not in needed]
-    cost = cost_of(council, {turn.id for each in needed for turn in plan.turns_of(each)})
-    return _counted(council, council.outcome(step) if step.id in council.closed else None, cost)
+def _opening(council: State) -> _Answer:
+    """Read the first vote, which costs its own round and every round that leads into its prompts."""
+    plan, vote = council.plan, first_vote(council.plan)
+    needed = [vote]
+    for step in needed:  # The list grows as it is read.
+        needed += [seen for seen in Discussion(plan).visible_steps(step) if seen not in needed]
+    cost = cost_of(council, {turn.id for step in needed for turn in plan.turns_of(step)})
+    outcome = council.outcome(vote) if vote.id in council.closed else None
+    return _winner(council, outcome, cost)
 
 
-def _final(state: State) -> Mark:
-    """The chair's choice or, where no model makes one, the last count."""
+def _final(state: State) -> _Answer:
+    """Read the chair's choice or, where no model makes one, the winner of the last count."""
     result, cost = verdict(state), cost_of(state, state.plan.turns)
     unchaired = state.plan.chair[0].id == HOST or not state.plan.chair_prompt
     if not unchaired and (result.choice or not state.synthesis):
-        return Mark(result.choice, tie=result.tie, failure=_why(state), cost=cost)
-    ended = all(s.id in state.closed or s.id in state.skipped for s in state.plan.rounds if s.kind.picks)
-    return _counted(state, result.finals[-1] if ended and result.finals else None, cost)
+        mark = Mark(result.choice, tie=result.tie, failure=_why(state), cost=cost)
+        return _Answer(mark, result.basis or NOTHING_COUNTED)
+    votes = [step for step in state.plan.rounds if step.kind.picks]
+    ended = all(step.id in state.closed or step.id in state.skipped for step in votes)
+    return _winner(state, result.finals[-1] if ended and result.finals else None, cost)
 
 
-def _counted(state: State, outcome: Outcome | None, cost: Cost) -> Mark:
-    """The winner of a round. One without a quorum has none."""
-    if outcome is None or not outcome.has_quorum:
-        return Mark(failure=f"no quorum: {outcome.turnout}" if outcome else _why(state), cost=cost)
-    return Mark(outcome.winner, tie=len(outcome.leaders) > 1, failure=_why(state), cost=cost)
+def _winner(state: State, outcome: Outcome | None, cost: Cost) -> _Answer:
+    """Read the winner of a round. One without a quorum has none."""
+    if outcome is None:
+        return _Answer(Mark(failure=_why(state), cost=cost))
+    if not outcome.has_quorum:
+        return _Answer(Mark(failure=f"no quorum: {outcome.turnout}", cost=cost))
+    return _Answer(
+        Mark(outcome.winner, tie=len(outcome.leaders) > 1, failure=_why(state), cost=cost), outcome
+    )
 
 
 def _why(state: State) -> str:
+    """Say why a run gave no answer."""
     status = run_status(state)
     return status.reason or f"it gave no answer, and is {status.status}"
 
 
 def cost_of(state: State, turns: Container[str]) -> Cost:
-    """The cost of some turns. A call that a stop of the eval cut off is no cost of the arm that it struck."""
+    """Add up the cost of some turns. A call that was cut off by stopping the eval counts against no arm."""
     part = State(state.started, state.started_at)
-    part.calls = {name: c for name, c in state.calls.items() if c.start.turn in turns and not c.in_doubt}
+    part.calls = {
+        name: call for name, call in state.calls.items() if call.start.turn in turns and not call.in_doubt
+    }
     bill = spending(part)
     return Cost(
         bill.calls, bill.tokens.input, bill.tokens.output, plus(bill.usd, bill.held), round(bill.seconds, 3)
@@ -134,16 +168,22 @@ def cost_of(state: State, turns: Container[str]) -> Cost:
 
 
 def compare(cases: Sequence[Mapping[str, Mark]]) -> Json:
-    """The figures of an eval's report, from each case's marks by arm."""
+    """Work out the figures of an eval's report from each case's marks by arm."""
     arms = sorted(dict.fromkeys(chain.from_iterable(cases)), key=lambda arm: arm.startswith(WITHOUT))
     answered = (case for case in cases if None not in (case[OPENING].choice, case[COUNCIL].choice))
     turned = Counter((case[OPENING].right, case[COUNCIL].right) for case in answered)
     # A seat that is routed by topic does not sit on every case, so each arm has cases of its own.
     ran = {arm: [case for case in cases if arm in case] for arm in arms}
+    # Among many dropped seats one would stand out by chance, so they share one allowance (Bonferroni).
+    ablations = sum(arm.startswith(WITHOUT) for arm in arms)
+    differences = []
+    for arm in arms:
+        if arm != COUNCIL:
+            differences.append(_difference(arm, ran[arm], ablations if arm.startswith(WITHOUT) else 1))
     return {
         "marked": len(cases),
         "arms": [_accuracy(arm, [case[arm] for case in ran[arm]]) for arm in arms],
-        "differences": [_difference(arm, ran[arm]) for arm in arms if arm != COUNCIL],
+        "differences": differences,
         "discussion": {"wrong_to_right": turned[False, True], "right_to_wrong": turned[True, False]},
     }
 
@@ -162,12 +202,14 @@ def _accuracy(arm: str, marks: Sequence[Mark]) -> Json:
     }
 
 
-def _difference(arm: str, cases: Sequence[Mapping[str, Mark]]) -> Json:
-    """The council's verdict less this arm, on the cases that the arm ran."""
+def _difference(arm: str, cases: Sequence[Mapping[str, Mark]], comparisons: int) -> Json:
+    """Compare the council's verdict with one arm, on the cases that the arm ran."""
     wins = sum(case[COUNCIL].right and not case[arm].right for case in cases)
     losses = sum(case[arm].right and not case[COUNCIL].right for case in cases)
     low, high = difference_interval(wins, losses, len(cases))
-    own, council = (sum((case[name].cost for case in cases), Cost()) for name in (arm, COUNCIL))
+    could_be_chance = sign_test(wins, losses) > FALSE_ALARMS / comparisons
+    own = sum((case[arm].cost for case in cases), Cost())
+    council = sum((case[COUNCIL].cost for case in cases), Cost())
     return {
         "against": arm,
         "cases": len(cases),
@@ -175,21 +217,34 @@ def _difference(arm: str, cases: Sequence[Mapping[str, Mark]]) -> Json:
         "losses": losses,
         "difference": (wins - losses) / len(cases),
         "interval": [low, high],
-        "within_noise": low <= 0 <= high,
+        "within_noise": low <= 0 <= high or could_be_chance,
         "extra_tokens": council.input_tokens + council.output_tokens - own.input_tokens - own.output_tokens,
         "extra_usd": plus(council.usd, None if own.usd is None else -own.usd),
     }
 
 
 def accuracy_interval(right: int, cases: int) -> tuple[float, float]:
-    """Wilson's score interval."""
+    """Compute Wilson's score interval."""
     centre = (right + Z * Z / 2) / (cases + Z * Z)
     half = Z * math.sqrt(right * (cases - right) / cases + Z * Z / 4) / (cases + Z * Z)
-    return 0.0 if right == 0 else centre - half, 1.0 if right == cases else centre + half
+    # At the extremes the bound is exact, which rounding would spoil.
+    low = 0.0 if right == 0 else centre - half
+    high = 1.0 if right == cases else centre + half
+    return low, high
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """Compute the chance that equal arms split these cases at least as unevenly (McNemar's exact test)."""
+    split = wins + losses
+    tail, ways = 0, 1
+    for fewer in range(min(wins, losses) + 1):
+        tail += ways
+        ways = ways * (split - fewer) // (fewer + 1)
+    return min(2 * tail / (1 << split), 1.0)
 
 
 def difference_interval(wins: int, losses: int, cases: int) -> tuple[float, float]:
-    """Bonett and Price's adjusted Wald interval for paired proportions.
+    """Compute Bonett and Price's adjusted Wald interval for paired proportions.
 
     `wins` are the cases that only the first arm got right, and `losses` those that only the second did.
     """

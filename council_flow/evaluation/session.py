@@ -14,7 +14,6 @@ from council_flow.evaluation.arms import COUNCIL, Arms, expected, require_expect
 from council_flow.evaluation.comparison import Mark, compare, marks
 from council_flow.evaluation.summary import Miss, eval_page
 from council_flow.files import write_atomic
-from council_flow.journal.state import State
 from council_flow.records.spec import Spec
 from council_flow.report.topic import read_topic
 from council_flow.runner.schedule import run_status
@@ -40,20 +39,23 @@ class Evaluation(Batch):
         with replacing(self.folder.path / RESULTS) as lines:
             for case in self.cases.cases:
                 tries = self._tries(case)
-                statuses = [_status(t[best_try(t)] if t else None) for t in tries.values()] or ["failed"]
-                status = summary.add(case, statuses, [s for each in tries.values() for s in each.values()])
-                runs = {arm: as_one_run(each) if each else None for arm, each in tries.items()}
-                ended = case.id not in driver.pending or all(s in (*AT_REST, "failed") for s in statuses)
-                if ended and runs:
-                    plan = council.plan if (council := runs[COUNCIL]) else self.work.plan(case)
-                    expect = expected(case, plan)
-                    marked = marks(runs, plan, expect)
-                    finished.append(marked)
-                    if not marked[COUNCIL].right:
-                        missed.append(self._miss(case, expect, marked, tries[COUNCIL]))
-                    arms = {arm: mark.to_json() for arm, mark in marked.items()}
-                    line = {"id": case.id, "status": status, "options": plan.options, "expect": expect}
-                    lines.write(json.dumps({**line, "arms": arms}) + "\n")
+                statuses = [_status(arm_tries) for arm_tries in tries.values()] or ["failed"]
+                states = [state for arm_tries in tries.values() for state in arm_tries.values()]
+                status = summary.add(case, statuses, states)
+                ended = case.id not in driver.pending or set(statuses) <= {*AT_REST, "failed"}
+                if not (ended and tries):
+                    continue
+                runs = {arm: as_one_run(arm_tries) if arm_tries else None for arm, arm_tries in tries.items()}
+                council = runs[COUNCIL]
+                plan = council.plan if council else self.work.plan(case)
+                expect = expected(case, plan)
+                marked = marks(runs, plan, expect)
+                finished.append(marked)
+                if not marked[COUNCIL].right:
+                    missed.append(self._miss(case, expect, marked, tries[COUNCIL]))
+                arms = {arm: mark.to_json() for arm, mark in marked.items()}
+                line = {"id": case.id, "status": status, "options": plan.options, "expect": expect}
+                lines.write(json.dumps({**line, "arms": arms}) + "\n")
         report = {**summary.to_dict(), **compare(finished)}
         write_atomic(self.folder.path / REPORT, json.dumps(report, indent=2) + "\n")
         write_atomic(self.folder.path / PAGE, eval_page(report, missed))
@@ -72,7 +74,9 @@ class Evaluation(Batch):
             return {}  # Its context file went away while the eval ran. The next command names the line.
 
 
-def _status(state: State | None) -> str:
-    """The status of an arm's run. One that a host chairs is complete when its ballots are in."""
-    status = run_status(state).status if state else "ready"
+def _status(tries: Tries) -> str:
+    """Return the status of an arm's best try. One that a host chairs is complete when its ballots are in."""
+    if not tries:
+        return "ready"
+    status = run_status(tries[best_try(tries)]).status
     return "complete" if status == "awaiting-synthesis" else status

@@ -28,12 +28,13 @@ _PHRASES = {
 
 METHOD = (
     "Calls, tokens, cost and time are averages per case. A failed case counts as wrong. A tied vote goes to "
-    "the option that the earliest seat chose; in the council, any chair decides. Intervals are 95%."
+    "the option that the earliest seat chose; in the council, any chair decides. Intervals are 95%. A "
+    "difference is within noise unless an exact test confirms it too."
 )
 
 
 def as_text(report: Json, table: Callable[[list[list[str]], int], str]) -> str:
-    """The result for a terminal. `table` lays out rows, given how many of their columns are words."""
+    """Write the result for a terminal. `table` lays out rows, given how many of their columns are words."""
     parts = [heading(report)]
     if report["marked"]:
         parts += [table(accuracy_rows(report), 1), table(difference_rows(report), 2)]
@@ -55,7 +56,7 @@ class Miss(NamedTuple):
 
 
 def eval_page(report: Json, missed: Sequence[Miss]) -> str:
-    """The result as a page. The template report/templates/eval.html.j2 lays out its two plots."""
+    """Render the result as a page. The template report/templates/eval.html.j2 lays out its two plots."""
     priced = is_priced(report)
     arms = sorted(report["arms"], key=lambda arm: (-arm["accuracy"], tokens(arm)))
     return render(
@@ -75,7 +76,7 @@ def eval_page(report: Json, missed: Sequence[Miss]) -> str:
 
 
 def ticks_to(most: float) -> list[float]:
-    """Round numbers from 0 to just past `most`."""
+    """Choose round numbers for an axis that runs from 0 to just past `most`."""
     most = most or 1.0
     unit = 10.0 ** math.floor(math.log10(most / 3))
     step = next(unit * times for times in (1, 2, 5, 10) if unit * times * 3 >= most)
@@ -96,52 +97,63 @@ def heading(report: Json) -> str:
 
 
 def is_priced(report: Json) -> bool:
-    """Whether dollars tell the arms apart. Otherwise tokens stand for cost."""
+    """Say whether dollars tell the arms apart. Otherwise tokens stand for cost."""
     costs = [arm["usd"] for arm in report["arms"]]
     return None not in costs and any(costs)
 
 
 def tokens(arm: Json) -> float:
+    """Return an arm's mean number of tokens for a case."""
     return float((arm["input_tokens"] + arm["output_tokens"]) / arm["cases"])
 
 
 def accuracy_rows(report: Json) -> list[list[str]]:
-    money = any(arm["usd"] != 0 for arm in report["arms"])
-    head = ["Arm", "Right", "Accuracy", "Interval", "Failed", "Ties", "Calls", "Tokens", "Time"]
-    return [head + ["Cost"] * money] + [
-        [
-            title(arm["id"]),
-            f"{arm['right']:,}/{arm['cases']:,}",
-            f"{arm['accuracy']:.1%}",
-            "{:.0%} to {:.0%}".format(*arm["interval"]),
-            f"{arm['failed']:,}",
-            f"{arm['ties']:,}",
-            f"{arm['calls'] / arm['cases']:.1f}",
-            f"{tokens(arm):,.0f}",
-            f"{arm['seconds'] / arm['cases']:.1f} s",
-            *[dollars(arm["usd"] and arm["usd"] / arm["cases"])] * money,
-        ]
-        for arm in report["arms"]
-    ]
+    """Build the table of each arm's accuracy and cost, with its heading row."""
+    rows = [["Arm", "Right", "Accuracy", "Interval", "Failed", "Ties", "Calls", "Tokens", "Time", "Cost"]]
+    for arm in report["arms"]:
+        cases = arm["cases"]
+        usd_per_case = None if arm["usd"] is None else arm["usd"] / cases
+        rows.append(
+            [
+                title(arm["id"]),
+                f"{arm['right']:,}/{cases:,}",
+                f"{arm['accuracy']:.1%}",
+                "{:.0%} to {:.0%}".format(*arm["interval"]),
+                f"{arm['failed']:,}",
+                f"{arm['ties']:,}",
+                f"{arm['calls'] / cases:.1f}",
+                f"{tokens(arm):,.0f}",
+                f"{arm['seconds'] / cases:.1f} s",
+                dollars(usd_per_case),
+            ]
+        )
+    all_free = all(arm["usd"] == 0 for arm in report["arms"])
+    return [row[:-1] for row in rows] if all_free else rows
 
 
 def difference_rows(report: Json) -> list[list[str]]:
+    """Build the table that compares the council with each other arm, with its heading row."""
     priced = is_priced(report)
-    extra = "Extra cost" if priced else "Extra tokens"
-    return [["Council against", "Reading", "Won", "Lost", "Points", "Interval", extra]] + [
-        [
-            title(each["against"]),
-            _reading(each),
-            f"{each['wins']:,}",
-            f"{each['losses']:,}",
-            f"{100 * each['difference']:+.1f}",
-            "{:+.1f} to {:+.1f}".format(*(100 * end for end in each["interval"])),
-            _signed_dollars(each["extra_usd"] / each["cases"])
-            if priced
-            else f"{each['extra_tokens'] / each['cases']:+,.0f}",
-        ]
-        for each in report["differences"]
-    ]
+    extra_title = "Extra cost" if priced else "Extra tokens"
+    rows = [["Council against", "Reading", "Won", "Lost", "Points", "Interval", extra_title]]
+    for difference in report["differences"]:
+        if priced:
+            extra = _signed_dollars(difference["extra_usd"] / difference["cases"])
+        else:
+            extra = f"{difference['extra_tokens'] / difference['cases']:+,.0f}"
+        low, high = difference["interval"]
+        rows.append(
+            [
+                title(difference["against"]),
+                _reading(difference),
+                f"{difference['wins']:,}",
+                f"{difference['losses']:,}",
+                f"{100 * difference['difference']:+.1f}",
+                f"{100 * low:+.1f} to {100 * high:+.1f}",
+                extra,
+            ]
+        )
+    return rows
 
 
 def _signed_dollars(usd: float) -> str:
@@ -149,30 +161,33 @@ def _signed_dollars(usd: float) -> str:
 
 
 def _reading(difference: Json) -> str:
+    """Call the council better, worse or within noise, against one arm."""
     if difference["within_noise"]:
         return "within noise"
     return "better" if difference["difference"] > 0 else "worse"
 
 
 def conclusions(report: Json) -> list[str]:
-    """What the cases show, in sentences."""
+    """Say in sentences what the cases show."""
     if not report["marked"]:
         return ["No case has finished, so there is nothing to compare."]
-    lines = [_sentence(each) for each in report["differences"] if not each["against"].startswith(WITHOUT)]
+    lines, ablations = [], []
+    for difference in report["differences"]:
+        if difference["against"].startswith(WITHOUT):
+            ablations.append(difference)
+        else:
+            lines.append(_sentence(difference))
     lines.append(_worth(report))
     turned = report["discussion"]
     lines.append(
         f"From the opening vote to the verdict, {count(turned['wrong_to_right'], 'answer')} turned "
         f"from wrong to right, and {turned['right_to_wrong']:,} from right to wrong."
     )
-    seats = [each for each in report["differences"] if each["against"].startswith(WITHOUT)]
-    clear = [each for each in seats if not each["within_noise"]]
-    lines += [
-        f"The council is {_reading(each)} with {each['against'].removeprefix(WITHOUT)} than without, "
-        f"{_margin(each)}."
-        for each in clear
-    ]
-    if len(clear) < len(seats):
+    clear = [ablation for ablation in ablations if not ablation["within_noise"]]
+    for ablation in clear:
+        seat = ablation["against"].removeprefix(WITHOUT)
+        lines.append(f"The council is {_reading(ablation)} with {seat} than without, {_margin(ablation)}.")
+    if len(clear) < len(ablations):
         lines.append(f"What {'each other' if clear else 'each'} seat adds is within noise.")
     if any(arm["failed"] for arm in report["arms"]):
         lines.append("Some cases failed and count as wrong, so a difference may come from failures alone.")
@@ -180,26 +195,29 @@ def conclusions(report: Json) -> list[str]:
 
 
 def _worth(report: Json) -> str:
-    """Whether what the council gains over one call is worth what it costs."""
-    arms, priced = {arm["id"]: arm for arm in report["arms"]}, is_priced(report)
-    gain = next(each for each in report["differences"] if each["against"] == ONE_CALL)
-    council, one = (arms[id_]["usd"] if priced else tokens(arms[id_]) for id_ in (COUNCIL, ONE_CALL))
-    if not one or council <= one:
+    """Say whether what the council gains over one call is worth what it costs."""
+    priced = is_priced(report)
+    spent = {arm["id"]: arm["usd"] if priced else tokens(arm) for arm in report["arms"]}
+    gain = next(difference for difference in report["differences"] if difference["against"] == ONE_CALL)
+    if not spent[ONE_CALL] or spent[COUNCIL] <= spent[ONE_CALL]:
         return "These cases give no extra cost over one call to weigh the council against."
-    costs = f"The council costs {council / one:.1f} times as much as one call" + (
-        "" if priced else " in tokens"
-    )
+    costs = f"The council costs {spent[COUNCIL] / spent[ONE_CALL]:.1f} times as much as one call"
+    if not priced:
+        costs += " in tokens"
     if gain["within_noise"]:
         return f"{costs}, and these cases do not show that it is worth it."
     if gain["difference"] < 0:
         return f"{costs} and does worse, so it is not worth it."
-    each = gain["extra_usd" if priced else "extra_tokens"] / (gain["wins"] - gain["losses"])
-    price = dollars(each) if priced else f"{each:,.0f} tokens"
+    extra_right = gain["wins"] - gain["losses"]
+    if priced:
+        price = dollars(gain["extra_usd"] / extra_right)
+    else:
+        price = f"{gain['extra_tokens'] / extra_right:,.0f} tokens"
     return f"{costs}: {price} more for each extra right answer. It is worth it if a wrong one costs you more."
 
 
 def shortfall(report: Json, percent: Decimal) -> str | None:
-    """A sentence that says so, if the council's accuracy is under that percentage."""
+    """Say in a sentence that the council's accuracy is under a percentage, or return `None`."""
     council = next((arm for arm in report["arms"] if arm["id"] == COUNCIL), None)
     if council is None or 100 * council["right"] >= percent * council["cases"]:
         return None
@@ -208,6 +226,7 @@ def shortfall(report: Json, percent: Decimal) -> str | None:
 
 
 def _sentence(difference: Json) -> str:
+    """Compare the council with one arm in a sentence."""
     arm = difference["against"]
     other = _PHRASES.get(arm) or f"the spec {arm.removeprefix(BASELINE)}"
     if difference["within_noise"]:

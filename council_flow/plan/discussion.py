@@ -140,7 +140,8 @@ class Discussion:
                 ballots=valid,
                 spoiled=tuple(message for message in said if message.answer.spoiled),
                 blind=self._is_blind(step),
-                same=partial(kind.is_right, settings=step.ballot_settings),
+                same=partial(kind.is_same, settings=step.ballot_settings, count=count),
+                backs=partial(kind.backs, settings=step.ballot_settings, count=count),
             )
             self._counted[step.id] = said, outcome
         return self._counted[step.id][1]

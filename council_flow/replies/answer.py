@@ -3,9 +3,9 @@
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from typing import Any, ClassVar
 
 from council_flow.records.messages import Answer
@@ -13,12 +13,16 @@ from council_flow.records.replies import ReplySpec, Unreadable
 from council_flow.replies.base import Ballot, Field
 from council_flow.replies.fields import Fields, shown, string, written_number
 from council_flow.replies.outcome import Count, Poll, tally_of
+from council_flow.replies.quantities import Quantity, read_quantity
 from council_flow.replies.schemas import some_text
 
 LONGEST = 1_000
 """The most characters in an answer."""
 _WRAPPED = re.compile(r"\"(.*)\"|'(.*)'|`(.*)`|“(.*)”|‘(.*)’|«(.*)»|„(.*)“|「(.*)」", re.DOTALL)
 _FULL_STOP = re.compile(r"(?<=[^.。])[.。]\Z")
+
+Meaning = str | Quantity
+"""What is left of an answer without its spelling."""
 
 
 class FreeAnswer(Ballot):
@@ -34,10 +38,10 @@ class FreeAnswer(Ballot):
 
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
         given = fields.get("answer")
-        if not (answer := json.dumps(given) if isinstance(given, bool) else string(given)):
-            raise Unreadable(
-                f'"answer" {f"is {shown(given)}" if given else "is missing"}, and must be a string'
-            )
+        answer = json.dumps(given) if isinstance(given, bool) else string(given)
+        if not answer:
+            problem = f"is {shown(given)}" if given else "is missing"
+            raise Unreadable(f'"answer" {problem}, and must be a string')
         if len(answer) > LONGEST:
             raise Unreadable(
                 f'"answer" is past the limit of {LONGEST:,} characters; give your reasons in "text"'
@@ -51,27 +55,74 @@ class FreeAnswer(Ballot):
         return replace(super().placeholder(turn_id), choice=f"[[the answer of {turn_id}]]")
 
     def is_right(self, choice: str, expected: str, settings: Mapping[str, Any]) -> bool:
-        return _meaning(choice, settings) == _meaning(expected, settings)
+        """Compare a choice with the expected answer. Quotation marks make that text, as in `'3.10'`."""
+        if _WRAPPED.fullmatch(expected.strip()):
+            return _as_text(choice, settings) == _as_text(expected, settings)
+        return _are_equal(choice, expected, settings)
+
+    def is_same(self, choice: str, other: str, settings: Mapping[str, Any], count: Count) -> bool:
+        return _are_equal(choice, other, settings)
 
     def count(self, poll: Poll) -> Count:
-        """Tally equal answers, each spelt as the earliest seat that gave it spelt it."""
-        spellings: dict[str | Decimal, str] = {}
-        choices = {
-            ballot.persona: spellings.setdefault(_meaning(answer, poll.settings), answer)
-            for ballot in poll.ballots
-            if (answer := ballot.answer.choice)
-        }
+        """Tally equal answers, each spelt as most of its voters spelt it."""
+        answers = {ballot.persona: ballot.answer.choice for ballot in poll.ballots if ballot.answer.choice}
+        meanings = _with_implied_units(
+            {seat: _meaning(text, poll.settings) for seat, text in answers.items()}
+        )
+        groups: dict[Meaning, list[str]] = {}
+        for seat, meaning in meanings.items():
+            groups.setdefault(meaning, []).append(answers[seat])
+        spellings = {meaning: _usual_spelling(group) for meaning, group in groups.items()}
+        choices = {seat: spellings[meaning] for seat, meaning in meanings.items()}
         return tally_of(choices, list(spellings.values()))
 
 
-def _meaning(answer: str, settings: Mapping[str, Any]) -> str | Decimal:
-    """An answer without what does not count: outer space and quotation marks, a full stop, and spelling."""
+def _trimmed(answer: str) -> str:
+    """Remove an answer's outer space, outer quotation marks and closing full stop."""
     text = _FULL_STOP.sub("", unicodedata.normalize("NFC", answer.strip()))
     if wrapped := _WRAPPED.fullmatch(text):
-        text = _FULL_STOP.sub("", wrapped[wrapped.lastindex or 0])
-    if (number := written_number(text)) is not None:
-        return number
+        return _FULL_STOP.sub("", wrapped[wrapped.lastindex or 0])
+    return text
+
+
+def _as_text(answer: str, settings: Mapping[str, Any]) -> str:
+    text = _trimmed(answer)
     return text if settings["case"] else text.casefold()
+
+
+def _meaning(answer: str, settings: Mapping[str, Any]) -> Meaning:
+    return read_quantity(_trimmed(answer)) or _as_text(answer, settings)
+
+
+def _are_equal(answer: str, other: str, settings: Mapping[str, Any]) -> bool:
+    """Say whether two answers mean the same. A bare number equals that number in any unit."""
+    first, second = _meaning(answer, settings), _meaning(other, settings)
+    if isinstance(first, Quantity) and isinstance(second, Quantity) and not (first.unit and second.unit):
+        return first.number == second.number
+    return first == second
+
+
+def _with_implied_units(meanings: Mapping[str, Meaning]) -> dict[str, Meaning]:
+    """Give each seat's bare number the unit that other seats wrote beside it, if they wrote only one."""
+    with_units = {meaning for meaning in meanings.values() if isinstance(meaning, Quantity) and meaning.unit}
+    completed = dict(meanings)
+    for seat, meaning in meanings.items():
+        if isinstance(meaning, Quantity) and not meaning.unit:
+            matches = [quantity for quantity in with_units if quantity.number == meaning.number]
+            if len(matches) == 1:
+                completed[seat] = matches[0]
+    return completed
+
+
+def _usual_spelling(answers: Sequence[str]) -> str:
+    """Pick the commonest spelling of equal answers. In a tie, prefer a plain number, then the earliest."""
+    votes = Counter(map(_trimmed, answers))
+
+    def rank(answer: str) -> tuple[int, bool]:
+        spelling = _trimmed(answer)
+        return votes[spelling], written_number(spelling) is not None
+
+    return max(answers, key=rank)
 
 
 KIND = FreeAnswer()

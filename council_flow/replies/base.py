@@ -172,8 +172,20 @@ class Ballot(ReplyKind):
         return type(self).__name__ if self.picks else ""
 
     def is_right(self, choice: str, expected: str, settings: Mapping[str, Any]) -> bool:
-        """Whether a choice is as good as another, such as the expected answer of an `eval` case."""
+        """Say whether a choice is as good as the expected answer of an `eval` case."""
         return choice == expected
+
+    def rules_out(self, expected: str, settings: Mapping[str, Any], count: Count) -> bool:
+        """Say whether a count excludes the expected answer, as a range can, however near its winner is."""
+        return False
+
+    def is_same(self, choice: str, other: str, settings: Mapping[str, Any], count: Count) -> bool:
+        """Say whether two choices agree. At least one of them usually comes from `count`."""
+        return self.is_right(choice, other, settings)
+
+    def backs(self, seat: str, choice: str, settings: Mapping[str, Any], count: Count) -> bool:
+        """Say whether a seat's ballot in `count` agrees with a choice. One that does not is dissent."""
+        return self.is_same(count.choices[seat], choice, settings, count)
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         return [Field("text", some_text(spec.profile.steered), self.text_words), *self.ballot_fields(spec)]

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from council_flow.records.replies import Unreadable
-from council_flow.replies import json_slips
+from council_flow.replies import backslashes, json_slips
 from council_flow.text import SURROGATE
 
 Fields = dict[str, Any]
@@ -55,6 +55,9 @@ def find_object(text: str, wanted: Collection[str]) -> tuple[Fields, str]:
         if opening["proper"]:
             try:
                 fields, position = _DECODER.raw_decode(text, start)
+                restored = backslashes.restore_in_json(text[start:position])
+                if len(restored) > position - start:
+                    fields = _DECODER.decode(restored)
             except json.JSONDecodeError as error:
                 problem = error.msg.removesuffix(" at").lower()
                 errors.append(f"{problem} at line {error.lineno}, column {error.colno}")

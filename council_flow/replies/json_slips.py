@@ -9,6 +9,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from council_flow.replies.backslashes import restore_in_string
+
 LONGEST_OUTLINE, MOST_MARKS = 12_000, 600
 """Characters, and quotation marks and brackets, outside well-formed strings. On hostile input, the time that
 json-repair takes grows with their product."""
@@ -23,7 +25,6 @@ _PIECE = re.compile(
     re.DOTALL,
 )
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", re.DOTALL)
-_ESCAPED = "\"\\/bfnrt'"
 _QUOTES = "\"'“”"
 _BETWEEN_VALUES = re.compile(rf"(?:[\s,:{_QUOTES}]|//[^\n]*+|#[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _OPEN_STRING = re.compile(rf"[:\[]\s*+[{_QUOTES}][\s,:\]}}]*+\Z")
@@ -32,7 +33,7 @@ MakeObject = Callable[[list[tuple[str, Any]]], Any]
 
 
 def read_object(text: str, start: int, make_object: MakeObject) -> tuple[Any, int] | None:
-    """The object that opens at `start` and where it ends, or `None` if reading it would take a guess.
+    """Read the object that opens at `start`, and find its end. Return `None` if that would take a guess.
 
     Numbers come back as they were written, as text.
     """
@@ -60,7 +61,10 @@ def read_object(text: str, start: int, make_object: MakeObject) -> tuple[Any, in
 
 
 def _outline(text: str, start: int) -> tuple[str, list[str], int] | None:
-    """The object with keys in place of its exact parts, those parts, and its end. `None` if it never ends."""
+    """Replace the object's strings, escapes and numbers with keys.
+
+    Return that outline, the replaced parts and the object's end, or `None` if it never ends.
+    """
     outline, depth, position = "", 0, start
     hidden: list[str] = []
     for piece in _PIECE.finditer(text, start):
@@ -81,7 +85,7 @@ def _outline(text: str, start: int) -> tuple[str, list[str], int] | None:
 
 
 def _accounts_for(value: Any, outline: str) -> bool:
-    """Whether the outline is the value's own parts, in order, with only punctuation and comments between."""
+    """Check that the outline holds the value's parts in order, and between them only marks and comments."""
     position = 0
     for part in filter(None, _parts(value)):
         spellings = {"true": "[Tt]rue", "false": "[Ff]alse", "null": "null|None"}
@@ -103,23 +107,26 @@ def _accounts_for(value: Any, outline: str) -> bool:
 
 
 def _parts(value: Any) -> Iterator[str]:
+    """Yield a value's brackets, names and plain values in the order in which JSON writes them."""
     if isinstance(value, dict):
-        yield from ("{", *(part for pair in value.items() for each in pair for part in _parts(each)), "}")
+        yield "{"
+        for name, item in value.items():
+            yield from _parts(name)
+            yield from _parts(item)
+        yield "}"
     elif isinstance(value, list):
-        yield from ("[", *(part for each in value for part in _parts(each)), "]")
+        yield "["
+        for item in value:
+            yield from _parts(item)
+        yield "]"
     else:
         yield value if isinstance(value, str) else json.dumps(value)
 
 
 def _unescaped(text: str) -> str:
-    """Decode a string's escapes. Where one is not JSON's, as in a path or a formula, `\\temp` is a word."""
-    careless = any(found[1] and found[1] not in _ESCAPED for found in _ESCAPE.finditer(text))
+    """Decode a string's escapes, and keep the single backslashes of a path or a formula."""
 
-    def decoded(found: re.Match[str]) -> str:
-        letter = found[1] or ""
-        starts_word = careless and letter.isalpha() and text[found.end() : found.end() + 1].islower()
-        if letter not in _ESCAPED or starts_word:
-            return found[0]
-        return letter if letter == "'" else str(json.loads(f'"{found[0]}"'))
+    def decoded(escape: re.Match[str]) -> str:
+        return "'" if escape[1] == "'" else str(json.loads(f'"{escape[0]}"'))
 
-    return _ESCAPE.sub(decoded, text)
+    return _ESCAPE.sub(decoded, restore_in_string(text))

@@ -34,6 +34,15 @@ class WeightChange(NamedTuple):
     rival: str
 
 
+class Dispute(NamedTuple):
+    """The lowest and highest score that seats gave one cell."""
+
+    option: str
+    criterion: str
+    low: int
+    high: int
+
+
 class Matrix(Ballot):
     needs_options = picks = True
     defaults: ClassVar[Mapping[str, Any]] = {"criteria": {}, "scale": 5}
@@ -77,16 +86,22 @@ class Matrix(Ballot):
                 raise Unreadable(f"{_named(option, criterion)} has two different scores")
         if missing := [_named(*cell) for cell in _cells(spec) if cell not in scores]:
             raise Unreadable(f'"scores" lacks {"; ".join(missing)}')
-        entries = [{"option": o, "criterion": c, "score": scores[o, c]} for o, c in _cells(spec)]
+        entries = [
+            {"option": option, "criterion": criterion, "score": scores[option, criterion]}
+            for option, criterion in _cells(spec)
+        ]
         return self.under(spec, Answer(values={"scores": entries}))
 
     def under(self, spec: ReplySpec, answer: Answer) -> Answer:
-        """The ballot with its best option under these weights, which no seat is told."""
+        """Set the ballot's choice to its best option under these weights, which no seat is told."""
         scores = _scores(answer)
         if scores.keys() != set(_cells(spec)):
             return answer
-        means = _means(scores, spec.options, _weights(spec.settings))
-        return replace(answer, choice=max(means, key=means.__getitem__))
+        best = _best(_means(scores, spec.options, _weights(spec.settings)))
+        return replace(answer, choice=_as_choice(best))
+
+    def backs(self, seat: str, choice: str, settings: Mapping[str, Any], count: Count) -> bool:
+        return choice in count.level.get(seat, (count.choices[seat],))
 
     def label(self, answer: Answer) -> dict[str, str]:
         rows: dict[str, list[str]] = {}
@@ -105,11 +120,17 @@ class Matrix(Ballot):
         return f"Score each line, with your reasons below. {_scale_in_words(spec)} {_criteria_in_words(spec)}"
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
-        cells = {f"{option} / {criterion}": (option, criterion) for option, criterion in _cells(spec)}
+        unscored = {f"{option} / {criterion}": (option, criterion) for option, criterion in _cells(spec)}
         lines, scores = filled.split("\n"), []
-        while lines and (cell := cells.pop(lines[0].rpartition(":")[0].strip(), None)):
-            scores.append({"option": cell[0], "criterion": cell[1], "score": lines.pop(0).rpartition(":")[2]})
-        if cells or not (text := "\n".join(lines).strip()):
+        while lines:
+            name, _, score = lines[0].rpartition(":")
+            if name.strip() not in unscored:
+                break
+            option, criterion = unscored.pop(name.strip())
+            scores.append({"option": option, "criterion": criterion, "score": score})
+            lines.pop(0)
+        text = "\n".join(lines).strip()
+        if unscored or not text:
             raise UsageError(f"the ballot is not filled in. {self.directions(spec)}")
         return json.dumps({"text": text, "scores": scores})
 
@@ -118,42 +139,31 @@ class Matrix(Ballot):
         if not poll.ballots:
             return NOTHING_COUNTED
         weights, options = _weights(poll.settings), poll.options
-        ballots = [_scores(ballot.answer) for ballot in poll.ballots]
-        given = {cell: [scores[cell] for scores in ballots] for cell in product(options, weights)}
-        cells = {cell: median(map(Fraction, scores)) for cell, scores in given.items()}
-        means = dict(sorted(_means(cells, options, weights).items(), key=lambda item: -item[1]))
-        leaders = tuple(option for option, mean in means.items() if mean == max(means.values()))
-        change = _smallest_change(cells, leaders[0], options, weights) if len(leaders) == 1 else None
-        gaps = {cell: gap for cell, scores in given.items() if (gap := max(scores) - min(scores))}
-        disputed = sorted(gaps, key=lambda cell: -gaps[cell])[:_DISPUTES_SHOWN]
-        choices = {ballot.persona: ballot.answer.choice or "" for ballot in poll.ballots}
-        rows = [(name, _short(w), *(_short(cells[o, name]) for o in options)) for name, w in weights.items()]
+        ballots = {ballot.persona: _scores(ballot.answer) for ballot in poll.ballots}
+        given = {cell: [scores[cell] for scores in ballots.values()] for cell in product(options, weights)}
+        medians = {cell: median(map(Fraction, scores)) for cell, scores in given.items()}
+        means = dict(sorted(_means(medians, options, weights).items(), key=lambda item: -item[1]))
+        leaders = _best(means)
+        change = _smallest_change(medians, leaders[0], options, weights) if len(leaders) == 1 else None
+        disputed = _most_disputed(given)
+        favourites = {seat: _best(_means(scores, options, weights)) for seat, scores in ballots.items()}
         totals = ", ".join(f"“{option}” {_short(mean)}" for option, mean in means.items())
         return Count(
             headline=f"{totals}, as weighted means out of {poll.settings['scale']}",
-            agreed=len({*choices.values(), *leaders}) == 1,
-            choices=choices,
+            agreed=len(leaders) == 1 and all(leaders[0] in best for best in favourites.values()),
+            choices={seat: _as_choice(best) for seat, best in favourites.items()},
+            level={seat: best for seat, best in favourites.items() if len(best) > 1},
             leaders=leaders,
             options=options,
-            table=Table(
-                ("Criterion", "Weight", *options),
-                [*rows, ("Weighted mean", "", *(_short(means[option]) for option in options))],
-            ),
-            remarks=(_change_in_words(change, leaders, weights), _disputes_in_words(disputed, given)),
+            table=_table(medians, means, options, weights),
+            remarks=(_change_in_words(change, leaders, weights), _disputes_in_words(disputed)),
             figures={
                 "totals": {option: float(mean) for option, mean in means.items()},
-                "cells": {o: {name: float(cells[o, name]) for name in weights} for o in options},
-                "disputed": [
-                    {"option": o, "criterion": c, "low": min(given[o, c]), "high": max(given[o, c])}
-                    for o, c in disputed
-                ],
-                "sensitivity": change
-                and {
-                    "criterion": change.criterion,
-                    "from": float(weights[change.criterion]),
-                    "to": float(change.weight),
-                    "winner": change.rival,
+                "cells": {
+                    option: {name: float(medians[option, name]) for name in weights} for option in options
                 },
+                "disputed": [dispute._asdict() for dispute in disputed],
+                "sensitivity": _sensitivity(change, weights) if change else None,
             },
         )
 
@@ -163,24 +173,68 @@ def has_criteria(round_: Round) -> bool:
 
 
 def with_weights(round_: Round, weights: Mapping[str, float]) -> Round:
-    """The round with these criteria in place of its own. One that it already had keeps its description."""
-    own = {
-        name: each for name, each in round_.ballot_settings["criteria"].items() if isinstance(each, Mapping)
-    }
-    criteria = {name: {**own.get(name, {}), "weight": weight} for name, weight in weights.items()}
+    """Replace a round's criteria with these. One that it already had keeps its description."""
+    criteria = {}
+    for name, weight in weights.items():
+        own = round_.ballot_settings["criteria"].get(name)
+        criteria[name] = {**own, "weight": weight} if isinstance(own, Mapping) else {"weight": weight}
     return replace(round_, ballot_settings={**round_.ballot_settings, "criteria": criteria})
+
+
+def _best(means: Mapping[str, Fraction]) -> tuple[str, ...]:
+    """Return the option with the highest mean, or all that share it."""
+    highest = max(means.values())
+    return tuple(option for option, mean in means.items() if mean == highest)
+
+
+def _as_choice(best: Sequence[str]) -> str:
+    """Name a seat's best option. A seat that scores several alike has chosen none of them."""
+    return best[0] if len(best) == 1 else f"level: {' = '.join(best)}"
+
+
+def _most_disputed(given: Mapping[Cell, Sequence[int]]) -> list[Dispute]:
+    disputes = [
+        Dispute(*cell, min(scores), max(scores)) for cell, scores in given.items() if len(set(scores)) > 1
+    ]
+    disputes.sort(key=lambda dispute: dispute.low - dispute.high)
+    return disputes[:_DISPUTES_SHOWN]
+
+
+def _table(
+    medians: Mapping[Cell, Fraction], means: Mapping[str, Fraction], options: Sequence[str], weights: Weights
+) -> Table:
+    rows = []
+    for criterion, weight in weights.items():
+        scores = [_short(medians[option, criterion]) for option in options]
+        rows.append((criterion, _short(weight), *scores))
+    rows.append(("Weighted mean", "", *(_short(means[option]) for option in options)))
+    return Table(("Criterion", "Weight", *options), rows)
+
+
+def _sensitivity(change: WeightChange, weights: Weights) -> dict[str, Any]:
+    return {
+        "criterion": change.criterion,
+        "from": float(weights[change.criterion]),
+        "to": float(change.weight),
+        "winner": change.rival,
+    }
 
 
 def _smallest_change(
     cells: Mapping[Cell, Fraction], winner: str, options: Sequence[str], weights: Weights
 ) -> WeightChange | None:
-    """The smallest change of one weight past which another option wins. No weight may go below zero."""
+    """Find the smallest change of one weight past which another option wins. No weight may reach zero."""
     changes = []
-    for rival in (option for option in options if option != winner):
+    for rival in options:
         margins = {name: cells[winner, name] - cells[rival, name] for name in weights}
         lead = sum(weights[name] * margin for name, margin in margins.items())
-        level = ((name, weights[name] - lead / margin) for name, margin in margins.items() if margin)
-        changes += [WeightChange(name, weight, rival) for name, weight in level if weight > 0]
+        for name, margin in margins.items():
+            # Where the two score alike, as the winner does against itself, the weight changes nothing.
+            if not margin:
+                continue
+            level_at = weights[name] - lead / margin
+            if level_at > 0:
+                changes.append(WeightChange(name, level_at, rival))
     return min(changes, key=lambda change: abs(change.weight - weights[change.criterion]), default=None)
 
 
@@ -194,9 +248,11 @@ def _change_in_words(change: WeightChange | None, leaders: Sequence[str], weight
     return f"“{change.rival}” would win if the weight of {change.criterion} {moved}."
 
 
-def _disputes_in_words(disputed: Sequence[Cell], given: Mapping[Cell, Sequence[int]]) -> str:
-    cells = (f"“{o}” for {c} ({min(given[o, c])} to {max(given[o, c])})" for o, c in disputed)
-    return f"The seats differ most on {', '.join(cells)}." if disputed else "The seats gave the same scores."
+def _disputes_in_words(disputed: Sequence[Dispute]) -> str:
+    if not disputed:
+        return "The seats gave the same scores."
+    cells = [f"“{option}” for {criterion} ({low} to {high})" for option, criterion, low, high in disputed]
+    return f"The seats differ most on {', '.join(cells)}."
 
 
 def _scale_in_words(spec: ReplySpec) -> str:
@@ -205,7 +261,7 @@ def _scale_in_words(spec: ReplySpec) -> str:
 
 
 def _criteria_in_words(spec: ReplySpec) -> str:
-    """The criteria without their weights, which are for code to apply."""
+    """List the criteria without their weights, which are for code to apply."""
     lines = ["The criteria:"]
     for name, given in spec.settings["criteria"].items():
         description = given.get("description") if isinstance(given, Mapping) else None
@@ -218,9 +274,11 @@ def _cells(spec: ReplySpec) -> list[Cell]:
 
 
 def _given_weights(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: w.get("weight") if isinstance(w, Mapping) else w for name, w in settings["criteria"].items()
-    }
+    """Return each criterion's weight, whether the spec wrote it alone or beside a description."""
+    weights = {}
+    for name, given in settings["criteria"].items():
+        weights[name] = given.get("weight") if isinstance(given, Mapping) else given
+    return weights
 
 
 def _weights(settings: Mapping[str, Any]) -> Weights:
@@ -228,12 +286,16 @@ def _weights(settings: Mapping[str, Any]) -> Weights:
 
 
 def _scores(answer: Answer) -> dict[Cell, int]:
-    return {(each["option"], each["criterion"]): each["score"] for each in answer.values.get("scores", ())}
+    entries = answer.values.get("scores", ())
+    return {(entry["option"], entry["criterion"]): entry["score"] for entry in entries}
 
 
 def _means(scores: Mapping[Cell, int | Fraction], options: Sequence[str], weights: Weights) -> Weights:
     total = sum(weights.values(), Fraction())
-    return {o: sum(weight * scores[o, name] for name, weight in weights.items()) / total for o in options}
+    means = {}
+    for option in options:
+        means[option] = sum(weight * scores[option, name] for name, weight in weights.items()) / total
+    return means
 
 
 def _one_of(entry: Fields, key: str, allowed: Sequence[str]) -> str:

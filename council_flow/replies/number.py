@@ -44,7 +44,7 @@ class Number(Ballot):
         numbers = {}
         for name in _WORDS:
             number = _read(string(fields.get(name)), spec.settings)
-            if number is None:
+            if number is None or not _is_within_bounds(number, spec.settings):
                 given = "is missing" if fields.get(name) is None else f"is {shown(fields[name])}"
                 raise Unreadable(f'"{name}" {given}, and must be {_number_in_words(spec.settings)}')
             numbers[name] = number
@@ -65,32 +65,55 @@ class Number(Ballot):
         return f"a number in {settings['unit'].casefold()}"
 
     def is_right(self, choice: str, expected: str, settings: Mapping[str, Any]) -> bool:
-        unbounded = {**settings, "min": None, "max": None}
-        number, target = _read(choice, unbounded), _read(expected, unbounded)
+        number, target = _read(choice, settings), _read(expected, settings)
         return number is not None and target is not None and _is_near(number, target, settings)
+
+    def rules_out(self, expected: str, settings: Mapping[str, Any], count: Count) -> bool:
+        target = _read(expected, settings)
+        return target is not None and count.median is not None and not _covers(count.median, target)
+
+    def is_same(self, choice: str, other: str, settings: Mapping[str, Any], count: Count) -> bool:
+        """Say whether two estimates are near, and each is inside any range that came with the other."""
+        first, second = _read(choice, settings), _read(other, settings)
+        if first is None or second is None or not _is_near(first, second, settings):
+            return False
+        for estimate in count.ranges.values():
+            if estimate.value in (first, second) and not (
+                _covers(estimate, first) and _covers(estimate, second)
+            ):
+                return False
+        return True
+
+    def backs(self, seat: str, choice: str, settings: Mapping[str, Any], count: Count) -> bool:
+        target, estimate = _read(choice, settings), count.ranges[seat]
+        if target is None:
+            return False
+        if count.median and count.median.value == target:
+            return _agrees(estimate, count.median, settings)
+        return _is_near(estimate.value, target, settings) and _covers(estimate, target)
 
     def count(self, poll: Poll) -> Count:
         ranges = {ballot.persona: _range(ballot.answer) for ballot in poll.ballots}
         if not ranges:
             return NOTHING_COUNTED
-        unit, values = poll.settings["unit"], [each.value for each in ranges.values()]
-        middle = Range(*map(median, zip(*ranges.values(), strict=True)))
+        unit = poll.settings["unit"]
+        lows, values, highs = zip(*ranges.values(), strict=True)
+        middle = Range(median(lows), median(values), median(highs))
         result = _written(middle.value, unit)
-        spread = f"the estimates run from {_written(min(values))} to {_written(max(values))}"
-        rows = [*((poll.names[seat], each) for seat, each in ranges.items()), ("Median", middle)]
+        headline = f"median {result}, likely {_span(middle)}"
+        if len(set(values)) > 1:
+            headline += f"; the estimates run from {_written(min(values))} to {_written(max(values))}"
+        rows = [(poll.names[seat], *map(_written, estimate)) for seat, estimate in ranges.items()]
+        rows.append(("Median", *map(_written, middle)))
         return Count(
-            headline=f"median {result}, likely {_span(middle)}"
-            + (f"; {spread}" if len(set(values)) > 1 else ""),
-            agreed=all(_is_near(value, middle.value, poll.settings) for value in values),
-            choices={seat: _written(each.value, unit) for seat, each in ranges.items()},
+            headline=headline,
+            agreed=all(_agrees(estimate, middle, poll.settings) for estimate in ranges.values()),
+            choices={seat: _written(estimate.value, unit) for seat, estimate in ranges.items()},
             leaders=(result,),
             options=(result,),
             ranges=ranges,
             median=middle,
-            table=Table(
-                ("Seat", "Low", f"Estimate ({unit})" if unit else "Estimate", "High"),
-                [(name, *map(_written, each)) for name, each in rows],
-            ),
+            table=Table(("Seat", "Low", f"Estimate ({unit})" if unit else "Estimate", "High"), rows),
             figures={
                 "median": _json(middle.value),
                 "low": _json(middle.low),
@@ -102,15 +125,37 @@ class Number(Ballot):
 
 
 def _read(text: str, settings: Mapping[str, Any]) -> Decimal | None:
-    """The number in a text that holds nothing else but the unit, if it is within the bounds."""
+    """Read the number in a text that holds nothing else but the unit."""
     unit = settings["unit"].casefold()
     number = written_number(text.strip().casefold().removeprefix(unit).removesuffix(unit).strip())
     if number is None or number.copy_abs() > _LARGEST:
         return None
-    least, most = (
-        settings[key] if settings[key] is None else _exact(settings[key]) for key in ("min", "max")
-    )
-    return number if (least is None or number >= least) and (most is None or number <= most) else None
+    return number
+
+
+def _is_within_bounds(number: Decimal, settings: Mapping[str, Any]) -> bool:
+    if settings["min"] is not None and number < _exact(settings["min"]):
+        return False
+    return settings["max"] is None or number <= _exact(settings["max"])
+
+
+def _agrees(estimate: Range, middle: Range, settings: Mapping[str, Any]) -> bool:
+    """Say whether a seat's estimate agrees with the median.
+
+    The tolerance alone is not enough: a tenth of the year 2030 is two centuries.
+    """
+    near = _is_near(estimate.value, middle.value, settings)
+    return near and _covers(estimate, middle.value) and _covers(middle, estimate.value)
+
+
+def _covers(estimate: Range, number: Decimal) -> bool:
+    """Say whether a number is inside a range. A bound of 0.333 also covers what rounds to it."""
+    return estimate.low - _rounding(estimate.low) <= number <= estimate.high + _rounding(estimate.high)
+
+
+def _rounding(number: Decimal) -> Decimal:
+    """Return half a unit of a number's last decimal place."""
+    return Decimal("0.5").scaleb(min(int(number.as_tuple().exponent), 0))
 
 
 def _is_near(number: Decimal, target: Decimal, settings: Mapping[str, Any]) -> bool:
@@ -128,7 +173,7 @@ def _range(answer: Answer) -> Range:
 
 
 def _exact(number: float) -> Decimal:
-    """The number as it was written, so that 0.1 is a tenth."""
+    """Return a number as it was written, so that 0.1 is exactly a tenth."""
     return Decimal(str(number))
 
 
@@ -137,8 +182,9 @@ def _json(number: Decimal) -> float:
 
 
 def _written(number: Decimal, unit: str = "") -> str:
-    """A number with its unit. Four digits take no comma, since they may be a year."""
-    return f"{_json(number):{',' if abs(number) >= 10_000 else ''}} {unit}".rstrip()
+    """Write a number with its unit. Four digits take no comma, since they may be a year."""
+    separator = "," if abs(number) >= 10_000 else ""
+    return f"{_json(number):{separator}} {unit}".rstrip()
 
 
 def _span(span: Range) -> str:

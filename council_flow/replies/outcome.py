@@ -62,6 +62,8 @@ class Count:
     """Whether the valid ballots all agree."""
     choices: Mapping[str, str] = field(default_factory=dict)
     """Each seat's choice by the seat's id. Equal choices are spelt alike."""
+    level: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The options that share first place on a seat's ballot, by the id of each seat that has several."""
     leaders: tuple[str, ...] = ()
     """The winning choice, or several in a tie."""
     options: tuple[str, ...] = ()
@@ -100,7 +102,9 @@ class Outcome(Count):
     blind: bool
     """Whether the speakers had seen no other seat's message."""
     same: Callable[[str, str], bool] = field(compare=False)
-    """Whether a choice, perhaps from another round, is as good as another."""
+    """Says whether two choices agree. One of them may come from another round."""
+    backs: Callable[[str, str], bool] = field(compare=False)
+    """Says whether the ballot of a seat, given by its id, agrees with a choice."""
 
     @property
     def has_quorum(self) -> bool:
@@ -108,7 +112,7 @@ class Outcome(Count):
 
     @property
     def whole(self) -> bool:
-        """Whether every speaker cast a valid ballot."""
+        """Say whether every speaker cast a valid ballot."""
         return len(self.ballots) == self.speakers
 
     @property
@@ -117,17 +121,19 @@ class Outcome(Count):
 
     @property
     def winner(self) -> str | None:
-        """The leading choice. A tie goes to the one that the earliest seat made."""
-        made = (choice for choice in self.choices.values() if choice in self.leaders)
-        return next(made, self.leaders[0] if self.leaders else None)
+        """Return the leading choice. A tie goes to the one that the earliest seat made."""
+        for choice in self.choices.values():
+            if choice in self.leaders:
+                return choice
+        return self.leaders[0] if self.leaders else None
 
     @property
     def turnout(self) -> str:
-        """How many ballots were counted, when some were not."""
+        """Say in words how many ballots were counted, or return "" if all were."""
+        if self.whole:
+            return ""
         counted = len(self.ballots)
-        return (
-            "" if self.whole else f"{counted} of {self.speakers} seats, {self.speakers - counted} not counted"
-        )
+        return f"{counted} of {self.speakers} seats, {self.speakers - counted} not counted"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -143,7 +149,8 @@ class Outcome(Count):
 def tally_of(choices: Mapping[str, str], options: Sequence[str]) -> Count:
     """Count one choice for each seat. Level options keep their order, and one with no vote is left out."""
     votes = Counter(choices.values())
-    tally = {option: votes[option] for option in sorted(options, key=lambda o: -votes[o]) if votes[option]}
+    most_votes_first = sorted(options, key=lambda option: -votes[option])
+    tally = {option: votes[option] for option in most_votes_first if votes[option]}
     most = max(tally.values(), default=0)
     return Count(
         headline=", ".join(f"{n} for “{option}”" for option, n in tally.items()) or NOTHING_COUNTED.headline,

@@ -14,7 +14,10 @@ _REASONING = {
         r"(?:<\|end\|>\s?)?(?:<\|start\|>assistant)?<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>"
     ),
 }
-_OPENINGS = {re.compile(rf"\s*+{o}(?! (?:tag|block)s?\b)", re.I): c for o, c in _REASONING.items()}
+_OPENINGS = {
+    re.compile(rf"\s*+{opening}(?! (?:tag|block)s?\b)", re.I): closing
+    for opening, closing in _REASONING.items()
+}
 _ANY_OPENING, _ANY_CLOSING = "|".join(_REASONING), "|".join(_REASONING.values())
 _QUOTED = r'```.*?```|`[^`\n]*+`|(?<!\\)"(?:[^"\\\n]|\\.)*+"'
 _ANSWER = re.compile(
@@ -27,7 +30,7 @@ _WRAPPER_CLOSES = re.compile(r"</message(?:-\d+)?>")
 
 
 def answer_text(raw: str) -> str:
-    """A reply without the reasoning before its answer. Reasoning that never ends leaves nothing."""
+    """Remove the reasoning before a reply's answer. Reasoning that never ends leaves nothing."""
     start = 0
     while (end := _end_of_block(raw, start)) is not None:
         start = end
@@ -38,7 +41,7 @@ def answer_text(raw: str) -> str:
 
 
 def _end_of_block(raw: str, start: int) -> int | None:
-    """Where the reasoning that opens at `start` ends, if any opens there."""
+    """Find the end of the reasoning that opens at `start`. Return `None` if none opens there."""
     for opening, closing in _OPENINGS.items():
         if opened := opening.match(raw, start):
             # Reasoning about these marks quotes them, and a quoted one does not end it.
@@ -49,7 +52,7 @@ def _end_of_block(raw: str, start: int) -> int | None:
 
 
 def _end_of_unopened_block(raw: str) -> int:
-    """Where the reasoning ends when the chat template opened it, so that the reply holds only its end."""
+    """Find the end of reasoning that the chat template opened. Return 0 if the reply holds none."""
     if not (any(mark in raw for mark in "<[◁") and re.search(_ANY_CLOSING, raw, re.I)):
         return 0
     opened = False
@@ -65,7 +68,7 @@ def _end_of_unopened_block(raw: str) -> int:
 
 
 def _is_a_word(text: str, start: int, end: int) -> bool:
-    """Whether a mark stands in a sentence that talks about it."""
+    """Say whether a mark stands in a sentence that talks about it."""
     before, after = text[max(start - 2, 0) : start], text[end : end + 2]
     if re.match(r"[,.;:)'’”]| [a-z]", after) and re.search(r"(?:^|[\s('‘“/])\Z", before):
         return True
@@ -73,7 +76,7 @@ def _is_a_word(text: str, start: int, end: int) -> bool:
 
 
 def own_words(text: str, name: str) -> str:
-    """A seat's text without a copy of the prompt's message wrapper, or its own name as an opening."""
+    """Remove a copy of the prompt's message wrapper from a seat's text, and its own name as an opening."""
     opening, closing = _WRAPPER_OPENS.match(text), _WRAPPER_CLOSES.search(text)
     start = opening.end() if opening else 0
     alone = "<message" not in text and "\n</message" in text

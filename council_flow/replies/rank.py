@@ -67,22 +67,25 @@ class Rank(Ballot):
             for points, message_id in enumerate(reversed(_ranked(ballot.answer))):
                 given.setdefault(message_id, []).append(points)
         mean = {message_id: Fraction(sum(points), len(points)) for message_id, points in given.items()}
-        order = sorted((m for m in poll.reviewed if m.id in given), key=lambda message: -mean[message.id])
+        order = [message for message in poll.reviewed if message.id in given]
+        order.sort(key=lambda message: -mean[message.id])
         means = [mean[message.id] for message in order]
-        ranking = tuple(
-            Placing(means.index(mean[m.id]) + 1, m, sum(given[m.id]), len(given[m.id])) for m in order
-        )
+        ranking = []
+        for message in order:
+            # Level answers share the place of the first of them.
+            place = means.index(mean[message.id]) + 1
+            ranking.append(Placing(place, message, sum(given[message.id]), len(given[message.id])))
         points_by_id = {placing.message.id: placing.points for placing in ranking}
         best_first = ", ".join(f"{message_id} ({n} points)" for message_id, n in points_by_id.items())
         return Count(
             headline=f"best first, {best_first}" if ranking else NOTHING_COUNTED.headline,
-            ranking=ranking,
+            ranking=tuple(ranking),
             figures={"points": points_by_id},
         )
 
 
 def _ranked(answer: Answer) -> Sequence[str]:
-    """The message ids on a ballot, best first. A spoiled one has none."""
+    """Return the message ids on a ballot, best first. A spoiled one has none."""
     ranked: Sequence[str] = answer.values.get("ranking", ())
     return ranked
 

@@ -55,7 +55,8 @@ class Vote(Ballot):
         return replace(super().placeholder(turn_id), choice=f"[[the vote of {turn_id}]]")
 
     def count(self, poll: Poll) -> Count:
-        return tally_of({m.persona: m.answer.choice for m in poll.ballots if m.answer.choice}, poll.options)
+        choices = {ballot.persona: ballot.answer.choice for ballot in poll.ballots if ballot.answer.choice}
+        return tally_of(choices, poll.options)
 
 
 KIND = Vote()

@@ -24,6 +24,7 @@ from council_flow.model_ids import HOST, split_id
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.records.spec import Model, Spec
+from council_flow.replies.outcome import NOTHING_COUNTED
 from council_flow.spec.load import load_spec
 from council_flow.spec.problems import RESERVED_SEATS
 from council_flow.text import fill_template, printable
@@ -46,17 +47,24 @@ class Panel:
 
     @classmethod
     def of(cls, cases: Cases, shaping: PlanOptions) -> "Panel":
-        """The panel for those cases and flags."""
+        """Build the panel for those cases and flags."""
         options = [case.options or tuple(shaping.option) for case in cases.cases]
-        same = len(set(map(frozenset, options))) == 1
-        named, given = {name: "" for case in cases.cases for name in case.inputs}, dict(shaping.set or {})
+        all_alike = len(set(map(frozenset, options))) == 1
+        columns = dict.fromkeys(name for case in cases.cases for name in case.inputs)
+        given = dict(shaping.set or {})
         # A column in another letter case overrides the flag's input, as it does in a batch.
-        respelt = {name.casefold() for name in given if name not in named}
-        inputs = {name: "" for name in named if name.casefold() not in respelt} | given
-        return cls(_seats(shaping.model), any(options), options[0] * same, inputs, shaping.language or "")
+        respelt = {name.casefold() for name in given if name not in columns}
+        inputs = {name: "" for name in columns if name.casefold() not in respelt}
+        return cls(
+            names=_seats(shaping.model),
+            has_options=any(options),
+            options=options[0] if all_alike else (),
+            inputs=inputs | given,
+            language=shaping.language or "",
+        )
 
     def spec(self, cwd: StrPath | None) -> Spec:
-        """The council in which every candidate votes. Flags give it its models, as they may be aliases."""
+        """Load the council in which every candidate votes. Flags give it its models, which may be aliases."""
         everyone = Lineup(tuple(range(len(self.names))))
         text = self.spec_text(everyone, {}, "ballots", "Each candidate answers without seeing the others.")
         return load_spec(yaml.safe_load(text), cwd=cwd)
@@ -69,21 +77,24 @@ class Panel:
         description: str,
         remarks: Sequence[str] = (),
     ) -> str:
-        """A line-up as YAML, under a comment with a paragraph for each remark. `models` goes by seat."""
+        """Write a line-up as YAML, under a comment with a paragraph for each remark. `models` is by seat."""
         ids = list(self.names)
         seats: dict[str, str | None] = dict.fromkeys(ids[place] for place in lineup.seats)
         aliases = {}
         for seat in seats.keys() & models.keys():
-            if len(settings := _settings(models[seat])) > 1:
+            settings = _settings(models[seat])
+            if settings.keys() == {"id"}:
+                seats[seat] = models[seat].id
+            else:
+                seats[seat] = f"{seat}-model"
                 aliases[f"{seat}-model"] = settings
-            seats[seat] = f"{seat}-model" if len(settings) > 1 else models[seat].id
         return fill_template(
             Path(__file__).with_name("council.yaml.j2"),
             {"yaml": _in_one_line},
             **vars(self),
             name=name,
             description=description,
-            remarks="\n\n".join(textwrap.fill(printable(each), 108) for each in remarks).splitlines(),
+            remarks="\n\n".join(textwrap.fill(printable(remark), 108) for remark in remarks).splitlines(),
             aliases=dict(sorted(aliases.items())),
             seats=seats,
             voters=[ids[place] for place in lineup.voters],
@@ -92,7 +103,7 @@ class Panel:
 
 
 def _seats(flags: Sequence[str]) -> dict[str, str]:
-    """The candidates by seat id, in an order that does not depend on the order of the flags."""
+    """Give each candidate a seat id, in an order that does not depend on the order of the flags."""
     names = sorted(set(flags))
     for name in names:
         if "=" in name.partition(":")[0] or name == HOST:
@@ -105,7 +116,9 @@ def _seats(flags: Sequence[str]) -> dict[str, str]:
         raise LimitError(f"{len(names)} models are past the limit of {MOST_CANDIDATES}", "leave some out")
     seats: dict[str, str] = {}
     for name in names:
-        seat = "-".join(re.findall("[a-z0-9]+", (split_id(name)[1] or name).lower()))[-40:].strip("-")
+        words = re.findall("[a-z0-9]+", (split_id(name)[1] or name).lower())
+        # The end of a long name tells models apart, such as by their size or date.
+        seat = "-".join(words)[-40:].strip("-")
         if seat in ("", *RESERVED_SEATS, *seats):
             seat = f"{seat or 'model'}-{_digest(name)}"
         seats[seat] = name
@@ -117,16 +130,17 @@ def _digest(text: str) -> str:
 
 
 def _settings(model: Model) -> dict[str, Any]:
-    """A model as a spec writes it, without what is the default."""
+    """Return a model's settings as a spec writes them, without the defaults."""
     default = asdict(Model(model.id))
     settings: dict[str, Any] = {"id": model.id}
-    settings |= {key: v for key, v in asdict(model).items() if v != default[key]}
+    settings |= {key: value for key, value in asdict(model).items() if value != default[key]}
     if "price" in settings:
         settings["price"] = {key: rate for key, rate in settings["price"].items() if rate is not None}
     return settings
 
 
 def _in_one_line(value: Any) -> str:
+    """Write a value as one line of YAML."""
     style = '"' if isinstance(value, str) and not value.isprintable() else None
     text = yaml.safe_dump(
         [value],
@@ -144,6 +158,9 @@ class Ballot:
     """One candidate's answer to one case."""
 
     choice: str | None
+    """As the candidate wrote it."""
+    counted_as: str | None
+    """As the count spelt it, which is the same for equal answers."""
     right: bool
     cost: Cost
 
@@ -165,12 +182,18 @@ class Ballots(Work):
         return self.folder.case_dir(case.id) / self._run_name
 
     def other_runs(self, case: Case) -> list[State]:
-        """The case's runs with other sets of candidates."""
-        paths = sorted(self.folder.case_dir(case.id).glob("ballots-*"))
-        return [s for path in paths if not path.name.startswith(self._run_name) and (s := state_of(path))]
+        """Read the case's runs with other sets of candidates."""
+        runs = []
+        for path in sorted(self.folder.case_dir(case.id).glob("ballots-*")):
+            state = None if path.name.startswith(self._run_name) else state_of(path)
+            if state:
+                runs.append(state)
+        return runs
 
     def jobs(self, case: Case) -> Iterator[Job]:
-        recorded = {m.key: m for state in self.other_runs(case) for m in state.messages.values()}
+        recorded = {
+            message.key: message for run in self.other_runs(case) for message in run.messages.values()
+        }
         yield Job(self.run_dir(case), self.plan(case), replace(self.setup, recorded=recorded))
 
     def plan(self, case: Case) -> Plan:
@@ -183,27 +206,39 @@ class Ballots(Work):
             raise UsageError("the case has no options, and others do", "give it some, or tune it separately")
         plan = shuffled(super().plan(case), case)
         # A fallback's answer would be put down to the model that it stood in for.
-        return plan.with_chains({s.id: (replace(s.models[0], fallback=()),) for s in plan.seats})
+        return plan.with_chains({seat.id: (replace(seat.models[0], fallback=()),) for seat in plan.seats})
 
 
 def ballots_in(state: State, runs: Sequence[State], expect: str) -> dict[str, Ballot]:
-    """Each seat's ballot in a run. One that was reused costs what it did in whichever of `runs` bought it."""
-    plan, ballots = state.plan, {}
-    outcome = state.outcome(plan.rounds[0])
-    bought = {m.key: (run, m.turn) for run in runs for m in run.messages.values() if m.origin != "reused"}
+    """Mark each seat's ballot in a run. A reused one costs what it did in whichever of `runs` bought it."""
+    plan = state.plan
+    count = state.outcome(plan.rounds[0]) or NOTHING_COUNTED
+    bought: dict[str, tuple[State, str]] = {}
+    for run in runs:
+        for paid in run.messages.values():
+            if paid.origin != "reused":
+                bought[paid.key] = run, paid.turn
+    ballots = {}
     for turn in plan.turns.values():
-        message, choice = state.messages.get(turn.id), outcome.choices.get(turn.persona) if outcome else None
-        reused = message and message.origin == "reused" and bought.get(message.key)
-        payer, paid_turn = reused or (state, turn.id)
-        right = choice is not None and is_right(choice, expect, plan, plan)
-        ballots[turn.persona] = Ballot(choice, right, cost_of(payer, {paid_turn}))
+        message, counted_as = state.messages.get(turn.id), count.choices.get(turn.persona)
+        payer, paid_turn = state, turn.id
+        if message and message.origin == "reused" and message.key in bought:
+            payer, paid_turn = bought[message.key]
+        choice = message.answer.choice if message and counted_as else None
+        right = choice is not None and is_right(choice, count, expect, plan, plan)
+        ballots[turn.persona] = Ballot(choice, counted_as, right, cost_of(payer, {paid_turn}))
     return ballots
 
 
 def as_row(ballots: Sequence[Ballot]) -> Row:
-    """Ballots as numbers. The count has already spelt equal answers alike."""
-    choices = [ballot.choice for ballot in ballots]
-    answers = (
-        None if b.choice is None else RIGHT if b.right else 1 + choices.index(b.choice) for b in ballots
-    )
+    """Turn one case's ballots into numbers, giving equal answers the same number."""
+    spellings = [ballot.counted_as for ballot in ballots]
+    answers: list[int | None] = []
+    for ballot in ballots:
+        if ballot.choice is None:
+            answers.append(None)
+        elif ballot.right:
+            answers.append(RIGHT)
+        else:
+            answers.append(RIGHT + 1 + spellings.index(ballot.counted_as))
     return Row(tuple(answers), tuple(ballot.cost.usd or 0.0 for ballot in ballots))

@@ -46,13 +46,16 @@ class Lineup:
 
     @property
     def kind(self) -> Literal["single", "vote", "cascade"]:
-        return "cascade" if self.decider is not None else "vote" if self.voters[1:] else "single"
+        if self.decider is not None:
+            return "cascade"
+        return "vote" if len(self.voters) > 1 else "single"
 
     @property
     def seats(self) -> tuple[int, ...]:
         return self.voters if self.decider is None else (*self.voters, self.decider)
 
     def decide(self, answers: Answers) -> Decision:
+        """Work out what this line-up would have answered, given every candidate's ballot on one case."""
         valid = [answers[voter] for voter in self.voters if answers[voter] is not None]
         if not valid:  # The quorum is one. A run that misses it fails before the decider is asked.
             return Decision(right=False, unanimous=False, escalated=False)
@@ -84,12 +87,18 @@ class Lead(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
+        """Say whether the whole interval is above zero."""
         return self.interval[0] > 0
 
     @property
     def is_level(self) -> bool:
-        """Whether the difference is within one standard error."""
+        """Say whether the difference is within one standard error."""
         return (self.wins - self.losses) ** 2 <= self.wins + self.losses
+
+
+def _totals(bills: Sequence[tuple[float, ...]]) -> list[float]:
+    """Add up what each candidate cost over some cases."""
+    return [math.fsum(costs) for costs in zip(*bills, strict=True)]
 
 
 class Half:
@@ -99,16 +108,15 @@ class Half:
         self.cases = len(rows)
         alike: dict[Answers, list[tuple[float, ...]]] = {}
         for row in rows:
+            # Wrong answers are renumbered in order of appearance, so that more rows look alike.
             numbers: dict[int | None, int | None] = {None: None, RIGHT: RIGHT}
             answers = tuple(numbers.setdefault(answer, len(numbers)) for answer in row.answers)
             alike.setdefault(answers, []).append(row.usd)
-        self._groups = [
-            (answers, len(bills), [math.fsum(each) for each in zip(*bills, strict=True)])
-            for answers, bills in alike.items()
-        ]
-        self._usd = [math.fsum(each) for each in zip(*(row.usd for row in rows), strict=True)]
+        self._groups = [(answers, len(bills), _totals(bills)) for answers, bills in alike.items()]
+        self._usd = _totals([row.usd for row in rows])
 
     def score(self, lineup: Lineup) -> Score:
+        """Work out a line-up's accuracy and cost on these cases."""
         right = unanimous = unanimous_right = 0
         usd = sum(self._usd[voter] for voter in lineup.voters)
         for answers, cases, bills in self._groups:
@@ -121,6 +129,7 @@ class Half:
         return Score(lineup, self.cases, right, round(usd, 9), unanimous, unanimous_right)
 
     def lead(self, lineup: Lineup, other: Lineup) -> Lead:
+        """Compare one line-up with another on these cases."""
         pairs: Counter[tuple[bool, bool]] = Counter()
         for answers, cases, _ in self._groups:
             pairs[lineup.decide(answers).right, other.decide(answers).right] += cases
@@ -153,23 +162,24 @@ class Choice:
 
     @property
     def recommended(self) -> Lineup:
-        """The best of many councils leads by luck alone, so its lead must be clear of the noise."""
+        """Recommend the contender only if its lead is clear, since the best of many leads by luck alone."""
         clear = self.affordable and self.lead.is_clear
         return (self.contender if clear else self.best_single).lineup
 
 
 def choose(half: Half, candidates: int) -> Choice:
     """Try every line-up of two or more candidates on the choosing half."""
-    singles = sorted((half.score(Lineup((each,))) for each in range(candidates)), key=_merit)
-    councils = [half.score(each) for each in _councils([single.lineup.voters[0] for single in singles])]
+    singles = sorted((half.score(Lineup((candidate,))) for candidate in range(candidates)), key=_by_accuracy)
+    best_first = [single.lineup.voters[0] for single in singles]
+    councils = [half.score(lineup) for lineup in _councils(best_first)]
     best = singles[0]
     affordable = [council for council in councils if council.usd <= best.usd]
-    contender = _best_of(affordable, best, half) if affordable else min(councils, key=_thrift)
+    contender = _best_of(affordable, best, half) if affordable else min(councils, key=_by_cost)
     frontier, most = [], -1
-    for score in sorted([*singles, *councils], key=_thrift):
+    for score in sorted([*singles, *councils], key=_by_cost):
         if score.lineup.kind == "single":
             most = max(most, score.right)
-        elif 100 * (score.right - most) >= half.cases:
+        elif 100 * (score.right - most) >= half.cases:  # It gains at least one percentage point.
             most = score.right
             frontier.append(score)
     lead = half.lead(contender.lineup, best.lineup)
@@ -177,29 +187,29 @@ def choose(half: Half, candidates: int) -> Choice:
 
 
 def _best_of(councils: Sequence[Score], single: Score, half: Half) -> Score:
-    """The most accurate council or, if it clearly beats the single model, the cheapest that is as good."""
-    top = min(councils, key=_merit)
+    """Pick the most accurate council or, if it clearly beats the one model, the cheapest that is as good."""
+    top = min(councils, key=_by_accuracy)
     if not half.lead(top.lineup, single.lineup).is_clear:
         return top
-    return next(
-        each
-        for each in sorted(councils, key=_thrift)
-        if each.right > single.right
-        and half.lead(top.lineup, each.lineup).is_level
-        and half.lead(each.lineup, single.lineup).is_clear
-    )
+    for council in sorted(councils, key=_by_cost):
+        as_good = council.right > single.right and half.lead(top.lineup, council.lineup).is_level
+        if as_good and half.lead(council.lineup, single.lineup).is_clear:
+            return council
+    return top
 
 
-def _merit(score: Score) -> tuple[int, float, int]:
+def _by_accuracy(score: Score) -> tuple[int, float, int]:
+    """Sort the most accurate first, then the cheapest, then the smallest."""
     return -score.right, score.usd, len(score.lineup.seats)
 
 
-def _thrift(score: Score) -> tuple[float, int, int]:
+def _by_cost(score: Score) -> tuple[float, int, int]:
+    """Sort the cheapest first, then the most accurate, then the smallest."""
     return score.usd, -score.right, len(score.lineup.seats)
 
 
 def _councils(best_first: Sequence[int]) -> Iterator[Lineup]:
-    """Every vote and cascade. The more accurate voter sits earlier, and so breaks ties."""
+    """Yield every vote and cascade. The more accurate voter sits earlier, and so breaks ties."""
     for size in VOTERS:
         yield from map(Lineup, combinations(best_first, size))
     for size in FIRST_VOTERS:
@@ -208,6 +218,6 @@ def _councils(best_first: Sequence[int]) -> Iterator[Lineup]:
 
 
 def held_out_ids(ids: Iterable[str]) -> set[str]:
-    """Half of the cases, by their ids alone. Neither the file's order nor a flag can pick a kinder half."""
-    shuffled = sorted(ids, key=lambda each: hashlib.sha256(each.encode()).digest())
+    """Pick half of the cases by their ids alone, so that no order of the file can pick a kinder half."""
+    shuffled = sorted(ids, key=lambda case_id: hashlib.sha256(case_id.encode()).digest())
     return set(shuffled[(len(shuffled) + 1) // 2 :])

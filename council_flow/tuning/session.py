@@ -1,6 +1,7 @@
 """One command's work on a tuning: a batch that gathers the ballots, and then chooses among the line-ups."""
 
 import contextlib
+import hashlib
 import json
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,6 +27,7 @@ from council_flow.tuning.choice import Half, Row, choose, held_out_ids
 from council_flow.tuning.summary import conclusions, figures, heading, tune_page
 
 SPEC, REPORT, PAGE = "council.yaml", "tune.json", "tune.html"
+_DIGEST_LINE = "# The digest of the lines above, as tune wrote them: "
 
 
 class Tuning(Batch):
@@ -46,7 +48,8 @@ class Tuning(Batch):
     @contextlib.contextmanager
     def checked(self) -> Iterator[Preflight]:
         with super().checked() as ahead:
-            if unpriced := [model for model, total in ahead.by_model.items() if total.billing == "unpriced"]:
+            unpriced = [model for model, total in ahead.by_model.items() if total.billing == "unpriced"]
+            if unpriced:
                 raise UsageError(
                     f"tune weighs accuracy against cost, and no price is known for {', '.join(unpriced)}",
                     "in your settings, which `council doctor` finds, write `models: {ALIAS: {id: ID, "
@@ -74,8 +77,8 @@ class Tuning(Batch):
                 half = "held-out" if case.id in held_out else "choosing"
                 halves[half].append(as_row([ballots[seat] for seat in names]))
                 cast = {
-                    names[s]: {"choice": b.choice, "right": b.right, **asdict(b.cost)}
-                    for s, b in ballots.items()
+                    names[seat]: {"choice": ballot.choice, "right": ballot.right, **asdict(ballot.cost)}
+                    for seat, ballot in ballots.items()
                 }
                 line = {"id": case.id, "status": status, "half": half, "expect": expect, "ballots": cast}
                 lines.write(json.dumps(line) + "\n")
@@ -93,21 +96,36 @@ class Tuning(Batch):
             text = self.work.panel.spec_text(
                 choice.recommended, models, "tuned", about, self._remarks(report)
             )
-            write_atomic(self.folder.path / SPEC, text)
+            _write_spec(self.folder.path / SPEC, text)
         write_atomic(self.folder.path / REPORT, json.dumps(report, indent=2) + "\n")
         write_atomic(self.folder.path / PAGE, tune_page(report))
         return report
 
     def _remarks(self, report: Json) -> list[str]:
-        """The comment at the top of the spec."""
+        """Write the paragraphs of the comment at the top of the spec."""
         remarks = [f"{heading(report)}.", *conclusions(report)]
         if files := self._given.shaping.context_file:
             flags = shlex.join(word for file in files for word in ("--context-file", str(file)))
             remarks.append(f"It was measured with {flags}. Run it with the same.")
         return [
             *remarks,
-            "`council tune` writes this file anew each time. Copy it into councils/ to keep it.",
+            "`council tune` writes this file anew each time. It keeps your edited version beside it.",
         ]
+
+
+def _write_spec(path: Path, text: str) -> None:
+    """Write the recommended spec. If the user has edited the last one, first keep it under another name."""
+    if path.is_file():
+        existing = path.read_bytes()
+        body, _, stated = existing.replace(b"\r\n", b"\n").rpartition(_DIGEST_LINE.encode())
+        if stated.strip() != _digest(body).encode():
+            path.replace(path.with_stem(f"{path.stem}.edited-{_digest(existing)}"))
+    body = f"{text.rstrip()}\n\n".encode()
+    write_atomic(path, f"{body.decode()}{_DIGEST_LINE}{_digest(body)}\n")
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:8]
 
 
 def _in_lines(progress: Callable[[str], object] | None) -> Subscriber:

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 
 from council_flow.batch import Json
-from council_flow.evaluation.comparison import accuracy_interval
+from council_flow.evaluation.comparison import FALSE_ALARMS, accuracy_interval, sign_test
 from council_flow.evaluation.summary import ticks_to
 from council_flow.report.render import render
 from council_flow.text import count, dollars
@@ -18,12 +18,12 @@ METHOD = (
 
 
 def figures(choice: Choice, choosing: Sequence[Row], held_out: Sequence[Row], names: Sequence[str]) -> Json:
-    """The keys of `tune.json` that hold the choice, and how it does on the held-out cases."""
+    """Build the keys of `tune.json` that hold the choice, and how it does on the held-out cases."""
     half, best, contender = Half(held_out), choice.best_single.lineup, choice.contender.lineup
 
     def seated(lineup: Lineup) -> Json:
         decider = None if lineup.decider is None else names[lineup.decider]
-        return {"kind": lineup.kind, "voters": [names[each] for each in lineup.voters], "decider": decider}
+        return {"kind": lineup.kind, "voters": [names[voter] for voter in lineup.voters], "decider": decider}
 
     def measured(score: Score) -> Json:
         return {**_share(score.right, score.cases), "usd": score.usd}
@@ -53,8 +53,12 @@ def figures(choice: Choice, choosing: Sequence[Row], held_out: Sequence[Row], na
             "split": _share(council.right - council.unanimous_right, council.cases - council.unanimous),
         },
         "lineups": [
-            {**seated(each.lineup), "choosing": measured(each), "held_out": measured(half.score(each.lineup))}
-            for each in shown
+            {
+                **seated(score.lineup),
+                "choosing": measured(score),
+                "held_out": measured(half.score(score.lineup)),
+            }
+            for score in shown
         ],
         "councils_tried": choice.councils,
         "unanswered": {name: sum(row.answers[at] is None for row in rows) for at, name in enumerate(names)},
@@ -62,6 +66,7 @@ def figures(choice: Choice, choosing: Sequence[Row], held_out: Sequence[Row], na
 
 
 def _share(right: int, cases: int) -> Json:
+    """Give the accuracy on some cases, with its interval."""
     if not cases:
         return {"cases": 0, "right": 0, "accuracy": None, "interval": None}
     interval = list(accuracy_interval(right, cases))
@@ -76,14 +81,14 @@ def heading(report: Json) -> str:
 
 
 def title(lineup: Json) -> str:
-    """A line-up in words."""
+    """Describe a line-up in words."""
     *others, last = lineup["voters"]
     voters = f"{', '.join(others)} and {last} vote" if others else str(last)
     return f"{voters}, and {lineup['decider']} decides a split" if lineup["decider"] else voters
 
 
 def conclusions(report: Json) -> list[str]:
-    """What to seat and why, in sentences. The first is the recommendation."""
+    """Say in sentences what to seat and why. The first is the recommendation."""
     if not report["held_out"]:
         return ["Too few cases have finished to choose on some and report on others."]
     single = report["recommended"]["kind"] == "single"
@@ -97,9 +102,10 @@ def _for_a_council(report: Json) -> list[str]:
     held, best = report["contender"]["held_out"], report["held_out"]["best_single"]
     low, high = held["difference_interval"]
     cost = f"{held['usd'] / best['usd']:.2f} times as much" if best["usd"] else dollars(held["usd"])
-    if low > 0:
+    confirmed = sign_test(held["wins"], held["losses"]) <= FALSE_ALARMS
+    if confirmed and low > 0:
         reading = "Its lead holds on the held-out cases"
-    elif high < 0:
+    elif confirmed and high < 0:
         reading = "The held-out cases contradict the choice, so do not rely on it"
     else:
         reading = "The held-out cases do not confirm its lead, which is within noise there"
@@ -151,48 +157,52 @@ def _how_often(share: Json) -> str:
 
 
 def _per_thousand(score: Json) -> str:
+    """Write what 1,000 cases would cost, to the cent unless that would show as nothing."""
     usd = 1000 * score["usd"] / score["cases"]
     return dollars(round(usd, 2) or usd)
 
 
 def _ranked(report: Json) -> list[Json]:
-    """The line-ups, cheapest first, each with its number and whether it is the recommended one."""
-    lineups = sorted(report["lineups"], key=lambda each: each["held_out"]["usd"])
-    return [
-        {
-            **each,
-            **each["held_out"],
-            "number": number,
-            "chosen": report["recommended"].items() <= each.items(),
-        }
-        for number, each in enumerate(lineups, 1)
-    ]
+    """List the line-ups, cheapest first, each with its number and whether it is the recommended one."""
+    ranked = []
+    cheapest_first = sorted(report["lineups"], key=lambda lineup: lineup["held_out"]["usd"])
+    for number, lineup in enumerate(cheapest_first, 1):
+        chosen = all(lineup[key] == value for key, value in report["recommended"].items())
+        ranked.append({**lineup, **lineup["held_out"], "number": number, "chosen": chosen})
+    return ranked
+
+
+def _held_out_rows(report: Json) -> list[list[str]]:
+    """Build the table of each single model and any recommended council, with its heading row."""
+    rows = [["Held out", "Right", "Accuracy", "Interval", "1,000 cases"]]
+    for lineup in _ranked(report):
+        single = lineup["kind"] == "single"
+        if single or lineup["chosen"]:
+            rows.append(
+                [
+                    lineup["voters"][0] if single else "The council",
+                    f"{lineup['right']:,}/{lineup['cases']:,}",
+                    f"{lineup['accuracy']:.1%}",
+                    "{:.0%} to {:.0%}".format(*lineup["interval"]),
+                    _per_thousand(lineup),
+                ]
+            )
+    return rows
 
 
 def as_text(report: Json, table: Callable[[list[list[str]], int], str]) -> str:
-    """The result for a terminal. `table` lays out rows, given how many of their columns are words."""
+    """Write the result for a terminal. `table` lays out rows, given how many of their columns are words."""
     parts = [heading(report)]
     if report["held_out"]:
-        rows = [["Held out", "Right", "Accuracy", "Interval", "1,000 cases"]] + [
-            [
-                each["voters"][0] if each["kind"] == "single" else "The council",
-                f"{each['right']:,}/{each['cases']:,}",
-                f"{each['accuracy']:.1%}",
-                "{:.0%} to {:.0%}".format(*each["interval"]),
-                _per_thousand(each),
-            ]
-            for each in _ranked(report)
-            if each["chosen"] or each["kind"] == "single"
-        ]
-        parts += [table(rows, 1), textwrap.fill(METHOD, 100)]
+        parts += [table(_held_out_rows(report), 1), textwrap.fill(METHOD, 100)]
     lines = (textwrap.fill(line, 100, break_on_hyphens=False) for line in conclusions(report))
     return "\n\n".join([*parts, "\n".join(lines)])
 
 
 def tune_page(report: Json) -> str:
-    """The result as a page. The template report/templates/tune.html.j2 lays out its plot."""
+    """Render the result as a page. The template report/templates/tune.html.j2 lays out its plot."""
     lineups = _ranked(report) if report["held_out"] else []
-    ends = [100 * end for each in lineups for end in each["interval"]] or [0, 100]
+    ends = [100 * end for lineup in lineups for end in lineup["interval"]] or [0, 100]
     low, high = 10 * math.floor(min(ends) / 10), 10 * math.ceil(max(ends) / 10)
     return render(
         "tune.html.j2",
@@ -202,7 +212,7 @@ def tune_page(report: Json) -> str:
         report=report,
         lineups=lineups,
         percents=list(range(low, high + 1, 5 if high - low <= 30 else 10)),
-        costs=ticks_to(max((1000 * each["usd"] / each["cases"] for each in lineups), default=0)),
+        costs=ticks_to(max((1000 * lineup["usd"] / lineup["cases"] for lineup in lineups), default=0)),
         name_of=title,
         per_thousand=_per_thousand,
     )

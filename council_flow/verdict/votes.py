@@ -91,7 +91,8 @@ def verdict(state: State) -> Verdict:
         for ballot in outcome.ballots:
             cast[ballot.persona].append((outcome.choices[ballot.persona], ballot))
     same = basis.same if basis else eq
-    last = [made[-1] for made in cast.values() if made]
+    last = [made[-1][1] for made in cast.values() if made]
+    backs = {outcome.round: outcome.backs for outcome in history}
     rankings = [outcome.ranking for outcome in state.other_outcomes() if outcome.ranking]
     return Verdict(
         choice=choice,
@@ -103,7 +104,11 @@ def verdict(state: State) -> Verdict:
         moves=tuple(
             _move(made, same) for made in cast.values() if made and not same(made[-1][0], made[0][0])
         ),
-        dissent=tuple(ballot for made, ballot in last if choice is not None and not same(made, choice)),
+        dissent=tuple(
+            ballot
+            for ballot in last
+            if choice is not None and not backs[ballot.round](ballot.persona, choice)
+        ),
         ranking=rankings[-1] if rankings else (),
     )
 

@@ -131,7 +131,8 @@ def test_the_vote_is_blind_and_has_the_councils_models_material_and_length(evalu
     council, vote = server.requests[:CALLS], server.requests[CALLS:]
     assert Counter(s.model for s in vote) == Counter(s.model for s in council) == {"m": 2, "b": 1, "c": 1}
     assert all("CASE-FACTS" in s.prompt and "RED-TEAM" in s.prompt for s in vote)
-    assert not any("Point " in s.prompt or "FIRST-ROUND" in s.prompt for s in vote)
+    assert not any("Point " in s.prompt for s in vote)
+    assert all("FIRST-ROUND" in s.prompt for s in vote)
     assert [s.model for s in vote if "ONLY-FOR-BOB" in s.prompt] == ["b"]
     seat, voter = (next(s for s in part if s.model == "b") for part in (council, vote))
     assert (seat.max_tokens, seat.schema) == (voter.max_tokens, voter.schema)
@@ -194,18 +195,18 @@ def test_it_says_plainly_who_won(council, server, line, words):
 
 
 def test_ablation_pays_only_for_changed_turns_and_shows_the_seat_that_matters(evaluate, council, server):
-    write_cases(6, expect="yes")
-    scripted = follow([("nyn", "y", "nnnn")] * 6)
-    without_bob = follow([("nyn", "n", "nnnn")] * 6)
+    write_cases(7, expect="yes")
+    scripted = follow([("nyn", "y", "nnnn")] * 7)
+    without_bob = follow([("nyn", "n", "nnnn")] * 7)
     server.script = lambda seen: (scripted if "Bob" in seen.prompt else without_bob)(seen)
     ahead = council("eval", "panel.yaml", "cases.jsonl", "--ablate", "--json")
     evaluate()
     before = len(server.requests)
     report = evaluate("--ablate").summary
-    assert [is_chair(seen) for seen in server.requests[before:]] == [True] * 18
+    assert [is_chair(seen) for seen in server.requests[before:]] == [True] * 21
     assert json.loads(ahead.stdout)["estimate"]["calls"] == len(server.requests)
-    assert report["calls"]["reused"] == 36
-    assert by(report["arms"], "id")["without-bob"]["calls"] == 18, "its cost as a council of its own"
+    assert report["calls"]["reused"] == 42
+    assert by(report["arms"], "id")["without-bob"]["calls"] == 21, "its cost as a council of its own"
     seats = {d["against"]: d for d in report["differences"] if d["against"].startswith("without")}
     assert {name: d["within_noise"] for name, d in seats.items()} == {
         "without-ann": True,

@@ -113,9 +113,9 @@ def test_with_no_chair_the_report_shows_the_words_that_the_run_ended_on(
 
 
 def test_estimates_that_are_only_close_are_not_called_the_same(server, start):
-    script(
-        server, "100", one=[estimate(n) for n in (95, 100, 105)], two=[estimate(n) for n in (98, 100, 102)]
-    )
+    one = [estimate(n, 80, 120) for n in (95, 100, 105)]
+    two = [estimate(n, 80, 120) for n in (98, 100, 102)]
+    script(server, "100", one=one, two=two)
     start(write_spec("abc", [{"id": each, "ballot": "number"} for each in ("one", "two")]))
     report = Path("run/report.md").read_text()
     assert "No estimate moved by more than the tolerance." in report

@@ -89,7 +89,8 @@ def test_a_year_is_written_without_a_comma(server):
     ],
 )
 def test_estimates_agree_within_a_share_of_the_median(values, middle, agreed):
-    counted = count({"kind": "number"}, {str(n): estimate(value) for n, value in enumerate(values)})
+    replies = {str(n): estimate(value, -1000, 1000) for n, value in enumerate(values)}
+    counted = count({"kind": "number"}, replies)
     assert (counted.figures["median"], counted.agreed) == (middle, agreed)
 
 
@@ -132,7 +133,7 @@ def test_delphi_shows_the_last_median_and_stops_once_the_seats_agree(server, cou
 
 
 def test_eval_marks_a_number_right_within_the_tolerance(server, council):
-    server.script = lambda seen: estimate(104)
+    server.script = lambda seen: estimate(104, 80, 130)
     cases = [{"id": f"c{n}", "topic": "How many?", "expect": str(n)} for n in (100, 115, 94)]
     Path("cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
     spec = write_spec("abc", [{"id": "one", "ballot": WEEKS}], output={"chair": False})
