@@ -61,7 +61,7 @@ def _report(results: dict[str, Sample], compared: list[tuple[str, str]]) -> None
 
 def _commands(folder: Path, size: int) -> dict[str, list[str]]:
     commands = {}
-    for name, price in ((OURS, {}), (STATED, {"price": {"input": 1.25, "output": 10}})):
+    for name, price in ((OURS, {}), (STATED, {"price": {"input": 1.75, "output": 14}})):
         spec = {
             "version": 1,
             "extends": "full",

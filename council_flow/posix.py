@@ -69,7 +69,7 @@ def sync_directory(path: Path) -> None:
 
 
 def stop_signals() -> list[signal.Signals]:
-    """The signals that ask a process to stop. A closed terminal is one, unless `nohup` says otherwise."""
+    """List the signals that ask a process to stop. A closed terminal is one, unless under `nohup`."""
     if sys.platform == "win32" or signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
         return [signal.SIGTERM]
     return [signal.SIGTERM, signal.SIGHUP]
@@ -145,7 +145,7 @@ def hold(file: IO[bytes]) -> None:
 
 
 def is_held(path: Path) -> bool | None:
-    """Whether the lock that `hold` took is still there. `None` where that cannot be told."""
+    """Tell whether the lock that `hold` took is still there, or return `None` where that cannot be told."""
     if sys.platform == "win32":
         return None
     try:
@@ -156,7 +156,7 @@ def is_held(path: Path) -> bool | None:
 
 
 def physical_memory() -> int | None:
-    """The bytes of memory that this machine has. `None` where that cannot be told."""
+    """Return the bytes of memory that this machine has, or `None` where that cannot be told."""
     if sys.platform == "win32":
         return None
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -27,32 +27,44 @@ def admit(state: State, turn: Turn, admitted: Mapping[str, float]) -> ev.Stopped
     unlimited = budget.max_usd is None and budget.max_calls is None
     if unlimited and (state.consent == "all" or not any(map(costs_money, state.plan.models))):
         return Admission(Estimate(()))
-    # A task that prepares the discussion, such as listing the options, is of no use without its first round.
-    names = [step.id] if step.by_seats or step.closing else [step.id, state.plan.rounds[0].id]
-    sums_up = budget.max_usd is not None and not step.closing
-    last = [task.id for task in state.plan.tasks if sums_up and task.closing and not task.optional]
-    ahead = estimate(state, state.recorded, {*names, *last})
-    if ahead.where(lambda item: item.step in names).paid and not _agreed(state, turn):
+
+    own_steps = [step.id]
+    if not (step.by_seats or step.closing):
+        # A task that prepares the discussion, such as listing the options, needs the first round too.
+        own_steps.append(state.plan.rounds[0].id)
+    closing_steps = []
+    if budget.max_usd is not None and not step.closing:
+        closing_steps = [task.id for task in state.plan.tasks if task.closing and not task.optional]
+
+    ahead = estimate(state, state.recorded, {*own_steps, *closing_steps})
+    if ahead.where(lambda item: item.step in own_steps).paid and not _has_consent(state, turn):
         return ev.Stopped("awaiting-consent", f"{step.id} may cost money, and has not been agreed to")
-    unpaid = ahead.where(lambda item: item.turn not in state.failed and not _stored(state, item.turn))
-    own = unpaid.where(lambda item: item.step in names)
-    admission = Admission(own, sum(item.least for item in unpaid.items if item.step in last))
+
+    to_call = ahead.where(lambda item: item.turn not in state.failed and not _has_reply(state, item.turn))
+    own_turns = to_call.where(lambda item: item.step in own_steps)
+    set_aside = sum(item.least for item in to_call.items if item.step in closing_steps)
+    admission = Admission(own_turns, set_aside)
     if step.id in state.opened or step.optional:
         return admission
-    usd = unpaid.needs_usd + sum(admitted.values()) if own.needs_usd else 0.0
-    calls = own.calls + len(admitted)
-    cost = "and the synthesis need about" if admission.set_aside else "needs about"
-    return shortfall(state, " with ".join(names), usd, calls, cost) or admission
+
+    # A round that costs nothing may start however little money is left.
+    usd = to_call.needs_usd + sum(admitted.values()) if own_turns.needs_usd else 0.0
+    calls = own_turns.calls + len(admitted)
+    wording = "and the synthesis need about" if set_aside else "needs about"
+    return shortfall(state, " with ".join(own_steps), usd, calls, wording) or admission
 
 
-def _agreed(state: State, turn: Turn) -> bool:
-    """Whether the user has agreed to the turn. Any consent covers a task, but a round needs its own."""
+def _has_consent(state: State, turn: Turn) -> bool:
+    """Tell whether the user has agreed to the turn. Any consent covers a task, but a round needs its own."""
     if not turn.step.by_seats or turn.step.id in state.opened:
         return state.consent is not None
     return state.consent in ("all", "round")
 
 
-def _stored(state: State, turn_id: str) -> bool:
-    """Whether the turn's reply is already stored, so that it needs no call."""
+def _has_reply(state: State, turn_id: str) -> bool:
+    """Tell whether a usable reply to the turn is already stored, so that it needs no call."""
     calls = state.tries.get(turn_id)
-    return bool(calls and calls[-1].end and not calls[-1].end.failure and not calls[-1].rejected)
+    if not calls:
+        return False
+    last = calls[-1]
+    return last.end is not None and not last.end.failure and not last.rejected

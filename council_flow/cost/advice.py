@@ -1,7 +1,7 @@
 """What to tell a user about an estimate and about a cap that is too low."""
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from council_flow.cost.budget import costs_money
@@ -10,99 +10,131 @@ from council_flow.cost.stated_prices import how_to_price, unpriced_models
 from council_flow.journal.state import State
 from council_flow.model_ids import TAKES_NO_EFFORT
 from council_flow.providers import catalog, prices
-from council_flow.records.spec import Budget
+from council_flow.records.spec import Budget, Model
 from council_flow.text import count, dollars
 
 
 def estimate_remarks(ahead: Estimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
-    """Sentences on what the figures leave out, and on whether the caps will let the run end."""
-    remarks = []
-    if reused := sum(item.reused for item in ahead.items):
-        remarks.append(f"{count(reused, 'turn')} of the earlier run can be reused at no cost.")
-    if conditions := {item.step: item.condition for item in ahead.items if item.condition}:
+    """Explain what an estimate's figures leave out, and whether the caps will let the run end."""
+    return [
+        *_remarks_on_turns(ahead),
+        *_remarks_on_models(ahead),
+        *_remarks_on_the_cap(ahead, budget),
+        *estimate_warnings(ahead, budget, spent),
+    ]
+
+
+def _remarks_on_turns(ahead: Estimate) -> Iterator[str]:
+    """Point out the turns that are reused, and the rounds that may not run."""
+    reused = sum(item.reused for item in ahead.items)
+    if reused:
+        yield f"{count(reused, 'turn')} of the earlier run can be reused at no cost."
+    conditions = {item.step: item.condition for item in ahead.items if item.condition}
+    if conditions:
         least = ahead.unconditional()
         rounds = "; ".join(f"{step} runs only {condition}" for step, condition in conditions.items())
         cost = f" and {dollars(least.expected_usd)}" if least.expected_usd else ""
-        remarks.append(f"The total is the most: {rounds}. The least is {count(least.calls, 'call')}{cost}.")
+        yield f"The total is the most: {rounds}. The least is {count(least.calls, 'call')}{cost}."
+
+
+def _remarks_on_models(ahead: Estimate) -> Iterator[str]:
+    """Point out the models whose cost is not in the figures, or is only assumed."""
     if any(item.called and prices.billing(item.model) == "unmetered" for item in ahead.items):
-        remarks.append("Unmetered calls use an agent CLI's subscription, and count only against --max-calls.")
-    models = [model for item in ahead.items if item.called for model in (item.model, *item.fallbacks)]
-    if unpriced := [model for model in models if prices.billing(model) == "unpriced"]:
-        advice = how_to_price(unpriced[0])
-        remarks.append(f"No price is known for {unpriced_models(unpriced)}. To give one, {advice}.")
-    if overflow := next((item for item in ahead.items if item.overflow), None):
-        remarks.append(f"This would be refused: in {overflow.turn}, {overflow.overflow}.")
-    if spare := dict.fromkeys(m.id for item in ahead.items for m in item.fallbacks if costs_money(m)):
-        remarks.append(f"A fallback that costs money may be called: {', '.join(spare)}.")
-    if assumed := {item.model.id: item.reasoning for item in ahead.items if item.reasoning and item.paid}:
-        each = ", ".join(f"{tokens:,} for {model}" for model, tokens in assumed.items())
-        remarks.append(
-            f"The expected cost assumes these tokens of reasoning a call: {each}. See --reasoning."
-        )
-    if ahead.paid:
-        remarks.append("The worst case has every reply at its token limit. Retries and fallbacks are extra.")
-        cap = (
-            "No cap is set (--max-usd)."
-            if budget.max_usd is None
-            else f"The cap is {dollars(budget.max_usd)}."
-        )
-        unknown = budget.max_usd is not None and ahead.worst_usd is None
-        remarks.append(f"{cap} A run with a cap needs every price." if unknown else cap)
-    return [*remarks, *estimate_warnings(ahead, budget, spent)]
+        yield "Unmetered calls use an agent CLI's subscription, and count only against --max-calls."
+    unpriced = [model for model in _callable_models(ahead) if prices.billing(model) == "unpriced"]
+    if unpriced:
+        yield f"No price is known for {unpriced_models(unpriced)}. To give one, {how_to_price(unpriced[0])}."
+    too_long = [item for item in ahead.items if item.overflow]
+    if too_long:
+        yield f"This would be refused: in {too_long[0].turn}, {too_long[0].overflow}."
+    paid_fallbacks: list[str] = []
+    for item in ahead.items:
+        paid_fallbacks += [model.id for model in item.fallbacks if costs_money(model)]
+    if paid_fallbacks:
+        yield f"A fallback that costs money may be called: {', '.join(dict.fromkeys(paid_fallbacks))}."
+    assumed = {item.model.id: item.reasoning for item in ahead.items if item.reasoning and item.paid}
+    if assumed:
+        by_model = ", ".join(f"{tokens:,} for {model_id}" for model_id, tokens in assumed.items())
+        yield f"The expected cost assumes these tokens of reasoning a call: {by_model}. See --reasoning."
+
+
+def _remarks_on_the_cap(ahead: Estimate, budget: Budget) -> Iterator[str]:
+    if not ahead.paid:
+        return
+    yield "The worst case has every reply at its token limit. Retries and fallbacks are extra."
+    if budget.max_usd is None:
+        yield "No cap is set (--max-usd)."
+    elif ahead.worst_usd is None:
+        yield f"The cap is {dollars(budget.max_usd)}. A run with a cap needs every price."
+    else:
+        yield f"The cap is {dollars(budget.max_usd)}."
 
 
 def estimate_warnings(ahead: Estimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
-    """Sentences on why the run may not end, or not under its cap. `spent` is its dollars and calls so far."""
+    """Warn of what may keep the run from ending under its caps. `spent` is its dollars and calls so far."""
+    spent_usd, spent_calls = spent
     warnings = model_warnings(ahead)
     if budget.max_usd is not None and ahead.expected_usd:
-        warnings += _will_not_fit(ahead.where(lambda item: not item.optional), budget.max_usd, spent[0])
-    if budget.max_calls is not None and ahead.calls and spent[1] + ahead.calls > budget.max_calls:
+        required = ahead.where(lambda item: not item.optional)
+        warnings += _warn_of_low_cap(required, budget.max_usd, spent_usd)
+    if budget.max_calls is not None and ahead.calls and spent_calls + ahead.calls > budget.max_calls:
         warnings.append(f"The cap of {count(budget.max_calls, 'call')} will stop the run before its end.")
     return warnings
 
 
 def model_warnings(ahead: Estimate) -> list[str]:
-    """Sentences on the models that have ended, that ignore `reasoning`, or whose cost cannot be bounded."""
-    called = [item for item in ahead.items if item.called]
-    models = {(m.id, m.base_url): m for item in called for m in (item.model, *item.fallbacks)}.values()
-    ended = [f"{end.warning(m)} Choose another with -m." for m in models if (end := catalog.retirement(m))]
-    no_effort = [
-        f"{m.id} takes no reasoning effort, and keeps its own."
-        for m in models
-        if m.reasoning and m.provider in TAKES_NO_EFFORT
-    ]
-    unbounded = [
-        f"The cost of {model} cannot be bounded, because its reasoning is billed on top of the token limit. "
-        f"The worst case and the cap allow {tokens:,} tokens a call for it."
-        for model, tokens in {item.model.id: item.allowance for item in called if item.allowance}.items()
-    ]
-    return [*ended, *no_effort, *unbounded]
+    """Warn of the models that are retired, that ignore `reasoning`, or whose cost cannot be bounded."""
+    models = {(model.id, model.base_url): model for model in _callable_models(ahead)}.values()
+    warnings = []
+    for model in models:
+        if retirement := catalog.retirement(model):
+            warnings.append(f"{retirement.warning(model)} Choose another with -m.")
+    for model in models:
+        if model.reasoning and model.provider in TAKES_NO_EFFORT:
+            warnings.append(f"{model.id} takes no reasoning effort, and keeps its own.")
+    allowances = {item.model.id: item.allowance for item in ahead.items if item.called and item.allowance}
+    for model_id, tokens in allowances.items():
+        warnings.append(
+            f"The cost of {model_id} cannot be bounded, because its reasoning is billed on top of the token "
+            f"limit. The worst case and the cap allow {tokens:,} tokens a call for it."
+        )
+    return warnings
 
 
-def _will_not_fit(ahead: Estimate, max_usd: float, spent: float) -> list[str]:
+def _callable_models(ahead: Estimate) -> Iterator[Model]:
+    """Yield the model and the fallbacks of every turn that needs a call."""
+    for item in ahead.items:
+        if item.called:
+            yield item.model
+            yield from item.fallbacks
+
+
+def _warn_of_low_cap(ahead: Estimate, max_usd: float, spent: float) -> list[str]:
+    """Warn if the turns would pass the cap at their expected cost, with nothing cached."""
     uncached = Estimate(tuple(replace(item, projected=item.expected or 0.0) for item in ahead.items))
-    if (needs := spent + uncached.needs_usd) <= max_usd + 1e-9:
+    needed = spent + uncached.needs_usd
+    if needed <= max_usd + 1e-9:
         return []
-    unless = (
-        ", unless caching or brief reasoning lowers its cost" if spent + ahead.needs_usd <= max_usd else ""
-    )
+    may_fit = spent + ahead.needs_usd <= max_usd
+    unless = ", unless caching or brief reasoning lowers its cost" if may_fit else ""
     return [
         f"This run is not expected to fit under its cap of {dollars(max_usd)}{unless}. "
-        f"Give it --max-usd {_rounded_up(needs)} or more, or choose a cheaper model."
+        f"Give it --max-usd {_rounded_up(needed)} or more, or choose a cheaper model."
     ]
 
 
 def _rounded_up(usd: float) -> str:
+    """Format an amount as the next whole cent."""
     return f"{math.ceil(round(usd * 100, 6)) / 100:.2f}"
 
 
 def sufficient_caps(state: State, due: Container[str]) -> str:
-    """Flags that raise each cap which is too low, so that it covers the rest of the run at worst.
+    """Suggest flags that raise each cap which is too low, so that it covers the rest of the run at worst.
 
     `due` holds the ids of the steps that the cap stopped.
     """
     ahead = remaining(state)
-    # A retry with more room, or a dearer fallback, needs more than the estimate holds.
+    # A retry with more room, or a more expensive fallback, needs more than the estimate holds.
     refused = state.stopped.needs if state.stopped and state.stopped.cap == "usd" else None
     later = ahead.where(lambda item: item.step not in due)
     most = max(state.charged + (ahead.worst_usd or 0.0), (refused or 0.0) + (later.worst_usd or 0.0))

@@ -18,6 +18,7 @@ REASONING_ROOM = 25_000
 """The room for a model that was not known to reason, and turns out to."""
 LARGEST_LIMIT = 64_000
 """A limit grows no further by itself."""
+_CALLS_TO_SHOW_A_CACHE = 3
 
 
 @frozen
@@ -33,10 +34,10 @@ class Bounds:
     allowance: int
     """Reserved for reasoning that the provider bills outside the limit."""
     overrun: float
-    """The model's dearest call among those that cost more than was reserved."""
+    """The cost of the model's most expensive call among those that cost more than was reserved."""
 
     def usd(self, limit: int) -> float:
-        """The worst case under a limit. A model that has charged past a reservation is trusted less."""
+        """Price the worst case under a limit. A model that has charged past a reservation reserves more."""
         if prices.billing(self.model) == "unpriced":
             return 0.0
         price = self.model.price
@@ -44,7 +45,7 @@ class Bounds:
         return max(worst, 2 * self.overrun)
 
     def limit_within(self, usd: float) -> int:
-        """The highest limit whose worst case that much pays for, or else the floor."""
+        """Find the highest limit whose worst case that much pays for, or else return the floor."""
         if self.usd(self.limit) <= max(usd, 0.0):
             return self.limit
         return self.floor + bisect_right(range(self.floor + 1, self.limit + 1), usd, key=self.usd)
@@ -54,93 +55,132 @@ class History:
     """What a run's calls to one model have shown about it."""
 
     def __init__(self, model: Model, calls: Iterable[Call], *, must_reason: bool = False) -> None:
-        """`must_reason` says that the server has refused `reasoning: none`, and is asked for `low`."""
+        """Learn from those of a run's calls that went to the model and have ended.
+
+        `must_reason` says that the server has refused `reasoning: none`, and is asked for `low`.
+        """
         self._model = model
-        same = [c for c in calls if c.end and (c.model.id, c.model.base_url) == (model.id, model.base_url)]
-        answered = [(c, c.end.usage) for c in same if c.end and c.end.usage and not c.end.failure]
-        self._overrun = max((c.charge for c in same if c.charge > c.start.reserved), default=0.0)
-        self._cut_off = [c for c in same if c.end and c.end.failure and c.end.failure.kind == "truncated"]
-        # Another effort starts afresh.
-        alike = [c for c in same if c.model.reasoning == model.reasoning]
+        self._overrun = 0.0
+        self._cut_off: list[Call] = []
+        self._prefix_tokens: dict[str, int] = {}
+        """By a prefix's hash: the most input tokens reported for a prompt that began with it."""
+        self._excesses: list[int] = []
+        """The tokens by which each reply, with its reasoning, went past the length that was asked for."""
+        most_reasoning = 0
+        successes: list[Usage | None] = []
+        for call in calls:
+            if call.end is None or (call.model.id, call.model.base_url) != (model.id, model.base_url):
+                continue
+            usage, failure = call.end.usage, call.end.failure
+            if call.charge > call.start.reserved:
+                self._overrun = max(self._overrun, call.charge)
+            # A call at another effort says nothing about how much the model reasons at this one.
+            if usage and call.model.reasoning == model.reasoning:
+                most_reasoning = max(most_reasoning, usage.reasoning)
+            if failure is None:
+                successes.append(usage)
+                if usage:
+                    self._learn_sizes(call, usage)
+            elif failure.kind == "truncated":
+                self._cut_off.append(call)
+
         known = facts.reasoning(replace(model, reasoning="low") if must_reason else model)
-        reasoned = max((c.end.usage.reasoning for c in alike if c.end and c.end.usage), default=0)
-        self._room = max(known.room or (REASONING_ROOM if reasoned else 0), 2 * reasoned)
-        """The tokens to allow for reasoning."""
-        self.unbounded = bool(self._room) and reasons_past_limit(model, reasoned > 0)
-        extras = [
-            max(u.output - target_tokens(c.step) - c.start.ballot_tokens, 0)
-            for c, u in answered
-            if c.model.reasoning == model.reasoning
-        ]
-        self.guess = 0 if extras else known.expected
+        self._reasoning_room = known.room
+        if most_reasoning:
+            self._reasoning_room = max(known.room or REASONING_ROOM, 2 * most_reasoning)
+        self.unbounded = bool(self._reasoning_room) and reasons_past_limit(model, most_reasoning > 0)
+        """Whether its reasoning is billed on top of the token limit."""
+        self.guess = 0
         """The tokens of reasoning that are assumed, until a reply has shown them."""
-        self._extras = extras or [self.guess]
-        """How far each reply, with its reasoning, went past the length that was asked for."""
-        self._counts: dict[str, int] = {}
-        """By a prefix's digest: the most input tokens reported for a prompt that began with it."""
-        for call, usage in answered:
-            for digest in call.start.prefixes if usage.input else ():
-                self._counts[digest] = max(usage.input, self._counts.get(digest, 0))
-        self.reports_usage = bool(answered) or not any(c.end and not c.end.failure for c in same)
+        if not self._excesses:
+            self.guess = known.expected
+            self._excesses = [self.guess]
+
+        usages = [usage for usage in successes if usage]
+        self.reports_usage = bool(usages) or not successes
         """False if it answers with no token counts, so that each call keeps its whole reservation."""
-        read = any(usage.cache_read for _, usage in answered)
-        self.caches = read if read or len(answered) >= 3 else None
+        self.caches: bool | None = None
         """Whether its provider's cache is being read. `None` until a few calls have shown."""
+        if any(usage.cache_read for usage in usages):
+            self.caches = True
+        elif len(usages) >= _CALLS_TO_SHOW_A_CACHE:
+            self.caches = False
+
+    def _learn_sizes(self, call: Call, usage: Usage) -> None:
+        """Note how many tokens a successful call's prompt and reply came to."""
+        if call.model.reasoning == self._model.reasoning:
+            asked_for = target_tokens(call.step) + call.start.ballot_tokens
+            self._excesses.append(max(usage.output - asked_for, 0))
+        if usage.input:
+            for digest in call.start.prefixes:
+                self._prefix_tokens[digest] = max(usage.input, self._prefix_tokens.get(digest, 0))
 
     def bounds(self, prompt: Prompt, unwritten: int = 0) -> Bounds:
-        """The bounds of a call. `unwritten` is the tokens of replies that its prompt does not hold yet."""
-        counted, size = self._counted(prompt)
+        """Work out a call's bounds. `unwritten` is the tokens of replies that its prompt still lacks."""
+        prefix_tokens, other_bytes = self._split_at_counted_prefix(prompt)
         # No tokenizer makes more tokens than a text has bytes, so this bound holds in any language.
-        most_input = min(counted + size, prompt.size) + unwritten + FRAMING_TOKENS
+        most_input = min(prefix_tokens + other_bytes, prompt.size) + unwritten + FRAMING_TOKENS
         limit = floor = prompt.output_limit
         if self._model.max_output_tokens is None:
-            limit = self._grown_limit(prompt)
-            # A turn that was cut off is not paid for again with no more room than it had.
-            own = [2 * (c.start.limit or floor) for c in self._cut_off if c.start.turn == prompt.turn.id]
-            floor = max([prompt.least_output + (0 if self.unbounded else max(self._extras)), *own])
+            limit, floor = self._grown_limit(prompt), self._lowest_useful_limit(prompt)
         limit = _within_window(prompt, limit)
-        allowance = self._room if self.unbounded else 0
+        allowance = self._reasoning_room if self.unbounded else 0
         return Bounds(self._model, most_input, limit, min(floor, limit), allowance, self._overrun)
 
     def expected(self, prompt: Prompt, bounds: Bounds, unwritten: int) -> Usage:
-        """The tokens that a call is likely to take, with nothing cached."""
-        counted, size = self._counted(prompt)
-        sent = counted + size // BYTES_PER_TOKEN + unwritten
-        output = prompt.expected_output + round(sum(self._extras) / len(self._extras))
-        return Usage(sent, min(output, bounds.limit + bounds.allowance))
+        """Predict the tokens that a call will take, with nothing cached."""
+        prefix_tokens, other_bytes = self._split_at_counted_prefix(prompt)
+        input_tokens = prefix_tokens + other_bytes // BYTES_PER_TOKEN + unwritten
+        output_tokens = prompt.expected_output + round(sum(self._excesses) / len(self._excesses))
+        return Usage(input_tokens, min(output_tokens, bounds.limit + bounds.allowance))
 
-    def _counted(self, prompt: Prompt) -> tuple[int, int]:
-        """The reported tokens that cover the prompt's longest known prefix, and the bytes that follow it."""
-        for digest, size in reversed(prompt.long_prefixes if self._counts else ()):
-            if digest in self._counts:
-                return self._counts[digest], prompt.size - size
+    def _split_at_counted_prefix(self, prompt: Prompt) -> tuple[int, int]:
+        """Return the reported tokens of the prompt's longest counted prefix, and the bytes that follow it."""
+        if self._prefix_tokens:  # Hashing the prefixes is work that a first call can skip.
+            for digest, size in reversed(prompt.long_prefixes):
+                if digest in self._prefix_tokens:
+                    return self._prefix_tokens[digest], prompt.size - size
         return 0, prompt.size
 
     def _grown_limit(self, prompt: Prompt) -> int:
-        """The default limit, raised for good by each reply that reached its limit and by reasoning."""
-        usual = prompt.output_limit
-        # A steered model that reaches its limit is repeating itself, which says nothing about other turns.
-        steered = prompt.reply.profile.steered
-        cut_off = [call for call in self._cut_off if not steered or call.start.turn == prompt.turn.id]
-        room = 0 if self.unbounded else self._room
-        grown = max([usual + room, *(2 * (call.start.limit or usual) for call in cut_off)])
-        return min(grown, highest_limit(prompt))
+        """Raise the default limit to make room for reasoning, and to twice any limit that a reply reached."""
+        limit = prompt.output_limit
+        if not self.unbounded:
+            limit += self._reasoning_room
+        for call in self._cut_off:
+            # A grammar-constrained model that reaches its limit is repeating itself, which says nothing
+            # about other turns.
+            if call.start.turn == prompt.turn.id or not prompt.reply.profile.steered:
+                limit = max(limit, 2 * (call.start.limit or prompt.output_limit))
+        return min(limit, highest_limit(prompt))
+
+    def _lowest_useful_limit(self, prompt: Prompt) -> int:
+        """Return the limit below which the reply is likely to be cut off, and so is not worth paying for."""
+        floor = prompt.least_output
+        if not self.unbounded:
+            floor += max(self._excesses)
+        # A turn that was cut off is not paid for again with no more room than it had.
+        for call in self._cut_off:
+            if call.start.turn == prompt.turn.id:
+                floor = max(floor, 2 * (call.start.limit or prompt.output_limit))
+        return floor
 
 
 def highest_limit(prompt: Prompt) -> int:
-    """The limit past which a call's own never grows, however often its replies are cut off."""
+    """Return the limit past which a call's own never grows, however often its replies are cut off."""
     highest = max(LARGEST_LIMIT, prompt.output_limit)
     return _within_window(prompt, min(highest, facts.largest_output(prompt.model) or highest))
 
 
 def _within_window(prompt: Prompt, limit: int) -> int:
+    """Lower a limit to what the model's window leaves beside the prompt."""
     if window := prompt.model.context_window:
         return max(min(limit, window - prompt.expected_input), prompt.expected_output)
     return limit
 
 
 def reasons_past_limit(model: Model, seen_to_reason: bool = False) -> bool:
-    """Whether an API bills the model's reasoning on top of a call's token limit."""
+    """Tell whether an API bills the model's reasoning on top of a call's token limit."""
     if model.provider in AGENT_CLIS:
         return False
     return not facts.limit_bounds_output(model) or (seen_to_reason and model.provider == "xai")

@@ -21,18 +21,19 @@ class Capped(Exception):
 
 
 def costs_money(model: Model) -> bool:
+    """Tell whether calls to the model are charged for, at a known price or not."""
     return prices.billing(model) in ("priced", "unpriced")
 
 
 def left_usd(state: State) -> float:
-    """What the cap in dollars leaves, with the calls in flight at their worst case."""
+    """Return what the cap in dollars leaves, with the calls in flight at their worst case."""
     return math.inf if state.budget.max_usd is None else state.budget.max_usd - state.charged
 
 
 def shortfall(
     state: State, what: str, usd: float, calls: int, costs: str = "may cost up to"
 ) -> ev.Stopped | None:
-    """The stop, if the caps cannot cover this much more for a round or a turn."""
+    """Return the event that stops the run, if the caps cannot cover this much more for a round or a turn."""
     budget = state.budget
     if budget.max_calls is not None and calls and len(state.calls) + calls > budget.max_calls:
         left = max(budget.max_calls - len(state.calls), 0)
@@ -42,32 +43,33 @@ def shortfall(
         ):
             why += f", having counted {count(refused, 'request')} that a model turned away"
         return ev.Stopped("capped", f"{what} {why}", "calls", len(state.calls) + calls)
-    if usd and usd > (money := left_usd(state)) + 1e-12:
-        why = f"{dollars(usd)}, and the cap of {dollars(budget.max_usd)} leaves {dollars(max(money, 0.0))}"
+    usd_left = left_usd(state)
+    if usd and usd > usd_left + 1e-12:
+        why = f"{dollars(usd)}, and the cap of {dollars(budget.max_usd)} leaves {dollars(max(usd_left, 0.0))}"
         return ev.Stopped("capped", f"{what} {costs} {why}", "usd", state.charged + usd)
     return None
 
 
 def call_ended(attempt: str, model: Model, reply: Reply) -> ev.CallEnded:
-    """The bill for a call: what the provider charged, else its usage at the model's price."""
+    """Bill a call at what the provider charged, else at the model's price for its usage."""
     usage, failure = reply.usage, reply.failure
     kind = prices.billing(model)
-    facts = (usage, failure, reply.session)
+    outcome = (usage, failure, reply.session)
     if kind in ("free", "unmetered") and not (usage and usage.usd):
-        return ev.CallEnded(attempt, "free" if kind == "free" else "unmetered", 0.0, *facts)
+        return ev.CallEnded(attempt, "free" if kind == "free" else "unmetered", 0.0, *outcome)
     if usage and usage.usd is not None:
-        return ev.CallEnded(attempt, "reported", usage.usd, *facts)
+        return ev.CallEnded(attempt, "reported", usage.usd, *outcome)
     if usage is None and failure and not failure.billed:
-        return ev.CallEnded(attempt, "reported", 0.0, *facts)
+        return ev.CallEnded(attempt, "reported", 0.0, *outcome)
     if model.price is None:
-        return ev.CallEnded(attempt, "unpriced", 0.0, *facts)
+        return ev.CallEnded(attempt, "unpriced", 0.0, *outcome)
     if usage is None:
-        return ev.CallEnded(attempt, "unreported", 0.0, *facts)
-    return ev.CallEnded(attempt, "reported", prices.cost(model.price, usage), *facts)
+        return ev.CallEnded(attempt, "unreported", 0.0, *outcome)
+    return ev.CallEnded(attempt, "reported", prices.cost(model.price, usage), *outcome)
 
 
 def require_prices(plan: Plan, budget: Budget) -> None:
-    """A cap in dollars cannot hold against a model with no price."""
+    """Refuse a cap in dollars if any model has no price, since the cap could not hold."""
     unpriced = [model for model in plan.models if prices.billing(model) == "unpriced"]
     if budget.max_usd is not None and unpriced:
         raise UsageError(

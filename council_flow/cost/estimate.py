@@ -78,24 +78,29 @@ class Estimate:
 
     @property
     def needs_usd(self) -> float:
-        """The lowest cap under which it is projected to end. A call reserves more than it will cost."""
+        """Work out the lowest cap under which the turns are projected to end."""
         spent = most = 0.0
         for item in self.items:
+            # A call reserves more than it will cost, so the peak may come before the end.
             most = max(most, spent + max(item.least, item.projected))
             spent += item.projected
         return most
 
     @property
     def billing(self) -> str:
-        """The dearest way in which any of its calls is billed."""
+        """Name the most expensive way in which any of the calls is billed."""
         kinds = {prices.billing(item.model) for item in self.items if item.called}
-        return next((kind for kind in ("unpriced", "priced", "unmetered") if kind in kinds), "free")
+        for kind in ("unpriced", "priced", "unmetered"):
+            if kind in kinds:
+                return kind
+        return "free"
 
     def where(self, test: Callable[[Item], bool]) -> "Estimate":
+        """Keep only the turns that pass a test."""
         return Estimate(tuple(filter(test, self.items)))
 
     def unconditional(self) -> "Estimate":
-        """The turns that run however the ballots fall."""
+        """Keep only the turns that run however the ballots fall."""
         return self.where(lambda item: not item.condition)
 
     def by_round(self) -> dict[str, "Estimate"]:
@@ -105,19 +110,19 @@ class Estimate:
         return self._grouped(lambda item: item.model.id)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            **self.summary(),
-            **({"least": least.summary()} if (least := self.unconditional()) != self else {}),
-            "rounds": [
-                {
-                    "id": step,
-                    **part.summary(),
-                    **({"condition": when} if (when := part.items[0].condition) else {}),
-                }
-                for step, part in self.by_round().items()
-            ],
-            "models": [{"id": model, **part.summary()} for model, part in self.by_model().items()],
-        }
+        """Convert the estimate to the JSON that `council estimate --json` prints."""
+        result = self.summary()
+        least = self.unconditional()
+        if least != self:
+            result["least"] = least.summary()
+        result["rounds"] = []
+        for step, part in self.by_round().items():
+            row = {"id": step, **part.summary()}
+            if part.items[0].condition:
+                row["condition"] = part.items[0].condition
+            result["rounds"].append(row)
+        result["models"] = [{"id": model, **part.summary()} for model, part in self.by_model().items()]
+        return result
 
     def _grouped(self, key: Callable[[Item], str]) -> dict[str, "Estimate"]:
         groups: dict[str, list[Item]] = {}
@@ -126,6 +131,7 @@ class Estimate:
         return {name: Estimate(tuple(items)) for name, items in groups.items()}
 
     def summary(self) -> dict[str, Any]:
+        """Total the calls, tokens and dollars as JSON."""
         return {
             "calls": self.calls,
             "reused": sum(item.reused for item in self.items),
@@ -139,20 +145,29 @@ class Estimate:
 
 
 def _total(amounts: list[float | None]) -> float | None:
+    """Add up amounts, or return `None` if any of them is unknown."""
     known = [amount for amount in amounts if amount is not None]
     return sum(known, 0.0) if len(known) == len(amounts) else None
 
 
 def priced(plan: Plan) -> Plan:
-    """The plan with each model's price and window filled in where they are known."""
+    """Fill in the price and window of each model of a plan, where they are known."""
     described = [(model, prices.described(with_believed_price(model))) for model in plan.models]
-    return plan.with_models(lambda model: next((new for old, new in described if old == model), model))
+
+    def description_of(model: Model) -> Model:
+        for original, description in described:  # A model's `params` keep it from being a key.
+            if original == model:
+                return description
+        return model
+
+    return plan.with_models(description_of)
 
 
 def overflow(model: Model, input_tokens: int, output_tokens: int) -> str | None:
-    """Why the model has no room for a prompt and a reply of these sizes, if it has none."""
+    """Explain why the model has no room for a prompt and a reply of these sizes, or return `None`."""
     prompt = f"a prompt of about {input_tokens:,} tokens"
-    if (most := facts.largest_input(model)) and input_tokens > most:
+    most = facts.largest_input(model)
+    if most and input_tokens > most:
         return f"{prompt} does not fit the {most:,}-token window of {model.id}"
     if model.context_window is None or input_tokens + output_tokens <= model.context_window:
         return None
@@ -162,15 +177,14 @@ def overflow(model: Model, input_tokens: int, output_tokens: int) -> str | None:
 def estimate(
     discussion: Discussion, recorded: Mapping[str, Message], steps: Container[str] | None = None
 ) -> Estimate:
-    """The turns still to come in a priced plan, or only those of the given rounds and nodes."""
+    """Estimate the turns still to come in a priced plan, or only those of the given steps."""
     forecast = _Forecast(discussion)
-    return Estimate(
-        tuple(forecast.item(p.prompt, p.reused) for p in planned_prompts(discussion, recorded, steps))
-    )
+    turns = planned_prompts(discussion, recorded, steps)
+    return Estimate(tuple(forecast.item(planned.prompt, planned.reused) for planned in turns))
 
 
 def remaining(state: State) -> Estimate:
-    """The turns that the run may still call. It has gone on without a failed turn of a closed round."""
+    """Estimate the turns that the run may still call, which excludes a failed turn of a closed round."""
     steps = {step.id for step in state.plan.steps if step.closing or state.cut_short is None}
     return estimate(state, state.recorded, set() if state.is_closed else steps - state.closed)
 
@@ -184,30 +198,35 @@ class _Forecast:
         self._unwritten: dict[str, tuple[int, int]] = {}
         """The expected and the most tokens of each reply for which a short placeholder stands."""
         self._result_bytes = result_bytes(discussion.plan) if discussion.plan.first_source else 0
-        for message in (each for each in discussion.messages.values() if each.awaits_results):
-            self._unwritten[message.id] = self._results(len(message.answer.lookups) - len(message.results))
+        for message in discussion.messages.values():
+            if message.awaits_results:
+                lookups_left = len(message.answer.lookups) - len(message.results)
+                self._unwritten[message.id] = self._results(lookups_left)
         self._first_step = ""
         """The first step that has yet to be answered. Whatever decides that it runs is already known."""
         self._sent: dict[str, set[str]] = {}
         """By model id: the steps that will have sent it the topic and the context."""
 
     def item(self, prompt: Prompt, reused: bool) -> Item:
+        """Estimate the next turn, and remember its size for the later turns that will read it."""
         turn, model = prompt.turn, prompt.model
-        seen = [
-            self._unwritten[name] for name in (*prompt.saw, *prompt.tasks_seen) if name in self._unwritten
-        ]
-        likely, most = sum(each[0] for each in seen), sum(each[1] for each in seen)
+        likely, most = self._unwritten_tokens(prompt)
         if not reused:
             self._first_step = self._first_step or turn.step.id
-            found, at_most = self._results(turn.step.round.lookups or 0)
-            own = (prompt.expected_output + found, prompt.output_limit + at_most)
-            self._unwritten[turn.message_id or turn.id] = own
+            likely_results, most_results = self._results(turn.step.round.lookups or 0)
+            self._unwritten[turn.message_id or turn.id] = (
+                prompt.expected_output + likely_results,
+                prompt.output_limit + most_results,
+            )
         if reused or is_host(turn):
             return Item(turn.id, turn.step.id, model, False, reused, False, Usage(), 0.0, 0.0, None)
         history = self._history(model)
         bounds = history.bounds(prompt, most)
         tokens = history.expected(prompt, bounds, likely)
-        overflows = [overflow(m, prompt.expected_input + likely, prompt.expected_output) for m in turn.models]
+        overflows = [
+            overflow(candidate, prompt.expected_input + likely, prompt.expected_output)
+            for candidate in turn.models
+        ]
         known = prices.billing(model) != "unpriced"
         least = self._least(prompt, replace(bounds, input=bounds.input - most + likely), tokens)
         # A guess at reasoning stops no round. The first replies put a figure in its place.
@@ -235,19 +254,30 @@ class _Forecast:
         self._sent.setdefault(model.id, set()).add(turn.step.id)
         return item
 
+    def _unwritten_tokens(self, prompt: Prompt) -> tuple[int, int]:
+        """Add up the expected and the most tokens of the replies for which the prompt has placeholders."""
+        likely_total = most_total = 0
+        for name in (*prompt.saw, *prompt.tasks_seen):
+            likely, most = self._unwritten.get(name, (0, 0))
+            likely_total += likely
+            most_total += most
+        return likely_total, most_total
+
     def _results(self, lookups: int) -> tuple[int, int]:
-        """The expected and the most tokens of that many full results. At worst each byte is a token."""
+        """Return the expected and the most tokens of that many lookup results. At worst a byte is a token."""
         size = lookups * (self._result_bytes + _LOOKUP_TAG_BYTES)
         return size // BYTES_PER_TOKEN, size
 
     def _history(self, model: Model) -> History:
-        found = next((history for known, history in self._histories if known == model), None)
-        if found is None:
-            self._histories.append((model, found := History(model, self._calls)))
-        return found
+        for known, history in self._histories:
+            if known == model:
+                return history
+        history = History(model, self._calls)
+        self._histories.append((model, history))
+        return history
 
     def _cached(self, prompt: Prompt, history: History) -> int:
-        """The tokens that earlier turns are likely to have left in the provider's cache."""
+        """Predict the tokens that earlier turns will have left in the provider's cache."""
         if history.caches is False or not prompt.long_prefixes:
             return 0
         if prompt.turn.step.id in self._sent.get(prompt.model.id, ()):
@@ -255,7 +285,7 @@ class _Forecast:
         return prompt.long_prefixes[0][1] // BYTES_PER_TOKEN if history.caches else 0
 
     def _least(self, prompt: Prompt, bounds: Bounds, tokens: Usage) -> float:
-        """The reservation at the floor, once earlier turns have had the prompt's long prefix counted."""
+        """Price the call at its lowest limit, once earlier turns have had its long prefix counted."""
         if prompt.model.id in self._sent and prompt.long_prefixes:
             rest = prompt.size - prompt.long_prefixes[-1][1]
             counted = tokens.input + rest - rest // BYTES_PER_TOKEN + FRAMING_TOKENS

@@ -4,29 +4,38 @@ from council_flow.journal.state import State
 
 
 def outgrew_window(state: State) -> bool:
-    """Whether a failed turn's prompt is too long for its model."""
-    return any(t in state.too_long or _last_failure(state, t) == "overflow" for t in state.open_failures())
+    """Tell whether a failed turn's prompt is too long for its model."""
+    for turn_id in state.open_failures():
+        if turn_id in state.too_long or _last_failure_kind(state, turn_id) == "overflow":
+            return True
+    return False
 
 
 def model_flags(state: State) -> str:
-    """The flags that give the failed turns another model. Once one seat outgrows a window, the rest will."""
-    failed = dict.fromkeys(state.plan.turns[turn].persona for turn in state.open_failures())
-    everyone = failed.keys() >= state.plan.seat.keys() or (
-        outgrew_window(state) and failed.keys() & state.plan.seat
-    )
-    return "-m MODEL" if everyone or not failed else " ".join(f"-m {speaker}=MODEL" for speaker in failed)
+    """Suggest the flags that give the failed turns another model."""
+    speakers = dict.fromkeys(state.plan.turns[turn_id].persona for turn_id in state.open_failures())
+    failed_seats = speakers.keys() & state.plan.seat
+    every_seat_failed = len(failed_seats) == len(state.plan.seat)
+    # Once one seat outgrows a window, the rest will.
+    if not speakers or every_seat_failed or (failed_seats and outgrew_window(state)):
+        return "-m MODEL"
+    return " ".join(f"-m {speaker}=MODEL" for speaker in speakers)
 
 
 def needed_flags(state: State) -> str:
-    """What `advance` must change for the failed turns to succeed. Empty if asking again may be enough."""
+    """Suggest what `advance` must change for the failed turns to succeed, or "" if asking again may do."""
     if outgrew_window(state):
         return model_flags(state)
-    cut_off = [state.tries[t][-1] for t in state.open_failures() if _last_failure(state, t) == "truncated"]
-    if fixed := [call.model.max_output_tokens for call in cut_off if call.model.max_output_tokens]:
-        return f"--max-output-tokens {4 * max(fixed)}"
-    return ""
+    reached_limit = 0
+    for turn_id in state.open_failures():
+        if _last_failure_kind(state, turn_id) == "truncated":
+            reached_limit = max(reached_limit, state.tries[turn_id][-1].model.max_output_tokens or 0)
+    # A limit that the user did not set grows by itself.
+    return f"--max-output-tokens {4 * reached_limit}" if reached_limit else ""
 
 
-def _last_failure(state: State, turn_id: str) -> str | None:
-    end = state.tries[turn_id][-1].end if turn_id in state.tries else None
+def _last_failure_kind(state: State, turn_id: str) -> str | None:
+    if turn_id not in state.tries:
+        return None
+    end = state.tries[turn_id][-1].end
     return end.failure.kind if end and end.failure else None

@@ -30,12 +30,14 @@ class Bill:
 
     @property
     def known(self) -> bool:
-        """Whether `usd` is the whole cost."""
+        """Tell whether `usd` is the whole cost."""
         return self.usd is not None and not self.unreported
 
 
 @frozen
 class Spending(Bill):
+    """A run's whole bill, and its parts."""
+
     by_seat: Mapping[str, Bill]
     """In plan order, with `chair` and `judge`."""
     by_round: Mapping[str, Bill]
@@ -48,6 +50,7 @@ class Spending(Bill):
 
 
 def spending(state: State) -> Spending:
+    """Add up all the calls of a run."""
     turns = state.plan.turns
     order = {turn_id: index for index, turn_id in enumerate(turns)}
     calls = sorted(state.calls.values(), key=lambda call: order[call.start.turn])
@@ -71,15 +74,21 @@ def spending(state: State) -> Spending:
 
 
 def round_bill(state: State, step_id: str) -> Bill:
+    """Add up the calls of one round."""
     return _total([_bill(call) for call in state.calls.values() if call.step.id == step_id])
 
 
 def _bill(call: Call) -> Bill:
+    """Make the bill of a single call."""
     model, end = call.model, call.end
     usage = end.usage if end and end.usage else Usage()
     billing = end.billing if end else "unreported"
-    if billing == "unreported" and (kind := prices.billing(model)) != "priced":
-        billing = kind
+    model_billing = prices.billing(model)
+    if billing == "unreported" and model_billing != "priced":
+        billing = model_billing  # Only a model with a price has a worst case to hold.
+    usd: float | None = call.charge if billing == "reported" else 0.0
+    if billing == "unpriced":
+        usd = None
     saved = 0.0
     if model.price and (usage.cache_read or usage.cache_write):
         cached = replace(usage, usd=None)
@@ -87,7 +96,7 @@ def _bill(call: Call) -> Bill:
         saved = prices.cost(model.price, uncached) - prices.cost(model.price, cached)
     return Bill(
         calls=1,
-        usd=None if billing == "unpriced" else call.charge if billing == "reported" else 0.0,
+        usd=usd,
         held=call.charge if billing == "unreported" else 0.0,
         unreported=int(billing == "unreported"),
         unmetered=int(billing == "unmetered"),
@@ -118,5 +127,5 @@ def _total(bills: Sequence[Bill]) -> Bill:
 
 
 def _dollars(amounts: Sequence[float]) -> float:
-    """The sum of some amounts, without the noise of binary fractions."""
+    """Add up amounts, without the noise of binary fractions."""
     return round(sum(amounts, 0.0), 9)

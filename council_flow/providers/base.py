@@ -107,15 +107,15 @@ class Recoverable(Provider):
 
     @abstractmethod
     def captured(self, request: Request) -> Reply | None:
-        """The reply that the call left in `request.call_dir`, or `None` if it left nothing."""
+        """Read the reply that the call left in `request.call_dir`, or return `None` if it left nothing."""
 
     @abstractmethod
     def may_be_running(self, request: Request) -> bool:
-        """Whether the call's process cannot be seen to have ended."""
+        """Tell whether the call's process may still be running. If that cannot be told, it may."""
 
 
 def failure_cause(kind: FailureKind, status: int, reason: str) -> Cause | None:
-    """The narrower cause that a server's status and words give for a failure of this kind, if any."""
+    """Find the narrower cause that a server's status and words give for a failure of this kind, if any."""
     if kind == "server" and (status in (503, 529) or "overloaded" in reason.lower()):
         return "overloaded"
     if kind == "bad-request" and (status == 404 or re.search(_UNKNOWN_MODEL, reason)):

@@ -23,7 +23,7 @@ _BUILTIN = {
 
 
 def provider_for(model: Model) -> Provider:
-    """A new provider for `model`. A plug-in cannot take a built-in provider's name."""
+    """Create the provider for a model. A plug-in cannot take a built-in provider's name."""
     check_model_id(model.id)
     if model.provider == HOST:
         raise UsageError("the host cannot be called as a model", "name a model here")
@@ -34,6 +34,7 @@ def provider_for(model: Model) -> Provider:
 
 
 def _plugin(name: str) -> type[Provider]:
+    """Load the provider class that another package has registered under this name."""
     from importlib.metadata import entry_points
 
     entry = entry_points(group=ENTRY_POINTS)[name]

@@ -60,7 +60,7 @@ class Pacer:
 
     @property
     def outlasted(self) -> bool:
-        """Whether the model has refused every call for longer than any turn would wait."""
+        """Tell whether the model has refused every call for longer than any turn would wait."""
         return self._slowed_at - self._refusing_since >= retry.PATIENCE
 
     async def wait(self) -> float:
@@ -112,6 +112,7 @@ class Pacer:
         return "spacing them out" if first else None
 
     def _rate_at(self, now: float) -> float:
+        """Return the calls a second that are allowed at this moment."""
         calm = max(now - max(self._slowed_at, self._held_until), 0.0)
         return math.inf if calm > _FORGOTTEN_AFTER else self._rate * 2 ** ((calm / _DOUBLES_AFTER) ** 2)
 
@@ -120,5 +121,5 @@ _pacers: dict[tuple[str, str | None], Pacer] = {}
 
 
 def pacer_for(model: Model) -> Pacer:
-    """The process's one pacer for a model on a server, whatever alias or run asks."""
+    """Return the process's one pacer for a model on a server, whatever alias or run asks."""
     return _pacers.setdefault((model.id, model.base_url), Pacer(model.id))

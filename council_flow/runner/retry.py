@@ -55,7 +55,7 @@ class GiveUp:
 def next_action(
     turn: Turn, calls: Sequence[Call], unavailable: Mapping[int, str], halt: bool
 ) -> Send | Read | Spoil | GiveUp:
-    """What to do next about a turn. `unavailable` says why a model of its chain cannot be called at all."""
+    """Decide what to do next about a turn. `unavailable` says why a model of its chain cannot be called."""
     reasons = []
     # A model that was passed over may be callable after a resume, but must not displace a paid reply.
     reached = max((call.start.fallback_index for call in calls), default=0)
@@ -77,6 +77,7 @@ def next_action(
 def _on_model(
     fallback_index: int, calls: Sequence[Call], halt: bool, fixed_limit: bool
 ) -> Send | Read | GiveUp:
+    """Decide what to do next on one model of the chain, given the turn's calls to it."""
     if not calls:
         return Send(fallback_index)
     last = calls[-1]
@@ -95,11 +96,12 @@ def _on_model(
 
 
 def backoff(failures: int) -> float:
-    """The seconds to wait after that many failures in a row."""
+    """Return the seconds to wait after that many failures in a row."""
     return min(FIRST_WAIT * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF) if failures > 0 else 0.0
 
 
 def _wait_after(failures: Sequence[Failure]) -> float:
+    """Return the seconds to wait after the last of these failures."""
     failure = failures[-1]
     alike = sum(earlier.is_refusal == failure.is_refusal for earlier in failures)
     if failure.retry_after is not None:
@@ -108,7 +110,7 @@ def _wait_after(failures: Sequence[Failure]) -> float:
 
 
 def _renegotiated(failure: Failure) -> bool:
-    """Whether a server refused an optional field that the adapter will now leave out.
+    """Tell whether a server refused an optional field that the adapter will now leave out.
 
     The adapter forgets that when its process ends, so halting here would repeat the same request for ever.
     """
@@ -116,6 +118,7 @@ def _renegotiated(failure: Failure) -> bool:
 
 
 def _may_succeed(failures: Sequence[Failure], fixed_limit: bool) -> bool:
+    """Tell whether another call is worth making after these failures."""
     failure = failures[-1]
     if _renegotiated(failure):
         return sum(map(_renegotiated, failures)) <= CONCESSIONS

@@ -106,9 +106,11 @@ class AgentCli(Recoverable):
         return request.call_dir is not None and process.may_be_running(request.call_dir)
 
     def fail(self, kind: FailureKind, message: str) -> Failure:
+        """Make a failure of this kind, with the advice that suits this program."""
         return failure(self.program, kind, message)
 
     def tool_use(self, what: str) -> Failure:
+        """Make the failure for any sign that the program offered or used a tool."""
         fix = f"run `council doctor`: a managed policy or this `{self.program}` may have left tools on"
         return Failure("auth", f"members have no permission to use tools, but {what}", fix)
 
@@ -133,6 +135,7 @@ class AgentCli(Recoverable):
         return executable
 
     async def _run(self, request: Request) -> Capture:
+        """Write the call's files, run the program, and return what it printed."""
         executable = self._executable()
         if request.call_dir is None or request.seat_dir is None:
             raise UsageError(f"{self.model.id} needs a run directory")
@@ -167,6 +170,7 @@ class AgentCli(Recoverable):
             ) from None
 
     def _prompt(self, request: Request) -> str:
+        """Build the text that the program reads: a fixed lead-in, the prompt and any schema."""
         text = request.prompt
         if request.system and not self.takes_system_file:
             text = f"{request.system.rstrip()}\n\n{text}"
@@ -179,6 +183,7 @@ class AgentCli(Recoverable):
         return LEAD_IN + text
 
     def _checked(self, capture: Capture, request: Request) -> Reply:
+        """Read the program's output into a reply, with any failure that the output hides."""
         reply = self._read(capture, request.session)
         problem = reply.failure or self._problem(reply, capture, request.session)
         return replace(
@@ -191,13 +196,14 @@ class AgentCli(Recoverable):
         )
 
     def _read(self, capture: Capture, before: Session | None) -> Reply:
+        """Read the output, and turn one that cannot be read into a failure that says why."""
         if capture.overflowed:
             message = f"`{self.program}` wrote more than the limit of {AGENT_OUTPUT_BYTES // MIB} MiB"
             return Reply(failure=Failure("overflow", message, "ask for fewer words"))
         try:
             return self.read(capture, before)
         except ShapeError as error:
-            if capture.exit_code is None or capture.exit_code < 0:
+            if capture.exit_code is None or capture.exit_code < 0:  # A negative code is a signal.
                 problem = self.fail(
                     "incomplete", f"`{self.program}` was stopped before it gave a whole result"
                 )

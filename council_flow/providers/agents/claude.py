@@ -20,6 +20,7 @@ _ARGUMENTS = (
     *("--safe-mode", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
     *("--setting-sources", "", "--permission-mode", "dontAsk", "--max-turns", "1"),
 )
+_RECORDED_FIELDS = ("stop_reason", "num_turns", "usage", "session_id")
 _UNLISTED = ("--verbose", "--max-turns")
 _NEEDS = {"--help": [*flags(_ARGUMENTS, but=_UNLISTED), "--resume", "--no-session-persistence"]}
 _ENV = {
@@ -63,12 +64,11 @@ class ClaudeCli(AgentCli):
             text = need(result, "result", str)
         session = optional(result, "session_id", str)
         # `usage` is this call's own. `total_cost_usd` is a running total at list prices, and no charge.
-        raw: Json = {
-            key: result[key] for key in ("stop_reason", "num_turns", "usage", "session_id") if key in result
-        }
+        raw = {key: result[key] for key in _RECORDED_FIELDS if key in result}
         return Reply(text, bucketed_usage(result), problem, Session(session) if session else None, raw)
 
     def _tools(self, events: list[Json], result: Json) -> Failure | None:
+        """Look for any sign that a tool was offered, asked for or called."""
         if optional(result, "permission_denials", list):
             return self.tool_use("`claude` asked for one and was denied")
         for event in events:
@@ -79,6 +79,7 @@ class ClaudeCli(AgentCli):
         return None
 
     def _ending(self, result: Json, pieces: int) -> Failure | None:
+        """Find the failure, if any, in how the result says that the call ended."""
         stop = optional(result, "stop_reason", str)
         if stop == "refusal":
             return self.fail("refused", optional(result, "result", str) or "the model refused")
@@ -99,7 +100,10 @@ class ClaudeCli(AgentCli):
 
 
 def _blocks(event: Json) -> list[Json]:
-    return optional(need(event, "message", dict), "content", list) if event.get("type") == "assistant" else []
+    """Return the content blocks of an event that holds a message from the model."""
+    if event.get("type") != "assistant":
+        return []
+    return optional(need(event, "message", dict), "content", list)
 
 
 def _pieces(events: list[Json]) -> list[str]:

@@ -66,7 +66,8 @@ class CodexCli(AgentCli):
 
     async def command(self, call: CallPlaces) -> Command:
         self._catalog = self._catalog or await self._tool_free_catalog(call)
-        write_atomic(catalog := call.workspace.with_name("codex-models.json"), self._catalog)
+        catalog = call.workspace.with_name("codex-models.json")
+        write_atomic(catalog, self._catalog)
         settings = {
             **_SETTINGS,
             "model_instructions_file": str(call.system),
@@ -83,7 +84,11 @@ class CodexCli(AgentCli):
             arguments += ["--disable", feature]
         for key, value in settings.items():
             arguments += ["-c", f"{key}={json.dumps(value, ensure_ascii=False)}"]  # such JSON is also TOML
-        return (*arguments, *self.model_arguments(), *filter(None, [call.session]), "-"), {}
+        arguments += self.model_arguments()
+        if call.session:
+            arguments.append(call.session)
+        arguments.append("-")  # The prompt comes on standard input.
+        return arguments, {}
 
     async def _tool_free_catalog(self, call: CallPlaces) -> str:
         """Fetch the program's list of models, without the tools that no flag turns off."""
@@ -125,8 +130,12 @@ class CodexCli(AgentCli):
         )
 
     def _failure(self, events: list[Json], ending: Json) -> Failure | None:
+        """Look for the use of a tool, or for a turn that failed."""
         for event in events:
-            if "item" in event and (kind := need(event["item"], "type", str)) not in _HARMLESS_ITEMS:
+            if "item" not in event:
+                continue
+            kind = need(event["item"], "type", str)
+            if kind not in _HARMLESS_ITEMS:
                 return self.tool_use(f"`codex` reported a `{kind}`")
         if ending["type"] == "turn.failed":
             return reported(self.program, need(need(ending, "error", dict), "message", str))

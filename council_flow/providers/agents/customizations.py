@@ -17,9 +17,12 @@ _KEYS = {"hooks": "hooks", "MCP servers": "mcpServers|mcp_servers", "plug-ins": 
 
 def may_apply(program: str, project: Path) -> list[dict[str, str]]:
     """List what the program can still load, or be steered by, during a council's calls."""
-    variables = ((kind, name) for kind, names in _PROGRAMS[program]["variables"].items() for name in names)
-    named = [{"kind": kind, "source": name} for kind, name in variables if os.environ.get(name)]
-    return _found(program, "still_read", project) + named
+    found = _found(program, "still_read", project)
+    for kind, names in _PROGRAMS[program]["variables"].items():
+        for name in names:
+            if os.environ.get(name):
+                found.append({"kind": kind, "source": name})
+    return found
 
 
 def switched_off(program: str, project: Path) -> list[dict[str, str]]:
@@ -28,14 +31,21 @@ def switched_off(program: str, project: Path) -> list[dict[str, str]]:
 
 
 def _found(program: str, table: str, project: Path) -> list[dict[str, str]]:
+    """List the places in one of the program's tables that hold something on this machine."""
     folders = {"own": _own_folder(program), "home": Path.home(), "project": project}
-    places = _PROGRAMS[program][table].items()
-    paths = ((kind, Path(place.format(**folders))) for kind, listed in places for place in listed)
-    found = dict.fromkeys((name, str(path)) for kind, path in paths for name in _kinds(kind, path))
-    return [{"kind": kind, "source": path} for kind, path in found]  # once, if the project is the home
+    found = []
+    for listed_kind, places in _PROGRAMS[program][table].items():
+        for place in places:
+            path = Path(place.format(**folders))
+            for kind in _kinds(listed_kind, path):
+                entry = {"kind": kind, "source": str(path)}
+                if entry not in found:  # The project may be the home.
+                    found.append(entry)
+    return found
 
 
 def _own_folder(program: str) -> Path:
+    """Find the folder where the program keeps its settings."""
     moved = os.environ.get(_PROGRAMS[program]["home_variable"])
     if moved and not _PROGRAMS[program].get("home_variable_names_parent"):
         return Path(moved).absolute()
@@ -43,8 +53,11 @@ def _own_folder(program: str) -> Path:
 
 
 def _kinds(kind: str, path: Path) -> list[str]:
+    """Name the kinds of customization at a path. A settings file may declare several."""
     try:
-        if not path.is_absolute() or not (path.is_file() or (path.is_dir() and any(path.iterdir()))):
+        if not path.is_absolute():  # a place on another operating system
+            return []
+        if not (path.is_file() or (path.is_dir() and any(path.iterdir()))):
             return []
         if kind != "settings":
             return [kind]

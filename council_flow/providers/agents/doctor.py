@@ -41,12 +41,12 @@ def examine_agents(project: Path) -> dict[str, AgentFindings]:
     async def examine_all() -> list[AgentFindings]:
         return await asyncio.gather(*(_examine(adapter, project) for adapter in adapters))
 
-    return {
-        f"{cli.program}-cli": found for cli, found in zip(adapters, asyncio.run(examine_all()), strict=True)
-    }
+    provider_names = [f"{adapter.program}-cli" for adapter in adapters]
+    return dict(zip(provider_names, asyncio.run(examine_all()), strict=True))
 
 
 async def _examine(adapter: type[AgentCli], project: Path) -> AgentFindings:
+    """Check one program's options and version, and list its customizations."""
     path = find_program(adapter.program)
     version = problem = None
     missing: list[str] = []
@@ -58,7 +58,8 @@ async def _examine(adapter: type[AgentCli], project: Path) -> AgentFindings:
             missing += [word for word in words if word not in listed]
         # A program that lacks the options may be a namesake, which would take `version` for a prompt.
         said = await _ask(path, "--version" if missing else adapter.version_arguments)
-        version = match[0] if (match := re.search(r"\d+\.\d+[\w.+-]*", said)) else None
+        if match := re.search(r"\d+\.\d+[\w.+-]*", said):
+            version = match[0]
         if missing:
             problem = f"it does not list {', '.join(missing)}: update it, or {adapter.install}"
     except ChildProcessError as error:
@@ -76,7 +77,7 @@ async def _examine(adapter: type[AgentCli], project: Path) -> AgentFindings:
 
 
 async def _inspect(path: str, adapter: type[AgentCli]) -> Any:
-    """The program's own list of what it loads. That needs the user's home, and runs outside the project."""
+    """Ask the program what it loads. That needs the user's home, and runs outside the project."""
     try:
         return _without_secrets(json.loads(await _ask(path, adapter.inspect_arguments, scratch_home=False)))
     except ChildProcessError as error:
@@ -86,13 +87,15 @@ async def _inspect(path: str, adapter: type[AgentCli]) -> Any:
 
 
 def _without_secrets(value: Any, key: str = "") -> Any:
-    """A JSON value with only the text that names things. A command or a URL may hold a key."""
+    """Hide all text in a JSON value but that which names things. A command or a URL may hold a key."""
     if isinstance(value, dict):
         hidden = key.lower() in ("env", "headers")
         return {name: _HIDDEN if hidden else _without_secrets(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_without_secrets(item, key) for item in value]
-    return (mask(value) if _NAMING_KEY.search(key) else _HIDDEN) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return mask(value) if _NAMING_KEY.search(key) else _HIDDEN
 
 
 async def _ask(path: str, arguments: str, scratch_home: bool = True) -> str:

@@ -59,15 +59,19 @@ class GeminiCli(AgentCli):
             raise NotStartedError("overflow", message)
         write_atomic(call.workspace / ".gemini" / "settings.json", json.dumps(_SETTINGS))
         write_atomic(call.workspace / ".gemini" / "deny.toml", _DENY_ALL)
-        write_atomic(log := call.folder / _LOG, "")
+        log = call.folder / _LOG
+        write_atomic(log, "")
         arguments = [*_ARGUMENTS, *self.model_arguments()]
         if call.session:
             arguments += ["--resume", call.session]
         return arguments, _ENV | {"GEMINI_SYSTEM_MD": str(call.system), "GEMINI_TELEMETRY_OUTFILE": str(log)}
 
     def read(self, capture: Capture, before: Session | None) -> Reply:
-        # After an API error the result is the end of standard error, below a stack trace.
-        result = parse(capture.stdout.strip() or "{" + f"\n{capture.stderr}".rpartition("\n{")[2])
+        printed = capture.stdout.strip()
+        if not printed:
+            # After an API error the result is the end of standard error, below a stack trace.
+            printed = "{" + f"\n{capture.stderr}".rpartition("\n{")[2]
+        result = parse(printed)
         error, stats = optional(result, "error", dict), optional(result, "stats", dict)
         text = optional(result, "response", str) if error else need(result, "response", str)
         session, finish = optional(result, "session_id", str), _finish_reason(capture)
@@ -80,13 +84,15 @@ class GeminiCli(AgentCli):
         )
 
     def _failure(self, result: Json, finish: str | None) -> Failure | None:
-        if optional(optional(optional(result, "stats", dict), "tools", dict), "totalCalls", int):
+        tool_stats = optional(optional(result, "stats", dict), "tools", dict)
+        if optional(tool_stats, "totalCalls", int):
             return self.tool_use("the model called one")
         if finish in ("MAX_TOKENS", "length"):
             return self.fail("truncated", "the reply reached its token limit")
         if finish not in (None, "STOP", "stop"):
             return self.fail("refused", f"the reply ended with the reason {finish}")
-        if not (error := optional(result, "error", dict)):
+        error = optional(result, "error", dict)
+        if not error:
             warnings = optional(result, "warnings", list)  # such as a turn that a hook blocked
             return self.fail("incomplete", " ".join(map(str, warnings))) if warnings else None
         message, code = need(error, "message", str), error.get("code")
@@ -103,11 +109,17 @@ def _finish_reason(capture: Capture) -> str | None:
 
 
 def _usage(models: Json) -> Usage | None:
+    """Add up the tokens of every model that the call used."""
     counts = [need(model, "tokens", dict) for model in models.values()]
     if not counts:
         return None
-    prompt, cached, candidates, thoughts = (
-        sum(optional(tokens, key, int) for tokens in counts)
-        for key in ("prompt", "cached", "candidates", "thoughts")
+
+    def total(key: str) -> int:
+        return sum(optional(tokens, key, int) for tokens in counts)
+
+    return Usage(
+        input=total("prompt"),
+        output=total("candidates") + total("thoughts"),
+        cache_read=total("cached"),
+        reasoning=total("thoughts"),
     )
-    return Usage(input=prompt, output=candidates + thoughts, cache_read=cached, reasoning=thoughts)

@@ -102,6 +102,7 @@ def salvage(folder: Path) -> Capture:
 
 
 def may_be_running(folder: Path) -> bool:
+    """Tell whether the program that writes to this folder may still be running."""
     record = _record(folder)
     if record.get("ended") or not (folder / STDOUT).exists():
         return False
@@ -109,6 +110,7 @@ def may_be_running(folder: Path) -> bool:
 
 
 async def _ask_to_end(child: "subprocess.Popen[bytes]") -> None:
+    """Ask a program and its children to end, and give them a moment to."""
     posix.end_group(child, force=False)
     deadline = time.monotonic() + GRACE_SECONDS
     while child.poll() is None and time.monotonic() < deadline:
@@ -116,6 +118,7 @@ async def _ask_to_end(child: "subprocess.Popen[bytes]") -> None:
 
 
 def _record(folder: Path) -> dict[str, Any]:
+    """Read what was noted about the process, or return nothing if that cannot be read."""
     try:
         return dict(json.loads((folder / RECORD).read_bytes()))
     except (OSError, ValueError):
@@ -142,7 +145,8 @@ def _head(path: Path) -> bytes:
 def _without_keys(data: bytes) -> bytes:
     """Blank the environment's keys, which a program may quote in an error. The length stays the same."""
     for name, value in os.environ.items():
-        if name.endswith(_KEY_NAMES) and len(key := os.fsencode(value)) >= _SHORTEST_KEY:
+        key = os.fsencode(value)
+        if name.endswith(_KEY_NAMES) and len(key) >= _SHORTEST_KEY:
             data = data.replace(key, b"*" * len(key))
     return data
 

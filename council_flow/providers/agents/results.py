@@ -43,8 +43,8 @@ _HELP: dict[FailureKind, str] = {
     "truncated": "ask for fewer words",
     "protocol": "run `council doctor` to check the version of `{program}`",
 }
-_PASSING = ("rate-limit", "server", "network", "empty", "incomplete", "session")
-_REFUSED_UNREAD = ("auth", "quota", "bad-request", "rate-limit")
+_RETRIED = ("rate-limit", "server", "network", "empty", "incomplete", "session")
+_UNBILLED = ("auth", "quota", "bad-request", "rate-limit")
 _STDERR_LINES = 5
 _STDERR_CHARACTERS = 1000
 
@@ -54,6 +54,7 @@ class ShapeError(Exception):
 
 
 def parse(text: str) -> Json:
+    """Parse a JSON object. Raises `ShapeError` for anything else."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
@@ -68,6 +69,7 @@ def parse_lines(text: str) -> list[Json]:
 
 
 def need(data: Any, key: str, kind: type[T]) -> T:
+    """Read a field that must be there, with this type. Raises `ShapeError` otherwise."""
     value = data.get(key) if isinstance(data, dict) else None
     if not isinstance(value, kind):
         raise ShapeError(f"`{key}` is missing or of another type")
@@ -76,12 +78,15 @@ def need(data: Any, key: str, kind: type[T]) -> T:
 
 def optional(data: Any, key: str, kind: type[T]) -> T:
     """Read a field as `need` does, taking a missing or null one as empty, or zero."""
-    return kind() if isinstance(data, dict) and data.get(key) is None else need(data, key, kind)
+    if isinstance(data, dict) and data.get(key) is None:
+        return kind()
+    return need(data, key, kind)
 
 
 def bucketed_usage(result: Json) -> Usage | None:
     """Read a result's usage, whose `input_tokens` leaves the cached tokens out."""
-    if not (usage := optional(result, "usage", dict)):
+    usage = optional(result, "usage", dict)
+    if not usage:
         return None
     read = optional(usage, "cache_read_input_tokens", int)
     written = optional(usage, "cache_creation_input_tokens", int)
@@ -103,15 +108,16 @@ def since(totals: Usage, before: Usage | None) -> Usage:
 
 
 def failure(program: str, kind: FailureKind, message: str) -> Failure:
+    """Make a failure of this kind, with its advice and whether it is retried and billed."""
     help = _HELP.get(kind, "").format(program=program)
-    return Failure(kind, message, help, retry=kind in _PASSING, billed=kind not in _REFUSED_UNREAD)
+    return Failure(kind, message, help, retry=kind in _RETRIED, billed=kind not in _UNBILLED)
 
 
 def reported(program: str, message: str, status: int = 0) -> Failure:
     """Name a fault that the program reported, from its words and the HTTP status behind it."""
     if not status and (match := re.search(r"status:? ([45]\d\d)\b", message)):
         status = int(match[1])
-    worded = next((kind for kind, pattern in _WORDINGS if re.search(pattern, message, re.IGNORECASE)), None)
+    worded = _kind_in_words(message)
     if not status or (status < 500 and worded in ("overflow", "quota", "refused")):
         kind = worded or "server"
     elif status >= 500:
@@ -119,6 +125,13 @@ def reported(program: str, message: str, status: int = 0) -> Failure:
     else:  # Google answers a bad key with 400.
         kind = _STATUSES.get(status, "auth" if worded == "auth" else "bad-request")
     return replace(failure(program, kind, message), cause=failure_cause(kind, status, message))
+
+
+def _kind_in_words(message: str) -> FailureKind | None:
+    for kind, pattern in _WORDINGS:
+        if re.search(pattern, message, re.IGNORECASE):
+            return kind
+    return None
 
 
 def last_words(capture: Capture) -> str:

@@ -132,27 +132,30 @@ class _Events(Incoming):
                 self._take_ending(event, section(event, "usage"))
 
     def _take_block(self, block: dict[str, Any]) -> None:
+        """Add a block of the reply, or a piece of one, to the text or to the reasoning."""
         if block.get("type") in ("text", "text_delta"):
             self.add_text(string(block, "text"))
         else:
             self.add_reasoning(string(block, "thinking"))
 
     def _take_ending(self, ending: dict[str, Any], counts: dict[str, Any]) -> None:
+        """Record why the reply stopped, and its final token counts."""
         self.finish = string(ending, "stop_reason") or self.finish
-        if self.finish == "refusal" and (details := section(ending, "stop_details")):
+        details = section(ending, "stop_details")
+        if self.finish == "refusal" and details:
             self._stop_details = details
             category = f"category {string(details, 'category') or 'none'}"
             self.refusal = ": ".join(filter(None, (category, string(details, "explanation"))))
         # Counts only grow, so a null or a zero here must not wipe out what message_start said.
-        self.reported |= {name: value for name, value in counts.items() if value or name not in self.reported}
+        for name, value in counts.items():
+            if value or name not in self.reported:
+                self.reported[name] = value
         self._counts_are_final = amount(counts, "output_tokens") is not None
 
     def usage(self) -> Usage | None:
         counts = self.reported
-        read, written = (
-            tokens(counts, "cache_read_input_tokens"),
-            tokens(counts, "cache_creation_input_tokens"),
-        )
+        read = tokens(counts, "cache_read_input_tokens")
+        written = tokens(counts, "cache_creation_input_tokens")
         sent = tokens(counts, "input_tokens") + read + written
         if not (self._counts_are_final and sent):
             return None

@@ -54,6 +54,7 @@ class _ClaudeInCloud(AnthropicProvider):
     """Claude in a cloud whose address the SDK works out from the region."""
 
     def _connect(self, client_class: Any, client: httpx2.AsyncClient, key_name: str, **place: Any) -> Any:
+        """Create the SDK's client for a cloud, and note the address that it chose."""
         import anthropic
 
         self.sdk_error = (anthropic.APIConnectionError,)

@@ -1,4 +1,4 @@
-"""What a server has refused, so that the next attempt and all later calls do without it."""
+"""Remembers the parameters that a server has refused, so that later requests drop or lower them."""
 
 import re
 from collections.abc import Mapping
@@ -43,13 +43,14 @@ class Draft:
     used: set[str] = field(default_factory=set)
 
     def takes(self, part: str) -> bool:
-        """Whether to send a part. Ask only about one that is wanted, since this notes that it was sent."""
-        if part not in self.refused:
-            self.used.add(part)
-        return part not in self.refused
+        """Tell whether to send a part, and note that it was sent. Ask only about a part that is wanted."""
+        if part in self.refused:
+            return False
+        self.used.add(part)
+        return True
 
     def effort(self, model: Model) -> str | None:
-        """The reasoning effort to send. A model that cannot stop reasoning is asked for little."""
+        """Choose the reasoning effort to send. A model that cannot stop reasoning is asked for `low`."""
         if model.reasoning == "none" and self.takes("reasoning: none"):
             return "none"
         if model.reasoning and self.takes("reasoning"):
@@ -66,7 +67,7 @@ class Concessions:
         self._schemas: list[Mapping[str, Any] | None] = []
         """The schemas that were refused for what they hold. Others are still sent."""
         self._largest_output = None if model.max_output_tokens else facts.largest_output(model)
-        self._room: dict[int, int] = {}
+        self._limit_by_prompt: dict[int, int] = {}
         """By the hash of a prompt, the token limit that fits beside it."""
 
     def refuses(self, part: str) -> bool:
@@ -81,12 +82,16 @@ class Concessions:
         if request.system and not draft.takes("the system role"):
             first = f"{request.system}\n\n{''.join(request.blocks[:1])}"
             request = replace(request, system="", blocks=(first, *request.blocks[1:]))
-        limits = (request.max_output_tokens, self._largest_output, self._room.get(hash(request.blocks)))
+        limits = (
+            request.max_output_tokens,
+            self._largest_output,
+            self._limit_by_prompt.get(hash(request.blocks)),
+        )
         draft.request = replace(request, max_output_tokens=min(filter(None, limits)))
         return draft
 
     def learn(self, sent: Draft, failure: Failure, reason: str) -> Failure:
-        """Give way to a refusal if that can cure it, and then mark the failure for another attempt."""
+        """Drop or lower what the server refused, if that can cure the failure, and mark it for a retry."""
         limit = sent.request.max_output_tokens
         smaller, lasting = _smaller_limit(failure, reason.replace(self._model.name, "M"), limit)
         if smaller and self._model.max_output_tokens:
@@ -95,7 +100,7 @@ class Concessions:
             if lasting:
                 self._largest_output = min(smaller, self._largest_output or smaller)
             else:
-                self._room[hash(sent.request.blocks)] = smaller
+                self._limit_by_prompt[hash(sent.request.blocks)] = smaller
             change = f"asks for at most {smaller:,} tokens"
         elif part := _named_part(sent, failure, reason):
             if part == "reasoning: none" and "thinking: disabled" in sent.used and "between_tools" in reason:
@@ -113,15 +118,19 @@ class Concessions:
 
 
 def _named_part(sent: Draft, failure: Failure, reason: str) -> str | None:
-    """The first part that the reason names. An error may go on to quote the whole request."""
-    # AWS grants streaming as a permission of its own.
-    suspects = {"bad-request": sent.used, "auth": sent.used & {"streaming"}}.get(failure.kind, set())
-    found = {
-        part: match.start()
-        for part, words in PARTS.items()
-        if part in suspects and (match := re.search(words, reason, re.IGNORECASE))
-    }
-    return min(found, key=found.__getitem__, default=None)
+    """Find the part of the request that the reason names first. An error may go on to quote all of them."""
+    if failure.kind == "bad-request":
+        suspects = sent.used
+    elif failure.kind == "auth":
+        suspects = sent.used & {"streaming"}  # AWS grants streaming as a permission of its own.
+    else:
+        return None
+    positions = {}
+    for part, words in PARTS.items():
+        match = re.search(words, reason, re.IGNORECASE)
+        if match and part in suspects:
+            positions[part] = match.start()
+    return min(positions, key=lambda part: positions[part], default=None)
 
 
 def _smaller_limit(failure: Failure, reason: str, limit: int) -> tuple[int | None, bool]:
@@ -129,14 +138,24 @@ def _smaller_limit(failure: Failure, reason: str, limit: int) -> tuple[int | Non
     if failure.billed or failure.kind not in ("bad-request", "overflow", "plan-limit"):
         return None, False
     numbers = {int(text.replace(",", "")) for text in re.findall(r"\b\d{1,9}(?:,\d{3})*\b", reason)}
-    others = numbers - {limit} - {limit + number for number in numbers}  # without ours, or a sum with it
+    # The server's own figures are those that are neither our limit nor a sum with it.
+    figures = numbers - {limit} - {limit + number for number in numbers}
     smaller, lasting = 0, False
     if failure.kind == "plan-limit":
         smaller = limit - (tokens_over_plan(reason) or 0)
-    elif failure.kind == "overflow" and limit in numbers and len(others) == 2:
-        smaller = max(others) - min(others)  # the window less the prompt
-    elif re.search(_TOKEN_LIMIT, reason, re.IGNORECASE) and (failure.kind != "overflow" or len(others) == 1):
-        smaller, lasting = max((n for n in others if n < limit), default=0) - ("exclusive" in reason), True
-        if not others and re.search(r"too (large|high)|exceed|above|greater", reason, re.IGNORECASE):
-            smaller = max(limit // 2, _COMMON_LIMIT)
-    return (smaller if _SMALLEST_LIMIT <= smaller < limit else None), lasting
+    elif failure.kind == "overflow" and limit in numbers and len(figures) == 2:
+        window, prompt_tokens = max(figures), min(figures)
+        smaller = window - prompt_tokens
+    elif re.search(_TOKEN_LIMIT, reason, re.IGNORECASE) and (failure.kind != "overflow" or len(figures) == 1):
+        smaller, lasting = _largest_output_in(reason, figures, limit), True
+    if not _SMALLEST_LIMIT <= smaller < limit:
+        return None, lasting
+    return smaller, lasting
+
+
+def _largest_output_in(reason: str, figures: set[int], limit: int) -> int:
+    """Read a model's largest output from a refusal of `limit`, or guess it if the refusal gives no figure."""
+    if not figures and re.search(r"too (large|high)|exceed|above|greater", reason, re.IGNORECASE):
+        return max(limit // 2, _COMMON_LIMIT)
+    largest = max((figure for figure in figures if figure < limit), default=0)
+    return largest - 1 if "exclusive" in reason else largest

@@ -67,11 +67,11 @@ class Endpoint:
 
     @property
     def host(self) -> str:
-        """The host and port, without any password."""
+        """Return the host and port, without any password."""
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     def hide_key(self, value: Any) -> Any:
-        """A JSON value from the server, without the key that it may have echoed."""
+        """Mask the key wherever the server has echoed it in a JSON value."""
         if isinstance(value, dict):
             return {self.hide_key_in_answer(name): self.hide_key(item) for name, item in value.items()}
         if isinstance(value, list):
@@ -83,6 +83,7 @@ class Endpoint:
         return re.sub(rf"(?<!\w){re.escape(self.key)}(?!\w)", HIDDEN, value)
 
     def hide_key_in_answer(self, text: str) -> str:
+        """Mask the key in a model's text, unless it is so short that it may be an ordinary word."""
         return text.replace(self.key, HIDDEN) if len(self.key) >= REAL_KEY_LENGTH else text
 
 
@@ -90,10 +91,13 @@ def endpoint_for(model: Model) -> Endpoint:
     """Find a model's endpoint. Raises `UsageError` for a bad URL, or a key that is needed and missing."""
     url, source = _url(model)
     # A spec chooses `base_url`, and may be a stranger's, so it gets only a key that it names.
-    variable = model.api_key_env or (None if model.base_url else (API_KEYS | CLOUD_KEYS).get(model.provider))
+    variable = model.api_key_env
+    if not variable:
+        variable = None if model.base_url else (API_KEYS | CLOUD_KEYS).get(model.provider)
     key = os.environ.get(variable, "").strip() if variable else ""
     signs_in = model.provider in CLOUD_KEYS and not (key or model.base_url or model.api_key_env)
-    if variable and not (key or signs_in) and (model.api_key_env or not is_loopback(url)):
+    needs_key = variable and not signs_in and (model.api_key_env or not is_loopback(url))
+    if needs_key and not key:
         raise UsageError(
             f"{model.id} needs an API key, and {variable} is not set", f"export {variable}=YOUR_KEY"
         )
@@ -110,6 +114,7 @@ def endpoint_for(model: Model) -> Endpoint:
 
 
 def _key_headers(model: Model, host: str, key: str, variable: str) -> dict[str, str]:
+    """Build the headers that carry a key, as this provider and host expect them."""
     headers = {"authorization": f"Bearer {key}"}
     is_token = variable.endswith("TOKEN")
     if model.provider == "azure" and not is_token:
@@ -136,9 +141,10 @@ def new_client(
     """
 
     async def filter_headers(request: httpx2.Request) -> None:
-        for name in () if endpoint.own_account else set(request.headers) - {"authorization", _SDK_FLAG}:
-            if not _PLAIN_HEADERS.fullmatch(name):
-                del request.headers[name]
+        if not endpoint.own_account:
+            for name in set(request.headers) - {"authorization", _SDK_FLAG}:
+                if not _PLAIN_HEADERS.fullmatch(name):
+                    del request.headers[name]
         request.headers.update(endpoint.headers)
         if not (endpoint.key or endpoint.signs_in or request.url.username or request.url.password):
             request.headers.pop("authorization", None)
@@ -160,6 +166,7 @@ def new_client(
 
 
 def _url(model: Model) -> tuple[str, str]:
+    """Find the model's base address, and name the setting that it came from."""
     variable = URL_VARIABLES.get(model.provider)
     if model.base_url or not variable:
         url, source = model.base_url or URLS[model.provider], "the model's base_url"
@@ -183,14 +190,15 @@ def _url(model: Model) -> tuple[str, str]:
         )
     route = _PASTED_ROUTES.get(model.provider, "(/chat/completions|/responses)?")
     url = re.sub(f"(?<!/){route}/*$", "", url, count=1)
-    return f"{url}/openai/v1" if model.provider == "azure" else url, source
+    if model.provider == "azure":
+        url += "/openai/v1"
+    return url, source
 
 
 def _ollama_url(text: str) -> str:
-    """OLLAMA_HOST is often the address that the server listens on, such as `0.0.0.0` or `:8080`."""
+    """Turn OLLAMA_HOST into a URL. It is often a listening address, such as `0.0.0.0` or `:8080`."""
     parts = urlsplit(text if "://" in text else f"http://{text}")
     host = "127.0.0.1" if parts.hostname in (None, "0.0.0.0", "::") else parts.hostname
-    url = httpx2.URL(
-        scheme=parts.scheme, host=host, port=parts.port or (None if "://" in text else _OLLAMA_PORT)
-    )
+    default_port = None if "://" in text else _OLLAMA_PORT
+    url = httpx2.URL(scheme=parts.scheme, host=host, port=parts.port or default_port)
     return str(url.copy_with(path=parts.path, username=parts.username, password=parts.password))

@@ -75,7 +75,7 @@ _LOST_ON_THE_WAY = (408, 499, 502, 504, 520, 524)
 def api_failure(
     model: Model, endpoint: Endpoint, status: int, headers: Mapping[str, str], body: Any
 ) -> Failure:
-    """The failure that `body` reports. A `status` of 200 means that the error came inside a reply."""
+    """Turn an error's body into a failure. A `status` of 200 means that it came inside a reply."""
     body = endpoint.hide_key(body)
     error, whole = _error_in(body), json.dumps(_without_quotations(body))
     code = status if status != 200 else _status_within(error, whole)
@@ -94,22 +94,28 @@ def api_failure(
 
 
 def complaint(body: Any) -> str:
-    """What an error says about the request: the field that it names, and then its reason."""
+    """Extract what an error says about the request: the field that it names, and then its reason."""
     error = _error_in(_without_quotations(body))
-    return f"{error.get('param') or '' if isinstance(error, dict) else ''} {_reason(error)}"
+    param = error.get("param") if isinstance(error, dict) else None
+    return f"{param or ''} {_reason(error)}"
 
 
 def _error_in(body: Any) -> Any:
+    """Take an error out of its envelope, if it has one."""
     return (body.get("error") or body) if isinstance(body, dict) else body
 
 
 def _without_quotations(value: Any) -> Any:
+    """Drop the fields in which an error quotes the prompt or the reply."""
     if isinstance(value, dict):
         return {name: _without_quotations(item) for name, item in value.items() if name not in _QUOTED}
-    return list(map(_without_quotations, value)) if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_without_quotations(item) for item in value]
+    return value
 
 
 def network_failure(model: Model, endpoint: Endpoint, error: Exception) -> Failure:
+    """Turn an exception from the connection into a failure. One that never connected was not billed."""
     reason = endpoint.hide_key(str(error) or type(error).__name__)
     if not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         return Failure("network", f"the connection to {endpoint.host} broke: {reason}", retry=True)
@@ -117,10 +123,10 @@ def network_failure(model: Model, endpoint: Endpoint, error: Exception) -> Failu
     if "CERTIFICATE_VERIFY_FAILED" in reason:
         fix = "set SSL_CERT_FILE to a bundle that trusts it"
         return Failure("network", message, fix, billed=False, cause="unreachable")
-    first = (
-        "start it with `ollama serve`, or check" if model.provider == "ollama" else "check the network and"
-    )
-    fix = f"{first} {endpoint.url_source}"
+    if model.provider == "ollama":
+        fix = f"start it with `ollama serve`, or check {endpoint.url_source}"
+    else:
+        fix = f"check the network and {endpoint.url_source}"
     return Failure("network", message, fix, retry=True, billed=False, cause="unreachable")
 
 
@@ -131,6 +137,7 @@ def excerpt(text: str) -> str:
 
 
 def _reason(error: Any) -> str:
+    """Extract the message of an error, as one line."""
     if not isinstance(error, dict):
         return excerpt(str(error)) or "no reason given"
     reason = str(error.get("message") or error.get("detail") or json.dumps(error))
@@ -163,6 +170,7 @@ def tokens_over_plan(error: str) -> int | None:
 
 
 def _kind(status: int, error: str, wait: float | None) -> FailureKind:
+    """Classify an error by its status and its words."""
     if status == 402:  # OpenRouter gives a delay when the credit is only held by calls in flight
         return "quota" if wait is None else "rate-limit"
     if _QUOTA.search(error):
@@ -193,6 +201,7 @@ def _kind(status: int, error: str, wait: float | None) -> FailureKind:
 
 
 def _fix(kind: FailureKind, status: int, error: str, model: Model, endpoint: Endpoint) -> str:
+    """Tell the user what to do about a failure."""
     if "anthropic-workspace-id" in error.lower():
         return "export ANTHROPIC_WORKSPACE_ID=ID, with the workspace that this key should bill"
     if kind == "quota" and _LONG_ALLOWANCE.search(error):
@@ -222,15 +231,15 @@ def _fix(kind: FailureKind, status: int, error: str, model: Model, endpoint: End
 
 
 def _retry_after(headers: Mapping[str, str], error: str) -> float | None:
+    """Read the seconds that the server asks us to wait, from a header or from Google's error body."""
     value = headers.get("retry-after", "")
     with suppress(ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
     delay = _RETRY_DELAY.search(error)
-    for text, unit in (
-        (headers.get("retry-after-ms", ""), 0.001),
-        (value, 1),
-        (delay[1] if delay else "", 1),
-    ):
-        if re.fullmatch(r"\d+(\.\d+)?", text) and math.isfinite(seconds := float(text) * unit):
-            return seconds
+    candidates = [(headers.get("retry-after-ms", ""), 0.001), (value, 1.0)]
+    if delay:
+        candidates.append((delay[1], 1.0))
+    for text, seconds_per_unit in candidates:
+        if re.fullmatch(r"\d+(\.\d+)?", text) and math.isfinite(float(text)):
+            return float(text) * seconds_per_unit
     return None

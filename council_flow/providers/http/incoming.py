@@ -76,7 +76,7 @@ class Incoming(ABC):
 
     @abstractmethod
     def usage(self) -> Usage | None:
-        """The tokens used, or `None` unless the counts are final: running ones would understate the cost."""
+        """Return the tokens used, or `None` unless the counts are final: running ones understate the cost."""
 
     async def events(self, response: httpx2.Response, on_bytes: Callable[[], None]) -> AsyncGenerator[str]:
         """Yield the data of each server-sent event, or the one body of a server that does not stream.
@@ -86,21 +86,21 @@ class Incoming(ABC):
         `on_bytes` hears of everything that arrives, including the keep-alives that are no event.
         """
         # Servers mislabel their streams, so the first bytes decide.
-        chunks, opening = response.aiter_bytes(), b""
+        chunks, first_bytes = response.aiter_bytes(), b""
         async for chunk in chunks:
             on_bytes()
-            opening = (opening + chunk).removeprefix(codecs.BOM_UTF8).lstrip()
-            if len(opening) >= len(b"event:"):
+            first_bytes = (first_bytes + chunk).removeprefix(codecs.BOM_UTF8).lstrip()
+            if len(first_bytes) >= len(b"event:"):
                 break
 
         async def whole() -> AsyncIterator[bytes]:
-            yield opening
+            yield first_bytes
             async for chunk in chunks:
                 on_bytes()
                 yield chunk
 
         relabelled = httpx2.Response(200, headers=_EVENT_STREAM, content=whole(), request=response.request)
-        if not opening.startswith((b"data:", b"event:", b"id:", b"retry:", b":")):
+        if not first_bytes.startswith((b"data:", b"event:", b"id:", b"retry:", b":")):
             yield await _body(relabelled)
             return
         try:
@@ -124,6 +124,7 @@ class Incoming(ABC):
             raise Malformed(data)
 
     def raw(self) -> dict[str, Any]:
+        """Collect what came besides the text, for the attempt's record."""
         return {
             "finish_reason": self.finish,
             "usage": self.reported,
@@ -184,16 +185,14 @@ async def reject_errors(response: httpx2.Response) -> None:
             text = "an unreadable body"
         # A cloud may quote the token that its SDK signed in with, which the endpoint does not know.
         for name in ("authorization", "x-amz-security-token"):
-            if (
-                len(secret := response.request.headers.get(name, "").removeprefix("Bearer "))
-                >= REAL_KEY_LENGTH
-            ):
+            secret = response.request.headers.get(name, "").removeprefix("Bearer ")
+            if len(secret) >= REAL_KEY_LENGTH:
                 text = text.replace(secret, HIDDEN)
         raise Rejected(response, _parsed(text))
 
 
 def _parsed(text: str) -> Any:
-    """The JSON value in `text`, or the text itself if it holds none."""
+    """Parse the JSON value in `text`, or return the text itself if it holds none."""
     try:
         value = _decode(text)
     except (ValueError, RecursionError):
@@ -202,6 +201,7 @@ def _parsed(text: str) -> Any:
 
 
 async def _body(response: httpx2.Response) -> str:
+    """Read a whole body as text. Raises `TooLong` past the limit."""
     data = bytearray()
     async for chunk in response.aiter_bytes():
         data += chunk
@@ -211,34 +211,38 @@ async def _body(response: httpx2.Response) -> str:
 
 
 def section(data: dict[str, Any], name: str) -> dict[str, Any]:
-    """A field that should be an object. Servers send null, or other things, for what they do not have."""
+    """Read a field that should be an object. Servers send null, or other things, for what they lack."""
     value = data.get(name)
     return value if isinstance(value, dict) else {}
 
 
 def string(data: dict[str, Any], name: str) -> str:
+    """Read a field that should be text, or return an empty string."""
     value = data.get(name)
     return value if isinstance(value, str) else ""
 
 
 def objects(data: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    """Read a field that should be a list of objects, leaving out anything else."""
     value = data.get(name)
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def amount(data: dict[str, Any], name: str) -> float | None:
-    """A field that should be a count or a charge."""
+    """Read a field that should be a count or a charge, or return `None`."""
     value = data.get(name)
     return value if isinstance(value, int | float) and 0 <= value < 1e15 else None
 
 
 def tokens(data: dict[str, Any], name: str) -> int:
+    """Read a count of tokens, or return 0."""
     return int(amount(data, name) or 0)
 
 
 def reported_charge(counts: dict[str, Any]) -> float | None:
-    """The charge in USD that xAI or OpenRouter puts beside the counts."""
-    if (ticks := amount(counts, "cost_in_usd_ticks")) is not None:
+    """Read the charge in USD that xAI or OpenRouter puts beside the counts."""
+    ticks = amount(counts, "cost_in_usd_ticks")
+    if ticks is not None:
         return ticks / _TICKS_PER_DOLLAR
     usd = amount(counts, "cost")
     if usd is None or not counts.get("is_byok"):

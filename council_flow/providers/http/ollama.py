@@ -49,8 +49,9 @@ class OllamaProvider(HttpProvider):
 
     def body(self, draft: Draft) -> Body:
         request, params = draft.request, dict(self.model.params)
-        if "think" not in params and (effort := draft.effort(self.model)):
-            params["think"] = effort != "none" and effort
+        effort = None if "think" in params else draft.effort(self.model)
+        if effort:
+            params["think"] = False if effort == "none" else effort
         body: Body = {name: params.pop(name) for name in _TOP_LEVEL_PARAMS if name in params}
         options = {**params.pop("options", {}), **params}
         context = self._grow_context(request, _BYTES_PER_TOKEN)
@@ -67,6 +68,7 @@ class OllamaProvider(HttpProvider):
         return body
 
     def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
+        """Report a full context as an overflow, and ask for a retry if a larger one can be had."""
         context, usage, failure = sent["options"]["num_ctx"], reply.usage, reply.failure
         if usage and usage.input + usage.output >= context:
             # The context stopped the reply, or a release that ignores `truncate` dropped part of the prompt.
@@ -90,10 +92,12 @@ class OllamaProvider(HttpProvider):
         return replace(reply, failure=failure)
 
     def _grow_context(self, request: Request, bytes_per_token: int) -> int:
+        """Enlarge the model's context until the request fits, and return the size to ask for."""
         size = byte_size(request.system) + sum(map(byte_size, request.blocks))
         needed = size // bytes_per_token + _TEMPLATE_TOKENS + request.max_output_tokens
         key = (self.endpoint.url, self.model.name)
-        _contexts[key] = max(_contexts.get(key, _SMALLEST_CONTEXT), 1 << needed.bit_length())
+        next_power_of_two = 1 << needed.bit_length()
+        _contexts[key] = max(_contexts.get(key, _SMALLEST_CONTEXT), next_power_of_two)
         return min(_contexts[key], self.model.context_window or _contexts[key])
 
 

@@ -128,11 +128,13 @@ class OpenAIProvider(HttpProvider):
         return {"reasoning_effort": effort}
 
     def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
+        """Restore the options that had to be respelled for the schema."""
         stand_ins: dict[str, str] = {}
         without_quotation_marks(request.schema, stand_ins)
         return replace(reply, text=as_typed(reply.text, stand_ins))
 
     def _uses_responses(self, draft: Draft, reaches_openai: bool) -> bool:
+        """Tell whether to call the Responses API in place of Chat Completions."""
         if self.model.api:
             return self.model.api == "responses"
         return (reaches_openai and needs_responses_api(self.model)) or not draft.takes("Chat Completions")
@@ -167,6 +169,7 @@ class _Chunks(Incoming):
             self._counts_are_final = not choices or "message" in choices[0]
 
     def _take_choice(self, choice: dict[str, Any]) -> None:
+        """Add one piece of the reply, sorting its parts into text, reasoning and refusal."""
         delta = section(choice, "delta") or section(choice, "message")
         text = string(delta, "content")
         reasoning = string(delta, "reasoning_content") or string(delta, "reasoning")
@@ -188,11 +191,8 @@ class _Chunks(Incoming):
     def usage(self) -> Usage | None:
         counts = self.reported
         sent = tokens(counts, "prompt_tokens")
-        if (
-            not (self.finish or self._counts_are_final)
-            or not sent
-            or amount(counts, "completion_tokens") is None
-        ):
+        is_final = self.finish or self._counts_are_final
+        if not is_final or not sent or amount(counts, "completion_tokens") is None:
             return None
         prompt = section(counts, "prompt_tokens_details")
         reasoning = tokens(section(counts, "completion_tokens_details"), "reasoning_tokens")

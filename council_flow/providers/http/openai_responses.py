@@ -35,7 +35,8 @@ def responses_body(chat: Body) -> Body:
     """Turn the body of a Chat Completions request into one for the Responses API."""
     body = {"store": False, **chat}  # or OpenAI keeps the prompt for 30 days
     *system, user = body.pop("messages")
-    if not isinstance(content := user["content"], str):
+    content = user["content"]
+    if not isinstance(content, str):
         content = [{**part, "type": "input_text"} for part in content]
     body["input"] = [{"role": "user", "content": content}]
     if system:
@@ -60,8 +61,10 @@ class ResponseEvents(Incoming):
             case "response.output_item.added":
                 self._in_commentary = section(event, "item").get("phase") == "commentary"
                 self._on_text("")  # the prompt has been read, however long the model then reasons
+            case "response.output_text.delta" if self._in_commentary:
+                self.add_reasoning(string(event, "delta"))
             case "response.output_text.delta":
-                (self.add_reasoning if self._in_commentary else self.add_text)(string(event, "delta"))
+                self.add_text(string(event, "delta"))
             case "response.reasoning_text.delta" | "response.reasoning_summary_text.delta":
                 self.add_reasoning(string(event, "delta"))
             case "response.refusal.delta":
@@ -74,14 +77,17 @@ class ResponseEvents(Incoming):
                 self._take_response(event)
 
     def _take_response(self, response: dict[str, Any]) -> None:
+        """Record the finished response: how it ended, its usage, and its text if none was streamed."""
         if not (self.text or self.refusal):  # nothing was streamed
             for item in objects(response, "output"):
-                is_answer = item.get("type") == "message" and item.get("phase") != "commentary"
-                for part in objects(item, "content") if is_answer else ():
+                if item.get("type") != "message" or item.get("phase") == "commentary":
+                    continue
+                for part in objects(item, "content"):
                     self.add_text(string(part, "text"))
                     self.refusal += string(part, "refusal")
         reason = string(section(response, "incomplete_details"), "reason") or string(response, "status")
-        self.finish, self.done = _FINISHES.get(reason, reason) or None, True
+        self.finish = _FINISHES.get(reason, reason) or None
+        self.done = True
         self.reported = section(response, "usage")
         if response.get("error"):
             self.error = {"error": response["error"]}

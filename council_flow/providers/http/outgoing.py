@@ -27,8 +27,11 @@ def encodable(request: Request) -> Request:
 
 
 def chat_messages(system: str, content: str | list[Body]) -> list[Body]:
-    opening = [{"role": "system", "content": system}] if system else []
-    return [*opening, {"role": "user", "content": content}]
+    """Build the messages of a chat request, leaving out an empty system prompt."""
+    messages: list[Body] = [{"role": "user", "content": content}]
+    if system:
+        messages.insert(0, {"role": "system", "content": system})
+    return messages
 
 
 def text_parts(request: Request, mark: Mapping[str, Any]) -> list[Body]:
@@ -57,7 +60,8 @@ def strict(schema: Mapping[str, Any]) -> dict[str, Any]:
     Replies are checked in code either way.
     """
     fitted = {key: value for key, value in schema.items() if key not in _BOUNDS}
-    if bounds := {key: value for key, value in schema.items() if key in _BOUNDS}:
+    bounds = {key: value for key, value in schema.items() if key in _BOUNDS}
+    if bounds:
         fitted["description"] = f"{schema.get('description', '')} {json.dumps(bounds)}".lstrip()
     if "items" in schema:
         fitted["items"] = strict(schema["items"])
@@ -82,10 +86,16 @@ def without_quotation_marks(schema: Any, stand_ins: dict[str, str]) -> Any:
     fitted = {key: without_quotation_marks(value, stand_ins) for key, value in schema.items()}
     values = fitted["enum"] if isinstance(fitted.get("enum"), list) else []
     for index, value in enumerate(values):
-        if isinstance(value, str) and (respelled := value.translate(_LOOKALIKES)) != value:
-            while respelled in values or stand_ins.get(respelled, value) != value:
-                respelled += "'"
-            values[index], stand_ins[respelled] = respelled, value
+        if not isinstance(value, str):
+            continue
+        respelled = value.translate(_LOOKALIKES)
+        if respelled == value:
+            continue
+        # The new spelling must not be another option, or stand for one.
+        while respelled in values or stand_ins.get(respelled, value) != value:
+            respelled += "'"
+        values[index] = respelled
+        stand_ins[respelled] = value
     return fitted
 
 

@@ -54,14 +54,16 @@ class HttpProvider(Provider):
         """Import the SDK and return its client, with retries off."""
 
     @abstractmethod
-    def body(self, draft: Draft) -> Body: ...
+    def body(self, draft: Draft) -> Body:
+        """Build the JSON body of the request."""
 
     @abstractmethod
     def send(self, body: Body) -> Any:
         """Return an async context manager that opens the response without reading it."""
 
     @abstractmethod
-    def incoming(self, body: Body, on_text: OnText) -> Incoming: ...
+    def incoming(self, body: Body, on_text: OnText) -> Incoming:
+        """Create the reader for the reply to this body."""
 
     def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
         """Amend the reply in the light of what was sent."""

@@ -94,7 +94,7 @@ async def _post(client: httpx2.AsyncClient, route: str, **body: Any) -> Any:
 
 
 async def _prompt_tokens(client: httpx2.AsyncClient, request: Request) -> list[int]:
-    """The prompt in the model's chat template. Only the template's own text can be a special token."""
+    """Tokenize the prompt in the model's chat template. Only the template can hold special tokens."""
 
     async def tokenize(text: str, *, special: bool, first: bool = False) -> list[int]:
         answer = await _post(client, "/tokenize", content=text, parse_special=special, add_special=first)
@@ -142,6 +142,7 @@ async def _stream(
 
 
 def _reply(text: str, last: Mapping[str, Any], prompt_tokens: int, window: int) -> Reply:
+    """Build the reply from its text and the stream's closing event, which is empty if none came."""
     if not last:
         fix = "if it stops again, free some memory or set a smaller context_window"
         return Reply(

@@ -87,8 +87,11 @@ def _stored_type(tensor: _Tensor, builtin: Builtin) -> gguf.GGMLQuantizationType
 
 def _quantize(rows: NDArray[np.uint16], kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
     """Quantize rows of BF16 values, each of which is the upper half of a float32."""
-    slices = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
-    return np.concatenate([gguf.quantize((s.astype(np.uint32) << 16).view(np.float32), kind) for s in slices])
+    quantized = []
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        widened = rows[start : start + _ROWS_AT_ONCE].astype(np.uint32) << 16
+        quantized.append(gguf.quantize(widened.view(np.float32), kind))
+    return np.concatenate(quantized)
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -122,7 +125,8 @@ def _describe_tokenizer(
     writer.add_tokenizer_pre(builtin.pre_tokenizer)
     writer.add_token_list(texts)
     writer.add_token_types(kinds)
-    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    merges = tokenizer["model"]["merges"]  # Each is either "a b" or ["a", "b"].
+    writer.add_token_merges([merge if isinstance(merge, str) else " ".join(merge) for merge in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)

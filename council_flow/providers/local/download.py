@@ -11,7 +11,7 @@ import platformdirs
 
 from council_flow.errors import UsageError
 from council_flow.local_catalog import Builtin
-from council_flow.providers.local.source import HubFile, Source
+from council_flow.providers.local.source import HubFile, WeightsSource
 
 Report = Callable[[str], None]
 """A function that shows a line of progress. It also gets "" between lines, and may raise to stop the work."""
@@ -21,13 +21,13 @@ _LEAST_BYTES_TO_REPORT = 20_000_000
 
 
 def converted_path(builtin: Builtin) -> Path:
-    """Where a built-in model's GGUF file is kept, whether or not it is there yet."""
+    """Return where a built-in model's GGUF file is kept, whether or not it is there yet."""
     name = f"{builtin.title}-{builtin.revision[:12]}-{builtin.quantization}.gguf"
     return platformdirs.user_cache_path("council-flow", appauthor=False) / "models" / name
 
 
-def model_file(source: Source, report: Report) -> Path:
-    """The file to load, downloaded and converted first if need be. A file that is here costs no request."""
+def model_file(source: WeightsSource, report: Report) -> Path:
+    """Return the file to load, downloading and converting it if need be. A cached one costs no request."""
     if isinstance(source, Path):
         return source
     if isinstance(source, HubFile):
@@ -47,6 +47,7 @@ def model_file(source: Source, report: Report) -> Path:
 
 
 def _lock(target: Path, report: Report) -> AbstractContextManager[object]:
+    """Wait for any other process that is fetching the same model, and say so once."""
     lock = filelock.FileLock(target.with_suffix(".lock"))
     line = "Waiting for another process that is fetching the same model."
     while True:
@@ -103,7 +104,7 @@ def _cached(repo: str, filename: str, revision: str | None) -> Path | None:
 
 
 def download(repo: str, filename: str, revision: str | None, report: Report) -> Path:
-    """The path of a file in Hugging Face's cache, which is downloaded unless it is there."""
+    """Return the path of a file in Hugging Face's cache, downloading it unless it is there."""
     import httpx2
     import huggingface_hub as hub
     from huggingface_hub import constants, errors
@@ -120,7 +121,9 @@ def download(repo: str, filename: str, revision: str | None, report: Report) -> 
         return Path(hub.hf_hub_download(repo, filename, revision=revision, tqdm_class=_bar(progress)))
     except (errors.HFValidationError, OSError, httpx2.HTTPError, RuntimeError) as error:
         # When nothing is cached, huggingface_hub wraps the real cause in an error of its own.
-        cause = (isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__) or error
+        cause: BaseException = error
+        if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__:
+            cause = error.__cause__
         status = cause.response.status_code if isinstance(cause, errors.HfHubHTTPError) else None
         if status in (401, 403, 404) or isinstance(cause, errors.HFValidationError):
             raise UsageError(
@@ -138,7 +141,7 @@ def download(repo: str, filename: str, revision: str | None, report: Report) -> 
 
 
 def _bar(progress: Callable[[float], None]) -> Any:
-    """A progress bar class for huggingface_hub that draws nothing and passes on the share that is done."""
+    """Make a progress bar class for huggingface_hub that draws nothing and reports the share done."""
     from huggingface_hub.utils.tqdm import tqdm
 
     class Bar(tqdm):

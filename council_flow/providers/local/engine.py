@@ -31,7 +31,7 @@ _LOG_LINES = 4
 
 
 def threads() -> int:
-    """How many threads to compute with. -1 leaves it to llama.cpp, which takes the physical cores."""
+    """Read how many threads to compute with. -1 leaves it to llama.cpp, which takes the physical cores."""
     value = os.environ.get(THREADS, "").strip()
     if not value:
         return -1
@@ -43,7 +43,7 @@ def threads() -> int:
 
 
 def memory_bound() -> int:
-    """The bytes that the loaded models may take together. By default it is half of this machine's memory."""
+    """Read the bytes that the loaded models may take together: by default, half of the machine's memory."""
     value = os.environ.get(MEMORY, "").strip()
     if not value:
         return (physical_memory() or _ASSUMED_MEMORY) // 2
@@ -57,7 +57,7 @@ def memory_bound() -> int:
 
 
 def memory_needed(path: Path, window: int) -> int:
-    """The most bytes that a server takes for this file and window."""
+    """Estimate the most bytes that a server takes for this file and window."""
     window_bytes = window * read_header(path).bytes_per_token
     return path.stat().st_size + window_bytes + _PROMPT_CACHE_MIB * 2**20 + _WORKING_BYTES
 
@@ -104,7 +104,7 @@ class Engine:
         return self.process.poll() is None
 
     def _exit_reason(self) -> str:
-        """Why the process ended, as far as it said."""
+        """Quote why the process ended, as far as it said."""
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").strip().splitlines()
         return "\n".join(lines[:_LOG_LINES]) or f"exit code {self.process.returncode}"
@@ -123,7 +123,7 @@ _loading = threading.Lock()
 
 
 def engine_for(path: Path, window: int) -> Engine:
-    """The server that holds `path` with at least that window, started if there is none. Blocks.
+    """Return the server that holds `path` with at least that window, starting one if need be. Blocks.
 
     Other servers are stopped to keep within the memory bound, so none may be answering a call.
     """
@@ -131,8 +131,9 @@ def engine_for(path: Path, window: int) -> Engine:
         for dead in [engine for engine in _engines if not engine.alive]:
             _engines.remove(dead)
             dead.stop()
-        engine = next((e for e in _engines if e.path == path and e.window >= window), None)
-        if engine:
+        suitable = [engine for engine in _engines if engine.path == path and engine.window >= window]
+        if suitable:
+            engine = suitable[0]
             _engines.remove(engine)
         else:
             room = memory_bound() - memory_needed(path, window)

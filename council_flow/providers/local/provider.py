@@ -89,6 +89,7 @@ class LocalProvider(Provider):
         return await _in_thread(lambda report: engine_for(file, self._window), lambda line: None)
 
     def _window_for(self, file: Path) -> int:
+        """Choose the window to load the file with. Refuses one longer than the model was trained for."""
         header = read_header(file)
         if (self.model.context_window or 0) > header.trained_window:
             raise UsageError(
@@ -99,21 +100,27 @@ class LocalProvider(Provider):
 
 
 def stronger_models() -> list[tuple[str, str]]:
-    """The stronger models that this machine seems to offer, each with the sign of it.
+    """List the stronger models that this machine seems to offer, each with the sign of it.
 
     This only looks: no program is run and no socket is opened.
     """
-    found = [(f"{name}:MODEL", f"{key} is set") for name, key in API_KEYS.items() if os.environ.get(key)]
+    found = []
+    for provider, variable in API_KEYS.items():
+        if os.environ.get(variable):
+            found.append((f"{provider}:MODEL", f"{variable} is set"))
     programs = {cli: cli.removesuffix("-cli") for cli in AGENT_CLIS} | {"ollama:MODEL": "ollama"}
-    return found + [(model, f"{name} is on PATH") for model, name in programs.items() if find_program(name)]
+    for model_id, program in programs.items():
+        if find_program(program):
+            found.append((model_id, f"{program} is on PATH"))
+    return found
 
 
 def quality_notice(builtin: Builtin) -> str:
-    """The line that tells a user that a built-in model is weak, and what to use instead."""
+    """Tell the user that a built-in model is weak, and what to use instead."""
     choices = ", ".join(f"--model {model} ({sign})" for model, sign in stronger_models())
-    advice = (
-        f"Better here: {choices}." if choices else "For a real decision, choose a stronger one with --model."
-    )
+    advice = "For a real decision, choose a stronger one with --model."
+    if choices:
+        advice = f"Better here: {choices}."
     return f"{builtin.title} is a small model of demo quality. {advice}"
 
 

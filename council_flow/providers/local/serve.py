@@ -11,7 +11,7 @@ from typing import Any
 
 
 def server_params(settings: dict[str, Any]) -> Any:
-    """llama.cpp's parameters for these settings, tuned for a GPU if the installed wheel can use one."""
+    """Build llama.cpp's parameters for these settings, tuned for a GPU if the wheel can use one."""
     import xllamacpp
 
     params = xllamacpp.CommonParams()

@@ -30,11 +30,11 @@ class HubFile:
     filename: str
 
 
-Source = Builtin | HubFile | Path
+WeightsSource = Builtin | HubFile | Path
 
 
-def source_of(model: Model) -> Source:
-    """Where a model's weights come from.
+def source_of(model: Model) -> WeightsSource:
+    """Find where a model's weights come from.
 
     `a/b/c.gguf` is a path if there is a folder `a` here, and otherwise a file on Hugging Face.
     """
@@ -52,7 +52,7 @@ def source_of(model: Model) -> Source:
 
 
 def window(model: Model) -> int | None:
-    """The tokens that a prompt and its reply share, or `None` while there is no file to say so."""
+    """Return the tokens that a prompt and its reply share, or `None` while there is no file to say so."""
     if model.context_window:
         return model.context_window
     try:
@@ -101,7 +101,7 @@ def read_header(path: Path) -> Header:
 
 
 def _read_sizes(file: BinaryIO) -> dict[str, int]:
-    """The header's whole numbers, by their keys without the leading architecture.
+    """Read the header's whole numbers, by their keys without the leading architecture.
 
     `gguf.GGUFReader` would import numpy and parse the whole vocabulary first.
     """
