@@ -120,10 +120,11 @@ class Result:
     def remaining(self) -> "Estimate":
         """The estimate of the turns still to come."""
         from council_flow.api.estimate import Estimate
+        from council_flow.cost.budget import calls_made
         from council_flow.cost.estimate import remaining
 
         state = self._state
-        return Estimate(remaining(state), state.budget, (state.charged, len(state.calls)))
+        return Estimate(remaining(state), state.budget, (state.charged, calls_made(state)))
 
     @property
     def costs_money(self) -> bool:

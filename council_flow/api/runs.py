@@ -132,7 +132,9 @@ class Run:
         allowed = RunOptions(
             allow_host=allow_host, allow_secrets=allow_secrets, config_reviewed=config_reviewed
         )
-        self.change_models(model, max_output_tokens, reasoning, options=allowed, max_usd=max_usd)
+        self.change_models(
+            model, max_output_tokens, reasoning, options=allowed, max_usd=max_usd, max_calls=max_calls
+        )
         return await self._advance(spending, progress, engine)
 
     advance = blocking(advance_async)
@@ -145,23 +147,26 @@ class Run:
         *,
         options: RunOptions | None = None,
         max_usd: float | None = None,
-        closing: bool = False,
+        max_calls: int | None = None,
         check: Callable[[Plan], None] | None = None,
     ) -> None:
         """Give the turns still to come other models, another token limit or another effort. Calls no model.
 
-        `options` holds any permission that the new models need, and `max_usd` a cap that is about to be set.
-        `closing` says that only the chair will speak. `check` may refuse the new plan before it is recorded.
+        `options` holds any permission that the new models need, and `max_usd` and `max_calls` the caps that
+        are about to be set. `check` may refuse the new plan before it is recorded.
         """
         if not model and max_output_tokens is None and reasoning is None:
             return
         from council_flow.runner.change import change_models, changed_plan
+        from council_flow.runner.loop import require_sources
 
         def change(journal: Journal) -> None:
+            journal.state.budget.with_caps(max_usd, max_calls)  # Refuses a bad cap before anything changes.
             plan = changed_plan(journal.state.plan, model, max_output_tokens, reasoning)
             if check:
                 check(plan)
-            change_models(journal, plan, options or RunOptions(), max_usd, closing=closing)
+            change_models(journal, plan, options or RunOptions(), max_usd)
+            require_sources(journal)
 
         self._change(change)
 
@@ -288,18 +293,29 @@ class Run:
         reason: str | None = None,
         progress: Progress = None,
         advance: bool = True,
+        model: str | Sequence[str] = (),
+        max_output_tokens: int | None = None,
+        reasoning: str | None = None,
+        options: RunOptions | None = None,
     ) -> Result:
         """Close the run with the host's synthesis or, with no message, the model chair's.
 
         With `advance=False`, any call to the chair or a judge is left to the next `advance`.
+        `model`, `max_output_tokens`, `reasoning` and `options` are as for `change_models`.
         """
+        from council_flow.runner.change import change_models, changed_plan
         from council_flow.runner.hosting import finalize
         from council_flow.runner.preflight import require_providers
 
         def close(journal: Journal) -> list[str]:
-            if advance and message is None and not journal.state.started.offline:
-                require_providers(journal.state, closing=True)
-            return finalize(journal, message, expect_revision, reason)
+            state = journal.state
+            if model or max_output_tokens is not None or reasoning is not None:
+                plan = changed_plan(state.plan, model, max_output_tokens, reasoning)
+                change_models(journal, plan, options or RunOptions(), closing=True)
+            warnings = finalize(journal, message, expect_revision, reason)
+            if advance and not state.is_closed and not state.started.offline:
+                require_providers(state, closing=True)
+            return warnings
 
         if partial != (reason is not None):
             raise UsageError(
@@ -345,7 +361,8 @@ class Run:
         while True:
             try:
                 with Journal(self.run_dir) as journal:
-                    warnings = change(journal) or []
+                    with journal.transaction():  # A command that is refused changes nothing.
+                        warnings = change(journal) or []
                     result = Result(self.run_dir, journal.state, warnings=warnings)
                     write_derived(self.run_dir, journal.state, run_status(journal.state))
                 return result

@@ -31,9 +31,6 @@ class Change(NamedTuple):
     reasoning: str | None
     options: RunOptions
 
-    def apply(self, run: Run, max_usd: float | None = None, *, closing: bool = False) -> None:
-        run.change_models(*self[:3], options=self.options, max_usd=max_usd, closing=closing)
-
 
 change_options = o.stacked(
     o.gathered("options", RunOptions, flags_for("allow_host", "allow_secrets", "config_reviewed")),
@@ -69,7 +66,8 @@ def command(
     Makes the calls that are due, repeats none that finished, and returns when the run ends or needs you.
     """
     run = which.open()
-    change.apply(run, caps.max_usd)
+    _require_form(run, form)
+    run.change_models(**change._asdict(), **caps._asdict())
     result = advance_interactively(run, consent, caps, form, ask_for_turns=False)
     conclude(result, form, open_report)
 
@@ -81,8 +79,7 @@ def advance_interactively(
     confirm: bool | Literal["round"] = consent.confirm or consent.yes
     auto_continue = consent.auto_continue or consent.yes
     asking = interactive() and form not in ("json", "events")
-    if form not in (None, "json", "events"):
-        run.render(to=cast("Form", form))  # Refuses a form that this council lacks, before any spending.
+    _require_form(run, form)
     try:
         if confirm and run.first_estimate:
             show_estimate(run.first_estimate)
@@ -109,6 +106,12 @@ def advance_interactively(
         else:
             show_estimate(result.remaining)
     return result
+
+
+def _require_form(run: Run, form: str | None) -> None:
+    """Refuse a form of report that this council lacks, before anything is changed or spent."""
+    if form not in (None, "json", "events"):
+        run.render(to=cast("Form", form))
 
 
 def _advance(run: Run, form: str | None, **options: Any) -> Result:

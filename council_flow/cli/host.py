@@ -138,9 +138,8 @@ def finalize(
     """
     run = which.open()
     message = read_input(message_file, limits.REPLY_BYTES) if message_file else None
-    change.apply(run, closing=True)
     with watching() as progress:
-        result = run.finalize(message, progress=progress, **keywords)
+        result = run.finalize(message, progress=progress, **change._asdict(), **keywords)
     if result.status == "awaiting-consent":
         show_estimate(result.remaining)
     conclude(result, "json" if as_json else None, open_report)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
-from council_flow.cost.budget import costs_money
+from council_flow.cost.budget import calls_made, costs_money
 from council_flow.cost.estimate import Estimate, remaining
 from council_flow.cost.stated_prices import how_to_price, unpriced_models
 from council_flow.journal.state import State
@@ -138,7 +138,7 @@ def sufficient_caps(state: State, due: Container[str]) -> str:
     refused = state.stopped.needs if state.stopped and state.stopped.cap == "usd" else None
     later = ahead.where(lambda item: item.step not in due)
     most = max(state.charged + (ahead.worst_usd or 0.0), (refused or 0.0) + (later.worst_usd or 0.0))
-    calls = len(state.calls) + ahead.calls
+    calls = calls_made(state) + ahead.calls
     flags = []
     if state.budget.max_usd is not None and most > state.budget.max_usd:
         flags.append(f"--max-usd {_rounded_up(most)}")

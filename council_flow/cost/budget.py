@@ -5,7 +5,7 @@ import math
 from council_flow.cost.stated_prices import how_to_price, unpriced_models
 from council_flow.errors import UsageError
 from council_flow.journal import events as ev
-from council_flow.journal.state import State
+from council_flow.journal.state import Call, State
 from council_flow.plan.records import Plan
 from council_flow.providers import prices
 from council_flow.providers.base import Reply
@@ -25,6 +25,20 @@ def costs_money(model: Model) -> bool:
     return prices.billing(model) in ("priced", "unpriced")
 
 
+def was_turned_away(call: Call) -> bool:
+    """Tell whether a request ended at no charge before any model worked on it, as with a 429."""
+    if call.end is None or call.end.failure is None or call.end.failure.billed:
+        return False
+    failure = call.end.failure
+    # A server that broke down may have done so in the middle of the work.
+    return failure.is_refusal or failure.kind != "server"
+
+
+def calls_made(state: State) -> int:
+    """Count a run's calls against `max_calls`. A request that was turned away is no call."""
+    return sum(not was_turned_away(call) for call in state.calls.values())
+
+
 def left_usd(state: State) -> float:
     """Return what the cap in dollars leaves, with the calls in flight at their worst case."""
     return math.inf if state.budget.max_usd is None else state.budget.max_usd - state.charged
@@ -35,14 +49,12 @@ def shortfall(
 ) -> ev.Stopped | None:
     """Return the event that stops the run, if the caps cannot cover this much more for a round or a turn."""
     budget = state.budget
-    if budget.max_calls is not None and calls and len(state.calls) + calls > budget.max_calls:
-        left = max(budget.max_calls - len(state.calls), 0)
-        why = f"needs {count(calls, 'call')}, and the cap of {budget.max_calls} leaves {left}"
-        if refused := sum(
-            bool(c.end and c.end.failure and c.end.failure.is_refusal) for c in state.calls.values()
-        ):
-            why += f", having counted {count(refused, 'request')} that a model turned away"
-        return ev.Stopped("capped", f"{what} {why}", "calls", len(state.calls) + calls)
+    if budget.max_calls is not None and calls:
+        made = calls_made(state)
+        if made + calls > budget.max_calls:
+            calls_left = max(budget.max_calls - made, 0)
+            why = f"needs {count(calls, 'call')}, and the cap of {budget.max_calls} leaves {calls_left}"
+            return ev.Stopped("capped", f"{what} {why}", "calls", made + calls)
     usd_left = left_usd(state)
     if usd and usd > usd_left + 1e-12:
         why = f"{dollars(usd)}, and the cap of {dollars(budget.max_usd)} leaves {dollars(max(usd_left, 0.0))}"

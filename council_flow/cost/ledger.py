@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from council_flow.cost.budget import calls_made
 from council_flow.cost.estimate import Estimate
 from council_flow.errors import CouncilError
 from council_flow.files import JOURNAL
@@ -33,7 +34,7 @@ class Amount:
     @classmethod
     def charged(cls, state: State | None) -> Self:
         """Return what a run has spent, with calls in doubt at their worst case."""
-        return cls(state.charged, len(state.calls)) if state else cls()
+        return cls(state.charged, calls_made(state)) if state else cls()
 
     @classmethod
     def worst(cls, ahead: Estimate) -> Self:

@@ -5,7 +5,8 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -169,6 +170,8 @@ class Journal:
         self._path = run_dir / JOURNAL
         self._listener = listener
         self._unsynced = False
+        self._held_back: list[bytes] | None = None
+        """The lines of the transaction that is under way, if one is."""
         if not self._path.is_file():
             read_state(run_dir)  # Raises the error that says why it is no run.
         with storing(self._path):
@@ -187,17 +190,38 @@ class Journal:
         """Record an event. It survives the process at once, and a power cut after the next `sync`."""
         at = round(time.time(), 3)
         line, seal = _line(event, self.state.revision + 1, at, self._seal)
+        if self._held_back is None:
+            self._write(line)
+        else:
+            self._held_back.append(line)
+        self._seal = seal
+        self.state.apply(event, at)
+        if self._listener:
+            self._listener(self.state, event, True)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Write the block's events only if it ends without an error.
+
+        The state takes in each event at once, so after an error this journal must not be used again.
+        """
+        lines: list[bytes] = []
+        self._held_back = lines
+        yield
+        self._held_back = None
+        if lines:
+            self._write(b"".join(lines))
+
+    def _write(self, lines: bytes) -> None:
         with storing(self._path):
             # Whatever lies past the last whole line was torn by a crash or a full disk.
             if self._file.seek(0, os.SEEK_END) != self._length:
                 self._file.truncate(self._file.seek(self._length))
             written = 0
-            while written < len(line):
-                written += self._file.write(line[written:])
-        self._seal, self._length, self._unsynced = seal, self._length + len(line), True
-        self.state.apply(event, at)
-        if self._listener:
-            self._listener(self.state, event, True)
+            while written < len(lines):
+                written += self._file.write(lines[written:])
+        self._length += len(lines)
+        self._unsynced = True
 
     def sync(self) -> None:
         if self._unsynced:

@@ -338,7 +338,7 @@ def _count_word(outcome: Outcome) -> str:
 
 
 def _amount(bill: Bill) -> str:
-    if bill.unmetered == bill.calls:
+    if bill.calls and bill.unmetered == bill.calls:
         return "not metered"
     if bill.usd is not None and bill.unreported:
         return f"up to {dollars(bill.usd + bill.held)}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from council_flow.cost.budget import costs_money
+from council_flow.cost.budget import calls_made, costs_money
 from council_flow.cost.estimate import remaining
 from council_flow.cost.ledger import Amount, Applicant, Ledger
 from council_flow.events import Subscriber
@@ -67,7 +67,7 @@ class Engine:
             place=next(self._places),
             need=Amount.worst(remaining(state)),
             own_cap=Amount.cap(own_cap),
-            charged=Amount(spent_before, len(state.calls)),
+            charged=Amount(spent_before, calls_made(state)),
         )
         if not self._ledger.is_free(applicant.need):
             publisher.notice("Waiting for other runs, which hold the rest of the cap")

@@ -24,7 +24,7 @@ from council_flow.text import byte_size, count, require_text
 
 
 def brief(state: State) -> dict[str, Any]:
-    """Everything said so far, and the prompt of each turn that waits for the host."""
+    """Collect everything said so far, and the prompt of each turn that waits for the host."""
     plan = state.plan
     return {
         "snapshot": {
@@ -64,7 +64,7 @@ def due_prompts(state: State) -> list[Prompt]:
 
 
 def due_turn(journal: Journal, turn_id: str | None) -> str:
-    """The host's turn of that id, or the only one. Refuses one that is not due."""
+    """Return the id of the host's turn that is named, or of the only one. Refuses one that is not due."""
     due = [turn.id for turn in _due(open_state(journal))]
     if turn_id is None and len(due) == 1:
         return due[0]
@@ -190,7 +190,7 @@ def _due(state: State) -> list[Turn]:
 
 
 def open_state(journal: Journal) -> State:
-    """The state of a run that may be changed."""
+    """Return the state of a run that may be changed. Refuses one that is closed or awaits recovery."""
     state = journal.state
     if pending := schedule.awaiting_recovery(state):
         raise RecoveryPendingError(

@@ -51,6 +51,14 @@ async def advance(run_dir: Path, spend: SpendOptions, pool: Pool, publisher: Pub
         return state
 
 
+def require_sources(journal: Journal) -> None:
+    """Refuse a run whose library or tools cannot be reached, as `advance` would."""
+    if journal.state.plan.first_source and not journal.state.is_closed:
+        from council_flow.runner.research import Researcher
+
+        Researcher(journal, lambda notice: None)
+
+
 def _researcher(journal: Journal, publisher: Publisher) -> "Researcher | None":
     if not journal.state.plan.first_source:
         return None

@@ -174,7 +174,8 @@ class TurnTaker:
         state = self._state
         if self.is_halted:
             raise Halted
-        bounds = History(prompt.model, state.calls.values()).bounds(prompt)
+        must_reason = self._pool.provider(prompt.model).refused_to_stop_reasoning()
+        bounds = History(prompt.model, state.calls.values(), must_reason=must_reason).bounds(prompt)
         limit = bounds.limit_within(left_usd(state) - self.set_aside.get(prompt.turn.step.id, 0.0))
         if limit < bounds.limit and self._in_flight:
             return None
@@ -220,6 +221,7 @@ class TurnTaker:
         answering: Callable[[], None],
     ) -> None:
         def on_text(piece: str) -> None:
+            request.heartbeat.progress()
             answering()
             self._publisher.text(attempt.id, prompt.turn.id, piece)
 
@@ -246,16 +248,16 @@ def _prefixes_to_count(prompt: Prompt) -> tuple[str, ...]:
 
 
 async def _complete(provider: Provider, request: Request, on_text: Callable[[str], None]) -> Reply:
-    seconds = provider.model.timeout or provider.timeout
+    seconds = provider.allowed_silence(request)
     try:
-        async with asyncio.timeout(seconds):
+        async with request.heartbeat.timeout(seconds):
             reply = await provider.complete(request, on_text)
         if isinstance(reply, Reply):
             return reply
         failure = Failure("protocol", f"the provider returned {type(reply).__name__}, and not a Reply")
     except TimeoutError:
         failure = Failure(
-            "timeout", f"no complete reply within {seconds:g} s", "raise the model's timeout", retry=True
+            "timeout", f"no more of the reply within {seconds:g} s", "raise the model's timeout", retry=True
         )
     except CouncilError as error:
         if not isinstance(error, UsageError):

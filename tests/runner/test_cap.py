@@ -143,6 +143,7 @@ class Greedy:
 
     def __init__(self, seed, prices):
         self.seed, self.prices, self.charges, self.sent = seed, prices, [], {}
+        self.statuses = []
 
     def __call__(self, seen):
         key = (seen.model, seen.prompt)
@@ -155,6 +156,7 @@ class Greedy:
         price = self.prices[seen.model]
         charge = (usage.input * price["input"] + usage.output * price["output"]) / 1e6
         self.charges.append(charge if response.status in (200, 502) else 0)
+        self.statuses.append(response.status)
         return response
 
 
@@ -189,7 +191,12 @@ def test_spending_never_passes_the_cap(server):
             result = run.advance(confirm=True, max_usd=max_usd, max_calls=max_calls)
             counted = result.cost["usd"] + result.cost["held_usd"]
             assert sum(greedy.charges) - 1e-8 <= counted <= max_usd + 1e-8
-            assert len(greedy.charges) == result.calls["made"] == len(events("call-ended")) <= max_calls
+            assert len(greedy.charges) == len(events("call-ended"))
+            assert (
+                sum(status not in (401, 429) for status in greedy.statuses)
+                == result.calls["made"]
+                <= max_calls
+            )
             closest.append(sum(greedy.charges) / max_usd)
 
     check()

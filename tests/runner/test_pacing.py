@@ -60,9 +60,20 @@ def test_one_models_refusal_does_not_slow_another(server, start, clock):
     assert not clock.waits
 
 
-def test_a_cap_on_calls_that_refusals_used_up_says_so(server, start):
-    faults(server, one_a=[Response(status=429)] * 2)
-    assert (
-        "counted 2 requests that a model turned away"
-        in start(write_spec("a", ["one"]), "--max-calls", 3).reason
-    )
+@pytest.mark.parametrize("status", [429, 529])
+def test_a_refused_request_is_no_call(server, start, status):
+    faults(server, one_a=[Response(status=status)] * 3)
+    result = start(write_spec("abc", ["one"]), "--max-calls", 4)
+    assert (result.status, result.calls["made"], len(server.requests)) == ("complete", 4, 7)
+
+
+def test_requests_with_a_bad_key_leave_the_cap_on_calls_whole(server, start, advance):
+    server.script = lambda seen: Response(status=401)
+    assert start(write_spec("abc", ["one"]), "--max-calls", 4).status == "failed"
+    server.script = None
+    assert advance().status == "complete"
+
+
+def test_a_call_that_broke_down_counts(server, start):
+    faults(server, one_a=[Response(status=500)])
+    assert start(write_spec("abc", ["one"]), "--max-calls", 4).status == "capped"
