@@ -74,9 +74,8 @@ class Audit:
         log, results = self.log, [self._ended(run) for run in self.runs]
         counted = sum(result["cost"]["usd"] + result["cost"]["held_usd"] for result in results)
         assert sum(entry["usd"] for entry in log) <= counted + 1e-5, "the run counts less than was charged"
-        assert len(log) <= sum(r["calls"]["made"] for r in results), (
-            "the server saw a call that no run knows of"
-        )
+        requests = sum(len(list(events(run, "call-started"))) for run in self.runs)
+        assert len(log) <= requests, "the server saw a request that no run knows of"
         # A good reply that is not on disk must be on the record, as in doubt or as too slow.
         kept = {text for _, text in self._finished.values()}
         unkept = sum(entry["fault"] is None and entry["text"] not in kept for entry in log)
