@@ -3,6 +3,8 @@
 Each line of FILE is JSON with a `source` and its `claims`, each with `text` and `supported`. A line becomes
 one run, in which a host writes every turn and the model makes one call, as the checker. The runs are kept in
 --output, so the same command continues where it stopped and asks nothing twice.
+
+A contradiction counts only when code finds the checker's words in the source. Otherwise it is unclear.
 """
 
 import argparse
@@ -15,6 +17,11 @@ from benchmarks.measure import table
 from council_flow import compile_spec, create_run, load_spec, open_run
 
 RULINGS = ("contradicted", "unclear", "supported", None)
+
+
+def ruling_on(claim):
+    """Return the ruling as it would count if this model were allowed to raise warnings."""
+    return "contradicted" if "check_quote" in claim else claim["check"]
 
 
 def spec_for(model, folder):
@@ -31,7 +38,7 @@ def spec_for(model, folder):
 
 
 def checked(case, spec, run_dir):
-    """The result of the run that checks one source's claims, continued from wherever it stands."""
+    """Finish the run that checks one source's claims, continued from wherever it stands."""
     if run_dir.exists():
         run = open_run(run_dir)
     else:
@@ -61,7 +68,7 @@ def main(arguments=None):
     for number, line in enumerate(lines, 1):
         case, name = json.loads(line), hashlib.sha256(f"{model}{line}".encode()).hexdigest()[:12]
         result = checked(case, spec, folder / name)
-        rulings = [claim["check"] for claim in result["sections"]["claims"]]
+        rulings = [ruling_on(claim) for claim in result["sections"]["claims"]]
         found.update(zip((claim["supported"] for claim in case["claims"]), rulings, strict=True))
         tokens.update(result["tokens"])
         print(f"{number} of {len(lines)}: {result['status']}, {dict(Counter(rulings))}", flush=True)

@@ -27,6 +27,8 @@ class Builtin:
     weights: tuple[str, ...] = ("model.safetensors",)
     template_file: str = "tokenizer_config.json"
     """The file that holds the chat template."""
+    checks_reliably: bool = False
+    """Whether its rulings as a checker may raise a warning. Set it only if benchmarks/checker.py says so."""
 
     @property
     def title(self) -> str:

@@ -1,7 +1,7 @@
 """What a model can do. A spec sets it with `profile`, and everything else asks the profile."""
 
 from council_flow.frozen import frozen
-from council_flow.local_catalog import BUILTINS, DEFAULT_LOCAL
+from council_flow.local_catalog import BUILTINS, DEFAULT_LOCAL, builtin_for
 
 
 @frozen
@@ -26,3 +26,15 @@ def default_profile(model_id: str) -> str:
     """The name of the profile that a model gets when the spec gives it none."""
     builtin = BUILTINS.get(DEFAULT_LOCAL if model_id == "local" else model_id)
     return builtin.profile if builtin else STANDARD.name
+
+
+def checks_reliably(model_id: str, profile: str) -> bool:
+    """Tell whether a model's rulings as the checker may raise a warning and fail the score.
+
+    It must be able to quote, since a contradiction needs the words. A built-in model must also have been
+    measured as well above chance.
+    """
+    builtin = builtin_for(model_id)
+    if builtin and not builtin.checks_reliably:
+        return False
+    return PROFILES.get(profile, STANDARD).writes_quotations

@@ -1,35 +1,22 @@
 """Checking claims against what they cite. A match shows that words were said, not that they are true."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property
-from itertools import islice
+from functools import cached_property
 from typing import Literal
 
+from council_flow.evidence.attribution import credited_seats
+from council_flow.evidence.citations import Checked, Citations
 from council_flow.evidence.figures import Figures
-from council_flow.evidence.languages import language_of
 from council_flow.evidence.matching import Matcher
-from council_flow.evidence.quotations import (
-    FEWEST_WORDS,
-    Omission,
-    Searchable,
-    is_substantial,
-    may_hold,
-    omission,
-    sentence_around,
-)
-from council_flow.evidence.references import MESSAGE_ID, named_seats
+from council_flow.evidence.quotations import FEWEST_WORDS
+from council_flow.evidence.references import named_seats
 from council_flow.records.messages import Claim, Quote
-from council_flow.records.replies import ReplyContext, Unreadable
-from council_flow.records.sources import source_id
+from council_flow.records.replies import ReplyContext
 from council_flow.records.spec import Section
 
-CITATIONS = 1_000
-"""The most that one synthesis may hold. Each can cost a search of every message and source."""
-_PLACES = 20
-"""How many places are tried, when a text repeats a quotation, for one that leaves nothing out."""
-UNREAD_LANGUAGE = "code cannot read this language, so it vouches only for whole sentences"
+Support = Literal["quoted", "cited", "unsupported"]
 
 
 class Evidence:
@@ -38,133 +25,84 @@ class Evidence:
     def __init__(self, context: ReplyContext, search: bool = False) -> None:
         self._context = context
         self._matcher = Matcher(context.seen, context.source) if search else None
-        self._texts = {each.id: [each.text] for each in context.sources}
-        """By id: a text and then, for a message, the words that the seat wrote on its ballot."""
-        self._texts |= {note.id: [note.text] for note in context.notes}
-        for message in context.seen:
-            on_ballot = (value for value in message.answer.values.values() if isinstance(value, str))
-            self._texts[message.id] = [message.text, *on_ballot]
-        self._authors = {message.id: message.persona for message in context.everything}
-        self._searchable = cache(Searchable)
-        self._checked = 0
+        self._citations = Citations(context)
+        self._authors = self._citations.authors
 
     @cached_property
     def figures(self) -> Figures:
         """Every figure that the writer was given."""
         context = self._context
-        ballots = (json.dumps([m.answer.choice, m.answer.values], ensure_ascii=False) for m in context.seen)
-        texts = [text for each in self._texts.values() for text in each]
+        texts = [text for versions in self._citations.texts.values() for text in versions]
+        for message in context.seen:
+            texts.append(json.dumps([message.answer.choice, message.answer.values], ensure_ascii=False))
         spoken = " ".join(message.text for message in context.seen[:8])
-        return Figures([*texts, *ballots], context.counted, len(context.names), spoken)
+        return Figures(texts, context.counted, len(context.names), spoken)
 
     def claim(self, section: Section, text: str, citations: Sequence[Quote]) -> Claim:
-        with_words = {citation.message for citation in citations if citation.text}
-        distinct = (c for c in dict.fromkeys(citations) if c.text or c.message not in with_words)
-        checked = [self._check(citation, text) for citation in distinct]
-        quotes, faults = [quote for quote, _ in checked], [fault for _, fault in checked if fault]
-        invented = self.figures.invented(text)
+        """Check a claim's citations, whom it credits with them, and its figures."""
+        credited = credited_seats(text, self._context.names)
+        checked = [self._citations.check(citation, text) for citation in _distinct(citations)]
+        checked = self._attributed(checked, text, credited)
+        quotes = [found.quote for found in checked]
+        faults = [found.fault for found in checked if found.fault]
+        invented = self.figures.invented(text, sets_deadlines=section.role == "next-action")
         faults += [f"the figure {figure} is in no source and no message" for figure in invented]
         if not section.cite:
             return Claim(text, tuple(quotes), None, _joined(faults), invented)
+
         seats = 2 if section.role == "agreement" else 1
         if self._matcher:
-            matches = [self._whole(found, text) for found in self._matcher.quotes(text, seats)]
+            by_sentence = self._matcher.quotes(text, seats, among=credited.keys())
+            matches = [self._whole(found, text) for found in by_sentence]
             quotes.extend(dict.fromkeys(quote for found in matches for quote in found))
             if any(matches) and not all(matches):
                 faults.append("only part of it matches a member's words")
         support, lack = self._support(quotes, seats)
         if faults and support == "quoted":
             support = "cited"
+        quotes += self._originals(quotes, text)
         return Claim(text, tuple(quotes), support, _joined([*faults, lack]), invented)
 
+    def _attributed(self, checked: list[Checked], claim: str, credited: dict[str, str]) -> list[Checked]:
+        """Fail each citation of one seat's words in a claim that gives them to another seat."""
+        cited_seats = self._seats([found.quote for found in checked if found.quote.is_verified])
+        if not credited or not cited_seats.isdisjoint(credited):
+            return checked
+        names = self._context.names
+        named = named_seats(claim, names)
+        attributed = []
+        for quote, fault in checked:
+            author = self._authors.get(quote.message)
+            if author and author not in named and quote.is_verified and not self._speaks_for(quote, credited):
+                speakers = " and ".join(names[seat] for seat in credited)
+                fault = f"it credits {speakers}, but {quote.message} is by {names.get(author, author)}"
+                quote = replace(quote, check="misattributed")
+            attributed.append(Checked(quote, fault))
+        return attributed
+
+    def _speaks_for(self, quote: Quote, credited: dict[str, str]) -> bool:
+        """Tell whether a quotation reports a credited seat's view by name, or that seat said the same."""
+        sentence = "".join(quote.sentence).casefold()
+        if any(name.casefold() in sentence for name in credited.values()):
+            return True
+        holders = self._citations.holders(quote.text) if quote.sentence else []
+        return any(self._authors.get(holder) in credited for holder in holders)
+
+    def _originals(self, quotes: Sequence[Quote], claim: str) -> list[Quote]:
+        """Quote the files from which members copied their words, so that none is "said only by members"."""
+        found = [quote for quote in quotes if quote.check == "found"]
+        if any(quote.message not in self._authors for quote in found):
+            return []
+        originals = [self._citations.copied_from(quote, claim) for quote in found]
+        return list(dict.fromkeys(filter(None, originals)))
+
     def _whole(self, matches: Sequence[Quote], claim: str) -> list[Quote]:
-        """The matches that leave nothing out. One may be a single line of a longer sentence."""
-        placed = (self._place(match, claim) for match in matches)
-        return [found[0] for found in placed if found and not found[1]]
+        """Keep the matches that leave nothing out. One may be a single line of a longer sentence."""
+        placed = [self._citations.place(match, claim) for match in matches]
+        return [found.quote for found in placed if found and not found.fault]
 
-    def _check(self, citation: Quote, claim: str) -> tuple[Quote, str]:
-        """A citation with what code found, and what is wrong with it, if anything is."""
-        self._checked += 1
-        if self._checked > CITATIONS:
-            raise Unreadable(f"the synthesis holds more than the limit of {CITATIONS:,} citations")
-        cited = citation.message
-        if cited in self._texts and not citation.text:
-            return citation, ""
-        if found := self._place(citation, claim) or self._corrected(citation, claim):
-            return found
-        if cited in self._texts:
-            given = is_substantial(citation.text) and citation.text.lower() in self._source
-            hint = ", but in the topic or context" if given and cited in self._authors else ""
-            return replace(
-                citation, check="not-found"
-            ), f"the quotation is unverified: it is not in {cited}{hint}"
-        if cited in self._authors or cited.startswith("S"):
-            return replace(citation, check="unseen"), f"the writer could not see {cited}"
-        fault = "does not exist" if cited[-1:].isdigit() else "is not the id of a message"
-        return replace(citation, check="no-such-message"), f"{cited} {fault}"
-
-    def _place(self, citation: Quote, claim: str) -> tuple[Quote, str] | None:
-        """The citation with its sentence and its fault, or `None` if the cited text lacks its words."""
-        places = list(islice(self._places(citation), _PLACES))
-        if not places:
-            return None
-        quote, left_out = min(places, key=lambda place: place[1] is not None)
-        cited = citation.message
-        if left_out and left_out.kind != "unknown":
-            fault = f"the quotation from {cited} leaves out the {left_out.kind} “{left_out.word}”"
-            # A claim that states a condition of its own has cut the quotation short, but hides nothing.
-            owned = (
-                left_out.kind == "condition" and (own := language_of(claim)) and own.condition.search(claim)
-            )
-            return replace(quote, check="no-quote" if owned else "out-of-context"), fault
-        if not is_substantial(citation.text):
-            return citation, ""
-        if left_out:
-            return quote, UNREAD_LANGUAGE
-        return replace(quote, check="found"), ""
-
-    def _places(self, citation: Quote) -> Iterator[tuple[Quote, Omission | None]]:
-        texts = self._texts.get(citation.message, [])
-        for on_ballot, text in enumerate(texts):
-            for start, end in self._searchable(text).find(citation.text):
-                sentence = sentence_around(text, start, end)
-                quote = replace(citation, sentence=tuple(sentence))
-                nearby = texts[0] if on_ballot else text[max(0, start - 1000) : end + 1000]
-                yield quote if on_ballot else replace(quote, start=start, end=end), omission(sentence, nearby)
-
-    def _corrected(self, citation: Quote, claim: str) -> tuple[Quote, str] | None:
-        """The citation under the right id, when only one seat or one document has its words."""
-        made_up = MESSAGE_ID.fullmatch(citation.message) and citation.message not in self._texts
-        if made_up or not is_substantial(citation.text):
-            return None
-        holders = [
-            id_
-            for id_, texts in self._texts.items()
-            if any(
-                may_hold(text, citation.text) and next(self._searchable(text).find(citation.text), None)
-                for text in texts
-            )
-        ]
-        # A member who quotes a document is not its author, and the words of the topic are no member's.
-        sources = {each.id: each.path for each in self._context.sources if each.id in holders}
-        if citation.message in self._authors and source_id(1) in sources:
-            return None
-        owners = sources or {id_: self._authors.get(id_, id_) for id_ in holders}
-        if len(set(owners.values())) != 1:
-            return None
-        right, named = list(owners)[-1], named_seats(claim, self._context.names)
-        if self._authors.get(citation.message) in named and owners[right] not in named:
-            return None  # The claim itself gives the words to a seat that did not say them.
-        return self._place(replace(citation, message=right, corrected_from=citation.message), claim)
-
-    @cached_property
-    def _source(self) -> str:
-        return " ".join(self._context.source.lower().split())
-
-    def _support(
-        self, quotes: Sequence[Quote], seats: int
-    ) -> tuple[Literal["quoted", "cited", "unsupported"], str]:
-        """How well the citations that hold support a claim, and what they lack."""
+    def _support(self, quotes: Sequence[Quote], seats: int) -> tuple[Support, str]:
+        """Say how well the citations that passed support a claim, and what they lack."""
         sound = [quote for quote in quotes if quote.is_verified]
         found = [quote for quote in sound if quote.check == "found"]
         if not quotes:
@@ -174,23 +112,28 @@ class Evidence:
             )
         if not sound:
             return "unsupported", ""
-        if seats > 1 and self._seats(sound) < seats:
+        if seats > 1 and len(self._seats(sound)) < seats:
             return "unsupported", "agreement needs two different seats"
         if any(quote.sentence and quote.check != "found" for quote in sound):
             return "cited", ""
+        if not found and any(quote.text for quote in sound):
+            return "cited", f"a quotation needs {FEWEST_WORDS} words or more"
         if not found:
-            short = any(quote.text for quote in sound)
-            return (
-                "cited",
-                f"a quotation needs {FEWEST_WORDS} words or more" if short else "it gives no quotation",
-            )
-        if seats > 1 and self._seats(found) < seats:
+            return "cited", "it gives no quotation"
+        if seats > 1 and len(self._seats(found)) < seats:
             return "cited", "fewer than two seats are quoted"
         return "quoted", ""
 
-    def _seats(self, quotes: Sequence[Quote]) -> int:
-        """How many seats the citations come from. A source or a note is no seat."""
-        return len({self._authors[quote.message] for quote in quotes if quote.message in self._authors})
+    def _seats(self, quotes: Sequence[Quote]) -> set[str]:
+        """Return the seats that the citations come from. A source or a note is no seat."""
+        return {self._authors[quote.message] for quote in quotes if quote.message in self._authors}
+
+
+def _distinct(citations: Sequence[Quote]) -> list[Quote]:
+    """Drop repeated citations, and a bare id that is also cited with words."""
+    with_words = {citation.message for citation in citations if citation.text}
+    unique = dict.fromkeys(citations)
+    return [citation for citation in unique if citation.text or citation.message not in with_words]
 
 
 def _joined(problems: Sequence[str]) -> str | None:

@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import islice, pairwise, product
 from typing import NamedTuple
 
 from council_flow.evidence.languages import is_english
+from council_flow.evidence.words import CODE
+from council_flow.evidence.working import evaluate, operation_in
 
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen"""
@@ -41,6 +45,15 @@ _RANGE = re.compile(r"\s?(?:[-–—~]|to|and|or)\s?")
 _IN_A_NAME = re.compile(r"[A-Za-z_](?:\d+\.)?$|[A-Z]{2}-$")
 _ITEM = re.compile(r"(?:^|[\n(.:;] ?|\b(?:step|phase|option|stage|round) )$", re.IGNORECASE)
 _OF_THE_COUNCIL = re.compile(r"\b(?:members?|seats?|vote[sd]?|council|ballots?|majority)\b", re.IGNORECASE)
+_ADDRESS = re.compile(r"\bhttps?://\S+")
+_DEADLINE = re.compile(
+    r"(?i)\b(?:within|in|for|after|every|next) \d+ (?:\w+ )?(?:minute|hour|day|week|month)s?\b"
+)
+_ROUGHLY = re.compile(r"(?i)(?:\b(?:about|around|roughly|approximately|nearly|almost|some) |[~≈] ?)\W?$")
+_CONVERSIONS = frozenset(map(Decimal, (4, 7, 12, 24, 30, 52, 60, 100, 365, 1000, 1024, 3600)))
+"""What a sum may multiply or divide by without a source, such as the months in a year."""
+_MOST_OPERANDS = 8
+_MOST_READINGS = 16
 _MOST_SPELT = 20
 """Up to here a number is often a word, which code reads only in English and Chinese."""
 
@@ -65,36 +78,95 @@ class Figures:
         self._most_unwritten = seats if is_english(sample) else max(seats, _MOST_SPELT)
         """Whole numbers up to this need no source: they may count the seats, or stand there as words."""
 
-    def invented(self, text: str) -> tuple[str, ...]:
-        """The figures in a text that stand in none of the others, as the text writes them."""
-        stated = (figure for figure in _figures(text) if _is_stated(figure, text))
-        return tuple(dict.fromkeys(figure.text for figure in stated if not self._holds(figure, text)))
+    def accept_working(self, text: str) -> None:
+        """Count as given each figure that a text works out rightly, and in view, from given figures."""
+        figures = list(_figures(text))
+        for first in range(len(figures)):
+            for last in range(first + 1, min(first + _MOST_OPERANDS, len(figures))):
+                results = self._worked_out(figures[first : last + 1], text)
+                if results is None:
+                    break
+                # The result stands just after its working, or just before it.
+                for stated in (*figures[last + 1 : last + 2], *figures[max(0, first - 1) : first]):
+                    if any(_states(stated, result, text) for result in results):
+                        for figure in (stated, *figures[first : last + 1]):
+                            self._known.update((value, figure.percent) for value in figure.values)
 
-    def _holds(self, figure: Figure, text: str) -> bool:
+    def invented(self, text: str, sets_deadlines: bool = False) -> tuple[str, ...]:
+        """List the figures in a text that were not given, as the text writes them.
+
+        Code and addresses are not checked. With `sets_deadlines`, nor is a time such as "within 14 days".
+        """
+        prose = _ADDRESS.sub("…", CODE.sub("…", text))
+        if sets_deadlines:
+            prose = _DEADLINE.sub("…", prose)
+        stated = [figure for figure in _figures(prose) if _is_stated(figure, prose)]
+        return tuple(dict.fromkeys(figure.text for figure in stated if not self._is_given(figure, prose)))
+
+    def _worked_out(self, operands: Sequence[Figure], text: str) -> list[Decimal] | None:
+        """Work out each reading of a run of figures. Return `None` unless it is a sum of given figures."""
+        operations = []
+        for left, right in pairwise(operands):
+            operation = operation_in(text[left.end : right.start], left.percent)
+            if operation is None:
+                return None
+            operations.append(operation)
+        readings = []
+        for index, figure in enumerate(operands):
+            scales = any(operation.precedence for operation in operations[max(0, index - 1) : index + 1])
+            converts = scales and not figure.percent and figure.values <= _CONVERSIONS
+            if not (converts or self._is_given(figure, text)):
+                return None
+            readings.append([value / 100 if figure.percent else value for value in sorted(figure.values)])
+        results = []
+        for values in islice(product(*readings), _MOST_READINGS):
+            with suppress(ArithmeticError):  # A division by zero has no result to vouch for.
+                results.append(evaluate(values, operations))
+        return results
+
+    def _is_given(self, figure: Figure, text: str) -> bool:
         if not figure.percent and any(v == int(v) and v <= self._most_unwritten for v in figure.values):
             return True
         if figure.percent and _OF_THE_COUNCIL.search(text[max(0, figure.start - 30) : figure.end + 30]):
             shares = (Decimal(100 * votes) / self._seats for votes in range(1, self._seats + 1))
             if any(abs(share - value) < 1 for share in shares for value in figure.values):
                 return True
-        return any(
-            (value, figure.percent) in self._known
-            or (figure.percent and value < 100 and (value / 100, False) in self._known)
-            or (not figure.percent and (value, True) in self._known)
-            for value in figure.values
-        )
+        for value in figure.values:
+            # A percentage vouches for its bare number, but 40 does not vouch for 40%. Only 0.4 does.
+            if (value, True) in self._known:
+                return True
+            if not figure.percent and (value, False) in self._known:
+                return True
+            if figure.percent and value < 100 and (value / 100, False) in self._known:
+                return True
+        return False
 
     @cached_property
     def _known(self) -> set[tuple[Decimal, bool]]:
-        known = set()
+        """Each value that was given, with whether it is a percentage."""
+        known: set[tuple[Decimal, bool]] = set()
         for figure in {(f.text, f.percent): f for text in self._texts for f in _figures(text)}.values():
-            known |= {(value, figure.percent) for value in figure.values}
             # The 20 of "20.11.1", the 900 of "in 2024 900 tests", the 5 of "5m" for minutes.
-            known |= {(Decimal(part), figure.percent) for part in re.findall(r"\d+", figure.text)[:9]}
+            parts = re.findall(r"\d+", figure.text)
+            # The 1.5 and the 2.25 of a CSV row's "1.5,2.25".
+            parts += re.findall(r"(?<![^,])\d+\.\d+(?![^,])", figure.text)
+            known.update((value, figure.percent) for value in (*figure.values, *map(Decimal, parts)))
         for figure in _figures(self._counted):  # The chair may round a mean or a median.
             exact = [value for value in figure.values if value < 10**15]
             known |= {(round(value, places), figure.percent) for value in exact for places in (0, 1, 2)}
         return known
+
+
+def _states(figure: Figure, result: Decimal, text: str) -> bool:
+    """Tell whether a figure is this result, to the digits that it gives."""
+    # The zeros of "about 2,100" and of "2.1k" are no digits, but those of "2,100" are.
+    is_rounded = figure.text[-1].isalpha() or _ROUGHLY.search(text[max(0, figure.start - 16) : figure.start])
+    meanings = (result * 100, result) if figure.percent else (result,)
+    for value in figure.values:
+        last_digit = int((value.normalize() if is_rounded else value).as_tuple().exponent)
+        if any(abs(abs(meaning) - value) <= Decimal(10) ** last_digit / 2 for meaning in meanings):
+            return True
+    return False
 
 
 def _figures(text: str) -> Iterator[Figure]:
@@ -107,7 +179,7 @@ def _figures(text: str) -> Iterator[Figure]:
 
 
 def _is_stated(figure: Figure, text: str) -> bool:
-    """Whether it states a quantity, unlike the digits of `Q1` or `step 2`, or the word in "one of them"."""
+    """Tell whether a figure states a quantity, unlike those of `Q1`, `step 2` and "one of them"."""
     before = text[max(0, figure.start - 12) : figure.start]
     if not figure.text[0].isdecimal():
         return figure.percent or (figure.text.isascii() and max(figure.values) > _MOST_SPELT)
@@ -136,7 +208,7 @@ def _values(number: str) -> frozenset[Decimal]:
 
 
 def _readings(digits: str) -> set[Decimal]:
-    """The values of digits whose last separator may be a decimal point, or may group thousands."""
+    """Read digits whose last separator may be a decimal point, or may group thousands."""
     plain = "".join(str(unicodedata.decimal(char, char)) for char in digits)
     *head, last = re.split(r"\D", plain)
     whole = "".join(head)

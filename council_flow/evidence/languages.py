@@ -27,9 +27,9 @@ class Language:
 
 
 def language_of(text: str) -> Language | None:
-    """The language that a text is written in, or `None` if code cannot read it."""
+    """Tell which language a text is written in. Return `None` if code cannot read it."""
     sample = text[:_SAMPLE]
-    hits = {code: len(each.common.findall(sample)) for code, each in _languages().items()}
+    hits = {code: len(language.common.findall(sample)) for code, language in _languages().items()}
     best, length = max(hits, key=hits.__getitem__), len(words(sample))
     if hits[best] >= max(1 if length < _FEWEST_WORDS else 2, _COMMON_SHARE * length):
         return _languages()[best]

@@ -4,7 +4,8 @@ Shared words are all that code can see, so every rule here prefers no match to a
 """
 
 import functools
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
 from council_flow.evidence.languages import Language, language_of
 from council_flow.evidence.references import MESSAGE_ID
@@ -43,12 +44,16 @@ class _Sentence:
     terms: frozenset[str]
     negations: int
     question: bool
+    compared_with: frozenset[str]
+    """The terms after "than", which say which way round a comparison goes."""
 
     @classmethod
     def of(cls, text: str, language: Language) -> "_Sentence":
         stems = frozenset(terms(MESSAGE_ID.sub("", text))) - _stems(_REPORTING)
         negations = len(language.negation.findall(text)) + len(language.without.findall(text))
-        return cls(stems, negations, text.endswith(("?", "？")))
+        comparison = re.search(r"\bthan\b(.*)", text)
+        compared_with = frozenset(terms(comparison[1]) if comparison else ())
+        return cls(stems, negations, text.endswith(("?", "？")), compared_with)
 
 
 class Matcher:
@@ -65,18 +70,21 @@ class Matcher:
             for start, end in sentences(message.text)
         ]
 
-    def quotes(self, claim: str, seats: int) -> list[list[Quote]]:
-        """For each sentence of a claim, the closest sentences from up to `seats` different seats."""
+    def quotes(self, claim: str, seats: int, among: Collection[str] = ()) -> list[list[Quote]]:
+        """Find, for each sentence of a claim, the closest sentences from up to `seats` different seats.
+
+        `among` limits the search to the seats that the claim credits, if it credits any.
+        """
         if not self._language:
             return []
         parts = (_Sentence.of(claim[start:end], self._language) for start, end in sentences(claim))
-        return [self._closest(part, seats) for part in parts if part.terms]
+        return [self._closest(part, seats, among) for part in parts if part.terms]
 
-    def _closest(self, claim: _Sentence, seats: int) -> list[Quote]:
+    def _closest(self, claim: _Sentence, seats: int, among: Collection[str]) -> list[Quote]:
         scored = [
             (len(claim.terms & said.terms), index)
-            for index, (_, _, _, said) in enumerate(self._sentences)
-            if self._repeats(claim, said)
+            for index, (message, _, _, said) in enumerate(self._sentences)
+            if (not among or message.persona in among) and self._repeats(claim, said)
         ]
         best: dict[str, Quote] = {}
         # Among equals the later one wins: it is nearer to where the seat ended up.
@@ -99,12 +107,21 @@ class Matcher:
         return (
             (claim.negations, claim.question) == (said.negations, said.question)
             and not any(term[0].isdigit() for term in only_claimed)
+            and not _reversed(claim, said)
             and not _opposed(only_claimed, only_said)
             and not _opposed(only_said, only_claimed)
         )
 
 
+def _reversed(claim: _Sentence, said: _Sentence) -> bool:
+    """Tell whether two sentences compare the same things the other way round."""
+    moved_behind = claim.compared_with & (said.terms - said.compared_with)
+    moved_ahead = said.compared_with & (claim.terms - claim.compared_with)
+    return bool(moved_behind and moved_ahead)
+
+
 def _opposed(these: frozenset[str], those: frozenset[str]) -> bool:
-    return any(these & _stems(one) and those & _stems(other) for one, other in _OPPOSITES) or any(
-        prefix + term in those for term in these for prefix in _NEGATING_PREFIXES
-    )
+    """Tell whether one set of terms holds the opposite of a term in the other."""
+    if any(these & _stems(one) and those & _stems(other) for one, other in _OPPOSITES):
+        return True
+    return any(prefix + term in those for term in these for prefix in _NEGATING_PREFIXES)

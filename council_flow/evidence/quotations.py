@@ -1,21 +1,28 @@
-"""Finding a quotation in a text, the sentence around it, and what it leaves out of that sentence."""
+"""Finding a quotation in a text, and the sentence around it."""
 
 import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import accumulate
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from council_flow.evidence.languages import Language, language_of
 from council_flow.evidence.words import WORD, terms, words
 
 FEWEST_WORDS = 3
 
 # Quotation marks and Markdown emphasis are no token, so they never make a difference.
-_TOKEN = rf"""{WORD}|[^\s"'“”‘’„«»*_`\u200b\u00ad]"""
+_SIGN = r"""[^\s"'“”‘’„«»*_`\u200b\u00ad]"""
+_TOKEN = rf"{WORD}|{_SIGN}"
+_HYPHEN = r"(?<=[^\W\d])[-‐‑\u00ad]\s*(?=[^\W\d])"
+_TOKEN_ACROSS_HYPHENS = rf"(?:{WORD})(?:{_HYPHEN}(?:{WORD}))*|{_SIGN}"
 _PLAIN = str.maketrans("’‐‑‒–—−", "'------")
 _EDGES = " \t\n.,;:!?…。，！？।؟\"'“”‘’"
+_PAGE_BREAK = re.compile(r"(?:\n\d{1,4}(?=\n))?[ \n]{0,4}\[page \d+\]\n?")
+"""The mark between two pages of a PDF, with any page number that was printed at the foot of the first."""
+_CELL_BREAK = re.compile(r"(?<=\d),(?=\d)")
+_GROUPED_NUMBER = re.compile(r"(?<![\w,])\d{1,3}(?:,\d{3})+(?!,?\w)")
 
 _REACH = 600
 """Characters. A sentence that runs further than this from a quotation is cut there, with an ellipsis."""
@@ -28,48 +35,88 @@ _STOP = (
 _SENTENCE_END = re.compile(
     rf"{_STOP}|\f|\n(?=[ \t\r]*(?:\n|[-+*•] |[#|]|\d+[.)] ))|(?m:^)[^\n.!?]{{0,40}}\n(?=[A-Z])"
 )
-_STATEMENT_END = re.compile(r"[;:；：](?!\d|//)")
-_COMMA = re.compile(r",(?!\d)|[，、—]|\s[–-]\s")
-_ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
-_ALTERNATIVE = re.compile(r" n?or\b")
+_ROW = re.compile(r'\w"?[,;]"?[^\W\d]|[^\W\d]"?[,;]"?\w|,,|\S\t+\S|^[\d.,;:%/+-]+[,;][\d.%+-]+\s*$')
+"""Marks a line as a row of a table: prose has a space after each comma."""
+_LINE_OF_CODE = re.compile(
+    r"[+-]?\s*(?:```|[\w.\[\]]+ [-+*|]?= |(?:if|elif|while|except|def) .*(?:[_(=]|\w\.\w).*:\s*$|.*[{}]\s*$)"
+)
 
 
-class Searchable:
-    """A text that matches whole words, whatever the case, spacing, emphasis and style of quotes or dashes."""
+class _Tokens:
+    """A text as its plain tokens, with the span of each."""
 
-    def __init__(self, text: str) -> None:
-        matches = list(re.finditer(_TOKEN, text))
+    def __init__(self, text: str, pattern: str) -> None:
+        self._pattern = pattern
+        matches = list(re.finditer(pattern, text))
         tokens = [_plain(match[0]) for match in matches]
         self._spans = [match.span() for match in matches]
         self._offsets = [0, *accumulate(len(token) + 1 for token in tokens)]
         self._joined = f" {' '.join(tokens)} "
 
     def find(self, quotation: str) -> Iterator[tuple[int, int]]:
-        """Each span of the text that the quotation repeats. One with words left out is not found."""
-        tokens = [_plain(token) for token in re.findall(_TOKEN, quotation.strip(_EDGES))]
-        wanted, at = f" {' '.join(tokens)} ", -1
-        while tokens and (at := self._joined.find(wanted, at + 1)) >= 0:
-            first = bisect_left(self._offsets, at)
+        tokens = [_plain(token) for token in re.findall(self._pattern, quotation)]
+        if not tokens:
+            return
+        wanted = f" {' '.join(tokens)} "
+        offset = self._joined.find(wanted)
+        while offset >= 0:
+            first = bisect_left(self._offsets, offset)
             yield self._spans[first][0], self._spans[first + len(tokens) - 1][1]
+            offset = self._joined.find(wanted, offset + 1)
+
+
+class Searchable:
+    """A text that matches whole words, whatever the case, spacing, emphasis and style of quotes or dashes."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._as_written = _Tokens(text, _TOKEN)
+
+    def find(self, quotation: str) -> Iterator[tuple[int, int]]:
+        """Yield each span of the text that the quotation repeats. One with words left out is not found."""
+        quotation = quotation.strip(_EDGES)
+        found = False
+        for span in self._as_written.find(quotation):
+            found = True
+            yield span
+        if not found:
+            yield from self._unbroken.find(_PAGE_BREAK.sub(" ", quotation))
+
+    @cached_property
+    def _unbroken(self) -> _Tokens:
+        """The text without page marks or hyphens. Nothing tells "migra-tion" from "long-term" at a break."""
+        return _Tokens(_PAGE_BREAK.sub(_blanked, self._text), _TOKEN_ACROSS_HYPHENS)
 
 
 def may_hold(text: str, quotation: str) -> bool:
-    """A quick test that spares most texts a search: a quotation's plain words must all stand in it."""
+    """Test quickly whether a text is worth a search: a quotation's plain words must all stand in it."""
     if not (text.isascii() and quotation.isascii()):
         return True
-    lowered = text.lower()
-    return all(word in lowered for word in re.findall("[a-z0-9]+", quotation.lower()))
+    unbroken = re.sub(r"-\s*", "", _PAGE_BREAK.sub(" ", text) if "[page " in text else text).lower()
+    return all(word in unbroken for word in re.findall("[a-z0-9]+", _PAGE_BREAK.sub(" ", quotation).lower()))
+
+
+def word_count(quotation: str) -> int:
+    """Count a quotation's words. The row `2025,14,300` is three, and the number `1,400,300` is one."""
+    return len(words(_CELL_BREAK.sub(" ", _GROUPED_NUMBER.sub("0", quotation))))
 
 
 def is_substantial(quotation: str) -> bool:
-    """Whether finding a quotation shows anything. A word or two can be found almost anywhere."""
-    return len(words(quotation)) >= FEWEST_WORDS and bool(terms(quotation))
+    """Tell whether finding a quotation shows anything. A word or two can be found almost anywhere."""
+    return word_count(quotation) >= FEWEST_WORDS and bool(terms(quotation))
 
 
 def _plain(token: str) -> str:
-    return (
-        token.lower() if token.isascii() else unicodedata.normalize("NFC", token.casefold()).translate(_PLAIN)
-    )
+    if len(token) > 1 and not token.isalnum():
+        token = re.sub(_HYPHEN, "", token)
+    if token.isascii():
+        return token.lower()
+    return unicodedata.normalize("NFC", token.casefold()).translate(_PLAIN)
+
+
+def _blanked(match: re.Match[str]) -> str:
+    """Replace a match by as many spaces, so that every offset stays true."""
+    return " " * len(match[0])
 
 
 class Sentence(NamedTuple):
@@ -80,71 +127,36 @@ class Sentence(NamedTuple):
     after: str
 
 
-def sentence_around(text: str, start: int, end: int) -> Sentence:
+def sentence_around(text: str, start: int, end: int, is_table: bool = False) -> Sentence:
+    """Return the words from `start` to `end` with the rest of their sentence, row or line of code."""
+    # Work on a window that is a little wider than the reach, so that the patterns can see past its edge.
+    offset = max(0, start - _REACH - 100)
+    text = _PAGE_BREAK.sub(_page_turn, text[offset : end + _REACH + 100])
+    start, end = start - offset, end - offset
     low, high = max(0, start - _REACH), min(len(text), end + _REACH)
-    first = max(
-        (m.end() for m in _SENTENCE_END.finditer(text, low, start + 4) if m.end() <= start), default=0
-    )
-    stops = (m.end() for m in _SENTENCE_END.finditer(text, end - 1, high + 4))
-    last = next((stop for stop in stops if stop >= end), len(text))
-    before = "…" * (first < low) + text[max(first, low) : start].lstrip()
-    after = text[end : min(last, high)].rstrip() + "…" * (last > high)
+    stops = [match.end() for match in _SENTENCE_END.finditer(text)] + _line_stops(text, is_table)
+    first = max((stop for stop in stops if stop <= start), default=0)
+    last = min((stop for stop in stops if stop >= end), default=len(text))
+    before = text[max(first, low) : start].lstrip()
+    after = text[end : min(last, high)].rstrip()
+    if first < low:
+        before = f"…{before}"
+    if last > high:
+        after = f"{after}…"
     return Sentence(*(re.sub(r"\s+", " ", part) for part in (before, text[start:end], after)))
 
 
-class Omission(NamedTuple):
-    """What a quotation leaves out. `unknown` is part of a sentence in a language that code cannot read."""
-
-    kind: Literal["negation", "condition", "unknown"]
-    word: str = ""
-
-
-def omission(sentence: Sentence, surroundings: str) -> Omission | None:
-    """The negation or condition that governs a quotation and is not in it.
-
-    `surroundings` is the text nearby, by which the language is told.
-    """
-    before, after = (_ASIDE.sub("", part) for part in (sentence.before, sentence.after))
-    if not words(before + after):
-        return None
-    if not (language := language_of("".join(sentence) + " " + surroundings)):
-        return Omission("unknown")
-    # Only the statement that holds the quotation can govern it.
-    for boundary in (_STATEMENT_END, language.contrast):
-        before, after = boundary.split(before)[-1], boundary.split(after)[0]
-    if language.contrast.match(sentence.quoted):
-        before = ""
-    if word := _negation(language, before, sentence.quoted, after):
-        return Omission("negation", word)
-    if word := _condition(language, before, sentence.quoted, after):
-        return Omission("condition", word)
-    return None
+def _page_turn(mark: re.Match[str]) -> str:
+    """Blank a page mark out. It ends the sentence, unless the next page opens in lower case."""
+    runs_on = mark.string[mark.end() : mark.end() + 1].islower()
+    return _blanked(mark) if runs_on else "\f".rjust(len(mark[0]))
 
 
-def _negation(language: Language, before: str, quoted: str, after: str) -> str | None:
-    lead, tail = _COMMA.split(before)[-1], _COMMA.split(after)[0]
-    lead = "" if language.joining.match(quoted) else language.joining.split(lead)[-1]
-    tail = language.reaching.split(language.joining.split(tail)[0])[0]
-    if found := language.negation.search(lead) or language.negation.search(tail):
-        return found[0]
-    # An earlier clause's negation reaches on through "that", and through a list that ends in "or".
-    clause = re.split(rf"[,，]\s*(?:{language.joining.pattern})", before, flags=re.IGNORECASE)[-1]
-    if not (found := language.negation.search(clause)):
-        return None
-    in_a_list = after.startswith(",") or _ALTERNATIVE.match(after)
-    listed = _ALTERNATIVE.search(clause, found.end()) or (in_a_list and _ALTERNATIVE.search(after))
-    return found[0] if listed or language.reaching.search(clause, found.end()) else None
-
-
-def _condition(language: Language, before: str, quoted: str, after: str) -> str | None:
-    next_clause = re.compile(rf"[,，]\s*(?:{language.joining.pattern})", re.IGNORECASE)
-    clauses, tail = next_clause.split(before), language.joining.split(after)[0]
-    opening = before.lstrip(" ,，-*>")
-    found = (
-        language.condition.search(clauses[-1])
-        or language.condition.match(opening)
-        or language.without.match(opening)
-        or language.condition.search(tail)
-        or (language.without.search(tail) if language.negation.search(quoted) else None)
-    )
-    return found[0] if found else None
+def _line_stops(text: str, is_table: bool) -> list[int]:
+    """List the starts and ends of the lines that stand alone: rows of a table, and lines of code."""
+    stops: list[int] = []
+    for line in re.finditer(r".+", text):
+        outside_backticks = re.sub(r"`[^`]+`", "", line[0])
+        if is_table or _ROW.search(outside_backticks) or _LINE_OF_CODE.match(outside_backticks):
+            stops += line.span()
+    return stops

@@ -27,7 +27,7 @@ _QUOTATION_THEN_ID = re.compile(r"[\s,(\[—–-]*(?:(?:in|from) \[?)?")
 
 
 def cited_messages(text: str, ask: ReplySpec, context: ReplyContext) -> tuple[str, ...]:
-    """The other seats' visible messages that a turn refers to, in plan order."""
+    """List the other seats' visible messages that a turn refers to, in plan order."""
     others = [message for message in context.seen if message.persona != context.persona]
     if not others:
         return ()
@@ -43,18 +43,18 @@ def cited_messages(text: str, ask: ReplySpec, context: ReplyContext) -> tuple[st
 
 
 def named_seats(text: str, names: Mapping[str, str]) -> set[str]:
-    """The seats that a text names. A one-word name needs its capital, since "the operator" may be anyone."""
+    """Find the seats that a text names. A one-word name needs its capital: "the operator" may be anyone."""
     pattern, seats = _name_pattern(tuple(names.items()))
-    return {
-        seats[key]
-        for found in set(pattern.findall(text))
-        if (key := _name_key(found)) in seats
-        and (" " in key or found == names[seats[key]] or not found.islower())
-    }
+    named = set()
+    for written in set(pattern.findall(text)):
+        key = _name_key(written)
+        if key in seats and (" " in key or written == names[seats[key]] or not written.islower()):
+            named.add(seats[key])
+    return named
 
 
 def inline_citations(text: str) -> list[Quote]:
-    """The ids in a text, each with the quotation beside it: `[M003]`, `M003 "words"` or `"words" (M003)`."""
+    """Find each id in a text, with any quotation beside it: `[M003]`, `M003 "words"`, `"words" (M003)`."""
     marks = list(_ID_OR_QUOTATION.finditer(text))
     quoted: dict[int, list[str]] = {index: [] for index, mark in enumerate(marks) if mark[1]}
     for index, mark in enumerate(marks):

@@ -16,6 +16,9 @@ _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
 WORD = rf"[{_UNSPACED}]|(?!['’.,])(?:(?:['’]|(?<=\d)[.,](?=\d))?+{_LETTER}++)++"
 """The pattern of one word. It keeps `can't` and `5,000` whole, so that neither passes for `can` or `5`."""
 
+CODE = re.compile(r"(?s)(```+|~~~+).*?(?:\1|$)|``[^\n]+?``|`[^`\n]+`")
+"""A fenced block, or a span between backticks."""
+
 _SENTENCE_END = re.compile(r"[.!?؟۔।][\"'”’)*]{0,3}(?=\s)|[。！？\n]")
 _ENGLISH = re.compile("[a-z']{3,30}")
 _RUN_OR_WORD = rf"(([{_UNSPACED}]+)|{WORD})"
@@ -43,7 +46,7 @@ def words(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    """The stems of the words that carry meaning, in order.
+    """List the stems of the words that carry meaning, in order.
 
     Other scripts have no stemmer or word list here. A word's first letters stand for its stem, and the
     shortest words are left out. Where there are no spaces, each pair of characters is a term.
@@ -61,7 +64,7 @@ def terms(text: str) -> list[str]:
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
-    """Where each sentence starts and ends."""
+    """Find where each sentence starts and ends."""
     spans = []
     start = 0
     for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
@@ -75,7 +78,7 @@ def sentences(text: str) -> list[tuple[int, int]]:
 
 @functools.lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    """The Snowball stem of a lower-case word: `migrate`, `migrates` and `migration` all give `migrat`."""
+    """Stem a lower-case word with Snowball: `migrate`, `migrates` and `migration` all give `migrat`."""
     if not _ENGLISH.fullmatch(word):
         return word
     return str(_english_stemmer()().stemWord(word))  # A stemmer has state, so threads cannot share one.
@@ -83,7 +86,7 @@ def stem(word: str) -> str:
 
 @functools.cache
 def _english_stemmer() -> Any:
-    """The class of the English stemmer.
+    """Load the class of the English stemmer.
 
     `import snowballstemmer` loads 38 languages, which would add a tenth to a dry run. So the package is
     entered under another name, without running its `__init__`.

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
+from council_flow.evidence.excerpts import excerpts
 from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion, has_placeholder
 from council_flow.plan.records import CHECKER, Step, Turn
@@ -14,7 +15,7 @@ from council_flow.prompting.lookups import ShownLookups
 from council_flow.records.messages import Message
 from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Document
-from council_flow.replies.checker import items_to_check, passages
+from council_flow.replies.checker import items_to_check
 from council_flow.replies.outcome import Outcome
 
 Groups = list[tuple[Step, list[Message]]]
@@ -265,19 +266,38 @@ class Variables:
         if not synthesis or has_placeholder([synthesis]):  # At worst the chair will cite all of every text.
             blocks = [self._fence(tag, text, id=id_, **about) for id_, (tag, text, about) in texts.items()]
             claims = [*blocks, "[[the claims of the synthesis]]"]
-            return {"claims": claims, "has_choice": True}, ReplySpec(CHECKER, candidates=("C1",))
+            variables = {"claims": claims, "has_choice": True, "has_recommendation": True}
+            return variables, ReplySpec(CHECKER, candidates=("C1",))
         items, blocks = items_to_check(self._plan.format.sections, synthesis.answer), []
+        recommendation = "\n".join(item.claim.text for item in items if item.recommends)
+        unshown = dict(texts)
+        outcomes = (*discussion.other_outcomes(), *discussion.final_outcomes())
+        unshown_counts = [self._count(outcome)["block"] for outcome in outcomes]
         for item in items:
             cited = list(dict.fromkeys(quote.message for quote in item.cited))
-            for id_ in (id_ for id_ in cited if id_ in texts):
-                tag, text, about = texts.pop(id_)
-                quotes = [quote for each in items for quote in each.cited if quote.message == id_]
-                blocks.append(fence(tag, passages(text, quotes), id=id_, **about))
-            blocks.append(
-                fence("claim", item.claim.text, id=item.label, cites=" ".join(cited), choice=item.choice)
-            )
-        reply = ReplySpec(CHECKER, candidates=tuple(item.label for item in items))
-        return {"claims": blocks, "has_choice": any(item.choice for item in items)}, reply
+            # A recommendation seldom cites, and its facts may come from anything that the chair read.
+            for id_ in texts if item.recommends else cited:
+                if id_ not in unshown:
+                    continue
+                tag, text, about = unshown.pop(id_)
+                quotes = [quote for other in items for quote in other.cited if quote.message == id_]
+                if tag == "source" or not recommendation:
+                    text = excerpts(text, quotes, recommendation)
+                if text:
+                    blocks.append(fence(tag, text, id=id_, **about))
+            if item.recommends:
+                blocks += unshown_counts
+                unshown_counts = []
+                about = {"role": "recommendation", "cites": "every text above"}
+            else:
+                about = {"cites": " ".join(cited), "choice": item.choice or ""}
+            blocks.append(fence("claim", item.claim.text, id=item.label, **about))
+        variables = {
+            "claims": blocks,
+            "has_choice": any(item.choice for item in items),
+            "has_recommendation": bool(recommendation),
+        }
+        return variables, ReplySpec(CHECKER, candidates=tuple(item.label for item in items))
 
     def _count(self, outcome: Outcome) -> Json:
         """A final count as the chair gets it, with who chose what."""

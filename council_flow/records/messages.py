@@ -16,9 +16,9 @@ class Quote:
     message: str
     """The id of the message, note or source."""
     text: str = ""
-    check: Literal["found", "no-quote", "not-found", "out-of-context", "unseen", "no-such-message"] = (
-        "no-quote"
-    )
+    check: Literal[
+        "found", "no-quote", "not-found", "out-of-context", "misattributed", "unseen", "no-such-message"
+    ] = "no-quote"
     start: int | None = None
     end: int | None = None
     """When found: the span in the cited text."""

@@ -1,7 +1,7 @@
-"""The checker's rulings: whether each claim of the synthesis follows from what it cites."""
+"""The checker's reply: a ruling on each claim of the synthesis, with the words that the ruling rests on."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 from council_flow.records.messages import Answer, Claim, Quote
@@ -13,88 +13,113 @@ from council_flow.replies.schemas import object_of, one_of, some_text
 
 Check = Literal["supported", "contradicted", "unclear"]
 _CHECKS: tuple[Check, ...] = get_args(Check)
-_WHOLE = 3_000
-_AROUND = 600
-"""Characters. A text longer than `_WHOLE` is shown only this far to each side of its quotations."""
 
 
 class Checker(ReplyKind):
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
-        ruling = object_of(check=one_of(_CHECKS), reason=some_text())
-        return [
-            Field(label, one_of(_CHECKS) if spec.profile.steered else ruling, "") for label in spec.candidates
-        ]
+        ruling = one_of(_CHECKS)
+        if not spec.profile.steered:
+            ruling = object_of(check=ruling, quote=some_text(), reason=some_text())
+        return [Field(label, ruling, "") for label in spec.candidates]
 
     def in_words(self, spec: ReplySpec) -> str:
-        value = f"one of {listed(_CHECKS)}"
-        if not spec.profile.steered:
-            value = f'{{"check": {value}, "reason": one short sentence, or empty when it is supported}}'
-        return f"Reply with one JSON object and nothing else. Under each claim's id it has {value}."
+        opening = "Reply with one JSON object and nothing else. Under each claim's id it has"
+        if spec.profile.steered:
+            return f"{opening} one of {listed(_CHECKS)}."
+        return (
+            f'{opening} {{"check": one of {listed(_CHECKS)}, "quote": the sentence of the source or message '
+            'that goes against the claim, copied exactly, "reason": one short sentence}. Take the quote from '
+            'the claim itself only where the task says so. Leave "quote" and "reason" empty when the claim '
+            "is supported. A contradiction counts only if code finds its quote."
+        )
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
-        fields, rulings = find_object(text, [field_key(label) for label in spec.candidates])[0], {}
+        fields = find_object(text, [field_key(label) for label in spec.candidates])[0]
+        rulings, quotes = {}, {}
         for label in spec.candidates:
-            given = fields.get(field_key(label))
-            ruling = given if isinstance(given, dict) else {"check": given}
-            if (check := string(ruling.get("check")).lower()) not in _CHECKS:
+            ruling = fields.get(field_key(label))
+            if not isinstance(ruling, dict):
+                ruling = {"check": ruling}
+            check = string(ruling.get("check")).lower()
+            if check not in _CHECKS:
                 raise Unreadable(f'"{label}" needs a "check", one of {listed(_CHECKS)}')
             rulings[label] = [check, string(ruling.get("reason"))]
-        return Answer(values={"rulings": rulings})
+            quotes[label] = string(ruling.get("quote"))
+        return Answer(values={"rulings": rulings, "quotes": quotes})
 
     def blank_form(self, spec: ReplySpec) -> str:
-        return json.dumps({label: {"check": "", "reason": ""} for label in spec.candidates}, indent=2) + "\n"
+        form = {label: {"check": "", "quote": "", "reason": ""} for label in spec.candidates}
+        return json.dumps(form, indent=2) + "\n"
 
 
 KIND = Checker()
 
 
 class Item(NamedTuple):
-    """A claim of the synthesis, with what the checker reads it beside."""
+    """One question for the checker, about a claim of the synthesis."""
 
     label: str
-    """`C1`, ... by its place among all the claims. Rulings are stored under it."""
+    """`C1`, ... by the claim's place among all the claims. Rulings are stored under it."""
     section: Section
     position: int
     claim: Claim
-    cited: tuple[Quote, ...]
+    cited: tuple[Quote, ...] = ()
     """Its citations of texts that the chair saw, whether or not the quotation is there."""
-    choice: str | None
-    """The chair's choice, for a claim that is the recommendation."""
+    recommends: bool = False
+    """Whether the claim is a recommendation, whose facts are read against all the material."""
+    choice: str | None = None
+    """The chair's choice, when the question is only whether the recommendation follows it."""
 
 
 def items_to_check(sections: Sequence[Section], synthesis: Answer) -> list[Item]:
-    """The claims that cite something, and the recommendation if there is a choice to set it beside."""
-    recommending = [section for section in sections if section.role == "recommendation"] or sections[:1]
+    """List the claims that cite something or recommend, and then the question about the chair's choice."""
+    recommending = [section for section in sections if section.role == "recommendation"]
+    if synthesis.choice and not recommending:
+        recommending = list(sections[:1])
     written = synthesis.sections or {}
-    claims = ((s, position, claim) for s in sections for position, claim in enumerate(written.get(s.id, ())))
     items = []
-    for number, (section, position, claim) in enumerate(claims, 1):
-        cited = tuple(quote for quote in claim.quotes if quote.check not in ("unseen", "no-such-message"))
-        choice = synthesis.choice if section in recommending else None
-        if cited or choice:
-            items.append(Item(f"C{number}", section, position, claim, cited, choice))
+    number = 0
+    for section in sections:
+        for position, claim in enumerate(written.get(section.id, ())):
+            number += 1
+            cited = tuple(quote for quote in claim.quotes if quote.check not in ("unseen", "no-such-message"))
+            if cited or section in recommending:
+                items.append(Item(f"C{number}", section, position, claim, cited, section in recommending))
+    advice = [item for item in items if item.recommends]
+    if synthesis.choice and advice:
+        whole = Claim("\n".join(item.claim.text for item in advice))
+        items.append(Item(f"C{number + 1}", advice[0].section, 0, whole, choice=synthesis.choice))
     return items
 
 
-def passages(text: str, quotes: Sequence[Quote]) -> str:
-    """As much of a cited text as the checker needs: all of a short one, or what surrounds each quotation."""
-    spans = sorted((q.start, q.end) for q in quotes if q.start is not None and q.end is not None)
-    if len(text) <= _WHOLE or len(spans) < len(quotes):
-        return text
-    pieces, done = [], 0
-    for start, end in spans:
-        first, last = max(done, start - _AROUND), max(done, end + _AROUND)
-        pieces += ["\n[…]\n" * (first > done), text[first:last]]
-        done = last
-    return "".join(pieces) + "\n[…]" * (done < len(text))
+class Said(NamedTuple):
+    """What the checker said of one item, before code has looked up its words."""
 
-
-class Ruling(NamedTuple):
     check: Check
     reason: str
+    quote: str | None
+    """`None` in a run of an earlier release, which asked for no words."""
 
 
-def rulings_in(answer: Answer, items: Sequence[Item]) -> Iterator[tuple[Item, Ruling]]:
-    """The checker's ruling on each of the items that it read."""
-    stored: Mapping[str, list[str]] = answer.values["rulings"]
-    return ((item, Ruling._make(stored[item.label])) for item in items if item.label in stored)
+def gave_words(answer: Answer) -> bool:
+    """Tell whether the checker was asked for the words that its rulings rest on, as it once was not."""
+    return "quotes" in answer.values
+
+
+def said_about(answer: Answer, items: Sequence[Item]) -> list[tuple[Item, Said]]:
+    """Pair each item that the checker read with what it said."""
+    rulings, quotes = answer.values["rulings"], answer.values.get("quotes")
+    if quotes is None:
+        items = _as_first_asked(items)
+    said = []
+    for item in items:
+        if item.label in rulings:
+            check, reason = rulings[item.label]
+            said.append((item, Said(check, reason, None if quotes is None else quotes[item.label])))
+    return said
+
+
+def _as_first_asked(items: Sequence[Item]) -> list[Item]:
+    """Restate the items as earlier releases asked them: a recommendation was set only beside the choice."""
+    choice = items[-1].choice if items else None
+    return [item._replace(choice=choice) if item.recommends and not item.cited else item for item in items]

@@ -16,19 +16,16 @@ _POINTS = re.compile(r"([0-9]{1,3})(?:\.0+)?")
 
 class Judge(ReplyKind):
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
-        return [
-            Field(
-                name,
-                object_of(
-                    reason=some_text(), points={"type": "integer", "enum": list(range(part.out_of + 1))}
-                ),
-                f'{{"reason": one sentence, "points": 0 to {part.out_of}}}. {part.question}',
-            )
-            for name, part in PARTS.items()
-        ]
+        fields = []
+        for name, part in PARTS.items():
+            points = {"type": "integer", "enum": list(range(part.out_of + 1))}
+            words = f'{{"reason": one sentence, "points": 0 to {part.out_of}}}. {part.question}'
+            fields.append(Field(name, object_of(reason=some_text(), points=points), words))
+        return fields
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
-        fields, parts = find_object(text, PARTS)[0], []
+        fields = find_object(text, PARTS)[0]
+        parts = []
         for name, part in PARTS.items():
             given = fields.get(name)
             graded = given if isinstance(given, dict) else {"points": given}

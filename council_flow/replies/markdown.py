@@ -33,7 +33,7 @@ class Outline:
 
 
 def outline(text: str, sections: Sequence[Section], voted: bool) -> Outline:
-    """The text divided at the titles of `sections` and, after a vote, at `Choice:` and `Reason:`."""
+    """Divide a text at the titles of `sections` and, after a vote, at `Choice:` and `Reason:`."""
     titles = {_key(name): section.id for section in sections for name in (section.id, section.title)}
     ballot = {"choice": _CHOICE, "reason": _REASON} if voted else {}
     lines, blocks = _parse(text)
@@ -65,7 +65,7 @@ def outline(text: str, sections: Sequence[Section], voted: bool) -> Outline:
 
 
 def items(body: str) -> list[str]:
-    """A section's list items and paragraphs. What is indented or runs on under an item stays with it."""
+    """Split a section into its items and paragraphs. What is indented or runs on stays with its item."""
     lines, blocks = _parse(body)
     starts, list_indent = {0}, None
     for block, span in blocks:
@@ -83,7 +83,7 @@ def items(body: str) -> list[str]:
 
 
 def _parse(text: str) -> tuple[list[str], list[tuple["Token", range]]]:
-    """The lines of a text, and each Markdown block with the numbers of its lines."""
+    """Return the lines of a text, and each Markdown block with the numbers of its lines."""
     from markdown_it import MarkdownIt
 
     lines = re.split(r"\r\n?|\n", text)
@@ -95,21 +95,21 @@ def _parse(text: str) -> tuple[list[str], list[tuple["Token", range]]]:
 
 
 def _runs_on(target: str | None, current: str, bodies: dict[str, list[str]]) -> bool:
-    """Whether a line such as `Reason: ...` is just the next line of the section that it stands in."""
+    """Tell whether a line such as `Reason: ...` is just the next line of the section that it stands in."""
     if current in (_OUTSIDE, _CHOICE, _REASON) or target == _CHOICE:
         return False
     return target == _REASON or target in bodies
 
 
 def _has_ended(current: str, body: list[str], line: str) -> bool:
-    """Whether `line` comes after a choice, which is one line, or a reason, which is one paragraph."""
+    """Tell whether `line` comes after a choice, which is one line, or a reason, which is one paragraph."""
     if current not in (_CHOICE, _REASON) or not line.strip():
         return False
     return (current == _CHOICE or not body[-1].strip()) and any(map(str.strip, reversed(body)))
 
 
 def _title(line: str) -> tuple[str, str]:
-    """The title that a line would be, and the text after it."""
+    """Split a line into the title that it would be, and the text after it."""
     if bold := _BOLD_TITLE.fullmatch(line.rstrip()):
         title, colon, inside = bold[2].partition(":")
         if colon or bold[3] or title.endswith((".", "?")) or not bold[4]:

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 from council_flow.evidence.references import inline_citations
 from council_flow.records.messages import Answer, Claim, Quote
@@ -13,9 +14,6 @@ from council_flow.replies import markdown
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import Fields, field_key, find_object, listed, read_choice, shown, string
 from council_flow.replies.schemas import Schema, array_of, object_of, one_of, some_text
-
-if TYPE_CHECKING:
-    from council_flow.evidence.claims import Evidence
 
 OTHER = Section("_other", "Other remarks")
 """The section that holds whatever was written outside the format's own."""
@@ -95,7 +93,7 @@ KIND = Synthesis()
 
 
 def invented_in_reason(answer: Answer) -> list[str]:
-    """The figures in the chair's reason that stand in no source and no message."""
+    """List the figures in the chair's reason that stand in no source and no message."""
     return list(answer.values.get("invented", ()))
 
 
@@ -103,7 +101,7 @@ def invented_in_reason(answer: Answer) -> list[str]:
 
 
 def _quotes(section: Section, spec: ReplySpec) -> bool:
-    """Whether the chair is asked for quotations in this section."""
+    """Tell whether the chair is asked for quotations in this section."""
     return section.cite and spec.profile.writes_quotations
 
 
@@ -146,7 +144,10 @@ def _in_writing_order(spec: ReplySpec) -> list[Section]:
 
 
 def _steered_to(option: str, spec: ReplySpec) -> Schema:
-    """The reply that chooses this option. Left free, a small model recommends the first view that it read."""
+    """Build the schema of a reply that chooses this option.
+
+    Left free, a small model recommends the first view that it read.
+    """
     shapes = {section.id: _steered_section(section) for section in _in_writing_order(spec)}
     for section in spec.sections:
         if section.role == "recommendation" and section.kind == "text":
@@ -174,7 +175,7 @@ def _opening_with(openings: Iterable[str]) -> Schema:
 
 
 def _from_json(spec: ReplySpec, text: str) -> tuple[Any, str, Fields, list[str], str]:
-    """The choice, the reason, the sections by id, other fields as text, and the prose around the object."""
+    """Split a reply into its choice, reason, sections by id, other fields, and the prose around it."""
     keys = {field_key(name): section.id for section in spec.sections for name in (section.title, section.id)}
     fields, around = find_object(text, ["sections", *(field_key(section.id) for section in spec.sections)])
     choice, reason = fields.get("choice"), string(fields.get("reason"))
@@ -203,40 +204,59 @@ def _answer(
     from council_flow.evidence.claims import Evidence
 
     chosen = read_choice(choice, spec.options) if spec.options else None
-    ahead = spec.leaders
-    if chosen and ahead and ahead != (chosen,) and not reason:
-        does = "breaks a tie" if chosen in ahead else f"goes against the vote for {listed(ahead)}"
+    leaders = spec.leaders
+    if chosen and leaders and leaders != (chosen,) and not reason:
+        does = "breaks a tie" if chosen in leaders else f"goes against the vote for {listed(leaders)}"
         raise Unreadable(
             f'the choice {does}, so it needs a "reason" (in Markdown, a `Reason:` line after it)'
         )
     evidence = Evidence(context, search=not spec.profile.writes_quotations)
-    sections = {s.id: _claims(s, written[s.id], evidence) for s in spec.sections if s.id in written}
-    if remarks := _claims(OTHER, "\n\n".join(other), evidence):
-        sections[OTHER.id] = remarks
+    drafts = {
+        section: _drafts(section, written[section.id]) for section in spec.sections if section.id in written
+    }
+    if remarks := _drafts(OTHER, "\n\n".join(other)):
+        drafts[OTHER] = remarks
+    # Working that is shown once vouches for its result in every section.
+    evidence.figures.accept_working(reason)
+    for draft in chain.from_iterable(drafts.values()):
+        evidence.figures.accept_working(draft.text)
+    sections = {}
+    for section, claims in drafts.items():
+        sections[section.id] = tuple(evidence.claim(section, *draft) for draft in claims)
     if not any(sections.values()):
         raise Unreadable("the synthesis says nothing: every section is empty")
     invented = list(evidence.figures.invented(reason))
     return Answer(reason, chosen, {"invented": invented} if invented else {}, sections=sections)
 
 
-def _claims(section: Section, value: Any, evidence: "Evidence") -> tuple[Claim, ...]:
+class _Draft(NamedTuple):
+    """A claim as the chair wrote it, before any check."""
+
+    text: str
+    citations: list[Quote]
+
+
+def _drafts(section: Section, value: Any) -> list[_Draft]:
+    """Read a section's claims. A text section is one claim, however many parts it came in."""
     if isinstance(value, str) and section.kind == "list":
         value = markdown.items(value)
-    drafts = [_draft(section, item) for item in (value if isinstance(value, list) else [value])]
+    if not isinstance(value, list):
+        value = [value]
+    drafts = [_draft(section, item) for item in value]
     if section.kind == "text":
-        whole = "\n\n".join(text for text, _ in drafts).strip()
-        drafts = [(whole, [citation for _, citations in drafts for citation in citations])]
+        whole = "\n\n".join(draft.text for draft in drafts).strip()
+        drafts = [_Draft(whole, [citation for draft in drafts for citation in draft.citations])]
     nothing = _NOTHING if section.kind == "list" or section.cite else ("",)
-    return tuple(
-        evidence.claim(section, text, [*citations, *inline_citations(text)])
+    return [
+        _Draft(text, [*citations, *inline_citations(text)])
         for text, citations in drafts
         if text.rstrip(".").casefold() not in nothing
-    )
+    ]
 
 
-def _draft(section: Section, item: Any) -> tuple[str, list[Quote]]:
+def _draft(section: Section, item: Any) -> _Draft:
     if item is None or isinstance(item, str):
-        return string(item), []
+        return _Draft(string(item), [])
     if not isinstance(item, dict) or not isinstance(item.get("text"), str):
         raise Unreadable(f'"{section.id}" holds {shown(item)} where text, or an object with "text", belongs')
     if unknown := [key for key in item if key not in ("text", "cites")]:
@@ -244,9 +264,9 @@ def _draft(section: Section, item: Any) -> tuple[str, list[Quote]]:
             f'a claim in "{section.id}" has the field {shown(unknown[0])}: it takes "text" and "cites"'
         )
     cites = item.get("cites") or []
-    return string(item["text"]), [
-        _citation(section, c) for c in (cites if isinstance(cites, list) else [cites])
-    ]
+    if not isinstance(cites, list):
+        cites = [cites]
+    return _Draft(string(item["text"]), [_citation(section, cite) for cite in cites])
 
 
 def _citation(section: Section, cite: Any) -> Quote:
@@ -254,7 +274,9 @@ def _citation(section: Section, cite: Any) -> Quote:
     if not isinstance(message, str):
         raise Unreadable(f'a citation in "{section.id}" must be {{"message": an id, "quote": its words}}')
     loose = _LOOSE_ID.fullmatch(message.strip())
-    return Quote(f"{loose[1].upper()}{int(loose[2]):03}" if loose else string(message) or "?", string(words))
+    if loose:  # `[m3]` means M003.
+        message = f"{loose[1].upper()}{int(loose[2]):03}"
+    return Quote(string(message) or "?", string(words))
 
 
 def _warnings(spec: ReplySpec, sections: Mapping[str, tuple[Claim, ...]]) -> list[str]:

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote as url_quote
@@ -11,12 +11,19 @@ from urllib.parse import quote as url_quote
 from council_flow.journal.state import State
 from council_flow.records.messages import Claim, Quote
 from council_flow.records.sources import Source
-from council_flow.replies.checker import Ruling
 from council_flow.text import count
 from council_flow.verdict.checks import Checks
+from council_flow.verdict.rulings import Ruling
 from council_flow.verdict.votes import sections
 
-_SUPPORT = {"quoted": "quoted", "cited": "cited only", "unsupported": "unsupported"}
+_MARKS = {
+    "quoted": "quoted",
+    "cited": "cited only",
+    "read": "read only by the checker",
+    "unsupported": "unsupported",
+    "contradicted": "contradicted",
+}
+"""The words for each mark that a claim can get. A claim gets one at most, and the summary counts these."""
 _BACKING = {"source": "from a source", "members": "said only by members", None: ""}
 
 
@@ -43,18 +50,25 @@ class Citation(NamedTuple):
 
 
 class ClaimView(NamedTuple):
-    """A claim. `support` is its level as result.json gives it, and `finding` is that level in words."""
+    """A claim, with one account of what code and the checker found."""
 
     text: str
     support: str | None
-    finding: str
+    """How well code found it cited, as result.json gives that."""
+    mark: str
+    """A key of `_MARKS`, or empty for a claim that nothing checked."""
     problem: str
     citations: Sequence[Citation]
     basis: str = ""
     """Whether its quotations come from a source, or only from members."""
     check: str | None = None
     ruling: str = ""
-    """What the checker made of it, as a sentence."""
+    """What the checker adds to the mark, as a sentence."""
+
+    @property
+    def finding(self) -> str:
+        """Its mark in words."""
+        return _MARKS.get(self.mark, "")
 
 
 class SectionView(NamedTuple):
@@ -66,6 +80,7 @@ class SectionView(NamedTuple):
 
 
 def section_views(state: State, found: Checks, run_dir: str) -> list[SectionView]:
+    """Prepare each section of the synthesis for a report."""
     anchors = (f"c{number}" for number in itertools.count(1))
     sources = {source.id: source for source in state.sources()}
 
@@ -74,32 +89,65 @@ def section_views(state: State, found: Checks, run_dir: str) -> list[SectionView
         where = _where(source, quote, state.plan.project, run_dir) if source else ()
         return Citation(next(anchors), title, quote, quote.is_verified, *where)
 
-    def claim_view(title: str, claim: Claim, ruling: Ruling | None) -> ClaimView:
-        return ClaimView(
-            claim.text,
-            claim.support,
-            _SUPPORT[claim.support] if claim.support else "",
-            claim.problem or "",
-            [citation(title, quote) for quote in claim.quotes],
-            _BACKING[claim.backing(state.plan.recaps)]
-            if claim.support and any(q.sentence for q in claim.quotes)
-            else "",
-            ruling.check if ruling else None,
-            f"The checker: {ruling.check}. {ruling.reason}".rstrip() if ruling else "",
-        )
+    views = []
+    for section, claims in sections(state):
+        shown = []
+        for position, claim in enumerate(claims):
+            citations = [citation(section.title, quote) for quote in claim.quotes]
+            shown.append(_claim_view(claim, citations, found.ruling(section.id, position), state.plan.recaps))
+        views.append(SectionView(section.id, section.title, section.kind, section.role, shown))
+    return views
 
-    rulings = found.rulings or {}
-    return [
-        SectionView(
-            *(s.id, s.title, s.kind, s.role),
-            [claim_view(s.title, claim, rulings.get((s.id, at))) for at, claim in enumerate(claims)],
-        )
-        for s, claims in sections(state)
-    ]
+
+def _claim_view(
+    claim: Claim, citations: Sequence[Citation], ruling: Ruling | None, recaps: Container[str]
+) -> ClaimView:
+    """Give a claim one mark. The checker's objection, if it counts, outranks a quotation that was found."""
+    check = ruling.check if ruling else None
+    problem = claim.problem or ""
+    if ruling and (check == "contradicted" or ruling.at_fault):
+        mark = "contradicted" if check == "contradicted" else "unsupported"
+        problem = "; ".join(filter(None, [problem, f"the checker {objection(ruling)}"]))
+        return ClaimView(claim.text, claim.support, mark, problem, citations, check=check)
+    mark = claim.support or ("read" if ruling else "")
+    basis = ""
+    if claim.support and any(quote.sentence for quote in claim.quotes):
+        basis = _BACKING[claim.backing(recaps)]
+    remark = _remark(ruling) if ruling and mark != "unsupported" else ""
+    return ClaimView(claim.text, claim.support, mark, problem, citations, basis, check, remark)
+
+
+def objection(ruling: Ruling) -> str:
+    """Say what the checker holds against a claim, in words that follow "the checker"."""
+    if ruling.item.choice:
+        text = f"finds that the recommendation does not follow the choice “{ruling.item.choice}”"
+        if ruling.at_fault:
+            text += f", since it says “{ruling.at_fault}”"
+    elif ruling.against:
+        text = f"sets {ruling.against.message} against it: “{''.join(ruling.against.sentence)}”"
+    elif ruling.at_fault:
+        text = f"found nothing in the material to support “{ruling.at_fault}”"
+    else:
+        text = "finds that it goes against what it cites"
+    return f"{text} ({ruling.reason.rstrip('.')})" if ruling.reason else text
+
+
+def _remark(ruling: Ruling) -> str:
+    """Say what the checker made of a claim to which it has no objection that counts."""
+    if ruling.against:
+        words = "".join(ruling.against.sentence)
+        return f"The checker, which is often wrong, would compare {ruling.against.message}: “{words}”"
+    if ruling.check != "supported":
+        return f"The checker could not confirm it. {ruling.reason}".rstrip()
+    if ruling.item.choice:
+        return "The checker found that it follows the choice."
+    if ruling.item.recommends:
+        return "The checker found support for any facts that it states."
+    return "The checker found that it follows from what it cites."
 
 
 def _where(source: Source, quote: Quote, project: str, run_dir: str) -> tuple[str, str]:
-    """A cited source's place in words, and the link to it if it is a file of the project."""
+    """Return a cited source's place in words, and the link to it if it is a file of the project."""
     location = source.locate(quote.start) if quote.start is not None else None
     if not source.in_project:
         return str(location or source.path), ""
@@ -110,14 +158,15 @@ def _where(source: Source, quote: Quote, project: str, run_dir: str) -> tuple[st
 
 
 def summary(shown: Sequence[SectionView]) -> str:
-    """What the checks found, in one line. Empty when no claim was checked."""
-    claims = [claim for section in shown for claim in section.claims]
-    levels = Counter(claim.finding for claim in claims if claim.finding)
-    parts = []
-    if levels:
-        found = ", ".join(f"{levels[level]} {level}" for level in _SUPPORT.values() if levels[level])
-        backed = sum(claim.basis == _BACKING["source"] for claim in claims)
-        parts.append(f"{count(levels.total(), 'claim')} checked: {found}; {backed or 'none'} from a source")
-    if rulings := Counter(claim.check for claim in claims if claim.check):
-        parts.append("the checker found " + ", ".join(f"{n} {check}" for check, n in rulings.most_common()))
-    return "; ".join(parts)
+    """Total the claims' marks in one line, which is empty when no claim was checked."""
+    claims = [claim for section in shown for claim in section.claims if claim.mark]
+    if not claims:
+        return ""
+    marks = Counter(claim.mark for claim in claims)
+    totals = ", ".join(f"{marks[mark]} {words}" for mark, words in _MARKS.items() if marks[mark])
+    from_a_source = sum(claim.basis == _BACKING["source"] for claim in claims)
+    line = f"{count(len(claims), 'claim')} checked: {totals}; {from_a_source or 'none'} from a source"
+    if any(claim.check for claim in claims):
+        supported = sum(claim.check == "supported" for claim in claims)
+        line += f"; the checker found {supported or 'none'} supported"
+    return line

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from council_flow.plan.records import CHECKER
+from council_flow.report.claims import Citation, objection
 from council_flow.report.next_commands import next_commands
 from council_flow.text import count
 from council_flow.verdict import caveats
+from council_flow.verdict.rulings import weak_checker
 from council_flow.verdict.votes import left_out
 
 if TYPE_CHECKING:
-    from council_flow.report.claims import Citation
     from council_flow.report.view import ReportView
 
 _UNFINISHED = {
@@ -33,7 +34,7 @@ class Notice(NamedTuple):
     label: str
     text: str
     command: str = ""
-    citations: "tuple[Citation, ...]" = ()
+    citations: tuple[Citation, ...] = ()
     """The citations that it is about."""
 
     @property
@@ -45,50 +46,65 @@ class Notice(NamedTuple):
 
 
 def warnings(view: "ReportView") -> Iterator[Notice]:
-    verdict, basis = view.verdict, view.verdict.basis
+    """Yield what stands above the verdict, most serious first."""
     if not view.complete:
         yield _partial(view)
     yield from _no_quorum(view)
     if lost := caveats.lost_findings(view.state):
         yield Notice("Findings may be lost", f"The reply of {view.names(lost)} could not be read.")
+    yield from _about_the_vote(view)
+    yield from _failed_checks(view)
+
+
+def _about_the_vote(view: "ReportView") -> Iterator[Notice]:
+    verdict, basis = view.verdict, view.verdict.basis
     reason = f"Its reason: {verdict.reason}" if verdict.reason else "It gave no reason."
     if basis and verdict.overrides_vote:
         text = f"It chose “{verdict.choice}” against the vote ({basis.headline}). {reason}"
         yield Notice("The chair overrode the vote", text)
     elif verdict.tie:
-        level = " and ".join(f"“{option}”" for option in verdict.leaders)
+        text = " and ".join(f"“{option}”" for option in verdict.leaders)
         votes = basis and basis.tally.get(verdict.leaders[0])
-        level += f" have {count(votes, 'vote')} each." if votes else " are level."
-        broken = f" The chair chose “{verdict.choice}”. {reason}" if verdict.choice and view.sections else ""
-        broken = broken or (verdict.reason and f" {verdict.reason}")
-        yield Notice("The vote is a tie", level + broken)
+        text += f" have {count(votes, 'vote')} each." if votes else " are level."
+        if verdict.choice and view.sections:
+            text += f" The chair chose “{verdict.choice}”. {reason}"
+        elif verdict.reason:
+            text += f" {verdict.reason}"
+        yield Notice("The vote is a tie", text)
     if dropped := left_out(view.state, verdict.dissent):
         text = f"The synthesis neither cites nor names {view.names(dropped)}, who voted otherwise."
         yield Notice("The chair left out dissent", text)
+
+
+def _failed_checks(view: "ReportView") -> Iterator[Notice]:
     if failed := tuple(citation for citation in view.citations if not citation.verified):
         where = ", ".join(dict.fromkeys(citation.section_title for citation in failed))
         yield Notice(f"{count(len(failed), 'citation')} failed the check", f"See {where}.", citations=failed)
     if figures := view.checks.figures:
-        yield Notice("Figures with no source", f"No source and no message has {', '.join(figures)}.")
-    for item, ruling in view.checks.contradicted:
-        if item.choice and not item.cited:
-            text = f"The recommendation does not follow the choice “{item.choice}”."
-        else:
-            text = f"In {item.section.title}: “{item.claim.text}”"
-        yield Notice("The checker found a contradiction", f"{text} {ruling.reason}".rstrip())
+        text = f"No source and no message has {', '.join(figures)}."
+        yield Notice("Figures with no source", text)
+    for ruling in view.checks.contradicted:
+        text = f"It {objection(ruling)}."
+        if not ruling.item.choice:
+            text = (
+                f"In {ruling.item.section.title}: “{ruling.item.claim.text}” The checker {objection(ruling)}."
+            )
+        yield Notice("The checker found a contradiction", text)
+    for ruling in view.checks.unsupported_facts:
+        yield Notice("The recommendation states an unsupported fact", f"The checker {objection(ruling)}.")
     if view.plan.checker and CHECKER in view.state.failed:
         yield Notice("The checker did not answer", _sentence(view.state.failed[CHECKER]))
 
 
 def _partial(view: "ReportView") -> Notice:
-    """Why the run is not complete, with each cause once, what is missing, and the command that continues."""
+    """Give each cause of an incomplete run once, then what is missing and the command that continues."""
     state, text = view.state, _UNFINISHED[view.status.status]
-    struck: dict[str, dict[str, None]] = {}
+    models_by_cause: dict[str, dict[str, None]] = {}
     for turn in (turn for turn in state.missing() if turn.id in state.failed):
         # Several models often fail for one cause, and a reason opens with its model's id.
         cause = state.failed[turn.id].removeprefix(f"{turn.model.id}: ")
-        struck.setdefault(cause, {})[turn.model.id] = None
-    failures = [f"{', '.join(models)}: {cause}" for cause, models in struck.items()]
+        models_by_cause.setdefault(cause, {})[turn.model.id] = None
+    failures = [f"{', '.join(models)}: {cause}" for cause, models in models_by_cause.items()]
     # The status gives these failures by turn id, and `_no_quorum` tells of the rounds that fell short.
     own_reason = state.cut_short if view.status.status in ("failed", "partial") else view.status.reason
     causes = " ".join(map(_sentence, filter(None, [own_reason, *failures])))
@@ -104,14 +120,15 @@ def _partial(view: "ReportView") -> Notice:
             missing.append(f"{', '.join(names)} in {step.title}")
     text += f" Missing: {'; '.join(missing)}." if missing else ""
     steps = next_commands(state, view.status, Path(view.run_dir))
-    if not (way := next((each for each in steps if not each.only_reads), None)):
+    way = next((command for command in steps if not command.only_reads), None)
+    if way is None:
         return Notice("Partial", text)
     lead = "To ask for them, repeat the command with" if way.repeats else "To continue:"
     return Notice("Partial", f"{text} {lead}", way.command)
 
 
 def _no_quorum(view: "ReportView") -> Iterator[Notice]:
-    """The rounds that fell short. One that is merely under way has not."""
+    """Name the rounds that fell short. One that is merely under way has not."""
     for step in view.plan.rounds:
         outcome, said, needed = view.outcomes.get(step.id), view.said_in(step.id), view.plan.quorum_of(step)
         failed = any(f"{step.id}.{seat}" in view.state.failed for seat in step.speakers)
@@ -128,7 +145,7 @@ def _no_quorum(view: "ReportView") -> Iterator[Notice]:
 
 
 def follow_up(view: "ReportView") -> Iterator[Notice]:
-    """What opens a follow-up's report: what its ballot changed, then its question."""
+    """Open a follow-up's report: what its ballot changed, then its question."""
     if not view.plan.follow_up:
         return
     if again := view.revote:
@@ -198,6 +215,9 @@ def notes(view: "ReportView") -> Iterator[Notice]:
     for recovery in state.recoveries:
         if recovery.action == "discard":
             yield Notice("Discarded attempt", f"{recovery.turn}: {_sentence(recovery.reason)}")
+    if model := weak_checker(state):
+        text = f"{model} is too often wrong as a checker, so its rulings raise no warning and cost no points."
+        yield Notice("Weak checker", text)
     if state.synthesis and state.synthesis.origin == "host":
         yield Notice("The host wrote the synthesis", "Code checked it as it would a model's.")
     for turn in (turn for turn in view.plan.turns.values() if turn.id in state.failed):

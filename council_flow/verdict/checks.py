@@ -1,17 +1,13 @@
 """What the checks found wrong with the synthesis: in its citations, in its figures, and by the checker."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from council_flow.journal.state import State
-from council_flow.plan.records import CHECKER
 from council_flow.records.messages import Quote
-from council_flow.replies.checker import Item, Ruling, items_to_check, rulings_in
 from council_flow.replies.synthesis import invented_in_reason
 from council_flow.text import count
+from council_flow.verdict.rulings import Ruling, rulings
 from council_flow.verdict.votes import sections
-
-_NOT_READ = Ruling("unclear", "")
 
 
 class Checks(NamedTuple):
@@ -19,13 +15,33 @@ class Checks(NamedTuple):
     """Every citation, failed ones included."""
     figures: list[str]
     """The figures that stand in no source and no message."""
-    rulings: Mapping[tuple[str, int], Ruling] | None
-    """The checker's, by a claim's section id and position. `None` when no checker ran."""
-    contradicted: list[tuple[Item, Ruling]]
+    rulings: list[Ruling] | None
+    """The checker's rulings, or `None` when no checker answered."""
 
     def ruling(self, section_id: str, position: int) -> Ruling | None:
-        """The checker's ruling on a claim. One that gave it nothing to read is unclear."""
-        return None if self.rulings is None else self.rulings.get((section_id, position), _NOT_READ)
+        """Return the one ruling that stands for a claim, or `None` if the checker did not read it."""
+        about = [
+            ruling
+            for ruling in self.rulings or ()
+            if (ruling.item.section.id, ruling.item.position) == (section_id, position)
+        ]
+        if not about:
+            return None
+        # A recommendation has two: on its facts, and then on the choice, which counts only against it.
+        ruling = next((ruling for ruling in about if ruling.check == "contradicted"), about[0])
+        if ruling.check == "supported" and ruling.item.claim.support == "unsupported":
+            # A model's opinion does not make up for citations that code could not find.
+            return Ruling(ruling.item, "unclear")
+        return ruling
+
+    @property
+    def contradicted(self) -> list[Ruling]:
+        return [ruling for ruling in self.rulings or () if ruling.check == "contradicted"]
+
+    @property
+    def unsupported_facts(self) -> list[Ruling]:
+        """The rulings that name a fact of the recommendation which no text gives."""
+        return [ruling for ruling in self.rulings or () if ruling.check == "unclear" and ruling.at_fault]
 
     @property
     def failed_citations(self) -> int:
@@ -34,34 +50,37 @@ class Checks(NamedTuple):
     @property
     def misleading(self) -> bool:
         """Whether the faults go beyond a few slips in copying."""
-        cut = any(quote.check == "out-of-context" for quote in self.citations)
-        return bool(
-            cut or self.figures or self.contradicted or 2 * self.failed_citations > len(self.citations)
-        )
+        if self.figures or self.contradicted or self.unsupported_facts:
+            return True
+        if any(quote.check in ("out-of-context", "misattributed") for quote in self.citations):
+            return True
+        return 2 * self.failed_citations > len(self.citations)
 
     @property
     def failures(self) -> tuple[str, ...]:
         """A sentence for each kind of check that failed."""
-        found = {
-            f"{self.failed_citations} of its {count(len(self.citations), 'citation')} failed the check.": (
-                self.failed_citations
-            ),
-            f"It gives {count(len(self.figures), 'figure')} from no source and no message.": self.figures,
-            f"The checker found {count(len(self.contradicted), 'contradiction')}.": self.contradicted,
-        }
-        return tuple(sentence for sentence, failed in found.items() if failed)
+        failures = []
+        if self.failed_citations:
+            citations = count(len(self.citations), "citation")
+            failures.append(f"{self.failed_citations} of its {citations} failed the check.")
+        if self.figures:
+            failures.append(f"It gives {count(len(self.figures), 'figure')} from no source and no message.")
+        if self.contradicted:
+            failures.append(f"The checker found {count(len(self.contradicted), 'contradiction')}.")
+        if self.unsupported_facts:
+            facts = count(len(self.unsupported_facts), "statement")
+            failures.append(f"The checker found no support for {facts} in the recommendation.")
+        return tuple(failures)
 
 
 def checks(state: State) -> Checks:
-    synthesis, checker = state.synthesis, state.messages.get(CHECKER) if state.plan.checker else None
-    claims = [claim for _, written in sections(state) for claim in written]
-    figures = [figure for claim in claims for figure in claim.invented]
-    figures += invented_in_reason(synthesis.answer) if synthesis else ()
-    items = items_to_check(state.plan.format.sections, synthesis.answer) if synthesis else []
-    ruled = list(rulings_in(checker.answer, items)) if checker else []
-    return Checks(
-        [quote for claim in claims for quote in claim.quotes],
-        list(dict.fromkeys(figures)),
-        {(item.section.id, item.position): ruling for item, ruling in ruled} if checker else None,
-        [(item, ruling) for item, ruling in ruled if ruling.check == "contradicted"],
-    )
+    """Gather what code and the checker found in the run's synthesis."""
+    citations: list[Quote] = []
+    figures: list[str] = []
+    for _, claims in sections(state):
+        for claim in claims:
+            citations += claim.quotes
+            figures += claim.invented
+    if state.synthesis:
+        figures += invented_in_reason(state.synthesis.answer)
+    return Checks(citations, list(dict.fromkeys(figures)), rulings(state))

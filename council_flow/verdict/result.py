@@ -10,10 +10,10 @@ from council_flow.journal.status import RunStatus
 from council_flow.records.findings import Finding
 from council_flow.records.messages import Claim, Quote, Score
 from council_flow.records.sources import Location, Source
-from council_flow.replies.checker import Ruling
 from council_flow.verdict import caveats
 from council_flow.verdict.checks import checks
 from council_flow.verdict.revote import revote
+from council_flow.verdict.rulings import Ruling
 from council_flow.verdict.votes import Move, Verdict, left_out, sections, verdict
 
 VERSION = 1
@@ -122,14 +122,15 @@ def _sections(state: State) -> Json:
     found, sources = checks(state), {source.id: source for source in state.sources()}
     return {
         section.id: [
-            _claim(claim, found.ruling(section.id, at), sources, state.plan.recaps)
+            _claim(claim, sources, state.plan.recaps)
+            | _ruling(found.ruling(section.id, at), checked=found.rulings is not None)
             for at, claim in enumerate(claims)
         ]
         for section, claims in sections(state)
     }
 
 
-def _claim(claim: Claim, ruling: Ruling | None, sources: Mapping[str, Source], recaps: set[str]) -> Json:
+def _claim(claim: Claim, sources: Mapping[str, Source], recaps: set[str]) -> Json:
     return {
         "text": claim.text,
         "cites": list(dict.fromkeys(quote.message for quote in claim.quotes if quote.is_verified)),
@@ -138,9 +139,18 @@ def _claim(claim: Claim, ruling: Ruling | None, sources: Mapping[str, Source], r
         "problem": claim.problem,
         "backing": claim.backing(recaps),
         "invented": list(claim.invented),
-        "check": ruling.check if ruling else None,
-        "check_reason": (ruling.reason or None) if ruling else None,
     }
+
+
+def _ruling(ruling: Ruling | None, checked: bool) -> Json:
+    if ruling is None:
+        return {"check": "unclear" if checked else None, "check_reason": None}
+    stated: Json = {"check": ruling.check, "check_reason": ruling.reason or None}
+    if ruling.against:
+        stated["check_quote"] = {"message": ruling.against.message, "text": ruling.against.text}
+    elif ruling.at_fault:
+        stated["check_quote"] = {"message": None, "text": ruling.at_fault}
+    return stated
 
 
 def _quote(quote: Quote, source: Source | None) -> Json:

@@ -69,11 +69,18 @@ class Location(TypedDict):
 class Quote(TypedDict):
     message: str
     text: str
-    check: Literal["found", "no-quote", "not-found", "out-of-context", "unseen", "no-such-message"]
+    check: Literal[
+        "found", "no-quote", "not-found", "out-of-context", "misattributed", "unseen", "no-such-message"
+    ]
     by: Literal["chair", "code"]
     sentence: NotRequired[str]
     location: NotRequired[Location]
     corrected_from: NotRequired[str]
+
+
+class CheckQuote(TypedDict):
+    message: str | None
+    text: str
 
 
 class Claim(TypedDict):
@@ -86,6 +93,7 @@ class Claim(TypedDict):
     invented: list[str]
     check: Literal["supported", "contradicted", "unclear"] | None
     check_reason: str | None
+    check_quote: NotRequired[CheckQuote]
 
 
 class Dissent(TypedDict):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from council_flow.evidence.claims import UNREAD_LANGUAGE
+from council_flow.evidence.citations import UNREAD_LANGUAGE
 from council_flow.evidence.languages import is_english
 from council_flow.evidence.references import LABELS, MESSAGE_ID
 from council_flow.evidence.words import sentences, terms
@@ -45,7 +45,7 @@ _FEWEST_OWN_TERMS = 3
 
 
 def terms_said(state: State) -> dict[str, list[str]]:
-    """Each message's terms by its id, without the ids, labels and names that make an echo look different."""
+    """Map each message's id to its terms, less the ids, labels and names that would disguise an echo."""
     said = {}
     for message in state.spoken():
         own_name = set(terms(f"{message.persona} {state.plan.seat[message.persona].name}"))
@@ -68,14 +68,14 @@ def friction(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
 
 
 def _positions(state: State) -> list[list[Message]]:
-    """The groups of messages, one per seat, in which seats could differ."""
+    """List the groups of messages, one per seat, in which seats could differ."""
     first = {message.persona: message for message in reversed(state.spoken())}
     rounds = (state.said_in(step) for step in state.plan.rounds if not step.kind.reviews)
     return [group for group in (list(first.values()), *rounds) if len(group) > 1]
 
 
 def _overlap(texts: Sequence[list[str]]) -> float:
-    """The mean share of one text's terms in another. One with hardly any of its own counts as a copy."""
+    """Average the share of one text's terms in another. One with hardly any of its own is a copy."""
     vocabularies = [set(text) for text in texts]
     users = Counter(term for vocabulary in vocabularies for term in vocabulary)
     shares = []
@@ -123,7 +123,7 @@ def _exchange(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
 
 
 def _new_messages(spoken: Sequence[Message], said: Mapping[str, list[str]]) -> set[str]:
-    """The messages in which most pairs of adjacent terms had not been used before."""
+    """Find the messages in which most pairs of adjacent terms had not been used before."""
     used: set[tuple[str, str]] = set()
     new = set()
     for message in spoken:
@@ -163,7 +163,7 @@ def score(state: State) -> Score:
         part("synthesis", _synthesis(state, votes, found) if written else unwritten),
         part("actionability", _actionability(state, said) if written else unwritten),
     )
-    return Score(sum(each.points for each in parts), parts, found.failures)
+    return Score(sum(scored.points for scored in parts), parts, found.failures)
 
 
 def _fit(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
@@ -171,12 +171,13 @@ def _fit(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
     models = {message.persona: message.model for message in spoken}
     if not models:
         return [Mark(0, 15, "No seat spoke.", "Finish the run.")]
-    viewpoints = len(
-        {
-            (p.mission, p.optimizes_for, p.distrusts, p.addons, p.context, model)
-            for p, model in ((plan.seat[seat].persona, model) for seat, model in models.items())
-        }
-    )
+    pairings = set()
+    for seat, model in models.items():
+        brief = plan.seat[seat].persona
+        pairings.add(
+            (brief.mission, brief.optimizes_for, brief.distrusts, brief.addons, brief.context, model)
+        )
+    viewpoints = len(pairings)
     given = [plan.topic, plan.original_ask, *state.options, *(document.text for document in plan.context)]
     subject = {term for text in given for term in terms(text)}
     on_topic = len({message.persona for message in spoken if not subject.isdisjoint(said[message.id])})
@@ -213,7 +214,7 @@ def _synthesis(state: State, votes: Verdict, found: Checks) -> list[Mark]:
 
 
 def _filled(state: State) -> Mark:
-    """The points for written sections. A list may rightly be empty, so long as it was not skipped."""
+    """Score the written sections. A list may rightly be empty, so long as it was not skipped."""
     written = (state.synthesis and state.synthesis.answer.sections) or {}
     asked = state.plan.format.sections
     done = sum(bool(written.get(s.id)) or (s.kind == "list" and s.id in written) for s in asked)
@@ -223,10 +224,10 @@ def _filled(state: State) -> Mark:
     return Mark(8 * done / len(asked), 8, reason, "Write every section of the format.")
 
 
-def _supported(state: State, false: int) -> Mark:
+def _supported(state: State, failed: int) -> Mark:
     claims = [claim for _, written in sections(state) for claim in written]
     unread = [claim for claim in claims if claim.support == "cited" and _in_an_unread_language(claim)]
-    if unread and len(unread) == sum(bool(claim.support) for claim in claims) and not false:
+    if unread and len(unread) == sum(bool(claim.support) for claim in claims) and not failed:
         return Mark(0, 0, "Code cannot read the language of its quotations.", "")
     levels = Counter(claim.support for claim in claims if claim.support and claim not in unread)
     if not any(section.cite for section in state.plan.format.sections):
@@ -238,9 +239,9 @@ def _supported(state: State, false: int) -> Mark:
             f"{levels['quoted']} of {count(levels.total(), 'claim')} quoted, {levels['cited']} cited only."
         )
         advice = "Back each claim with a member's exact words; a stronger chair does this better."
-    if false:
-        reason += f" {count(false, 'citation')} failed the check."
-    return Mark(max(0, points - 4 * false), 17, reason, advice)
+    if failed:
+        reason += f" {count(failed, 'citation')} failed the check."
+    return Mark(max(0, points - 4 * failed), 17, reason, advice)
 
 
 def _in_an_unread_language(claim: Claim) -> bool:
@@ -266,7 +267,7 @@ def _dissent(state: State, votes: Verdict) -> Mark:
 
 
 def _actionability(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
-    """Advice earns points only by using words of this discussion that would not fit any other."""
+    """Score advice, which earns points only with words of this discussion that would not fit any other."""
     discussed = {term for message in said.values() for term in message} | set(terms(" ".join(state.options)))
     particular = discussed - set(terms(_FILLER))
     return [_recommendation(state, particular), _next_action(state, particular)]

@@ -1,15 +1,20 @@
 """Checking a chair's claims, and finding the sentence for a chair that cannot cite."""
 
+import json
 import re
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from council_flow import profiles
+from council_flow.records.messages import Answer
 from council_flow.records.replies import Unreadable
-from tests.verdict.material import SEEN, SYNTHESIS, claim, message, read, synthesis
+from council_flow.records.sources import Source
+from council_flow.records.spec import Section
+from council_flow.replies import kind_named
+from tests.verdict.material import SEEN, SYNTHESIS, claim, leading, message, read, reading, synthesis
 
 LOCKS = "locks the orders table"
 SMALL = replace(SYNTHESIS, profile=profiles.SMALL)
@@ -259,3 +264,170 @@ def test_a_wrong_id_is_not_corrected_when_the_claim_names_the_wrong_seat():
     cite = ("M001", "Licences cost 5,000 dollars")
     assert worry(claim("Licences are dear.", cite)).quotes[0].message == "M003"
     assert worry(claim("Systems Architect finds it dear.", cite)).quotes[0].check == "not-found"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Buyer CFO says that it locks.",
+        "The CFO also warned that it locks.",
+        "It locks, according to the Buyer CFO.",
+        "Buyer CFO: it locks.",
+        "Buyer CFO's main worry is the lock.",
+        "Operator and Buyer CFO want no lock.",
+        "Buyer CFO meint, dass es die Tabelle sperrt und nicht sicher ist.",
+    ],
+)
+def test_a_claim_that_gives_one_seats_words_to_another_fails(text):
+    checked = worry(claim(text, ("M001", "We can't roll it back")))
+    assert (checked.support, checked.quotes[0].check) == ("unsupported", "misattributed")
+    assert "M001 is by Systems Architect" in checked.problem
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Systems Architect says that it locks.",
+        "Buyer CFO says it is dear, and the Systems Architect that it locks.",
+        "It locks, which answers the Buyer CFO.",
+        "Buyer demand may suffer from the lock.",
+        "Operator says that it locks.",  # The Operator used these words too.
+    ],
+)
+def test_a_claim_that_only_names_another_seat_is_quoted(text):
+    assert worry(claim(text, ("M001", LOCKS))).support == "quoted"
+
+
+def test_a_seat_may_be_quoted_for_what_it_reports_of_another():
+    assert (
+        quoting("The CFO told me it is dear.", "it is dear", "The CFO says it is dear.").support == "quoted"
+    )
+
+
+def test_code_matches_a_small_chairs_claim_only_with_the_seat_that_it_credits():
+    said = "says the schema change locks the orders table."
+    assert [quote.message for quote in worry(f"Operator {said}", SMALL).quotes] == ["M002"]
+    assert worry(f"CFO {said}", SMALL).support == "unsupported"
+
+
+def test_code_does_not_match_a_comparison_that_is_turned_round():
+    seen = (message(1, "buyer", "Renting servers is cheaper than buying racks."),)
+    assert worry("Renting servers is cheaper than buying racks.", SMALL, seen=seen).support == "quoted"
+    assert worry("Buying racks is cheaper than renting servers.", SMALL, seen=seen).support == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("quote", "support"),
+    [
+        ("Wait for the audit. The vendor is late", "quoted"),
+        ("costs would rise. Wait for the audit", "unsupported"),  # It leaves out "I do not think that".
+        ("The vendor is late. Wait for the audit.", "quoted"),
+        ("Wait for the vendor is late", "unsupported"),
+    ],
+)
+def test_a_quotation_may_join_a_seats_position_and_its_text(quote, support):
+    text = "The vendor is late. I do not think that costs would rise."
+    voted = replace(SEEN[0], answer=Answer(text, "revise", {"position": "Wait for the audit"}))
+    assert worry(claim("Wait.", ("M001", quote)), seen=(voted,)).support == support
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "«Move the import of the client» under `if TYPE_CHECKING`.",
+        "With `x is not None` «the guard holds for lists».",
+        "«Guard the import like this»\n```python\nif DEBUG:\n    import client\n```",
+        "«limit = base + extra»\nif not is_ready(job):\n    return",
+        "name,owner,tested\nsearch,ann,not yet\n«billing,bob,yes»\nmail,none,no\n",
+        "year,seats,cost\n2024,12,300\n«2025,14,3100»\n",
+    ],
+)
+def test_code_and_other_rows_are_no_part_of_a_quotations_sentence(text):
+    checked = quoting(re.sub("[«»]", "", text), re.search("«(.*)»", text)[1])
+    assert (checked.support, checked.problem) == ("quoted", None)
+
+
+def from_a_file(path, text, *cites, seen=SEEN):
+    sources = (Source("S001", "topic", "Ship it?"), Source("S002", path, text, in_project=True))
+    reply = json.dumps(synthesis(main_worry=claim("Something.", *cites)))
+    answer = kind_named("synthesis").read(
+        leading(SYNTHESIS, None), reply, replace(reading(seen=seen), sources=sources)
+    )
+    return answer.sections["main-worry"][0]
+
+
+def test_a_row_of_a_csv_file_stands_alone_however_it_is_spaced():
+    checked = from_a_file(
+        "t.csv", "search, ann, not yet\nbilling, bob, yes\nmail, cy, no\n", ("S002", "billing, bob, yes")
+    )
+    assert (checked.support, checked.backing(())) == ("quoted", "source")
+
+
+@pytest.mark.parametrize(
+    ("printed", "quote"),
+    [
+        ("the migra-\ntion takes a whole night", "the migration takes a whole night"),
+        ("the migra-\ntion takes a whole night", "the migra- tion takes a whole night"),
+        ("the migra\u00adtion takes a whole night", "the migration takes a whole night"),
+        ("the long-\nterm plan takes a night", "the long-term plan takes a night"),
+        ("the longterm plan takes a night", "the long-term plan takes a night"),
+        ("the migration takes\n\n[page 2]\na whole night", "the migration takes a whole night"),
+        ("the migra-\n1\n\n[page 2]\ntion takes a night", "the migration takes a night"),
+    ],
+)
+@pytest.mark.parametrize("cited", ["S002", "M001"])
+def test_a_quotation_may_cross_a_hyphen_or_a_page_and_is_from_its_source(printed, quote, cited):
+    text = f"[page 1]\nWe know {printed}. So be it.\n"
+    checked = from_a_file("plan.pdf", text, (cited, quote), seen=(message(1, "buyer", f"It says: {quote}."),))
+    found = checked.quotes[-1]
+    assert (checked.support, checked.backing(())) == ("quoted", "source")
+    assert (found.message, text[found.start : found.end]) == ("S002", printed)
+    assert "[page" not in "".join(found.sentence)
+
+
+def test_a_negation_on_the_page_before_still_governs_a_quotation():
+    text = "[page 1]\nThe new server does not\n\n[page 2]\nsupport the old client.\n"
+    assert (
+        from_a_file("plan.pdf", text, ("S002", "support the old client")).quotes[0].check == "out-of-context"
+    )
+
+
+GIVEN = "We have 1,800 seats at $25 each, 240 have lapsed, and churn is 15%. Rows: 7.5,8.25"
+
+
+@pytest.mark.parametrize(
+    ("written", "invented"),
+    [
+        ("1,800 seats less the 240 that lapsed leaves 1,560.", ()),
+        ("Keep 1,560 (1,800 − 240).", ()),
+        ("(1,800 - 240) × $25 × 12 months = $468,000, and 468,000 / 1,800 = 260.", ()),
+        ("15% of 1,800 is 270, and 240 / 1,800 = 13.3%.", ()),
+        ("1,800 - 240 is about 1,600, and 7.5 + 8.25 = 15.75.", ()),
+        ("1,800 - 240 = 1,600.", ("1,600",)),
+        ("1,800 - 240 × 25 = 39,000.", ("39,000",)),
+        ("1,800 less 300 is 1,500.", ("300", "1,500")),
+        ("1,800 / 0 = 99.", ("99",)),
+        ("Of 1,800 seats, 240 lapsed. That leaves 1,560.", ("1,560",)),
+        ("Use `port=5432`, as https://example.com/4711 says:\n```\nPORT = 6543\n```\nIt saves 77.", ("77",)),
+    ],
+)
+def test_working_that_is_shown_and_right_passes_and_code_is_not_checked(written, invented):
+    answer = read(SYNTHESIS, synthesis(path=written), seen=(message(1, "buyer", GIVEN),))
+    assert answer.sections["path"][0].invented == invented
+
+
+@given(st.integers(100, 10**6), st.integers(100, 10**6), st.sampled_from("+−×"), st.integers(0, 1))
+def test_only_the_right_result_of_any_working_passes(first, second, sign, error):
+    result = {"+": first + second, "−": abs(first - second), "×": first * second}[sign] + error
+    assume(result > len(SEEN) and result not in (first, second))
+    reply = synthesis(
+        main_worry=f"It is {result}.", path=f"{max(first, second)} {sign} {min(first, second)} = {result}."
+    )
+    answer = read(SYNTHESIS, reply, seen=(message(1, "buyer", f"It is {first} or {second}."),))
+    assert answer.sections["main-worry"][0].invented == (str(result),) * error
+
+
+def test_a_deadline_that_the_chair_sets_for_the_next_action_needs_no_source():
+    ask = replace(SYNTHESIS, sections=(*SYNTHESIS.sections, Section("next", "Next", role="next-action")))
+    answer = read(ask, synthesis(next="Run the drill within 14 days, to save 35 hours."))
+    assert answer.sections["next"][0].invented == ("35",)

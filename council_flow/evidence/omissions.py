@@ -1,0 +1,86 @@
+"""Finding the negation or the condition that a quotation leaves out of its sentence."""
+
+import re
+from typing import Literal, NamedTuple
+
+from council_flow.evidence.languages import Language, language_of
+from council_flow.evidence.quotations import Sentence
+from council_flow.evidence.words import CODE, words
+
+_STATEMENT_END = re.compile(r"[;:；：](?!\d|//)")
+_COMMA = re.compile(r",(?!\d)|[，、—]|\s[–-]\s")
+_ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
+_ALTERNATIVE = re.compile(r" n?or\b")
+
+
+class Omission(NamedTuple):
+    """What a quotation leaves out. `unknown` is part of a sentence in a language that code cannot read."""
+
+    kind: Literal["negation", "condition", "unknown"]
+    word: str = ""
+
+
+def omission(sentence: Sentence, surroundings: str) -> Omission | None:
+    """Find the negation or condition that governs a quotation and is not in it.
+
+    `surroundings` is the text nearby, by which the language is told.
+    """
+    before, after = (_ASIDE.sub("", part) for part in _prose_around(sentence))
+    if not words(before + after):
+        return None
+    if not (language := language_of("".join(sentence) + " " + surroundings)):
+        return Omission("unknown")
+    # Only the statement that holds the quotation can govern it.
+    for boundary in (_STATEMENT_END, language.contrast):
+        before, after = boundary.split(before)[-1], boundary.split(after)[0]
+    if language.contrast.match(sentence.quoted):
+        before = ""
+    if word := _negation(language, before, sentence.quoted, after):
+        return Omission("negation", word)
+    if word := _condition(language, before, sentence.quoted, after):
+        return Omission("condition", word)
+    return None
+
+
+def _prose_around(sentence: Sentence) -> tuple[str, str]:
+    """Return the words on each side of a quotation, less any code: `if DEBUG` is a name, not a condition."""
+    whole = "".join(sentence)
+    start, end = len(sentence.before), len(whole) - len(sentence.after)
+
+    def blank_unless_quoted(code: re.Match[str]) -> str:
+        overlaps = code.start() < end and start < code.end()
+        return code[0] if overlaps else "`" * len(code[0])
+
+    prose = CODE.sub(blank_unless_quoted, whole)
+    return prose[:start], prose[end:]
+
+
+def _negation(language: Language, before: str, quoted: str, after: str) -> str | None:
+    """Find a negation in the quotation's own clause, or one that reaches it from an earlier clause."""
+    lead, tail = _COMMA.split(before)[-1], _COMMA.split(after)[0]
+    lead = "" if language.joining.match(quoted) else language.joining.split(lead)[-1]
+    tail = language.reaching.split(language.joining.split(tail)[0])[0]
+    if found := language.negation.search(lead) or language.negation.search(tail):
+        return found[0]
+    # An earlier clause's negation reaches on through "that", and through a list that ends in "or".
+    clause = re.split(rf"[,，]\s*(?:{language.joining.pattern})", before, flags=re.IGNORECASE)[-1]
+    if not (found := language.negation.search(clause)):
+        return None
+    in_a_list = after.startswith(",") or _ALTERNATIVE.match(after)
+    listed = _ALTERNATIVE.search(clause, found.end()) or (in_a_list and _ALTERNATIVE.search(after))
+    return found[0] if listed or language.reaching.search(clause, found.end()) else None
+
+
+def _condition(language: Language, before: str, quoted: str, after: str) -> str | None:
+    """Find a condition in the quotation's own clause, or at the opening of its statement."""
+    next_clause = re.compile(rf"[,，]\s*(?:{language.joining.pattern})", re.IGNORECASE)
+    clauses, tail = next_clause.split(before), language.joining.split(after)[0]
+    opening = before.lstrip(" ,，-*>")
+    found = (
+        language.condition.search(clauses[-1])
+        or language.condition.match(opening)
+        or language.without.match(opening)
+        or language.condition.search(tail)
+        or (language.without.search(tail) if language.negation.search(quoted) else None)
+    )
+    return found[0] if found else None

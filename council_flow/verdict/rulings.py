@@ -1,0 +1,92 @@
+"""The checker's rulings as they count, once code has looked up the words that each rests on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from council_flow.evidence.citations import quotable_texts
+from council_flow.evidence.quotations import Searchable, is_substantial, may_hold, sentence_around
+from council_flow.journal.state import State
+from council_flow.plan.records import CHECKER
+from council_flow.profiles import checks_reliably
+from council_flow.records.messages import Quote
+from council_flow.replies.checker import Check, Item, Said, gave_words, items_to_check, said_about
+
+
+class Ruling(NamedTuple):
+    """What the checker's reading of one item comes to."""
+
+    item: Item
+    check: Check
+    reason: str = ""
+    against: Quote | None = None
+    """The words of a source or a message that the checker set against the claim, as code found them."""
+    at_fault: str = ""
+    """The recommendation's own words: a fact that no text gives, or advice that departs from the choice."""
+
+
+def rulings(state: State) -> list[Ruling] | None:
+    """Return the checker's ruling on each item that it read, or `None` if no checker answered."""
+    answered = state.messages.get(CHECKER) if state.plan.checker else None
+    if not answered or not state.synthesis:
+        return None
+    items = items_to_check(state.plan.format.sections, state.synthesis.answer)
+    sources = state.visible_sources(state.plan.turns[CHECKER])
+    texts = quotable_texts(sources, state.notes, state.spoken())
+    reliable = weak_checker(state) is None
+    return [_ruling(item, said, texts, reliable) for item, said in said_about(answered.answer, items)]
+
+
+def weak_checker(state: State) -> str | None:
+    """Return the id of the model that answered as the checker, if its rulings may raise no warning."""
+    answered = state.messages.get(CHECKER) if state.plan.checker else None
+    if not answered or not gave_words(answered.answer):
+        return None
+    profile = next((model.profile for model in state.plan.checker if model.id == answered.model), "")
+    return None if checks_reliably(answered.model, profile) else answered.model
+
+
+def _ruling(item: Item, said: Said, texts: Mapping[str, Sequence[str]], reliable: bool) -> Ruling:
+    if said.quote is None:
+        # The run is of an earlier release, and its stored score has counted the ruling as it was given.
+        return Ruling(item, said.check, said.reason)
+    if said.check == "supported":
+        return Ruling(item, "supported")
+    in_the_claim = _has_words(item.claim.text, said.quote)
+    if item.choice:
+        if said.check == "contradicted" and in_the_claim and reliable:
+            return Ruling(item, "contradicted", said.reason, at_fault=said.quote)
+        return Ruling(item, "unclear")
+    if said.check == "unclear":
+        # Words that a text has as well are not unsupported, whatever the checker says.
+        unsupported = item.recommends and in_the_claim and reliable and not _find(said.quote, texts)
+        return Ruling(item, "unclear", said.reason, at_fault=said.quote if unsupported else "")
+    if not item.recommends:
+        # That another member disagrees does not make a report of one member's view wrong.
+        texts = {quote.message: texts.get(quote.message, ()) for quote in item.cited}
+    # A claim is not contradicted by words that it repeats.
+    against = None if in_the_claim else _find(said.quote, texts)
+    if against is None:
+        return Ruling(item, "unclear")
+    if not reliable:
+        return Ruling(item, "unclear", against=against)
+    return Ruling(item, "contradicted", said.reason, against)
+
+
+def _has_words(text: str, words: str) -> bool:
+    return is_substantial(words) and any(Searchable(text).find(words))
+
+
+def _find(words: str, texts: Mapping[str, Sequence[str]]) -> Quote | None:
+    """Find the first text that has these words, and quote them with their sentence."""
+    if not is_substantial(words):
+        return None
+    for text_id, versions in texts.items():
+        for version, text in enumerate(versions):
+            if not may_hold(text, words):
+                continue
+            for start, end in Searchable(text).find(words):
+                quote = Quote(text_id, words, "found", sentence=tuple(sentence_around(text, start, end)))
+                # Only the first version is the text itself. The others are from a seat's ballot.
+                return quote if version else replace(quote, start=start, end=end)
+    return None
