@@ -63,8 +63,11 @@ class Verdict:
 
     @property
     def overrides_vote(self) -> bool:
-        """Whether the chair chose something that leads no final count."""
-        return self.choice is not None and bool(self.leaders) and self.choice not in self.leaders
+        """Say whether the chair chose something that leads no final count."""
+        if self.choice is None or self.basis is None or not self.leaders:
+            return False
+        # A stored chair may have been offered the same answer in another spelling.
+        return not any(self.basis.same(self.choice, leader) for leader in self.leaders)
 
     @property
     def spoiled(self) -> tuple[Message, ...]:

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import council_flow as cf
 from council_flow.replies.fields import find_object
 from council_flow.replies.number import KIND
 from tests.runner.councils import write_spec
@@ -45,6 +46,15 @@ def run_once(server, ballot, replies, **keys):
 def test_equal_answers_are_counted_together_under_their_usual_spelling(server, answers, tally):
     result = run_once(server, "answer", map(answer, answers), **NO_CHAIR)
     assert (result.verdict["tally"], result.verdict["choice"]) == (tally, next(iter(tally)))
+
+
+def test_a_stored_chair_that_chose_another_spelling_did_not_override_the_vote(server, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("council_flow.replies.answer._usual_spelling", lambda answers: answers[0])
+        stored = run_once(server, "answer", map(answer, ["paris", "Paris", "Paris"]))
+    result = cf.open_run(stored.run_dir).status()
+    assert (result.verdict["choice"], result.verdict["tally"]) == ("paris", {"Paris": 3})
+    assert (result.verdict["overrides_vote"], result.dissent) == (False, [])
 
 
 @settings(max_examples=60)
