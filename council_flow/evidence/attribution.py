@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from council_flow.evidence.languages import language_of
+from council_flow.evidence.references import named_seats
 
 _SPEECH = (
     "says?|said|argue[sd]?|warn(?:s|ed)?|note[sd]|object(?:s|ed)|claim(?:s|ed)|state[sd]|writes|wrote"
@@ -45,6 +46,12 @@ def credited_seats(claim: str, names: Mapping[str, str]) -> dict[str, str]:
         if _speaks(before, after, is_whole_name=written[-1] in names.values(), foreign=foreign):
             credited |= {seats[name]: name for name in written}
     return credited
+
+
+def mentioned_seats(claim: str, names: Mapping[str, str]) -> set[str]:
+    """Find the seats that a claim names at all, in full or by a word of the name that is theirs alone."""
+    seats, any_name, _ = _name_patterns(tuple(names.items()))
+    return named_seats(claim, names) | {seats[name] for name in any_name.findall(claim)}
 
 
 def _speaks(before: str, after: str, is_whole_name: bool, foreign: bool) -> bool:

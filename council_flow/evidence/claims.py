@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
-from council_flow.evidence.attribution import credited_seats
+from council_flow.evidence.attribution import credited_seats, mentioned_seats
 from council_flow.evidence.citations import Checked, Citations
 from council_flow.evidence.figures import Figures
 from council_flow.evidence.matching import Matcher
 from council_flow.evidence.quotations import FEWEST_WORDS
-from council_flow.evidence.references import named_seats
 from council_flow.records.messages import Claim, Quote
 from council_flow.records.replies import ReplyContext
 from council_flow.records.spec import Section
@@ -69,7 +68,7 @@ class Evidence:
         if not credited or not cited_seats.isdisjoint(credited):
             return checked
         names = self._context.names
-        named = named_seats(claim, names)
+        named = mentioned_seats(claim, names)
         attributed = []
         for quote, fault in checked:
             author = self._authors.get(quote.message)

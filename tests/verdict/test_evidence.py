@@ -290,6 +290,7 @@ def test_a_claim_that_gives_one_seats_words_to_another_fails(text):
         "Systems Architect says that it locks.",
         "Buyer CFO says it is dear, and the Systems Architect that it locks.",
         "It locks, which answers the Buyer CFO.",
+        "The CFO disagrees with the Architect, for whom it locks.",
         "Buyer demand may suffer from the lock.",
         "Operator says that it locks.",  # The Operator used these words too.
     ],
