@@ -103,20 +103,6 @@ def try_lock(file: IO[bytes], *, shared: bool = False) -> bool:
 
 
 @contextlib.contextmanager
-def locking_directory(path: Path) -> Iterator[bool]:
-    """Lock a directory during the block, where that works. Gives false if someone else has locked it."""
-    free = True
-    with contextlib.ExitStack() as stack:
-        if sys.platform != "win32":  # There, a lock file that is held cannot be deleted.
-            try:
-                stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError as error:  # A network file system may lock only files.
-                free = not isinstance(error, BlockingIOError)
-        yield free
-
-
-@contextlib.contextmanager
 def waiting_for_directory(path: Path) -> Iterator[None]:
     """Wait until nobody else has a directory locked, and lock it during the block. Leaves no file in it."""
     with contextlib.ExitStack() as stack:

@@ -48,10 +48,12 @@ async def grant(run_dir: Path, cap: Amount, agreed: bool, say: Say) -> None:
 
 
 def may_spend(state: State) -> bool:
-    """Whether anything could lead the run to another call."""
-    return not state.is_closed and (
-        bool(state.plan.judge or state.plan.checker) or run_status(state).status != "awaiting-synthesis"
-    )
+    """Tell whether anything could lead the run to another call."""
+    if state.is_closed:
+        return False
+    if state.plan.judge or state.plan.checker:  # They are called after a host's synthesis too.
+        return True
+    return run_status(state).status != "awaiting-synthesis"
 
 
 async def take_back(run_dir: Path, budget: Budget, say: Say) -> State:
@@ -60,12 +62,13 @@ async def take_back(run_dir: Path, budget: Budget, say: Say) -> State:
     async def attempt() -> State:
         with Journal(run_dir) as journal:
             state = journal.state
-            cap, stopped = Amount.cap(state.budget), state.stopped
+            cap = Amount.cap(state.budget)
+            stopped = state.stopped
             lowered = cap.least(Amount.charged(state).where_capped(budget))
             changed = lowered != cap and may_spend(state)
             if changed:
                 journal.append(ev.BudgetSet(*lowered.caps()))
-                if stopped:
+                if stopped:  # A new cap clears the reason why the run stopped, which still holds.
                     journal.append(stopped)
             if changed or not _is_rendered(run_dir):
                 write_derived(run_dir, state, run_status(state))
@@ -87,6 +90,6 @@ async def reclaim(folder: Folder, say: Say) -> Amount:
 
 
 def _is_rendered(run_dir: Path) -> bool:
-    """Whether a run's report is current. A kill just after its last event leaves it stale."""
+    """Tell whether a run's report is current. A kill just after its last event leaves it stale."""
     report = run_dir / "report.html"
     return report.is_file() and report.stat().st_mtime_ns >= (run_dir / JOURNAL).stat().st_mtime_ns

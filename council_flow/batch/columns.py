@@ -12,7 +12,8 @@ from council_flow.batch.rows import field_name
 from council_flow.errors import UsageError
 
 FIELDS = ("id", "topic", "context", "context_file", "private_context", "inputs", "options", "expect")
-INPUT, PRIVATE = "inputs.", "private_context."
+INPUT = "inputs."
+PRIVATE = "private_context."
 """These begin the names of the columns that hold one input, or one private text."""
 
 _OTHER_NAMES = {
@@ -26,6 +27,7 @@ _SHOWN = 20
 
 
 def is_field(name: str) -> bool:
+    """Tell whether a column's name is that of a field of a case."""
     return name in FIELDS or name.startswith((INPUT, PRIVATE))
 
 
@@ -48,77 +50,108 @@ class Columns:
         """Those of them that hold no field."""
 
     def fields_of(self, name: str) -> list[str]:
-        """The fields that a column holds."""
+        """Return the fields that a column holds: those that `--column` gives it, or else its namesake."""
         named = [field for field, source in self._source.items() if source == name]
-        return named or [name] * (is_field(name) and name not in self._source)
+        if named:
+            return named
+        if is_field(name) and name not in self._source:
+            return [name]
+        return []
 
     def find_header(self, rows: Sequence[tuple[int, list[str]]]) -> int:
-        """The place of the header: the first row that names the topic and as many other fields as any."""
+        """Return the index of the header: the first row that names the topic and the most other fields."""
+        index = max(range(len(rows)), key=lambda index: self._header_score(rows[index][1]))
+        line, cells = rows[index]
+        names = [cell for cell in cells if cell]
+        self.require(names, f"{self._path}:{line}: the header has no {{}} column")
+        self.has_header = True
+        self.found = dict.fromkeys(names)
+        return index
 
-        def likeness(at: int) -> tuple[bool, bool, int, int]:
-            names = set(rows[at][1]) - {""}
-            fields = {field for name in names for field in self.fields_of(name)}
-            known = len(fields) + sum(not names.isdisjoint(each) for each in _OTHER_NAMES.values())
-            return (
-                {"id", "topic"} <= fields,
-                "topic" in fields,
-                known,
-                len(names) if known else len(names) > 1,
-            )
+    def _header_score(self, cells: Sequence[str]) -> tuple[bool, bool, int, int]:
+        """Score how much a row looks like the header. The earlier parts of the score weigh more."""
+        names = set(cells) - {""}
+        fields = set()
+        for name in names:
+            fields.update(self.fields_of(name))
+        recognised = len(fields)
+        for other_names in _OTHER_NAMES.values():
+            recognised += not names.isdisjoint(other_names)
+        # Among rows with no known name, the first with several cells wins: one cell is likely a title.
+        width = len(names) if recognised else len(names) > 1
+        return {"id", "topic"} <= fields, "topic" in fields, recognised, width
 
-        line, names = rows[best := max(range(len(rows)), key=likeness)]
-        self.require(list(filter(None, names)), f"{self._path}:{line}: the header has no {{}} column")
-        self.has_header, self.found = True, dict.fromkeys(filter(None, names))
-        return best
-
-    def require(self, names: Collection[str], lacks: str) -> None:
-        """Refuse names that lack the topic, or a column that a flag gives. `lacks` is the message's form."""
-        for name in dict.fromkeys([*self._source.values(), self._source.get("topic", "topic")]):
+    def require(self, names: Collection[str], message: str) -> None:
+        """Refuse names that lack the topic or a flag's column. Its name replaces the message's last `{}`."""
+        for name in [*self._source.values(), self._source.get("topic", "topic")]:
             if name not in names:
-                found = f"the fields found are {_listed(names)}"
-                raise UsageError(f"{name.join(lacks.rsplit('{}', 1))}; {found}", self.advice("topic", names))
+                before, _, after = message.rpartition("{}")  # The file's path may hold braces too.
+                raise UsageError(
+                    f"{before}{name}{after}; the fields found are {_listed(names)}",
+                    self.advice("topic", names),
+                )
 
-    def advice(self, field: str, names: Collection[str]) -> str:
-        """The flags that would find a missing field among those names, with any others that seem meant."""
-        flags = {each: name for each, name in self._source.items() if name in names}
-        for each, others in _OTHER_NAMES.items():
-            free = [name for name in others if name in names and name not in flags.values()]
-            if free and each not in flags and each not in names:
-                flags[each] = free[0]
-        if field not in flags and field not in names:
-            return f"say which one holds the {field} with --column {field}=NAME"
-        written = " ".join(f"--column {shlex.quote(f'{each}={name}')}" for each, name in flags.items())
-        return f"give {written}" if written else "name one of those in --column, or leave it out"
+    def advice(self, missing: str, names: Collection[str]) -> str:
+        """Suggest the flags that would find a missing field among the names, and others that seem meant."""
+        flags = {field: name for field, name in self._source.items() if name in names}
+        for field, other_names in _OTHER_NAMES.items():
+            unclaimed = [name for name in other_names if name in names and name not in flags.values()]
+            if unclaimed and field not in flags and field not in names:
+                flags[field] = unclaimed[0]
+        if missing not in flags and missing not in names:
+            return f"say which one holds the {missing} with --column {missing}=NAME"
+        if not flags:
+            return "name one of those in --column, or leave it out"
+        return "give " + " ".join(_column_flag(field, name) for field, name in flags.items())
 
     def known(self, row: Sequence[tuple[str, Any]]) -> dict[str, Any]:
-        """The values in a record, by field."""
+        """Return a record's values by field. Note its other columns, and refuse a misspelt one."""
         self.found |= dict.fromkeys(name for name, _ in row if name)
-        fields: dict[str, Any] = {}
+        values: dict[str, Any] = {}
         for name, value in row:
-            if held := self.fields_of(name):
-                if not fields.keys().isdisjoint(held):
+            fields = self.fields_of(name)
+            if fields:
+                if not values.keys().isdisjoint(fields):
                     raise UsageError(f"{name} is given twice", "keep one of them")
-                fields |= dict.fromkeys(held, value)
-            elif (meant := _misspelt(name)) and meant not in self._source and meant not in dict(row):
-                fix = f"write {meant}, or a name that is less like it"
-                flag = f", or give --column {shlex.quote(f'{meant}={name}')}" * (meant != "inputs")
-                raise UsageError(f"{name!r} is not a field", fix + flag)
+                values |= dict.fromkeys(fields, value)
             elif name:
+                self._refuse_misspelt(name, row)
                 self.ignored[name] = None
-            elif str(value).strip() and fields:
+            elif str(value).strip() and values:
                 raise UsageError(
                     f"{str(value)[:40]!r} is in a column with no name",
                     "name the column, or put double quotes around text that holds the separator",
                 )
-        return fields
+        return values
+
+    def _refuse_misspelt(self, name: str, row: Sequence[tuple[str, Any]]) -> None:
+        """Refuse a name that is nearly that of a field, unless another column holds that field."""
+        meant = _nearest_field(name)
+        if not meant or meant in self._source or meant in dict(row):
+            return
+        fix = f"write {meant}, or a name that is less like it"
+        if meant != "inputs":
+            fix += f", or give {_column_flag(meant, name)}"
+        raise UsageError(f"{name!r} is not a field", fix)
+
+
+def _column_flag(field: str, name: str) -> str:
+    return "--column " + shlex.quote(f"{field}={name}")
 
 
 def _listed(names: Collection[str]) -> str:
+    """List the first few names for a message."""
     shown = [name if len(name) <= 40 else f"{name[:40]}..." for name in list(names)[:_SHOWN]]
-    return ", ".join(shown) + f" and {len(names) - _SHOWN:,} more" * (len(names) > _SHOWN) or "none"
+    text = ", ".join(shown)
+    if len(names) > _SHOWN:
+        text += f" and {len(names) - _SHOWN:,} more"
+    return text or "none"
 
 
 @functools.lru_cache(maxsize=256)
-def _misspelt(name: str) -> str | None:
-    head, dot, rest = re.sub(r"^(private_context)_?(\d+)$", r"\1.\2", name).partition(".")
-    return next((near + dot + rest for near in difflib.get_close_matches(head, FIELDS, 1, 0.82)), None)
+def _nearest_field(name: str) -> str | None:
+    """Return the field that a name was probably meant for, such as `inputs.size` for `input.size`."""
+    dotted = re.sub(r"^(private_context)_?(\d+)$", r"\1.\2", name)
+    head, dot, rest = dotted.partition(".")
+    matches = difflib.get_close_matches(head, FIELDS, n=1, cutoff=0.82)
+    return matches[0] + dot + rest if matches else None

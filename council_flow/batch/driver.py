@@ -7,8 +7,10 @@ from pathlib import Path
 
 from council_flow.batch.budget import Say, grant, may_spend, reclaim, retry_while_locked, take_back
 from council_flow.batch.cases import Case
-from council_flow.batch.mending import prepared, try_to_run
-from council_flow.batch.preflight import Job, Work, at_rest
+from council_flow.batch.jobs import Job, Work
+from council_flow.batch.preflight import at_rest
+from council_flow.batch.resume import current_digests, require_same, with_changed_models
+from council_flow.batch.tries import current_try, prepare_try, tries_of
 from council_flow.cost.estimate import remaining
 from council_flow.cost.ledger import Amount, Applicant, Ledger
 from council_flow.errors import StorageError, UsageError
@@ -53,7 +55,9 @@ class Driver:
     """Runs cases, each given with what it needs, and remembers which of them did not end."""
 
     def __init__(self, work: Work, cases: Sequence[tuple[Case, Amount]], *, agreed: bool) -> None:
-        self._work, self._cases, self._agreed = work, cases, agreed
+        self._work = work
+        self._cases = cases
+        self._agreed = agreed
         self._ledger = Ledger(Budget(), Amount())
         self.errors: dict[str, str] = {}
         """By case id: why a council could not be run at all."""
@@ -67,26 +71,28 @@ class Driver:
 
     async def run(self, advance: Advance, subscriber: Subscriber, jobs: int) -> None:
         """Run the cases, this many at a time."""
-        folder, queue = self._work.folder, iter(self._cases)
-        self._ledger = Ledger(folder.budget, await reclaim(folder, notices_to(subscriber)))
+        folder = self._work.folder
+        spent_before = await reclaim(folder, notices_to(subscriber))
+        self._ledger = Ledger(folder.budget, spent_before)
+        queue = iter(self._cases)
         try:
             async with asyncio.TaskGroup() as lanes:
                 for _ in range(jobs):
-                    lanes.create_task(self._lane(queue, advance, subscriber))
+                    lanes.create_task(self._run_lane(queue, advance, subscriber))
         except ExceptionGroup as failed:
             raise failed.exceptions[0] from None
         if self._disk_error:
             raise self._disk_error
         self.capped = bool(self.pending) and not self.stopped
 
-    async def _lane(
+    async def _run_lane(
         self, queue: Iterator[tuple[Case, Amount]], advance: Advance, subscriber: Subscriber
     ) -> None:
         """Run one case after another from the queue that all lanes share."""
         for case, must_fit in queue:
             if not self._ledger.admits(must_fit):
                 continue
-            outcome = await self._case(case, must_fit, advance, notices_to(subscriber))
+            outcome = await self._run_case(case, must_fit, advance, notices_to(subscriber))
             if outcome is None:
                 continue
             self.pending.remove(case.id)
@@ -101,54 +107,65 @@ class Driver:
                 )
             )
 
-    async def _case(self, case: Case, must_fit: Amount, advance: Advance, say: Say) -> RunStatus | None:
+    async def _run_case(self, case: Case, must_fit: Amount, advance: Advance, say: Say) -> RunStatus | None:
         """Run a case's councils and return its status, or `None` when the batch stopped before its end."""
         outcomes = []
         try:
             for job in self._work.jobs(case):
-                outcome = await self._council(case, must_fit, job, advance, say)
+                outcome = await self._run_council(case, must_fit, job, advance, say)
                 if outcome is None:
                     return None
                 outcomes.append(outcome)
                 must_fit = Amount()  # The case is under way, so its other councils may start.
         except StorageError as error:
             # Raised only when the other councils have ended, so that their calls in flight can land.
-            self._disk_error, self._ledger.closed = self._disk_error or error, True
+            self._disk_error = self._disk_error or error
+            self._ledger.closed = True
             return None
         except UsageError as error:
             self.errors[case.id] = f"{error.message} ({error.help})" if error.help else error.message
             outcomes.append(RunStatus("failed", self.errors[case.id]))
-        return next((outcome for outcome in outcomes if outcome.reason), outcomes[0])
+        # The first council that has a problem to report speaks for the case.
+        for outcome in outcomes:
+            if outcome.reason:
+                return outcome
+        return outcomes[0]
 
-    async def _council(
+    async def _run_council(
         self, case: Case, must_fit: Amount, job: Job, advance: Advance, say: Say
     ) -> RunStatus | None:
         """Run one council under the batch's cap. Returns `None` if the batch stopped before its end."""
-        first_entry = None
-        job, state, _ = try_to_run(self._work, job)
+        tries = tries_of(job.run_dir)
+        if tries:  # A file may have been edited since the preflight.
+            require_same(self._work, case, job, tries[job.run_dir])
+        job, state = current_try(job, tries)
+        first_event = None
         if state:
             if at_rest(state):
                 return run_status(state)
-            if changed := self._work.changed_plan(job, state):
+            if changed := with_changed_models(job, state):
                 state = await retry_while_locked(lambda: _change_models(job, changed), job.run_dir, say)
-            ahead = remaining(state)
+            estimate = remaining(state)
         else:
-            first_entry, ahead = prepared(job)
+            first_event, estimate = prepare_try(job)
         own_cap = Amount.cap(job.plan.budget)
         applicant = Applicant(
-            job.run_dir, case.line, Amount.worst(ahead), own_cap, Amount.charged(state), must_fit
+            job.run_dir, case.line, Amount.worst(estimate), own_cap, Amount.charged(state), must_fit
         )
 
         async def advance_under(cap: Amount) -> State:
             nonlocal state
-            if first_entry and state is None:
+            if first_event and state is None:
+                if not job.is_retry:
+                    self._work.folder.write_digests(job.run_dir, current_digests(self._work, case, job))
                 with storing(job.run_dir):
                     job.run_dir.parent.mkdir(mode=0o700, exist_ok=True)
-                create_journal(job.run_dir, first_entry)
+                create_journal(job.run_dir, first_event)
             earlier_calls = len(state.calls) if state else 0
             state = await self._advance_granted(job.run_dir, cap, advance, say)
-            if cause := _cause_for_all(state, earlier_calls):
-                self.stopped, self._ledger.closed = self.stopped or cause, True
+            if cause := _failure_for_every_case(state, earlier_calls):
+                self.stopped = self.stopped or cause
+                self._ledger.closed = True
             return state
 
         ending = await self._ledger.spend_in_shares(applicant, advance_under)
@@ -169,26 +186,33 @@ class Driver:
         except UsageError:
             await take_back(run_dir, budget, say)
             raise
-        return await take_back(run_dir, budget, say) if may_spend(state) else state
+        if may_spend(state):
+            return await take_back(run_dir, budget, say)
+        return state
 
 
-def _cause_for_all(state: State, earlier_calls: int) -> str | None:
-    """Why a turn has just failed, if every model that could take it would fail any other case too."""
-    last = {
-        (call.start.turn, call.start.fallback_index): call.end.failure
-        for call in list(state.calls.values())[earlier_calls:]
-        if call.end
-    }
+def _failure_for_every_case(state: State, earlier_calls: int) -> str | None:
+    """Return why a turn has just failed, if every model that could take it would fail any other case too.
+
+    The run's first `earlier_calls` calls are ignored, since what made them fail may have been fixed.
+    """
+    last_failure: dict[tuple[str, int], Failure | None] = {}
+    for call in list(state.calls.values())[earlier_calls:]:
+        if call.end:
+            last_failure[call.start.turn, call.start.fallback_index] = call.end.failure
     for turn_id, reason in state.failed.items():
         turn = state.plan.turns[turn_id]
-        tried = [(model, last[turn_id, i]) for i, model in enumerate(turn.models) if (turn_id, i) in last]
-        if tried and not turn.step.optional and all(_is_hopeless(*pair) for pair in tried):
+        hopeless = []
+        for index, model in enumerate(turn.models):
+            if (turn_id, index) in last_failure:
+                hopeless.append(_is_hopeless(model, last_failure[turn_id, index]))
+        if hopeless and all(hopeless) and not turn.step.optional:
             return reason
     return None
 
 
 def _is_hopeless(model: Model, failure: Failure | None) -> bool:
-    """Whether a failure is about the account, the server or the model, and not about what was asked."""
+    """Tell whether a failure is about the account, the server or the model, and not the request."""
     if failure is None:
         return False
     if failure.is_refusal:
@@ -216,6 +240,7 @@ async def in_this_process(say: Say) -> AsyncIterator[Advance]:
 
 
 def default_jobs(models: Sequence[Model]) -> int:
-    """Enough cases at once to keep the widest model busy. The embedded model is quickest on one prefix."""
+    """Return how many cases to run at once: enough to fill the highest concurrency of any model."""
+    # The embedded model does not count, since it is quickest when its prompts share one prefix.
     called = [model for model in models if model.id != HOST and model.provider != "local"]
     return max((model.concurrency or provider_for(model).concurrency for model in called), default=1)

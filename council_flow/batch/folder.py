@@ -1,22 +1,22 @@
 """A batch's directory: a run directory for each council, and the cap that holds over all of them."""
 
-import contextlib
 import hashlib
 import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, Self
+from typing import BinaryIO, Literal, Self
+
+import msgspec
 
 from council_flow import posix
-from council_flow.batch.resume import current_wording, first_wording
 from council_flow.errors import JournalError, RunBusyError, UsageError
-from council_flow.files import JOURNAL, MANIFEST, UNFINISHED, storing, write_atomic
-from council_flow.journal.lock import LOCK, acquire
+from council_flow.files import JOURNAL, MANIFEST, private, storing, write_atomic
 from council_flow.journal.log import read_state
 from council_flow.journal.run_dir import keep_out_of_git, require_own_batch
 from council_flow.journal.state import State
+from council_flow.journal.upgrade import upgrade_manifest
 from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.project import WINDOWS_DEVICE, shortest
 from council_flow.records.spec import Budget
@@ -25,16 +25,27 @@ Kind = Literal["batch", "eval", "tune"]
 FORMAT = 1
 
 
+class Digests(msgspec.Struct, frozen=True):
+    """The digests of what the user chose for one council."""
+
+    areas: dict[str, str]
+    """By the name that a refusal gives it, such as `rounds`."""
+    files: dict[str, str]
+    """By path, the context files that were read from a folder or a glob."""
+
+
 def safe_name(text: str) -> str:
-    """A folder name for any text: the text if every file system takes it, else a slug and a digest."""
+    """Make a folder name of any text: the text if every file system takes it, else a slug and a digest."""
     if re.fullmatch("[a-z0-9][a-z0-9_-]{0,63}", text) and not WINDOWS_DEVICE.fullmatch(text):
         return text
-    slug = "-".join(re.findall("[a-z0-9]+", text[:200].lower()))[:40].strip("-") or "case"
-    return f"{slug}.{hashlib.sha256(text.encode('utf-8', 'surrogatepass')).hexdigest()[:12]}"
+    words = re.findall("[a-z0-9]+", text[:200].lower())
+    slug = "-".join(words)[:40].strip("-") or "case"
+    digest = hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:12]
+    return f"{slug}.{digest}"
 
 
 def default_folder(project: Path, kind: Kind, spec_name: str, cases: Path) -> Path:
-    """The folder for a command with no --output. Running the command again finds the same one."""
+    """Name the folder of a command with no --output. Running the command again finds the same one."""
     source = os.path.relpath(cases.parent / cases.stem, project)
     folder = project / ".council" / "batches" / safe_name(f"{kind}-{spec_name}-{source}")
     require_own_batch(project, folder)
@@ -42,36 +53,49 @@ def default_folder(project: Path, kind: Kind, spec_name: str, cases: Path) -> Pa
 
 
 def state_of(run_dir: Path) -> State | None:
-    """The state of a run, or `None` if it has not been created."""
+    """Read the state of a run, or return `None` if it has not been created."""
     return read_state(run_dir) if (run_dir / JOURNAL).is_file() else None
 
 
 class Folder:
-    """A batch's directory. Use it in a `with` block, which locks it. Nothing is written before `create`."""
+    """A batch's directory. Use it in a `with` block, which locks it. Nothing is written before `create`.
+
+    The lock is on `batch.json` itself, so no file can be deleted to let a second writer in.
+    """
 
     def __init__(self, path: Path, kind: Kind) -> None:
-        self.path, self.kind = path, kind
+        self.path = path
+        self.kind = kind
         self.budget = Budget()
         """The caps that were last given."""
-        self.wordings = [current_wording()]
-        """The built-in wording of each release that has run councils here."""
         self.local = DEFAULT_LOCAL
         """The model that `local` names in every case, fixed when the folder is created."""
         self.created = False
-        """Whether the directory is there, and locked."""
-        self._held = contextlib.ExitStack()
+        """Whether the directory is there, with a manifest."""
+        self._manifest: BinaryIO | None = None
+        """`batch.json`, while it is open and locked."""
 
-    def case_dir(self, case_id: str) -> Path:
-        return self.path / "runs" / safe_name(case_id)
+    def __enter__(self) -> Self:
+        if self._has_manifest():
+            self._manifest = self._lock()
+            try:
+                self._read_manifest(self._manifest)
+            except BaseException:
+                self.__exit__()
+                raise
+            self.created = True
+        else:
+            self._require_empty()
+        return self
 
-    def run_dirs(self) -> Iterator[Path]:
-        """Every run, those of cases that have left the file included."""
-        pattern = "runs/*" if self.kind == "batch" else "runs/*/*"
-        return (journal.parent for journal in self.path.glob(f"{pattern}/{JOURNAL}"))
+    def __exit__(self, *error: object) -> None:
+        if self._manifest:
+            self._manifest.close()
+            self._manifest = None
 
     def create(self, budget: Budget) -> None:
-        """Make the directory if it is new, and record the caps and this release in it."""
-        if not self.created:
+        """Make the directory if it is new, and record the caps in it."""
+        if self._manifest is None:
             self._require_empty()
             try:
                 self.path.mkdir(parents=True, exist_ok=True)
@@ -80,53 +104,76 @@ class Folder:
                 raise UsageError(
                     f"cannot create {self.path}: {error.strerror}", "choose another --output"
                 ) from None
-            self._acquire()
-            self._require_empty()
-        caps = {"max_usd": budget.max_usd, "max_calls": budget.max_calls}
-        wordings = [" ".join(sorted(each)) for each in dict.fromkeys([*self.wordings, current_wording()])]
-        manifest = {"version": FORMAT, "kind": self.kind, **caps, "wordings": wordings, "local": self.local}
-        write_atomic(self.path / MANIFEST, json.dumps(manifest) + "\n", sync=True)
+            self._manifest = self._lock()
+            self._require_empty()  # Another command may have come and gone since the first look.
+        if not self.created or budget != self.budget:
+            self._write_manifest(self._manifest, budget)
+        self.created = True
+        self.budget = budget
         with storing(self.path):
             (self.path / "runs").mkdir(mode=0o700, exist_ok=True)
         keep_out_of_git(self.path)
-        self.budget = budget
 
-    def __enter__(self) -> Self:
-        if not (self.path / MANIFEST).is_file():
-            self._require_empty()
-            return self
-        with self._held:  # This lets go of the lock if the manifest is refused.
-            self._acquire()
-            self._read_manifest()
-            self._held = self._held.pop_all()
-        return self
+    def case_dir(self, case_id: str) -> Path:
+        """Return the directory of a case's run or, in an eval or a tuning, of its runs."""
+        return self.path / "runs" / safe_name(case_id)
 
-    def __exit__(self, *error: object) -> None:
-        self._held.close()
+    def run_dirs(self) -> Iterator[Path]:
+        """Yield the directory of every run, those of cases that have left the file included."""
+        pattern = "runs/*" if self.kind == "batch" else "runs/*/*"
+        for journal in self.path.glob(f"{pattern}/{JOURNAL}"):
+            yield journal.parent
 
-    def _acquire(self) -> None:
-        """Lock `.lock`, which the first release goes by, and the directory, since a file can be deleted."""
+    def read_digests(self, run_dir: Path) -> Digests | None:
+        """Read the digests that were recorded for a run, if there are any."""
+        path = self._digests_path(run_dir)
         try:
-            self._held.callback(acquire(self.path).release)
-            self.created = self._held.enter_context(posix.locking_directory(self.path))
-        except RunBusyError:
-            self.created = False
-        if not self.created:
-            raise RunBusyError(
-                f"another process is writing to {self.path}", "wait for it, or choose another --output"
-            )
+            return msgspec.json.decode(path.read_bytes(), type=Digests)
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, msgspec.DecodeError):
+            raise JournalError(f"{path} is damaged", "restore it, or delete it") from None
+
+    def write_digests(self, run_dir: Path, digests: Digests) -> None:
+        """Record the digests of a run. They are kept outside it, so that they can be written first."""
+        path = self._digests_path(run_dir)
+        with storing(path):
+            (self.path / "digests").mkdir(mode=0o700, exist_ok=True)
+        write_atomic(path, msgspec.json.encode(digests).decode() + "\n", sync=True)
+
+    def _digests_path(self, run_dir: Path) -> Path:
+        return self.path / "digests" / f"{run_dir.relative_to(self.path / 'runs')}.json"
+
+    def _has_manifest(self) -> bool:
+        """Tell whether `batch.json` holds anything. A command that dies as it begins may leave it empty."""
+        path = self.path / MANIFEST
+        return path.is_file() and path.stat().st_size > 0
 
     def _require_empty(self) -> None:
-        if self.path.exists() and (
-            not self.path.is_dir()
-            or any(e.name != LOCK and not e.name.endswith(UNFINISHED) for e in self.path.iterdir())
-        ):
+        """Refuse a path that holds anything but an empty manifest."""
+        if not self.path.exists():
+            return
+        if not self.path.is_dir() or self._has_manifest() or set(os.listdir(self.path)) - {MANIFEST}:  # noqa: PTH208
             raise UsageError(f"{self.path} exists and is not empty", "choose a new or empty --output")
 
-    def _read_manifest(self) -> None:
+    def _lock(self) -> BinaryIO:
+        """Open and lock `batch.json`, creating it if need be."""
+        path = self.path / MANIFEST
+        with storing(path):
+            descriptor = private(str(path), os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0))
+            file = os.fdopen(descriptor, "r+b", buffering=0)
+            if posix.try_lock(file):
+                return file
+        file.close()
+        raise RunBusyError(
+            f"another process is writing to {self.path}", "wait for it, or choose another --output"
+        )
+
+    def _read_manifest(self, file: BinaryIO) -> None:
         path = self.path / MANIFEST
         try:
-            manifest = json.loads(path.read_bytes())
+            file.seek(0)
+            manifest = upgrade_manifest(json.loads(file.read()))
             if manifest["version"] > FORMAT:
                 raise JournalError(f"{path} comes from a newer release", "upgrade council-flow")
             if manifest["kind"] != self.kind:
@@ -134,8 +181,25 @@ class Folder:
                     f"{self.path} was made by `council {manifest['kind']}`", "choose another --output"
                 )
             self.budget = Budget().with_caps(manifest["max_usd"], manifest["max_calls"])
-            self.wordings = [frozenset(w.split()) for w in manifest.get("wordings", ())] or [first_wording()]
-            # The first release's plans hold the bare id, and its later cases must match them.
-            self.local = manifest.get("local", "local")
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            self.local = manifest["local"]
+        except (OSError, ValueError, KeyError, TypeError):
             raise JournalError(f"{path} is damaged", "restore it, or choose another --output") from None
+
+    def _write_manifest(self, file: BinaryIO, budget: Budget) -> None:
+        """Rewrite `batch.json` in place, since a file that replaced it would not be locked."""
+        manifest = {
+            "version": FORMAT,
+            "kind": self.kind,
+            "max_usd": budget.max_usd,
+            "max_calls": budget.max_calls,
+            "local": self.local,
+        }
+        line = json.dumps(manifest).encode() + b"\n"
+        with storing(self.path / MANIFEST):
+            # Blanks cover the rest of a longer manifest, so that a kill before the truncation leaves JSON.
+            old_size = file.seek(0, os.SEEK_END)
+            file.seek(0)
+            file.write(line.ljust(old_size))
+            os.fsync(file.fileno())
+            file.truncate(len(line))
+            posix.sync_directory(self.path)

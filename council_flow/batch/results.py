@@ -5,14 +5,15 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
 from council_flow.batch.cases import Case
 from council_flow.batch.driver import Driver
-from council_flow.batch.mending import best_try, tries_of
-from council_flow.batch.preflight import Work, plus
+from council_flow.batch.jobs import Work
+from council_flow.batch.preflight import plus
+from council_flow.batch.tries import best_try, tries_of
 from council_flow.cost.spending import spending
 from council_flow.files import UNFINISHED, private, storing
 from council_flow.journal.state import State
@@ -22,7 +23,8 @@ from council_flow.verdict.result import result_json
 from council_flow.verdict.votes import by_role
 
 Json = dict[str, Any]
-RESULTS, SHEET = "results.jsonl", "results.csv"
+RESULTS = "results.jsonl"
+SHEET = "results.csv"
 
 _COLUMNS = "id topic status choice expect tally recommendation score calls usd reason run_dir".split()  # noqa: SIM905
 _WORST_FIRST = (
@@ -40,7 +42,7 @@ _FORMULA = re.compile(r"(?:^|(?<=[;\t\n]))(?=[ \"]*[=+\-@＝＋－＠])|^(?=\s+[
 
 
 def inert(text: str) -> str:
-    """Text that no spreadsheet takes for a formula: an apostrophe goes before whatever could start one."""
+    """Put an apostrophe before whatever a spreadsheet could take for the start of a formula."""
     return _FORMULA.sub("'", printable(text))
 
 
@@ -48,15 +50,17 @@ class Summary:
     """What became of the cases, and what their runs cost."""
 
     def __init__(self, work: Work, driver: Driver) -> None:
-        self._work, self._driver = work, driver
+        self._work = work
+        self._driver = driver
         self._statuses: Counter[str] = Counter()
         self._calls: Counter[str] = Counter(made=0, reused=0, in_doubt=0)
         self._usd: float | None = 0.0
-        self._held, self._known = 0.0, True
+        self._held_usd = 0.0
+        self._cost_known = True
 
     def add(self, case: Case, statuses: Sequence[str], states: Sequence[State | None]) -> str:
         """Count a case's runs, and return the status of the case as a whole."""
-        worst = next((status for status in _WORST_FIRST if status in statuses), statuses[0])
+        worst = _worst(statuses, default=statuses[0])
         if case.id in self._driver.errors:
             worst = "failed"
         elif case.id in self._driver.pending and "capped" in statuses:
@@ -64,32 +68,49 @@ class Summary:
         self._statuses[worst] += 1
         for state in filter(None, states):
             bill = spending(state)
-            doubts = sum(call.in_doubt for call in state.calls.values())
-            self._calls.update(made=bill.calls, reused=bill.reused, in_doubt=doubts)
-            self._usd, self._held = plus(self._usd, bill.usd), round(self._held + bill.held, 9)
-            self._known &= bill.known
+            in_doubt = sum(call.in_doubt for call in state.calls.values())
+            self._calls.update(made=bill.calls, reused=bill.reused, in_doubt=in_doubt)
+            self._usd = plus(self._usd, bill.usd)
+            self._held_usd = round(self._held_usd + bill.held, 9)
+            self._cost_known &= bill.known
         return worst
 
     def to_dict(self) -> Json:
-        stopped = self._driver.stopped if self._driver.pending else None
-        unfinished = "failed" if stopped else "capped" if self._driver.capped else "ready"
-        worst = next((status for status in _WORST_FIRST if self._statuses[status]), "complete")
-        return {
+        """Build the summary that `--json` prints."""
+        summary = {
             "version": 1,
             "output": str(self._work.folder.path),
-            "status": unfinished if self._driver.pending else worst,
+            "status": self._status(),
             "spec": {"name": self._work.spec.name, "sha256": self._work.spec.sha256},
             "cases": self._statuses.total(),
             "statuses": dict(self._statuses.most_common()),
             "calls": dict(self._calls),
-            "cost": {"usd": self._usd, "known": self._known, "held_usd": self._held},
-            **({"stopped": stopped} if stopped else {}),
+            "cost": {"usd": self._usd, "known": self._cost_known, "held_usd": self._held_usd},
         }
+        if self._driver.pending and self._driver.stopped:
+            summary["stopped"] = self._driver.stopped
+        return summary
+
+    def _status(self) -> str:
+        """Return the status of the whole batch: why it left cases unfinished, or else its worst case's."""
+        if not self._driver.pending:
+            return _worst(self._statuses, default="complete")
+        if self._driver.stopped:
+            return "failed"
+        return "capped" if self._driver.capped else "ready"
+
+
+def _worst(statuses: Container[str], default: str) -> str:
+    for status in _WORST_FIRST:
+        if status in statuses:
+            return status
+    return default
 
 
 def write_results(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
     """Write a batch's two result files, and return its summary."""
-    summary, folder = Summary(work, driver), work.folder
+    summary = Summary(work, driver)
+    folder = work.folder
     with replacing(folder.path / RESULTS) as lines, replacing(folder.path / SHEET) as sheet:
         sheet.write("\ufeff")  # Without it, Excel reads the file in a legacy encoding.
         rows = csv.DictWriter(sheet, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
@@ -98,19 +119,27 @@ def write_results(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
             tries = tries_of(folder.case_dir(case.id))
             row: Json = {"id": case.id, "topic": case.topic, "expect": case.expect, "status": "ready"}
             if tries:
-                state = tries[run_dir := best_try(tries)]
+                run_dir = best_try(tries)
+                state = tries[run_dir]
                 result = result_json(state, run_status(state), str(run_dir))
                 lines.write(json.dumps({"id": case.id, **result}) + "\n")
                 row |= _cells(state, result)
             row["status"] = summary.add(case, [row["status"]], list(tries.values()))
             row["reason"] = driver.errors.get(case.id, row.get("reason"))
-            rows.writerow({name: inert(v) if isinstance(v, str) else v for name, v in row.items()})
+            for column, value in row.items():
+                if isinstance(value, str):
+                    row[column] = inert(value)
+            rows.writerow(row)
     return summary.to_dict()
 
 
 def _cells(state: State, result: Json) -> Json:
+    """Pick out of a run's result the cells of its row in the CSV file."""
     return {
-        **{name: result[name] for name in ("topic", "status", "reason", "run_dir")},
+        "topic": result["topic"],
+        "status": result["status"],
+        "reason": result["reason"],
+        "run_dir": result["run_dir"],
         "choice": result["verdict"]["choice"],
         "tally": " | ".join(f"{option}: {votes}" for option, votes in result["verdict"]["tally"].items()),
         "recommendation": "\n".join(claim.text for claim in by_role(state, "recommendation")),

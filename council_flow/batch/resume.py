@@ -1,162 +1,127 @@
 """Deciding whether a run on disk is still the council that the command asks for.
 
-The two plans are compared field by field, so a new field is checked unless `MAY_CHANGE` lists it. A change
-that the user made is refused, because results would be mixed. One that came with an upgrade is not.
+A change that the user made is refused, because results would be mixed. It shows in the digests of their
+choices, which are stored before each run begins. Any other difference came with an upgrade, and is allowed.
 """
 
-import functools
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields, is_dataclass, replace
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
-import yaml
-
+from council_flow.batch.cases import Case
+from council_flow.batch.choices import CONTEXT, MODELS, digests_of, settings_that_answer
+from council_flow.batch.folder import Digests
+from council_flow.batch.jobs import Job, Work
+from council_flow.cost.estimate import priced
 from council_flow.errors import UsageError
+from council_flow.journal.state import State
+from council_flow.journal.upgrade import changes_without_digests
+from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
-from council_flow.project import is_bare
-from council_flow.records.spec import Document, Model
-from council_flow.resources import builtin_path
-from council_flow.spec.yaml_reader import Loader
-
-MAY_CHANGE: Mapping[type, Sequence[str]] = {
-    Plan: (
-        "budget",
-        "name",
-        "description",
-        "sha256",
-        "project",
-        "pack",
-        "pack_reason",
-        "report_template",
-        "library_root",
-        "withheld",
-        "aliases",
-    ),
-    Model: ("price", "timeout", "concurrency", "context_window", "api_key_env", "fallback"),
-    Document: ("path", "notices", "among"),
-}
-"""The fields on which no answer depends. Packs and fallbacks are compared as seats and models."""
-
-Wording = frozenset[str]
-"""The digests of every text in one release's built-in councils, packs, add-ons and formats."""
-
-_PROSE = ("name", "title", "description", "objective", "instruction", "style", "opens_with", "mission",
-          "optimizes_for", "distrusts")  # fmt: skip
-_PLAIN_NAMES = {"unrolled": "rounds", "format": "output format", "original_ask": "topic"}
+from council_flow.prompting.dry_run import planned_prompts
+from council_flow.records.spec import Model
+from council_flow.runner.preflight import redacted
 
 
-def require_same(stored: Plan, asked: Plan, releases: Sequence[Wording]) -> bool:
-    """Refuse a plan that the user has changed, and say whether an upgrade has reworded it.
+def current_digests(work: Work, case: Case, job: Job) -> Digests:
+    """Digest what the user now asks of one of a case's councils."""
+    return digests_of(work.choices(case, job), job.plan.documents)
 
-    `releases` holds the wording of each release that may have made the stored plan, oldest first.
-    """
-    changed: dict[str, None] = {}
-    reworded = False
-    # A server may reword what it says of a tool.
-    asked = replace(asked, tools={name: stored.tools.get(name, "") for name in asked.tools})
-    asked = _with_routing_of(stored, asked)
-    if releases[0] != current_wording():
-        asked = _with_profiles_of(stored, asked)
-    for path, old, new in _differences(stored, asked):
-        if (path[0] == "templates" and is_bare(path[1])) or _is_rewording(path[-1], old, new, releases):
-            reworded = True
-        else:
-            about_models = path[0] in ("chair", "judge", "checker") or "models" in path
-            changed["models" if about_models else _PLAIN_NAMES.get(path[0], path[0])] = None
+
+def require_same(work: Work, case: Case, job: Job, state: State) -> None:
+    """Refuse a job if the user has changed it since its first run, whose state is given."""
+    recorded = work.folder.read_digests(job.run_dir)
+    if recorded is None:
+        changed = changes_without_digests(state, job.plan, work.choices(case, job))
+    else:
+        changed = _changed_areas(recorded, current_digests(work, case, job))
+        # Other bytes may hold the same text, as a web page's often do.
+        if CONTEXT in changed and _same_documents(state.plan, _as_sent(job)):
+            changed.remove(CONTEXT)
+        # A change to a model that no seat uses is harmless, and `--change-models` may have made it already.
+        if MODELS in changed and _has_had_models(state, job.plan):
+            changed.remove(MODELS)
+    if job.setup.change_models and MODELS in changed:
+        changed.remove(MODELS)
+    was_redacted = state.started.permissions.secrets == "redact"
+    if job.setup.redact != was_redacted and redacted(job.plan) != job.plan:
+        changed.append("--redact")
     if changed:
-        go_on = "add --change-models for the turns still to come, " if list(changed) == ["models"] else ""
+        go_on = "add --change-models for the turns still to come, " if changed == [MODELS] else ""
         raise UsageError(
             f"its {', '.join(changed)} changed since it was run",
             f"results would be mixed: undo the change, {go_on}choose another --output, "
             "or give the case a new id",
         )
-    return reworded
 
 
-def same_models(stored: Plan, asked: Plan) -> bool:
-    """Whether the speakers of both plans have models that would give the same answers."""
-    return not any(_differences(stored.chains, _with_profiles_of(stored, asked).chains))
+def changed_by_upgrade(job: Job, state: State) -> bool:
+    """Tell whether a job that `require_same` accepts would send other requests than its stored run does."""
+    stored, asked = state.started.plan, _as_sent(job)
+    if stored == replace(priced(asked), project=""):
+        return False  # This is the usual answer, and it spares rendering every prompt.
+    # Neither what a server says of its tools nor the user's change of models comes from an upgrade.
+    asked = replace(asked, tools=stored.tools)
+    if not _same_models(stored, asked, ignoring="profile"):
+        asked = asked.with_chains(stored.chains)
+    return any(old != new for old, new in zip_longest(_request_keys(stored), _request_keys(asked)))
 
 
-def _differences(old: Any, new: Any, *path: str) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
-    """Each innermost pair of unequal values, with the field names and keys that lead to it."""
-    if old == new:
-        return
-    if is_dataclass(old) and type(old) is type(new):
-        exempt = [name for kind, names in MAY_CHANGE.items() if isinstance(old, kind) for name in names]
-        for name in (field.name for field in fields(old) if field.name not in exempt):
-            yield from _differences(getattr(old, name), getattr(new, name), *path, name)
-    elif isinstance(old, Mapping) and isinstance(new, Mapping):
-        for key in {**old, **new}:
-            yield from _differences(old.get(key, ...), new.get(key, ...), *path, key)
-    elif isinstance(old, tuple | list) and isinstance(new, tuple | list) and len(old) == len(new):
-        for before, after in zip(old, new, strict=True):
-            yield from _differences(before, after, *path)
-    else:
-        yield path, old, new
+def with_changed_models(job: Job, state: State) -> Plan | None:
+    """Give the stored run's plan the job's models. Return `None` unless the user asked and they differ."""
+    if not job.setup.change_models:
+        return None
+    plan = state.plan.with_chains(job.plan.chains)
+    return None if _same_models(state.plan, plan) else plan
 
 
-def _with_routing_of(stored: Plan, asked: Plan) -> Plan:
-    """The asked plan with the stored one's personas, where an upgrade routes `pack: auto` to other seats."""
-    routed = stored.pack_reason and asked.pack_reason and stored.topic == asked.topic
-    if not routed or len(stored.seats) != len(asked.seats):
-        return asked
-    pairs = list(zip(asked.seats, stored.seats, strict=True))
-    moved = {
-        new.id: replace(old, models=new.models)
-        for new, old in pairs
-        if new.persona.pack and old.persona.pack and (new.persona.pack, new.id) != (old.persona.pack, old.id)
-    }
-    seats = {seat.id: moved.get(seat.id, seat) for seat in asked.seats}
-    steps = (replace(s, speakers=tuple(seats[who].id for who in s.speakers)) for s in asked.unrolled)
-    return replace(asked, seats=tuple(seats.values()), unrolled=tuple(steps))
+def _changed_areas(recorded: Digests, current: Digests) -> list[str]:
+    """Name the areas, such as `rounds`, whose digests differ."""
+    changed = set()
+    for area in recorded.areas.keys() | current.areas.keys():
+        if recorded.areas.get(area) != current.areas.get(area):
+            changed.add(area)
+    for path in recorded.files.keys() & current.files.keys():
+        if recorded.files[path] != current.files[path]:
+            changed.add(CONTEXT)
+    return sorted(changed)
 
 
-def _with_profiles_of(stored: Plan, asked: Plan) -> Plan:
-    """The asked plan with the stored profile for each model that has only this release's default."""
-    profiles = {model.id: model.profile for model in stored.models}
-    return asked.with_models(
-        lambda m: replace(m, profile=profiles.get(m.id, "")) if m.profile == Model(m.id).profile else m
-    )
+def _as_sent(job: Job) -> Plan:
+    """Return the job's plan, with its credentials masked if the user asked for that."""
+    return redacted(job.plan) if job.setup.redact else job.plan
 
 
-def _is_rewording(field: str, old: Any, new: Any, releases: Sequence[Wording]) -> bool:
-    """Whether an earlier release's text became this one's. A swap of two that both ship is the user's."""
-    old, new = (
-        " ".join(text) if field in _PROSE and isinstance(text, tuple) else text for text in (old, new)
-    )
-    if field not in _PROSE or not all(isinstance(text, str | None) for text in (old, new)):
-        return False
-    was, now, current = _digest(old or ""), _digest(new or ""), current_wording()
-    return now in current and any(
-        was in each and (was not in current or now not in each) for each in releases
-    )
+def _same_documents(stored: Plan, asked: Plan) -> bool:
+    stored_texts = [(document.name, document.text) for document in stored.documents]
+    asked_texts = [(document.name, document.text) for document in asked.documents]
+    return stored_texts == asked_texts
 
 
-@functools.cache
-def current_wording() -> Wording:
-    """The wording of the installed release."""
-    files = [yaml.load(path.read_bytes(), Loader) for path in builtin_path("specs").rglob("*.yaml")]
-    return frozenset(map(_digest, ["", *_prose(files)]))
+def _has_had_models(state: State, asked: Plan) -> bool:
+    """Tell whether a run began with the asked plan's models, or has them now."""
+    return _same_models(state.started.plan, asked) or _same_models(state.plan, asked)
 
 
-def first_wording() -> Wording:
-    """The wording of the first release, whose folders do not record it."""
-    return frozenset(Path(__file__).with_name("first_wording.txt").read_text().split())
+def _same_models(stored: Plan, asked: Plan, ignoring: str = "") -> bool:
+    """Tell whether both plans give each speaker models that would answer alike."""
+    return _settings_by_speaker(stored.chains, ignoring) == _settings_by_speaker(asked.chains, ignoring)
 
 
-def _prose(value: Any, key: str = "") -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from (text for name, item in value.items() for text in _prose(item, name))
-    elif isinstance(value, list) and key in _PROSE:
-        yield " ".join(value)
-    elif isinstance(value, list):
-        yield from (text for item in value for text in _prose(item))
-    elif isinstance(value, str) and key in _PROSE:
-        yield value
+def _settings_by_speaker(chains: Mapping[str, Sequence[Model]], ignoring: str) -> dict[str, Any]:
+    return {speaker: list(_settings_along(chain, ignoring)) for speaker, chain in chains.items()}
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.strip().encode("utf-8", "surrogatepass")).hexdigest()[:10]
+def _settings_along(chain: Iterable[Model], ignoring: str) -> Iterator[dict[str, Any]]:
+    for model in chain:
+        settings = settings_that_answer(model)
+        settings.pop("fallback", None)  # These are only names. The chain holds the models themselves.
+        settings.pop(ignoring, None)
+        yield settings
+
+
+def _request_keys(plan: Plan) -> Iterator[str]:
+    """Yield the hash of each request in a dry run of the plan."""
+    for planned in planned_prompts(Discussion(plan), {}):
+        yield planned.prompt.key

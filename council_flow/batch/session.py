@@ -14,7 +14,8 @@ from council_flow.batch.budget import Say
 from council_flow.batch.cases import Cases, read_cases
 from council_flow.batch.driver import Driver, default_jobs, in_this_process, notices_to
 from council_flow.batch.folder import Folder, Kind, default_folder
-from council_flow.batch.preflight import Preflight, Work, check_cases
+from council_flow.batch.jobs import Work
+from council_flow.batch.preflight import Preflight, check_cases
 from council_flow.batch.results import Json, write_results
 from council_flow.errors import StorageError, UsageError
 from council_flow.events import Subscriber
@@ -30,7 +31,7 @@ TEMPORAL_JOBS = 32
 
 @frozen
 class BatchOptions:
-    """The arguments of `council batch`, but for the spec."""
+    """The arguments of `council batch`, apart from the spec."""
 
     cases: Path
     output: Path | None = None
@@ -46,6 +47,7 @@ class BatchOptions:
 
 
 def cases_for(given: BatchOptions) -> Cases:
+    """Read the file of cases that the options name."""
     return read_cases(given.cases, find_project(given.shaping.cwd), given.column)
 
 
@@ -55,7 +57,8 @@ class Batch:
     kind: Kind = "batch"
 
     def __init__(self, spec: Spec, given: BatchOptions, cases: Cases | None = None) -> None:
-        if remote := given.engine == "temporal":
+        remote = given.engine == "temporal"
+        if remote:
             _require_temporal()
         project = find_project(given.shaping.cwd)
         self.cases = cases or cases_for(given)
@@ -76,13 +79,14 @@ class Batch:
             yield check_cases(self.work, self.cases, budget)
 
     def awaiting_consent(self, ahead: Preflight) -> Json:
-        """What stands for the summary when the cost was not agreed to."""
-        facts = {
+        """Build the summary of a batch whose cost was not agreed to."""
+        return {
+            "version": 1,
             "output": str(self.folder.path),
             "status": "awaiting-consent",
             "cases": len(self.cases.cases),
+            "estimate": asdict(ahead.total),
         }
-        return {"version": 1, **facts, "estimate": asdict(ahead.total)}
 
     def run(self, ahead: Preflight, subscriber: Subscriber) -> Json:
         """Agree to the cost, run what is left, and return the summary. After Ctrl-C its status is `ready`."""
@@ -102,15 +106,20 @@ class Batch:
             ) from None
 
     async def _drive(self, driver: Driver, ahead: Preflight, subscriber: Subscriber) -> None:
+        """Create the folder, and run the remaining cases in this process or on workers."""
         say = notices_to(subscriber)
         if self._given.engine == "temporal" and ahead.left:
             from council_flow.batch.temporal import on_workers
 
-            place, jobs = on_workers(self._given.task_queue, say), TEMPORAL_JOBS
+            engine = on_workers(self._given.task_queue, say)
+            jobs = TEMPORAL_JOBS
         else:
-            place, jobs = in_this_process(say), default_jobs(ahead.models)
-        async with place as advance:
+            engine = in_this_process(say)
+            jobs = default_jobs(ahead.models)
+        async with engine as advance:
             self.folder.create(ahead.budget)
+            for run_dir, digests in ahead.missing_digests.items():
+                self.folder.write_digests(run_dir, digests)
             await driver.run(advance, subscriber, self._given.jobs or jobs)
 
     def _write_results(self, driver: Driver) -> Json:

@@ -38,9 +38,10 @@ from council_flow.runner.schedule import run_status
 
 T = TypeVar("T")
 
-WORKFLOW, ACTIVITY = "council", "advance-council"
+WORKFLOW = "council"
+ACTIVITY = "advance-council"
 REFUSED = "CouncilError"
-"""The type of a failure that no other attempt would mend."""
+"""The type of a failure that no other attempt would cure."""
 
 HEARTBEAT = timedelta(seconds=2)
 PRESUMED_DEAD = timedelta(seconds=20)
@@ -49,7 +50,7 @@ ATTEMPTS = 10
 DEFAULT_ADDRESS = "localhost:7233"
 _CONNECT_SECONDS = 30
 _OUTAGE_SECONDS = 60
-_PASSING = (
+_TRANSIENT = (
     RPCStatusCode.UNAVAILABLE,
     RPCStatusCode.UNKNOWN,
     RPCStatusCode.CANCELLED,
@@ -75,7 +76,7 @@ class Council:
 
 
 async def connect(task_queue: str) -> tuple[Client, bool]:
-    """A client with the SDK's usual settings, and whether any worker has polled the queue lately."""
+    """Connect with the SDK's usual settings. Also return whether any worker has polled the queue lately."""
     try:
         config = ClientConfig.load_client_connect_config()
     except (RuntimeError, ValueError) as error:
@@ -110,7 +111,7 @@ async def on_workers(task_queue: str, say: Say) -> AsyncIterator[Advance]:
         try:
             await _hand_over(client, task_queue, run_dir.absolute())
         except WorkflowFailureError as failure:
-            raise _explained(failure) from None
+            raise _as_usage_error(failure) from None
         except RPCError as error:
             raise CouncilError(
                 f"lost the Temporal server: {error}",
@@ -122,10 +123,11 @@ async def on_workers(task_queue: str, say: Say) -> AsyncIterator[Advance]:
 
 
 async def _hand_over(client: Client, task_queue: str, run_dir: Path) -> None:
+    """Start a run's workflow and wait for its end. Cancelling this cancels the workflow."""
     name = f"council-{hashlib.sha256(os.fsencode(run_dir)).hexdigest()[:24]}"
     try:
-        # One that a killed command left in the queue gives way. The journal holds all that it did.
-        handle = await _through_outages(
+        # This replaces any workflow that a killed command left. The journal holds all that it did.
+        handle = await _retry_through_outages(
             lambda: client.start_workflow(
                 WORKFLOW,
                 str(run_dir),
@@ -134,15 +136,15 @@ async def _hand_over(client: Client, task_queue: str, run_dir: Path) -> None:
                 id_conflict_policy=WorkflowIDConflictPolicy.TERMINATE_EXISTING,
             )
         )
-        await _through_outages(handle.result)
+        await _retry_through_outages(handle.result)
     except asyncio.CancelledError:
         with contextlib.suppress(RPCError):
             await client.get_workflow_handle(name).cancel(rpc_timeout=timedelta(seconds=5))
         raise
 
 
-async def _through_outages(request: Callable[[], Awaitable[T]]) -> T:
-    """A council may take hours, and a restarted server or a dropped connection must not end the batch."""
+async def _retry_through_outages(request: Callable[[], Awaitable[T]]) -> T:
+    """Repeat a request while the server restarts or the connection is down, for up to a minute."""
     deadline = 0.0
     while True:
         began = time.monotonic()
@@ -150,14 +152,16 @@ async def _through_outages(request: Callable[[], Awaitable[T]]) -> T:
             return await request()
         except RPCError as error:
             now = time.monotonic()
+            # A request may wait for hours. If it failed after a long wait, this is a new outage.
             if not deadline or now - began > _OUTAGE_SECONDS:
                 deadline = now + _OUTAGE_SECONDS
-            if error.status not in _PASSING or now > deadline:
+            if error.status not in _TRANSIENT or now > deadline:
                 raise
         await asyncio.sleep(2)
 
 
-def _explained(failure: BaseException) -> UsageError:
+def _as_usage_error(failure: BaseException) -> UsageError:
+    """Turn a workflow's failure into an error that gives its innermost cause."""
     while failure.__cause__:
         failure = failure.__cause__
     if isinstance(failure, ApplicationError) and failure.type == REFUSED:
@@ -185,12 +189,16 @@ async def work(task_queue: str, jobs: int, allow_host: Sequence[str], say: Say) 
 
 
 class _Councils:
+    """A worker's one activity, which advances a run and sends heartbeats meanwhile."""
+
     def __init__(self, advance: Advance, allow_host: Sequence[str], say: Say) -> None:
-        self._advance_here, self._allow_host, self._say = advance, allow_host, say
+        self._advance_here = advance
+        self._allow_host = allow_host
+        self._say = say
 
     @activity.defn(name=ACTIVITY)
     async def advance(self, run_dir: str) -> None:
-        beating = asyncio.create_task(_beat())
+        heartbeats = asyncio.create_task(_send_heartbeats())
         try:
             await self._advance(Path(run_dir))
         except CouncilError as error:
@@ -201,7 +209,7 @@ class _Councils:
             self._say(f"{run_dir}: interrupted")
             raise ApplicationError("interrupted", category=ApplicationErrorCategory.BENIGN) from None
         finally:
-            beating.cancel()
+            heartbeats.cancel()
 
     async def _advance(self, run_dir: Path) -> None:
         state = state_of(run_dir)
@@ -217,7 +225,7 @@ class _Councils:
         self._say(f"{run_dir}: {run_status(state).status}")
 
 
-async def _beat() -> None:
+async def _send_heartbeats() -> None:
     while True:
         activity.heartbeat()
         await asyncio.sleep(HEARTBEAT.total_seconds())

@@ -249,16 +249,16 @@ def finish(summary: Json, text: str, as_json: bool, gate: str | None = None) -> 
 def _announce(ahead: Preflight, cases: int) -> None:
     if done := cases - len(ahead.left):
         say(f"{done:,} done before, {len(ahead.left):,} left.")
-    if ahead.mending:
+    if ahead.retries:
         say(
-            f"Mending {count(ahead.mending, 'partial run')}: the missing turns, and those that will see them."
+            f"Mending {count(ahead.retries, 'partial run')}: the missing turns, and those that will see them."
         )
     if ahead.other_models:
         say(
             f"warning: {count(ahead.other_models, 'run')} here began on other models, so the results mix them"
         )
-    if ahead.reworded:
-        say(f"warning: {count(ahead.reworded, 'run')} here began under another release's built-in prompts")
+    if ahead.upgraded:
+        say(f"warning: {count(ahead.upgraded, 'run')} here began under another release's built-in prompts")
     if not ahead.left:
         return
     totals = ahead.by_model | ({"Total": ahead.total} if len(ahead.by_model) > 1 else {})

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from council_flow.api.options import PlanOptions
 from council_flow.batch.cases import Case, Cases
+from council_flow.batch.choices import Choices
 from council_flow.batch.folder import safe_name, state_of
-from council_flow.batch.preflight import Job, Work
+from council_flow.batch.jobs import Job, Work
 from council_flow.errors import UsageError
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
@@ -101,6 +102,15 @@ class Arms(Work):
                 if smaller := _without(whole, seat.id):
                     borrowed = _blind_turns(smaller).difference(council.failed if council else ())
                     yield replace(job(WITHOUT + seat.id, smaller), setup=setup, borrowed=borrowed)
+
+    def choices(self, case: Case, job: Job) -> Choices:
+        """Collect what the user chose for an arm. A baseline has a spec of its own."""
+        if job.arm.startswith(BASELINE):
+            choices = self._baselines[job.arm.removeprefix(BASELINE)].choices(case, job)
+            given = choices["inputs"].items()
+            choices["inputs"] = {name: value for name, value in given if name in job.plan.inputs}
+            return choices
+        return super().choices(case, job)
 
     def plan(self, case: Case) -> Plan:
         """Compile the council's plan, with the options in an order of the case's own for every arm."""

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from council_flow.batch.cases import Case
 from council_flow.batch.driver import Driver
-from council_flow.batch.mending import Tries, as_one_run, best_try, tries_of
 from council_flow.batch.preflight import AT_REST
 from council_flow.batch.results import RESULTS, Json, Summary, replacing
 from council_flow.batch.session import Batch, BatchOptions
+from council_flow.batch.tries import Tries, as_one_run, best_try, tries_of
 from council_flow.errors import UsageError
 from council_flow.evaluation.arms import COUNCIL, Arms, expected, require_expect
 from council_flow.evaluation.comparison import Mark, compare, marks

@@ -60,7 +60,7 @@ RECORDS: dict[type, str] = {
     Change: "title files left_out? messages? untracked? unread prefix?",
     ChangedFile: "path how hunks?",
     Claim: "text quotes? support? problem? invented?",
-    Document: "name text path? extracted? notices? -among",
+    Document: "name text path? extracted? -digest -listing notices? -among",
     Failure: "kind message help retry retry_after? billed cause?",
     FollowUp: "parent recaps before?",
     Format: "name sections description instruction",

@@ -7,14 +7,11 @@ import contextlib
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from council_flow import posix
 from council_flow.errors import RunBusyError
 from council_flow.files import JOURNAL, hint, private, storing
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 LOCK = ".lock"
 _WAIT_FOR_READERS = 30.0
@@ -54,19 +51,6 @@ def is_held(run_dir: Path) -> bool:
     """Whether a process is writing to the run."""
     with without_writer(run_dir) as free:
         return not free
-
-
-def acquire(folder: Path, wait: float = 0.3) -> "BaseFileLock":
-    """Lock a folder that holds no journal of its own, such as a batch's."""
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(folder / LOCK, mode=0o600, thread_local=False)
-    with storing(folder / LOCK):
-        try:
-            lock.acquire(timeout=wait)
-        except Timeout:
-            raise _busy(folder) from None
-    return lock
 
 
 def _busy(run_dir: Path) -> RunBusyError:

@@ -72,6 +72,10 @@ class Document:
     """The file's path from the project's root. Empty for anything else, and in a run of the first release."""
     extracted: bool = False
     """Whether a loader made the text from another format, such as PDF."""
+    digest: str = field(default="", compare=False)
+    """The hash of the bytes that it was read from, which stays the same when a loader improves."""
+    listing: str = field(default="", compare=False)
+    """The hash of the file names in the folder or glob that found it, unreadable files included."""
     notices: tuple[str, ...] = field(default=(), compare=False)
     """What the user should know was left out of it, or of the folder that it comes first in."""
     among: int = field(default=0, compare=False)
@@ -272,6 +276,8 @@ class Spec(Settings):
     """By alias. Holds `default` unless that is a list."""
     default_models: tuple[str, ...] = ()
     """Aliases or ids: `("default",)`, the list given under `default`, or nothing."""
+    own_content: tuple[tuple[str, Mapping[str, Any]], ...] = field(default=(), compare=False)
+    """The kind and the YAML of each of the user's files that it was built from, without anything built in."""
     local: str = DEFAULT_LOCAL
     """The model that the id `local` names. A batch keeps the one that it began with."""
     warnings: tuple[Diagnostic, ...] = ()

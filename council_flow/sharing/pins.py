@@ -107,24 +107,26 @@ def _move(project: Path, old: Mapping[str, Pin], wanted: Mapping[str, tuple[str,
     """Fetch and check everything first, so that a refusal leaves the project as it was."""
     pins, snapshots, sources = dict(old), {}, []
     for name, (url, ref) in wanted.items():
-        folder, was = project / VENDOR / name, old.get(name)
+        folder = project / VENDOR / name
+        old_pin = old.get(name)
         if Path(os.path.realpath(folder)) != folder or folder.is_file():
             raise UsageError(
                 f"{shortest(folder)} is a file, or is reached by a link", "make it a real folder"
             )
         snapshot = snapshots[name] = fetch(url, ref, project)
         new = composed({path: file_digest(data) for path, data in snapshot.files.items()})
-        found, pinned = digests_on_disk(folder), composed(was.files if was else {})
-        if lost := [
-            path for path, digest in found.items() if digest not in (pinned.get(path), new.get(path))
-        ]:
+        found = digests_on_disk(folder)
+        pinned = composed(old_pin.files if old_pin else {})
+        lost = [path for path, digest in found.items() if digest not in (pinned.get(path), new.get(path))]
+        if lost:
             raise UsageError(
                 f"changes in {shortest(folder)} would be lost: {', '.join(lost)}",
                 "move them to a spec that `extends` the vendored one, then restore or delete those files",
             )
         pins[name] = Pin(url, ref, snapshot.commit, new)
         changed = tuple(sorted(path for path in {*found, *new} if found.get(path) != new.get(path)))
-        sources.append(Source(name, url, ref, was.commit if was else None, snapshot.commit, changed))
+        old_commit = old_pin.commit if old_pin else None
+        sources.append(Source(name, url, ref, old_commit, snapshot.commit, changed))
     lock = lock_text(pins).encode()
     if len(lock) > SPEC_BYTES:
         raise LimitError(
@@ -188,6 +190,7 @@ def _councils(project: Path) -> dict[str, Spec | str]:
 def _effects(
     before: Mapping[str, Spec | str], after: Mapping[str, Spec | str], cwd: Path
 ) -> Iterator[Effect]:
+    """Yield the effect on each council that changed. A broken council is given as the text of its errors."""
     for name in {**after, **before}:
         old, new = before.get(name), after.get(name)
         if getattr(old, "sha256", old) == getattr(new, "sha256", new):

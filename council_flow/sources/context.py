@@ -1,5 +1,6 @@
 """Reading the files, folders, globs and addresses that a council is shown whole."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -44,6 +45,7 @@ def read_folder(name: str, reach: Reach, read: Callable[[str], Document] | None 
     if len(found.files) > limits.CONTEXT_FILES:
         message = f"{name} holds {len(found.files):,} files, past the limit of {limits.CONTEXT_FILES:,}"
         raise LimitError(message, _USE_LIBRARY)
+    listing = hashlib.sha256("\0".join(found.files).encode("utf-8", "surrogatepass")).hexdigest()
     documents, size = [], 0
     for path in found.files:
         try:
@@ -53,7 +55,7 @@ def read_folder(name: str, reach: Reach, read: Callable[[str], Document] | None 
                 raise
             found.skipped[path] = why_skipped(error, path)
             continue
-        documents.append(replace(document, path=path, among=len(found.files)))
+        documents.append(replace(document, path=path, among=len(found.files), listing=listing))
         if (size := size + byte_size(document.text)) > limits.INPUT_BYTES:
             require_small(documents)
     if not documents:

@@ -1,6 +1,7 @@
 """Turn a file's bytes into a document, by the built-in reader or the plug-in for its suffix."""
 
 import functools
+import hashlib
 import importlib
 import re
 from abc import ABC, abstractmethod
@@ -124,7 +125,13 @@ def extract(
     else:
         _require_within(len(data), limit, name)
         text = _read_plain(file, limit, mend)
-    return Document(PurePath(name).name, text, extracted=reader is not None, notices=tuple(file.notes))
+    return Document(
+        PurePath(name).name,
+        text,
+        extracted=reader is not None,
+        digest=hashlib.sha256(data).hexdigest(),
+        notices=tuple(file.notes),
+    )
 
 
 def _read_plain(file: InputFile, limit: int, mend: bool) -> str:

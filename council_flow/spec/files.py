@@ -6,6 +6,7 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import INPUT_BYTES, MIB, SPEC_BYTES, SPEC_NODES
@@ -136,6 +137,13 @@ class Files:
             self._trees[path, kind] = conform(raw, schema_of(kind), self.problems, validate=True)
             _warn_of_jinja(self._trees[path, kind], self.problems)
         return self._trees[path, kind]
+
+    def own_content(self, top: Node) -> tuple[tuple[str, dict[str, Any]], ...]:
+        """Return the kind and the YAML of each user's file that was read. A built-in `top` is only named."""
+        content = [(kind, tree.data()) for (_, kind), tree in self._trees.items()]
+        if top.source.builtin:
+            content.insert(0, ("spec", {"extends": top.source.path.stem}))
+        return tuple(content)
 
     def definition(self, path: Path, at: Node | None) -> SourceFile | None:
         """A YAML file or a template. Together they have a limit, and none may hold a credential."""

@@ -59,8 +59,7 @@ def load_packs(
 ) -> tuple[Pack, ...]:
     """The packs behind `a`, `a+b` or a path. Their add-ons and models are checked against `spec`."""
     packs = []
-    names = [text] if _DISK.is_file(Path(text)) else [part.strip() for part in text.split("+")]
-    for name in dict.fromkeys(names):
+    for name in _pack_names(text):
         tree, files = _open_as_of(base, "pack", name, cwd)
         packs.append(build_pack(tree, files))
         # By itself a pack cannot tell which aliases and add-ons the spec that seats it will define.
@@ -76,6 +75,23 @@ def load_format(name_or_path: StrPath, *, cwd: StrPath | None = None, base: str 
     built = build_format(tree, files.problems)
     files.problems.raise_errors()
     return built
+
+
+def own_content(kind: str, text: str, *, cwd: StrPath | None = None) -> list[dict[str, Any]]:
+    """Read the YAML of the packs or the format that a flag names. A built-in one is only named."""
+    content = []
+    for name in _pack_names(text) if kind == "pack" else [text]:
+        tree, files = _open(kind, name, cwd)
+        files.problems.raise_errors()
+        content.append({"built-in": name} if tree.source.builtin else tree.data())
+    return content
+
+
+def _pack_names(text: str) -> list[str]:
+    """Split a mix such as `a+b` into its packs, unless the text is the path of a file."""
+    if _DISK.is_file(Path(text)):
+        return [text]
+    return list(dict.fromkeys(part.strip() for part in text.split("+")))
 
 
 def load_report_template(name_or_path: StrPath, *, cwd: StrPath | None = None) -> tuple[str, dict[str, str]]:
@@ -232,6 +248,7 @@ def _build(merged: MergedSpec, files: Files) -> Spec:
         models=models.aliases,
         default_models=models.defaults,
         budget=root["budget"].build(Budget),
+        own_content=files.own_content(root),
     )
     if not problems.past_limit:  # Refusing is quick, and templates are the slow part.
         check_templates(spec, merged, templates)
@@ -246,7 +263,9 @@ def _fingerprint(spec: Spec, folder: Path) -> str:
     def encode(record: Any) -> Any:
         if isinstance(record, Document):
             return [record.name, text_digest(record.text)]
-        return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+        return {
+            field.name: getattr(record, field.name) for field in dataclasses.fields(record) if field.compare
+        }
 
     text = json.dumps(dataclasses.replace(spec, path=""), default=encode)
     return digest(text.replace(json.dumps(f"local:{folder}")[:-1], '"local:.'))

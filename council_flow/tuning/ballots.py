@@ -14,7 +14,7 @@ import yaml
 from council_flow.api.options import PlanOptions
 from council_flow.batch.cases import Case, Cases
 from council_flow.batch.folder import state_of
-from council_flow.batch.preflight import Job, Work
+from council_flow.batch.jobs import Job, Work
 from council_flow.errors import LimitError, UsageError
 from council_flow.evaluation.arms import is_right, shuffled
 from council_flow.evaluation.comparison import Cost, cost_of
@@ -67,7 +67,8 @@ class Panel:
         """Load the council in which every candidate votes. Flags give it its models, which may be aliases."""
         everyone = Lineup(tuple(range(len(self.names))))
         text = self.spec_text(everyone, {}, "ballots", "Each candidate answers without seeing the others.")
-        return load_spec(yaml.safe_load(text), cwd=cwd)
+        # The user wrote none of this spec, so a release that writes it differently must not stop a tuning.
+        return replace(load_spec(yaml.safe_load(text), cwd=cwd), own_content=())
 
     def spec_text(
         self,

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from council_flow.api.options import PlanOptions
 from council_flow.batch.driver import CaseEndedEvent, Driver
-from council_flow.batch.mending import best_try, tries_of
 from council_flow.batch.preflight import AT_REST, Preflight
 from council_flow.batch.results import RESULTS, Json, Summary, replacing
 from council_flow.batch.session import Batch, BatchOptions, cases_for
+from council_flow.batch.tries import best_try, tries_of
 from council_flow.errors import UsageError
 from council_flow.evaluation.arms import expected, require_expect
 from council_flow.events import Event, NoticeEvent, Subscriber

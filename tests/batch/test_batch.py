@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_flow import load_spec
+from council_flow.batch.folder import Folder
 from council_flow.batch.results import inert
-from council_flow.journal.lock import acquire
 from council_flow.journal.state import State
 from council_flow.plan.records import Plan
 from tests.batch.conftest import CALLS, PANEL, billed, case_of, is_chair, results, write_cases, write_spec
@@ -339,9 +339,8 @@ def test_the_folder_is_one_batchs_alone(batch, server):
     Path("out/mine.txt").unlink()
     assert batch().exit_code == 0
     assert "was made by `council batch`" in batch(command="eval").stderr
-    lock = acquire(Path("out"))
-    assert "another process is writing" in batch().stderr
-    lock.release()
+    with Folder(Path("out"), "batch"):
+        assert "another process is writing" in batch().stderr
     Path("out/batch.json").write_text("{")
     assert "batch.json is damaged" in batch().stderr
     assert len(server.requests) == CALLS

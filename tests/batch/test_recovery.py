@@ -171,7 +171,7 @@ def test_deleting_the_lock_file_lets_no_second_command_in(batch, server):
 
     def script(seen):
         if is_chair(seen):
-            Path("out/.lock").unlink()
+            Path("out/.lock").unlink(missing_ok=True)
             command = [sys.executable, "-m", "council_flow", "batch", "panel.yaml", "cases.jsonl"]
             second.append(subprocess.run([*command, "--output", "out"], capture_output=True, text=True))
 

@@ -1,11 +1,10 @@
-"""A field that is added to a record shows in `diff`, and stops a batch, with no change to either."""
+"""A field that is added to a record shows in `diff`, with no change to it."""
 
 from dataclasses import field, make_dataclass, replace
 
 import pytest
 
-from council_flow import UsageError, compile_spec, load_spec
-from council_flow.batch.resume import current_wording, require_same
+from council_flow import compile_spec, load_spec
 from council_flow.diff.settings import changed_settings
 
 
@@ -44,13 +43,13 @@ def in_section(plan, add):
 
 KINDS = {}
 PLACES = {
-    # record: how to change it inside a plan, its area and key in a diff, and its name in a refusal
-    "plan": (lambda plan, add: add(plan), "settings", "mood", "mood"),
-    "round": (in_round, "rounds", "mood", "rounds"),
-    "persona": (in_persona, "seats", "mood", "seats"),
-    "model": (in_model, "models", "mood", "models"),
-    "format": (in_format, "settings", "output.format.mood", "output format"),
-    "section": (in_section, "sections", "mood", "output format"),
+    # record: how to change it inside a plan, and its area and key in a diff
+    "plan": (lambda plan, add: add(plan), "settings", "mood"),
+    "round": (in_round, "rounds", "mood"),
+    "persona": (in_persona, "seats", "mood"),
+    "model": (in_model, "models", "mood"),
+    "format": (in_format, "settings", "output.format.mood"),
+    "section": (in_section, "sections", "mood"),
 }
 
 
@@ -62,13 +61,6 @@ def place(request):
 
 
 def test_diff_shows_a_new_field(place):
-    before, after, area, key, _ = place
+    before, after, area, key = place
     found = [(each.area, each.key, each.before, each.after) for each in changed_settings(before, after)]
     assert found == [(area, key, "calm", "grim")]
-
-
-def test_a_batch_checks_a_new_field(place):
-    before, after, _, _, name = place
-    assert require_same(before, before, [current_wording()]) is False
-    with pytest.raises(UsageError, match=f"its {name} changed"):
-        require_same(before, after, [current_wording()])
