@@ -149,8 +149,7 @@ class Arms(Work):
         return replace(
             self._vote,
             seats=tuple(seats),
-            # The first release's blind votes waited for a host to sum them up.
-            chair_prompt=earlier.plan.chair_prompt if earlier else None,
+            chair_prompt=None,
             unrolled=unroll([self._blind_round(plan, earlier)], [seat.id for seat in seats]),
             **{name: getattr(plan, name) for name in _CARRIED},
         )
