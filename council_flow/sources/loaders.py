@@ -20,16 +20,30 @@ if TYPE_CHECKING:
 
 ENTRY_POINTS = "council_flow.loaders"
 
-_READERS = {"pdf": "pdf", "docx": "word"}
+_READERS = {
+    "pdf": "pdf",
+    **dict.fromkeys(("docx", "docm"), "word"),
+    **dict.fromkeys(("xlsx", "xlsm"), "workbook"),
+    **dict.fromkeys(("pptx", "pptm", "ppsx"), "slides"),
+    "odt": "opendocument",
+    "rtf": "rtf",
+    "epub": "epub",
+    **dict.fromkeys(("html", "htm", "xhtml"), "html"),
+    **dict.fromkeys(("eml", "mht", "mhtml"), "mail"),
+    "ipynb": "notebook",
+}
 """The module in `readers` for each suffix. It is imported when a file needs it."""
 _NOT_REPLACEABLE = ("pdf", "docx")
-_TEXT_FORMATS = ("html", "htm", "xhtml", "eml", "ipynb", "rtf")
+_TEXT_FORMATS = ("html", "htm", "xhtml", "eml", "mht", "mhtml", "ipynb", "rtf")
+_UNREADABLE = re.compile("[\ufffd\uf020-\uf0ff]")
+"""A character that a parser gave up on, or one of the private codes of fonts such as Symbol and Wingdings."""
+_PRIVATE_BULLET = re.compile("^( *)[\uf0b7\uf0a7\uf076\uf0d8]", re.MULTILINE)
 _IMAGE = ("an image", "describe it in words, or recognise its text with an OCR program")
 _NO_READER = {
     **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff", "heic", "ico"), _IMAGE),
-    **dict.fromkeys(("xls", "xlsx", "ods"), ("a spreadsheet", "save it as CSV UTF-8")),
-    **dict.fromkeys(("ppt", "pptx", "odp"), ("a presentation", "save it as PDF")),
-    **dict.fromkeys(("doc", "odt"), ("a document in another format than .docx", "save it as .docx or PDF")),
+    **dict.fromkeys(("xls", "xlsb", "ods"), ("a spreadsheet in another format", "save it as .xlsx")),
+    **dict.fromkeys(("ppt", "odp"), ("a presentation in another format", "save it as .pptx")),
+    "doc": ("a document in Word's older format", "save it as .docx"),
     **dict.fromkeys(("zip", "gz", "tar"), ("an archive", "unpack it, and name the folder")),
 }
 _DIFF = re.compile(rb"^--- .*\n\+\+\+ .*\n@@ ", re.MULTILINE)
@@ -56,6 +70,11 @@ def is_text_format(name: str) -> bool:
     return _suffix(name) in _TEXT_FORMATS
 
 
+def has_reader(suffix: str) -> bool:
+    """Tell whether a built-in reader or a plug-in converts files with a suffix, such as `pdf`."""
+    return suffix in _READERS or suffix in _plugins().names
+
+
 def read_file(
     path: Path,
     name: str,
@@ -77,10 +96,7 @@ def read_file(
 
 def size_limit(name: str, text_limit: int) -> int:
     """Return the most bytes that a file may have. One that needs a reader is far larger than its text."""
-    suffix = _suffix(name)
-    if suffix in _READERS or suffix in _plugins().names:
-        return limits.DOCUMENT_BYTES
-    return text_limit
+    return limits.DOCUMENT_BYTES if has_reader(_suffix(name)) else text_limit
 
 
 def extract(
@@ -91,6 +107,7 @@ def extract(
     *,
     mend: bool = False,
     encoding: str | None = None,
+    declared_encoding: str | None = None,
     own_lines: bool = False,
 ) -> Document:
     """Make a document of some bytes. Its `notices` say what was not read.
@@ -104,6 +121,7 @@ def extract(
         suffix: Its format, where the name does not tell.
         mend: Replace the bytes that cannot be decoded, with a note, where the file would be refused.
         encoding: The encoding of text that is not UTF-8 and has no byte-order mark.
+        declared_encoding: The charset that a server or a mail gave for it, which comes before `encoding`.
         own_lines: Give the lines of a text format as they are, and do not convert them.
     """
     if data.startswith(b"%PDF-"):
@@ -113,7 +131,7 @@ def extract(
             raise LimitError(message, "give it as a file whose name ends in .pdf, or split it")
         suffix = "pdf"
     suffix = suffix or _suffix(name)
-    file = InputFile(data, name, encoding)
+    file = InputFile(data, name, encoding, declared_encoding)
     reader = None if own_lines and suffix in _TEXT_FORMATS else _reader_for(suffix)
     if reader:
         _require_within(len(data), limits.DOCUMENT_BYTES, name)
@@ -149,6 +167,8 @@ def _read_plain(file: InputFile, limit: int, mend: bool) -> str:
 
 
 def _decode(file: InputFile, limit: int) -> str:
+    if file.declared_encoding and (b"\0" not in file.data or "16" in file.declared_encoding):
+        return file.decode(file.data, file.declared_encoding)
     try:
         return decode(file.data, file.name, limit)
     except UsageError:
@@ -180,6 +200,10 @@ def _convert(reader: Reader, file: InputFile) -> str:
     if not text.strip():
         fix = "if it holds pictures of text, run it through OCR first"
         raise NotText(file.name, "it holds no text", fix)
+    if not text.isascii():
+        text, lost = _UNREADABLE.subn("\ufffd", _PRIVATE_BULLET.sub(r"\1•", text))
+        if lost:
+            file.note(f"has {count(lost, 'character')} that could not be read, shown as \ufffd")
     return text
 
 

@@ -1,52 +1,100 @@
-"""Reading an http(s) address. Only an address that the user typed may be brought here."""
+"""Read an http(s) address. Only an address that the user typed may be brought here."""
 
 import mimetypes
 import re
 import time
 from dataclasses import replace
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError
 from council_flow.records.spec import Document
 from council_flow.secrets import redact
-from council_flow.sources.loaders import extract
-from council_flow.sources.readers import NotText
-from council_flow.text import plain_text
+from council_flow.sources.loaders import extract, has_reader
 
-_WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_SUFFIXES = {
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    f"{_OFFICE}.wordprocessingml.document": "docx",
+    f"{_OFFICE}.spreadsheetml.sheet": "xlsx",
+    f"{_OFFICE}.presentationml.presentation": "pptx",
+    "application/vnd.oasis.opendocument.text": "odt",
+    "application/epub+zip": "epub",
+    "application/rtf": "rtf",
+    "text/rtf": "rtf",
+    "application/x-ipynb+json": "ipynb",
+}
+"""The media types that Python's own table lacks on some systems."""
+_VAGUE_TYPES = ("", "application/octet-stream", "application/zip", "application/json", "text/plain")
+_SIGN_IN = re.compile(r"\b(?:log[-_]?[io]n|sign[-_]?in|sso|saml2?|o?auth2?|authorize|servicelogin)\b", re.I)
 _FIX = "check the address, or save the page and name the file"
 
 
+class _Download(NamedTuple):
+    data: bytes
+    media_type: str
+    charset: str | None
+    address: str
+    """Where it came from, after any redirects."""
+
+
 def is_address(name: object) -> bool:
-    """Whether a name is an http(s) address. A `Path` never is."""
+    """Tell whether a name is an http(s) address. A `Path` never is."""
     return isinstance(name, str) and re.fullmatch(r"(?i)https?://\S+", name) is not None
 
 
 def read_address(address: str, limit: int, encoding: str | None = None) -> Document:
-    """The page or file at an address. Its name drops any password and query, which may be credentials."""
-    name = redact(re.sub(r"(?<=//)[^/?#]*@|[?#].*", "", address))
-    data, media_type, charset = _download(address, name)
-    if media_type in ("text/html", "application/xhtml+xml"):
-        if len(data) > limit:
-            raise LimitError(f"{name} is larger than the limit of {limit // limits.MIB} MiB", _FIX)
-        try:
-            text = plain_text(html_as_markdown(data, charset))
-        except Exception as error:  # Tags that are never closed can nest deeper than Python's stack.
-            raise NotText(name, "its HTML is broken or nested too deeply", "print it to a PDF") from error
-        if not text.strip():
-            raise NotText(name, "the page holds no text, and may need a browser", "print it to a PDF")
-        return Document(name, text, extracted=True)
-    suffix = ".docx" if media_type == _WORD else mimetypes.guess_extension(media_type) or ""
-    if suffix in ("", ".bin"):
-        suffix = urlsplit(name).path.rpartition(".")[2]
-    return replace(
-        extract(data, name, limit, suffix.lstrip(".").lower() or "txt", encoding=encoding), name=name
-    )
+    """Read the page or file at an address, with a note if the server sent another page in its place."""
+    name = _without_credentials(address)
+    download = _download(address, name)
+    suffix = _suffix(download.media_type, name)
+    final_name = _without_credentials(download.address)
+    redirect = ""
+    # A file is often fetched from another address. A page that is may be the wrong one.
+    if suffix == "html" and _page_at(final_name) != _page_at(name):
+        redirect = f"{name} redirects to {final_name}"
+        if _SIGN_IN.search(final_name):
+            redirect += ", which looks like a sign-in page"
+    try:
+        document = extract(
+            download.data, name, limit, suffix, encoding=encoding, declared_encoding=download.charset
+        )
+    except UsageError as error:
+        if redirect:
+            raise UsageError(f"{redirect}, and {error.message}", _FIX) from error
+        raise
+    notices = (f"{redirect}: that page was read in its place",) if redirect else ()
+    return replace(document, name=name, notices=notices + document.notices)
 
 
-def _download(address: str, name: str) -> tuple[bytes, str, str | None]:
-    """The body of the response, its media type and its character set."""
+def _without_credentials(address: str) -> str:
+    """Drop an address's password and query, either of which may be a credential."""
+    return redact(re.sub(r"(?<=//)[^/?#]*@|[?#].*", "", address))
+
+
+def _page_at(address: str) -> str:
+    """Reduce an address to what tells one page from another: not its scheme, `www.` or last slash."""
+    return address.lower().partition("://")[2].removeprefix("www.").rstrip("/")
+
+
+def _suffix(media_type: str, name: str) -> str:
+    """Choose the format by the media type or, where the server is vague, by the address."""
+    own_suffix = urlsplit(name).path.rpartition(".")[2].lower()
+    if media_type in _SUFFIXES:
+        return _SUFFIXES[media_type]
+    if media_type == "text/plain" and own_suffix in ("html", "htm"):
+        return "txt"  # The server means it to be read as source code.
+    if media_type in _VAGUE_TYPES and has_reader(own_suffix):
+        return own_suffix
+    usual_suffix = (mimetypes.guess_extension(media_type) or ".bin").lstrip(".")
+    if usual_suffix != "bin":
+        return usual_suffix
+    return own_suffix or "txt"
+
+
+def _download(address: str, name: str) -> _Download:
     import httpx2
 
     body, deadline = bytearray(), time.monotonic() + limits.SOURCE_SECONDS
@@ -64,19 +112,4 @@ def _download(address: str, name: str) -> tuple[bytes, str, str | None]:
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         raise UsageError(f"cannot read {name}: {redact(str(error)) or type(error).__name__}", _FIX) from None
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return bytes(body), media_type, response.charset_encoding
-
-
-def html_as_markdown(html: str | bytes, charset: str | None = None) -> str:
-    """A page's words with its headings, lists and tables. Nothing is escaped, so that it can be quoted."""
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    converter = MarkdownConverter(
-        heading_style="ATX",
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-        strip=["img", "b", "strong", "i", "em"],
-    )
-    return converter.convert_soup(BeautifulSoup(html, "html.parser", from_encoding=charset)).strip() + "\n"
+    return _Download(bytes(body), media_type, response.charset_encoding, str(response.url))

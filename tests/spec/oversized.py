@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tests.sources.material import pdf
+from tests.sources.material import many_sheets, many_slides, pdf
 
 MIB = 1024 * 1024
 HEAD = "version: 1\nextends: quick\n"
@@ -163,6 +163,24 @@ CASES = {
     "Word file that unpacks to 257 MiB": Case(
         "32 MiB", lambda: {"a.docx": zip_bomb("word/document.xml")}, context("a.docx")
     ),
+    **{
+        f".{suffix} that unpacks to 257 MiB": Case(
+            "32 MiB", lambda name=f"a.{suffix}": {name: zip_bomb("content.xml")}, context(f"a.{suffix}")
+        )
+        for suffix in ("xlsx", "pptx", "odt", "epub")
+    },
+    **{
+        f".{suffix} of 4 GiB": Case(
+            "64 MiB", lambda name=f"a.{suffix}": {name: 4096 * MIB}, context(f"a.{suffix}")
+        )
+        for suffix in ("xlsx", "html", "eml", "ipynb", "rtf")
+    },
+    "RTF with 40 MiB of text": Case(
+        "32 MiB", lambda: {"a.rtf": "{\\rtf1 " + "word " * 8 * MIB}, context("a.rtf")
+    ),
+    "page with 40 MiB of text": Case("32 MiB", lambda: {"a.html": "<p>word " * 5 * MIB}, context("a.html")),
+    "2,001 slides": Case("2,000", lambda: {"a.pptx": many_slides(2001)}, context("a.pptx")),
+    "2,001 sheets": Case("2,000", lambda: {"a.xlsx": many_sheets(2001)}, context("a.xlsx")),
     "library of 2 GiB": Case("1,024 MiB", lambda: many("notes/NUMBER.md", 32, 64 * MIB), LIBRARY),
     "21 lookups": Case("20", spec(HEAD + "rounds: [{id: research, lookups: 21}]")),
     "21 criteria": Case(

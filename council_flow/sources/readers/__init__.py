@@ -4,10 +4,16 @@ A library does the parsing. What a reader adds is whatever that library would dr
 written into the text in square brackets, such as `[comment: ...]`, or else the user gets a note of it.
 """
 
+import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+
+import webencodings
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError
+from council_flow.text import count, plain_text, some_of
 
 
 class NotText(UsageError):
@@ -27,11 +33,47 @@ class InputFile:
     """What messages call it."""
     encoding: str | None = None
     """The user's `--encoding`."""
+    declared_encoding: str | None = None
+    """The charset that its server, or the mail that it is attached to, gave for it."""
     notes: list[str] = field(default_factory=list)
+
+    def decode(self, data: bytes, declared_encoding: str | None = None) -> str:
+        """Decode the file or a part of it. Nothing is guessed.
+
+        A byte-order mark or valid UTF-8 decides, since programs that save a page again leave its old
+        declaration in it. Otherwise the declared charset does, and then the user's `--encoding`.
+        """
+        declared = webencodings.lookup(declared_encoding or "")
+        # These two are written in bytes that are also valid UTF-8.
+        looks_like_utf8 = declared and declared.name in ("iso-2022-jp", "utf-16le", "utf-16be")
+        encodings = [declared] if looks_like_utf8 and re.search(b"[\0\x1b]", data) else []
+        encodings += [webencodings.UTF8, None if looks_like_utf8 else declared]
+        for encoding in filter(None, encodings):
+            with suppress(UnicodeDecodeError):
+                return plain_text(webencodings.decode(data, encoding, errors="strict")[0])
+        if self.encoding:
+            with suppress(UnicodeDecodeError):
+                return plain_text(data.decode(self.encoding))
+        fix = "name its encoding with --encoding, such as --encoding cp1252, or save it as UTF-8"
+        raise NotText(self.name, "it is not in UTF-8, and needs the right --encoding", fix)
 
     def note(self, predicate: str) -> None:
         """Tell the user what was not carried over, in words that follow the file's name: `has 2 pictures`."""
         self.notes.append(f"{self.name} {predicate}")
+
+    def note_unseen(self, noun: str, places: Sequence[str]) -> None:
+        """Note things such as pictures, given the place of each: `slide 2`, or "" where it is not known."""
+        if not places:
+            return
+        named = [place for place in dict.fromkeys(places) if place]
+        where = f": {some_of(named)}" if named else ""
+        self.note(f"has {count(len(places), noun)}, which no seat is shown{where}")
+
+    def note_hidden_text(self) -> None:
+        self.note("has hidden text, which is left out")
+
+    def note_tracked_changes(self) -> None:
+        self.note("has tracked changes, and is read as if all were accepted")
 
     def require_pages(self, number: int, noun: str) -> None:
         """Refuse a file with too many pages, slides or sheets."""

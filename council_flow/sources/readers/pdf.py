@@ -1,35 +1,144 @@
-"""The text of a PDF, page by page."""
+"""Read a PDF page by page, with what is filled into its forms and written in its margins."""
 
 import io
 import logging
+import re
+import unicodedata
+from collections import defaultdict
+from typing import Any
 
-from council_flow import limits
-from council_flow.errors import LimitError
-from council_flow.sources.readers import InputFile, NotText
+import pypdf
+
+from council_flow.sources.readers import InputFile, NotText, marks
+from council_flow.sources.readers.pdf_inspection import Inspector
+from council_flow.sources.readers.pdf_layout import Layout
 from council_flow.text import count, some_of
+
+_PRINTED_FORMS = re.compile("[\u2f00-\u2fd5\ufb00-\ufdcf\ufe70-\ufefc]+")
+"""Ligatures and other shapes of ordinary letters. Normalising all the text would also turn 10² into 102."""
+_NOT_ASCII_TEXT = re.compile(r"[^\n -~]")
+_LITTLE_TEXT = 300
+"""A page that is filled by a picture and has fewer characters than this may be a scan with a stamp."""
+_NOTES = {
+    "blank": "has no text on {pages}, which may be scanned: {numbers}",
+    "scanned": "has little text beside a large picture on {pages}, which may be scanned: {numbers}",
+    "unreadable": "has fonts that do not say what their letters are, so {pages} could not be read: {numbers}",
+    "unmapped": "has fonts that do not say what their letters are, so {pages} may be misread: {numbers}",
+    "picture": "has pictures, which no seat is shown, on {pages}: {numbers}",
+    "table": "may have a table whose figures are not under the right columns, on {pages}: {numbers}",
+    "struck": "has text that a reader struck out, and that is read as it stood, on {pages}: {numbers}",
+    "attachment": "has attached files, which no seat is shown, on {pages}: {numbers}",
+}
 
 
 def read(file: InputFile) -> str:
-    data, name, notice = file.data, file.name, file.notes.append
-    import pypdf
-
+    """Return each page under a line `[page N]`."""
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It logs each slip that it gets past.
-    reader = pypdf.PdfReader(io.BytesIO(data))
+    reader = pypdf.PdfReader(io.BytesIO(file.data))
     # A PDF that only forbids printing or editing opens with the empty password.
     if reader.is_encrypted and not reader.decrypt(""):
-        raise NotText(name, "it is encrypted", "open it with its password, and save a copy without one")
-    if len(reader.pages) > limits.PAGES:
-        message = f"{name} has {len(reader.pages):,} pages, past the limit of {limits.PAGES:,}"
-        raise LimitError(message, "split it, or export only the pages that matter")
-    pages, unpacked = [], 0
-    for page in reader.pages:
-        unpacked += len(contents.get_data()) if (contents := page.get_contents()) is not None else 0
-        if unpacked > limits.UNPACKED_BYTES:
-            message = f"{name} unpacks to more than the limit of {limits.UNPACKED_BYTES // limits.MIB} MiB"
-            raise LimitError(message, "split it, or export only the pages that matter")
-        pages.append(page.extract_text().strip())
-    if not any(pages):
-        raise NotText(name, "it is a scan, or has no text for another reason", "run it through OCR first")
-    if blank := [str(number) for number, text in enumerate(pages, 1) if not text]:
-        notice(f"{name} has no text on {count(len(blank), 'page')}, which may be scanned: {some_of(blank)}")
-    return "\n".join(f"[page {number}]\n{text}\n" for number, text in enumerate(pages, 1))
+        raise NotText(file.name, "it is encrypted", "open it with its password, and save a copy without one")
+    file.require_pages(len(reader.pages), "pages")
+    texts = []
+    flagged_pages = defaultdict(list)
+    unpacked_bytes = 0
+    with Inspector(file.data) as inspector:
+        for index, page in enumerate(reader.pages):
+            contents = page.get_contents()
+            unpacked_bytes += 0 if contents is None else len(contents.get_data())
+            file.require_unpacked(unpacked_bytes)
+            text, flags = _read_page(page, index, inspector)
+            texts.append(text)
+            for flag in flags:
+                flagged_pages[flag].append(str(index + 1))
+    if not any(texts):
+        cause = "it is a scan, or has no text for another reason"
+        raise NotText(file.name, cause, "run it through OCR first")
+    for flag, note in _NOTES.items():
+        numbers = flagged_pages[flag]
+        if numbers:
+            file.note(note.format(pages=count(len(numbers), "page"), numbers=some_of(numbers)))
+    if "/XFA" in _entry(reader.root_object, "/AcroForm", {}):
+        file.note("is an XFA form, and what was filled in may be missing: print it to a PDF")
+    if "/EmbeddedFiles" in _entry(reader.root_object, "/Names", {}):
+        file.note_unseen("attached file", list(reader.attachments))
+    return "\n".join(f"[page {number}]\n{text}\n" for number, text in enumerate(texts, 1))
+
+
+def _read_page(page: pypdf.PageObject, index: int, inspector: Inspector) -> tuple[str, set[str]]:
+    """Return a page's text, and the keys of the notes that it calls for."""
+    layout = Layout()
+    text = layout.restore(page.extract_text(visitor_text=layout.add)).strip()
+    text = _PRINTED_FORMS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    flags = {"table"} if layout.has_unclear_table else set()
+    if not text:
+        flags.add("blank")
+    elif "/XObject" in _entry(page, "/Resources", {}) or len(text) < _LITTLE_TEXT:
+        share = inspector.picture_share(index)
+        if share > 0.5 and len(text) < _LITTLE_TEXT:
+            flags.add("scanned")
+        elif share > 0.02:  # Less is a logo or an icon.
+            flags.add("picture")
+    if text and layout.has_font_without_map:
+        share = inspector.unmapped_share(index)
+        # Such a font's codes are often those of ASCII all the same, and the text is then worth keeping.
+        if share > 0.5 and len(_NOT_ASCII_TEXT.findall(text)) > len(text) / 10:
+            text = "[this page could not be read]"
+            flags.add("unreadable")
+        elif share:
+            flags.add("unmapped")
+    lines = [text]
+    for reference in _entry(page, "/Annots", ()):
+        annotation = reference.get_object()
+        kind = _entry(annotation, "/Subtype", "")
+        if kind == "/Widget":
+            lines.append(_form_field(annotation))
+        elif kind not in ("/Link", "/Popup") and _text(annotation, "/Contents"):
+            lines.append(marks.comment(_text(annotation, "/T"), _text(annotation, "/Contents")))
+        if kind in ("/StrikeOut", "/Redact"):
+            flags.add("struck")
+        elif kind == "/FileAttachment":
+            flags.add("attachment")
+    return "\n".join(filter(None, lines)), flags
+
+
+def _form_field(widget: Any) -> str:
+    """Write a field of a form with its value, as `[field amount: 86400 euros]`."""
+    name = widget.get_inherited("/TU", "") or widget.get_inherited("/T", "")
+    kind, value = widget.get_inherited("/FT"), widget.get_inherited("/V")
+    if kind == "/Btn":
+        if int(widget.get_inherited("/Ff", 0)) & 1 << 16:  # A button to push holds nothing.
+            return ""
+        state = _entry(widget, "/AS", value or "/Off")
+        # Each button of a group is known by the name of its state when it is on.
+        states = _entry(_entry(widget, "/AP", {}), "/N", {})
+        labels = [label[1:] for label in states if label != "/Off"] if "/T" not in widget else []
+        return marks.aside(f"field {name}", " ".join([marks.tick(state != "/Off"), *labels[:1]]))
+    if not value:
+        return ""
+    if kind == "/Sig":
+        return marks.aside(f"field {name}", "signed")
+    # A list may store a code, and show other words for it.
+    options = [option.get_object() for option in widget.get_inherited("/Opt", ())]
+    shown = {_as_text(option[0]): _as_text(option[1]) for option in options if isinstance(option, list)}
+    values = [_as_text(item) for item in (value if isinstance(value, list) else [value])]
+    return marks.aside(f"field {name}", ", ".join(shown.get(item, item) for item in values))
+
+
+def _entry(dictionary: Any, key: str, default: Any) -> Any:
+    """Look up a key of a PDF dictionary, following a reference, where either may be null."""
+    if not isinstance(dictionary, dict) or key not in dictionary:
+        return default
+    value = dictionary[key]
+    return default if isinstance(value, pypdf.generic.NullObject) else value
+
+
+def _text(dictionary: Any, key: str) -> str:
+    return _as_text(_entry(dictionary, key, pypdf.generic.TextStringObject(""))).strip()
+
+
+def _as_text(value: Any) -> str:
+    value = value.get_object()
+    if isinstance(value, pypdf.generic.StreamObject):
+        value = pypdf.generic.create_string_object(value.get_data())
+    return "" if isinstance(value, pypdf.generic.NullObject) else str(value)

@@ -1,38 +1,301 @@
-"""The text of a Word file as Markdown, with its tables, lists and footnotes, and tracked changes accepted."""
+"""Read a Word file. What anydoc would drop or misread is first rewritten as ordinary text."""
 
-import io
-import zipfile
+from collections import defaultdict
 
-from council_flow import limits
-from council_flow.errors import LimitError
-from council_flow.sources.readers import InputFile, NotText
-from council_flow.sources.web import html_as_markdown
-from council_flow.text import count
+from council_flow.sources.readers import InputFile, blocks, marks
+from council_flow.sources.readers.archive import Archive, Element, attribute, local_name, parse_xml, text_of
+from council_flow.sources.readers.word_excerpt import Excerpt
 
-_OLE = b"\xd0\xcf\x11\xe0"
-"""How the container starts in which Word keeps an encrypted file, and kept every file before 2007."""
+_OFF = ("0", "false", "off")
+_KEEP_SPACES = {"{http://www.w3.org/XML/1998/namespace}space": "preserve"}
+_TRACKED = ("ins", "del", "moveFrom", "moveTo")
+_NEEDS_A_LOOK = (
+    *("vertAlign", "position", "vanish", "framePr", "ffData", "showingPlcHdr"),
+    *("sym", "noBreakHyphen", "ruby", "textpath", "commentReference", "altChunk", "object", *_TRACKED),
+)
+_SYMBOLS = {
+    "Wingdings": dict(zip(b"\x6f\x71\x72\xa8\x78\xfd\xfe\xfb\xfc\xdf\xe0", "☐☐☐☐☒☒☑✗✓←→", strict=True)),
+    "Wingdings 2": dict(zip(b"\xa3\x4f\x50\x51\x52\x53\x54", "☐✗✓☒☑☒☒", strict=True)),
+    "Symbol": dict(
+        zip(b"\x2d\xa3\xb3\xb1\xb4\xb8\xb9\xbb\xb0\xae\xb7abmpsDSW", "−≤≥±×÷≠≈°→•αβµπσΔΣΩ", strict=True)
+    ),
+}
+"""The commonest characters of the fonts that have codes of their own."""
 
 
 def read(file: InputFile) -> str:
-    data, name, notice = file.data, file.name, file.notes.append
-    import mammoth
+    """Return the headers, the body with its comments and footnotes, and the footers."""
+    archive = Archive(file, "docx")
+    main = archive.main_part("word/document.xml")
+    editor = _Editor(archive, main)
+    for part in (main, *(link.part for link in archive.relationships(main, "footnotes", "endnotes"))):
+        excerpt = Excerpt(archive.read(part), _NEEDS_A_LOOK, editor.telling_texts())
+        if editor.edit(excerpt.root):
+            archive.replace(part, excerpt.whole_part())
+    headers = editor.margin_texts("header")
+    footers = editor.margin_texts("footer")
+    body = blocks.Writer(file, blocks.parse(file, archive.pack(), "docx")).write()
+    editor.report(file)
+    return "\n\n".join([*headers, body.rstrip("\n"), *footers]) + "\n"
 
-    if data.startswith(_OLE):
-        fix = "open it in Word, and save it as .docx with no password"
-        raise NotText(name, "it is encrypted, or in Word's older format", fix)
-    parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-    # `zipfile` never unpacks more than a part's stated size, and pictures are never opened.
-    read = (part for part in parts if not part.filename.startswith("word/media/"))
-    if sum(part.file_size for part in read) > limits.UNPACKED_BYTES:
-        message = f"{name} unpacks to more than the limit of {limits.UNPACKED_BYTES // limits.MIB} MiB"
-        raise LimitError(message, "split it")
-    pictures: list[object] = []
 
-    def leave_out(picture: object) -> list[object]:
-        pictures.append(picture)
-        return []
+class _Editor:
+    """Edits the parts of one file, and remembers what the user is to be told."""
 
-    html = mammoth.convert_to_html(io.BytesIO(data), convert_image=leave_out).value
-    if pictures:
-        notice(f"{name} has {count(len(pictures), 'picture')}, which no seat is shown")
-    return html_as_markdown(html)
+    def __init__(self, archive: Archive, main: str) -> None:
+        self._archive = archive
+        self._main = main
+        self._style_effects = self._read_styles()
+        self._comments = self._read_comments()
+        self._has_hidden_text = False
+        self._has_tracked_changes = False
+        self._unseen: defaultdict[str, list[str]] = defaultdict(list)
+
+    def telling_texts(self) -> list[str]:
+        """List the further signs that a paragraph needs editing: some styles and fonts, and WordArt."""
+        return [f'"{style}"' for style in self._style_effects] + ['"Symbol"', '"Wingdings', ":textpath"]
+
+    def edit(self, root: Element) -> bool:
+        """Rewrite whatever anydoc would get wrong in a part, and tell whether there was any."""
+        found = defaultdict(list)
+        for element in root.iter(*(f"{{*}}{name}" for name in (*_NEEDS_A_LOOK, "rStyle", "pStyle"))):
+            found[local_name(element)].append(element)
+        self._has_tracked_changes |= any(found[name] for name in _TRACKED)
+        self._unseen["embedded file"] += [""] * len(found["altChunk"] + found["object"])
+        edits = {
+            "sym": self._write_symbol,
+            "noBreakHyphen": lambda hyphen: _write_in_run(hyphen, "-"),
+            "textpath": lambda art: _write_in_run(art, attribute(art, "string")),
+            "ruby": _write_ruby,
+            "ffData": _write_form_field,
+            "showingPlcHdr": _mark_placeholder,
+            "commentReference": self._write_comment,
+            "del": _remove_deleted_row,
+            "framePr": _join_drop_cap,
+        }
+        changed = _translate_symbol_fonts(root)
+        for name, edit in edits.items():
+            for element in found[name]:
+                edit(element)
+                changed = True
+        for run in self._formatted_runs(found):
+            changed |= self._apply_effect(run)
+        return changed
+
+    def margin_texts(self, kind: str) -> list[str]:
+        """Write each different header, or each different footer, once."""
+        texts = []
+        for link in self._archive.relationships(self._main, kind):
+            root = self._archive.xml(link.part)
+            # A text box is stored twice, the second time for older programs.
+            for fallback in list(root.iter("{*}Fallback")):
+                fallback.clear()
+            self.edit(root)
+            self._unseen["picture"] += [kind for _ in root.iter("{*}blip", "{*}imagedata")]
+            text = marks.spell_out(text_of(root))
+            if text:
+                texts.append(marks.aside(kind, text))
+        return list(dict.fromkeys(texts))
+
+    def report(self, file: InputFile) -> None:
+        """Tell the user what was left out."""
+        if self._has_hidden_text:
+            file.note_hidden_text()
+        if self._has_tracked_changes:
+            file.note_tracked_changes()
+        self._unseen["chart"] += ["" for _ in self._archive.relationships(self._main, "chartEx")]
+        for noun, places in self._unseen.items():
+            file.note_unseen(noun, places)
+
+    def _part(self, kind: str) -> bytes:
+        links = self._archive.relationships(self._main, kind)
+        part = links[0].part if links else f"word/{kind}.xml"
+        return self._archive.read(part) if part in self._archive else b""
+
+    def _read_comments(self) -> dict[str, Element]:
+        xml = self._part("comments")
+        if not xml:
+            return {}
+        comments = {}
+        for comment in parse_xml(xml).iter("{*}comment"):
+            comments[attribute(comment, "id")] = comment
+        return comments
+
+    def _read_styles(self) -> dict[str, dict[str, str]]:
+        """Find the styles that hide, raise or lower text, by themselves or by the style they are based on."""
+        xml = self._part("styles")
+        if not any(setting in xml for setting in (b"vanish", b"vertAlign", b"position")):
+            return {}
+        own, bases = {}, {}
+        for style in parse_xml(xml).iterchildren("{*}style"):
+            style_id = attribute(style, "styleId")
+            own[style_id] = _effects(next(style.iterchildren("{*}rPr"), None))
+            bases[style_id] = attribute(next(style.iterchildren("{*}basedOn"), None), "val")
+        styles = {}
+        for style_id in own:
+            effects: dict[str, str] = {}
+            ancestor = style_id
+            for _ in range(20):  # A damaged file's styles may be based on each other.
+                if ancestor not in own:
+                    break
+                effects = own[ancestor] | effects
+                ancestor = bases[ancestor]
+            if any(effects.values()):
+                styles[style_id] = effects
+        return styles
+
+    def _formatted_runs(self, found: dict[str, list[Element]]) -> list[Element]:
+        """List the runs that may be hidden, raised or lowered, each once."""
+        settings = found["vertAlign"] + found["position"] + found["vanish"]
+        for style in found["rStyle"] + found["pStyle"]:
+            if self._style_effects and attribute(style, "val") in self._style_effects:
+                settings.append(style)
+        runs: list[Element] = []
+        for setting in settings:
+            if local_name(setting) == "pStyle":
+                runs += next(setting.iterancestors("{*}p"), setting).iter("{*}r")
+            else:
+                owner = next(setting.iterancestors("{*}r", "{*}p"), None)
+                if owner is not None and local_name(owner) == "r":
+                    runs.append(owner)
+        return list(dict.fromkeys(runs))
+
+    def _apply_effect(self, run: Element) -> bool:
+        paragraph = next(run.iterancestors("{*}p"), run)
+        effects: dict[str, str] = {}
+        if self._style_effects:
+            # A paragraph's properties come first, so its many runs need not be searched.
+            for style in (paragraph[0].find("{*}pStyle"), run.find("{*}rPr/{*}rStyle")):
+                effects |= self._style_effects.get(attribute(style, "val"), {})
+        effects |= _effects(run.find("{*}rPr"))
+        texts = run.findall("{*}t")
+        if effects.get("hidden"):
+            self._has_hidden_text |= any((text.text or "").strip() for text in texts)
+            for text in texts:
+                text.text = ""
+        elif effects.get("height"):
+            mark = marks.raised if effects["height"] == "superscript" else marks.lowered
+            for text in texts:
+                text.text = mark(text.text or "")
+        else:
+            return False
+        return bool(texts)
+
+    def _write_symbol(self, symbol: Element) -> None:
+        code = int(attribute(symbol, "char", "0"), 16) & 0xFF
+        character = _SYMBOLS.get(attribute(symbol, "font"), {}).get(code)
+        if character is None:
+            self._unseen["special symbol"].append("")
+        _write_in_run(symbol, character or "[symbol]")
+
+    def _write_comment(self, reference: Element) -> None:
+        comment = self._comments.pop(attribute(reference, "id"), None)
+        run = next(reference.iterancestors("{*}r"), None)
+        if comment is None or run is None:
+            return
+        self.edit(comment)
+        # It gets a run of its own, since the reference's may be hidden or deleted.
+        anchor = next(run.iterancestors("{*}del", "{*}moveFrom"), run)
+        anchor.addnext(_new_run(run, " " + marks.comment(attribute(comment, "author"), text_of(comment))))
+
+
+def _effects(properties: Element | None) -> dict[str, str]:
+    """Read `hidden` and `height` from a run's properties. One that is switched off is ""."""
+    effects: dict[str, str] = {}
+    if properties is None:
+        return effects
+    for setting in properties.iterchildren("{*}vanish", "{*}vertAlign", "{*}position"):
+        name, value = local_name(setting), attribute(setting, "val")
+        if name == "vanish":
+            effects["hidden"] = "" if value in _OFF else "yes"
+        elif name == "vertAlign":
+            effects["height"] = "" if value == "baseline" else value
+        elif value.isdigit() and int(value) >= 6:  # In half points. Less only evens out a line.
+            effects.setdefault("height", "superscript")
+    return effects
+
+
+def _translate_symbol_fonts(root: Element) -> bool:
+    """Write the text that is typed in a font of symbols as those symbols, and tell whether there was any."""
+    namespaces = {"w": str(root.tag).rpartition("}")[0].lstrip("{") or "none"}
+    path = "//w:rFonts[@w:ascii='Symbol' or starts-with(@w:ascii, 'Wingdings')]"
+    settings = root.xpath(path, namespaces=namespaces)
+    for fonts in settings:
+        symbols = _SYMBOLS.get(attribute(fonts, "ascii"), {})
+        private_codes = {0xF000 + code: character for code, character in symbols.items()}
+        for text in fonts.getparent().itersiblings("{*}t"):
+            text.text = (text.text or "").translate(symbols | private_codes)
+    return bool(settings)
+
+
+def _new_text(run: Element, text: str) -> Element:
+    element = run.makeelement(str(run.tag).removesuffix("r") + "t", _KEEP_SPACES)
+    element.text = text
+    return element
+
+
+def _new_run(like: Element, text: str) -> Element:
+    run = like.makeelement(like.tag)
+    run.append(_new_text(like, text))
+    return run
+
+
+def _write_in_run(element: Element, text: str) -> None:
+    """Put text into the run that holds an element, at the element's place."""
+    for ancestor in element.iterancestors():
+        if local_name(ancestor) == "r":
+            element.addnext(_new_text(ancestor, text))
+            return
+        element = ancestor
+
+
+def _write_ruby(ruby: Element) -> None:
+    """Write a word that has its pronunciation printed above it."""
+    base = "".join(text_of(part) for part in ruby.iter("{*}rubyBase"))
+    guide = "".join(text_of(part) for part in ruby.iter("{*}rt"))
+    _write_in_run(ruby, f"{base}({guide})")
+    ruby.clear()
+
+
+def _write_form_field(field: Element) -> None:
+    """Write the state of a checkbox or a drop-down list of the kind that Word had before 2007."""
+    run = next(field.iterancestors("{*}r"), None)
+    if run is None:
+        return
+    for box in field.iterchildren("{*}checkBox"):
+        states = box.findall("{*}checked") or box.findall("{*}default")
+        is_ticked = bool(states) and attribute(states[0], "val") not in _OFF
+        run.addprevious(_new_run(run, marks.tick(is_ticked)))
+    for menu in field.iterchildren("{*}ddList"):
+        choices = menu.findall("{*}result") or menu.findall("{*}default")
+        chosen = int(attribute(choices[0], "val", "0")) if choices else 0
+        for entry in menu.findall("{*}listEntry")[chosen : chosen + 1]:
+            run.addprevious(_new_run(run, attribute(entry, "val")))
+
+
+def _mark_placeholder(setting: Element) -> None:
+    """Keep the prompt of an empty field from reading as its answer."""
+    field = next(setting.iterancestors("{*}sdt"), setting)
+    texts = list(field.iter("{*}t"))
+    if texts and attribute(setting, "val") not in _OFF:
+        texts[0].text = f"[not filled in: {texts[0].text or ''}"
+        texts[-1].text = f"{texts[-1].text or ''}]"
+
+
+def _remove_deleted_row(deletion: Element) -> None:
+    properties = deletion.getparent()
+    if properties is not None and local_name(properties) == "trPr":
+        row = next(properties.iterancestors())
+        next(row.iterancestors()).remove(row)
+
+
+def _join_drop_cap(frame: Element) -> None:
+    """Move a paragraph's large first letter, which is stored as a paragraph, back to its word."""
+    paragraph = next(frame.iterancestors("{*}p"), None)
+    if paragraph is None or attribute(frame, "dropCap", "none") == "none":
+        return
+    following = next(paragraph.itersiblings("{*}p"), None)
+    if following is not None:
+        start = len(following.findall("{*}pPr"))
+        letters = paragraph.findall("{*}r")
+        following[start:start] = letters

@@ -1,0 +1,62 @@
+"""Ask PDFium what pypdf cannot tell about a page: whether it is a picture, and its fonts can be read."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any, Self
+
+_LOCK = threading.Lock()
+"""PDFium is not thread-safe, even for different documents."""
+_SAMPLED_CHARACTERS = 200
+
+
+class Inspector:
+    """One PDF, which PDFium opens only if a page is asked about. Pages are counted from 0."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._document: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._document is not None:
+            with _LOCK:
+                self._document.close()
+
+    def picture_share(self, index: int) -> float:
+        """Measure how much of a page its pictures cover, from 0 to about 1."""
+        from pypdfium2 import raw
+
+        with self._page(index) as page:
+            area = 0.0
+            for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
+                left, bottom, right, top = picture.get_bounds()
+                # A picture inside a form is measured in the form's own units.
+                form = picture.container
+                while form is not None:
+                    left, bottom, right, top = form.get_matrix().on_rect(left, bottom, right, top)
+                    form = form.container
+                area += (right - left) * (top - bottom)
+            return float(area / max(page.get_width() * page.get_height(), 1))
+
+    def unmapped_share(self, index: int) -> float:
+        """Estimate the share of a page's characters for which the font gives no letter."""
+        from pypdfium2 import raw
+
+        with self._page(index) as page, closing(page.get_textpage()) as text:
+            total = text.count_chars()
+            sample = range(0, total, total // _SAMPLED_CHARACTERS + 1)
+            unmapped = sum(raw.FPDFText_HasUnicodeMapError(text, position) == 1 for position in sample)
+            return unmapped / max(len(sample), 1)
+
+    @contextmanager
+    def _page(self, index: int) -> Iterator[Any]:
+        import pypdfium2
+
+        with _LOCK:
+            if self._document is None:
+                self._document = pypdfium2.PdfDocument(self._data)
+            with closing(self._document[index]) as page:
+                yield page
