@@ -178,9 +178,17 @@ def low_score(view: "ReportView") -> Notice | None:
     return Notice("Low score", f"{text} To raise it: {advice}" if advice else text)
 
 
+def _unread_in_library(view: "ReportView") -> list[str]:
+    """Gather what the lookups found that they could not read. A resumed run may have said it twice."""
+    results = [result for message in view.state.spoken() for result in message.results]
+    return list(dict.fromkeys(notice for result in results for notice in result.notices))
+
+
 def notes(view: "ReportView") -> Iterator[Notice]:
     state = view.state
-    yield from (Notice("Not read", _sentence(notice)) for notice in state.plan.notices)
+    yield from (
+        Notice("Not read", _sentence(notice)) for notice in [*state.plan.notices, *_unread_in_library(view)]
+    )
     if state.plan.follow_up:
         yield Notice("Follow-up", f"This continues the run {state.plan.follow_up.parent}.")
     if model := caveats.one_model(state):

@@ -19,7 +19,7 @@ from council_flow.text import byte_size, count, require_text
 _USE_LIBRARY = "give only the parts that bear on the question, or let seats search the rest with --library"
 
 
-def read_named(names: Iterable[StrPath], reach: Reach) -> tuple[Document, ...]:
+def read_named(names: Iterable[StrPath], reach: Reach, encoding: str | None = None) -> tuple[Document, ...]:
     """The documents behind names that the user typed. A single file may lie anywhere."""
     documents: list[Document] = []
     for name in names:
@@ -28,9 +28,9 @@ def read_named(names: Iterable[StrPath], reach: Reach) -> tuple[Document, ...]:
         if is_address(name):
             documents.append(read_address(text, limits.INPUT_BYTES))
         elif os.path.isdir(text) or (is_glob(text) and not os.path.lexists(text)):  # noqa: PTH112
-            documents += read_folder(inside(real, reach.project, text), reach)
+            documents += read_folder(inside(real, reach.project, text), reach, encoding=encoding)
         else:
-            document = read_file(Path(text), text, limits.INPUT_BYTES)
+            document = read_file(Path(text), text, limits.INPUT_BYTES, encoding=encoding)
             path = project_path(real, reach.project)
             # Only its name tells a file outside the project from another.
             taken = not path and any(each.label == document.name for each in documents)
@@ -39,7 +39,9 @@ def read_named(names: Iterable[StrPath], reach: Reach) -> tuple[Document, ...]:
     return tuple(documents)
 
 
-def read_folder(name: str, reach: Reach, read: Callable[[str], Document] | None = None) -> list[Document]:
+def read_folder(
+    name: str, reach: Reach, read: Callable[[str], Document] | None = None, encoding: str | None = None
+) -> list[Document]:
     """The documents in a folder or a glob, given from the project's root. The first says what was skipped."""
     found = reach.select(name)
     if len(found.files) > limits.CONTEXT_FILES:
@@ -49,7 +51,10 @@ def read_folder(name: str, reach: Reach, read: Callable[[str], Document] | None 
     documents, size = [], 0
     for path in found.files:
         try:
-            document = read(path) if read else read_file(reach.project / path, path, limits.INPUT_BYTES)
+            if read:
+                document = read(path)
+            else:
+                document = read_file(reach.project / path, path, limits.INPUT_BYTES, encoding=encoding)
         except UsageError as error:
             if isinstance(error, LimitError) and not _is_binary(reach.project / path):
                 raise
@@ -71,7 +76,10 @@ def read_folder(name: str, reach: Reach, read: Callable[[str], Document] | None 
 
 def why_skipped(error: UsageError, path: str) -> str:
     """A refusal of one file, in the few words that stand beside its name."""
-    return error.cause if isinstance(error, NotText) else error.message.removeprefix(f"{path} is ")
+    cause = error.cause if isinstance(error, NotText) else error.message.removeprefix(f"{path} is ")
+    if "--encoding" in error.help and "--encoding" not in cause:
+        return f"{cause}; name its encoding with --encoding"
+    return cause
 
 
 def _is_binary(path: Path) -> bool:

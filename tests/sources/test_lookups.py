@@ -275,7 +275,8 @@ def test_what_the_library_could_not_read_is_noted_for_the_user_and_not_named_to_
         }
     )
     nothing, _ = look("search zebra", "grep zebra")
-    for shown in [look.outcome.stderr]:
+    reports = [Path("run", name).read_text() for name in ("report.md", "report.html")]
+    for shown in (look.outcome.stderr, *reports):
         assert [shown.count(name) for name in ("broken.docx", "scan.pdf", "prices.csv")] == [1, 1, 1]
         assert re.search(r"partly\.pdf.*\b2\b", shown)
     assert "4 files could not be read, or not in full." in nothing["note"]
