@@ -1,9 +1,13 @@
 """Finding and hiding credentials in text. Every pattern is bounded or possessive, so a scan is linear."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from council_flow.frozen import frozen
+
+Span = tuple[int, int, str]
+"""The start, end and kind of a credential in a text."""
 
 # Each pattern starts with a literal, which `re` searches for quickly. Group 1, if any, is the secret part.
 _TOKENS = (
@@ -29,9 +33,18 @@ _TOKENS = (
     ("password in a header", r"Authorization: (?:Basic|basic) ([A-Za-z0-9+/]{12,}+=*)"),
 )
 _URL = r"://[^\s/:@]{0,128}+:([^\s/@]{1,256}+)@[\w\[]"
-_KEY_START = r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-_KEY_END = r"-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-_KEY_BODY = r"(?:[\s\"'+>#-]{0,16}+(?:\\[nr])*+[A-Za-z0-9+/=]{16,}+)*+"
+_KEY_MARKER = r"-----(BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
+# What stands between two lines of a key in a file, a string literal, a comment or a diff.
+_KEY_GAP = r"""(?:\\[nr]|// |[\s"'`+>#,.*\\-])*+"""
+_KEY_OPENING = rf"{_KEY_GAP}(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,80}}+{_KEY_GAP})*+"
+_KEY_LINES = rf"[A-Za-z0-9+/=]{{16,}}+(?:{_KEY_GAP}[A-Za-z0-9+/=]{{16,}}+)*+"
+# A key's last line and its checksum are short.
+_KEY_CLOSING = (
+    rf"{_KEY_GAP}(?:(?!END )[A-Za-z0-9+/=]{{1,15}}+{_KEY_GAP}){{0,3}}+"
+    r"(?<=-----)END ([A-Z0-9 ]{1,48}+)-----"
+)
+_HUNK_HEADER = r"@@ -\d[\d,]*+ \+\d[\d,]*+ @@([^\n]{0,200}+)"
+PRIVATE_KEY = "private key"
 _NAMES = ("password", "passwd", "passphrase", "secret", "token", "key")
 _KEY_KINDS = ("api", "secret", "access", "private", "account", "auth", "encryption", "signing")
 _ASSIGNED = (
@@ -64,24 +77,52 @@ class Secret:
     column: int
 
 
+@frozen
+class SecretPart:
+    """The part of one line that a credential takes. Lines count from 1, and `start` and `end` from 0."""
+
+    kind: str
+    line: int
+    start: int
+    end: int
+
+
 def find_secrets(text: str) -> list[Secret]:
-    found = []
-    line, line_start, position = 1, 0, 0
-    for start, _, kind in _spans(text):
-        line += text.count("\n", position, start)
-        line_start = max(line_start, text.rfind("\n", position, start) + 1)
-        position = start
-        found.append(Secret(kind, line, start - line_start + 1))
-    return found
+    """Find where each credential in a text starts."""
+    return [Secret(kind, line, column + 1) for line, column, _, kind in _located(text, _spans(text))]
+
+
+def secret_parts(text: str, *, excerpt: bool = False) -> list[SecretPart]:
+    """Find the credentials in a text line by line, so that any of its lines can be masked alone.
+
+    An `excerpt` starts in the middle of a file, and so perhaps in the middle of a key.
+    """
+    parts = []
+    for line, column, secret, kind in _located(text, _spans(text, excerpt)):
+        for offset, piece in enumerate(secret.split("\n")):
+            start = 0 if offset else column
+            if piece:
+                parts.append(SecretPart(kind, line + offset, start, start + len(piece)))
+    return parts
+
+
+def mask_parts(line: str, parts: Iterable[SecretPart]) -> str:
+    """Replace those parts of one line with `*`."""
+    for part in parts:
+        line = line[: part.start] + "*" * len(line[part.start : part.end]) + line[part.end :]
+    return line
 
 
 def redact(text: str) -> str:
-    """The text with each credential replaced by `[REDACTED kind]`."""
+    """Replace each credential with `[REDACTED kind]`."""
     return _replace(text, keep_columns=False)
 
 
 def mask(text: str) -> str:
-    """The text with each character of a credential replaced by `*`, so that positions still hold."""
+    """Replace each character of a credential with `*`, so that every line and column stays where it is.
+
+    Give it a whole file, and cut passages from the result: the middle of a key looks like any other base64.
+    """
     return _replace(text, keep_columns=True)
 
 
@@ -94,44 +135,103 @@ def _replace(text: str, keep_columns: bool) -> str:
     return "".join([*parts, text[position:]])
 
 
-def _spans(text: str) -> list[tuple[int, int, str]]:
-    """The start, end and kind of each credential, in order. Those that overlap take the first one's kind."""
-    found = [*_private_keys(text), *_tokens(text), *_url_passwords(text), *_assignments(text)]
-    spans: list[tuple[int, int, str]] = []
+def _located(text: str, spans: Iterable[Span]) -> Iterator[tuple[int, int, str, str]]:
+    """Yield each span's line, its offset in that line, its text and its kind."""
+    line, line_start, position = 1, 0, 0
+    for start, end, kind in spans:
+        line += text.count("\n", position, start)
+        line_start = max(line_start, text.rfind("\n", position, start) + 1)
+        position = start
+        yield line, start - line_start, text[start:end], kind
+
+
+def _spans(text: str, excerpt: bool = False) -> list[Span]:
+    """List the credentials in order. Those that overlap are joined, and take the first one's kind."""
+    found = [
+        *_private_keys(text),
+        *_cut_keys(text, excerpt),
+        *_tokens(text),
+        *_url_passwords(text),
+        *_assignments(text),
+    ]
+    spans: list[Span] = []
     for start, end, kind in sorted(found, key=lambda span: span[0]):
         if spans and start < spans[-1][1]:
-            spans[-1] = (spans[-1][0], max(end, spans[-1][1]), spans[-1][2])
+            first_start, first_end, first_kind = spans[-1]
+            spans[-1] = (first_start, max(end, first_end), first_kind)
         else:
             spans.append((start, end, kind))
     return spans
 
 
-def _tokens(text: str) -> Iterator[tuple[int, int, str]]:
+def _tokens(text: str) -> Iterator[Span]:
     for kind, pattern in _TOKENS:
         for match in re.finditer(pattern, text, re.ASCII):
             before = text[max(match.start() - 2, 0) : match.start()]
-            inside_word = before[-1:].isascii() and before[-1:].isalnum() and before not in ("\\n", "\\t")
+            is_escape = before in ("\\n", "\\r", "\\t")
+            inside_word = before[-1:].isascii() and before[-1:].isalnum() and not is_escape
             if not inside_word and not re.search("(?i:x{12}|your)|EXAMPLE", match[0]):
                 yield *match.span(match.lastindex or 0), kind
 
 
-def _private_keys(text: str) -> Iterator[tuple[int, int, str]]:
-    starts = list(re.finditer(_KEY_START, text))
-    for match, following in zip(starts, [*starts[1:], None], strict=False):
-        stop = following.start() if following else len(text)
-        closed = re.compile(_KEY_END).search(text, match.end(), stop)
-        body = closed or re.compile(_KEY_BODY).match(text, match.end(), stop)
-        if body and re.compile("[A-Za-z0-9+/]{16}").search(text, match.end(), body.end()):
-            yield match.start(), body.end(), "private key"
+def _private_keys(text: str) -> Iterator[Span]:
+    """Find the base64 beside a private key's markers. Code that stands between two markers is no key."""
+    markers = [None, *re.finditer(_KEY_MARKER, text), None]
+    for before, after in pairwise(markers):
+        begin = before if before and before[1] == "BEGIN" else None
+        is_closed = after is not None and after[1] == "END"
+        if not begin and not is_closed:
+            continue
+        start = before.end() if before else 0
+        stop = after.start() if after else len(text)
+        body_start = _end_of(_KEY_OPENING, text, start)
+        for lines in re.compile(_KEY_LINES).finditer(text, start, stop):
+            closing = re.compile(_KEY_CLOSING).match(text, lines.end()) if is_closed else None
+            end = closing.end() if closing else lines.end()
+            has_long_line = re.search("[A-Za-z0-9+/]{40}", lines[0]) is not None
+            if begin and lines.start() <= body_start:
+                yield begin.start(), end, PRIVATE_KEY
+            elif not is_closed:
+                break
+            elif (begin and has_long_line) or (not begin and closing and "PRIVATE" in closing[1]):
+                yield lines.start(), end, PRIVATE_KEY
 
 
-def _url_passwords(text: str) -> Iterator[tuple[int, int, str]]:
+def _cut_keys(text: str, excerpt: bool) -> Iterator[Span]:
+    """Find the lines of a key at the start of an excerpt or a diff's hunk, where no marker is in view."""
+    starts = [0] if excerpt else []
+    for header in re.finditer(_HUNK_HEADER, text):
+        # Git repeats an earlier line in the header, and that may be one of the key's.
+        starts += header.span(1)
+    for start in starts:
+        lines = re.compile(_KEY_LINES).match(text, _end_of(_KEY_GAP, text, start))
+        if not lines or not any(map(_is_key_line, re.findall("[A-Za-z0-9+/]+", lines[0]))):
+            continue
+        closing = re.compile(_KEY_CLOSING).match(text, lines.end())
+        if closing is None or "PRIVATE" in closing[1]:
+            yield *lines.span(), PRIVATE_KEY
+
+
+def _is_key_line(word: str) -> bool:
+    """Tell a full line of PEM or OpenSSH base64 from a hexadecimal digest, a path or a long name."""
+    capitals = sum(map(str.isupper, word))
+    return (
+        60 <= len(word) <= 77 and len(word) / 5 < capitals < len(word) and not re.fullmatch("[0-9A-F]+", word)
+    )
+
+
+def _end_of(pattern: str, text: str, start: int) -> int:
+    match = re.compile(pattern).match(text, start)
+    return match.end() if match else start
+
+
+def _url_passwords(text: str) -> Iterator[Span]:
     for match in re.finditer(_URL, text):
         if not re.search(_PLACEHOLDER, match[1]):
             yield *match.span(1), "password in a URL"
 
 
-def _assignments(text: str) -> Iterator[tuple[int, int, str]]:
+def _assignments(text: str) -> Iterator[Span]:
     for name in _NAMES:
         for spelling in filter(text.__contains__, (name, name.title(), name.upper())):
             for match in re.finditer(spelling + _ASSIGNED, text):
@@ -147,7 +247,7 @@ def _assignments(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _is_literal(value: str, is_password: bool, quoted: bool) -> bool:
-    """Whether an assigned value is a credential, and not a variable, a placeholder or a word."""
+    """Tell an assigned credential from a variable, a placeholder or a word."""
     if not value.isascii() or "://" in value or re.search(_PLACEHOLDER, value):
         return False
     if is_password and quoted:

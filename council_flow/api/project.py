@@ -9,7 +9,7 @@ from council_flow.project import StrPath, enters_git, find_project
 if TYPE_CHECKING:
     from council_flow.api.history import History
     from council_flow.api.runs import Run
-    from council_flow.records.spec import Model
+    from council_flow.records.spec import Model, Spec
     from council_flow.spec.catalog import Entry as Entry
     from council_flow.spec.catalog import Validation
 
@@ -65,6 +65,12 @@ class Project:
 
         found = read_named([name], Reach(self.path)) if data is None else [extract(data, name, INPUT_BYTES)]
         return as_one_text(found), [notice for document in found for notice in document.notices]
+
+    def file_as_topic(self, spec: "Spec", name: str, text: str) -> str:
+        """Turn a topic that was read from a source file into a change, if the spec reports findings."""
+        from council_flow.plan.change import file_as_topic
+
+        return file_as_topic(spec, name, text, self.path)
 
     def latest_closed_run(self) -> "Run":
         """The run that `council ask` follows up when it is given none."""

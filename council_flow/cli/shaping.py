@@ -204,6 +204,8 @@ def preview_options(run_flags: o.Decorator) -> o.Decorator:
         loaded, earlier = spec_for(spec, shaping), options.continue_as_debate
         has_topic = earlier or options.reuse or shaping.base is not None
         text = topic.given(shaping.cwd) if has_topic else topic.required(shaping.cwd)
+        if text and (name := topic.topic_file or topic.topic):
+            text = Project(shaping.cwd).file_as_topic(loaded, name, text)
         plan = shaping.compile(loaded, text, continuing=earlier, reusing=options.reuse)
         for notice in plan.notices:
             say(f"note: {notice}")

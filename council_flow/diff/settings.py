@@ -35,6 +35,7 @@ _NOT_FROM_THE_SPEC = (
     "pack_reason",
     "library_root",
     "withheld",
+    "touched_by_change",
 )
 _SPEC_NAMES = {
     "excluded": "except",

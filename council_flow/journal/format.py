@@ -21,6 +21,7 @@ from council_flow.records.messages import Answer, Claim, Message, Note, Quote, S
 from council_flow.records.sources import Lookup, LookupResult, Source
 from council_flow.records.spec import Addon, Budget, Document, Format, Model, Persona, Price, Round, Section
 from council_flow.records.usage import Failure, Session, Usage
+from council_flow.secrets import SecretPart
 
 T = TypeVar("T")
 FORMAT = 1
@@ -57,10 +58,10 @@ RECORDS: dict[type, str] = {
     Answer: "text choice? *values spoiled? cites? sections? grade? lookups?",
     ev.Attempt: "id persona model system prompt max_output_tokens saw key schema? session? reply?",
     Budget: "max_usd? max_calls? confirm",
-    Change: "title files left_out? messages? untracked? unread prefix?",
-    ChangedFile: "path how hunks?",
+    Change: "title files left_out? messages? untracked? unread prefix? base",
+    ChangedFile: "path how hunks? old_path? credentials?",
     Claim: "text quotes? support? problem? invented?",
-    Document: "name text path? extracted? -digest -listing notices? -among",
+    Document: "name text path? extracted? -digest -listing notices? -among -found_by",
     Failure: "kind message help retry retry_after? billed cause?",
     FollowUp: "parent recaps before?",
     Format: "name sections description instruction",
@@ -76,7 +77,7 @@ RECORDS: dict[type, str] = {
     Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
     "original_ask context? inputs options? pack? pack_reason judge? checker? report_template? "
     "min_score budget library? library_root? withheld? tracked? tools? encoding? "
-    "on_failure quorum? language? chair_prompt? aliases? follow_up? change?",
+    "on_failure quorum? language? chair_prompt? aliases? follow_up? change? -touched_by_change",
     Price: "input output cache_read? cache_write? long_from? long?",
     Quote: "message text check start? end? by sentence? corrected_from?",
     Reply: "text usage? failure? session? raw",
@@ -85,6 +86,7 @@ RECORDS: dict[type, str] = {
     Score: "total parts failures?",
     ScorePart: "id points out_of reason advice",
     Seat: "persona models addons?",
+    SecretPart: "kind line start end",
     Section: "id title kind instruction max_items? cite role? opens_with?",
     Session: "id totals?",
     Source: "id path text in_project extracted? first_line first_page? first_slide? first_sheet? "
@@ -103,7 +105,11 @@ def _implied(record: type, stored: Mapping[str, Any]) -> dict[str, Any]:
         return {"too_long": "-token window of " in stored["reason"]}
     if record is Change:  # Earlier releases did not tell unread source from what needs no review.
         left_out = stored.get("left_out", {})
-        return {"unread": {path: why for path, why in left_out.items() if why.startswith("larger than")}}
+        unread = {
+            path: why for path, why in left_out.items() if why.startswith(("larger than", "a submodule"))
+        }
+        # They named the base only in the title.
+        return {"unread": unread, "base": stored["title"].partition(" since ")[2]}
     return {}
 
 

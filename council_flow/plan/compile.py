@@ -5,24 +5,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from council_flow import limits
-from council_flow.env_file import load_env_file
+from council_flow import env_file, limits
 from council_flow.errors import LimitError, UsageError
 from council_flow.plan.assign_models import ModelAssignment
+from council_flow.plan.change import change_since, change_without_private, piped_change, touched_among
 from council_flow.plan.change_models import with_limits
 from council_flow.plan.graph import unroll
 from council_flow.plan.records import CHECKER, JUDGE, Plan, Seat
 from council_flow.plan.research import with_research
 from council_flow.plan.routing import FALLBACK, route
 from council_flow.project import StrPath, find_project, project_path
-from council_flow.records.change import Change
 from council_flow.records.spec import Document, Model, Pack, Persona, Round, Spec
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot
 from council_flow.replies.fields import written_number
 from council_flow.sources.context import read_named, require_small, without_private
-from council_flow.sources.reach import Reach
-from council_flow.spec.config import load_config
+from council_flow.sources.reach import Reach, also_named
+from council_flow.spec.config import config_paths, load_config
 from council_flow.spec.load import load_format, load_packs
 from council_flow.spec.packs import builtin_pack, builtin_packs
 from council_flow.spec.seats import seat, size_for_models, take
@@ -71,19 +70,23 @@ def compile_spec(
     """
     if topic is not None:
         require_text(topic, "the topic")
-    project, change = find_project(cwd), _change(spec, topic, base, cwd)
-    topic = change.text if change else topic
-    if base is not None:
+    project, change = find_project(cwd), None
+    read_from = {*spec.read_from}
+    if base is None:
+        read_from.update(config_paths("project", project))
+    else:
+        change = change_since(base, topic, project)
+        topic = change.text
         spec, tracked = replace(spec, library=(*spec.library, ".")), True
     config = load_config(project, None if base is None else Revision(base, project))
-    load_env_file(config.env_file)
+    env_file.load_env_file(config.env_file)
     models = ModelAssignment(spec, [model] if isinstance(model, str) else model, config)
     packs = (
         spec.packs
         if pack is None
         else "auto"
         if pack == "auto"
-        else load_packs(pack, cwd=cwd, spec=spec, base=base)
+        else load_packs(pack, cwd=cwd, spec=spec, base=base, read_from=read_from)
     )
     personas, pack_name, pack_reason = _seating(spec, packs, _size(spec, models, size, packs), topic)
     seats = models.seats(_with_addons(spec, personas, [addon] if isinstance(addon, str) else addon))
@@ -96,7 +99,19 @@ def compile_spec(
     if votes and not options:
         raise UsageError("a round votes, but there are no options", "give --option at least twice")
     reach = reach_of(cwd, withhold, tracked)
-    text = NO_TOPIC if topic is None else topic
+    private = _private_names(seats)
+    if change:
+        change = change_without_private(change, private)
+    elif topic:
+        change = piped_change(spec, topic, project, private)
+    output_format = spec.output.format
+    if synthesis:
+        output_format = load_format(synthesis, cwd=cwd, base=base, read_from=read_from)
+    read_from.update(path.absolute() for path in env_file.loaded_from.values())
+    # A change to a private file is withheld, which shuts a gate by itself.
+    read_from -= {project / document.path for seat in seats for document in seat.persona.context}
+    touched = touched_among(read_from, topic or "", change, project)
+    text = change.text if change else topic or NO_TOPIC
     language = _language(language) if language else spec.language or config.language
     inputs = _inputs(spec, with_unset_inputs(spec, set or {}) if topic is None else set or {})
     shaped = _with_criteria(spec, _with_passes(spec, rounds), criterion)
@@ -116,7 +131,7 @@ def compile_spec(
         chair=models.chair(),
         judge=models.chain(spec.output.judge) if spec.output.judge else (),
         checker=_checker(spec, models, check, [each.id for each in seats]),
-        format=load_format(synthesis, cwd=cwd, base=base) if synthesis else spec.output.format,
+        format=output_format,
         report_template=spec.output.template,
         min_score=spec.output.min_score,
         chair_prompt=spec.output.prompt if spec.output.chair else None,
@@ -124,28 +139,15 @@ def compile_spec(
         templates=spec.templates,
         seed=int.from_bytes(hashlib.sha256(text.strip().encode()).digest()[:4]) if seed is None else seed,
         project=str(project),
+        withheld=tuple(private),
         change=change,
+        touched_by_change=touched,
     ).capped(max_usd, max_calls)
     tools = [tool] if isinstance(tool, str) else tool
-    plan = with_research(_kept_private(plan, reach), spec, _listed(library), tools, reach)
+    lookups_reach = Reach(project, tracked=tracked, withheld=[*reach.withheld, *private])
+    plan = with_research(_kept_private(plan, reach), spec, _listed(library), tools, lookups_reach)
     require_small(plan.material, ["" if change else plan.topic, plan.original_ask, *plan.inputs.values()])
     return with_limits(plan, max_output_tokens, reasoning)
-
-
-def _change(spec: Spec, topic: str | None, base: str | None, cwd: StrPath | None) -> Change | None:
-    """The change since `base`, or the one in a diff that is given to a council which reports findings."""
-    if base is not None:
-        from council_flow.sources.git_change import change_since
-
-        if topic is not None:
-            fix = "drop the topic; --original-ask tells the seats what the change is for"
-            raise UsageError("--base makes the change the topic, and another topic is given", fix)
-        return change_since(base, find_project(cwd))
-    if topic and any(kind_named(round_.reply).finds for round_ in spec.rounds):
-        from council_flow.sources.diffs import change_in
-
-        return change_in(topic)
-    return None
 
 
 def read_context(text: str | None, files: StrPath | Sequence[StrPath], reach: Reach) -> tuple[Document, ...]:
@@ -165,6 +167,12 @@ def _listed(names: StrPath | Sequence[StrPath]) -> Sequence[StrPath]:
     return names if isinstance(names, Sequence) and not isinstance(names, str) else [names]
 
 
+def _private_names(seats: Sequence[Seat]) -> list[str]:
+    """List the files, folders and globs that the seats' private context names."""
+    names = [document.found_by or document.path for seat in seats for document in seat.persona.context]
+    return list(dict.fromkeys(filter(None, names)))
+
+
 def _kept_private(plan: Plan, reach: Reach) -> Plan:
     """The plan without what its folders and globs swept up of a withheld file or a seat's private context."""
     if not any(document.among for document in plan.documents):
@@ -173,7 +181,8 @@ def _kept_private(plan: Plan, reach: Reach) -> Plan:
 
     def private(but: Seat | None = None) -> list[Document]:
         seats = (each for each in plan.seats if each is not but)
-        return [*withheld, *(document for each in seats for document in each.persona.context)]
+        held = [document for each in seats for document in each.persona.context]
+        return [*withheld, *held, *also_named(held, plan.documents)]
 
     def narrowed(each: Seat) -> Seat:
         own = without_private(each.persona.context, private(but=each), shared=False)

@@ -178,7 +178,7 @@ class Plan(Settings):
     library_root: str = ""
     """The project's folder, which a run with a library has to record."""
     withheld: tuple[str, ...] = ()
-    """The files that no lookup may reach: the seats' private context, and a file of cases."""
+    """The files, folders and globs that no lookup may reach: private context, and a file of cases."""
     tracked: bool = False
     """Whether every lookup reaches only the files that git tracks."""
     tools: Mapping[str, str] = field(default_factory=dict)
@@ -188,6 +188,8 @@ class Plan(Settings):
     follow_up: FollowUp | None = None
     change: Change | None = None
     """The change under review. The topic is its text."""
+    touched_by_change: tuple[str, ...] = field(default=(), compare=False)
+    """The files of the council and its settings that the topic's diff touches. A gate refuses any."""
 
     @property
     def finds(self) -> bool:

@@ -1,12 +1,16 @@
 """A change to some files, as a council that reviews it is shown it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import field, replace
 
 from council_flow.frozen import frozen
+from council_flow.secrets import SecretPart, mask, mask_parts
 from council_flow.text import count, some_of
 
 REMOVED, ADDED, KEPT = "-", "+", " "
+PRIVATE = "private to one seat"
+"""Why a file is left out of which the other seats do not hear even the name."""
 _LEGEND = (
     "Each line of code follows its number in the new file. `+` marks an added line, and `-` a removed one, "
     "which has no number. `...` stands for lines that are not shown."
@@ -24,7 +28,7 @@ class Hunk:
     text: str
 
     def lines(self) -> Iterator[tuple[str, int, str]]:
-        """Each line's mark, number and text. A removed line has the number of the nearest one that stays."""
+        """Yield each line's mark, number and text. A removed line takes the nearest number that stays."""
         number = self.first_line
         last = max(number + len(self.marks) - self.marks.count(REMOVED) - 1, 1)
         for mark, text in zip(self.marks, self.text.split("\n"), strict=True):
@@ -38,14 +42,35 @@ class ChangedFile:
     how: str
     """Such as `added` or `renamed from old.py`."""
     hunks: tuple[Hunk, ...] = ()
+    old_path: str = ""
+    """Where it was renamed or copied from."""
+    credentials: tuple[SecretPart, ...] = ()
+    """Those on its added lines. They were found in the whole file, since a hunk may cut a key."""
 
     @property
     def text(self) -> str:
-        hunks = (
-            "\n".join(f"{'' if mark == REMOVED else n:>5} {mark} {text}" for mark, n, text in hunk.lines())
-            for hunk in self.hunks
-        )
+        hunks = []
+        for hunk in self.hunks:
+            lines = []
+            for mark, number, text in hunk.lines():
+                shown_number = "" if mark == REMOVED else number
+                lines.append(f"{shown_number:>5} {mark} {text}")
+            hunks.append("\n".join(lines))
         return f"## {self.path} ({self.how})\n" + "\n  ...\n".join(hunks)
+
+    def masked(self) -> "ChangedFile":
+        """Mask the credentials on its added lines. No line or column moves."""
+        by_line = defaultdict(list)
+        for part in self.credentials:
+            by_line[part.line].append(part)
+        hunks = []
+        for hunk in self.hunks:
+            lines = []
+            for mark, number, text in hunk.lines():
+                lines.append(mask_parts(text, by_line[number]) if mark == ADDED else text)
+            # A change that an earlier release stored has no `credentials`, so its text is scanned too.
+            hunks.append(replace(hunk, text=mask("\n".join(lines))))
+        return replace(self, hunks=tuple(hunks), credentials=())
 
 
 @frozen
@@ -62,33 +87,54 @@ class Change:
     """The entries of `left_out` that may be source, such as a file that is too large. They shut a gate."""
     prefix: str = ""
     """The project's folder within its repository, such as `svc/`. Every path here starts from that folder."""
+    base: str = ""
+    """The commit that the working tree was compared with. Empty for a piped diff."""
 
     @property
     def text(self) -> str:
         """The change as a topic."""
-        quoted = "\n".join(f"> {line}".rstrip() for line in self.messages.splitlines())
-        left_out = "\n".join(f"- {path} ({why})" for path, why in self.left_out.items())
-        parts = [
-            self.title,
-            quoted and f"Its author wrote:\n{quoted}",
-            left_out and f"Changed, but not shown:\n{left_out}",
-            *([_LEGEND, *(each.text for each in self.files)] if self.files else []),
-        ]
-        return "\n\n".join(filter(None, parts)) + "\n"
+        parts = [self.title]
+        if self.messages:
+            quoted = "\n".join(f"> {line}".rstrip() for line in self.messages.splitlines())
+            parts.append(f"Its author wrote:\n{quoted}")
+        if self.left_out:
+            names = [f"- {path} ({why})" for path, why in self.left_out.items() if why != PRIVATE]
+            if unnamed := len(self.left_out) - len(names):
+                names.append(f"- {count(unnamed, 'file')} ({PRIVATE})")
+            parts.append("\n".join(["Changed, but not shown:", *names]))
+        if self.files:
+            parts += [_LEGEND, *(file.text for file in self.files)]
+        return "\n\n".join(parts) + "\n"
+
+    @property
+    def paths(self) -> set[str]:
+        """Every path that the change touches."""
+        shown = {path for file in self.files for path in (file.path, file.old_path) if path}
+        return shown | self.left_out.keys()
 
     @property
     def not_reviewed(self) -> list[str]:
         """Each file that no seat was shown, with the reason."""
         names = [f"{path} ({why})" for path, why in self.left_out.items()]
-        return names + ([f"{some_of(self.untracked)} (not tracked by git)"] if self.untracked else [])
+        if self.untracked:
+            names.append(f"{some_of(self.untracked)} (not tracked by git)")
+        return names
 
-    def masked(self, mask: Callable[[str], str]) -> "Change":
-        """The change with its texts passed through a function that keeps their lines."""
-        files = tuple(
-            replace(each, hunks=tuple(replace(hunk, text=mask(hunk.text)) for hunk in each.hunks))
-            for each in self.files
-        )
-        return replace(self, files=files, messages=mask(self.messages))
+    def masked(self) -> "Change":
+        """Mask the credentials in its files and messages."""
+        return replace(self, files=tuple(file.masked() for file in self.files), messages=mask(self.messages))
+
+    def withholding(self, reasons: Mapping[str, str]) -> "Change":
+        """Leave out the files that are at those paths or came from them, each for its reason."""
+        left_out = {path: reasons.get(path, why) for path, why in self.left_out.items()}
+        unread = {path: left_out[path] for path in self.unread}
+        shown = []
+        for file in self.files:
+            if reason := reasons.get(file.path) or reasons.get(file.old_path):
+                left_out[file.path] = unread[file.path] = reason
+            else:
+                shown.append(file)
+        return replace(self, files=tuple(shown), left_out=left_out, unread=unread)
 
 
 def title_of(files: int, base: str = "") -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, Literal
 
 from council_flow.diagnostics import Diagnostic
@@ -80,6 +81,8 @@ class Document:
     """What the user should know was left out of it, or of the folder that it comes first in."""
     among: int = field(default=0, compare=False)
     """How many files the folder or glob that found it holds. 0 for a file that was named itself."""
+    found_by: str = field(default="", compare=False)
+    """That folder or glob, from the project's root, if a spec or a pack named it."""
 
     @property
     def label(self) -> str:
@@ -281,3 +284,5 @@ class Spec(Settings):
     local: str = DEFAULT_LOCAL
     """The model that the id `local` names. A batch keeps the one that it began with."""
     warnings: tuple[Diagnostic, ...] = ()
+    read_from: frozenset[Path] = field(default=frozenset(), compare=False)
+    """The working tree's files that it was read from, and those that would have been chosen before them."""

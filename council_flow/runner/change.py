@@ -9,6 +9,7 @@ from council_flow.errors import LimitError, UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
+from council_flow.plan.change import touched_among
 from council_flow.plan.change_models import with_limits, with_model_flags
 from council_flow.plan.records import Plan
 from council_flow.project import find_project
@@ -19,16 +20,24 @@ from council_flow.runner.options import RunOptions
 from council_flow.runner.recovery import accept_stored
 from council_flow.runner.schedule import awaiting_recovery
 from council_flow.runner.start import require_reviewed
-from council_flow.spec.config import load_config
+from council_flow.spec.config import Config, config_paths, load_config, user_config
 
 
 def changed_plan(
     plan: Plan, model: str | Sequence[str], max_output_tokens: int | None, reasoning: str | None
 ) -> Plan:
-    """The plan with the flags of `council advance` applied."""
+    """Apply the flags of `council advance` to a plan."""
     flags = [model] if isinstance(model, str) else model
-    aliases = load_config(find_project()).models if flags else {}
+    aliases = _settings_for(plan).models if flags else {}
     return with_limits(with_model_flags(plan, flags, aliases), max_output_tokens, reasoning)
+
+
+def _settings_for(plan: Plan) -> Config:
+    """Load the settings, but none from a file that the change under review touches."""
+    project = find_project()
+    if touched_among(config_paths("project", project), plan.topic, plan.change, project):
+        return user_config()
+    return load_config(project)
 
 
 def change_models(
@@ -47,7 +56,7 @@ def change_models(
 def checked_change(
     state: State, plan: Plan, options: RunOptions, max_usd: float | None = None, *, closing: bool = False
 ) -> ev.ModelsChanged | None:
-    """The event that gives the run that plan's models, if they differ. Refuses what a new run would."""
+    """Make the event that gives the run that plan's models, if they differ. Refuse what a new run would."""
     asked = {speaker: chain for speaker, chain in plan.chains.items() if chain != state.plan.chains[speaker]}
     described = priced(plan).chains
     chains = {
@@ -72,11 +81,11 @@ def checked_change(
             raise LimitError(f"{item.turn}: {item.overflow}", "choose a model with a larger window")
     if not options.elsewhere:
         preflight.require_providers(after, closing=after.cut_short is not None)
-    return ev.ModelsChanged(chains, plan.aliases, permissions, _is_dearer(remaining(before), ahead))
+    return ev.ModelsChanged(chains, plan.aliases, permissions, _may_cost_more(remaining(before), ahead))
 
 
 def _checked_permissions(state: State, options: RunOptions) -> ev.Permissions:
-    """The run's permissions with those given now, once they are seen to cover its models."""
+    """Add the permissions given now to the run's, once they are seen to cover its models."""
     plan, held = state.plan, state.permissions
     permissions = ev.Permissions(
         tuple(dict.fromkeys([*held.hosts, *options.allow_host])),
@@ -96,8 +105,8 @@ def _checked_permissions(state: State, options: RunOptions) -> ev.Permissions:
     return permissions
 
 
-def _is_dearer(before: Estimate, after: Estimate) -> bool:
-    """Whether the turns to come may cost more than those that the user agreed to."""
+def _may_cost_more(before: Estimate, after: Estimate) -> bool:
+    """Tell whether the turns to come may cost more than those that the user agreed to."""
     if not after.paid:
         return False
     if not before.paid or before.worst_usd is None or after.worst_usd is None:

@@ -23,6 +23,7 @@ from council_flow.records.messages import Message
 from council_flow.records.spec import Document, Persona
 from council_flow.resources import builtin_path
 from council_flow.sources.context import require_small, without_private
+from council_flow.sources.reach import NamedPaths
 from council_flow.spec.config import load_config
 from council_flow.spec.load import load_spec
 from council_flow.spec.problems import suggest
@@ -63,6 +64,9 @@ def follow_up_plan(
         kept = ("ballot", "ballot_settings", "speakers", "excluded")
         round_ = replace(round_, **{name: getattr(last, name) for name in kept})
     private = [document for each in earlier.seats for document in each.persona.context]
+    # A private folder may have gained files since, or held some that its seat could not read.
+    withheld = NamedPaths(earlier.withheld)
+    private += [Document("", "", fact.path) for fact in facts if fact.path and fact.path in withheld]
     facts = without_private(facts, private, shared=True)
     recaps = (*(earlier.follow_up.recaps if earlier.follow_up else ()), len(earlier.context))
     number = len(recaps)

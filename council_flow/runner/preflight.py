@@ -13,9 +13,12 @@ from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.providers.facts import is_ollama_cloud
 from council_flow.providers.registry import provider_for
+from council_flow.records.change import Change
 from council_flow.records.spec import Model
-from council_flow.secrets import find_secrets, mask, redact
+from council_flow.secrets import PRIVATE_KEY, find_secrets, redact
+from council_flow.sources.diffs import is_summary
 from council_flow.spec.config import user_config
+from council_flow.text import some_of
 
 
 def require_providers(discussion: Discussion, *, closing: bool = False) -> None:
@@ -58,8 +61,28 @@ def require_allowed_hosts(plan: Plan, allowed: Sequence[str]) -> None:
                 )
 
 
+def require_judgeable(plan: Plan, is_gate: bool) -> None:
+    """Refuse a topic that holds no change where one is needed, and a gate that its change could rig."""
+    if is_gate and plan.touched_by_change:
+        raise UsageError(
+            f"the change touches {some_of(plan.touched_by_change)}, "
+            "and a gate takes no council, prompt or setting from the change that it judges",
+            "use --base REF, which reads them from REF; in Python, give base= to load_spec too",
+        )
+    if plan.change or plan.documents or not (is_gate or plan.finds):
+        return
+    if is_summary(plan.topic):
+        fix = "give the output of git diff without --stat, or use --base"
+        raise UsageError("the topic is the summary of a diff, and holds no changed line", fix)
+    if is_gate and plan.finds and not plan.library:
+        raise UsageError(
+            "the topic is not a diff, and no file is given, so a finding would have no place",
+            "pipe in git diff, use --base, or name the source file as the topic or with --context-file",
+        )
+
+
 def _is_remote(model: Model) -> bool:
-    """Whether prompts to the model may leave this machine. A loopback API is often a proxy, so it may."""
+    """Tell whether prompts to the model may leave this machine. A loopback API is often a proxy."""
     if model.provider == "ollama":
         address = model.base_url or os.environ.get("OLLAMA_HOST") or "localhost"
         here = is_loopback(address if "//" in address else f"//{address}") or address.startswith(
@@ -70,21 +93,38 @@ def _is_remote(model: Model) -> bool:
 
 
 def require_no_secrets(plan: Plan, texts: Sequence[tuple[str, str]]) -> None:
-    """Refuse named texts that look as if they hold a credential, if any model of the plan is remote."""
+    """Refuse a credential in the plan's change or in some named texts, if any model of the plan is remote."""
     remote = next(filter(_is_remote, plan.models), None)
     if remote is None:
         return
-    places = [f"{name}:{s.line}:{s.column} ({s.kind})" for name, text in texts for s in find_secrets(text)]
+    places = list(_added_credentials(plan.change)) if plan.change else []
+    for name, text in texts:
+        places += [f"{name}:{secret.line}:{secret.column} ({secret.kind})" for secret in find_secrets(text)]
     if places:
-        more = f", and {len(places) - 10} more" if len(places) > 10 else ""
         raise UsageError(
-            f"text that looks like a credential would be sent to {remote.id}: {', '.join(places[:10])}{more}",
+            f"text that looks like a credential would be sent to {remote.id}: {some_of(places)}",
             "remove it, mask it with --redact, or send it with --allow-secrets",
         )
 
 
+def _added_credentials(change: Change) -> Iterator[str]:
+    """Name the file and line of each credential that a change adds, and of a key only its first line."""
+    for file in change.files:
+        key_lines = {part.line for part in file.credentials if part.kind == PRIVATE_KEY}
+        for part in file.credentials:
+            if part.kind != PRIVATE_KEY or part.line - 1 not in key_lines:
+                yield f"{file.path}:{part.line}:{part.start + 1} ({part.kind})"
+
+
 def user_texts(plan: Plan) -> Iterator[tuple[str, str]]:
-    yield "topic", plan.topic
+    """Yield each text that the user gave, with the name by which a refusal points to it."""
+    if plan.change is None:
+        yield "topic", plan.topic
+    else:
+        yield "the commit messages", plan.change.messages
+        # A change that an earlier release stored has no `credentials`, so its text is scanned too.
+        if not any(file.credentials for file in plan.change.files):
+            yield "topic", replace(plan.change, messages="").text
     yield "--original-ask", plan.original_ask
     yield from ((f"input {name}", value) for name, value in plan.inputs.items())
     if plan.options != "auto":
@@ -94,8 +134,8 @@ def user_texts(plan: Plan) -> Iterator[tuple[str, str]]:
 
 
 def redacted(plan: Plan) -> Plan:
-    """The plan with whatever looks like a credential masked in the user's texts."""
-    change = plan.change and plan.change.masked(mask)
+    """Mask whatever looks like a credential in the user's texts."""
+    change = plan.change and plan.change.masked()
     return replace(
         plan.with_documents(lambda document: replace(document, text=redact(document.text))),
         topic=redact(change.text if change else plan.topic),

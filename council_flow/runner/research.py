@@ -15,6 +15,7 @@ from council_flow.journal.log import Journal
 from council_flow.plan.records import Plan, Turn
 from council_flow.plan.research import result_bytes, server_of
 from council_flow.records.sources import GREP, LIST, READ, SEARCH, Lookup, LookupResult, source_id
+from council_flow.sources.git_change import require_checked_out
 from council_flow.sources.library import Library
 from council_flow.sources.reach import Reach
 from council_flow.sources.tools import call_tool, describe_tools, require_sdk
@@ -41,9 +42,11 @@ class Researcher:
         # A library works in a thread, so what it has to say waits here until its lookup ends.
         self._notices: list[str] = []
         self._libraries: dict[bool, Library] = {}
-        if plan.library:
+        if plan.library and ahead:
+            root = _root(plan, journal.run_dir)
+            if plan.change:
+                require_checked_out(plan.change, root)
             for tracked in {step.round.tracked for step in ahead}:
-                root = _root(plan, journal.run_dir)
                 self._libraries[tracked] = _library(plan, root, tracked, self._notices.append)
         self._in_library = asyncio.Lock()
         self._at_a_tool = asyncio.Semaphore(_TOOLS_AT_ONCE)

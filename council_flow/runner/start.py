@@ -49,6 +49,7 @@ def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, Estimate]:
     if options.offline and not options.recorded:
         raise UsageError("--offline has nothing to replay", "add --reuse RUN_DIR")
     fail_on = gated_options(plan, options.fail_on)
+    preflight.require_judgeable(plan, is_gate=bool(fail_on))
     plan = plan if options.offline else ready_for_research(plan)
     plan = priced(preflight.redacted(plan) if options.redact else plan)
     ahead = estimate(Discussion(plan), options.recorded)

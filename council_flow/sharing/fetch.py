@@ -17,6 +17,7 @@ from council_flow.frozen import frozen
 from council_flow.limits import MIB, VENDOR_BYTES, VENDOR_FILES, VENDOR_SECONDS
 from council_flow.project import WINDOWS_DEVICE
 from council_flow.secrets import find_secrets, mask
+from council_flow.sources.git import tree_entries
 
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -74,9 +75,7 @@ def _blobs(listing: bytes) -> dict[str, str]:
     blobs: dict[str, str] = {}
     spellings: dict[str, str] = {}
     total = 0
-    for line in listing.decode(errors="surrogateescape").split("\0")[:-1]:
-        details, _, name = line.partition("\t")
-        mode, _, blob, size = details.split()
+    for mode, blob, size, name in tree_entries(listing):
         parts = name.split("/")[1:]
         if any(part.startswith(".") for part in parts):
             continue
@@ -89,7 +88,7 @@ def _blobs(listing: bytes) -> dict[str, str]:
             if (other := spellings.setdefault(unicodedata.normalize("NFC", each).casefold(), each)) != each:
                 raise UsageError(f"{other} and {each} would be one file on macOS and Windows", _TELL_OWNERS)
         blobs[str(path)] = blob
-        total += int(size)
+        total += size
         if len(blobs) > VENDOR_FILES or total > VENDOR_BYTES:
             limit = f"{VENDOR_FILES:,} files and {VENDOR_BYTES // MIB} MiB"
             raise LimitError(f"that repository's councils/ is past the limit of {limit}", _TELL_OWNERS)

@@ -1,54 +1,57 @@
-"""Reading a unified diff as a change, and which changed files are not worth a reviewer's time."""
+"""Reading a unified diff as a change."""
 
-import codecs
 import re
 from collections.abc import Iterator
-from itertools import groupby
-from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from council_flow.errors import UsageError
-from council_flow.records.change import KEPT, Change, ChangedFile, Hunk, title_of
+from council_flow.records.change import Change, ChangedFile, title_of
+from council_flow.sources import omissions
+from council_flow.sources.diff_headers import paths_of, with_plain_headers
+from council_flow.sources.hunks import Credentials, with_hunks
+from council_flow.sources.omissions import Omission
 from council_flow.text import printable
 
 if TYPE_CHECKING:
-    from unidiff.patch import PatchedFile
+    from unidiff.patch import Line, PatchedFile
 
-BINARY, GENERATED, SUBMODULE = "binary", "generated", "a submodule"
-_ENCLOSING_LINES = 40
-"""How far from a changed line the code around it is shown."""
-_START = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
+_START = re.compile(r"^(?:diff --(?:git|cc|combined) |--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
+_MERGE = re.compile(r"^diff --(?:cc|combined) .*\nindex ", re.MULTILINE)
+_SUMMARY = re.compile(
+    r"^ ?\d+ files? changed, \d+ (?:insertion|deletion).*+(?:\n \w.*+)*+\s*+\Z", re.MULTILINE
+)
 _HEADER = re.compile(
-    r"^(?:\\ |--- |index \w+\.\.|(?:dis)?similarity index |(?:rename|copy) (?:from|to) |Binary files? "
-    r"|(?:old|new|new file|deleted file) mode ).*\n"
+    r"^(?:\\ |--- |\+\+\+ |index \w+\.\.|(?:dis)?similarity index |(?:rename|copy) (?:from|to) "
+    r"|Binary files? |(?:old|new|new file|deleted file) mode ).*\n"
     r"|^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:\S+\n)*+\n?)*+",
     re.MULTILINE,
 )
 """What git writes about a file besides its hunks."""
-_PREFIX = re.compile(r"^[abciow]/")
-_LOCK_FILE = re.compile(
-    r".*\.lock|.*[.-]lock\.(?:json|ya?ml|hcl)|.*\.lockfile|go\.sum|npm-shrinkwrap\.json|Package\.resolved"
-)
-_GENERATED_FILE = re.compile(
-    r".*(?:\.min\.(?:js|css)|\.(?:js|css)\.map|_pb2(?:_grpc)?\.pyi?|\.pb\.(?:go|cc|h))"
-)
-_GENERATED_MARK = re.compile(r"^\W+(?:@generated\b|.*(?i:generated).*DO NOT EDIT)", re.MULTILINE)
+_COLOUR = r"\x1b\[[\d;]*m"
+_COLOURED_HEADER = rf"(?m)^(?:{_COLOUR})++(?:diff --git|---) "
+_GIVE_THE_DIFF = "give the whole output of git diff, unedited, or use --base"
 
 
-def left_out_by_name(path: str) -> str:
-    """Why a file of that name is not reviewed, or nothing."""
-    name = PurePosixPath(path).name
-    return "a lock file" if _LOCK_FILE.fullmatch(name) else GENERATED * bool(_GENERATED_FILE.fullmatch(name))
+def plain_diff(text: str) -> str:
+    """Take a terminal's colours out of a diff, and spell out each carriage return that ends no line.
+
+    Git does not count such a character as a line's end, so reading it as one would break the hunk.
+    """
+    if re.search(_COLOURED_HEADER, text):
+        text = re.sub(_COLOUR, "", text)
+    return text.replace("\r\n", "\n").replace("\r", "\\r")
 
 
-def says_generated(text: str) -> bool:
-    """Whether a comment in a file's first lines says that a program wrote it."""
-    return bool(_GENERATED_MARK.search("\n".join(line[:200] for line in text.split("\n", 5)[:5])))
+def is_summary(text: str) -> bool:
+    """Tell whether a text is the output of `git diff --stat`, which holds no changed line."""
+    return bool(_SUMMARY.search(text)) and not _START.search(text)
 
 
-def shown_path(name: bytes) -> str:
-    """A path on one line, with any byte that is not UTF-8 spelt out."""
-    return printable(name.decode(errors="backslashreplace")).replace("\n", "\\n")
+def as_added(path: str, text: str) -> str:
+    """Write a whole file as the diff that adds it."""
+    lines = text.removesuffix("\n").split("\n")
+    header = f"--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{len(lines)} @@\n"
+    return header + "".join(f"+{line}\n" for line in lines)
 
 
 def parse(diff: str) -> "list[PatchedFile]":
@@ -58,80 +61,121 @@ def parse(diff: str) -> "list[PatchedFile]":
     try:
         return PatchSet(diff)
     except (UnidiffParseError, ValueError) as error:
-        fix = "give the whole output of git diff, unedited and without colour, or use --base"
-        raise UsageError(f"the diff cannot be read: {str(error).strip()[:200]}", fix) from None
-
-
-def hunks_of(file: "PatchedFile") -> tuple[Hunk, ...]:
-    return tuple(_hunks(file))
-
-
-def _hunks(file: "PatchedFile") -> Iterator[Hunk]:
-    for hunk in file:
-        lines = [line for line in hunk if line.is_added or line.is_removed or line.is_context]
-        changed = (at for at, line in enumerate(lines) if line.line_type != KEPT)
-        near = {n for at in changed for n in range(at - _ENCLOSING_LINES, at + _ENCLOSING_LINES + 1)}
-        for shown, group in groupby(range(len(lines)), near.__contains__):
-            if shown and (part := [lines[at] for at in group]):
-                numbers = (line.target_line_no for line in part if line.target_line_no)
-                yield Hunk(
-                    next(numbers, hunk.target_start + 1),
-                    "".join(line.line_type for line in part),
-                    "\n".join(printable(line.value).removesuffix("\n") for line in part),
-                )
+        _refuse(str(error).strip()[:200])
 
 
 def change_in(text: str) -> Change | None:
-    """The change that a text holds, if it is a diff. The words around the diff are its author's message."""
-    text = text.replace("\r\n", "\n")
-    if not (start := _START.search(text)):
+    """Read the change in a text, if it is a diff. The words around the diff are its author's message."""
+    text = plain_diff(text)
+    start = _START.search(text)
+    if not start:
         return None
+    if _MERGE.search(text):
+        _refuse("it is the combined diff of a merge", "give git diff BASE...HEAD, or use --base")
+    diff = with_plain_headers(text[start.start() :].removesuffix("\n") + "\n")
+    patch = parse(diff)
+    if not any(map(_changes_something, patch)):
+        return None
+    _require_one_state(patch)
+    paths = [paths_of(file.source_file, file.target_file) for file in patch]
+    # A change to the attributes can have git call any file binary.
+    sets_attributes = any(path.endswith(".gitattributes") for pair in paths for path in pair)
     files, left_out = [], {}
-    diff = text[start.start() :].removesuffix("\n") + "\n"
-    if not (patch := parse(diff)):
-        return None
-    for file in patch:
-        old, new = _paths(file)
-        path, hunks = new or old, hunks_of(file)
-        # A file cannot leave the review by taking a generated file's name or mark.
-        by_name = left_out_by_name(old or new) and left_out_by_name(path)
-        why = SUBMODULE if file.is_submodule else BINARY if file.is_binary_file else by_name
-        opening = "".join(line.value for line in file[0] if line.is_context or not old) if file else ""
-        if why := why or GENERATED * bool(file and file[0].target_start <= 1 and says_generated(opening)):
-            left_out[path] = why
-            continue
-        renamed = "\nrename from " in str(file.patch_info)
-        how = (
-            "added" if not old else "deleted" if not new else f"renamed from {old}" if renamed else "changed"
-        )
-        if old and new and file.source_mode != file.target_mode:
-            how += f", mode {file.source_mode} to {file.target_mode}"
-        files.append(ChangedFile(path, how, hunks))
-    title = title_of(len({each.path for each in files}) + len(left_out))
+    for file, (old_path, new_path) in zip(patch, paths, strict=True):
+        omission = _omission(file, old_path, new_path, sets_attributes)
+        if omission:
+            left_out[new_path or old_path] = omission
+        else:
+            files.append(_changed_file(file, old_path, new_path))
     words = text[: start.start()] + "".join(_between(patch, diff.split("\n")))
-    return Change(title, tuple(files), left_out, printable(words).strip())
+    return Change(
+        title_of(len({file.path for file in files}) + len(left_out)),
+        tuple(files),
+        {path: omission.reason for path, omission in left_out.items()},
+        printable(words).strip(),
+        unread={path: omission.reason for path, omission in left_out.items() if omission.is_unread},
+    )
+
+
+def _refuse(cause: str, fix: str = _GIVE_THE_DIFF) -> NoReturn:
+    raise UsageError(f"the diff cannot be read: {cause}", fix) from None
+
+
+def _changes_something(file: "PatchedFile") -> bool:
+    """Tell a file's diff from a line of prose that only starts like one."""
+    details = "".join((file.patch_info or [])[1:])
+    return len(file) > 0 or file.is_binary_file or bool(_HEADER.match(details))
+
+
+def _require_one_state(patch: "list[PatchedFile]") -> None:
+    """Refuse a series of commits that changes a file twice, whose earlier lines no longer stand."""
+    earlier: dict[str, PatchedFile] = {}
+    for file in patch:
+        old_path, new_path = paths_of(file.source_file, file.target_file)
+        is_copy = "\ncopy from " in str(file.patch_info)
+        for path in dict.fromkeys([new_path] if is_copy else [old_path, new_path]):
+            if path in earlier and not _changes_type(earlier[path], file):
+                _refuse(
+                    f"it is a series of commits, and more than one changes {path}",
+                    "give their net change with git diff BASE...HEAD, or use --base",
+                )
+            if path:
+                earlier[path] = file
+
+
+def _changes_type(first: "PatchedFile", second: "PatchedFile") -> bool:
+    """Tell whether a deletion and an addition are git's way of turning a file into a link, or back."""
+    old_type, new_type = (first.source_mode or "")[:3], (second.target_mode or "")[:3]
+    return first.target_file == second.source_file == "/dev/null" and old_type != new_type
+
+
+def _omission(file: "PatchedFile", old_path: str, new_path: str, sets_attributes: bool) -> Omission | None:
+    path = new_path or old_path
+    if file.is_submodule:
+        return omissions.SUBMODULE
+    size = sum(len(line.value) for hunk in file for line in hunk)
+    old_opening = new_opening = ""
+    if len(file) > 0 and max(file[0].source_start, file[0].target_start) <= 1:
+        old_opening, new_opening = _text_of(file[0].source_lines()), _text_of(file[0].target_lines())
+    omission = omissions.by_name(old_path, new_path, size) or omissions.as_generated(
+        old_path, new_path, old_opening, new_opening, size
+    )
+    if omission or not file.is_binary_file:
+        return omission
+    if not new_path or omissions.is_media(path):
+        return omissions.BINARY
+    return omissions.NOT_TEXT if sets_attributes else omissions.as_binary(path)
+
+
+def _changed_file(file: "PatchedFile", old_path: str, new_path: str) -> ChangedFile:
+    path = new_path or old_path
+    old, new = Credentials(), Credentials()
+    for hunk in file:
+        if not hunk.added and not hunk.removed:
+            _refuse(f"a hunk of {path} marks no line as added or removed, as with --word-diff")
+        old.scan(_text_of(hunk.source_lines()), hunk.source_start)
+        new.scan(_text_of(hunk.target_lines()), hunk.target_start)
+    if not old_path:
+        how = "added"
+    elif not new_path:
+        how = "deleted"
+    elif "\nrename from " in str(file.patch_info):
+        how = f"renamed from {old_path}"
+    else:
+        how = "changed"
+    if old_path and new_path and file.source_mode != file.target_mode:
+        how += f", mode {file.source_mode} to {file.target_mode}"
+    moved_from = "" if old_path == path else old_path
+    return with_hunks(ChangedFile(path, how, old_path=moved_from), file, old, new)
+
+
+def _text_of(lines: "Iterator[Line]") -> str:
+    return "".join(line.value for line in lines)
 
 
 def _between(patch: "list[PatchedFile]", lines: list[str]) -> Iterator[str]:
-    """The words that follow each file's part of a diff, such as the next commit's message."""
+    """Yield the words that follow each file's part of a diff, such as the next commit's message."""
     starts = [file.diff_line_no or 1 for file in patch]
     for file, first, following in zip(patch, starts, [*starts[1:], len(lines) + 1], strict=True):
         last = max((line.diff_line_no or 0 for hunk in file for line in hunk), default=first)
         yield _HEADER.sub("", "".join(f"{line}\n" for line in lines[last : following - 1]))
-
-
-def _paths(file: "PatchedFile") -> tuple[str, str]:
-    """A file's old and new path without git's prefixes. With `--no-prefix`, `a/` is a real folder."""
-    old, new = _unquoted(file.source_file), _unquoted(file.target_file)
-    name = file.source_file if old else file.target_file
-    if old == new or {f"diff --git {name} {name}\n", f"rename from {name}\n"} & set(file.patch_info or ()):
-        return old, new
-    return _PREFIX.sub("", old), _PREFIX.sub("", new)
-
-
-def _unquoted(name: str) -> str:
-    """A path of a diff's header, without git's quoting. Empty for the side that has no file."""
-    data = name.encode()
-    if name.startswith('"'):
-        data = codecs.decode(data[1:-1], "unicode_escape", "replace").encode("latin-1", "replace")
-    return "" if name == "/dev/null" else shown_path(data)

@@ -1,216 +1,254 @@
-"""The change from the merge base with a revision to the working tree.
+"""The change from the merge base with a revision to the working tree."""
 
-Git lists the changed paths and hands over raw contents, which are then compared outside the repository. So no
-attribute, filter, text conversion or diff driver can hide or alter a line.
-"""
-
+import codecs
 import os
-import subprocess
-import tempfile
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import NamedTuple
 
 from council_flow.errors import UsageError
-from council_flow.limits import DOCUMENT_BYTES, MIB
-from council_flow.records.change import Change, ChangedFile, Hunk, title_of
-from council_flow.sources import diffs
+from council_flow.limits import DOCUMENT_BYTES, INPUT_BYTES
+from council_flow.records.change import KEPT, Change, ChangedFile, title_of
+from council_flow.sources import omissions
+from council_flow.sources.diff_headers import shown_path
+from council_flow.sources.git import LARGE_FILE_FILTER, GitFailed, attribute_values, filters_of, run_git
+from council_flow.sources.git_compare import MAKE_ROOM, Versions, compared, scratch_folder, too_large
+from council_flow.sources.git_entries import LINK, SUBMODULE, Entry, changed_entries
+from council_flow.sources.omissions import Omission
 from council_flow.text import printable
 
-_ABSENT, _LINK, _SUBMODULE = "000000", "120000", "160000"
-_RAW = ("--raw", "-z", "--no-abbrev", "--relative")
-_LANGUAGES = {
-    "bash": "sh bash", "cpp": "c cc cpp h hpp", "csharp": "cs", "css": "css", "elixir": "ex exs",
-    "golang": "go", "java": "java", "kotlin": "kt", "markdown": "md", "perl": "pl pm", "php": "php",
-    "python": "py", "ruby": "rb", "rust": "rs",
-}  # fmt: skip
-"""The suffixes for which git has a rule of its own for where a function starts."""
-_LANGUAGE_OF = {f".{suffix}": name for name, suffixes in _LANGUAGES.items() for suffix in suffixes.split()}
+_OPENING_BYTES = 8000
+"""How much of a file tells whether it is binary, as in git."""
+_LOG = ("log", "--reverse", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B")
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
 
 
-@dataclass
-class _Entry:
-    """A changed path, with the mode and the object on each side."""
+class _Attributes(NamedTuple):
+    """What `.gitattributes` files say about a changed file."""
 
-    old_mode: str
-    new_mode: str
-    old_object: str
-    new_object: str
-    old_path: bytes
-    on_disk: bool = False
-    """Whether the working tree may differ from the index."""
+    filters: set[str]
+    """The names of its filters, in the base and now."""
+    generated_in_base: bool
 
 
 def change_since(ref: str, project: Path) -> Change:
+    """Read the project's change since its merge base with a revision."""
     base = _merge_base(ref, project)
-    left_out: dict[str, str] = {}
-    unread: dict[str, str] = {}
-    compared: dict[str, tuple[str, str, str]] = {}
-    for name, entry in sorted(_entries(base, project).items()):
-        path, old_path = diffs.shown_path(name), diffs.shown_path(entry.old_path)
-        if entry.old_mode == entry.new_mode == _ABSENT:
-            continue
-        if _SUBMODULE in (entry.new_mode, entry.old_mode if entry.new_mode == _ABSENT else ""):
-            left_out[path] = diffs.SUBMODULE
-            continue
-        if _largest_side(name, entry, project) > DOCUMENT_BYTES:
-            left_out[path] = unread[path] = f"larger than {DOCUMENT_BYTES // MIB} MiB"
-            continue
-        old, new = _blob(entry.old_mode, entry.old_object, project), _content(name, entry, project)
-        if (old, entry.old_mode, old_path) == (new, entry.new_mode, path):
-            continue
-        before, after = _text(old), _text(new)
-        # A file cannot leave the review by taking a generated file's name or mark.
-        sides = [(old_path, before, entry.old_mode), (path, after, entry.new_mode)]
-        reasons = [_why_left_out(name, text) for name, text, mode in sides if mode != _ABSENT]
-        if after is None or all(reasons):
-            left_out[path] = reasons[-1]
-        elif (how := _how(entry, path, old_path)) != "changed" or before != after:
-            compared[path] = how, before or "", after
-        elif not entry.on_disk:
-            left_out[path] = "only its line endings changed"
-    listed = _git(
-        project, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"
-    )
-    untracked = tuple(map(diffs.shown_path, listed.split(b"\0")[:-1]))
-    if not compared and not left_out:
-        fix = (
-            "`git add` the new files" if untracked else "name the branch that the change will be merged into"
+    files, left_out = _changed_files(base, project)
+    untracked = tuple(map(shown_path, run_git(project, *_UNTRACKED).split(b"\0")[:-1]))
+    if not files and not left_out:
+        fix = "name the branch that the change will be merged into"
+        raise UsageError(
+            f"no tracked file has changed since the merge base with {ref}",
+            "`git add` the new files" if untracked else fix,
         )
-        raise UsageError(f"no tracked file has changed since the merge base with {ref}", fix)
-    hunks = _compare([(path, old, new) for path, (_, old, new) in compared.items()])
-    files = tuple(ChangedFile(path, how, hunks.get(path, ())) for path, (how, _, _) in compared.items())
-    log = ("log", "--reverse", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B")
-    messages = printable(_git(project, *log, f"{base}..HEAD", "--").decode(errors="replace")).strip()
-    prefix = diffs.shown_path(_git(project, "rev-parse", "--show-prefix").removesuffix(b"\n"))
-    title = title_of(len(files) + len(left_out), base[:12])
-    return Change(title, files, left_out, messages, untracked, unread, prefix)
+    messages = run_git(project, *_LOG, f"{base}..HEAD", "--").decode(errors="replace")
+    return Change(
+        title_of(len(files) + len(left_out), base[:12]),
+        tuple(files),
+        {path: omission.reason for path, omission in left_out.items()},
+        printable(messages).strip(),
+        untracked,
+        unread={path: omission.reason for path, omission in left_out.items() if omission.is_unread},
+        prefix=shown_path(run_git(project, "rev-parse", "--show-prefix").removesuffix(b"\n")),
+        base=base[:12],
+    )
+
+
+def require_checked_out(change: Change, project: Path) -> None:
+    """Refuse a working tree that no longer holds a change, since lookups would read other code."""
+    if not change.base:
+        return
+    fix = "check out that change again, with the edits that it had, or start a new review"
+    try:
+        files, left_out = _changed_files(change.base, project)
+    except GitFailed as error:
+        raise UsageError(f"the change under review cannot be found here: {error.message}", fix) from None
+    now = {file.path: file for file in files}
+    for file in change.files:
+        # An earlier release may have shown a file that this one leaves out.
+        if file.path not in left_out and not _is_same_edit(file, now.get(file.path)):
+            message = f"{file.path} is no longer as it is in the change under review"
+            raise UsageError(f"{message}, so lookups would read other code", fix)
+
+
+def _is_same_edit(stored: ChangedFile, now: ChangedFile | None) -> bool:
+    """Compare the changed lines of two readings of a file, either of which may have masked a credential."""
+    if now is None:
+        return False
+    stored_lines, lines_now = _changed_lines(stored), _changed_lines(now)
+    if len(stored_lines) != len(lines_now):
+        return False
+    pairs = zip(stored_lines, lines_now, strict=True)
+    return all(old == new or "*" in (old, new) for old, new in pairs)
+
+
+def _changed_lines(file: ChangedFile) -> str:
+    lines = (line for hunk in file.hunks for line in hunk.lines())
+    return "\n".join(f"{mark}{text}" for mark, _, text in lines if mark != KEPT)
 
 
 def _merge_base(ref: str, project: Path) -> str:
-    shallow = _git(project, "rev-parse", "--is-shallow-repository").strip() == b"true"
+    fix = "--base works only inside a repository"
+    shallow = run_git(project, "rev-parse", "--is-shallow-repository", fix=fix).strip() == b"true"
     deepen = "run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`"
     try:
-        commit = _git(project, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        commit = run_git(project, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except UsageError:
         raise UsageError(f"git has no commit {ref!r}", deepen if shallow else "check the name") from None
     try:
-        return _git(project, "merge-base", commit.decode().strip(), "HEAD").decode().strip()
+        return run_git(project, "merge-base", commit.decode().strip(), "HEAD").decode().strip()
     except UsageError:
         if shallow:
             raise UsageError(f"this shallow clone lacks the merge base with {ref}", deepen) from None
         raise UsageError(f"{ref} and HEAD share no history", "name the branch that this one left") from None
 
 
-def _entries(base: str, project: Path) -> dict[bytes, _Entry]:
-    """The paths that differ between the base and the index, or between the index and the working tree."""
-    entries = _listed(_git(project, "diff-index", *_RAW, "--cached", "-M", "--ignore-submodules=none", base))
-    for name, edited in _listed(_git(project, "diff-files", *_RAW, "--ignore-submodules=dirty")).items():
-        entry = entries.setdefault(name, edited)
-        entry.new_mode, entry.on_disk = edited.new_mode, True
-        entry.new_object = edited.old_object
-    return entries
+def _changed_files(base: str, project: Path) -> tuple[list[ChangedFile], dict[str, Omission]]:
+    """Sort the changed files into those that are shown and those that are left out."""
+    entries = changed_entries(base, project)
+    shown: list[Versions] = []
+    left_out: dict[str, Omission] = {}
+    growth = 0
+    for entry, attributes in zip(entries, _attributes(entries, base, project), strict=True):
+        reading = _read(entry, attributes)
+        if isinstance(reading, Omission):
+            left_out[entry.path] = reading
+        elif reading is not None:
+            shown.append(reading)
+            growth += abs(len(reading.new) - len(reading.old))
+        if growth > INPUT_BYTES:
+            raise too_large(shown)
+    return compared(shown), left_out
 
 
-def _listed(output: bytes) -> dict[bytes, _Entry]:
-    entries, fields = {}, iter(output.split(b"\0")[:-1])
-    for field in fields:
-        old_mode, new_mode, old_object, new_object, status = field.decode().removeprefix(":").split()
-        old_path = next(fields)
-        if status == "U":
-            raise UsageError(f"{diffs.shown_path(old_path)} has a merge conflict", "resolve it first")
-        path = next(fields) if status[0] in "RC" else old_path
-        entries[path] = _Entry(old_mode, new_mode, old_object, new_object, old_path)
-    return entries
+def _attributes(entries: list[Entry], base: str, project: Path) -> list[_Attributes]:
+    names = {name for entry in entries for name in (entry.old_name, entry.new_name)}
+    filters_now = filters_of(project, names)
+    with scratch_folder() as folder:
+        # Git reads a commit's attributes only from an index.
+        index = folder / "index"
+        env = {**os.environ, "GIT_INDEX_FILE": str(index)}
+        run_git(project, "-c", "core.splitIndex=false", "read-tree", base, env=env, fix=MAKE_ROOM)
+        filters_before = attribute_values(project, "filter", names, staged=True, index=index)
+        generated = attribute_values(project, "linguist-generated", names, staged=True, index=index)
+    attributes = []
+    for entry in entries:
+        filters = set()
+        for known in (filters_before, filters_now):
+            filters |= {known[name] for name in (entry.old_name, entry.new_name) if name in known}
+        # A pattern of the base also matches new files, which it cannot vouch for.
+        was_there = bool(entry.old_path) and entry.old_name == entry.new_name
+        attributes.append(
+            _Attributes(filters, was_there and generated.get(entry.old_name) in ("set", "true"))
+        )
+    return attributes
 
 
-def _largest_side(name: bytes, entry: _Entry, project: Path) -> int:
-    """The bytes of a changed file before or after the change, whichever is more. Nothing is read."""
-    sides = ((entry.old_mode, entry.old_object), (entry.new_mode, entry.new_object))
-    sizes = [int(_git(project, "cat-file", "-s", blob)) for mode, blob in sides if _is_blob(mode, blob)]
-    with suppress(OSError):
-        sizes.append((project / os.fsdecode(name)).lstat().st_size)
-    return max(sizes, default=0)
+def _read(entry: Entry, attributes: _Attributes) -> Versions | Omission | None:
+    """Read both sides of a file, or say why it is left out. `None` means that it was only touched."""
+    if SUBMODULE in (entry.new_mode, "" if entry.new_path else entry.old_mode):
+        return omissions.SUBMODULE
+    is_in_place = (entry.old_path, entry.old_mode) == (entry.new_path, entry.new_mode)
+    if is_in_place and entry.old_object == entry.new_object and attributes.filters and entry.is_staged():
+        return None
+    old_size, new_size = entry.sizes()
+    size = max(old_size, new_size)
+    excuse = omissions.by_name(entry.old_path, entry.new_path, size)
+    if attributes.generated_in_base:
+        excuse = excuse or omissions.GENERATED
+    if attributes.filters and (omission := _as_filtered(entry, attributes.filters, new_size)):
+        return excuse or omission
+    if size > DOCUMENT_BYTES:
+        return excuse or _as_too_large(entry, DOCUMENT_BYTES)
+    if abs(new_size - old_size) > INPUT_BYTES:
+        return excuse or _as_too_large(entry, INPUT_BYTES)
+    old, new = entry.old_content(), entry.new_content()
+    if entry.on_disk and b"\0" in new and entry.is_staged():
+        new = entry.staged_content()  # An attribute can have git write a text file in UTF-16.
+    if is_in_place and old == new:
+        return None
+    return _as_versions(entry, old, new, is_in_place, excuse)
 
 
-def _is_blob(mode: str, name: str) -> bool:
-    return mode not in (_ABSENT, _SUBMODULE) and bool(name.strip("0"))
+def _as_versions(
+    entry: Entry, old: bytes, new: bytes, is_in_place: bool, excuse: Omission | None
+) -> Versions | Omission | None:
+    before, after = _text(old), _text(new)
+    differs_in_line_endings = is_in_place and old.replace(b"\r\n", b"\n") == new.replace(b"\r\n", b"\n")
+    if differs_in_line_endings and after is not None:
+        # On disk they may be git's own doing.
+        return None if entry.on_disk and entry.old_object == entry.new_object else omissions.LINE_ENDINGS
+    size = max(len(old), len(new))
+    excuse = excuse or omissions.as_generated(entry.old_path, entry.new_path, before or "", after or "", size)
+    if excuse:
+        return excuse
+    if after is None:
+        # A few NULs in a comment would otherwise take a script out of the review.
+        was_text = bool(before) and not omissions.is_media(entry.path)
+        return omissions.NOT_TEXT if was_text or new.startswith(b"#!") else omissions.as_binary(entry.path)
+    if before is None and not entry.new_path:
+        return omissions.BINARY
+    how = "changed, only in its encoding" if is_in_place and before == after else _how(entry)
+    moved_from = "" if entry.old_path == entry.path else entry.old_path
+    return Versions(ChangedFile(entry.path, how, old_path=moved_from), before or "", after)
 
 
-def _blob(mode: str, name: str, project: Path) -> bytes:
-    return _git(project, "cat-file", "blob", name) if _is_blob(mode, name) else b""
+def _as_filtered(entry: Entry, filters: set[str], size: int) -> Omission | None:
+    """Leave out a file that has a filter, unless it is the same on disk as in the repository.
+
+    Only then is it certain that nothing was decrypted, and that the stored bytes are the file's real ones.
+    """
+    if not entry.new_path:
+        return None
+    if filters == {LARGE_FILE_FILTER}:
+        staged_size = entry.staged_size()
+        if staged_size > _OPENING_BYTES or not entry.staged_content().startswith(b"version https://git-lfs"):
+            return None
+        return Omission("kept in Git LFS", is_unread=omissions.is_source(entry.path))
+    if omissions.is_media(entry.path):
+        return omissions.BINARY
+    if size > DOCUMENT_BYTES or entry.staged_size() > DOCUMENT_BYTES:
+        return omissions.FILTERED
+    stored = entry.staged_content()
+    if stored == entry.disk_content(len(stored) + 1) and _text(stored) is not None:
+        return None
+    return omissions.FILTERED
 
 
-def _content(name: bytes, entry: _Entry, project: Path) -> bytes:
-    """What a path holds now. A link holds its target's name, and is not followed."""
-    if not entry.on_disk or entry.new_mode == _ABSENT:
-        return _blob(entry.new_mode, entry.new_object, project)
-    path = project / os.fsdecode(name)
-    try:
-        if path.is_symlink():
-            return os.fsencode(path.readlink())
-        data = path.read_bytes() if path.is_file() else b""
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}", "check its permissions") from None
-    # An attribute can have git write a text file in UTF-16, which would pass for binary.
-    staged = _blob(entry.new_mode, entry.new_object, project) if _text(data) is None else b""
-    return staged if staged and _text(staged) is not None else data
+def _as_too_large(entry: Entry, limit: int) -> Omission:
+    """Leave out a file that is past a limit. Its first bytes tell whether it is binary."""
+    if omissions.is_media(entry.path) and not entry.new_path:
+        return omissions.BINARY
+    opening = entry.disk_content(_OPENING_BYTES)
+    is_binary = b"\0" in opening and not opening.startswith((b"#!", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if omissions.is_source(entry.path):
+        return omissions.too_large(limit)
+    return omissions.BINARY if is_binary or not entry.new_path else omissions.too_large(limit)
 
 
 def _text(data: bytes) -> str | None:
-    """A file's text, or `None` if it is binary. One NUL in a comment does not make source code binary."""
+    """Decode a file, or return `None` if it is binary. One NUL in a comment does not make source binary."""
+    if b"\0" in data and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        with suppress(UnicodeDecodeError):
+            data = data.decode("utf-16").encode()
     text = data.decode(errors="backslashreplace")
     if b"\0" in data and (100 * data.count(b"\0") > len(data) or text.encode() != data):
         return None
     return text.replace("\r\n", "\n")
 
 
-def _why_left_out(path: str, text: str | None) -> str:
-    if text is None:
-        return diffs.BINARY
-    return diffs.left_out_by_name(path) or diffs.GENERATED * diffs.says_generated(text)
-
-
-def _how(entry: _Entry, path: str, old_path: str) -> str:
-    link = ", a symbolic link" * (entry.new_mode == _LINK)
-    if _ABSENT in (entry.old_mode, entry.new_mode):
-        return "deleted" if entry.new_mode == _ABSENT else f"added{link}"
-    mode = f", mode {entry.old_mode} to {entry.new_mode}" * (entry.old_mode != entry.new_mode)
-    return ("changed" if path == old_path else f"renamed from {old_path}") + mode + link
-
-
-def _compare(files: Sequence[tuple[str, str, str]]) -> dict[str, tuple[Hunk, ...]]:
-    """The hunks of each path's old and new text, with the functions that enclose them."""
-    names = {f"{n}.{_LANGUAGE_OF.get(PurePosixPath(each[0]).suffix)}": each for n, each in enumerate(files)}
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for side, index in (("old", 1), ("new", 2)):
-            (folder / side).mkdir()
-            for name, each in names.items():
-                (folder / side / name).write_bytes(each[index].encode())
-        # Git reads attributes only in a repository, so the scratch folder becomes an empty one.
-        plain = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        plain |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        _git(folder, "init", "--quiet", "--template=", env=plain)
-        (folder / ".gitattributes").write_text("".join(f"*.{name} diff={name}\n" for name in _LANGUAGES))
-        flags = ("--no-index", "--text", "--no-renames", "--function-context", "--histogram")
-        output = _git(folder, "diff", *flags, "old", "new", env=plain, success=(0, 1))
-    return {
-        names[file.target_file.rpartition("/")[2]][0]: diffs.hunks_of(file)
-        for file in diffs.parse(output.decode(errors="replace"))
-    }
-
-
-def _git(
-    folder: Path, *arguments: str, env: Mapping[str, str] | None = None, success: Sequence[int] = (0,)
-) -> bytes:
-    command = ["git", "-c", "core.fsmonitor=false", *arguments]
-    try:
-        done = subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"cannot run git: {error}", "install git, or give a diff as the topic") from None
-    if done.returncode not in success:
-        reason = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-        raise UsageError(f"git failed: {reason}", "--base works only inside a repository")
-    return done.stdout
+def _how(entry: Entry) -> str:
+    if not entry.new_path:
+        return "deleted"
+    if not entry.old_path:
+        words = ["added"]
+    elif entry.old_path == entry.new_path:
+        words = ["changed"]
+    else:
+        words = [f"renamed from {entry.old_path}"]
+    if entry.old_path and entry.old_mode != entry.new_mode:
+        words.append(f"mode {entry.old_mode} to {entry.new_mode}")
+    if entry.new_mode == LINK:
+        words.append("a symbolic link")
+    return ", ".join(words)

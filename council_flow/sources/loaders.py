@@ -6,6 +6,7 @@ import importlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
@@ -46,7 +47,8 @@ _NO_READER = {
     "doc": ("a document in Word's older format", "save it as .docx"),
     **dict.fromkeys(("zip", "gz", "tar"), ("an archive", "unpack it, and name the folder")),
 }
-_DIFF = re.compile(rb"^--- .*\n\+\+\+ .*\n@@ ", re.MULTILINE)
+_DIFF = re.compile(rb"^%b--- .*\n%b\+\+\+ .*\n%b@@ " % ((rb"(?:\x1b\[[\d;]*m)*+",) * 3), re.MULTILINE)
+"""A file's header in a diff, with or without a terminal's colours."""
 
 Reader = Callable[[InputFile], str]
 
@@ -153,11 +155,17 @@ def extract(
 
 
 def _read_plain(file: InputFile, limit: int, mend: bool) -> str:
+    is_diff = _DIFF.search(file.data) is not None
+    if is_diff:
+        from council_flow.sources.diffs import plain_diff
+
+        # Latin-1 leaves every other byte as it is, for the decoding below.
+        file = replace(file, data=plain_diff(file.data.decode("latin-1")).encode("latin-1"))
     try:
         return _decode(file, limit)
     except UsageError:
         # A diff is always mended, since it quotes files that whoever gives it cannot save again.
-        if not mend and not _DIFF.search(file.data):
+        if not mend and not is_diff:
             raise
     text = decode(file.data, file.name, limit, errors="replace")
     first_line = text.count("\n", 0, text.find("\ufffd")) + 1

@@ -1,14 +1,14 @@
 """Which files a folder, a glob or a lookup can reach. This is the one place that decides it.
 
 None reaches a hidden or git-ignored file, a link, anything outside the project, a run's or a batch's folder,
-or a file that is withheld, such as a seat's private context.
+a file that a git filter may have decrypted, or one that is withheld, such as a seat's private context.
 """
 
 import os
 import re
 import stat
-import subprocess
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,11 +16,14 @@ from typing import TYPE_CHECKING
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError
 from council_flow.files import JOURNAL, MANIFEST
+from council_flow.records.spec import Document
+from council_flow.sources.git import GitFailed, maybe_decrypted, repository_of, run_git
 from council_flow.text import SURROGATE, some_of
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+FILTERED = "it has a git filter, which may decrypt it"
 _IGNORED = "ignored by git"
 _KINDS = {stat.S_IFREG: "", stat.S_IFLNK: "a link", stat.S_IFDIR: "another repository"}
 """Git lists a folder among its files only when that is a repository of its own."""
@@ -44,7 +47,7 @@ def is_glob(name: str) -> bool:
 
 
 def inside(path: Path, project: Path, name: str) -> str:
-    """A folder's or a glob's real path, as it reads from the project's root. Refuses one that is outside."""
+    """Spell a folder's or a glob's real path from the project's root. Refuse one that is outside."""
     if not path.is_relative_to(project):
         raise UsageError(
             f"{name} leads outside the project, where no folder, glob or library reaches",
@@ -53,17 +56,64 @@ def inside(path: Path, project: Path, name: str) -> str:
     return path.relative_to(project).as_posix()
 
 
+class NamedPaths:
+    """All that some files, folders and globs name, whether or not it exists or can be read.
+
+    Letter case is ignored, as many file systems ignore it.
+    """
+
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = {name.casefold() for name in names}
+        self._globs: list[tuple[str, GitIgnoreSpec]] = []
+        for name in filter(is_glob, self._names):
+            # A real folder may be called `[id]`, so the glob may start at any depth.
+            parts = name.split("/")
+            for depth in range(len(parts)):
+                folder = "".join(f"{part}/" for part in parts[:depth])
+                pattern = name.removeprefix(folder)
+                if is_glob(pattern):
+                    with suppress(UsageError):  # A file's own name need not be a valid glob.
+                        self._globs.append((folder, _patterns([f"/{pattern}"])))
+
+    def __contains__(self, path: str) -> bool:
+        path = ancestor = path.casefold().rstrip("/")
+        while ancestor:
+            if ancestor in self._names:
+                return True
+            ancestor = ancestor.rpartition("/")[0]
+        for folder, glob in self._globs:
+            if path.startswith(folder) and glob.match_file(path.removeprefix(folder)):
+                return True
+        return "." in self._names
+
+
+def also_named(private: Iterable[Document], swept: Collection[Document]) -> list[Document]:
+    """Make an empty private document for each swept-up file that a private folder or glob names.
+
+    Its seat may not hold that file, as when `--base` reads the folder as it was before the file was added.
+    """
+    sizes = {document.found_by: document.among for document in private if document.found_by}
+    found = []
+    for name, among in sizes.items():
+        named = NamedPaths([name])
+        found += [Document("", "", other.path, among=among) for other in swept if other.path in named]
+    return found
+
+
 class Reach:
-    """The files of a project on disk. With `tracked`, only those that git tracks."""
+    """The files of a project on disk. With `tracked`, only those that git tracks.
+
+    `withheld` holds files, folders and globs, from the project's root.
+    """
 
     def __init__(self, project: Path, *, tracked: bool = False, withheld: Collection[str] = ()) -> None:
         self.project = Path(os.path.realpath(project))
         self.tracked, self.withheld = tracked, tuple(withheld)
-        self._folded = {path.casefold() for path in withheld}
+        self._withheld = NamedPaths(withheld)
         self._barred: dict[str, tuple[str, str] | None] = {"": None}
 
     def select(self, name: str) -> Selection:
-        """The files behind a path or a glob from the project's root. An existing path beats a glob."""
+        """List the files behind a path or a glob from the project's root. An existing path beats a glob."""
         parts = [] if name == "." else name.split("/")
         depth = next(n for n in range(len(parts), -1, -1) if not n or self.exists("/".join(parts[:n])))
         base, pattern = "/".join(parts[:depth]), "/".join(parts[depth:])
@@ -85,7 +135,7 @@ class Reach:
         return found
 
     def still_reaches(self, path: str) -> bool:
-        """Whether a file that was selected is still an ordinary file in the same place."""
+        """Check that a file that was selected is still an ordinary file in the same place."""
         real = os.path.realpath(self.project / path)
         return real == str(self.project / path) and not self.why_not(path)
 
@@ -96,15 +146,15 @@ class Reach:
         return os.path.islink(self.project / path)  # noqa: PTH114 (never raises)
 
     def why_not(self, path: str) -> str:
-        """Why a file in a folder that may be reached is left out, or nothing."""
+        """Say why a file in a folder that may be reached is left out, if it is."""
         if path.rstrip("/").rpartition("/")[2].startswith("."):
             return "hidden"
-        if path.casefold() in self._folded:
+        if path in self._withheld:
             return "private context or cases"
         return "its name is not UTF-8" if SURROGATE.search(path) else self.irregular(path)
 
     def irregular(self, path: str) -> str:
-        """What a path is, unless it is an ordinary file."""
+        """Say what a path is, unless it is an ordinary file."""
         try:
             mode = os.lstat(f"{self.project}/{path}").st_mode
         except OSError:
@@ -112,7 +162,7 @@ class Reach:
         return _KINDS.get(stat.S_IFMT(mode), "not an ordinary file")
 
     def _bar(self, folder: str) -> tuple[str, str] | None:
-        """The outermost folder on the way to this one that nothing may enter, and why."""
+        """Find the outermost folder on the way to this one that nothing may enter, and say why."""
         if folder not in self._barred:
             parent, _, name = folder.rpartition("/")
             why = "hidden" if name.startswith(".") else "a link" if self.is_link(folder) else ""
@@ -122,8 +172,8 @@ class Reach:
         return self._barred[folder]
 
     def listing(self, base: str) -> Iterator[tuple[str, str]]:
-        """Each file at or under `base`, and each thing there that git leaves out, with the reason."""
-        if any((folder / ".git").exists() for folder in (self.project, *self.project.parents)):
+        """Yield each file at or under `base`, and each thing there that git leaves out, with the reason."""
+        if repository_of(self.project):
             return self._from_git(base)
         if self.tracked:
             raise UsageError(f"{self.project} is in no git repository", "only tracked files may be read here")
@@ -135,29 +185,29 @@ class Reach:
         else:
             reached = ["--cached", "--others", "--exclude-standard"]
             left_out = ["--others", "--ignored", "--exclude-standard", "--directory"]
-        yield from ((path, "") for path in self._git(base, reached))
-        yield from ((path, "not tracked" if self.tracked else _IGNORED) for path in self._git(base, left_out))
+        paths = self._git(base, reached)
+        decrypted = maybe_decrypted(self.project, paths)
+        for path in paths:
+            yield path, FILTERED if path in decrypted else ""
+        for path in self._git(base, left_out):
+            yield path, "not tracked" if self.tracked else _IGNORED
 
     def _git(self, base: str, flags: list[str]) -> list[str]:
-        command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z", *flags]
         fix = "git says which files are ignored, so it has to work here; or name the files one by one"
         try:
-            done = subprocess.run(
-                [*command, "--", base or "."], cwd=self.project, stdin=subprocess.DEVNULL, capture_output=True
-            )
-        except OSError as error:
-            raise UsageError(f"cannot run git: {error}", fix) from None
-        # Git cannot list what is left out from inside a folder that is left out whole.
-        if done.returncode and "--directory" in flags:
-            return [base]
-        if done.returncode:
-            raise UsageError(f"git failed: {done.stderr.decode(errors='replace').strip()}", fix)
-        return list(dict.fromkeys(os.fsdecode(done.stdout).split("\0")[:-1]))
+            arguments = ("--literal-pathspecs", "ls-files", "-z", *flags, "--", base or ".")
+            output = run_git(self.project, *arguments, fix=fix)
+        except GitFailed:
+            # Git cannot list what is left out from inside a folder that is left out whole.
+            if "--directory" in flags:
+                return [base]
+            raise
+        return list(dict.fromkeys(os.fsdecode(output).split("\0")[:-1]))
 
     def _from_disk(
         self, folder: str, base: str, rules: "list[tuple[str, GitIgnoreSpec]]"
     ) -> Iterator[tuple[str, str]]:
-        """Outside a repository, `.gitignore` files still hold. `folder` is empty or ends with `/`."""
+        """Walk outside a repository, obeying `.gitignore` files. `folder` is empty or ends with `/`."""
         try:
             if not self.irregular(own := f"{folder}.gitignore"):
                 lines = (self.project / own).read_text("utf-8-sig", "replace").splitlines()

@@ -50,9 +50,14 @@ class Config:
 
 
 def load_config(project: Path, store: Disk | None = None) -> Config:
-    """The user's settings with the project's laid over them. Raises `SpecError` for a mistake in either."""
+    """Lay the project's settings over the user's. Raises `SpecError` for a mistake in either.
+
+    When they come from a revision, the caps in the working tree hold too, since a lower one can rig nothing.
+    """
     user, own = user_config(), read_config("project", project, store)
     budget = user.budget.lowest(own.budget)
+    if store is not None:
+        budget = budget.lowest(read_config("project", project).budget)
     overruled = {f"budget.{key}" for key, value in vars(own.budget).items() if value != vars(budget)[key]}
     return replace(
         user,
@@ -69,7 +74,7 @@ def user_config() -> Config:
 
 
 def config_paths(owner: Owner, project: Path) -> list[Path]:
-    """The places where a file of settings may be, the usual one first."""
+    """List the places where a file of settings may be, the usual one first."""
     from platformdirs import user_config_path
 
     if owner == "project":
@@ -78,7 +83,7 @@ def config_paths(owner: Owner, project: Path) -> list[Path]:
 
 
 def read_config(owner: Owner, project: Path, store: Disk | None = None) -> Config:
-    """The settings in one file. A file that is absent, or holds only comments, sets nothing."""
+    """Read the settings in one file. A file that is absent, or holds only comments, sets nothing."""
     store = store or Disk()
     paths = [path for path in config_paths(owner, project) if store.exists(path)]
     if not paths:
@@ -96,7 +101,7 @@ def read_config(owner: Owner, project: Path, store: Disk | None = None) -> Confi
 
 @functools.lru_cache(maxsize=8)
 def _parse(owner: Owner, root: Path, path: Path, text: str) -> Config:
-    """The settings in a text, checked once however many cases of a batch ask for them."""
+    """Parse and check the settings in a text, once however many cases of a batch ask for them."""
     files = Files(root, root, Disk())
     problems = files.problems
     raw = read_yaml(SourceFile(path, text), problems)
@@ -150,7 +155,7 @@ def _refuse_user_settings(raw: Node, problems: Problems) -> None:
 
 def _refuse_model_files(models: Node, problems: Problems) -> None:
     """Report each model that the embedded runtime would download or load, for which nobody is asked."""
-    for node in (each for entry in models.entries.values() for each in entry.elements or [entry]):
+    for node in (model for entry in models.entries.values() for model in entry.elements or [entry]):
         provider, name = split_id(node.value) if isinstance(node.value, str) else ("", "")
         if provider == "local" and not re.fullmatch(r"[\w-]*", name):
             problems.add("user-only", node, "a project's settings cannot name a model file", _USER_ONLY_FIX)

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from council_flow.sources.web import is_address
 from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import Problems, nearest, quote, suggest
 from council_flow.spec.schema import conform, report_credential, schema_of
-from council_flow.spec.stores import Disk
+from council_flow.spec.stores import Disk, Revision
 from council_flow.spec.yaml_reader import TreeSize, read_yaml
 from council_flow.text import byte_size, read_text
 
@@ -45,7 +46,7 @@ def builtin_names(kind: str) -> tuple[str, ...]:
 
 @functools.cache
 def builtin_tree(kind: str, name: str) -> Node:
-    """A built-in spec, pack or format. The test suite validates them, so a load need not."""
+    """Read a built-in spec, pack or format. The test suite validates them, so a load need not."""
     raw = read_builtin(FOLDERS[kind], f"{name}.yaml")
     return conform(raw, schema_of(kind), Problems(), validate=False)
 
@@ -68,9 +69,21 @@ class Files:
         self._documents: dict[Path, Document] = {}
         self._context_bytes = self._definition_bytes = 0
         self._size = TreeSize()
+        self._named: set[Path] = set()
+
+    @property
+    def read_from_disk(self) -> frozenset[Path]:
+        """The working tree's files that were read, and the paths that led to them."""
+        if isinstance(self.store, Revision):
+            return frozenset()
+        return frozenset([*self._named, *self._sources, *self._documents])
+
+    def note_names(self, paths: Iterable[Path]) -> None:
+        """Remember paths on which the choice of a file depended, with no link resolved."""
+        self._named.update(Path(os.path.normpath(path.absolute())) for path in paths)
 
     def named(self, kind: str, at: Node, name: str) -> Node:
-        """The spec, pack or format that `name` stands for at that place. Broken when there is none."""
+        """Read the spec, pack or format that `name` stands for at that place. Broken when there is none."""
         if not is_bare(name):
             path = self.confine(at, name)
             return self.tree(path, kind, at) if path else at.as_broken()
@@ -86,7 +99,7 @@ class Files:
         return at.as_broken()
 
     def confine(self, at: Node, name: str, from_folder: str = "") -> Path | None:
-        """The real path of a file named at `at`, or `None` when a spec may not read it.
+        """Resolve the path of a file named at `at`. Return `None` when a spec may not read it.
 
         `from_folder` is the same path as it reads from the spec's folder, if the caller knows that.
         """
@@ -109,6 +122,7 @@ class Files:
             message = f"{quote(name)} leads into `.git`, which can hold credentials"
             self.problems.add("outside-project", at, message, "name a file of the working tree")
         else:
+            self.note_names([written])
             return path
         return None
 
@@ -128,7 +142,7 @@ class Files:
         return self._sources[path]
 
     def tree(self, path: Path, kind: str, at: Node | None = None) -> Node:
-        """A user's YAML file, typed and validated."""
+        """Read, type and validate a user's YAML file."""
         if (path, kind) not in self._trees:
             source = self.definition(path, at) if self._size.nodes <= SPEC_NODES else None
             if source is None:
@@ -146,7 +160,7 @@ class Files:
         return tuple(content)
 
     def definition(self, path: Path, at: Node | None) -> SourceFile | None:
-        """A YAML file or a template. Together they have a limit, and none may hold a credential."""
+        """Read a YAML file or a template. Together they have a limit, and none may hold a credential."""
         if self._definition_bytes > DEFINITION_BYTES or not (source := self.source(path, at)):
             return None
         self._definition_bytes += byte_size(source.text)
@@ -159,7 +173,7 @@ class Files:
         return source
 
     def documents(self, names: Node) -> tuple[Document, ...]:
-        """The documents in the files, folders and globs that a list names."""
+        """Read the documents in the files, folders and globs that a list names."""
         found: list[Document] = []
         for name in names.elements:
             if self._context_bytes > INPUT_BYTES or not (path := self.material(name)):
@@ -175,7 +189,7 @@ class Files:
         return tuple(found)
 
     def library(self, names: Node) -> tuple[str, ...]:
-        """The files, folders and globs that a list names, from the project's root. None is read yet."""
+        """Spell the files, folders and globs of a list from the project's root. None is read yet."""
         found = []
         for name in names.elements:
             if not (path := self.material(name)):
@@ -189,7 +203,7 @@ class Files:
         return tuple(found)
 
     def material(self, name: Node) -> Path | None:
-        """The real path of a file, folder or glob for seats to read, or `None` if a spec may not name it."""
+        """Resolve a file, folder or glob for seats to read. Return `None` if a spec may not name it."""
         if is_address(name.value):
             fix = "save it in the project, or give the address yourself with --context-file"
             self.problems.add("outside-project", name, "a spec cannot name an address to read", fix)
@@ -200,7 +214,8 @@ class Files:
         store = self.store
         if store.is_folder(path) or (is_glob(written) and not store.exists(path)):
             within, reach = inside(path, self.project, written), store.reach(self.project)
-            return read_folder(within, reach, lambda each: self._document(self.project / each, each))
+            found = read_folder(within, reach, lambda name: self._document(self.project / name, name))
+            return [replace(document, found_by=within) for document in found]
         _require_regular(path, store)
         document = self._document(path, store.prefix + str(shortest(path)))
         return [replace(document, name=Path(written).name, path=project_path(path, self.project))]

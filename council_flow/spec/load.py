@@ -14,6 +14,7 @@ from council_flow.diagnostics import Place
 from council_flow.errors import UsageError
 from council_flow.project import VENDOR, StrPath, find_project, is_bare
 from council_flow.records.spec import Budget, Document, Format, Input, Pack, Spec
+from council_flow.sources.git import repository_of
 from council_flow.spec.files import FOLDERS, SUFFIXES, Files, MissingFile, builtin_names, builtin_tree, digest
 from council_flow.spec.merge import MergedSpec, merge_chain
 from council_flow.spec.models import Models
@@ -55,9 +56,17 @@ def load_spec_at(ref: str, path_or_name: StrPath, *, cwd: StrPath | None = None)
 
 
 def load_packs(
-    text: str, *, cwd: StrPath | None = None, spec: Spec | None = None, base: str | None = None
+    text: str,
+    *,
+    cwd: StrPath | None = None,
+    spec: Spec | None = None,
+    base: str | None = None,
+    read_from: set[Path] | None = None,
 ) -> tuple[Pack, ...]:
-    """The packs behind `a`, `a+b` or a path. Their add-ons and models are checked against `spec`."""
+    """The packs behind `a`, `a+b` or a path. Their add-ons and models are checked against `spec`.
+
+    The files that they come from are added to `read_from`.
+    """
     packs = []
     for name in _pack_names(text):
         tree, files = _open_as_of(base, "pack", name, cwd)
@@ -67,13 +76,23 @@ def load_packs(
         for persona in tree["personas"].present.values():
             check_persona(persona, models, spec.addons if spec else None)
         files.problems.raise_errors()
+        if read_from is not None:
+            read_from |= files.read_from_disk
     return tuple(packs)
 
 
-def load_format(name_or_path: StrPath, *, cwd: StrPath | None = None, base: str | None = None) -> Format:
+def load_format(
+    name_or_path: StrPath,
+    *,
+    cwd: StrPath | None = None,
+    base: str | None = None,
+    read_from: set[Path] | None = None,
+) -> Format:
     tree, files = _open_as_of(base, "format", name_or_path, cwd)
     built = build_format(tree, files.problems)
     files.problems.raise_errors()
+    if read_from is not None:
+        read_from |= files.read_from_disk
     return built
 
 
@@ -145,12 +164,13 @@ def yaml_files(folder: Path) -> dict[str, Path]:
 
 
 def _open_as_of(base: str | None, kind: str, name: StrPath, cwd: StrPath | None) -> tuple[Node, Files]:
-    """Open a file as a revision has it, if one is given. A file outside the project is the user's own."""
+    """Open a file as a revision has it, if one is given. A file outside the repository is the user's own."""
     if base is None:
         return _open(kind, name, cwd)
     project, written = find_project(cwd), Path(os.path.normpath(Path(name).absolute()))
+    repository = repository_of(project) or project
     is_users = _DISK.is_file(written) and not any(
-        each.is_relative_to(project) for each in (written, _DISK.real(written))
+        path.is_relative_to(repository) for path in (written, _DISK.real(written))
     )
     return _open(kind, name, cwd, _DISK if is_users else Revision(base, project))
 
@@ -171,10 +191,14 @@ def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _
                 f"{path} is a link that leads outside the project", f"if you trust it, name {real}"
             )
         files = Files(project, real.parent, store)
+        files.note_names(paths[: paths.index(path) + 1])
         return files.tree(real, kind), files
     if name in builtin_names(kind):
         tree = builtin_tree(kind, name)
-        return tree, Files(project, tree.source.path.parent, store)
+        files = Files(project, tree.source.path.parent, store)
+        # A change that deletes the project's own file would hand the verdict to this one.
+        files.note_names(paths)
+        return tree, files
     if kind == "spec" and " " in name.strip() and not name.endswith(SUFFIXES):
         fix = 'name the council first and then the topic, as in: council run quick "TOPIC"'
         raise MissingFile(f"there is no council named {quote(name)}", fix)
@@ -253,7 +277,10 @@ def _build(merged: MergedSpec, files: Files) -> Spec:
     if not problems.past_limit:  # Refusing is quick, and templates are the slow part.
         check_templates(spec, merged, templates)
     problems.raise_errors()
-    return dataclasses.replace(spec, sha256=_fingerprint(spec, files.folder), warnings=problems.sorted())
+    sha256 = _fingerprint(spec, files.folder)
+    return dataclasses.replace(
+        spec, sha256=sha256, warnings=problems.sorted(), read_from=files.read_from_disk
+    )
 
 
 def _fingerprint(spec: Spec, folder: Path) -> str:

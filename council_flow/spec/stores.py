@@ -9,6 +9,7 @@ from pathlib import Path
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import INPUT_BYTES, MIB
 from council_flow.records.spec import Document
+from council_flow.sources.git import tree_entries
 from council_flow.sources.loaders import extract, read_file, size_limit
 from council_flow.sources.reach import Reach
 from council_flow.text import decode, read_text
@@ -130,12 +131,10 @@ class Revision(Disk):
                 raise
             message = f"the submodule {repository.relative_to(self._root)} lacks the commit {tree[:12]}"
             raise UsageError(message, "run git submodule update --init, and git fetch inside it") from None
-        listing = {}
-        for line in os.fsdecode(output).split("\0")[:-1]:
-            details, _, name = line.partition("\t")
-            mode, _, object_name, size = details.split()
-            listing[name] = (mode, object_name, int(size) if size.isdigit() else 0, repository)
-        return listing
+        return {
+            entry.name: (entry.mode, entry.object_id, entry.size, repository)
+            for entry in tree_entries(output)
+        }
 
     def _blob(self, name: str, repository: Path) -> bytes:
         return self._git("-C", str(repository), "cat-file", "blob", name)

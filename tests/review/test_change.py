@@ -56,17 +56,16 @@ def test_every_kind_of_changed_file(shown, piped):
         "## new.py (renamed from old.py)",
         "## gone.py (deleted)\n      - x = 1",
         "## run.sh (changed, mode 100644 to 100755)",
-        "- api.go (generated)\n- logo.png (binary)\n- uv.lock (a lock file)\n- vendor (a submodule)",
+        "## api.go (added)",
+        "- logo.png (binary)\n- uv.lock (a lock file)\n- vendor (a submodule)",
     ):
         assert words in prompt
 
 
-@pytest.mark.parametrize(
-    "attributes", ["-diff", "binary", "diff=hide", "filter=hide", "ident", "linguist-generated"]
-)
+@pytest.mark.parametrize("attributes", ["-diff", "binary", "diff=hide", "ident", "linguist-generated"])
 def test_no_attribute_or_driver_hides_a_line(shown, attributes):
     commit({".gitattributes": f"*.py {attributes}\n", "added.py": "steal()  # \0" + " " * 200 + "\n"})
-    for key in ("diff.hide.textconv", "diff.hide.command", "diff.external", "filter.hide.clean"):
+    for key in ("diff.hide.textconv", "diff.hide.command", "diff.external"):
         git("config", key, "true")
     write({"src/stats.py": AFTER + "'$Id: '; steal(); '$'\n"})
     lines = numbered(shown())

@@ -1,0 +1,134 @@
+"""The change that a plan reviews: reading it, and keeping it apart from the council that judges it."""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from council_flow.errors import UsageError
+from council_flow.limits import INPUT_BYTES
+from council_flow.project import project_path
+from council_flow.records.change import PRIVATE, Change
+from council_flow.records.spec import Spec
+from council_flow.replies import kind_named
+from council_flow.secrets import find_secrets
+from council_flow.sources import diffs, omissions
+from council_flow.sources.diff_headers import touched_paths
+from council_flow.sources.git import maybe_decrypted, repository_of
+from council_flow.sources.loaders import read_file
+from council_flow.sources.reach import FILTERED, NamedPaths
+
+
+def reports_findings(spec: Spec) -> bool:
+    return any(kind_named(round_.reply).finds for round_ in spec.rounds)
+
+
+def file_as_topic(spec: Spec, name: str, text: str, project: Path) -> str:
+    """Turn a source file into the diff that adds it, for a council whose findings need a file and a line."""
+    is_file = os.path.isfile(name)  # noqa: PTH113 (never raises)
+    if not (is_file and omissions.is_source(name) and reports_findings(spec)):
+        return text
+    path = Path(os.path.realpath(name))
+    own_text = read_file(path, name, INPUT_BYTES, own_lines=True).text
+    if own_text.startswith(("diff ", "--- ")):
+        return text
+    return diffs.as_added(project_path(path, repository_of(project) or project) or path.name, own_text)
+
+
+def change_since(base: str, topic: str | None, project: Path) -> Change:
+    """Read the change that `--base` makes the topic."""
+    from council_flow.sources import git_change
+
+    if topic is not None:
+        fix = "drop the topic; --original-ask tells the seats what the change is for"
+        raise UsageError("--base makes the change the topic, and another topic is given", fix)
+    return git_change.change_since(base, project)
+
+
+def change_without_private(change: Change, private: Collection[str]) -> Change:
+    """Withhold the files of a change under `--base` that are one seat's own."""
+    named = NamedPaths(private)
+    return change.withholding({path: PRIVATE for path in change.paths if path in named})
+
+
+def piped_change(spec: Spec, topic: str, project: Path, private: Collection[str]) -> Change | None:
+    """Read the diff in a topic as a change.
+
+    A council that reports no findings is shown the diff as it came, unless part of it is not to be shown.
+    """
+    topic = diffs.plain_diff(topic)
+    withheld = _withheld(touched_paths(topic), project, private)
+    is_needed = reports_findings(spec) or bool(withheld)
+    try:
+        change = diffs.change_in(topic)
+    except UsageError:
+        if is_needed:
+            raise
+        return None
+    if change is None:
+        return None
+    # A change tells an old credential from a new one, but would make a question into its author's message.
+    if not (is_needed or change.unread or (not change.messages and find_secrets(topic))):
+        return None
+    return replace(change.withholding(withheld), prefix=_prefix(change, project))
+
+
+def touched_among(
+    files: Collection[Path], topic: str, change: Change | None, project: Path
+) -> tuple[str, ...]:
+    """Select the changed paths that are one of those files, or a link or a submodule on the way to one."""
+    if change and change.base:
+        places = {path: [project / path] for path in change.paths}
+    else:
+        places = {path: _places(path, project) for path in touched_paths(diffs.plain_diff(topic))}
+    if not places:
+        return ()
+    guarded = {str(place).casefold() for file in files for place in (file, *file.parents)}
+    touched = []
+    for path, candidates in places.items():
+        if any(str(place).casefold() in guarded for place in candidates):
+            touched.append(path)
+    return tuple(sorted(touched))
+
+
+def _places(path: str, project: Path) -> list[Path]:
+    """List where a piped diff's path may lead: from a repository's root or, if `--relative`, the project."""
+    roots = dict.fromkeys([repository_of(project), project, repository_of(Path.cwd())])
+    return [Path(os.path.normpath(root / path)) for root in roots if root]
+
+
+def _withheld(paths: Collection[str], project: Path, private: Collection[str]) -> dict[str, str]:
+    """Give the reason for each path of a piped diff that no seat may be shown."""
+    withheld = dict.fromkeys(_maybe_decrypted(paths, project), FILTERED)
+    named = NamedPaths(private)
+    for path in paths:
+        names = [project_path(place, project) for place in _places(path, project)]
+        if any(name and name in named for name in names):
+            withheld[path] = PRIVATE
+    return withheld
+
+
+def _maybe_decrypted(paths: Collection[str], project: Path) -> list[str]:
+    """Select the paths that have a filter. With git-crypt's text conversion, `git diff` decrypts them."""
+    repository = repository_of(project) or repository_of(Path.cwd())
+    if repository is None:
+        return []
+    paths_by_name = {}
+    for path in paths:
+        for place in _places(path, project):
+            if name := project_path(place, repository):
+                paths_by_name[name] = path
+    with suppress(UsageError):  # Where git cannot run, the diff was not made.
+        return [paths_by_name[name] for name in maybe_decrypted(repository, paths_by_name)]
+    return []
+
+
+def _prefix(change: Change, project: Path) -> str:
+    """Find the project's folder in its repository, if a piped diff's paths start from that folder."""
+    repository = repository_of(project) or project
+    if any(os.path.lexists(repository / path) for path in change.paths):
+        return ""
+    if any(os.path.lexists(project / path) for path in change.paths):
+        return f"{project_path(project, repository)}/"
+    return ""
