@@ -1,6 +1,7 @@
 """Every call that only POSIX systems have, each with the nearest thing elsewhere."""
 
 import contextlib
+import errno
 import os
 import shutil
 import signal
@@ -50,6 +51,16 @@ def find_program(name: str) -> str | None:
             if os.path.isfile(folder / file_name):  # noqa: PTH113 (never raises)
                 return str(folder / file_name)
     return None
+
+
+def command_for(name: str) -> str:
+    """Return what to hand to a library that would itself search Windows's current directory for a program."""
+    if sys.platform != "win32" or Path(name).name != name:
+        return name
+    found = find_program(name)
+    if found is None:
+        raise FileNotFoundError(errno.ENOENT, "No such program on PATH", name)
+    return found
 
 
 def may_be_open_elsewhere(error: OSError) -> bool:

@@ -30,6 +30,9 @@ def test_programs_come_from_path_alone(windows, project, tmp_path_factory, monke
     monkeypatch.setenv("PATH", os.pathsep.join(["", ".", str(installed)]))
     assert posix.find_program("git") == posix.find_program("git.exe") == str(installed / "git.exe")
     assert examine_agents(project)["claude-cli"]["path"] is None
+    assert posix.command_for("git") == str(installed / "git.exe")
+    with pytest.raises(FileNotFoundError):
+        posix.command_for("claude")
 
 
 def test_windows_is_told_not_to_search_the_current_directory(windows, monkeypatch):

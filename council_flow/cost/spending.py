@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from council_flow.cost.budget import was_turned_away
 from council_flow.frozen import frozen
 from council_flow.journal.state import Call, State
 from council_flow.providers import prices
@@ -15,7 +14,7 @@ class Bill:
     """The sum of some calls, failed ones included."""
 
     calls: int
-    """How many there were. A request that was turned away is no call."""
+    """How many there were. Unlike the cap, this counts the requests that were turned away."""
     usd: float | None
     """What reported usage came to. `None` when any call had no price: never a partial sum."""
     held: float
@@ -91,18 +90,17 @@ def _bill(call: Call) -> Bill:
     usd: float | None = call.charge if billing == "reported" else 0.0
     if billing == "unpriced":
         usd = None
-    is_call = not was_turned_away(call)
     saved = 0.0
     if model.price and (usage.cache_read or usage.cache_write):
         cached = replace(usage, usd=None)
         uncached = replace(cached, cache_read=0, cache_write=0)
         saved = prices.cost(model.price, uncached) - prices.cost(model.price, cached)
     return Bill(
-        calls=int(is_call),
+        calls=1,
         usd=usd,
         held=call.charge if billing == "unreported" else 0.0,
         unreported=int(billing == "unreported"),
-        unmetered=int(is_call and billing == "unmetered"),
+        unmetered=int(billing == "unmetered"),
         tokens=usage,
         cache_saved=saved,
         seconds=0.0 if call.ended_at is None or call.in_doubt else call.ended_at - call.started_at,

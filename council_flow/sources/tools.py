@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from council_flow import limits
 from council_flow.errors import UsageError
+from council_flow.posix import command_for
 from council_flow.records.sources import LookupResult, McpServer, Source
 from council_flow.secrets import mask, redact
 from council_flow.text import byte_size, first_bytes, plain_text
@@ -92,7 +93,7 @@ async def _using(name: str, server: McpServer, use: Callable[["Client"], Awaitab
                 env = {key: os.path.expandvars(value) for key, value in server.env.items()}
                 # In a stranger's project, `python -m NAME` or `npx NAME` could run that project's code.
                 program = StdioServerParameters(
-                    command=server.command, args=list(server.args), env=env, cwd=Path.home()
+                    command=command_for(server.command), args=list(server.args), env=env, cwd=Path.home()
                 )
                 client = Client(stdio_client(program, log))
             async with asyncio.timeout(limits.SOURCE_SECONDS), client:

@@ -64,9 +64,10 @@ def test_a_turn_that_fails_again_costs_nothing_else(batch, server):
 @pytest.mark.parametrize("own_budget", [False, True])
 def test_mending_keeps_to_the_caps_and_loses_no_verdict(batch, server, own_budget):
     write_cases(1)
-    spec = write_spec("capped", f"budget: {{max_calls: {CALLS + 1}}}") if own_budget else "panel.yaml"
+    # The request that fails is turned away, so it leaves room for one call. Mending needs two.
+    spec = write_spec("capped", f"budget: {{max_calls: {CALLS}}}") if own_budget else "panel.yaml"
     ann_fails(server)
-    batch(*([] if own_budget else ["--max-calls", CALLS + 1]), spec=spec)
+    batch(*([] if own_budget else ["--max-calls", CALLS]), spec=spec)
     server.script = None
     assert "capped" in batch(spec=spec).stderr
     assert len(server.requests) <= CALLS + 1 and results()["c0"]["status"] == "partial"

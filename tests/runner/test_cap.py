@@ -191,12 +191,8 @@ def test_spending_never_passes_the_cap(server):
             result = run.advance(confirm=True, max_usd=max_usd, max_calls=max_calls)
             counted = result.cost["usd"] + result.cost["held_usd"]
             assert sum(greedy.charges) - 1e-8 <= counted <= max_usd + 1e-8
-            assert len(greedy.charges) == len(events("call-ended"))
-            assert (
-                sum(status not in (401, 429) for status in greedy.statuses)
-                == result.calls["made"]
-                <= max_calls
-            )
+            assert len(greedy.charges) == result.calls["made"] == len(events("call-ended"))
+            assert sum(status not in (401, 429) for status in greedy.statuses) <= max_calls
             closest.append(sum(greedy.charges) / max_usd)
 
     check()
