@@ -1,6 +1,7 @@
 """Finding and hiding credentials in text. Every pattern is bounded or possessive, so a scan is linear."""
 
 import re
+import string
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -10,7 +11,7 @@ Span = tuple[int, int, str]
 """The start, end and kind of a credential in a text."""
 
 # Each pattern starts with a literal, which `re` searches for quickly. Group 1, if any, is the secret part.
-_TOKENS = (
+_ONE_WORD_TOKENS = (
     ("Anthropic API key", r"sk-ant-[\w-]{20,}+"),
     ("OpenRouter API key", r"sk-or-[\w-]{20,}+"),
     ("OpenAI API key", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{20,}+|[A-Za-z0-9]{20,}+)"),
@@ -27,11 +28,17 @@ _TOKENS = (
     ("npm token", r"npm_[A-Za-z0-9]{36,}+"),
     ("PyPI token", r"pypi-AgE[\w-]{40,}+"),
     ("Slack token", r"x(?:ox[abeprs]|app)-\d[A-Za-z0-9-]{10,}+"),
+)
+"""The tokens that are one run of at least 16 letters, digits, hyphens and underscores."""
+_OTHER_TOKENS = (
     ("Slack webhook", r"hooks\.slack\.com/services/([A-Za-z0-9/]{20,}+)"),
     ("JSON Web Token", r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}+"),
     ("bearer token", r"Bearer +(?=[\w.~+/-]{0,40}\d)([\w.~+/-]{20,}+=*)"),
     ("password in a header", r"Authorization: (?:Basic|basic) ([A-Za-z0-9+/]{12,}+=*)"),
 )
+_ANY_ONE_WORD_TOKEN = "|".join(pattern for _, pattern in _ONE_WORD_TOKENS)
+_WORD_CHARACTERS = (string.ascii_letters + string.digits + "_-").encode()
+_WORD_SHAPE = bytes(ord("x" if byte in _WORD_CHARACTERS else " ") for byte in range(256))
 _URL = r"://[^\s/:@]{0,128}+:([^\s/@]{1,256}+)@[\w\[]"
 _KEY_MARKER = r"-----(BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
 # What stands between two lines of a key in a file, a string literal, a comment or a diff.
@@ -165,13 +172,26 @@ def _spans(text: str, excerpt: bool = False) -> list[Span]:
 
 
 def _tokens(text: str) -> Iterator[Span]:
-    for kind, pattern in _TOKENS:
+    # A scan for each pattern is slow over a whole library, and few texts have a long word that needs one.
+    has_word_token = re.search(_ANY_ONE_WORD_TOKEN, _long_words(text), re.ASCII)
+    for kind, pattern in (_ONE_WORD_TOKENS if has_word_token else ()) + _OTHER_TOKENS:
         for match in re.finditer(pattern, text, re.ASCII):
             before = text[max(match.start() - 2, 0) : match.start()]
             is_escape = before in ("\\n", "\\r", "\\t")
             inside_word = before[-1:].isascii() and before[-1:].isalnum() and not is_escape
             if not inside_word and not re.search("(?i:x{12}|your)|EXAMPLE", match[0]):
                 yield *match.span(match.lastindex or 0), kind
+
+
+def _long_words(text: str) -> str:
+    """Keep only the words that are long enough to be a token. A regular expression is six times as slow."""
+    shape = text.encode("ascii", "replace").translate(_WORD_SHAPE) + b" "
+    words = []
+    end = 0
+    while (start := shape.find(b"x" * 16, end)) >= 0:
+        end = shape.find(b" ", start)
+        words.append(text[start:end])
+    return " ".join(words)
 
 
 def _private_keys(text: str) -> Iterator[Span]:
@@ -232,7 +252,7 @@ def _url_passwords(text: str) -> Iterator[Span]:
 
 
 def _assignments(text: str) -> Iterator[Span]:
-    for name in _NAMES:
+    for name in filter(text.lower().__contains__, _NAMES):
         for spelling in filter(text.__contains__, (name, name.title(), name.upper())):
             for match in re.finditer(spelling + _ASSIGNED, text):
                 prefix = text[max(match.start() - 12, 0) : match.start()].lower().rstrip("_- ")

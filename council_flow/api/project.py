@@ -37,11 +37,11 @@ class Project:
 
         return [*named_files(kind, self.path), *builtin_names(kind)]
 
-    def validate(self, *specs: str, strict: bool = False) -> "Validation":
+    def validate(self, *specs: str, strict: bool = False, encoding: str | None = None) -> "Validation":
         """Find every problem in some specs or, with none, in the settings and the project's own files."""
         from council_flow.spec.catalog import validate
 
-        return validate(specs, self._cwd, _doubt_about_price, strict)
+        return validate(specs, self._cwd, _doubt_about_price, strict, encoding)
 
     def new_spec(self, name: str, *, extends: str = "full") -> Path:
         """Write a commented spec to `councils/NAME.yaml`, and return its path."""
@@ -56,14 +56,21 @@ class Project:
 
         return open_run(default_run_dir(self._cwd, read_only=read_only))
 
-    def read_topic(self, name: str, data: bytes | None = None) -> tuple[str, list[str]]:
+    def read_topic(
+        self, name: str, data: bytes | None = None, *, encoding: str | None = None
+    ) -> tuple[str, list[str]]:
         """The text of a file, folder, glob or address, or of `data`, and notices of what was left out."""
         from council_flow.limits import INPUT_BYTES
         from council_flow.sources.context import as_one_text, read_named
         from council_flow.sources.loaders import extract
         from council_flow.sources.reach import Reach
+        from council_flow.text import require_encoding
 
-        found = read_named([name], Reach(self.path)) if data is None else [extract(data, name, INPUT_BYTES)]
+        encoding = require_encoding(encoding)
+        if data is None:
+            found = read_named([name], Reach(self.path), encoding)
+        else:
+            found = (extract(data, name, INPUT_BYTES, encoding=encoding),)
         return as_one_text(found), [notice for document in found for notice in document.notices]
 
     def file_as_topic(self, spec: "Spec", name: str, text: str) -> str:

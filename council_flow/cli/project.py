@@ -73,16 +73,19 @@ def new(name: str, parent: str, as_json: bool, cwd: Path | None) -> None:
     envvar="GITHUB_ACTIONS",
     help="Also print GitHub annotations. On by itself in GitHub Actions.",
 )
+@click.option("--encoding", metavar="NAME", help="The encoding of the context files that are not UTF-8.")
 @json_option
 @cwd_option
-def validate(specs: tuple[str, ...], strict: bool, github: bool, as_json: bool, cwd: Path | None) -> None:
+def validate(
+    specs: tuple[str, ...], strict: bool, github: bool, encoding: str | None, as_json: bool, cwd: Path | None
+) -> None:
     """Check specs and the files that they name.
 
     With no SPEC, checks the project's councils, packs, formats and settings, and your own settings.
     SPEC may be a folder. A file in a folder named `packs` or `formats` is checked as one of those. Exits 2
     on an error.
     """
-    checked = Project(cwd).validate(*specs, strict=strict)
+    checked = Project(cwd).validate(*specs, strict=strict, encoding=encoding)
     found = checked.diagnostics
     totals = f"{count(checked.errors, 'error')}, {count(checked.warnings, 'warning')}"
     summary = f"Checked {count(checked.files, 'file')}: {totals if found else 'no problems'}."

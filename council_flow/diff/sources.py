@@ -26,10 +26,10 @@ class Side:
     """`None` when the spec is new at the other side, or deleted at this one."""
 
 
-def resolved_values(spec: str, cwd: StrPath | None) -> list[dict[str, Any]]:
+def resolved_values(spec: str, cwd: StrPath | None, encoding: str | None = None) -> list[dict[str, Any]]:
     """List every value of a spec after `extends`, with its dotted key and where it was written."""
     values, builtins = [], builtin_path("specs")
-    for key, value, place in resolved(spec, cwd=cwd):
+    for key, value, place in resolved(spec, cwd=cwd, encoding=encoding):
         path = Path(place.path).absolute()
         builtin = path.is_relative_to(builtins)
         shown = path.relative_to(builtins).as_posix() if builtin else place.path
@@ -42,13 +42,19 @@ def plan_to_read(spec: Spec, topic: str | None, shaping: PlanOptions) -> Plan:
     return replace(shaping, set=with_unset_inputs(spec, shaping.set or {})).compile(spec, topic)
 
 
-def load_sources(first: str, second: str, cwd: StrPath | None) -> tuple[Side, Side]:
+def load_sources(
+    first: str, second: str, cwd: StrPath | None, encoding: str | None = None
+) -> tuple[Side, Side]:
     """Load both sides. One may lack its spec only if both name the same one, as when it is new."""
     specs: list[Spec | None] = []
     missing = []
     for ref, name in map(_split, (first, second)):
         try:
-            specs.append(load_spec_at(ref, name, cwd=cwd) if ref else load_spec(name, cwd=cwd))
+            specs.append(
+                load_spec_at(ref, name, cwd=cwd, encoding=encoding)
+                if ref
+                else load_spec(name, cwd=cwd, encoding=encoding)
+            )
         except MissingFile as error:
             if not ref and re.fullmatch(r"(HEAD|main|master|origin/[\w-]+)([~^]\d*)*", name):
                 raise MissingFile(error.message, f"for a spec at that revision, write {name}:SPEC") from None

@@ -26,7 +26,7 @@ def read_named(names: Iterable[StrPath], reach: Reach, encoding: str | None = No
         text = require_text(os.fspath(name), "a context file's name")
         real = Path(os.path.realpath(text))
         if is_address(name):
-            documents.append(read_address(text, limits.INPUT_BYTES))
+            documents.append(read_address(text, limits.INPUT_BYTES, encoding))
         elif os.path.isdir(text) or (is_glob(text) and not os.path.lexists(text)):  # noqa: PTH112
             documents += read_folder(inside(real, reach.project, text), reach, encoding=encoding)
         else:

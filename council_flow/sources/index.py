@@ -17,7 +17,7 @@ _SCHEMA = """
         path, body, content='', tokenize="porter unicode61 categories 'L* N* M* Co'"
     );
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab(chunks, row);
-    INSERT INTO chunks(chunks, rank) VALUES ('hashsize', 32000000);
+    INSERT INTO chunks(chunks, rank) VALUES ('hashsize', 4000000);
 """
 
 

@@ -227,8 +227,6 @@ class Library:
             if error and error.message not in self._noted:
                 self._noted.add(error.message)
                 cause = why_skipped(error, path)
-                if "--encoding" in error.help and "--encoding" not in cause:
-                    cause += "; name its encoding with --encoding"
                 unread_by_cause.setdefault(cause, []).append(path)
             notices += [f"in the library, {note}" for note in notes if note not in self._noted]
             self._noted.update(notes)

@@ -14,7 +14,7 @@ from council_flow import limits
 from council_flow.errors import LimitError, UsageError
 from council_flow.records.spec import Document
 from council_flow.sources.readers import InputFile, NotText
-from council_flow.text import count, decode, plain_text
+from council_flow.text import count, decode, decode_material, plain_text
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
@@ -155,7 +155,7 @@ def extract(
 
 
 def _read_plain(file: InputFile, limit: int, mend: bool) -> str:
-    is_diff = _DIFF.search(file.data) is not None
+    is_diff = b"\n@@ " in file.data and _DIFF.search(file.data) is not None
     if is_diff:
         from council_flow.sources.diffs import plain_diff
 
@@ -170,22 +170,15 @@ def _read_plain(file: InputFile, limit: int, mend: bool) -> str:
     text = decode(file.data, file.name, limit, errors="replace")
     first_line = text.count("\n", 0, text.find("\ufffd")) + 1
     replaced = count(text.count("\ufffd"), "byte")
-    file.note(f"is not all UTF-8: {replaced} replaced by \ufffd, the first on line {first_line}")
+    fix = "check --encoding" if file.encoding else "name its encoding with --encoding"
+    file.note(f"is not all UTF-8: {replaced} replaced by \ufffd, the first on line {first_line}; {fix}")
     return text
 
 
 def _decode(file: InputFile, limit: int) -> str:
     if file.declared_encoding and (b"\0" not in file.data or "16" in file.declared_encoding):
         return file.decode(file.data, file.declared_encoding)
-    try:
-        return decode(file.data, file.name, limit)
-    except UsageError:
-        if not file.encoding or b"\0" in file.data:
-            raise
-    try:
-        return plain_text(file.data.decode(file.encoding))
-    except UnicodeDecodeError:
-        raise UsageError(f"{file.name} is not text in UTF-8 or {file.encoding}", "check --encoding") from None
+    return decode_material(file.data, file.name, limit, file.encoding)
 
 
 def _require_within(size: int, limit: int, name: str) -> None:

@@ -24,12 +24,13 @@ from council_flow.spec.load import (
 )
 from council_flow.spec.lock import LOCK, edited_files
 from council_flow.spec.packs import builtin_addons, builtin_packs
+from council_flow.text import require_encoding
 
 PriceCheck = Callable[[Model], str | None]
 """Says why a model's stated price is too low to believe, if it is."""
 _LOADERS: dict[str, Callable[..., Any]] = {
     "spec": load_spec,
-    "pack": lambda path, cwd: load_packs(path, cwd=cwd)[0],
+    "pack": lambda path, **options: load_packs(path, **options)[0],
     "format": load_format,
     "user": lambda _, cwd: user_config(),
     "project": lambda _, cwd: read_config("project", find_project(cwd)),
@@ -120,9 +121,12 @@ class Validation:
         return {**totals, "diagnostics": [_record(diagnostic) for diagnostic in self.diagnostics]}
 
 
-def validate(names: Iterable[str], cwd: StrPath | None, doubt: PriceCheck, strict: bool) -> Validation:
+def validate(
+    names: Iterable[str], cwd: StrPath | None, doubt: PriceCheck, strict: bool, encoding: str | None = None
+) -> Validation:
     """Check the named files or, with no names, the settings and the project's councils, packs and formats."""
     project = find_project(cwd)
+    require_encoding(encoding)
     owners = {p: owner for owner in OWNERS for p in config_paths(owner, project) if os.path.lexists(p)}
 
     lock = {project / LOCK: "lock"} if os.path.lexists(project / LOCK) else {}
@@ -141,7 +145,7 @@ def validate(names: Iterable[str], cwd: StrPath | None, doubt: PriceCheck, stric
     if not targets:
         fix = "name a spec, or write one with `council new NAME`"
         raise UsageError(f"there is nothing to check in {project / 'councils'}", fix)
-    found = dict.fromkeys(each for kind, name in targets for each in _check(kind, name, cwd, doubt))
+    found = dict.fromkeys(each for kind, name in targets for each in _check(kind, name, cwd, doubt, encoding))
     return Validation(len(targets), tuple(found), strict)
 
 
@@ -158,22 +162,27 @@ def _expand(name: str, project: Path, cwd: StrPath | None) -> list[str]:
     return found
 
 
-def _check(kind: str, name: str, cwd: StrPath | None, doubt: PriceCheck) -> tuple[Diagnostic, ...]:
+def _check(
+    kind: str, name: str, cwd: StrPath | None, doubt: PriceCheck, encoding: str | None
+) -> tuple[Diagnostic, ...]:
     """One file's diagnostics. A name that leads nowhere is one of them, so other files are still checked."""
     try:
         if kind == "lock":
             return tuple(edited_files(find_project(cwd)))
-        loaded = _LOADERS[kind](name, cwd=cwd)
-        return (*loaded.warnings, *_low_prices(loaded, name, cwd, doubt)) if kind == "spec" else ()
+        options = {"encoding": encoding} if kind in ("spec", "pack") else {}
+        loaded = _LOADERS[kind](name, cwd=cwd, **options)
+        return (*loaded.warnings, *_low_prices(loaded, name, cwd, doubt, encoding)) if kind == "spec" else ()
     except SpecError as error:
         return error.diagnostics
     except UsageError as error:
         return (Diagnostic("unreadable-file", Place(name), error.message, error.help),)
 
 
-def _low_prices(spec: Spec, name: str, cwd: StrPath | None, doubt: PriceCheck) -> Iterator[Diagnostic]:
+def _low_prices(
+    spec: Spec, name: str, cwd: StrPath | None, doubt: PriceCheck, encoding: str | None
+) -> Iterator[Diagnostic]:
     low = {alias: why for alias, model in spec.models.items() if (why := doubt(model))}
-    places = {key: place for key, _, place in resolved(name, cwd=cwd)} if low else {}
+    places = {key: place for key, _, place in resolved(name, cwd=cwd, encoding=encoding)} if low else {}
     for alias, message in low.items():
         fix = "remove it; if it is what you pay, state it in your own settings"
         yield Diagnostic("low-price", places[f"models.{alias}.price.input"], message, fix, "warning")

@@ -64,6 +64,8 @@ class Files:
     def __init__(self, project: Path, folder: Path, store: Disk) -> None:
         self.problems, self.store = Problems(), store
         self.project, self.folder = store.real(project), folder
+        self.encoding: str | None = None
+        """The user's `--encoding`, for context files. A spec and its templates are always Unicode."""
         self._sources: dict[Path, SourceFile | None] = {}
         self._trees: dict[tuple[Path, str], Node] = {}
         self._documents: dict[Path, Document] = {}
@@ -222,7 +224,7 @@ class Files:
 
     def _document(self, path: Path, name: str) -> Document:
         if path not in self._documents:
-            self._documents[path] = self.store.document(path, name)
+            self._documents[path] = self.store.document(path, name, self.encoding)
             self._context_bytes += byte_size(self._documents[path].text)
         return self._documents[path]
 

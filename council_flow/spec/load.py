@@ -27,31 +27,40 @@ from council_flow.spec.seats import Seats, check_persona
 from council_flow.spec.stores import Disk, Revision
 from council_flow.spec.template_checks import check_templates
 from council_flow.spec.template_files import REPORT_TEMPLATES, TemplateFiles, builtin_templates
-from council_flow.text import decode
+from council_flow.text import decode, require_encoding
 
 _DISK = Disk()
 
 
 def load_spec(
-    path_or_name: StrPath | Mapping[str, Any], *, cwd: StrPath | None = None, base: str | None = None
+    path_or_name: StrPath | Mapping[str, Any],
+    *,
+    cwd: StrPath | None = None,
+    base: str | None = None,
+    encoding: str | None = None,
 ) -> Spec:
     """The spec at a path, under the project's `councils/`, or built in, in that order.
 
     A mapping is read as if it were a file at the project's root. With `base`, a spec of the project is read
     from that git revision, so that a change cannot alter the council that reviews it.
+    `encoding` is that of its context files which are not UTF-8.
     Raises `SpecError` with every problem in it, or `UsageError` when there is no such spec.
     """
     if isinstance(path_or_name, Mapping):
         top, files = _from_mapping(path_or_name, find_project(cwd))
     else:
         top, files = _open_as_of(base, "spec", path_or_name, cwd)
+    files.encoding = require_encoding(encoding)
     return _build(merge_chain(top, files), files)
 
 
-def load_spec_at(ref: str, path_or_name: StrPath, *, cwd: StrPath | None = None) -> Spec:
+def load_spec_at(
+    ref: str, path_or_name: StrPath, *, cwd: StrPath | None = None, encoding: str | None = None
+) -> Spec:
     """The spec, and every file that it names, as a git revision has them."""
     project = find_project(cwd)
     top, files = _open("spec", path_or_name, project, Revision(ref, project))
+    files.encoding = require_encoding(encoding)
     return _build(merge_chain(top, files), files)
 
 
@@ -60,6 +69,7 @@ def load_packs(
     *,
     cwd: StrPath | None = None,
     spec: Spec | None = None,
+    encoding: str | None = None,
     base: str | None = None,
     read_from: set[Path] | None = None,
 ) -> tuple[Pack, ...]:
@@ -70,6 +80,7 @@ def load_packs(
     packs = []
     for name in _pack_names(text):
         tree, files = _open_as_of(base, "pack", name, cwd)
+        files.encoding = require_encoding(encoding)
         packs.append(build_pack(tree, files))
         # By itself a pack cannot tell which aliases and add-ons the spec that seats it will define.
         models = Models(tree["models"], files, complete=spec is not None, others=spec.models if spec else ())
@@ -134,9 +145,12 @@ def load_report_template(name_or_path: StrPath, *, cwd: StrPath | None = None) -
     return str(key), templates.sources
 
 
-def resolved(path_or_name: StrPath, *, cwd: StrPath | None = None) -> list[tuple[str, Any, Place]]:
+def resolved(
+    path_or_name: StrPath, *, cwd: StrPath | None = None, encoding: str | None = None
+) -> list[tuple[str, Any, Place]]:
     """The merged spec as (dotted key, value, where it was written). Rounds and sections go by their ids."""
     top, files = _open("spec", path_or_name, cwd)
+    files.encoding = require_encoding(encoding)
     merged = merge_chain(top, files)
     _build(merged, files)
     return list(_leaves(merged.root, ""))

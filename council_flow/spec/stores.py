@@ -47,8 +47,8 @@ class Disk:
     def read(self, path: Path, limit: int) -> str:
         return read_text(path, limit)
 
-    def document(self, path: Path, name: str) -> Document:
-        return read_file(path, name, INPUT_BYTES)
+    def document(self, path: Path, name: str, encoding: str | None = None) -> Document:
+        return read_file(path, name, INPUT_BYTES, encoding=encoding)
 
     def reach(self, project: Path) -> Reach:
         """What folders and globs can reach."""
@@ -97,8 +97,8 @@ class Revision(Disk):
     def read(self, path: Path, limit: int) -> str:
         return decode(self._bytes(path, limit), str(path), limit)
 
-    def document(self, path: Path, name: str) -> Document:
-        return extract(self._bytes(path, size_limit(name, INPUT_BYTES)), name, INPUT_BYTES)
+    def document(self, path: Path, name: str, encoding: str | None = None) -> Document:
+        return extract(self._bytes(path, size_limit(name, INPUT_BYTES)), name, INPUT_BYTES, encoding=encoding)
 
     def reach(self, project: Path) -> Reach:
         return _RevisionReach(project, self)
