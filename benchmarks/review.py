@@ -50,11 +50,12 @@ def reviewed(case, output, spec_name, models, max_usd):
 
 def stages(state):
     """The findings of each seat alone, of the pool, and after verification."""
-    pool = state.findings(before=state.plan.step["verify"])
+    pool = state.carried_into(state.plan.step["verify"]).findings
     for seat in state.plan.seats:
         yield f"{seat.name} alone", [each for each in pool if seat.id in each.found_by]
     yield "The pool", pool
-    yield "After verification", [each for each in state.findings() if each.status != "rejected"]
+    [verified] = state.all_carried()
+    yield "After verification", [finding for finding in verified.findings if finding.stands]
 
 
 def main(arguments=None):

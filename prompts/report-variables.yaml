@@ -32,8 +32,8 @@ counts:
 - title: '`Vote`, `Ranking` or the like, for each count that stands.'
   result: The count in one line.
 findings:
-- id: F001, ... for each finding that is located and not rejected, the worst first.
-  place: Its file and line, as `path:line`.
+- id: F001, ... for each finding that is not rejected, the worst first.
+  place: Its file and line, as `path:line`, or its file alone if it was not located.
   severity: '`critical`, `major` or `minor`.'
   status: '`confirmed`, `disputed` or `unchecked`.'
   title: The defect in one line.

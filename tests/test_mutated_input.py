@@ -12,11 +12,12 @@ import pytest
 
 import council_flow.replies
 from council_flow import UsageError, limits
-from council_flow.records.findings import Finding
 from council_flow.records.replies import ReplySpec, Unreadable
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot
 from council_flow.replies.outcome import Poll
+from council_flow.replies.review.pool import FindingPool
+from council_flow.replies.review.records import Finding
 from council_flow.sources.diffs import change_in
 from council_flow.sources.loaders import extract
 from tests.sources.material import pdf, word
@@ -118,6 +119,7 @@ def test_a_diff_gives_numbered_lines_or_a_refusal():
 
 DEFECT = {"file": "src/stats.py", "line": 5, "quote": "sum(values)", "severity": "major", "title": "Crash"}
 FOUND = tuple(Finding(f"F00{n}", f"a#{n}", **DEFECT, detail="", fix="", found_by=("a",)) for n in (1, 2))
+POOL = FindingPool(FOUND)
 CHECKS = [
     {"finding": "F001", "ruling": "confirmed", "reason": "It does."},
     {"finding": "F002", "ruling": "duplicate", "same_as": "F001"},
@@ -158,7 +160,7 @@ def reshaped(value, dice):
 
 
 def test_every_ballot_has_a_reply_to_mutate():
-    for file in Path(council_flow.replies.__file__).parent.glob("*.py"):
+    for file in Path(council_flow.replies.__file__).parent.rglob("*.py"):
         with suppress(KeyError):
             assert file.stem in REPLIES or not isinstance(kind_named(file.stem), Ballot)
 
@@ -167,7 +169,7 @@ def test_every_ballot_has_a_reply_to_mutate():
 def test_a_reply_or_a_form_is_counted_or_refused(name):
     dice, kind, refused = random.Random(0), kind_named(name), set()
     settings = {**getattr(kind, "defaults", {}), **SETTINGS}
-    spec = ReplySpec(name, OPTIONS, candidates=("M001", "M002", "M003"), settings=settings, findings=FOUND)
+    spec = ReplySpec(name, OPTIONS, candidates=("M001", "M002", "M003"), settings=settings, carried=POOL)
     context = replace(reading(), change=change_in(DIFF))
     reply, form = {"text": "See M001.", **REPLIES[name]}, f"{FORMS[name]}\nSee M001."
     sound = replace(SEEN[0], answer=kind.read(spec, kind.from_form(spec, form), context))
@@ -187,7 +189,7 @@ def test_a_reply_or_a_form_is_counted_or_refused(name):
         shown = [answer.text, answer.choice, answer.values, kind.label(answer)]
         if isinstance(kind, Ballot):
             ballots = [sound, replace(SEEN[1], answer=answer)]
-            count = kind.count(Poll(ballots, OPTIONS, settings, SEEN, NAMES, FOUND))
+            count = kind.count(Poll(ballots, OPTIONS, settings, SEEN, NAMES, POOL))
             shown += [count.headline, count.figures]
         assert json.dumps(shown, ensure_ascii=False, allow_nan=False).encode()
     assert refused == {True, False}

@@ -14,7 +14,6 @@ from council_flow.project import StrPath
 from council_flow.report.next_commands import cap_flag, next_commands
 from council_flow.runner.schedule import run_status
 from council_flow.verdict import result_types as types
-from council_flow.verdict.caveats import lost_findings
 from council_flow.verdict.result import result_json
 
 if TYPE_CHECKING:
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 
 EXIT_CODES = {"failed": 1, "capped": 3, "awaiting-consent": 4, "partial": 4, "pending-recovery": 5}
 INCOMPLETE, GATE_MATCHED = 4, 6
+_GATE_CODES = {"pass": 0, "matched": GATE_MATCHED, "cannot-tell": INCOMPLETE}
 
 
 @frozen
@@ -58,6 +58,7 @@ class Result:
     next: list[str]
     verdict: types.Verdict
     outcomes: dict[str, types.Outcome]
+    gate: types.Gate | None
     findings: list[types.Finding]
     not_reviewed: list[str]
     sections: dict[str, list[types.Claim]]
@@ -141,24 +142,9 @@ class Result:
     @property
     def exit_code(self) -> int:
         """What `council run` exits with, `--fail-on` included."""
-        code = EXIT_CODES.get(self.status, 0)
-        fail_on, choice = self._state.started.fail_on, self.verdict["choice"]
-        if code or not fail_on:
-            return code
-        fixed = () if self.plan.options == "auto" else self.plan.options
-        if severities := [word for word in fail_on if word not in fixed]:
-            if self.status != "complete":
-                return INCOMPLETE
-            if any(f.stands and f.is_at_least(word) for f in self._state.findings() for word in severities):
-                return GATE_MATCHED
-            if lost_findings(self._state):
-                return INCOMPLETE
-            if len(severities) == len(fail_on):
-                return 0
-        # A choice that rests on no counted vote opens no gate.
-        if self.status != "complete" or choice not in self._state.options or not self._state.final_outcomes():
-            return INCOMPLETE
-        return GATE_MATCHED if choice in fail_on else 0
+        if self.status in EXIT_CODES:
+            return EXIT_CODES[self.status]
+        return _GATE_CODES[self.gate["result"]] if self.gate else 0
 
     @property
     def report(self) -> str:
@@ -176,9 +162,9 @@ class Result:
 
     def for_pull_request(self, to: Literal["comment", "sarif", "github"]) -> str:
         """The result as a short comment in Markdown, as SARIF, or as GitHub's workflow annotations."""
-        from council_flow.report.pull_request import FORMS
+        from council_flow.report.pull_request import comment, export
 
-        return FORMS[to](self._view())
+        return comment(self._view()) if to == "comment" else export(self._view(), to)
 
     def through_template(self, name: StrPath, *, cwd: StrPath | None = None) -> str:
         """The report as a template writes it: `adr`, one in councils/prompts/, or a path."""

@@ -153,6 +153,8 @@ def conclude(result: Result, form: str | None, open_report: bool) -> NoReturn:
     page = result.run_dir / "report.html"
     if result.status not in _UNDER_WAY:
         stopped = [f"Stopped ({result.status}): {result.reason}"] if result.reason else []
+        if result.gate and result.status == "complete":
+            stopped.append(f"--fail-on: {result.gate['result'].replace('-', ' ')}. {result.gate['reason']}")
         report = [f"Report: {page}"] if result.messages or result.is_closed else []
         say("\n".join(["", *stopped, *result.next_commands(exact_caps=True), *report]))
     if open_report:

@@ -96,6 +96,14 @@ class RoundSkipped:
 
 
 @frozen
+class TurnExcused:
+    """A speaker has nothing to do in its round, and is not asked."""
+
+    turn: str
+    reason: str
+
+
+@frozen
 class CallStarted:
     attempt: str
     """`TURN.N`, which names its file under `attempts/`."""
@@ -210,6 +218,7 @@ Event = (
     | RoundOpened
     | RoundClosed
     | RoundSkipped
+    | TurnExcused
     | CallStarted
     | CallEnded
     | ReplyRejected

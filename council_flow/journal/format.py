@@ -36,6 +36,7 @@ EVENTS: dict[str, tuple[type, str]] = {
     "round-opened": (ev.RoundOpened, "round paid"),
     "round-closed": (ev.RoundClosed, "round"),
     "round-skipped": (ev.RoundSkipped, "round reason"),
+    "turn-excused": (ev.TurnExcused, "turn reason"),
     "call-started": (
         ev.CallStarted,
         "attempt turn model link=fallback_index reserved repair passed_over? limit? prefixes? ballot_tokens?",

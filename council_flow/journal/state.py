@@ -111,6 +111,8 @@ class State(Discussion):
                 self.closed.add(event.round)
             case ev.RoundSkipped():
                 self.skipped[event.round] = event.reason
+            case ev.TurnExcused():
+                self.excused[event.turn] = event.reason
             case ev.CallStarted():
                 turn = self.plan.turns[event.turn]
                 call = Call(event, at, turn.models[event.fallback_index], turn.step)

@@ -20,14 +20,14 @@ from council_flow.sources.loaders import read_file
 from council_flow.sources.reach import FILTERED, NamedPaths
 
 
-def reports_findings(spec: Spec) -> bool:
-    return any(kind_named(round_.reply).finds for round_ in spec.rounds)
+def reads_changes(spec: Spec) -> bool:
+    return any(kind_named(round_.reply).reads_changes for round_ in spec.rounds)
 
 
 def file_as_topic(spec: Spec, name: str, text: str, project: Path) -> str:
     """Turn a source file into the diff that adds it, for a council whose findings need a file and a line."""
     is_file = os.path.isfile(name)  # noqa: PTH113 (never raises)
-    if not (is_file and omissions.is_source(name) and reports_findings(spec)):
+    if not (is_file and omissions.is_source(name) and reads_changes(spec)):
         return text
     path = Path(os.path.realpath(name))
     own_text = read_file(path, name, INPUT_BYTES, own_lines=True).text
@@ -59,7 +59,7 @@ def piped_change(spec: Spec, topic: str, project: Path, private: Collection[str]
     """
     topic = diffs.plain_diff(topic)
     withheld = _withheld(touched_paths(topic), project, private)
-    is_needed = reports_findings(spec) or bool(withheld)
+    is_needed = reads_changes(spec) or bool(withheld)
     try:
         change = diffs.change_in(topic)
     except UsageError:

@@ -11,7 +11,7 @@ def skip_reason(discussion: Discussion, step: Step) -> str | None:
         return _nothing_to_check(discussion)
     too_few = step.kind.skip_reason(len(discussion.reviewed_in(step)))
     return (
-        _nothing_to_review(discussion, step)
+        _nothing_to_do(discussion, step)
         or _not_called_for(discussion, step)
         or too_few
         or _no_research(discussion, step)
@@ -30,11 +30,26 @@ def _nothing_to_check(discussion: Discussion) -> str | None:
     return None
 
 
-def _nothing_to_review(discussion: Discussion, step: Step) -> str | None:
+def _nothing_to_do(discussion: Discussion, step: Step) -> str | None:
+    """Say why a round has no work: a change shows no file, or every speaker is idle."""
     plan = discussion.plan
-    if plan.change and not plan.change.files and plan.finds and not plan.chair_prompt:
+    if plan.change and not plan.change.files and plan.reads_changes and not plan.chair_prompt:
         return "every changed file is left out"
-    return "nothing was found" if step.kind.verifies and not discussion.findings(before=step) else None
+    idle = idle_turns(discussion, step)
+    return next(iter(idle.values())) if len(idle) == len(step.speakers) else None
+
+
+def idle_turns(discussion: Discussion, step: Step) -> dict[str, str]:
+    """Say why unanswered turns of a step whose parents have ended have nothing to do, by turn id."""
+    if not step.kind.revises_carried:
+        return {}
+    carried = discussion.carried_into(step)
+    idle = {}
+    for turn in discussion.plan.turns_of(step):
+        reason = step.kind.idle_reason(carried, turn.persona)
+        if reason and turn.id not in discussion.messages:
+            idle[turn.id] = reason
+    return idle
 
 
 def _not_called_for(discussion: Discussion, step: Step) -> str | None:
@@ -45,7 +60,7 @@ def _not_called_for(discussion: Discussion, step: Step) -> str | None:
     if step.number > 1:
         return discussion.skipped.get(plan.passes[step.round.id][0].id)
     if wanted == "found":
-        found_any = any(each.status != "rejected" for each in discussion.findings(before=step))
+        found_any = any(carried.has_open_items() for carried in discussion.all_carried(before=step))
         return None if found_any else "nothing was found"
     ran = plan.ancestors(step) - discussion.skipped.keys()
     tested = next((each for each in reversed(plan.rounds) if each.id in ran and each.kind.picks), None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from council_flow.plan.records import OPTIONS, SYNTHESIS, Plan, Step, Turn
-from council_flow.records.findings import Finding
+from council_flow.records.carried import Carried
 from council_flow.records.messages import Message, Note
 from council_flow.records.sources import Source
 from council_flow.replies.base import Ballot
@@ -20,6 +20,8 @@ class Discussion:
     notes: list[Note] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """Why a step did not run, by its id."""
+    excused: dict[str, str] = field(default_factory=dict)
+    """Why a speaker had nothing to do and was not asked, by the turn's id."""
     _counted: dict[str, tuple[list[Message], Outcome]] = field(default_factory=dict, init=False)
     """Each round's latest outcome, with the messages that it counted."""
 
@@ -52,7 +54,7 @@ class Discussion:
     def missing(self) -> list[Turn]:
         """The turns that are required and have no message, in plan order."""
         required = (t for t in self.plan.turns.values() if not (t.step.optional or t.step.id in self.skipped))
-        return [turn for turn in required if turn.id not in self.messages]
+        return [turn for turn in required if turn.id not in self.messages and turn.id not in self.excused]
 
     def visible_steps(self, step: Step) -> list[Step]:
         """The earlier rounds that a step's speakers see, in plan order."""
@@ -108,14 +110,34 @@ class Discussion:
         seen = sorted(self.visible_steps(step), key=lambda earlier: earlier.round.id != step.round.id)
         return next(filter(None, map(self.said_in, reversed(seen))), [])
 
-    def findings(self, before: Step | None = None) -> list[Finding]:
-        """The pooled findings of the whole discussion, or of the rounds that lead to a step."""
-        steps = [step for step in self.plan.rounds if step.kind.finds or step.kind.verifies]
+    def all_carried(self, before: Step | None = None) -> list[Carried]:
+        """Return the state that all rounds, or those that lead to a step, hand on: one of each type."""
+        steps = [step for step in self.plan.rounds if step.kind.carries]
         earlier = self.plan.ancestors(before) if before else self.plan.step
-        pool: list[Finding] = []
-        for step in (each for each in steps if each.id in earlier):
-            pool = step.kind.pooled(pool, [m for m in self.said_in(step) if not m.answer.spoiled])
-        return pool
+        by_type: dict[type[Carried], Carried] = {}
+        for step in steps:
+            state_type = step.kind.carries
+            assert state_type
+            carried = by_type.get(state_type) or state_type()
+            if step.id in earlier and step.id not in self.skipped:
+                carried = step.kind.carry(carried, self.said_in(step), self.speakers_in(step))
+            by_type[state_type] = carried
+        return list(by_type.values())
+
+    def carried_into(self, step: Step) -> Carried | None:
+        """Return the state that earlier rounds hand to a step. `None` if its kind of reply carries none."""
+        if not step.kind.carries:
+            return None
+        return next(carried for carried in self.all_carried(step) if type(carried) is step.kind.carries)
+
+    def speakers_in(self, step: Step) -> list[str]:
+        """List a step's speakers, without those who were excused."""
+        return [turn.persona for turn in self.plan.turns_of(step) if turn.id not in self.excused]
+
+    def quorum_of(self, step: Step) -> int:
+        """Count the answers that a round needs. A speaker with nothing to do counts as having answered."""
+        excused = len(step.speakers) - len(self.speakers_in(step))
+        return max(self.plan.quorum_of(step) - excused, 0)
 
     def outcome(self, step: Step) -> Outcome | None:
         """The count of a round's ballots so far. `None` if it takes none, or holds none that are real."""
@@ -125,9 +147,9 @@ class Discussion:
         if step.id not in self._counted or self._counted[step.id][0] != said:
             valid = tuple(message for message in said if not message.answer.spoiled)
             names = {seat.id: seat.name for seat in self.plan.seats}
-            found = self.findings(before=step) if kind.finds or kind.verifies else []
+            carried = self.carried_into(step)
             count = kind.count(
-                Poll(valid, self.options, step.ballot_settings, self.reviewed_in(step), names, found)
+                Poll(valid, self.options, step.ballot_settings, self.reviewed_in(step), names, carried)
             )
             outcome = Outcome(
                 **vars(count),
@@ -135,8 +157,8 @@ class Discussion:
                 subject=step.subject,
                 round=step.id,
                 title=step.title,
-                speakers=len(step.speakers),
-                quorum=self.plan.quorum_of(step),
+                speakers=len(self.speakers_in(step)),
+                quorum=self.quorum_of(step),
                 ballots=valid,
                 spoiled=tuple(message for message in said if message.answer.spoiled),
                 blind=self._is_blind(step),

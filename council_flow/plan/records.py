@@ -192,9 +192,9 @@ class Plan(Settings):
     """The files of the council and its settings that the topic's diff touches. A gate refuses any."""
 
     @property
-    def finds(self) -> bool:
-        """Whether any round reports findings."""
-        return any(step.kind.finds for step in self.rounds)
+    def reads_changes(self) -> bool:
+        """Tell whether any round reviews a change line by line."""
+        return any(step.kind.reads_changes for step in self.rounds)
 
     @property
     def material(self) -> tuple[Document, ...]:

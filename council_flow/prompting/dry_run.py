@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 
 from council_flow.frozen import frozen
-from council_flow.plan.conditions import skip_reason
+from council_flow.plan.conditions import idle_turns, skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Turn
 from council_flow.prompting.render import Prompt, Prompter
@@ -42,15 +42,21 @@ def planned_prompts(
 ) -> Iterator[PlannedPrompt]:
     """The prompt of each turn still to come, in plan order, or only those of the given steps."""
     plan = discussion.plan
-    scratch = Discussion(plan, dict(discussion.messages), discussion.notes, dict(discussion.skipped))
+    scratch = Discussion(
+        plan, dict(discussion.messages), discussion.notes, dict(discussion.skipped), dict(discussion.excused)
+    )
     prompter = Prompter(scratch)
+    idle_known: set[str] = set()
     for turn in plan.turns.values():
         step = turn.step
         if turn.id in scratch.messages or (steps is not None and step.id not in steps):
             continue
         if turn.persona == step.speakers[0] and (reason := skip_reason(scratch, step)):
             scratch.skipped[step.id] = reason
-        if step.id in scratch.skipped:
+        if step.id not in idle_known:
+            idle_known.add(step.id)
+            scratch.excused |= idle_turns(scratch, step)
+        if step.id in scratch.skipped or turn.id in scratch.excused:
             continue
         prompt = prompter.prompt(turn)
         known = recall(recorded, prompt)

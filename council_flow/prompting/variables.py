@@ -180,7 +180,7 @@ class Variables:
             candidates=tuple(label for label in others if shown[label].id in reviewed) if reviewed else (),
             settings=self._plan.reply_settings(step),
             persona=persona.id,
-            findings=tuple(self._discussion.findings(before=step)) if step.kind.verifies else (),
+            carried=self._discussion.carried_into(step),
         )
         variables = {
             "persona": {
@@ -306,8 +306,7 @@ class Variables:
             voters.setdefault(choice, []).append(self._plan.seat[seat].name)
         tally = [f"- “{choice}”: {', '.join(voters[choice])}" for choice in outcome.tally]
         table = map(" | ".join, [outcome.table.head, *outcome.table.rows] if outcome.table else [])
-        findings = (each.in_words() for each in outcome.findings)
-        text = "\n".join([_in_a_line(outcome), *tally, *table, *findings, *outcome.remarks])
+        text = "\n".join([_in_a_line(outcome), *tally, *table, *outcome.details, *outcome.remarks])
         return {
             "title": outcome.title,
             "tally": [{"option": o, "votes": n, "voters": voters[o]} for o, n in outcome.tally.items()],

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from council_flow.frozen import frozen
 from council_flow.profiles import STANDARD, Profile
-from council_flow.records.findings import Finding
 from council_flow.records.messages import Message, Note
 from council_flow.records.sources import Source
 from council_flow.records.spec import Section
 
 if TYPE_CHECKING:
+    from council_flow.records.carried import Carried
     from council_flow.records.change import Change
 
 
@@ -34,8 +34,8 @@ class ReplySpec:
     """The round's ballot settings, with their defaults filled in."""
     persona: str = ""
     """The seat that writes it."""
-    findings: tuple[Finding, ...] = ()
-    """The findings of the rounds before it, for a round that verifies them."""
+    carried: "Carried | None" = None
+    """What the rounds before it handed on, for a kind that carries state."""
 
 
 @frozen

@@ -5,12 +5,15 @@ from importlib import import_module
 
 from council_flow.replies.base import ReplyKind
 
+_IN_PACKAGES = {"findings": "review.findings", "verify": "review.verify"}
+"""The modules of the kinds that share a package."""
+
 
 @cache
 def kind_named(name: str) -> ReplyKind:
     """The kind of reply with that name. Raises `KeyError` if this release has none."""
     try:
-        kind: ReplyKind = import_module(f"{__name__}.{name}").KIND
+        kind: ReplyKind = import_module(f"{__name__}.{_IN_PACKAGES.get(name, name)}").KIND
     except (ModuleNotFoundError, AttributeError):
         raise KeyError(name) from None
     return kind

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from council_flow.errors import UsageError
 from council_flow.evidence.references import cited_messages
-from council_flow.records.findings import Finding
+from council_flow.records.carried import Carried
 from council_flow.records.messages import Answer, Message
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.replies.fields import Fields, field_key, find_object, string
@@ -52,10 +52,17 @@ class ReplyKind(ABC):
     """Whether each seat comes down on a choice, which can be compared and can decide the verdict."""
     reviews = False
     """Whether it judges the other seats' messages, which each reader then gets in an order of its own."""
-    finds = False
-    """Whether it reports findings."""
-    verifies = False
-    """Whether it rules on the findings of earlier rounds."""
+    reads_changes = False
+    """Whether a diff given as the topic is shown to the council as a change, with numbered lines."""
+    carries: type[Carried] | None = None
+    """The state that its rounds hand on to later ones. Several kinds may share one."""
+    revises_carried = False
+    """Whether it only works on what earlier rounds put in that state."""
+
+    @property
+    def fills_carried(self) -> bool:
+        """Tell whether its rounds add items of their own to carried state."""
+        return self.carries is not None and not self.revises_carried
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         return ()
@@ -90,6 +97,13 @@ class ReplyKind(ABC):
             raise Unreadable("the reply is empty")
         return self.parse(spec, text, context)
 
+    def salvage(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Keep the readable items of a reply that no repair could fix. Raises `Unreadable` if there are none.
+
+        The answer counts as valid, so the kind must itself account for what it could not read.
+        """
+        raise Unreadable("no part of the reply can be kept")
+
     def read_host(self, spec: ReplySpec, text: str, context: ReplyContext) -> tuple[Answer, list[str]]:
         """Read a host's reply, and give warnings about it. Raises `Unreadable`."""
         return self.read(spec, text, context), []
@@ -109,9 +123,13 @@ class ReplyKind(ABC):
         """The placeholder, for a kind whose settings decide how much it gives later rounds to answer."""
         return self.placeholder(turn_id)
 
-    def pooled(self, findings: Sequence[Finding], ballots: Sequence[Message]) -> list[Finding]:
-        """The findings as the valid ballots of one round leave them."""
-        return list(findings)
+    def carry(self, carried: Carried, said: Sequence[Message], speakers: Sequence[str]) -> Carried:
+        """Return the carried state as a round leaves it. `said` includes the round's spoiled ballots."""
+        return carried
+
+    def idle_reason(self, carried: Carried | None, speaker: str) -> str | None:
+        """Say why a speaker has nothing to revise in the carried state, if so. It is then not called."""
+        return None
 
     def renumbered(self, answer: Answer, ids: Mapping[str, str]) -> Answer:
         """An answer reused from an earlier run, in which some messages had other ids."""

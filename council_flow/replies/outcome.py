@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from council_flow.frozen import frozen
-from council_flow.records.findings import Finding
+from council_flow.records.carried import Carried
 from council_flow.records.messages import Message
 
 
@@ -23,8 +23,8 @@ class Poll:
     """The messages that the round reviews, if it reviews any."""
     names: Mapping[str, str] = field(default_factory=dict)
     """The seats' names by id."""
-    findings: Sequence[Finding] = ()
-    """The findings of the rounds before it."""
+    carried: Carried | None = None
+    """What the rounds before it handed on, for a kind that carries state."""
 
 
 class Table(NamedTuple):
@@ -74,8 +74,8 @@ class Count:
     ranges: Mapping[str, Range] = field(default_factory=dict)
     """Each seat's estimate by the seat's id."""
     median: Range | None = None
-    findings: tuple[Finding, ...] = ()
-    """The findings as this round left them."""
+    details: tuple[str, ...] = ()
+    """The items that were counted, one to a line, for the chair to read."""
     table: Table | None = None
     remarks: tuple[str, ...] = ()
     """What else a reader should know about the count, in whole sentences."""

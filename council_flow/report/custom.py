@@ -8,7 +8,6 @@ from markupsafe import escape
 
 from council_flow.errors import UsageError
 from council_flow.plan.records import Step
-from council_flow.records.findings import Finding
 from council_flow.report import escape as md
 from council_flow.report.claims import SectionView
 from council_flow.report.prose import prose
@@ -92,10 +91,6 @@ def _variables(view: ReportView, form: Form, context: Mapping[str, object]) -> d
             | {"choice": each.choice and inline(each.choice)}
         )
 
-    def finding(each: Finding) -> dict[str, Any]:
-        lines = {key: inline(getattr(each, key)) for key in ("id", "place", "severity", "status", "title")}
-        return lines | {"detail": form.prose(each.detail), "fix": form.prose(each.fix)}
-
     def round_(round_id: str, title: str, steps: Sequence[Step]) -> dict[str, Any]:
         said = [messages[each.id] for step in steps for each in view.said_in(step.id)]
         skipped = inline(state.skipped.get(steps[0].id, ""))
@@ -106,6 +101,9 @@ def _variables(view: ReportView, form: Form, context: Mapping[str, object]) -> d
     unwritten = [SectionView(s.id, s.title, s.kind, s.role, ()) for s in plan.format.sections]
     sections = [section(each) for each in view.sections or unwritten]
     warnings = [*view.warnings[not view.complete :], *filter(None, [view.low_score])]
+    of_parts: dict[str, Any] = {"findings": []}  # Every template may use it, whatever its council does.
+    for report_part in view.parts:
+        of_parts |= report_part.template_variables(inline, form.prose)
     return {
         "council": inline(plan.name),
         "title": inline(view.topic.title),
@@ -127,7 +125,7 @@ def _variables(view: ReportView, form: Form, context: Mapping[str, object]) -> d
             {"title": sentence(view.count_title(o)), "result": sentence(view.count_line(o))}
             for o in view.counts
         ],
-        "findings": [finding(each) for each in view.review.standing] if view.review else [],
+        **of_parts,
         "recommendation": written(view.recommendation),
         "next_action": written(view.next_action),
         "sections": sections,

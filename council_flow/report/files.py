@@ -43,7 +43,7 @@ def _checkpoint(run_dir: Path, state: State, step: Step, bill: Bill) -> None:
             for seat in step.speakers
         ],
         "messages": [record(message) for message in messages],
-        "missing": [f"{step.id}.{seat}" for seat in step.speakers if seat not in models],
+        "missing": [f"{step.id}.{seat}" for seat in state.speakers_in(step) if seat not in models],
         **usage_json(bill),
     }
     _refresh(

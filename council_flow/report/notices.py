@@ -50,8 +50,8 @@ def warnings(view: "ReportView") -> Iterator[Notice]:
     if not view.complete:
         yield _partial(view)
     yield from _no_quorum(view)
-    if lost := caveats.lost_findings(view.state):
-        yield Notice("Findings may be lost", f"The reply of {view.names(lost)} could not be read.")
+    yield from (Notice(gap.label, gap.text) for gap in view.gaps)
+    yield from _shut_gate(view)
     yield from _about_the_vote(view)
     yield from _failed_checks(view)
 
@@ -96,6 +96,19 @@ def _failed_checks(view: "ReportView") -> Iterator[Notice]:
         yield Notice("The checker did not answer", _sentence(view.state.failed[CHECKER]))
 
 
+def _shut_gate(view: "ReportView") -> Iterator[Notice]:
+    """Say why a complete run does not pass `--fail-on`."""
+    gate = view.gate
+    if not gate or not view.complete:
+        return
+    if gate.result == "matched":
+        yield Notice("The gate is shut", gate.reason)
+    elif gate.result == "cannot-tell":
+        already_shown = {gap.label for gap in view.gaps}
+        causes = [gap.text for gap in gate.gaps if gap.label not in already_shown]
+        yield Notice("The gate cannot tell", " ".join([*causes, "It stays shut, since not all was read."]))
+
+
 def _partial(view: "ReportView") -> Notice:
     """Give each cause of an incomplete run once, then what is missing and the command that continues."""
     state, text = view.state, _UNFINISHED[view.status.status]
@@ -130,7 +143,7 @@ def _partial(view: "ReportView") -> Notice:
 def _no_quorum(view: "ReportView") -> Iterator[Notice]:
     """Name the rounds that fell short. One that is merely under way has not."""
     for step in view.plan.rounds:
-        outcome, said, needed = view.outcomes.get(step.id), view.said_in(step.id), view.plan.quorum_of(step)
+        outcome, said, needed = view.outcomes.get(step.id), view.said_in(step.id), view.state.quorum_of(step)
         failed = any(f"{step.id}.{seat}" in view.state.failed for seat in step.speakers)
         if outcome and not outcome.has_quorum and (outcome.spoiled or failed or view.state.is_closed):
             got = outcome.turnout if outcome.ballots else "no ballot counted"

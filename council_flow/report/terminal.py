@@ -8,14 +8,12 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from council_flow.records.findings import Finding
 from council_flow.report.claims import SectionView
 from council_flow.report.escape import isolated, one_line
 from council_flow.report.view import ReportView
 from council_flow.text import count, printable, some_of
 
 _WIDEST = 110
-_COLOURS = {"critical": "bold red", "major": "bold yellow", "minor": "bold"}
 _SPELT_OUT = 2
 """How many dissents, moves or notes are given in words."""
 
@@ -27,7 +25,9 @@ def print_report(view: ReportView) -> None:
 
     console = Console(highlight=False)
     width = min(console.width, _WIDEST)
-    console.print(text(view.headline, "bold green" if view.complete else "bold yellow"), width=width)
+    gate_is_shut = view.gate is not None and view.gate.result != "pass"
+    all_is_well = view.complete and not view.gaps and not gate_is_shut
+    console.print(text(view.headline, "bold green" if all_is_well else "bold yellow"), width=width)
     console.print(text(view.topic.title, "dim"), width=width)
     for each in view.follow_up:
         console.print(text(f"{each.label}. ", "bold") + text(each.text), width=width)
@@ -35,13 +35,11 @@ def print_report(view: ReportView) -> None:
         console.print(text(f"{warning.label}. ", "bold yellow") + text(one_line(warning.text)), width=width)
         if warning.command:  # On a line of its own and never wrapped, so that it can be pasted.
             console.print(Text(printable(f"  {warning.command}")), soft_wrap=True)
-    for finding in view.review.standing if view.review else ():
-        disputed = " (disputed)" if finding.status == "disputed" else ""
-        heading = text(f"{finding.severity}{disputed} ", _COLOURS[finding.severity])
-        heading += text(one_line(f"{finding.place} {finding.title}"), "bold")
-        # Unwrapped, so that an editor can open the path.
+    for entry in (entry for part in view.parts for entry in part.terminal_entries()):
+        heading = Text(" ").join(text(one_line(words), style) for words, style in entry.heading)
+        # Unwrapped, so that an editor can open a path in it.
         console.print("", heading, sep="\n", soft_wrap=True)
-        for words, style in _about(view, finding):
+        for words, style in entry.paragraphs:
             console.print(Padding(text(words, style), (0, 0, 0, 2), expand=False), width=width)
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", max_width=24, overflow="fold")
@@ -58,18 +56,6 @@ def print_report(view: ReportView) -> None:
     console.print(
         text(f"In full: {Path(view.run_dir) / 'report.md'} and transcript.md", "dim"), soft_wrap=True
     )
-
-
-def _about(view: ReportView, finding: Finding) -> list[tuple[str, str]]:
-    """The paragraphs under a finding's heading, each with its style."""
-    assert view.review
-    against = [(ruling, "dim") for ruling in view.review.rulings(finding, only_against=True)]
-    own = [
-        (view.review.code(finding), "cyan"),
-        (finding.detail, ""),
-        (finding.fix and f"Fix: {finding.fix}", ""),
-    ]
-    return [each for each in (*own, (view.review.origin(finding), "dim"), *against) if each[0]]
 
 
 def _rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
@@ -94,7 +80,7 @@ def _rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
             "Opening vote" if verdict.opening.tally else "Opening result",
             [" ".join([f"{view.count_line(verdict.opening)}.", *moves])],
         )
-    yield "Set aside", [view.review.set_aside if view.review else ""]
+    yield "Set aside", [part.set_aside() for part in view.parts]
     yield "Not reviewed", [some_of(view.not_reviewed)]
     yield "Claims", [view.evidence]
     yield "Read", [view.read]

@@ -13,18 +13,19 @@ from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.records import Step
+from council_flow.records.carried import ReportFacts
 from council_flow.records.messages import Message
 from council_flow.replies.judge import PARTS
 from council_flow.replies.outcome import Outcome
 from council_flow.report import notices
 from council_flow.report.claims import SectionView, section_views, summary
 from council_flow.report.escape import RIGHT_TO_LEFT, one_line
-from council_flow.report.findings import FindingsView
 from council_flow.report.prose import gist
 from council_flow.report.topic import Topic, read_topic
 from council_flow.report.transcript import Visibility
 from council_flow.text import count, dollars
 from council_flow.verdict.checks import checks
+from council_flow.verdict.gate import decide, unread_parts
 from council_flow.verdict.revote import revote
 from council_flow.verdict.votes import verdict
 
@@ -105,7 +106,10 @@ class ReportView:
         self.other_sections = [s for s in self.sections if s not in leading]
 
         self.not_reviewed = change.not_reviewed if change else []
-        self.review = FindingsView(state, self.name) if state.plan.finds else None
+        self.gate, self.gaps = decide(state, status), unread_parts(state)
+        facts = ReportFacts(self.name, change, self.complete, self.gaps, self.gate)
+        self.parts = [carried.report_part(facts) for carried in state.all_carried()]
+        """What the kinds of reply that carry state add to the report."""
         self.warnings = list(notices.warnings(self))
         self.low_score = notices.low_score(self)
         self.notes = list(notices.notes(self))
@@ -168,8 +172,8 @@ class ReportView:
 
     @property
     def label(self) -> str:
-        if self.review and not self.verdict.choice:
-            return self.review.headline if self.complete else f"Partial review. {self.review.headline} so far"
+        if self.parts and not self.verdict.choice:
+            return ". ".join(part.headline() for part in self.parts)
         if not self.sections and not self.verdict.choice and not (self.complete or self.last_words):
             return "Partial: no verdict yet"
         if self.last_words and not self.counts:

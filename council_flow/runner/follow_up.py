@@ -102,7 +102,7 @@ def _standing(state: State) -> Standing | None:
     """The last count that could be taken again, in this run or else in one that it follows up."""
     votes = verdict(state)
     kinds = ((o, state.plan.step[o.round].kind) for o in state.other_outcomes())
-    others = (o for o, kind in kinds if not (kind.reviews or kind.verifies))
+    others = (o for o, kind in kinds if not (kind.reviews or kind.revises_carried))
     if outcome := votes.basis or next(others, None):
         choices = {seat: made for each in votes.history for seat, made in each.choices.items()}
         return Standing(state.plan.step[outcome.round].round, votes.choice, outcome.headline, choices)

@@ -69,12 +69,12 @@ def require_judgeable(plan: Plan, is_gate: bool) -> None:
             "and a gate takes no council, prompt or setting from the change that it judges",
             "use --base REF, which reads them from REF; in Python, give base= to load_spec too",
         )
-    if plan.change or plan.documents or not (is_gate or plan.finds):
+    if plan.change or plan.documents or not (is_gate or plan.reads_changes):
         return
     if is_summary(plan.topic):
         fix = "give the output of git diff without --stat, or use --base"
         raise UsageError("the topic is the summary of a diff, and holds no changed line", fix)
-    if is_gate and plan.finds and not plan.library:
+    if is_gate and plan.reads_changes and not plan.library:
         raise UsageError(
             "the topic is not a diff, and no file is given, so a finding would have no place",
             "pipe in git diff, use --base, or name the source file as the topic or with --context-file",

@@ -28,7 +28,7 @@ def recording(path: StrPath, plan: Plan) -> dict[str, Message]:
     if not went_on_with_gaps or list(plan.turns) != list(state.plan.turns):
         return usable
     # Keep what would be asked in the same words if the missing turns stayed missing.
-    scratch = Discussion(plan, skipped=dict(state.skipped))
+    scratch = Discussion(plan, skipped=dict(state.skipped), excused=dict(state.excused))
     prompter = Prompter(scratch)
     for message in (each for each in kept_across_gaps(state).values() if each.key in usable):
         key = prompter.prompt(plan.turns[message.turn]).key
@@ -43,7 +43,7 @@ def kept_across_gaps(state: State) -> dict[str, Message]:
     The synthesis may not. Nor may a review of a round with a gap, which has to weigh the new answer too.
     """
     plan, gaps = state.plan, {turn.step.id for turn in state.missing()}
-    reviews = (step for step in plan.rounds if step.kind.reviews or step.kind.verifies)
+    reviews = (step for step in plan.rounds if step.kind.reviews or step.kind.revises_carried)
     stale = {step.id for step in reviews if any(seen.id in gaps for seen in state.visible_steps(step))}
     kept = (s for s in plan.steps if not s.closing and stale.isdisjoint({s.id, *plan.ancestors(s)}))
     return {KEPT + message.turn: message for step in kept for message in state.said_in(step)}

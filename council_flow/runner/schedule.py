@@ -3,13 +3,15 @@
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
-from council_flow.plan.conditions import skip_reason
+from council_flow.plan.conditions import idle_turns, skip_reason
 from council_flow.plan.records import Step, Turn, is_host
 
 
 def _settled(state: State, turn_id: str) -> bool:
     message = state.messages.get(turn_id)
-    return not message.awaits_results if message else turn_id in state.failed
+    if message:
+        return not message.awaits_results
+    return turn_id in state.failed or turn_id in state.excused
 
 
 def _all_settled(state: State, step: Step) -> bool:
@@ -55,9 +57,13 @@ def next_derived_event(state: State) -> ev.Event | None:
             return ev.RoundSkipped(step.id, reason)
         if not step.by_seats:
             continue
-        everyone = len(state.said_in(step)) == len(step.speakers)
+        for turn_id, reason in idle_turns(state, step).items():
+            # An earlier release asked idle speakers too, and such a call may have been paid for.
+            if not _settled(state, turn_id) and turn_id not in state.tries:
+                return ev.TurnExcused(turn_id, reason)
+        everyone = len(state.said_in(step)) == len(state.speakers_in(step))
         over = _all_settled(state, step) and (everyone or state.plan.on_failure != "halt")
-        if over and _answers(state, step) >= state.plan.quorum_of(step):
+        if over and _answers(state, step) >= state.quorum_of(step):
             return ev.RoundClosed(step.id)
     return None
 
@@ -70,7 +76,7 @@ def _answers(state: State, step: Step) -> int:
 def _short_rounds(state: State) -> list[Step]:
     """The rounds in which everyone has had their turn, and which still lack a quorum."""
     over = (step for step in live_steps(state) if step.by_seats and _all_settled(state, step))
-    return [step for step in over if _answers(state, step) < state.plan.quorum_of(step)]
+    return [step for step in over if _answers(state, step) < state.quorum_of(step)]
 
 
 def blocking_ballots(state: State) -> dict[str, str]:
@@ -117,7 +123,7 @@ def run_status(state: State, running: bool = False) -> RunStatus:
     failures = {turn_id: state.failed[turn_id] for turn_id in state.open_failures()}
     failures |= {turn_id: f"spoiled ballot: {why}" for turn_id, why in blocking_ballots(state).items()}
     short = "".join(
-        f"{step.id} has {_answers(state, step)} of the {state.plan.quorum_of(step)} answers it needs. "
+        f"{step.id} has {_answers(state, step)} of the {state.quorum_of(step)} answers it needs. "
         for step in _short_rounds(state)
     )
     return RunStatus("failed", short + _reasons(failures), tuple(failures))

@@ -15,7 +15,6 @@ from council_flow.plan.compile import NO_TOPIC
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
-from council_flow.records.findings import SEVERITIES
 from council_flow.runner import preflight
 from council_flow.runner.answers import settle
 from council_flow.runner.options import RunOptions, secrets_policy
@@ -135,12 +134,14 @@ def require_reviewed(plan: Plan, config_reviewed: bool) -> None:
 def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:
     """The options and severities that `--fail-on` names, as the plan spells them. An option comes first."""
     fixed = () if plan.options == "auto" else [option.casefold() for option in plan.options]
-    known = [word for word in SEVERITIES if plan.finds and word not in fixed]
+    carried_types = list(dict.fromkeys(step.kind.carries for step in plan.rounds if step.kind.carries))
+    known = [word for carried in carried_types for word in carried.gate_words if word not in fixed]
     severities = tuple(word for each in given if (word := each.strip().casefold()) in known)
     if not (given := [each for each in given if each.strip().casefold() not in known]):
         return severities
-    if plan.finds and not fixed:
-        raise UsageError(f"--fail-on {given[0]!r} is not a severity", f"choose from {', '.join(SEVERITIES)}")
+    if known and not fixed:
+        noun = " or ".join(carried.gate_noun for carried in carried_types)
+        raise UsageError(f"--fail-on {given[0]!r} is not a {noun}", f"choose from {', '.join(known)}")
     if plan.options == "auto" or not any(step.kind.needs_options for step in plan.rounds):
         raise UsageError(
             "--fail-on needs a council that votes on fixed options",

@@ -102,6 +102,8 @@ class TurnTaker:
     def _read(self, prompt: Prompt, call: Call) -> None:
         attempt, text = self._stored(call)
         if call.rejected:
+            if self._salvage(prompt):
+                return
             prose = kind_named("text").read(
                 prompt.reply, call.rejected.text, answers.reading(self._state, prompt)
             )
@@ -113,6 +115,22 @@ class TurnTaker:
                 self._journal.append(ev.ReplyRejected(attempt.id, unreadable.problem, unreadable.text))
                 return
         self._journal.append(ev.Accepted(answers.message_of(prompt, answer, attempt)))
+
+    def _salvage(self, first: Prompt) -> bool:
+        """Accept what the turn's kind can keep of its unreadable replies, and tell whether it kept any."""
+        for call in self._state.tries[first.turn.id]:
+            if not call.rejected:
+                continue
+            prompt = self._prompter.prompt(first.turn, call.model)
+            attempt, text = self._stored(call)
+            context = answers.reading(self._state, prompt)
+            try:
+                answer = first.turn.step.kind.salvage(prompt.reply, answer_text(text), context)
+            except Unreadable:
+                continue
+            self._journal.append(ev.Accepted(answers.message_of(prompt, answer, attempt)))
+            return True
+        return False
 
     async def _send(self, first: Prompt, action: Send, passed_over: str | None) -> None:
         prompt = self._prompt(first, action.fallback_index)

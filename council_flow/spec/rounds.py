@@ -71,7 +71,7 @@ class RoundChecks:
         self.bit = {name: 1 << index for index, name in enumerate(self.rounds)}
         self.ancestors: dict[str, int] = {}
         self.picking = [round.id for round in rounds if _kind(round).picks]
-        self.finding = [round.id for round in rounds if _kind(round).finds]
+        self.finding = [round.id for round in rounds if _kind(round).fills_carried]
         self.ballots_known = all(r.ballot or self.nodes[r.id]["ballot"].absent for r in rounds)
         self.seated = [persona.id for persona in seats.seated]
         self.everyone = set(self.seated)
@@ -96,7 +96,7 @@ class RoundChecks:
         for round in self.rounds.values():
             if self._check_names(self.nodes[round.id]["sees"]) and ordered:
                 self._check_sight(round, self.nodes[round.id])
-            if ordered and (round.when == "found" or _kind(round).verifies):
+            if ordered and (round.when == "found" or _kind(round).revises_carried):
                 self._check_found(round, self.nodes[round.id])
             if round.when and ordered:
                 self._check_when(round, self.nodes[round.id])

@@ -91,11 +91,6 @@ def one_model(state: State) -> str | None:
     return models.pop() if len(models) == 1 and len({message.persona for message in spoken}) > 1 else None
 
 
-def lost_findings(state: State) -> list[Message]:
-    """The spoiled ballots that may have held a finding."""
-    return [m for m in state.spoken() if m.answer.spoiled and state.plan.step[m.round].kind.finds]
-
-
 def uncited(state: State) -> tuple[Message, ...]:
     """The replies that had to refer to another seat's message, could see one, and did not."""
     authors = {message.id: message.persona for message in state.spoken()}

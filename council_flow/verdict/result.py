@@ -7,11 +7,11 @@ from typing import Any
 from council_flow.cost.spending import Bill, spending
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
-from council_flow.records.findings import Finding
 from council_flow.records.messages import Claim, Quote, Score
 from council_flow.records.sources import Location, Source
 from council_flow.verdict import caveats
 from council_flow.verdict.checks import checks
+from council_flow.verdict.gate import decide
 from council_flow.verdict.revote import revote
 from council_flow.verdict.rulings import Ruling
 from council_flow.verdict.votes import Move, Verdict, left_out, sections, verdict
@@ -38,7 +38,8 @@ def result_json(state: State, status: RunStatus, run_dir: str) -> Json:
         "next": list(status.next),
         "verdict": _verdict(votes),
         "outcomes": {outcome.round: outcome.to_json() for outcome in votes.outcomes},
-        "findings": list(map(_finding, state.findings())),
+        "gate": _gate(state, status),
+        **_carried(state),
         "not_reviewed": state.plan.change.not_reviewed if state.plan.change else [],
         "sections": _sections(state),
         "dissent": [
@@ -93,9 +94,19 @@ def _follow_up(state: State, votes: Verdict) -> Json:
     }
 
 
-def _finding(finding: Finding) -> Json:
-    keys = ("id", "file", "line", "quote", "severity", "title", "detail", "fix", "status")
-    return {**{key: getattr(finding, key) for key in keys}, "found_by": list(finding.found_by)}
+def _gate(state: State, status: RunStatus) -> Json | None:
+    gate = decide(state, status)
+    if not gate:
+        return None
+    return {"fail_on": list(state.started.fail_on), "result": gate.result, "reason": gate.reason}
+
+
+def _carried(state: State) -> Json:
+    """Gather the keys that kinds of reply add to the result."""
+    keys: Json = {"findings": []}  # Every result has this key, whatever its council does.
+    for carried in state.all_carried():
+        keys |= carried.to_json()
+    return keys
 
 
 def _move(move: Move) -> Json:

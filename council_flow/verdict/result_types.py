@@ -45,6 +45,17 @@ Outcome = dict[str, Any]
 """`kind`, `counted`, `speakers`, `has_quorum` and `unanimous`, then the figures of that kind of ballot."""
 
 
+class Gate(TypedDict):
+    fail_on: list[str]
+    result: Literal["pass", "matched", "cannot-tell"]
+    reason: str
+
+
+class Place(TypedDict):
+    file: str
+    line: int
+
+
 class Finding(TypedDict):
     id: str
     file: str
@@ -56,6 +67,7 @@ class Finding(TypedDict):
     fix: str
     status: Literal["confirmed", "rejected", "disputed", "unchecked"]
     found_by: list[str]
+    also_at: list[Place]
 
 
 class Location(TypedDict):

@@ -51,7 +51,14 @@ def test_code_merges_what_is_plainly_the_same_and_seats_merge_the_rest(review, s
 
 
 @pytest.mark.parametrize(
-    "loose", [{"file": "/path/to/src/stats.py"}, {"quote": f"{DIVIDES},"}, {"quote": f"`{DIVIDES} ...`"}]
+    "loose",
+    [
+        {"file": "/path/to/src/stats.py"},
+        {"file": "src/auth.py"},
+        {"file": "vendor/src/stats.py"},
+        {"quote": f"{DIVIDES},"},
+        {"quote": f"`{DIVIDES} ...`"},
+    ],
 )
 def test_a_guessed_root_or_a_stray_stop_does_not_unseat_a_finding(review, server, loose):
     seats(server, {"b": [finding(**loose)]}, a=CONFIRM, c=CONFIRM)
@@ -62,18 +69,17 @@ def test_a_guessed_root_or_a_stray_stop_does_not_unseat_a_finding(review, server
 @pytest.mark.parametrize(
     "invented",
     [
-        {"file": "src/auth.py"},
+        {"file": "lib/auth.py"},
         {"file": "/src/auth.py"},
-        {"file": "vendor/src/stats.py"},
         {"quote": "eval(values)"},
         {"quote": "..."},
         {"quote": ""},
     ],
 )
-def test_an_invented_finding_never_gates(review, server, invented):
+def test_a_confirmed_finding_gates_though_it_has_no_line(review, server, invented):
     seats(server, {"b": [finding(severity="critical", line=6, **invented)]}, a=CONFIRM, c=CONFIRM)
     result = review("--fail-on", "minor")
-    assert (result.findings[0]["line"], result.code) == (None, 0)
+    assert (result.findings[0]["line"], result.code) == (None, 6)
     assert "## Not located" in Path("run/report.md").read_text()
 
 
@@ -127,7 +133,7 @@ def test_hosts_fill_in_forms(repository):
     spec = council_flow.load_spec("code-review", base="main")
     run = council_flow.create_run(council_flow.compile_spec(spec, None, base="main", model="host"))
     report = f"File: src/stats.py\nLine:\nQuote: {DIVIDES}\nSeverity: Major\nTitle: Crash\n\nI read it."
-    forms = {"review.tests": report, "verify.tests": "All mine.", "verify": "F001: confirmed, it does\nDone."}
+    forms = {"review.tests": report, "verify": "F001: confirmed, it does\nDone."}
     while not (now := run.advance()).is_closed:
         turn = now.host_turns[0]
         filled = forms.get(turn.id) or forms.get(turn.id.partition(".")[0], "File:\nTitle:\n\nNothing.")

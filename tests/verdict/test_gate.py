@@ -1,9 +1,10 @@
-"""`--fail-on` exits 0 only for a complete verdict that it does not name."""
+"""`--fail-on` exits 0 only for a complete verdict that it does not name, and that the count supports."""
 
 import json
 
 import pytest
 
+from tests.runner.councils import TOPIC, faults, write_spec
 from tests.support.server import Response
 
 GATE = ("--fail-on", "reject", "--fail-on", "revise")
@@ -28,9 +29,38 @@ def test_the_words_of_an_approval_do_not_gate(hold, approving):
     assert hold(*GATE).code == 0
 
 
-def test_the_chairs_choice_gates_and_not_the_tally(hold, approving):
+def test_the_chairs_choice_gates_against_the_tally(hold, approving):
     approving.chair = {"choice": "reject", "reason": "It drops a table."}
     assert hold(*GATE).code == 6
+
+
+def test_the_tally_gates_against_the_chairs_choice(hold, approving):
+    approving.votes = [["reject"] * 3] * 2
+    approving.chair["reason"] = "The risk is small."
+    held = hold(*GATE)
+    assert (held.code, held.result["verdict"]["choice"]) == (6, "approve")
+    assert "the count does not support it: 3 for “reject”" in held.report
+
+
+@pytest.mark.parametrize(
+    ("votes", "code"),
+    [
+        ("approve approve reject reject", 6),
+        ("approve approve reject ? ?", 4),
+        ("approve approve approve reject ?", 0),
+        ("reject reject approve ? ?", 6),
+        ("approve approve approve revise revise reject reject", 6),
+    ],
+)
+def test_the_count_must_support_passing_whatever_the_unread_ballots_say(council, server, votes, code):
+    ballots = dict(zip("abcdefg", votes.split(), strict=False))
+    options = ["approve", "revise", "reject"]
+    write_spec(ballots, [{"id": "one", "ballot": "vote"}], options=options, output={"chair": False})
+    faults(server, **{seat: {"text": "I say so.", "choice": vote} for seat, vote in ballots.items()})
+    done = council("run", "c.yaml", TOPIC, "-y", "-m", "chair=openai:z", "--json", *GATE)
+    result = json.loads(done.stdout)
+    assert (done.exit_code, result["status"]) == (code, "complete")
+    assert result["gate"]["reason"] in done.stderr
 
 
 def test_a_diff_on_standard_input(hold, server):

@@ -1,0 +1,96 @@
+"""The hooks for a kind of reply that carries state from round to round, such as a pool of findings.
+
+A kind names its subclass of `Carried` in `ReplyKind.carries`. The rest of the program passes that state on,
+and asks it for its part of the gate, the result and the report, without knowing what it holds.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from council_flow.frozen import frozen
+from council_flow.records.change import Change
+from council_flow.records.gate import Gap, Gate
+
+SeatName = Callable[[str], str]
+"""Gives a seat's name for its id."""
+
+
+@frozen
+class ReportFacts:
+    """What a part of the report is told about the rest of the run."""
+
+    seat_name: SeatName
+    change: Change | None
+    complete: bool
+    gaps: Sequence[Gap]
+    gate: Gate | None
+
+
+class Styled(NamedTuple):
+    """Plain text for a terminal, with the name of a Rich style."""
+
+    text: str
+    style: str = ""
+
+
+class TerminalEntry(NamedTuple):
+    heading: Sequence[Styled]
+    """The pieces of one line, which is never wrapped."""
+    paragraphs: Sequence[Styled]
+
+
+class ReportPart(ABC):
+    """Carried state as the reports show it. Its texts are plain, and each format escapes them."""
+
+    template: ClassVar[str]
+    """The stem of its templates: `STEM.md.j2`, `STEM.html.j2` and `STEM-comment.md.j2`."""
+
+    @abstractmethod
+    def headline(self) -> str:
+        """Return the report's title, for a council that makes no choice."""
+
+    @abstractmethod
+    def terminal_entries(self) -> Sequence[TerminalEntry]:
+        """Return what the terminal shows under the warnings."""
+
+    @abstractmethod
+    def set_aside(self) -> str:
+        """Say what a short report leaves to the full one. Return nothing if it leaves nothing."""
+
+    @abstractmethod
+    def template_variables(self, inline: Callable[[str], str], prose: Callable[[str], str]) -> dict[str, Any]:
+        """Return the variables for a user's report template, escaped with the given functions."""
+
+    def export(self, form: str, notices: Sequence[str]) -> str | None:
+        """Write the part in a format for machines, such as `sarif`. Return `None` if it has no such form."""
+        return None
+
+
+class Carried(ABC):
+    """State that rounds hand on to later rounds. It is immutable, and starts as `cls()`."""
+
+    gate_words: ClassVar[Sequence[str]] = ()
+    """What `--fail-on` may name in it."""
+    gate_noun: ClassVar[str] = ""
+    """What such a word is, for an error message."""
+
+    @abstractmethod
+    def has_open_items(self) -> bool:
+        """Tell whether a round with `when: found` should run."""
+
+    @abstractmethod
+    def gaps(self, seat_name: SeatName) -> list[Gap]:
+        """List every unread part that could have changed this state."""
+
+    @abstractmethod
+    def gate(self, words: Sequence[str], seat_name: SeatName) -> Gate:
+        """Decide `--fail-on` for some of the `gate_words`, once the run is complete."""
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """Return its keys in `result.json`."""
+
+    @abstractmethod
+    def report_part(self, facts: ReportFacts) -> ReportPart:
+        """Return its part of the report."""

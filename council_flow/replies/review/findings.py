@@ -1,0 +1,207 @@
+"""`ballot: findings`: each seat reports defects, and code locates them and pools them. None is voted away."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from council_flow.errors import UsageError
+from council_flow.records.carried import Carried
+from council_flow.records.messages import Answer, Message
+from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
+from council_flow.replies.base import Ballot, Field
+from council_flow.replies.fields import Fields, field_key, find_object, listed, pick, shown, string
+from council_flow.replies.outcome import NOTHING_COUNTED, Count, Poll
+from council_flow.replies.review.locating import ShownCode
+from council_flow.replies.review.pool import FindingPool, as_pool
+from council_flow.replies.review.records import SEVERITIES, Finding, Lost, worst
+from council_flow.replies.schemas import array_of, object_of, one_of, some_text
+from council_flow.text import count
+
+_FIELDS = {
+    "file": "the file's path",
+    "line": "the line's number",
+    "quote": "that line of code, copied exactly",
+    "severity": f"one of {listed(SEVERITIES)}",
+    "title": "the defect in a few words",
+    "detail": "the input or state that triggers it, and what then goes wrong",
+    "fix": "the smallest change that mends it",
+}
+_NOT_A_LIST = f'"findings" must be a list of objects, each with {listed(_FIELDS)}'
+_TOKENS_PER_FINDING = 120
+
+
+class Findings(Ballot):
+    carries = FindingPool
+    reads_changes = True
+    defaults: ClassVar[Mapping[str, Any]] = {"max_items": 10}
+    text_words = "what you examined."
+
+    def ballot_fields(self, spec: ReplySpec) -> Sequence[Field]:
+        most = spec.settings["max_items"]
+        schemas = {name: some_text(spec.profile.steered) for name in _FIELDS}
+        item = object_of(**schemas | {"line": {"type": "integer"}, "severity": one_of(SEVERITIES)})
+        parts = "; ".join(f'"{name}", {words}' for name, words in _FIELDS.items())
+        words = (
+            f"a list of up to {count(most, 'defect')}, or an empty list if you found none. Each has {parts}."
+        )
+        return [Field("findings", array_of(item, most), words)]
+
+    def extra_tokens(self, spec: ReplySpec) -> int:
+        return _TOKENS_PER_FINDING * int(spec.settings["max_items"])
+
+    def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        given = fields.get("findings")
+        if not isinstance(given, list):
+            raise Unreadable(_NOT_A_LIST)
+        return Answer(values={"findings": [_read_item(item) for item in given]})
+
+    def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        answer = super().parse(spec, text, context)
+        return replace(answer, values={"findings": _located(_items(answer), context)})
+
+    def salvage(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        fields, prose_around = find_object(text, ["findings"])
+        given = fields["findings"]
+        if not isinstance(given, list) or not given:
+            raise Unreadable(_NOT_A_LIST)
+        items, problems = [], []
+        for item in given:
+            try:
+                items.append(_read_item(item))
+            except Unreadable as unreadable:
+                problems.append(_name_item(item) + unreadable.problem)
+        values = {"findings": _located(items, context), "unread": problems}
+        return Answer(string(fields.get("text")) or prose_around, values=values)
+
+    def label(self, answer: Answer) -> dict[str, str]:
+        if not answer.values:
+            return {}
+        said = []
+        for item in _items(answer):
+            place = f"{item['file']}:{item['line'] or '?'}"
+            said.append(f"({item['severity']}) {place} {item['title']}: {item['detail']}")
+        label = {"findings": " ".join(said).rstrip(".: ") or "none"}
+        if problems := answer.values.get("unread"):
+            label["unread"] = "; ".join(problems)
+        return label
+
+    def placeholder_under(self, turn_id: str, settings: Mapping[str, Any]) -> Answer:
+        item = dict.fromkeys(_FIELDS, "") | {"file": f"[[a finding of {turn_id}]]", "severity": "minor"}
+        items = [{**item, "line": line + 1} for line in range(settings["max_items"])]
+        return replace(self.placeholder(turn_id), values={"findings": items})
+
+    def carry(self, carried: Carried | None, said: Sequence[Message], speakers: Sequence[str]) -> FindingPool:
+        pool = as_pool(carried)
+        lost = list(pool.lost)
+        by_wording = {_wording(finding): finding for finding in pool.findings}
+        last_number = max((int(finding.id[1:]) for finding in pool.findings), default=0)
+        for message in said:
+            seat = message.persona
+            if message.answer.spoiled:
+                lost.append(Lost(seat))
+            lost += [Lost(seat, problem) for problem in message.answer.values.get("unread", ())]
+            for position, item in enumerate(_items(message.answer), 1):
+                new = Finding(
+                    f"F{last_number + 1:03}", f"{message.turn}#{position}", found_by=(seat,), **item
+                )
+                known = by_wording.get(_wording(new))
+                if known:
+                    severity = worst([known.severity, new.severity])
+                    found_by = tuple(dict.fromkeys([*known.found_by, seat]))
+                    by_wording[_wording(new)] = replace(known, severity=severity, found_by=found_by)
+                else:
+                    by_wording[_wording(new)] = new
+                    last_number += 1
+        return FindingPool(tuple(by_wording.values()), tuple(lost))
+
+    def count(self, poll: Poll) -> Count:
+        if not poll.ballots:
+            return NOTHING_COUNTED
+        findings = self.carry(poll.carried, poll.ballots, ()).findings
+        located = sum(finding.line is not None for finding in findings)
+        headline = f"{count(len(findings), 'finding')} pooled, {located} located"
+        return Count(
+            headline=headline if findings else "nothing found",
+            agreed=all(len(finding.found_by) >= len(poll.ballots) for finding in findings),
+            details=tuple(finding.in_words() for finding in findings),
+            figures={"findings": len(findings), "located": located},
+        )
+
+    def directions(self, spec: ReplySpec) -> str:
+        parts = "; ".join(f"`{name.capitalize()}:` {words}" for name, words in _FIELDS.items())
+        return (
+            f"Fill in these lines once for each defect, or leave them empty if you found none: {parts}. "
+            "Under them, write what you examined."
+        )
+
+    def blank_form(self, spec: ReplySpec) -> str:
+        return "".join(f"{name.capitalize()}: \n" for name in _FIELDS) + "\n"
+
+    def read_form(self, spec: ReplySpec, filled: str) -> str:
+        items: list[dict[str, str]] = [{}]
+        prose = []
+        for line in filled.split("\n"):
+            label, colon, value = line.partition(":")
+            name = field_key(label)
+            if not colon or name not in _FIELDS:
+                prose.append(line)
+            elif name in items[-1]:  # A field that comes again begins the next finding.
+                items.append({name: value.strip()})
+            else:
+                items[-1][name] = value.strip()
+        text = "\n".join(prose).strip()
+        if not text:
+            raise UsageError(f"the ballot is not filled in. {self.directions(spec)}")
+        return json.dumps({"text": text, "findings": [item for item in items if any(item.values())]})
+
+
+def _items(answer: Answer) -> Sequence[Fields]:
+    items: Sequence[Fields] = answer.values.get("findings", ())
+    return items
+
+
+def _read_item(given: object) -> Fields:
+    """Read one finding of a reply. Raises `Unreadable`."""
+    if not isinstance(given, dict):
+        raise Unreadable(_NOT_A_LIST)
+    item: Fields = {name: string(given.get(name)) for name in _FIELDS}
+    if not (item["file"] and item["title"]):
+        raise Unreadable('each finding needs a "file" and a "title"')
+    severity = pick(item["severity"], SEVERITIES)
+    if not severity:
+        raise Unreadable(f'"severity" is {shown(given.get("severity"))}, and must be {_FIELDS["severity"]}')
+    return {**item, "severity": severity}
+
+
+def _name_item(given: object) -> str:
+    """Name an unreadable finding by whatever it does say, to stand before its problem."""
+    fields = given if isinstance(given, dict) else {"title": given}
+    title = string(fields.get("title")) or string(fields.get("detail"))
+    file = string(fields.get("file"))
+    names = [title and f"“{title}”", file and f"({file})"]
+    return f"in {' '.join(filter(None, names))}, " if any(names) else ""
+
+
+def _located(items: Sequence[Fields], context: ReplyContext) -> list[Fields]:
+    """Give each finding the line on which its quotation stands. The seat's own number only breaks a tie."""
+    code = ShownCode(context.change, context.sources)
+    located = []
+    for item in items:
+        stated_line = re.search(r"\d{1,9}", item["line"])
+        found = code.locate(item["file"], item["quote"], int(stated_line[0]) if stated_line else 0)
+        if found:
+            located.append(item | {"file": found.path, "line": found.line, "quote": found.code})
+        else:
+            located.append(item | {"file": code.path_meant(item["file"]) or item["file"], "line": None})
+    return located
+
+
+def _wording(finding: Finding) -> tuple[object, ...]:
+    """Return what two findings must share for code to merge them. One line can hold two defects."""
+    texts = (finding.title, finding.detail, "" if finding.line else finding.quote)
+    return (finding.place, *(" ".join(text.casefold().split()).rstrip(".!") for text in texts))
+
+
+KIND = Findings()

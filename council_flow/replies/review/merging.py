@@ -1,0 +1,103 @@
+"""Applying a round's rulings to the findings, and merging those that were ruled duplicates."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from council_flow.replies.review.records import Check, Finding, worst
+
+CONFIRMED, REJECTED, DUPLICATE = RULINGS = ("confirmed", "rejected", "duplicate")
+
+
+class Ruling(NamedTuple):
+    word: str
+    """One of `RULINGS`."""
+    reason: str
+    same_key: str
+    """For a duplicate, the key of the finding that reports the same defect."""
+
+
+Rulings = Mapping[str, Mapping[str, Ruling]]
+"""A round's rulings: by the key of each finding, and then by seat."""
+
+
+def apply_rulings(findings: Sequence[Finding], rulings: Rulings, asked: Sequence[str]) -> list[Finding]:
+    """Return the findings as a round leaves them. `asked` are the seats that should have ruled."""
+    by_key = {finding.key: finding for finding in findings}
+    merged = []
+    for keys in _groups_of_duplicates(rulings):
+        group = [_with_rulings(by_key[key], keys, rulings, asked) for key in keys]
+        merged.append(group[0] if len(group) == 1 else _merge(group, rulings))
+    return sorted(merged, key=_number)
+
+
+def _groups_of_duplicates(rulings: Rulings) -> list[frozenset[str]]:
+    """Group the findings' keys. A finding joins another when at least half of its rulings say so."""
+    group_of = {key: frozenset([key]) for key in rulings}
+    for key, by_seat in rulings.items():
+        originals = Counter(ruling.same_key for ruling in by_seat.values() if ruling.same_key in rulings)
+        if originals and 2 * originals.total() >= len(by_seat):
+            [(original, _)] = originals.most_common(1)
+            joined = group_of[key] | group_of[original]
+            group_of.update(dict.fromkeys(joined, joined))
+    return list(dict.fromkeys(group_of.values()))
+
+
+def _with_rulings(finding: Finding, group: frozenset[str], rulings: Rulings, asked: Sequence[str]) -> Finding:
+    """Add a round's rulings to a finding, each in place of the same seat's earlier one."""
+    own_rulings = rulings[finding.key]
+    checks = [check for check in finding.checks if check.persona not in own_rulings]
+    for seat, ruling in own_rulings.items():
+        if ruling.word != DUPLICATE:
+            checks.append(Check(seat, ruling.word == CONFIRMED, ruling.reason))
+        elif ruling.same_key not in group:
+            # The two stay apart, so the seat thinks of this one what it thinks of the other.
+            on_the_other = rulings.get(ruling.same_key, {}).get(seat)
+            rejects = on_the_other is not None and on_the_other.word == REJECTED
+            checks.append(Check(seat, not rejects, ruling.reason))
+    owing = dict.fromkeys([*finding.unruled_by, *asked])
+    unruled_by = [seat for seat in owing if seat not in own_rulings and seat not in finding.found_by]
+    return replace(finding, checks=tuple(checks), unruled_by=tuple(unruled_by))
+
+
+def _merge(group: Sequence[Finding], rulings: Rulings) -> Finding:
+    """Make one finding of duplicates. One that every seat rejected lends the rest no place or severity."""
+    group = sorted(group, key=_number)
+    sound = [finding for finding in group if not _is_dismissed(finding, rulings)] or group
+    located = [finding for finding in sound if finding.line]
+    first = (located or sound)[0]
+
+    found_by = _unique([seat for finding in group for seat in finding.found_by])
+    # The rejection of an invented quotation says nothing about the true one beside it.
+    weighed = [finding for finding in group if finding.line or finding in sound]
+    checks = {(check.persona, check.confirms): check for finding in weighed for check in finding.checks}
+
+    unruled_by = [seat for finding in group for seat in finding.unruled_by]
+    # A seat that only called them duplicates of each other has not said whether the defect is real.
+    judged = {check.persona for finding in group for check in finding.checks}
+    unruled_by += [seat for finding in group for seat in rulings[finding.key] if seat not in judged]
+
+    places = dict.fromkeys(place for finding in located for place in (finding.place, *finding.also_at))
+    return replace(
+        first,
+        severity=worst(finding.severity for finding in sound),
+        found_by=found_by,
+        checks=tuple(checks.values()),
+        unruled_by=_unique([seat for seat in unruled_by if seat not in found_by]),
+        also_at=tuple(place for place in places if place != first.place),
+    )
+
+
+def _is_dismissed(finding: Finding, rulings: Rulings) -> bool:
+    """Tell whether every seat that was asked about a finding rejected it outright."""
+    called_duplicate = any(ruling.word == DUPLICATE for ruling in rulings[finding.key].values())
+    return not (finding.stands or finding.unruled_by or called_duplicate)
+
+
+def _number(finding: Finding) -> int:
+    return int(finding.id[1:])
+
+
+def _unique(seats: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(seats))

@@ -1,0 +1,75 @@
+"""The pool of findings that rounds hand on, and its part of the gate."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from council_flow.frozen import frozen
+from council_flow.records.carried import Carried, ReportFacts, ReportPart, SeatName
+from council_flow.records.gate import Gap, Gate, cannot_tell
+from council_flow.replies.review.records import SEVERITIES, Finding, Lost
+from council_flow.text import count, some_of
+
+
+@frozen
+class FindingPool(Carried):
+    findings: tuple[Finding, ...] = ()
+    lost: tuple[Lost, ...] = ()
+
+    gate_words = SEVERITIES
+    gate_noun = "severity"
+
+    def has_open_items(self) -> bool:
+        return any(finding.stands for finding in self.findings)
+
+    def gaps(self, seat_name: SeatName) -> list[Gap]:
+        return self._gaps_from(SEVERITIES[-1], seat_name)
+
+    def gate(self, words: Sequence[str], seat_name: SeatName) -> Gate:
+        mildest = max(words, key=SEVERITIES.index)
+        level = mildest if mildest == SEVERITIES[0] else f"{mildest} or worse"
+        matching = [finding for finding in self.findings if finding.stands and finding.is_at_least(mildest)]
+        if matching:
+            verb = "is" if len(matching) == 1 else "are"
+            ids = some_of([finding.id for finding in matching])
+            return Gate("matched", f"{count(len(matching), 'finding')} {verb} {level}: {ids}.")
+        if gaps := self._gaps_from(mildest, seat_name):
+            return cannot_tell(gaps)
+        return Gate("pass", f"No finding that stands is {level}.")
+
+    def _gaps_from(self, severity: str, seat_name: SeatName) -> list[Gap]:
+        """List the unread parts that could hide a finding of this severity or a worse one."""
+        gaps = []
+        if self.lost:
+            sentences = [_describe_loss(lost, seat_name) for lost in self.lost]
+            gaps.append(Gap("Findings may be lost", " ".join(sentences)))
+        # One confirmation is enough to keep a finding, so a rejection is final only with every ruling.
+        unsettled = []
+        for finding in self.findings:
+            if not finding.stands and finding.unruled_by and finding.is_at_least(severity):
+                seats = ", ".join(map(seat_name, finding.unruled_by))
+                unsettled.append(
+                    f"{finding.id} ({finding.severity}, “{finding.title}”) was rejected without a "
+                    f"readable ruling from {seats}."
+                )
+        if unsettled:
+            gaps.append(Gap("Rulings are missing", " ".join(unsettled)))
+        return gaps
+
+    def to_json(self) -> dict[str, Any]:
+        return {"findings": [finding.to_json() for finding in self.findings]}
+
+    def report_part(self, facts: ReportFacts) -> ReportPart:
+        from council_flow.replies.review.report import FindingsPart
+
+        return FindingsPart(self.findings, facts)
+
+
+def _describe_loss(lost: Lost, seat_name: SeatName) -> str:
+    if lost.problem:
+        return f"A finding of {seat_name(lost.persona)} could not be read: {lost.problem}."
+    return f"The reply of {seat_name(lost.persona)} could not be read."
+
+
+def as_pool(carried: Carried | None) -> FindingPool:
+    """Return the pool that a round of findings or of rulings was handed, which may be none yet."""
+    return carried if isinstance(carried, FindingPool) else FindingPool()

@@ -1,0 +1,113 @@
+"""A finding: a defect that a seat reported, with what code and the other seats made of it."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+from council_flow.frozen import frozen
+
+SEVERITIES = ("critical", "major", "minor")
+"""The worst comes first."""
+
+
+def worst(severities: Iterable[str]) -> str:
+    """Return the worst of some severities."""
+    return min(severities, key=SEVERITIES.index)
+
+
+class Check(NamedTuple):
+    """One seat's ruling on a finding."""
+
+    persona: str
+    confirms: bool
+    reason: str
+
+
+class Place(NamedTuple):
+    file: str
+    line: int | None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class Lost(NamedTuple):
+    """A seat's review, or one finding in it, that could not be read."""
+
+    persona: str
+    problem: str = ""
+    """What is wrong with one finding. Empty when the whole review is lost."""
+
+
+@frozen
+class Finding:
+    id: str
+    """`F001`, ... in plan order."""
+    key: str
+    """The turn that first reported it and its position there, which other rounds cannot change."""
+    file: str
+    line: int | None
+    """`None` when code did not find the quoted words."""
+    quote: str
+    """The whole lines as they stand in the file or, when it has no line, the seat's words."""
+    severity: str
+    title: str
+    detail: str
+    fix: str
+    found_by: tuple[str, ...]
+    checks: tuple[Check, ...] = ()
+    unruled_by: tuple[str, ...] = ()
+    """The seats that were asked to rule on it, and whose ruling is missing or could not be read."""
+    also_at: tuple[Place, ...] = ()
+    """The other places of the duplicates that were merged into it."""
+
+    @property
+    def status(self) -> Literal["confirmed", "rejected", "disputed", "unchecked"]:
+        if not self.checks:
+            return "unchecked"
+        if all(check.confirms for check in self.checks):
+            return "confirmed"
+        # A finder never rules on its own finding, but several finders back each other.
+        is_backed = len(self.found_by) > 1 or any(check.confirms for check in self.checks)
+        return "disputed" if is_backed else "rejected"
+
+    @property
+    def stands(self) -> bool:
+        """Tell whether it can fail a gate, as any finding can that was not rejected."""
+        return self.status != "rejected"
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file, self.line)
+
+    @property
+    def label(self) -> str:
+        """Return its severity with any doubt about it, such as `major (disputed)`."""
+        doubts = []
+        if self.status == "disputed":
+            doubts.append("disputed")
+        if not self.line:
+            doubts.append("not located")
+        return f"{self.severity} ({', '.join(doubts)})" if doubts else self.severity
+
+    @property
+    def other_places(self) -> str:
+        """Name the places in `also_at`, in a sentence."""
+        return f"Also at {', '.join(map(str, self.also_at))}." if self.also_at else ""
+
+    def is_at_least(self, severity: str) -> bool:
+        return SEVERITIES.index(self.severity) <= SEVERITIES.index(severity)
+
+    def in_words(self) -> str:
+        """Describe it on one line, for a later speaker."""
+        status: str = self.status
+        if not self.line:
+            status += ", its quotation is not in that file"
+        said = f"{self.id} ({self.severity}, {status}) {self.place}: {self.title} | {self.detail}"
+        return " ".join(said.split())
+
+    def to_json(self) -> dict[str, Any]:
+        keys = ("id", "file", "line", "quote", "severity", "title", "detail", "fix", "status")
+        document = {key: getattr(self, key) for key in keys}
+        document["found_by"] = list(self.found_by)
+        document["also_at"] = [place._asdict() for place in self.also_at]
+        return document

@@ -1,0 +1,120 @@
+"""A run's findings, as every report shows them."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from textwrap import dedent
+from typing import Any, NamedTuple
+
+from council_flow.records.carried import ReportFacts, ReportPart, Styled, TerminalEntry
+from council_flow.replies.review.exports import annotations, sarif
+from council_flow.replies.review.records import SEVERITIES, Finding, Place
+from council_flow.text import count
+
+_STYLES = {"critical": "bold red", "major": "bold yellow", "minor": "bold"}
+_NOT_LOCATED = "The quoted code is not in what the seat was shown. These count like any other finding."
+
+
+class Group(NamedTuple):
+    """A section of the full report."""
+
+    title: str
+    meaning: str
+    findings: Sequence[Finding]
+
+
+class FindingsPart(ReportPart):
+    """The findings, worst first. Only those that stand can fail a gate."""
+
+    template = "findings"
+
+    def __init__(self, findings: Sequence[Finding], facts: ReportFacts) -> None:
+        self._facts = facts
+        ordered = sorted(findings, key=_worst_first)
+        self.standing = [finding for finding in ordered if finding.stands]
+        self.rejected = [finding for finding in ordered if not finding.stands]
+
+    def headline(self) -> str:
+        """Return a title such as `3 findings: 1 critical, 2 minor`. It is clean only if all was read."""
+        facts = self._facts
+        severities = Counter(finding.severity for finding in self.standing)
+        breakdown = ", ".join(f"{number} {severity}" for severity, number in severities.items())
+        found = f"{count(len(self.standing), 'finding')}: {breakdown}" if self.standing else ""
+        if not facts.complete:
+            return f"Partial review. {found or 'Nothing found'} so far"
+        if facts.gaps:
+            return f"{found} (incomplete review)" if found else "Incomplete review"
+        if facts.change and not facts.change.files:
+            return found or "Nothing to review"
+        return found or "No findings"
+
+    def groups(self) -> list[Group]:
+        """List the sections of the full report that have findings."""
+        groups = [
+            Group("Findings", "", [finding for finding in self.standing if finding.line]),
+            Group("Not located", _NOT_LOCATED, [finding for finding in self.standing if not finding.line]),
+            Group("Rejected", "Every seat that checked these rejected them.", self.rejected),
+        ]
+        return [group for group in groups if group.findings]
+
+    def set_aside(self) -> str:
+        return f"{len(self.rejected)} rejected: see the full report." if self.rejected else ""
+
+    def in_repository(self) -> list[Finding]:
+        """List the findings that stand with paths from the repository's root, as a pull request has them."""
+        prefix = self._facts.change.prefix if self._facts.change else ""
+        moved = []
+        for finding in self.standing:
+            also_at = tuple(Place(prefix + place.file, place.line) for place in finding.also_at)
+            moved.append(replace(finding, file=prefix + finding.file, also_at=also_at))
+        return moved
+
+    def code(self, finding: Finding) -> str:
+        return dedent(finding.quote)
+
+    def origin(self, finding: Finding) -> str:
+        """Return a line such as `F002, confirmed. Found by Security.`"""
+        finders = ", ".join(map(self._facts.seat_name, finding.found_by))
+        return f"{finding.id}, {finding.status}. Found by {finders}."
+
+    def rulings(self, finding: Finding, only_against: bool = False) -> list[str]:
+        lines = []
+        for check in finding.checks:
+            if not (only_against and check.confirms):
+                verb = "confirmed" if check.confirms else "rejected"
+                lines.append(f"{self._facts.seat_name(check.persona)} {verb} it: {check.reason}")
+        return lines
+
+    def terminal_entries(self) -> list[TerminalEntry]:
+        entries = []
+        for finding in self.standing:
+            heading = [
+                Styled(finding.label, _STYLES[finding.severity]),
+                Styled(f"{finding.place} {finding.title}", "bold"),
+            ]
+            paragraphs = [
+                Styled(self.code(finding), "cyan"),
+                Styled(finding.detail),
+                Styled(finding.other_places),
+                Styled(finding.fix and f"Fix: {finding.fix}"),
+                Styled(self.origin(finding), "dim"),
+                *(Styled(ruling, "dim") for ruling in self.rulings(finding, only_against=True)),
+            ]
+            entries.append(TerminalEntry(heading, [paragraph for paragraph in paragraphs if paragraph.text]))
+        return entries
+
+    def template_variables(self, inline: Callable[[str], str], prose: Callable[[str], str]) -> dict[str, Any]:
+        findings = []
+        for finding in self.standing:
+            keys = ("id", "place", "severity", "status", "title")
+            values = {key: inline(str(getattr(finding, key))) for key in keys}
+            findings.append(values | {"detail": prose(finding.detail), "fix": prose(finding.fix)})
+        return {"findings": findings}
+
+    def export(self, form: str, notices: Sequence[str]) -> str | None:
+        write = {"sarif": sarif, "github": annotations}.get(form)
+        return write(self.in_repository(), self._facts, notices) if write else None
+
+
+def _worst_first(finding: Finding) -> tuple[int, str, int]:
+    return SEVERITIES.index(finding.severity), finding.file, finding.line or 0

@@ -1,0 +1,113 @@
+"""The one decision of `--fail-on`: was everything read, and does the count support passing?
+
+The exit code, `result.json` and every report take it from `decide`, which is a pure function of the run.
+"""
+
+from collections.abc import Sequence
+
+from council_flow.journal.state import State
+from council_flow.journal.status import RunStatus
+from council_flow.records.carried import Carried, SeatName
+from council_flow.records.gate import Gap, Gate, cannot_tell
+from council_flow.replies.outcome import Outcome
+from council_flow.text import count, some_of
+from council_flow.verdict.votes import verdict
+
+
+def decide(state: State, status: RunStatus) -> Gate | None:
+    """Decide a run's gate. Return `None` if it was started without `--fail-on`."""
+    fail_on = state.started.fail_on
+    if not fail_on:
+        return None
+    if status.status != "complete":
+        return Gate("cannot-tell", f"The run is not complete: its status is {status.status}.")
+
+    # A word that is both an option and, say, a severity means the option.
+    fixed_options = () if state.plan.options == "auto" else state.plan.options
+    options = [word for word in fail_on if word in fixed_options]
+    gates = [_gate_on_options(state, options)] if options else []
+    gaps = _unread_source(state)
+    for carried in state.all_carried():
+        words = [word for word in fail_on if word in carried.gate_words and word not in options]
+        if words:
+            gates.append(carried.gate(words, _seat_name(state)))
+            gaps += _never_asked(state, carried)
+
+    matched = [gate.reason for gate in gates if gate.result == "matched"]
+    if matched:
+        return Gate("matched", " ".join(matched))
+    gaps += [gap for gate in gates for gap in gate.gaps]
+    if gaps:
+        return cannot_tell(gaps)
+    return Gate("pass", " ".join(gate.reason for gate in gates))
+
+
+def unread_parts(state: State) -> list[Gap]:
+    """List what a reader must be told went unread, with or without a gate."""
+    gaps = _unread_source(state)
+    for carried in state.all_carried():
+        gaps += _never_asked(state, carried)
+        gaps += carried.gaps(_seat_name(state))
+    return gaps
+
+
+def _seat_name(state: State) -> SeatName:
+    return lambda seat_id: state.plan.seat[seat_id].name
+
+
+def _unread_source(state: State) -> list[Gap]:
+    change = state.plan.change
+    if not change or not change.unread:
+        return []
+    files = some_of([f"{path} ({why})" for path, why in change.unread.items()])
+    return [Gap("Source was not read", f"No seat could be shown {files}.")]
+
+
+def _never_asked(state: State, carried: Carried) -> list[Gap]:
+    """Report that conditions skipped every round that could have filled some carried state."""
+    plan = state.plan
+    if plan.change and not plan.change.files:
+        return []  # There was nothing to ask about.
+    rounds = [step for step in plan.rounds if step.kind.carries is type(carried)]
+    filling = [step for step in rounds if step.kind.fills_carried]
+    if not all(step.id in state.skipped for step in filling):
+        return []
+    skipped = " ".join(f"{step.title} was skipped: {state.skipped[step.id]}." for step in filling)
+    return [Gap("Nothing was reviewed", skipped)]
+
+
+def _gate_on_options(state: State, named: Sequence[str]) -> Gate:
+    """Pass only if both the verdict and every final count are against the named options."""
+    votes = verdict(state)
+    if votes.choice not in state.options or not votes.finals:
+        return cannot_tell([Gap("No vote", "The verdict rests on no counted vote on the options.")])
+    if votes.choice in named:
+        return Gate("matched", f"The verdict is “{votes.choice}”.")
+    for outcome in votes.finals:
+        if _favours(named, outcome):
+            reason = (
+                f"The verdict is “{votes.choice}”, but the count does not support it: {outcome.headline}."
+            )
+            return Gate("matched", reason)
+    for outcome in votes.finals:
+        unread = outcome.speakers - len(outcome.ballots)
+        # Without a tally the count is of scores, which one ballot can move by any amount.
+        if unread and (not outcome.tally or _favours(named, outcome, unread)):
+            text = f"{count(unread, 'ballot')} could not be read, and could overturn {outcome.headline}."
+            return cannot_tell([Gap("Ballots are missing", text)])
+    return Gate("pass", f"The verdict is “{votes.choice}”, and the count is against every option named.")
+
+
+def _favours(named: Sequence[str], outcome: Outcome, extra_votes: int = 0) -> bool:
+    """Tell whether a named option leads or ties, or all of them together have half of the votes.
+
+    `extra_votes` go to the strongest named option, which is the most that unread ballots could do.
+    """
+    if any(leader in named for leader in outcome.leaders):
+        return True
+    if not outcome.tally:
+        return False
+    named_votes = [outcome.tally.get(option, 0) for option in dict.fromkeys(named)]
+    other_votes = [votes for option, votes in outcome.tally.items() if option not in named]
+    leads = max(named_votes) + extra_votes >= max(other_votes)
+    return leads or sum(named_votes) + extra_votes >= sum(other_votes)
