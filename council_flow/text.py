@@ -32,6 +32,8 @@ def decode(data: bytes, name: str, limit: int, errors: str = "strict") -> str:
         text = "\0"
     if "\0" in text or text.startswith("%PDF-"):
         raise UsageError(f"{name} is not text", "save it as UTF-8 text")
+    if "\r" not in text:  # One character is found far faster than two.
+        return text
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -25,6 +25,7 @@ _PLAIN_LETTERS = {"ı": "i", "ł": "l", "ø": "o", "đ": "d", "œ": "oe", "æ": 
 _SHAPES = bytes.maketrans(
     (string.ascii_lowercase + string.digits + string.ascii_uppercase).encode(), b"a" * 36 + b"A" * 26
 )
+_HUMP = re.compile(b"A(?:(?<=aA)|(?<=AA)(?=aa))")
 _LINE_END_HYPHEN = re.compile("- ?\n[ \t]*(?=[^\\W\\d_])(\\w{1,40})")
 _LAST_WORD = re.compile(r"[^\W\d_]+\Z")
 
@@ -54,14 +55,15 @@ def fold(text: str) -> str:
 def _split_identifiers(text: str) -> str:
     """Put a space before the R of `getRate` and the S of `HTTPServer`.
 
-    It searches the text's shape, such as `aaaAaaa`, since a regular expression is three times as slow.
+    It searches the text's shape, such as `aaaAaaa`, since one letter is found far faster than a class.
     """
-    shape = text.encode("ascii", "replace").translate(_SHAPES).replace(b"AAaa", b"aAaa")
+    shape = text.encode("ascii", "replace").translate(_SHAPES)
     pieces = []
     start = 0
-    while (hump := shape.find(b"aA", start)) >= 0:
-        pieces.append(text[start : hump + 1])
-        start = hump + 1
+    for hump in _HUMP.finditer(shape):
+        end = hump.start()
+        pieces.append(text[start:end])
+        start = end
     pieces.append(text[start:])
     return " ".join(pieces)
 
