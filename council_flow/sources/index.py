@@ -37,9 +37,9 @@ class Matches(NamedTuple):
 
 
 def scratch_database(schema: str) -> sqlite3.Connection:
-    """Open a database in a temporary file that leaves nothing behind, so that memory stays bounded."""
+    """Open a database that spills past 80 MB into a temporary file, which leaves nothing behind."""
     database = sqlite3.connect("", check_same_thread=False)
-    database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32000")
+    database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -80000")
     database.executescript(schema)
     return database
 

@@ -102,7 +102,9 @@ class Snapshot:
         """Return the index of every file, building it on first use."""
         with self._lock:
             if self._index is None:
-                texts = filter(None, map(self.text, self._paths))
+                # Reading every file first measured faster than taking turns with the indexing.
+                readable = [path for path in self._paths if self.text(path)]
+                texts = filter(None, map(self.text, readable))
                 self._index = Index((file.path, file.text) for file in texts)
             return self._index
 

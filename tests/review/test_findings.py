@@ -141,13 +141,16 @@ def test_hosts_fill_in_forms(repository):
     assert [(f["line"], f["status"], f["found_by"]) for f in now.findings] == [(6, "confirmed", ["tests"])]
 
 
-def test_the_built_in_locates_a_finding_in_a_caller_that_a_seat_looked_up(ask, server, repository):
+@pytest.mark.parametrize(("tool", "wanted"), [("search", "personas mean"), ("grep", "version")])
+def test_the_built_in_locates_a_finding_in_a_caller_that_a_seat_looked_up(
+    ask, server, repository, tool, wanted
+):
     Path("secret.py").write_text("mean(hidden)\n")
 
     def script(seen):
         fields = seen.schema["properties"]
         if "lookups" in fields:
-            return {"text": "Callers.", "lookups": [{"tool": "search", "input": "personas mean"}]}
+            return {"text": "Callers.", "lookups": [{"tool": tool, "input": wanted}]}
         if "findings" in fields:
             own = [finding(file="c.yaml", quote='"version": 1')] if "You are Tests" in seen.prompt else []
             return {"text": "Read.", "findings": own}

@@ -66,8 +66,9 @@ class ShownCode:
                     self._add(file.path, [(number, text) for mark, number, text in lines if mark != left_out])
         # The first source is the topic, which for a change is no file.
         for source in sources[1:] if change else sources:
-            if not source.extracted:
-                self._add(source.path, list(enumerate(source.text.split("\n"), source.first_line)))
+            for part in source.by_file():
+                if not part.extracted:
+                    self._add(part.path, list(enumerate(part.text.split("\n"), part.first_line)))
 
     def _add(self, path: str, numbered_lines: Sequence[tuple[int, str]]) -> None:
         self._passages.setdefault(path, []).append(Passage(path, numbered_lines))
