@@ -81,7 +81,8 @@ def touched_among(
     if change and change.base:
         places = {path: [project / path] for path in change.paths}
     else:
-        places = {path: _places(path, project) for path in touched_paths(diffs.plain_diff(topic))}
+        paths = touched_paths(diffs.plain_diff(topic)) | (change.paths if change else set())
+        places = {path: _places(path, project) for path in paths}
     if not places:
         return ()
     guarded = {str(place).casefold() for file in files for place in (file, *file.parents)}

@@ -3,12 +3,14 @@
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from council_flow.errors import UsageError
 from council_flow.journal.log import read_state
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.journal.state import State
+from council_flow.plan.change import touched_among
 from council_flow.plan.compile import compile_spec
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import unroll
@@ -18,6 +20,7 @@ from council_flow.prompting.dry_run import KEPT
 from council_flow.prompting.render import Prompter
 from council_flow.records.messages import Answer, Message
 from council_flow.records.spec import Spec
+from council_flow.spec.config import config_paths
 
 
 def recording(path: StrPath, plan: Plan) -> dict[str, Message]:
@@ -64,7 +67,11 @@ def compile_rerun(spec: Spec, path: StrPath, options: Mapping[str, Any]) -> Plan
         "seed": earlier.seed if options["seed"] is None else options["seed"],
     }
     plan = compile_spec(spec, None if options["base"] else earlier.topic, **{**options, **taken})
-    plan = replace(plan, change=plan.change or earlier.change)
+    if earlier.change and not plan.change:
+        project = Path(plan.project)
+        read_from = [*spec.read_from, *config_paths("project", project)]
+        touched = touched_among(read_from, "", earlier.change, project)
+        plan = replace(plan, change=earlier.change, touched_by_change=touched)
     # A file that the spec or a flag names now is read afresh. The first release stored no paths.
     fresh = {name for each in plan.context for name in (each.label, each.name)}
     kept, own = (each for each in earlier.context if each.label not in fresh), len(spec.context)

@@ -150,10 +150,12 @@ def _read(entry: Entry, attributes: _Attributes) -> Versions | Omission | None:
     if SUBMODULE in (entry.new_mode, "" if entry.new_path else entry.old_mode):
         return omissions.SUBMODULE
     is_in_place = (entry.old_path, entry.old_mode) == (entry.new_path, entry.new_mode)
-    if is_in_place and entry.old_object == entry.new_object and attributes.filters and entry.is_staged():
-        return None
     old_size, new_size = entry.sizes()
     size = max(old_size, new_size)
+    # These files are never compared here, so git has to tell an edit from a touch.
+    is_opaque = bool(attributes.filters) or old_size == new_size > DOCUMENT_BYTES
+    if is_opaque and is_in_place and entry.old_object == entry.new_object and entry.is_staged():
+        return None
     excuse = omissions.by_name(entry.old_path, entry.new_path, size)
     if attributes.generated_in_base:
         excuse = excuse or omissions.GENERATED

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -101,6 +102,20 @@ def test_large_source_is_unread_and_a_large_binary_file_is_only_listed(repositor
     read = change()
     assert read.left_out == {"dump.sql": "larger than 8 MiB", "weights.bin": "binary"}
     assert (list(read.unread), [file.path for file in read.files]) == (["dump.sql"], ["src/stats.py"])
+
+
+@pytest.mark.parametrize(("path", "code"), [("logo.png", 0), ("job.sh", 4)])
+def test_only_unread_source_shuts_the_gate(review, server, path, code):
+    commit({path: PNG})
+    seats(server, {})
+    assert review("--fail-on", "major").code == code
+
+
+def test_a_huge_file_that_was_only_touched_is_no_change(repository, monkeypatch):
+    monkeypatch.setattr("council_flow.sources.git_change.DOCUMENT_BYTES", 1000)
+    on_main({"dump.sql": ROWS})
+    os.utime("dump.sql", (1, 1))
+    assert change().paths == {"src/stats.py"}
 
 
 def test_files_that_are_too_large_together_are_refused_by_name(review):
@@ -227,6 +242,14 @@ def test_a_spec_that_python_read_from_the_branch_cannot_gate_it(server, reposito
     plan = cf.compile_spec(cf.load_spec("c.yaml"), None, base="main")
     with pytest.raises(cf.UsageError, match=r"the change touches c\.yaml"):
         cf.run(plan, fail_on=["major"])
+
+
+def test_a_rerun_cannot_gate_a_change_with_the_council_that_it_touches(council, review, server):
+    write_spec("abc", ROUNDS, output={"chair": False}, description="Lenient.")
+    seats(server, {})
+    assert review().code == 0
+    done = council("run", "c.yaml", "--reuse", "run", "-y", "--fail-on", "major")
+    assert (done.exit_code, "the change touches c.yaml" in done.stderr) == (2, True)
 
 
 def test_a_council_beside_the_project_is_read_from_the_base_too(council, repository):
