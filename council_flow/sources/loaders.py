@@ -155,7 +155,7 @@ def extract(
 
 
 def _read_plain(file: InputFile, limit: int, mend: bool) -> str:
-    is_diff = b"\n@@ " in file.data and _DIFF.search(file.data) is not None
+    is_diff = b"@@ -" in file.data and _DIFF.search(file.data) is not None
     if is_diff:
         from council_flow.sources.diffs import plain_diff
 
