@@ -18,13 +18,14 @@ from council_flow.text import byte_size, require_text
 _SMALLEST_RESULT = 800
 _BYTES_PER_TOKEN = 3
 """Code takes more tokens than prose."""
+_TOKENS_PER_WORD = 2
 _INSTRUCTION_TOKENS = 1_000
 
 
 def with_research(
     plan: Plan, spec: Spec, library: Sequence[StrPath], tools: Sequence[str], reach: Reach
 ) -> Plan:
-    """The plan with the spec's library and the user's, and with the tools that the user granted."""
+    """Add to a plan the spec's library and the user's, and the tools that the user granted."""
     if not any(step.round.lookups for step in plan.rounds):
         if library or tools:
             flag = "--library" if library else "--tool"
@@ -52,7 +53,7 @@ def with_research(
 
 
 def server_of(tool: str) -> McpServer:
-    """The server in the user's settings that `SERVER/TOOL` names."""
+    """Find the server in the user's settings that `SERVER/TOOL` names."""
     name, _, own_name = tool.partition("/")
     servers = user_config().mcp_servers
     if not own_name:
@@ -65,12 +66,12 @@ def server_of(tool: str) -> McpServer:
 
 
 def result_bytes(plan: Plan) -> int:
-    """The most that one lookup's result may take, so that all of them fit the smallest known window."""
+    """Work out how many bytes one lookup's result may take, so that all fit the smallest known window."""
     windows = [turn.model.context_window for turn in plan.turns.values() if turn.model.context_window]
     lookups = sum(turn.step.round.lookups or 0 for turn in plan.turns.values())
     if not windows or not lookups:
         return limits.RESULT_BYTES
-    given = sum(byte_size(source.text) for source in plan.sources) // _BYTES_PER_TOKEN
-    said = 2 * sum(turn.step.round.words for turn in plan.turns.values())
-    room = (min(windows) - _INSTRUCTION_TOKENS - given - said) * _BYTES_PER_TOKEN
+    material_tokens = sum(byte_size(source.text) for source in plan.sources) // _BYTES_PER_TOKEN
+    reply_tokens = _TOKENS_PER_WORD * sum(turn.step.round.words for turn in plan.turns.values())
+    room = (min(windows) - _INSTRUCTION_TOKENS - material_tokens - reply_tokens) * _BYTES_PER_TOKEN
     return max(min(room // lookups, limits.RESULT_BYTES), _SMALLEST_RESULT)
