@@ -152,7 +152,8 @@ def test_one_cap_holds_across_runs_and_no_caller_raises_it(server, council, coun
     assert len(server.requests) == 9
 
 
-def test_a_caller_changes_a_stopped_runs_model_within_the_grants(server, councils):
+def test_a_caller_changes_a_stopped_runs_model_within_the_grants(server, councils, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")  # With it, Claude Code would be a paid model.
     server.script = lambda seen: Response(status=401) if seen.model == "m" else None
     with connected("--max-usd", 1) as agent:
         failed = agent("start", spec="metered", topic="Shard?", wait=100)
@@ -169,7 +170,10 @@ def test_a_caller_changes_a_stopped_runs_model_within_the_grants(server, council
     assert [seen.max_tokens for seen in server.requests if seen.model != "m"] == [900] * 3
 
 
-def test_a_caller_gets_nothing_that_the_user_did_not_grant(project, server, standins, council, councils):
+def test_a_caller_gets_nothing_that_the_user_did_not_grant(
+    project, server, standins, council, councils, monkeypatch
+):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")  # With it, Claude Code would be a paid model.
     # Not a loopback name to the guard, though it is this test's server.
     address = server.url.replace("127.0.0.1", "127.1")
     elsewhere = f"{{id: 'openai:m', base_url: '{address}', price: {{input: 0, output: 0}}}}"
