@@ -35,6 +35,7 @@ from tests.sources.material import (
     workbook,
     zipped,
 )
+from tests.sources.researching import asks, research_spec, results
 from tests.spec.conftest import write
 
 PICTURE = base64.b64encode(random.Random(0).randbytes(600)).decode()
@@ -463,6 +464,14 @@ def test_the_report_says_what_was_not_read(start):
     write({"costs.xlsx": sample("xlsx_rich.xlsx")})
     start(write_spec("a", ["one"]), "--context-file", "costs.xlsx")
     assert "has 1 hidden sheet, left out: Old" in Path("run/report.md").read_text()
+
+
+@pytest.mark.parametrize(("name", "word"), [("pdf_hyphen.pdf", "insurance"), ("pdf_ligature.pdf", "confidentiality")])
+def test_a_word_that_a_pdf_prints_in_another_shape_can_be_searched_for(start, server, name, word):
+    write({f"library/{name}": sample(name)})
+    asks(server, a=[f"search {word}"])
+    start(research_spec(library=["library"]))
+    assert [source["path"] for source in results()[0]["sources"]] == [f"library/{name}"]
 
 
 def too_much(part):
