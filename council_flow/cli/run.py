@@ -11,7 +11,7 @@ import click
 from council_flow import PlanOptions, Preview, Project, RunOptions
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, interactive, say
-from council_flow.cli.shaping import flags_for, preview_options, run_options, text_or_file
+from council_flow.cli.shaping import flags_for, preview_options, run_options, text_or_file, with_topic_notices
 from council_flow.errors import UsageError
 from council_flow.text import count
 
@@ -112,7 +112,7 @@ def _follow_up(
     say(f"Following up {earlier.run_dir}")
     for notice in plan.notices:
         say(f"note: {notice}")
-    return Preview(plan.capped(*caps), options)
+    return Preview(with_topic_notices(plan).capped(*caps), options)
 
 
 @click.command()

@@ -4,18 +4,20 @@ import os
 import re
 import shlex
 import sys
-from dataclasses import Field, dataclass, fields
+from dataclasses import Field, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from council_flow import PlanOptions, Preview, Project, RunOptions, Spec, limits, load_spec
+from council_flow import Plan, PlanOptions, Preview, Project, RunOptions, Spec, limits, load_spec
 from council_flow.cli import options as o
 from council_flow.cli.output import interactive, say
 from council_flow.errors import UsageError
 from council_flow.text import decode, read_text
 
+_TOPIC_NOTICES = "topic_notices"
+"""The key in Click's `meta` for what was left out of the file that the topic was read from."""
 _FIELDS = {field.name: field for field in (*fields(PlanOptions), *fields(RunOptions))}
 
 
@@ -140,8 +142,17 @@ def _read_topic(name: str, cwd: str | os.PathLike[str] | None) -> str:
         text, notices = Project(cwd).read_topic(name)
     for notice in notices:
         say(f"note: {notice}")
+    click.get_current_context().meta[_TOPIC_NOTICES] = notices
     line_end = text.find("\n", len(text.rstrip()))
     return text if line_end < 0 else text[: line_end + 1]
+
+
+def with_topic_notices(plan: Plan) -> Plan:
+    """Keep what was left out of the topic's file in the plan, so that the report says it too."""
+    notices = click.get_current_context().meta.get(_TOPIC_NOTICES)
+    if not notices or plan.change:  # A change was read again, by its own lines.
+        return plan
+    return replace(plan, topic_notices=(*plan.topic_notices, *notices))
 
 
 def text_or_file(word: str, cwd: str | os.PathLike[str] | None) -> str:
@@ -156,7 +167,7 @@ def text_or_file(word: str, cwd: str | os.PathLike[str] | None) -> str:
     if word == "-" or os.path.exists(word) or re.fullmatch(r"(?i)https?://\S+", word):  # noqa: PTH110
         _check_not_expanded(word)
         return _read_topic(word, cwd)
-    if re.fullmatch(r"\S+\.(md|txt|rst|pdf|docx)", word, re.IGNORECASE):
+    if re.fullmatch(r"\S+\.(md|txt|rst|pdf|docx|xlsx|pptx|odt|rtf|epub|html|eml|ipynb)", word, re.IGNORECASE):
         raise UsageError(
             f"there is no file {word}", "check the path, or use --topic if these words are the topic"
         )
@@ -209,7 +220,7 @@ def preview_options(run_flags: o.Decorator) -> o.Decorator:
         plan = shaping.compile(loaded, text, continuing=earlier, reusing=options.reuse)
         for notice in plan.notices:
             say(f"note: {notice}")
-        return Preview(plan.capped(*caps), options)
+        return Preview(with_topic_notices(plan).capped(*caps), options)
 
     return o.gathered(
         "preview", preview, topic_options, flags_for("base"), shaping_options, o.cap_options, run_flags

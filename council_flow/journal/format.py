@@ -78,7 +78,8 @@ RECORDS: dict[type, str] = {
     Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
     "original_ask context? inputs options? pack? pack_reason judge? checker? report_template? "
     "min_score budget library? library_root? withheld? tracked? tools? encoding? "
-    "on_failure quorum? language? chair_prompt? aliases? follow_up? change? -touched_by_change",
+    "on_failure quorum? language? chair_prompt? aliases? topic_notices? "
+    "follow_up? change? -touched_by_change",
     Price: "input output cache_read? cache_write? long_from? long?",
     Quote: "message text check start? end? by sentence? corrected_from?",
     Reply: "text usage? failure? session? raw",

@@ -10,7 +10,7 @@ from council_flow.frozen import frozen
 from council_flow.limits import PASSAGES
 from council_flow.model_ids import AGENT_CLIS, HOST
 from council_flow.records.change import Change
-from council_flow.records.sources import Source, source_id
+from council_flow.records.sources import PLACE_MARK, Source, source_id
 from council_flow.records.spec import Addon, Document, Format, Model, Persona, Round, Settings
 from council_flow.replies import kind_named
 from council_flow.replies.base import THE_OPTIONS, Ballot, ReplyKind
@@ -185,6 +185,8 @@ class Plan(Settings):
     """Each `SERVER/TOOL` that the user granted, with what it says of itself once it has been asked."""
     encoding: str | None = None
     """The user's `--encoding`, by which a resumed run reads its library as it did at the start."""
+    topic_notices: tuple[str, ...] = field(default=(), compare=False)
+    """What was left out of the file that the topic was read from. The command said so as it read the file."""
     follow_up: FollowUp | None = None
     change: Change | None = None
     """The change under review. The topic is its text."""
@@ -317,7 +319,8 @@ class Plan(Settings):
     @cached_property
     def sources(self) -> tuple[Source, ...]:
         """The sources that a run starts with: the topic, the shared context, then the seats' own."""
-        return (Source(source_id(1), "topic", self.topic), *self.source_of.values())
+        has_places = PLACE_MARK.match(self.topic) is not None  # It was read from a PDF, slides or a workbook.
+        return (Source(source_id(1), "topic", self.topic, extracted=has_places), *self.source_of.values())
 
     @cached_property
     def first_source(self) -> Mapping[str, int]:

@@ -8,7 +8,6 @@ from dataclasses import field, replace
 from council_flow.frozen import frozen
 
 SEARCH, GREP, READ, LIST = "search", "grep", "read", "list"
-PAGE_MARK = re.compile(r"^\[page (\d+)\]$", re.MULTILINE)
 PLACE_MARK = re.compile(
     r"^\[(?:page (?P<page>\d{1,9})|slide (?P<slide>\d{1,9})|sheet (?P<sheet>.+))\]$", re.MULTILINE
 )

@@ -200,7 +200,8 @@ def _unread_in_library(view: "ReportView") -> list[str]:
 def notes(view: "ReportView") -> Iterator[Notice]:
     state = view.state
     yield from (
-        Notice("Not read", _sentence(notice)) for notice in [*state.plan.notices, *_unread_in_library(view)]
+        Notice("Not read", _sentence(notice))
+        for notice in [*state.plan.topic_notices, *state.plan.notices, *_unread_in_library(view)]
     )
     if state.plan.follow_up:
         yield Notice("Follow-up", f"This continues the run {state.plan.follow_up.parent}.")

@@ -466,7 +466,9 @@ def test_the_report_says_what_was_not_read(start):
     assert "has 1 hidden sheet, left out: Old" in Path("run/report.md").read_text()
 
 
-@pytest.mark.parametrize(("name", "word"), [("pdf_hyphen.pdf", "insurance"), ("pdf_ligature.pdf", "confidentiality")])
+@pytest.mark.parametrize(
+    ("name", "word"), [("pdf_hyphen.pdf", "insurance"), ("pdf_ligature.pdf", "confidentiality")]
+)
 def test_a_word_that_a_pdf_prints_in_another_shape_can_be_searched_for(start, server, name, word):
     write({f"library/{name}": sample(name)})
     asks(server, a=[f"search {word}"])

@@ -27,3 +27,12 @@ def test_a_citation_names_its_place(hold, cast, project, name, quotation, place)
     assert quote["location"] == {"path": name, "line": None, "page": None} | place
     for kind, value in place.items():
         assert f"{kind} {value}]" in held.report
+
+
+def test_a_topic_s_file_is_cited_and_noted_as_context_is(hold, cast, project):
+    (project / "plan.pdf").write_bytes(sample("pdf_three_pages.pdf"))
+    cast.sections[DISSENT] = [claim("Cy: Gamma is on page three.", ("S001", "Gamma is on page three"))]
+    held = hold(topic="plan.pdf")
+    assert held.result["sections"][DISSENT][0]["quotes"][0]["location"]["page"] == 3
+    assert held.stderr.count("note: plan.pdf has no text on 1 page") == 1
+    assert "has no text on 1 page, which may be scanned: 2" in held.report
