@@ -17,6 +17,9 @@ _SCHEMA = """
         path, body, content='', tokenize="porter unicode61 categories 'L* N* M* Co'"
     );
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab(chunks, row);
+    -- The index is written once and searched a few times, so merging its segments would not pay.
+    INSERT INTO chunks(chunks, rank) VALUES ('automerge', 0);
+    INSERT INTO chunks(chunks, rank) VALUES ('crisismerge', 64);
     INSERT INTO chunks(chunks, rank) VALUES ('hashsize', 4000000);
 """
 
