@@ -60,7 +60,8 @@ class RunOptions:
     offline: bool = flag(False, "With --reuse: call nothing, and fail if a request is new.")
     fail_on: Sequence[str] = flag(
         (),
-        "Exit 6 if this is the verdict, or if a finding has this severity or a worse one. Repeatable.",
+        "Exit 6 if this is the verdict or leads the vote, or if a finding has this severity or a worse one. "
+        "Exit 4 if that cannot be told. Repeatable.",
         "OPTION",
     )
     allow_host: Sequence[str] = flag((), "Allow a spec's base_url on this host.", "HOST")

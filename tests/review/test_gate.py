@@ -220,6 +220,15 @@ def test_a_pull_request_gets_paths_from_the_root_of_the_repository(ask, server, 
     assert render("sarif").count('"uri": "svc/src/stats.py"') == 2
 
 
+def test_a_project_in_a_folder_of_its_repository_is_annotated_from_the_root(ask, server, repository, render):
+    Path("c.yaml").rename("src/c.yaml")
+    put_the_council_in_the_base()
+    seats(server, {"a": [finding(file="stats.py")]}, b=CONFIRM, c=CONFIRM)
+    run_dir = Path("run").resolve()
+    assert ask("run", "c.yaml", "--cwd", "src", "--base", "main", "--run-dir", run_dir, "-y").code == 0
+    assert render("github").startswith("::warning file=src/stats.py,line=6,")
+
+
 def test_a_review_that_a_condition_skipped_does_not_pass(review, server):
     rounds = [{"id": "one", "ballot": "vote"}, {**ROUNDS[0], "when": "split"}]
     write_spec("abc", rounds, options=["yes", "no"], output={"chair": False})
