@@ -4,7 +4,7 @@ Each line of FILE is JSON with a `source` and its `claims`, each with `text` and
 one run, in which a host writes every turn and the model makes one call, as the checker. The runs are kept in
 --output, so the same command continues where it stopped and asks nothing twice.
 
-A contradiction counts only when code finds the checker's words in the source. Otherwise it is unclear.
+A contradiction counts only when code finds the checker's words in the source.
 """
 
 import argparse
@@ -15,13 +15,25 @@ from pathlib import Path
 
 from benchmarks.measure import table
 from council_flow import compile_spec, create_run, load_spec, open_run
+from council_flow.journal.log import read_state
+from council_flow.replies.checker import said_about
+from council_flow.verdict.rulings import verified_rulings
 
-RULINGS = ("contradicted", "unclear", "supported", None)
+COLUMNS = ("Contradicted", "Contradicted with no words found", "Unclear", "Supported", "No ruling")
 
 
-def ruling_on(claim):
-    """Return the ruling as it would count if this model were allowed to raise warnings."""
-    return "contradicted" if "check_quote" in claim else claim["check"]
+def columns_of(run_dir, claims):
+    """Return the column of the table for each claim, even if a run would not trust this model."""
+    state = read_state(run_dir)
+    verified = verified_rulings(state)
+    if verified is None:
+        return ["No ruling"] * len(claims)
+    said = dict(said_about(state.messages["checker"].answer, [ruling.item for ruling in verified]))
+    columns = []
+    for ruling in verified:
+        unproven = said[ruling.item].check == "contradicted" and ruling.check != "contradicted"
+        columns.append("Contradicted with no words found" if unproven else ruling.check.capitalize())
+    return columns
 
 
 def spec_for(model, folder):
@@ -68,14 +80,14 @@ def main(arguments=None):
     for number, line in enumerate(lines, 1):
         case, name = json.loads(line), hashlib.sha256(f"{model}{line}".encode()).hexdigest()[:12]
         result = checked(case, spec, folder / name)
-        rulings = [ruling_on(claim) for claim in result["sections"]["claims"]]
+        rulings = columns_of(folder / name, case["claims"])
         found.update(zip((claim["supported"] for claim in case["claims"]), rulings, strict=True))
         tokens.update(result["tokens"])
         print(f"{number} of {len(lines)}: {result['status']}, {dict(Counter(rulings))}", flush=True)
     print(f"\n{args.model}: {tokens['input']:,} tokens in, {tokens['output']:,} out\n")
-    counts = {right: [found[right, ruling] for ruling in RULINGS] for right in (False, True)}
+    counts = {right: [found[right, column] for column in COLUMNS] for right in (False, True)}
     table(
-        ["Claims", "In all", "Contradicted", "Unclear", "Supported", "No ruling"],
+        ["Claims", "In all", *COLUMNS],
         [["Right" if right else "Wrong", sum(row), *row] for right, row in counts.items()],
     )
     wrong, right = counts[False], counts[True]

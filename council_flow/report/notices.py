@@ -238,7 +238,7 @@ def notes(view: "ReportView") -> Iterator[Notice]:
         if recovery.action == "discard":
             yield Notice("Discarded attempt", f"{recovery.turn}: {_sentence(recovery.reason)}")
     if model := weak_checker(state):
-        text = f"{model} is too often wrong as a checker, so its rulings raise no warning and cost no points."
+        text = f"{model} is too often wrong as a checker, so its rulings do not count. Name a stronger one."
         yield Notice("Weak checker", text)
     if state.synthesis and state.synthesis.origin == "host":
         yield Notice("The host wrote the synthesis", "Code checked it as it would a model's.")

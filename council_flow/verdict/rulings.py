@@ -26,19 +26,27 @@ class Ruling(NamedTuple):
 
 
 def rulings(state: State) -> list[Ruling] | None:
-    """Return the checker's ruling on each item that it read, or `None` if no checker answered."""
+    """Return the checker's rulings as they count, or `None` if no checker answered."""
+    verified = verified_rulings(state)
+    if verified is None or not weak_checker(state):
+        return verified
+    # Its approval says as little as its objection. Only words that code found are worth a reader's time.
+    return [Ruling(ruling.item, "unclear", against=ruling.against) for ruling in verified if ruling.against]
+
+
+def verified_rulings(state: State) -> list[Ruling] | None:
+    """Return the ruling on each item that the checker read, with its words looked up, whatever the model."""
     answered = state.messages.get(CHECKER) if state.plan.checker else None
     if not answered or not state.synthesis:
         return None
     items = items_to_check(state.plan.format.sections, state.synthesis.answer)
     sources = state.visible_sources(state.plan.turns[CHECKER])
     texts = quotable_texts(sources, state.notes, state.spoken())
-    reliable = weak_checker(state) is None
-    return [_ruling(item, said, texts, reliable) for item, said in said_about(answered.answer, items)]
+    return [_ruling(item, said, texts) for item, said in said_about(answered.answer, items)]
 
 
 def weak_checker(state: State) -> str | None:
-    """Return the id of the model that answered as the checker, if its rulings may raise no warning."""
+    """Return the id of the model that answered as the checker, if its rulings do not count."""
     answered = state.messages.get(CHECKER) if state.plan.checker else None
     if not answered or not gave_words(answered.answer):
         return None
@@ -46,7 +54,7 @@ def weak_checker(state: State) -> str | None:
     return None if checks_reliably(answered.model, profile) else answered.model
 
 
-def _ruling(item: Item, said: Said, texts: Mapping[str, Sequence[str]], reliable: bool) -> Ruling:
+def _ruling(item: Item, said: Said, texts: Mapping[str, Sequence[str]]) -> Ruling:
     if said.quote is None:
         # The run is of an earlier release, and its stored score has counted the ruling as it was given.
         return Ruling(item, said.check, said.reason)
@@ -54,12 +62,12 @@ def _ruling(item: Item, said: Said, texts: Mapping[str, Sequence[str]], reliable
         return Ruling(item, "supported")
     in_the_claim = _has_words(item.claim.text, said.quote)
     if item.choice:
-        if said.check == "contradicted" and in_the_claim and reliable:
+        if said.check == "contradicted" and in_the_claim:
             return Ruling(item, "contradicted", said.reason, at_fault=said.quote)
         return Ruling(item, "unclear")
     if said.check == "unclear":
         # Words that a text has as well are not unsupported, whatever the checker says.
-        unsupported = item.recommends and in_the_claim and reliable and not _find(said.quote, texts)
+        unsupported = item.recommends and in_the_claim and not _find(said.quote, texts)
         return Ruling(item, "unclear", said.reason, at_fault=said.quote if unsupported else "")
     if not item.recommends:
         # That another member disagrees does not make a report of one member's view wrong.
@@ -68,8 +76,6 @@ def _ruling(item: Item, said: Said, texts: Mapping[str, Sequence[str]], reliable
     against = None if in_the_claim else _find(said.quote, texts)
     if against is None:
         return Ruling(item, "unclear")
-    if not reliable:
-        return Ruling(item, "unclear", against=against)
     return Ruling(item, "contradicted", said.reason, against)
 
 

@@ -190,6 +190,9 @@ def test_a_checker_that_cannot_quote_raises_no_warning(hold, cast):
     (doubted,) = held.result["sections"][DISSENT]
     assert (doubted["check"], doubted["check_quote"]["message"]) == ("unclear", "M003")
     assert held.result["score"]["passed"]
+    assert {found["check"] for section in held.result["sections"].values() for found in section} == {
+        "unclear"
+    }
     assert "checker" not in warnings_of(held)
     assert "openai:gpt-5-nano is too often wrong as a checker" in held.report
 
@@ -313,4 +316,6 @@ def test_the_benchmark_counts_rulings_and_asks_nothing_twice(council, cast, serv
     benchmark.main([*arguments, "--limit", "1"])
     benchmark.main(arguments)
     assert len(server.requests) == 2
-    assert "Caught 4 of 6 wrong claims. Wrongly flagged 2 of 4." in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "Caught 4 of 6 wrong claims. Wrongly flagged 2 of 4." in printed
+    assert "| Right | 4 | 2 | 2 | 0 | 0 | 0 |" in printed
