@@ -17,7 +17,7 @@ from pathlib import Path
 from council_flow.evidence.claims import Evidence
 from council_flow.journal.log import read_state
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import SYNTHESIS
+from council_flow.plan.output import SYNTHESIS
 from council_flow.prompting.render import Prompter
 from council_flow.providers.base import Request
 from council_flow.records.spec import Model

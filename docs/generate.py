@@ -25,6 +25,7 @@ from council_flow.templates import bounds, sandbox
 
 PAGES = ("spec.md", "settings.md", "commands.md", "templates.md")
 BLOCKS = {
+    "history": "The chat that led up to the topic, if there was one.",
     "question": "The topic and the original ask.",
     "context": "The files that every seat gets.",
     "options": "The options to vote on.",

@@ -7,6 +7,11 @@ shared:
   topic: The topic, verbatim.
   original_ask: The text of `--original-ask`, or empty.
   question: The topic and the original ask inside their delimiters.
+  history:
+  - id: 'For each message of the chat that led up to the topic: what to cite it by.'
+    role: '`user`, `assistant` or `system`.'
+    text: Its text.
+    block: The text inside its delimiters.
   inputs: {}
   language: The language that the spec asks for, or empty for the topic's.
   context:

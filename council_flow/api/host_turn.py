@@ -5,7 +5,7 @@ from pathlib import Path
 from council_flow import limits
 from council_flow.errors import UsageError
 from council_flow.files import write_atomic
-from council_flow.plan.records import SYNTHESIS
+from council_flow.plan.output import SYNTHESIS
 from council_flow.prompting.render import Prompt
 from council_flow.text import printable, read_text
 

@@ -87,6 +87,7 @@ class PlanOptions:
     reasoning: str | None = flag(
         None, "How hard every model reasons: none, low, medium or high.", "LEVEL", mcp=True
     )
+    history: Sequence[Mapping[str, str]] = ()
     cwd: StrPath | None = None
     withhold: Sequence[StrPath] = ()
     tracked: bool = False

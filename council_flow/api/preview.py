@@ -15,6 +15,7 @@ from council_flow.runner.options import RunOptions
 
 if TYPE_CHECKING:
     from council_flow.api.estimate import Estimate
+    from council_flow.api.forms import Form
     from council_flow.api.runs import Run
 
 
@@ -114,14 +115,20 @@ class Preview:
         _write_pages(prompts, Path(folder), whole=not turn)
         return prompts
 
+    def require_form(self, to: "Form") -> None:
+        """Refuse a form that a run of this plan could not be rendered in."""
+        from council_flow.api.result import Result
+        from council_flow.journal.events import Started
+        from council_flow.journal.format import FORMAT
+        from council_flow.journal.state import State
+
+        Result(Path(), State(Started(FORMAT, self.plan), 0.0)).require_form(to)
+
     def create(self, run_dir: StrPath | None = None) -> "Run":
         """Create the run. Whatever can be refused is refused before its directory exists."""
-        from council_flow.api.estimate import Estimate
-        from council_flow.api.runs import Run
-        from council_flow.runner.start import create_run
+        from council_flow.api.runs import create_prepared
 
-        created, ahead = create_run(self.plan, None if run_dir is None else Path(run_dir), self.options)
-        return Run(created, Estimate(ahead, self.plan.budget))
+        return create_prepared(self.plan, self.options, run_dir)
 
 
 def _page(prompt: Prompt, title: str) -> str:

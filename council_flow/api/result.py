@@ -1,20 +1,24 @@
 """A run at one revision: where it stands, what was said, and what it concluded."""
 
+import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from council_flow.api.forms import Form
+from council_flow.errors import UsageError
 from council_flow.frozen import frozen
 from council_flow.journal.lock import without_writer
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
 from council_flow.journal.status import Status
 from council_flow.project import StrPath
+from council_flow.report import result_types as types
+from council_flow.report.answer import may_have_answer
 from council_flow.report.next_commands import cap_flag, next_commands
+from council_flow.report.result import result_json
 from council_flow.runner.schedule import run_status
-from council_flow.verdict import result_types as types
-from council_flow.verdict.result import result_json
 
 if TYPE_CHECKING:
     from council_flow.api.estimate import Estimate
@@ -56,6 +60,7 @@ class Result:
     follow_up: types.FollowUp | None
     options: list[str]
     next: list[str]
+    answer: types.Answer | None
     verdict: types.Verdict
     outcomes: dict[str, types.Outcome]
     gate: types.Gate | None
@@ -81,7 +86,7 @@ class Result:
         self.warnings = list(warnings)
         """Warnings about the host's message that led to this result."""
         self.is_closed = state.is_closed
-        self.turns_left = sum(turn.step.by_seats for turn in state.missing())
+        self.turns_left = sum(turn.step.in_discussion for turn in state.missing())
         self.rounds_left = len(state.plan.rounds) - len(state.closed) - len(state.skipped)
         self.has_consent = state.consent is not None
         """Whether the user has agreed to any of the cost."""
@@ -99,7 +104,7 @@ class Result:
                 turn=m.turn,
                 round=m.round,
                 persona=m.persona,
-                name=self.plan.seat[m.persona].name,
+                name=self.plan.speaker[m.persona].name,
                 model=m.model,
                 text=m.text,
                 choice=m.answer.choice,
@@ -160,6 +165,41 @@ class Result:
 
         return report_html(self._view())
 
+    def rendered(self, to: Form) -> str:
+        """Return the run in one of the forms that `council render --to` names."""
+        if to not in get_args(Form):
+            raise UsageError(f"cannot render to {to!r}", f"choose from {', '.join(get_args(Form))}")
+        match to:
+            case "answer":
+                return self._answer_text()
+            case "md":
+                return self.report
+            case "html":
+                return self.html
+            case "json":
+                return json.dumps(self.to_dict(), indent=2) + "\n"
+        return self.for_pull_request(to)
+
+    def require_form(self, to: Form) -> None:
+        """Refuse a form in which this council could not be rendered, however its run went on."""
+        if to != "answer" or not may_have_answer(self.plan):
+            self.rendered(to)
+
+    def _answer_text(self) -> str:
+        if self.answer:
+            return self.answer["text"]
+        if may_have_answer(self.plan) and not self.is_closed:
+            raise UsageError(f"the run has no answer yet: it is {self.status}", "continue it, or use --to md")
+        raise UsageError(
+            f"{self.plan.name} ends with no single answer",
+            "use --to md, or give the council a last round with one speaker and name it in `output.answer`",
+        )
+
+    @property
+    def answer_warnings(self) -> list[str]:
+        """List what a reader who gets only the answer should be told beside it."""
+        return [f"{warning.label}. {warning.text}" for warning in self._view().warnings]
+
     def for_pull_request(self, to: Literal["comment", "sarif", "github"]) -> str:
         """The result as a short comment in Markdown, as SARIF, or as GitHub's workflow annotations."""
         from council_flow.report.pull_request import comment, export
@@ -186,10 +226,13 @@ class Result:
         return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'
 
     def show(self) -> None:
-        """Print the verdict on one screen of the terminal."""
-        from council_flow.report.terminal import print_report
+        """Print the verdict on one screen of the terminal, or the answer if the spec has `output.answer`."""
+        from council_flow.report.terminal import print_answer, print_report
 
-        print_report(self._view())
+        if self.plan.answer_rounds and self.answer:
+            print_answer(self._view(), self.answer["text"])
+        else:
+            print_report(self._view())
 
     def _view(self) -> "ReportView":
         from council_flow.report.view import ReportView
@@ -223,7 +266,7 @@ class Result:
 
     def snapshot_text(self) -> str:
         """The topic, context, messages and notes, each in a tag that its own text cannot close."""
-        from council_flow.prompting.variables import fence
+        from council_flow.records.fences import fence
 
         parts = [
             fence("topic", self.topic),

@@ -2,11 +2,10 @@
 
 import contextlib
 import functools
-import json
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar, Union, get_args
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar, Union
 
 from council_flow.api.forms import Form
 from council_flow.api.result import Result
@@ -333,15 +332,9 @@ class Run:
 
     def render(self, *, to: Form = "md") -> str:
         """Rebuild the derived files from the journal, and return the report in one form. Calls no model."""
-        if to not in get_args(Form):
-            raise UsageError(f"cannot render to {to!r}", f"choose from {', '.join(get_args(Form))}")
         result = self.status()
         result.write_files()
-        if to == "comment" or to == "sarif" or to == "github":
-            return result.for_pull_request(to)
-        if to == "html":
-            return result.html
-        return result.report if to == "md" else json.dumps(result.to_dict(), indent=2) + "\n"
+        return result.rendered(to)
 
     async def _advance(self, spending: SpendOptions, progress: Progress, engine: "Engine | None") -> Result:
         from council_flow.runner.engine import Engine
@@ -377,9 +370,21 @@ class Run:
 
 def create_run(plan: Plan, options: RunOptions | None = None, *, run_dir: StrPath | None = None) -> Run:
     """Create a run and call nothing, as `council init` does."""
-    from council_flow.api.preview import Preview
+    options = options or RunOptions()
+    if options.reuse or options.continue_as_debate:
+        from council_flow.runner.start import with_earlier_runs
 
-    return Preview(plan, options).create(run_dir)
+        plan, options = with_earlier_runs(plan, options)
+    return create_prepared(plan, options, run_dir)
+
+
+def create_prepared(plan: Plan, options: RunOptions, run_dir: StrPath | None) -> Run:
+    """Create a run whose plan and options already hold what they take from earlier runs."""
+    from council_flow.api.estimate import Estimate
+    from council_flow.runner import start
+
+    created, ahead = start.create_run(plan, None if run_dir is None else Path(run_dir), options)
+    return Run(created, Estimate(ahead, plan.budget))
 
 
 async def run_async(

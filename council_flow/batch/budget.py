@@ -51,7 +51,7 @@ def may_spend(state: State) -> bool:
     """Tell whether anything could lead the run to another call."""
     if state.is_closed:
         return False
-    if state.plan.judge or state.plan.checker:  # They are called after a host's synthesis too.
+    if state.plan.assessors:  # They are called after a host's synthesis too.
         return True
     return run_status(state).status != "awaiting-synthesis"
 

@@ -17,9 +17,9 @@ from council_flow.batch.tries import best_try, tries_of
 from council_flow.cost.spending import spending
 from council_flow.files import UNFINISHED, private, storing
 from council_flow.journal.state import State
+from council_flow.report.result import result_json
 from council_flow.runner.schedule import run_status
 from council_flow.text import printable
-from council_flow.verdict.result import result_json
 from council_flow.verdict.votes import by_role
 
 Json = dict[str, Any]

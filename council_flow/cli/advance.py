@@ -15,7 +15,7 @@ from council_flow.cli.estimate import estimate_text
 from council_flow.cli.main import INTERRUPTED
 from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.shaping import flags_for
-from council_flow.cli.status import emit_form, show_status, spent, status_text
+from council_flow.cli.status import emit_answer, emit_form, show_status, spent, status_text
 from council_flow.errors import StaleRevisionError, UsageError
 from council_flow.text import count, dollars, run_flag
 
@@ -66,7 +66,8 @@ def command(
     Makes the calls that are due, repeats none that finished, and returns when the run ends or needs you.
     """
     run = which.open()
-    _require_form(run, form)
+    if form not in (None, "json", "events"):
+        run.status().require_form(cast("Form", form))
     run.change_models(**change._asdict(), **caps._asdict())
     result = advance_interactively(run, consent, caps, form, ask_for_turns=False)
     conclude(result, form, open_report)
@@ -79,7 +80,6 @@ def advance_interactively(
     confirm: bool | Literal["round"] = consent.confirm or consent.yes
     auto_continue = consent.auto_continue or consent.yes
     asking = interactive() and form not in ("json", "events")
-    _require_form(run, form)
     try:
         if confirm and run.first_estimate:
             show_estimate(run.first_estimate)
@@ -106,12 +106,6 @@ def advance_interactively(
         else:
             show_estimate(result.remaining)
     return result
-
-
-def _require_form(run: Run, form: str | None) -> None:
-    """Refuse a form of report that this council lacks, before anything is changed or spent."""
-    if form not in (None, "json", "events"):
-        run.render(to=cast("Form", form))
 
 
 def _advance(run: Run, form: str | None, **options: Any) -> Result:
@@ -142,13 +136,17 @@ def conclude(result: Result, form: str | None, open_report: bool) -> NoReturn:
         emit_json({**result.to_dict(), **estimate})
     elif form == "events":
         pass  # The last event held the result.
+    elif form == "answer":
+        emit_answer(result)
     elif form:
-        emit_form(Run(result.run_dir).render(to=cast("Form", form)), form)
+        emit_form(result.rendered(cast("Form", form)), form)
     elif result.status in _UNDER_WAY:
         show_status(result, as_json=False)
+    elif result.plan.answer_rounds and not sys.stdout.isatty():
+        emit_answer(result)
     elif not sys.stdout.isatty():
         emit(result.report)
-    elif not waiting:
+    elif not waiting or result.answer:
         result.show()
     page = result.run_dir / "report.html"
     if result.status not in _UNDER_WAY:

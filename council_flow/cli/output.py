@@ -48,6 +48,14 @@ def emit(text: str) -> None:
     click.echo(defused(text, sys.stdout, "json" if in_github_actions() and _is_json(text) else "text"))
 
 
+def emit_exactly(text: str) -> None:
+    """Print text byte for byte to a pipe or a file. A terminal, which would obey some of it, gets `emit`."""
+    if sys.stdout.isatty():
+        emit(text)
+    else:
+        click.echo(defused(text, sys.stdout).encode(), nl=False)
+
+
 def _is_json(text: str) -> bool:
     try:
         json.loads(text)

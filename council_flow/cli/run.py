@@ -4,7 +4,7 @@ import functools
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -17,6 +17,7 @@ from council_flow.text import count
 
 if TYPE_CHECKING:
     from council_flow import Run
+    from council_flow.api.forms import Form
 
 _NEW_DIR = "An absent or empty directory for the run. Default: under .council/runs/."
 _RESHAPING = ("context_file", "model", "max_output_tokens", "reasoning")
@@ -80,6 +81,8 @@ def _run(
         return
     from council_flow.cli.advance import advance_interactively, conclude
 
+    if form not in (None, "json", "events"):
+        preview.require_form(cast("Form", form))
     result = advance_interactively(_create(preview, run_dir), consent, o.Caps(), form)
     conclude(result, form, open_report)
 

@@ -9,7 +9,7 @@ import click
 from council_flow.api.forms import Form
 from council_flow.api.result import Result
 from council_flow.cli import options as o
-from council_flow.cli.output import emit, emit_json, emit_page, emit_workflow_commands
+from council_flow.cli.output import emit, emit_exactly, emit_json, emit_page, emit_workflow_commands, say
 from council_flow.errors import UsageError
 from council_flow.text import count, dollars
 
@@ -49,6 +49,14 @@ def show_status(result: Result, as_json: bool) -> None:
         emit(status_text(result))
 
 
+def emit_answer(result: Result) -> None:
+    """Print a run's answer as it was written, if it has one, and its warnings on standard error."""
+    if result.answer:
+        for warning in result.answer_warnings:
+            say(f"warning: {warning}")
+        emit_exactly(result.answer["text"])
+
+
 def emit_form(text: str, form: str) -> None:
     """Print a run that has been rendered to a form, with the escapes that the form calls for."""
     if form == "html":
@@ -73,8 +81,9 @@ def status(path: Path | None, which: o.WhichRun, as_json: bool) -> None:
 @o.which_run_options
 @o.form_options(
     *get_args(Form),
-    help="What to print. `comment` is a short one for a pull request, and `github` is workflow annotations. "
-    "Default: the verdict on a terminal, else md.",
+    help="What to print. `answer` is the answer alone, `comment` is a short report for a pull request, and "
+    "`github` is workflow annotations. Default: the verdict on a terminal, else md, or the answer if the "
+    "spec has output.answer.",
 )
 @click.option("--template", metavar="NAME", help="Print it through this template, such as adr, or a file's.")
 @o.open_option
@@ -98,10 +107,13 @@ def render(
         text = run.status().through_template(template, cwd=which.cwd)
         (emit_page if text.startswith("<!doctype") else emit)(text)
         return
-    text = run.render(to=form or "md")
-    if form or not sys.stdout.isatty():
-        emit_form(text, form or "md")
+    result = run.status()
+    result.write_files()
+    if form is None and sys.stdout.isatty():
+        result.show()
+    elif result.answer and (form == "answer" or (form is None and result.plan.answer_rounds)):
+        emit_answer(result)
     else:
-        run.status().show()
+        emit_form(result.rendered(form or "md"), form or "md")
     if open_report:
         click.launch(str(run.run_dir / "report.html"))

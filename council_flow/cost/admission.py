@@ -7,7 +7,7 @@ from council_flow.cost.budget import costs_money, shortfall
 from council_flow.cost.estimate import Estimate, estimate
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
-from council_flow.plan.records import Turn
+from council_flow.plan.steps import Turn
 
 
 class Admission(NamedTuple):
@@ -15,7 +15,7 @@ class Admission(NamedTuple):
 
     turns: Estimate
     set_aside: float = 0.0
-    """The dollars that its calls should leave for the synthesis."""
+    """The dollars that its calls should leave for the synthesis or the answer."""
 
 
 def admit(state: State, turn: Turn, admitted: Mapping[str, float]) -> ev.Stopped | Admission:
@@ -29,12 +29,12 @@ def admit(state: State, turn: Turn, admitted: Mapping[str, float]) -> ev.Stopped
         return Admission(Estimate(()))
 
     own_steps = [step.id]
-    if not (step.by_seats or step.closing):
-        # A task that prepares the discussion, such as listing the options, needs the first round too.
+    if not (step.in_discussion or step.closing):
+        # A step that prepares the discussion, such as listing the options, needs the first round too.
         own_steps.append(state.plan.rounds[0].id)
     closing_steps = []
     if budget.max_usd is not None and not step.closing:
-        closing_steps = [task.id for task in state.plan.tasks if task.closing and not task.optional]
+        closing_steps = [later.id for later in state.plan.steps if later.closing and not later.optional]
 
     ahead = estimate(state, state.recorded, {*own_steps, *closing_steps})
     if ahead.where(lambda item: item.step in own_steps).paid and not _has_consent(state, turn):
@@ -50,13 +50,14 @@ def admit(state: State, turn: Turn, admitted: Mapping[str, float]) -> ev.Stopped
     # A round that costs nothing may start however little money is left.
     usd = to_call.needs_usd + sum(admitted.values()) if own_turns.needs_usd else 0.0
     calls = own_turns.calls + len(admitted)
-    wording = "and the synthesis need about" if set_aside else "needs about"
+    conclusion = "answer" if state.plan.answer_rounds else "synthesis"
+    wording = f"and the {conclusion} need about" if set_aside else "needs about"
     return shortfall(state, " with ".join(own_steps), usd, calls, wording) or admission
 
 
 def _has_consent(state: State, turn: Turn) -> bool:
-    """Tell whether the user has agreed to the turn. Any consent covers a task, but a round needs its own."""
-    if not turn.step.by_seats or turn.step.id in state.opened:
+    """Tell whether the user has agreed to the turn. A round needs its own consent, unless it is closing."""
+    if not turn.step.in_discussion or turn.step.closing or turn.step.id in state.opened:
         return state.consent is not None
     return state.consent in ("all", "round")
 

@@ -10,8 +10,9 @@ from council_flow.cost.stated_prices import with_believed_price
 from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import Plan, is_host
+from council_flow.plan.records import Plan
 from council_flow.plan.research import result_bytes
+from council_flow.plan.steps import is_host
 from council_flow.prompting.dry_run import planned_prompts
 from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt
 from council_flow.providers import facts, prices
@@ -257,7 +258,7 @@ class _Forecast:
     def _unwritten_tokens(self, prompt: Prompt) -> tuple[int, int]:
         """Add up the expected and the most tokens of the replies for which the prompt has placeholders."""
         likely_total = most_total = 0
-        for name in (*prompt.saw, *prompt.tasks_seen):
+        for name in (*prompt.saw, *prompt.asides_seen):
             likely, most = self._unwritten.get(name, (0, 0))
             likely_total += likely
             most_total += most

@@ -13,9 +13,11 @@ from council_flow.frozen import frozen
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import critical_path
-from council_flow.plan.records import CHAIR, CHECKER, FEWEST_PASSES, JUDGE, Plan, Step, is_host
+from council_flow.plan.output import CHECKER, JUDGE, SYNTHESIS
+from council_flow.plan.records import Plan
+from council_flow.plan.steps import FEWEST_PASSES, Step, is_host
 from council_flow.prompting.dry_run import placeholder
-from council_flow.records.spec import Model, Persona
+from council_flow.records.spec import CHAIR, Model, Persona
 from council_flow.report.escape import one_line
 from council_flow.text import count, fill_template
 
@@ -107,6 +109,7 @@ def outline_of(plan: Plan) -> Outline:
                 del discussion.messages[turn.id]
     steps = [_step(discussion, step) for step in plan.steps]
     calls = sum(step.calls for step in steps)
+    assessors = {id_: _member(plan.speaker[id_].persona, chain) for id_, chain in plan.assessors.items()}
     return Outline(
         name=plan.name,
         description=plan.description,
@@ -115,8 +118,8 @@ def outline_of(plan: Plan) -> Outline:
         options=plan.options,
         seats=tuple(_member(seat.persona, seat.models) for seat in plan.seats),
         chair=_member(Persona(CHAIR, "Chair"), plan.chair),
-        judge=_member(Persona(JUDGE, "Judge"), plan.judge) if plan.judge else None,
-        checker=_member(Persona(CHECKER, "Checker"), plan.checker) if plan.checker else None,
+        judge=assessors.get(JUDGE),
+        checker=assessors.get(CHECKER),
         rounds=tuple(steps),
         calls=calls,
         min_calls=calls - sum(step.calls for step in steps if step.until or step.when or step.if_asked),
@@ -135,8 +138,8 @@ def _member(persona: Persona, models: Sequence[Model]) -> Member:
 
 def _step(discussion: Discussion, step: Step) -> StepOutline:
     round_, skipped = step.round, discussion.skipped.get(step.id)
-    # The judge and the checker also read the synthesis, which is no round.
-    conclusions = [parent for parent in step.after if discussion.plan.step[parent].closing]
+    # The judge and the checker also read the synthesis, which is no part of the discussion.
+    conclusions = [parent for parent in step.after if parent == SYNTHESIS]
     return StepOutline(
         id=step.id,
         title=step.title,
@@ -152,7 +155,7 @@ def _step(discussion: Discussion, step: Step) -> StepOutline:
         when=round_.when,
         own_only=round_.sees == "own",
         skipped=skipped,
-        by_seats=step.by_seats,
+        by_seats=step.in_discussion,
         lookups=round_.lookups,
         if_asked=bool(round_.lookups) and step.number > 1,
     )

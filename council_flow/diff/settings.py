@@ -8,7 +8,8 @@ from dataclasses import MISSING, asdict, fields, is_dataclass, replace
 from typing import Any, Literal
 
 from council_flow.frozen import frozen
-from council_flow.plan.records import SYNTHESIS, Plan
+from council_flow.plan.output import SYNTHESIS
+from council_flow.plan.records import Plan
 from council_flow.profiles import STANDARD
 from council_flow.project import is_bare
 from council_flow.records.spec import Budget, Document, Model, Round, Section
@@ -20,8 +21,7 @@ _SHOWN_ELSEWHERE = (
     "seats",
     "unrolled",
     "chair",
-    "judge",
-    "checker",
+    "assessors",
     "aliases",
     "templates",
     "output.format.sections",
@@ -30,6 +30,8 @@ _NOT_FROM_THE_SPEC = (
     "sha256",
     "topic",
     "original_ask",
+    "history",
+    "scopes",
     "seed",
     "project",
     "pack_reason",
@@ -45,6 +47,7 @@ _SPEC_NAMES = {
     "output.format.name": "output.format",
     "report_template": "output.template",
     "chair_prompt": "output.prompt",
+    "answer_rounds": "output.answer",
     "min_score": "output.min_score",
 }
 """What a spec calls the fields that a plan names differently."""
@@ -116,8 +119,8 @@ def _without_defaults(settings: Settings) -> Settings:
 
 def _areas(plan: Plan) -> dict[str, Items]:
     """Collect all that a plan takes from its spec, by area and item."""
-    chains = {seat.id: seat.models for seat in plan.seats}
-    chains |= {task.speakers[0]: task.models for task in plan.tasks}
+    speaking = {speaker for step in plan.steps for speaker in step.speakers}
+    chains = {id_: chain for id_, chain in plan.chains.items() if id_ in plan.seat or id_ in speaking}
     rounds = {step.round.id: step.round for step in plan.rounds}
     whole = replace(plan, pack="auto") if plan.pack_reason else plan
     return {

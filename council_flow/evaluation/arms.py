@@ -16,7 +16,8 @@ from council_flow.model_ids import HOST
 from council_flow.plan.compile import compile_spec
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import unroll
-from council_flow.plan.records import Plan, Seat, Step, is_host
+from council_flow.plan.records import Plan
+from council_flow.plan.steps import Seat, Step, is_host
 from council_flow.records.spec import Round, Spec
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot
@@ -143,7 +144,7 @@ class Arms(Work):
         neutral = self._vote.seats[0].persona
         seats = []
         for number, turn in enumerate(turns, 1):
-            evidence = plan.seat[turn.persona].persona.context if turn.step.by_seats else ()
+            evidence = plan.speaker[turn.persona].persona.context
             persona = replace(neutral, id=f"member-{number}", name=f"Member {number}", context=evidence)
             seats.append(Seat(persona, tuple(replace(model, session="fresh") for model in turn.models)))
         return replace(
@@ -242,9 +243,9 @@ def first_vote(plan: Plan) -> Step:
 
 def _markable(plan: Plan) -> Plan:
     """Drop the judge and checker, who change no choice, and refuse a plan that would wait for a host."""
-    if any(is_host(turn) for turn in plan.turns.values() if turn.step.by_seats):
+    if any(is_host(turn) for turn in plan.turns.values() if turn.step.in_discussion):
         raise UsageError(f"{plan.name} waits for a host's turns", "give that seat a model: -m PERSONA=MODEL")
-    return replace(plan, judge=(), checker=())
+    return replace(plan, assessors={})
 
 
 def _without(plan: Plan, seat_id: str) -> Plan | None:

@@ -110,7 +110,7 @@ def _one_call(vote: State) -> _Answer:
         return _Answer(Mark(failure=vote.failed.get(turn.id) or _why(vote), cost=cost))
     if ballot.answer.spoiled or not isinstance(kind, Ballot):
         return _Answer(Mark(failure=ballot.answer.spoiled, cost=cost))
-    names = {turn.persona: vote.plan.seat[turn.persona].name}
+    names = {turn.persona: vote.plan.speaker[turn.persona].name}
     counted = kind.count(Poll([ballot], vote.options, turn.step.ballot_settings, names=names))
     return _Answer(Mark(counted.leaders[0], tie=len(counted.leaders) > 1, cost=cost), counted)
 

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from council_flow.journal import events as ev
-from council_flow.plan.records import FollowUp, Plan, Seat, Standing, Step
-from council_flow.profiles import SMALL, STANDARD
+from council_flow.journal.upgrade import upgrade_record
+from council_flow.plan.records import FollowUp, Plan, Standing
+from council_flow.plan.steps import Scope, Seat, Step
 from council_flow.providers.base import Reply
 from council_flow.records.change import Change, ChangedFile, Hunk
 from council_flow.records.messages import Answer, Claim, Message, Note, Quote, Score, ScorePart
@@ -64,7 +65,7 @@ RECORDS: dict[type, str] = {
     Claim: "text quotes? support? problem? invented?",
     Document: "name text path? extracted? -digest -listing notices? -among -found_by",
     Failure: "kind message help retry retry_after? billed cause?",
-    FollowUp: "parent recaps before?",
+    FollowUp: "parent recaps before? answering?",
     Format: "name sections description instruction",
     Hunk: "first_line marks text",
     Lookup: "tool input",
@@ -76,15 +77,16 @@ RECORDS: dict[type, str] = {
     ev.Permissions: "hosts? secrets config_reviewed",
     Persona: "id name mission optimizes_for distrusts grounded_in? addons? model? context? pack?",
     Plan: "name sha256 topic seats stages=unrolled chair format templates seed project description "
-    "original_ask context? inputs options? pack? pack_reason judge? checker? report_template? "
+    "original_ask context? inputs options? pack? pack_reason assessors? report_template? "
     "min_score budget library? library_root? withheld? tracked? tools? encoding? "
-    "on_failure quorum? language? chair_prompt? aliases? topic_notices? "
+    "on_failure quorum? language? chair_prompt? answer_rounds? history? scopes? aliases? topic_notices? "
     "follow_up? change? -touched_by_change",
     Price: "input output cache_read? cache_write? long_from? long?",
     Quote: "message text check start? end? by sentence? corrected_from?",
     Reply: "text usage? failure? session? raw",
     Round: "id title after? speakers? excluded? order sees anonymous objective prompt words ballot? "
-    "ballot_settings? must_cite repeat? max_repeat? until? when? style? lookups? tracked?",
+    "ballot_settings? must_cite repeat? max_repeat? until? when? style? lookups? tracked? aside?",
+    Scope: "id context? options?",
     Score: "total parts failures?",
     ScorePart: "id points out_of reason advice",
     Seat: "persona models addons?",
@@ -94,25 +96,9 @@ RECORDS: dict[type, str] = {
     Source: "id path text in_project extracted? first_line first_page? first_slide? first_sheet? "
     "heading? grep?",
     Standing: "round choice count choices",
-    Step: "id round number speakers after? -models -closing -optional",
+    Step: "id round number speakers after? scope? closing? optional?",
     Usage: "input output cache_read cache_write reasoning usd?",
 }
-
-
-def _implied(record: type, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """What an absent key means, where that depends on the rest of its record."""
-    if record is Model:  # The first release had no profiles, and steered every embedded model.
-        return {"profile": (SMALL if stored["id"].partition(":")[0] == "local" else STANDARD).name}
-    if record is ev.TurnFailed:  # The first release said so only in these words.
-        return {"too_long": "-token window of " in stored["reason"]}
-    if record is Change:  # Earlier releases did not tell unread source from what needs no review.
-        left_out = stored.get("left_out", {})
-        unread = {
-            path: why for path, why in left_out.items() if why.startswith(("larger than", "a submodule"))
-        }
-        # They named the base only in the title.
-        return {"unread": unread, "base": stored["title"].partition(" since ")[2]}
-    return {}
 
 
 class Key(NamedTuple):
@@ -152,9 +138,6 @@ def to_stored(value: Any) -> Any:
     for name, key in keys_of(record).items():
         if (item := getattr(value, key.attribute)) not in key.left_out:
             stored |= to_stored(item) if name == "*" else {name: to_stored(item)}
-    for name, meaning in _implied(record, stored).items():
-        if stored[name] == meaning:
-            del stored[name]
     return stored
 
 
@@ -173,7 +156,7 @@ def _by_attribute(hint: Any, stored: Any) -> Any:
     if hint in RECORDS and isinstance(stored, dict):
         keys = keys_of(hint)
         found: dict[str, Any] = {}
-        for name, item in (_implied(hint, stored) | stored).items():
+        for name, item in upgrade_record(hint, stored).items():
             if name not in keys and "*" in keys:
                 found.setdefault(keys["*"].attribute, {})[name] = item
             else:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from council_flow.journal import events as ev
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import Step, Turn
+from council_flow.plan.steps import Step, Turn
 from council_flow.records.messages import Score
 from council_flow.records.spec import Model
 from council_flow.records.usage import Session
@@ -161,7 +161,7 @@ class State(Discussion):
     def has_ended(self, step: Step) -> bool:
         if self.cut_short is not None and not step.closing:
             return True
-        if step.by_seats:
+        if step.in_discussion:
             return step.id in self.closed or step.id in self.skipped
         return step.id in self.messages or (step.optional and step.id in (*self.failed, *self.skipped))
 

@@ -4,11 +4,49 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from council_flow.journal.events import TurnFailed
 from council_flow.journal.state import State
+from council_flow.plan.output import CHECKER, JUDGE
 from council_flow.plan.records import Plan
+from council_flow.profiles import SMALL, STANDARD
 from council_flow.project import is_bare
+from council_flow.records.change import Change
 from council_flow.records.spec import Model
 from council_flow.secrets import redact
+
+
+def upgrade_record(record: type, stored: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Rewrite the keys of a record in a journal as this release would have stored them."""
+    if record is Plan:
+        return _with_assessors(stored)
+    if record is Model and "profile" not in stored:
+        # The first release had no profiles, and constrained every embedded model with a grammar.
+        profile = SMALL if stored["id"].partition(":")[0] == "local" else STANDARD
+        return {**stored, "profile": profile.name}
+    if record is TurnFailed and "too_long" not in stored:
+        return {**stored, "too_long": "-token window of " in stored["reason"]}
+    if record is Change and "unread" not in stored:
+        return _with_unread_files(stored)
+    return stored
+
+
+def _with_assessors(plan: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Gather the judge's and the checker's models, which each had a key of their own."""
+    upgraded = dict(plan)
+    for assessor in (JUDGE, CHECKER):
+        models = upgraded.pop(assessor, None)
+        if models:
+            upgraded.setdefault("assessors", {})[assessor] = models
+    return upgraded
+
+
+def _with_unread_files(change: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Tell unread source from what needs no review by its reason, and take the base from the title."""
+    unread = {}
+    for path, reason in change.get("left_out", {}).items():
+        if reason.startswith(("larger than", "a submodule")):
+            unread[path] = reason
+    return {"unread": unread, "base": change["title"].partition(" since ")[2], **change}
 
 
 def upgrade_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:

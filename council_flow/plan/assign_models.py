@@ -7,9 +7,9 @@ from dataclasses import replace
 from council_flow.errors import UsageError
 from council_flow.local_catalog import BUILTINS
 from council_flow.model_ids import HOST, check_model_id
-from council_flow.plan.records import CHAIR, Seat
+from council_flow.plan.steps import Seat
 from council_flow.profiles import SMALL, default_profile
-from council_flow.records.spec import Model, Persona, Spec
+from council_flow.records.spec import CHAIR, Model, Persona, Spec
 from council_flow.spec.config import Config
 from council_flow.spec.models import model_help
 

@@ -11,9 +11,11 @@ from council_flow.plan.assign_models import ModelAssignment
 from council_flow.plan.change import change_since, change_without_private, piped_change, touched_among
 from council_flow.plan.change_models import with_limits
 from council_flow.plan.graph import unroll
-from council_flow.plan.records import CHECKER, JUDGE, Plan, Seat
+from council_flow.plan.output import CHECKER, JUDGE
+from council_flow.plan.records import Plan
 from council_flow.plan.research import with_research
 from council_flow.plan.routing import FALLBACK, route
+from council_flow.plan.steps import Seat
 from council_flow.project import StrPath, find_project, project_path
 from council_flow.records.spec import Document, Model, Pack, Persona, Round, Spec
 from council_flow.replies import kind_named
@@ -29,6 +31,7 @@ from council_flow.spec.stores import Revision
 from council_flow.text import require_text
 
 NO_TOPIC = "[[the topic]]"
+_CHAT_ROLES = ("user", "assistant", "system")
 
 
 def compile_spec(
@@ -52,6 +55,7 @@ def compile_spec(
     synthesis: str | None = None,
     check: bool = False,
     original_ask: str | None = None,
+    history: Sequence[Mapping[str, str]] = (),
     seed: int | None = None,
     max_output_tokens: int | None = None,
     reasoning: str | None = None,
@@ -66,7 +70,8 @@ def compile_spec(
     The options are the flags of `council run`; `context` is context given as text. With `topic=None` the
     plan is for reading only. No folder, glob or lookup reaches a file in `withhold` or, with `tracked`, one
     that git does not track. With `base`, the topic is the change since that revision, from which the
-    project's settings are read. Give `load_spec` the same `base`.
+    project's settings are read. Give `load_spec` the same `base`. `history` is the chat that led up to the
+    topic, oldest first, as mappings with `role` and `content`.
     """
     if topic is not None:
         require_text(topic, "the topic")
@@ -90,8 +95,6 @@ def compile_spec(
     )
     personas, pack_name, pack_reason = _seating(spec, packs, _size(spec, models, size, packs), topic)
     seats = models.seats(_with_addons(spec, personas, [addon] if isinstance(addon, str) else addon))
-    if spec.output.judge and any(each.id == JUDGE for each in seats):
-        raise UsageError(f"{spec.name} sets output.judge, so no seat can be `judge`", "use another --pack")
     if synthesis and not spec.output.chair:
         raise UsageError(f"{spec.name} has no chair, so it writes no synthesis", "drop --synthesis")
     votes = any(kind_named(round_.ballot).needs_options for round_ in spec.rounds if round_.ballot)
@@ -129,8 +132,9 @@ def compile_spec(
         seats=seats,
         unrolled=unroll([_with_inputs(each, inputs) for each in shaped], [each.id for each in seats]),
         chair=models.chair(),
-        judge=models.chain(spec.output.judge) if spec.output.judge else (),
-        checker=_checker(spec, models, check, [each.id for each in seats]),
+        assessors=_assessors(spec, models, check, [seat.id for seat in seats]),
+        answer_rounds=spec.output.answer,
+        history=_history(history),
         format=output_format,
         report_template=spec.output.template,
         min_score=spec.output.min_score,
@@ -143,6 +147,7 @@ def compile_spec(
         change=change,
         touched_by_change=touched,
     ).capped(max_usd, max_calls)
+    _require_one_answerer(plan)
     tools = [tool] if isinstance(tool, str) else tool
     lookups_reach = Reach(project, tracked=tracked, withheld=[*reach.withheld, *private])
     plan = with_research(_kept_private(plan, reach), spec, _listed(library), tools, lookups_reach)
@@ -192,14 +197,54 @@ def _kept_private(plan: Plan, reach: Reach) -> Plan:
     return replace(plan, context=shared, seats=tuple(map(narrowed, plan.seats)))
 
 
-def _checker(spec: Spec, models: ModelAssignment, check: bool, seats: Sequence[str]) -> tuple[Model, ...]:
-    if not (spec.output.checker or check):
-        return ()
-    if not spec.output.chair:
-        raise UsageError(f"{spec.name} has no chair, so there is no synthesis to check", "drop --check")
-    if CHECKER in (*seats, *(round_.id for round_ in spec.rounds)):
-        raise UsageError("with a checker, no seat or round can have the id `checker`", "give it another id")
-    return models.chain(spec.output.checker) if spec.output.checker else models.chair()
+def _assessors(
+    spec: Spec, models: ModelAssignment, check: bool, seats: Sequence[str]
+) -> dict[str, tuple[Model, ...]]:
+    """Give the judge and the checker that `output:` or `--check` asks for their models."""
+    assessors = {}
+    if spec.output.judge:
+        if JUDGE in seats:
+            raise UsageError(
+                f"{spec.name} sets output.judge, so no seat can be `judge`", "use another --pack"
+            )
+        assessors[JUDGE] = models.chain(spec.output.judge)
+    if spec.output.checker or check:
+        if not spec.output.chair:
+            raise UsageError(f"{spec.name} has no chair, so there is no synthesis to check", "drop --check")
+        if CHECKER in (*seats, *(round_.id for round_ in spec.rounds)):
+            raise UsageError(
+                "with a checker, no seat or round can have the id `checker`", "give it another id"
+            )
+        assessors[CHECKER] = models.chain(spec.output.checker) if spec.output.checker else models.chair()
+    return assessors
+
+
+def _history(messages: Sequence[Mapping[str, str]]) -> tuple[Document, ...]:
+    """Check a chat's earlier messages, and make a document of each that has any text."""
+    documents = []
+    for number, message in enumerate(messages, 1):
+        role, text = (
+            (message.get("role"), message.get("content")) if isinstance(message, Mapping) else (None, None)
+        )
+        if role not in _CHAT_ROLES or not isinstance(text, str):
+            raise UsageError(
+                f"message {number} of the history is not a chat's message",
+                f"give each as a mapping with `content`, its text, and a `role`: {', '.join(_CHAT_ROLES)}",
+            )
+        if text.strip():
+            documents.append(Document(str(role), require_text(text, f"message {number} of the history")))
+    return tuple(documents)
+
+
+def _require_one_answerer(plan: Plan) -> None:
+    """Refuse a plan in which a round that gives the answer has come to have several speakers."""
+    for round_id in plan.answer_rounds:
+        speakers = plan.passes[round_id][0].speakers
+        if len(speakers) > 1:
+            raise UsageError(
+                f"the round {round_id!r} gives the answer, but has {len(speakers)} speakers",
+                "name one under its `speakers`, such as `[chair]`",
+            )
 
 
 def _size(

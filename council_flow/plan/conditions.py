@@ -1,14 +1,13 @@
 """The conditions under which a planned round is skipped."""
 
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import CHECKER, FEWEST_PASSES, Step
-from council_flow.replies.checker import items_to_check
+from council_flow.plan.steps import FEWEST_PASSES, Step
 
 
 def skip_reason(discussion: Discussion, step: Step) -> str | None:
     """Why a step whose parents have ended should be skipped, if it should."""
-    if step.id == CHECKER and not step.by_seats:
-        return _nothing_to_check(discussion)
+    if not step.in_discussion:
+        return step.kind.needless_reason(discussion.overview(step))
     too_few = step.kind.skip_reason(len(discussion.reviewed_in(step)))
     return (
         _nothing_to_do(discussion, step)
@@ -19,21 +18,15 @@ def skip_reason(discussion: Discussion, step: Step) -> str | None:
     )
 
 
-def _nothing_to_check(discussion: Discussion) -> str | None:
-    written = discussion.synthesis
-    if (
-        written
-        and written.answer.sections
-        and not items_to_check(discussion.plan.format.sections, written.answer)
-    ):
-        return "the synthesis cites nothing and makes no choice"
-    return None
-
-
 def _nothing_to_do(discussion: Discussion, step: Step) -> str | None:
     """Say why a round has no work: a change shows no file, or every speaker is idle."""
     plan = discussion.plan
-    if plan.change and not plan.change.files and plan.reads_changes and not plan.chair_prompt:
+    if (
+        plan.change
+        and not plan.change.files
+        and plan.reads_changes
+        and not (plan.chair_prompt or plan.answer_rounds)
+    ):
         return "every changed file is left out"
     idle = idle_turns(discussion, step)
     return next(iter(idle.values())) if len(idle) == len(step.speakers) else None

@@ -4,19 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from council_flow.plan.records import OPTIONS, SYNTHESIS, Plan, Step, Turn
+from council_flow.plan.output import OPTIONS, SYNTHESIS
+from council_flow.plan.records import Plan
+from council_flow.plan.steps import Step, Turn
 from council_flow.records.carried import Carried
 from council_flow.records.messages import Message, Note
 from council_flow.records.sources import Source
 from council_flow.replies.base import Ballot
 from council_flow.replies.outcome import Outcome, Poll
+from council_flow.replies.overview import CitableText, Overview
 
 
 @dataclass
 class Discussion:
     plan: Plan
     messages: dict[str, Message] = field(default_factory=dict)
-    """The accepted replies by turn id, the tasks' among them."""
+    """The accepted replies by turn id, those that stand aside from the discussion among them."""
     notes: list[Note] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """Why a step did not run, by its id."""
@@ -27,12 +30,16 @@ class Discussion:
 
     @property
     def options(self) -> tuple[str, ...]:
-        """The council's options. Empty while the chair has yet to list them."""
+        """Return the council's options, or none while the chair has yet to list them."""
         if self.plan.options != "auto":
             return self.plan.options
         from council_flow.replies.options import listed_options
 
         return listed_options(self.messages[OPTIONS].answer) if OPTIONS in self.messages else ()
+
+    def options_in(self, step: Step) -> tuple[str, ...]:
+        """Return the options that a step's speakers choose from: its scope's own, or else the council's."""
+        return self.plan.scope[step.scope].options or self.options
 
     @property
     def synthesis(self) -> Message | None:
@@ -41,7 +48,9 @@ class Discussion:
     @property
     def grades(self) -> list[Message]:
         """The messages in which a judge graded the discussion."""
-        return [message for task in self.plan.tasks for message in self.said_in(task) if message.answer.grade]
+        return [
+            message for step in self.plan.asides for message in self.said_in(step) if message.answer.grade
+        ]
 
     def said_in(self, step: Step) -> list[Message]:
         """A step's messages, in seat order."""
@@ -67,7 +76,7 @@ class Discussion:
             passes = (each for round_id in sees for each in self.plan.passes[round_id])
             chosen = {e.id for e in passes if e.round.id != step.round.id or e.number < step.number}
         ran = sorted(chosen - self.skipped.keys(), key=self.plan.position.__getitem__)
-        return [self.plan.step[step_id] for step_id in ran if self.plan.step[step_id].by_seats]
+        return [self.plan.step[step_id] for step_id in ran if self.plan.step[step_id].in_discussion]
 
     def parents_that_ran(self, step: Step) -> set[str]:
         """The ids of a step's parents, with each skipped one replaced by its own parents."""
@@ -97,9 +106,12 @@ class Discussion:
     def visible_sources(self, turn: Turn) -> list[Source]:
         """The sources that a turn's prompt holds, in plan order."""
         plan = self.plan
-        own = plan.seat[turn.persona].persona.context if turn.step.by_seats else ()
-        given = {*plan.context, *own}
-        shown = [plan.sources[0], *(source for each, source in plan.source_of.items() if each in given)]
+        private = plan.speaker[turn.persona].persona.context
+        given = {*plan.history, *plan.scope[turn.step.scope].context, *private}
+        shown = [
+            plan.sources[0],
+            *(source for document, source in plan.source_of.items() if document in given),
+        ]
         groups = self.visible(turn) if plan.first_source else []
         return shown + [source for _, said in groups for message in said for source in message.sources]
 
@@ -146,10 +158,10 @@ class Discussion:
             return None
         if step.id not in self._counted or self._counted[step.id][0] != said:
             valid = tuple(message for message in said if not message.answer.spoiled)
-            names = {seat.id: seat.name for seat in self.plan.seats}
+            options, names = self.options_in(step), self.plan.names
             carried = self.carried_into(step)
             count = kind.count(
-                Poll(valid, self.options, step.ballot_settings, self.reviewed_in(step), names, carried)
+                Poll(valid, options, step.ballot_settings, self.reviewed_in(step), names, carried)
             )
             outcome = Outcome(
                 **vars(count),
@@ -185,17 +197,62 @@ class Discussion:
     def _last_outcomes(self) -> list[Outcome]:
         """The outcomes with a quorum that no later one replaces, in plan order.
 
-        A round replaces only its ancestors on the same subject. So votes that run side by side each keep
-        their own result, and an estimate never replaces a vote.
+        A round replaces only its ancestors on the same subject and in the same scope. So votes that run side
+        by side each keep their own result, and an estimate never replaces a vote.
         """
         last: list[Outcome] = []
-        replaced: dict[str, set[str]] = {}
+        replaced: dict[tuple[str, str], set[str]] = {}
         for outcome in reversed(self.outcomes()):
-            earlier = replaced.setdefault(outcome.subject, set())
+            scope = self.plan.step[outcome.round].scope
+            earlier = replaced.setdefault((scope, outcome.subject), set())
             if outcome.has_quorum and outcome.round not in earlier:
                 last.insert(0, outcome)
                 earlier |= self.plan.ancestors(self.plan.step[outcome.round])
         return last
+
+    def overview(self, step: Step) -> Overview:
+        """Gather what the speaker of a step that stands aside knows of the discussion."""
+        plan = self.plan
+        voted = [earlier for earlier in plan.rounds if earlier.round.ballot and self.said_in(earlier)]
+        is_uncounted = any(has_placeholder(self.said_in(earlier)) for earlier in voted)
+        finals = () if is_uncounted else tuple(self.final_outcomes())
+        choices: list[str] = []
+        deciding = [earlier for earlier in voted if not earlier.scope]
+        if any(earlier.kind.needs_options for earlier in deciding):
+            choices += self.options
+        for outcome in finals:
+            choices += outcome.options
+        if is_uncounted and not choices and any(earlier.kind.picks for earlier in deciding):
+            choices = ["[[what the members chose]]"]
+        asides = {}
+        for earlier in plan.asides:
+            if plan.position[earlier.id] < plan.position[step.id] and earlier.id in self.messages:
+                asides[earlier.round.reply] = self.messages[earlier.id]
+        return Overview(
+            format=plan.format,
+            seats=tuple(seat.name for seat in plan.seats),
+            names=plan.names,
+            choices=tuple(dict.fromkeys(choices)),
+            final_outcomes=finals,
+            other_outcomes=() if is_uncounted else tuple(self.other_outcomes()),
+            is_uncounted=is_uncounted,
+            missing=tuple(turn.id for turn in self.missing() if turn.step.in_discussion),
+            texts=self._citable_texts(plan.turns_of(step)[0]),
+            asides=asides,
+        )
+
+    def _citable_texts(self, turn: Turn) -> dict[str, CitableText]:
+        """Collect the sources, notes and messages that a turn sees, by id."""
+        texts = {}
+        for source in self.visible_sources(turn):
+            texts[source.id] = CitableText("source", source.text, {"name": source.path})
+        for note in self.notes:
+            texts[note.id] = CitableText("note", note.text, {})
+        for step, said in self.visible(turn):
+            for message in said:
+                about = {"author": self.plan.names[message.persona], **step.kind.label(message.answer)}
+                texts[message.id] = CitableText("message", message.text, about)
+        return texts
 
     def _is_blind(self, step: Step) -> bool:
         """Whether a step's speakers have read no other seat, even by way of their own earlier messages."""

@@ -1,19 +1,26 @@
 """Unrolling rounds into steps, and steps into a graph of turns."""
 
 from collections.abc import Container, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError
-from council_flow.plan.records import Plan, Step
-from council_flow.records.spec import Round
+from council_flow.plan.records import Plan
+from council_flow.plan.steps import Step
+from council_flow.records.spec import CHAIR, Round
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-def unroll(rounds: Sequence[Round], seats: Sequence[str]) -> tuple[Step, ...]:
-    """Every pass of every round, parents first and otherwise in the spec's order."""
+def unroll(rounds: Sequence[Round], seats: Sequence[str], scope: str = "") -> tuple[Step, ...]:
+    """Make a step for every pass of every round, parents first and otherwise in the spec's order.
+
+    In a `scope`, each round's id begins with the scope's, so that the same rounds can be unrolled many times.
+    """
+    if scope:
+        rounds = [_within(scope, round_) for round_ in rounds]
     speakers = {round_.id: _speakers(round_, seats) for round_ in rounds}
     turns = sum(len(speakers[round_.id]) * (round_.repeat or 1) for round_ in rounds)
     if turns > limits.TURNS:
@@ -27,9 +34,19 @@ def unroll(rounds: Sequence[Round], seats: Sequence[str]) -> tuple[Step, ...]:
         after = tuple(last_pass[parent] for parent in round_.after)
         for number in range(1, (round_.repeat or 1) + 1):
             last_pass[round_id] = f"{round_id}-{number}" if round_.repeat else round_id
-            steps.append(Step(last_pass[round_id], round_, number, speakers[round_id], after))
+            steps.append(Step(last_pass[round_id], round_, number, speakers[round_id], after, scope))
             after = (last_pass[round_id],)
     return tuple(steps)
+
+
+def _within(scope: str, round_: Round) -> Round:
+    """Return the round with its own id, and those that it names, under a scope's."""
+
+    def scoped(ids: Sequence[str]) -> tuple[str, ...]:
+        return tuple(f"{scope}.{id_}" for id_ in ids)
+
+    sees = round_.sees if isinstance(round_.sees, str) else scoped(round_.sees)
+    return replace(round_, id=f"{scope}.{round_.id}", after=scoped(round_.after), sees=sees)
 
 
 def _parents_first(rounds: Sequence[Round]) -> Sequence[Round]:
@@ -47,7 +64,7 @@ def _parents_first(rounds: Sequence[Round]) -> Sequence[Round]:
 def _speakers(round_: Round, seats: Sequence[str]) -> tuple[str, ...]:
     fix = f"the seats are {', '.join(seats)}; change --pack or --size, or the round"
     named = seats if round_.speakers is None else round_.speakers
-    if absent := [speaker for speaker in named if speaker not in seats]:
+    if absent := [speaker for speaker in named if speaker not in (*seats, CHAIR)]:
         raise UsageError(f"round {round_.id!r} names {', '.join(absent)}, who has no seat", fix)
     if speakers := tuple(speaker for speaker in named if speaker not in round_.excluded):
         return speakers

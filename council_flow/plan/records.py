@@ -8,114 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from council_flow.frozen import frozen
 from council_flow.limits import PASSAGES
-from council_flow.model_ids import AGENT_CLIS, HOST
+from council_flow.model_ids import AGENT_CLIS
+from council_flow.plan import output
+from council_flow.plan.steps import Scope, Seat, Step, Turn
 from council_flow.records.change import Change
 from council_flow.records.sources import PLACE_MARK, Source, source_id
-from council_flow.records.spec import Addon, Document, Format, Model, Persona, Round, Settings
-from council_flow.replies import kind_named
-from council_flow.replies.base import THE_OPTIONS, Ballot, ReplyKind
+from council_flow.records.spec import CHAIR, Document, Format, Model, Persona, Round, Settings
+from council_flow.replies.base import THE_OPTIONS
 
 if TYPE_CHECKING:
     import networkx as nx
-
-OPTIONS, SYNTHESIS, JUDGE, CHECKER = "options", "synthesis", "judge", "checker"
-CHAIR = "chair"
-FEWEST_PASSES = 2
-"""`until` lets this many passes run, whatever the votes."""
-_WORDS_PER_SECTION = 80
-
-
-@frozen
-class Seat:
-    """A persona with the models that speak for it."""
-
-    persona: Persona
-    models: tuple[Model, ...]
-    """Its model, then the whole fallback chain."""
-    addons: tuple[Addon, ...] = ()
-
-    @property
-    def id(self) -> str:
-        return self.persona.id
-
-    @property
-    def name(self) -> str:
-        return self.persona.name
-
-
-@frozen
-class Step:
-    """A node of the plan's graph: one pass of a round, such as `debate-2`, or a task such as `synthesis`."""
-
-    id: str
-    round: Round
-    number: int
-    speakers: tuple[str, ...]
-    after: tuple[str, ...] = ()
-    """The steps that must end first."""
-    models: tuple[Model, ...] = ()
-    """The model that does a task, then its fallbacks. Empty for a round, in which the seats speak."""
-    closing: bool = False
-    """Whether it still runs when the discussion is cut short."""
-    optional: bool = False
-    """Whether the run is complete without it."""
-
-    @property
-    def by_seats(self) -> bool:
-        return not self.models
-
-    @property
-    def title(self) -> str:
-        return f"{self.round.title} {self.number}" if self.round.repeat else self.round.title
-
-    @property
-    def read_alike(self) -> bool:
-        """Whether its speakers all get the same messages in the same order."""
-        return not (self.round.anonymous or self.kind.reviews or self.round.sees == "own")
-
-    @property
-    def condition(self) -> str | None:
-        """The condition on which it runs, such as `when split`, if a count can skip it."""
-        if self.round.lookups and self.number > 1:
-            return "while seats ask for lookups"
-        if self.round.until and self.number > FEWEST_PASSES:
-            return f"until {self.round.until}"
-        return self.round.when and f"when {self.round.when}"
-
-    @property
-    def kind(self) -> ReplyKind:
-        """The kind of reply that it asks for."""
-        return kind_named(self.round.reply if self.by_seats else self.id)
-
-    @property
-    def subject(self) -> str:
-        """What its ballot chooses. Empty when its speakers choose nothing."""
-        return self.kind.subject(self.ballot_settings) if isinstance(self.kind, Ballot) else ""
-
-    @property
-    def ballot_settings(self) -> dict[str, Any]:
-        """The settings of its ballot, with the defaults filled in."""
-        return {**self.kind.defaults, **self.round.ballot_settings} if isinstance(self.kind, Ballot) else {}
-
-
-@frozen
-class Turn:
-    """One speaker's part in a step. Only a seat's turn has a message id."""
-
-    id: str
-    persona: str
-    models: tuple[Model, ...]
-    step: Step
-    message_id: str = ""
-
-    @property
-    def model(self) -> Model:
-        return self.models[0]
-
-
-def is_host(turn: Turn) -> bool:
-    """Whether a person or a calling agent takes the turn."""
-    return turn.model.id == HOST
 
 
 @frozen
@@ -138,6 +40,8 @@ class FollowUp:
     recaps: tuple[int, ...]
     """The places in its context of the earlier discussions, one for each run before it in the chain."""
     before: Standing | None = None
+    answering: Round | None = None
+    """The round that gave the first run's answer, if its council has `output.answer`."""
 
 
 @frozen
@@ -149,7 +53,7 @@ class Plan(Settings):
     topic: str
     seats: tuple[Seat, ...]
     unrolled: tuple[Step, ...]
-    """Every pass of the spec's rounds, parents first. `steps` joins them to the tasks."""
+    """Every pass of the spec's rounds, parents first. `steps` adds those that `output:` compiles to."""
     chair: tuple[Model, ...]
     format: Format
     templates: Mapping[str, str]
@@ -165,12 +69,18 @@ class Plan(Settings):
     """The pack that was seated, such as `product+engineering`."""
     pack_reason: str = ""
     """Why, when the topic was routed."""
-    judge: tuple[Model, ...] = ()
-    checker: tuple[Model, ...] = ()
+    assessors: Mapping[str, tuple[Model, ...]] = field(default_factory=dict)
+    """The models of each speaker who assesses the synthesis, by the name of its kind of reply."""
     report_template: str | None = None
     min_score: int = 70
-    chair_prompt: str | None = SYNTHESIS
-    """The template of the synthesis, or `None` for a council that ends on its last count."""
+    chair_prompt: str | None = output.SYNTHESIS
+    """The template of the synthesis, or `None` for a council that has none."""
+    answer_rounds: tuple[str, ...] = ()
+    """The ids of the rounds whose latest message is the answer, if the spec names any."""
+    history: tuple[Document, ...] = ()
+    """The chat that led up to the topic, oldest first. Each message bears its role as its name."""
+    scopes: tuple[Scope, ...] = ()
+    """The scopes besides that of the whole council."""
     aliases: Mapping[str, Model] = field(default_factory=dict)
     """The spec's models by name, so that `advance --model` can name them too."""
     library: tuple[str, ...] = ()
@@ -200,9 +110,9 @@ class Plan(Settings):
 
     @property
     def material(self) -> tuple[Document, ...]:
-        """The `documents` and each changed file, for naming the largest."""
+        """List the `documents` and each changed file, for naming the largest."""
         changed = self.change.files if self.change else ()
-        return (*self.documents, *(Document(each.path, each.text) for each in changed))
+        return (*self.documents, *(Document(file.path, file.text) for file in changed))
 
     @property
     def follow_up_question(self) -> str:
@@ -210,33 +120,27 @@ class Plan(Settings):
 
     @property
     def recaps(self) -> set[str]:
-        """The ids of the sources that hold earlier discussions, and so only what members said."""
+        """Collect the ids of the sources that only repeat what models said in an earlier run or a chat."""
         places = self.follow_up.recaps if self.follow_up else ()
-        return {self.source_of[self.context[place]].id for place in places}
+        said = [self.context[place] for place in places]
+        said += [message for message in self.history if message.name == "assistant"]
+        return {self.source_of[document].id for document in said}
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
-        """The nodes of the graph, each after its parents. This is the one place that adds the tasks."""
-        steps = list(self.unrolled)
+        """List the nodes of the graph, each after its parents."""
+        steps: Sequence[Step] = self.unrolled
         if self.options == "auto":
-            steps = [step if step.after else replace(step, after=(OPTIONS,)) for step in steps]
-            steps.insert(0, _task(OPTIONS, CHAIR, self.chair, (), words=40))
-        followed = {parent for step in steps for parent in step.after}
-        last = tuple(step.id for step in steps if step.id not in followed)
-        words = _WORDS_PER_SECTION * max(len(self.format.sections), 4)
+            steps = output.with_listed_options(steps)
+        if self.answer_rounds:
+            steps = output.with_answer(steps, self.answer_rounds)
         if self.chair_prompt:
-            steps.append(_task(SYNTHESIS, CHAIR, self.chair, last, words, self.chair_prompt, closing=True))
-        if self.judge:
-            steps.append(_task(JUDGE, JUDGE, self.judge, (SYNTHESIS,), 200, closing=True, optional=True))
-        if self.checker:
-            steps.append(
-                _task(CHECKER, CHECKER, self.checker, (SYNTHESIS,), 200, closing=True, optional=True)
-            )
+            steps = output.with_synthesis(steps, self.chair_prompt, self.format, self.assessors)
         return tuple(steps)
 
     @cached_property
     def graph(self) -> "nx.DiGraph[str]":
-        """The steps by id, with an edge from each to those that wait for it."""
+        """Build the graph of the steps' ids, with an edge from each to those that wait for it."""
         import networkx as nx  # It takes longer to import than a dry run takes.
 
         graph: nx.DiGraph[str] = nx.DiGraph()
@@ -250,46 +154,71 @@ class Plan(Settings):
 
     @cached_property
     def rounds(self) -> tuple[Step, ...]:
-        """The steps in which the seats speak."""
-        return tuple(step for step in self.steps if step.by_seats)
+        """List the steps of the discussion."""
+        return tuple(step for step in self.steps if step.in_discussion)
 
     @cached_property
-    def tasks(self) -> tuple[Step, ...]:
-        """The steps that the chair, the judge or the checker takes alone."""
-        return tuple(step for step in self.steps if not step.by_seats)
+    def asides(self) -> tuple[Step, ...]:
+        """List the steps that are about the discussion and no part of it, such as the synthesis."""
+        return tuple(step for step in self.steps if not step.in_discussion)
 
     @cached_property
     def position(self) -> Mapping[str, int]:
-        """Each step's place in `steps`, by its id."""
+        """Map each step's id to its place in `steps`."""
         return {step.id: index for index, step in enumerate(self.steps)}
 
     @cached_property
     def passes(self) -> Mapping[str, tuple[Step, ...]]:
-        """The passes of each round, by the round's id."""
+        """Map each round's id to its passes."""
         return {id_: tuple(steps) for id_, steps in groupby(self.rounds, lambda step: step.round.id)}
+
+    @cached_property
+    def scope(self) -> Mapping[str, Scope]:
+        """Map each scope's id to it. That of the whole council has no options until they are fixed."""
+        whole = Scope("", self.context, () if self.options == "auto" else self.options)
+        return {scope.id: scope for scope in (whole, *self.scopes)}
 
     @cached_property
     def seat(self) -> Mapping[str, Seat]:
         return {seat.id: seat for seat in self.seats}
 
     @cached_property
+    def speaker(self) -> Mapping[str, Seat]:
+        """Map the id of everyone who may speak to their seat. The chair and the assessors have no brief."""
+        speakers = dict(self.seat)
+        for id_, models in {CHAIR: self.chair, **self.assessors}.items():
+            speakers.setdefault(id_, Seat(Persona(id_, id_.title()), models))
+        return speakers
+
+    @cached_property
+    def members(self) -> tuple[Seat, ...]:
+        """List the seats, and then the chair if it speaks in the discussion too."""
+        speaking = {speaker for step in self.rounds for speaker in step.speakers}
+        return tuple(seat for seat in self.speaker.values() if seat.id in self.seat or seat.id in speaking)
+
+    @cached_property
+    def names(self) -> Mapping[str, str]:
+        """Map the id of each of the `members` to their name."""
+        return {seat.id: seat.name for seat in self.members}
+
+    @cached_property
     def turns(self) -> Mapping[str, Turn]:
-        """Every turn by its id, in plan order."""
-        turns: list[Turn] = []
-        spoken = 0
+        """Map every turn's id to it, in plan order."""
+        turns = {}
+        messages = 0
         for step in self.steps:
             for speaker in step.speakers:
-                if step.by_seats:
-                    spoken += 1
-                    models = self.seat[speaker].models
-                    turns.append(Turn(turn_id(step, speaker), speaker, models, step, f"M{spoken:03}"))
-                else:
-                    turns.append(Turn(step.id, speaker, step.models, step))
-        return {turn.id: turn for turn in turns}
+                message_id = ""
+                if step.in_discussion:
+                    messages += 1
+                    message_id = f"M{messages:03}"
+                turn = Turn(step.turn_id(speaker), speaker, self.speaker[speaker].models, step, message_id)
+                turns[turn.id] = turn
+        return turns
 
     @cached_property
     def models(self) -> tuple[Model, ...]:
-        """Every model that a turn may call, fallbacks included, once each."""
+        """List every model that a turn may call, fallbacks included, once each."""
         found: list[Model] = []
         for turn in {turn.persona: turn for turn in self.turns.values()}.values():
             found.extend(model for model in turn.models if model not in found)
@@ -297,8 +226,10 @@ class Plan(Settings):
 
     @property
     def documents(self) -> tuple[Document, ...]:
-        """Every document that a prompt may hold: the shared ones, then each seat's own."""
-        return (*self.context, *(document for seat in self.seats for document in seat.persona.context))
+        """List every document that a prompt may hold: the history, the shared ones, then the seats' own."""
+        shared = (document for scope in self.scope.values() for document in scope.context)
+        private = (document for seat in self.seats for document in seat.persona.context)
+        return (*self.history, *shared, *private)
 
     @property
     def notices(self) -> list[str]:
@@ -338,29 +269,39 @@ class Plan(Settings):
         return step.ballot_settings
 
     def with_documents(self, change: Callable[[Document], Document]) -> "Plan":
-        """The plan with each of its `documents` changed."""
-        personas = (replace(s.persona, context=tuple(map(change, s.persona.context))) for s in self.seats)
-        seats = tuple(replace(s, persona=persona) for s, persona in zip(self.seats, personas, strict=True))
-        return replace(self, context=tuple(map(change, self.context)), seats=seats)
+        """Return the plan with each of its `documents` changed."""
+
+        def changed(documents: tuple[Document, ...]) -> tuple[Document, ...]:
+            return tuple(map(change, documents))
+
+        seats = []
+        for seat in self.seats:
+            seats.append(replace(seat, persona=replace(seat.persona, context=changed(seat.persona.context))))
+        return replace(
+            self,
+            history=changed(self.history),
+            context=changed(self.context),
+            scopes=tuple(replace(scope, context=changed(scope.context)) for scope in self.scopes),
+            seats=tuple(seats),
+        )
 
     @property
     def chains(self) -> dict[str, tuple[Model, ...]]:
-        """The model and the fallbacks of each seat by its id, and of the chair, the judge and the checker."""
-        others = {CHAIR: self.chair, JUDGE: self.judge, CHECKER: self.checker}
-        return {seat.id: seat.models for seat in self.seats} | {k: v for k, v in others.items() if v}
+        """Map each speaker's id to their model and its fallbacks."""
+        return {id_: seat.models for id_, seat in self.speaker.items()}
 
     def with_chains(self, chains: Mapping[str, tuple[Model, ...]]) -> "Plan":
-        """The plan with those of its `chains` replaced."""
-        seats = tuple(replace(seat, models=chains.get(seat.id, seat.models)) for seat in self.seats)
-        judge = self.judge and chains.get(JUDGE, self.judge)
-        checker = self.checker and chains.get(CHECKER, self.checker)
-        return replace(self, seats=seats, chair=chains.get(CHAIR, self.chair), judge=judge, checker=checker)
+        """Return the plan with those of its `chains` replaced."""
+        return replace(
+            self,
+            seats=tuple(replace(seat, models=chains.get(seat.id, seat.models)) for seat in self.seats),
+            chair=chains.get(CHAIR, self.chair),
+            assessors={id_: chains.get(id_, models) for id_, models in self.assessors.items()},
+        )
 
     def with_models(self, change: Callable[[Model], Model]) -> "Plan":
-        """The plan with each of its models changed."""
-        seats = tuple(replace(seat, models=tuple(map(change, seat.models))) for seat in self.seats)
-        chair, judge, checker = (tuple(map(change, c)) for c in (self.chair, self.judge, self.checker))
-        return replace(self, seats=seats, chair=chair, judge=judge, checker=checker)
+        """Return the plan with each of its models changed."""
+        return self.with_chains({id_: tuple(map(change, chain)) for id_, chain in self.chains.items()})
 
     @property
     def agent_clis(self) -> list[str]:
@@ -381,11 +322,13 @@ class Plan(Settings):
         return found
 
     def deciding(self, steps: Sequence[Step]) -> list[Step]:
-        """Those of the steps that choose what the verdict chooses.
+        """Select the steps whose ballots choose what the verdict chooses.
 
         A chair picks among the options if the seats did. Otherwise the last ballot says what is decided.
+        A ballot in an inner scope is on that scope's own options, so it never decides the verdict.
         """
-        subjects = [step.subject for step in steps if step.subject]
+        steps = [step for step in steps if step.subject and not step.scope]
+        subjects = [step.subject for step in steps]
         decided = [THE_OPTIONS] if self.chair_prompt and THE_OPTIONS in subjects else subjects[-1:]
         return [step for step in steps if step.subject in decided]
 
@@ -394,34 +337,11 @@ class Plan(Settings):
 
     @cached_property
     def _turns_by_step(self) -> dict[str, list[Turn]]:
-        return {s.id: [self.turns[turn_id(s, speaker)] for speaker in s.speakers] for s in self.steps}
+        return {
+            step.id: [self.turns[step.turn_id(speaker)] for speaker in step.speakers] for step in self.steps
+        }
 
     def quorum_of(self, step: Step) -> int:
         """How many answers a round needs. In a round with a ballot, only valid ballots are answers."""
         speakers = len(step.speakers)
         return min(self.quorum, speakers) if self.quorum else speakers // 2 + 1
-
-
-def turn_id(step: Step, speaker: str) -> str:
-    return f"{step.id}.{speaker}" if step.by_seats else step.id
-
-
-def _task(
-    name: str,
-    speaker: str,
-    models: tuple[Model, ...],
-    after: tuple[str, ...],
-    words: int,
-    prompt: str = "",
-    **flags: bool,
-) -> Step:
-    """A step for one model. Its kind of reply bears its name, and so by default does its prompt."""
-    return Step(
-        name,
-        Round(name, name.title(), prompt=prompt or name, words=words),
-        1,
-        (speaker,),
-        after,
-        models,
-        **flags,
-    )

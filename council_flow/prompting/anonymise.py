@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from council_flow.evidence.references import MESSAGE_ID
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import Plan, Step, Turn
+from council_flow.plan.records import Plan
+from council_flow.plan.steps import Step, Turn
 from council_flow.records.messages import Message
 
 MASK = "[name]"
@@ -25,8 +26,8 @@ class Names:
     """
 
     def __init__(self, plan: Plan) -> None:
-        seats = {name for seat in plan.seats for name in (seat.name, seat.id)}
-        models = [model for seat in plan.seats for model in seat.models]
+        seats = {name for seat in plan.members for name in (seat.name, seat.id)}
+        models = [model for seat in plan.members for model in seat.models]
         ids = {name for model in models for name in (model.id, model.name, model.name.rpartition("/")[2])}
         names = {name for name in seats | ids if len(name) >= _SHORTEST_NAME}
         material = [plan.topic, plan.original_ask, *plan.options, *plan.inputs.values()]
@@ -34,7 +35,7 @@ class Names:
         free = {name for name in names if not re.search(rf"\b{re.escape(_spaced(name))}\b", asked)}
         distinctive = _any_of(name for name in free if re.search(r"[\s\d:_-]", name))
         capitalised = _any_of(
-            seat.name for seat in plan.seats if seat.name in free and not seat.name.islower()
+            seat.name for seat in plan.members if seat.name in free and not seat.name.islower()
         )
         anyone = _any_of([*names, *_ASSISTANTS])
         # "As the" and "I am" introduce a writer, where "such as" and "as good as" do not.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from council_flow.frozen import frozen
 from council_flow.plan.conditions import idle_turns, skip_reason
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import Turn
+from council_flow.plan.steps import Turn
 from council_flow.prompting.render import Prompt, Prompter
 from council_flow.records.messages import Message
 
@@ -67,5 +67,6 @@ def planned_prompts(
 def placeholder(turn: Turn) -> Message:
     """A message that stands for a reply which does not exist yet."""
     answer = turn.step.kind.placeholder_under(turn.id, turn.step.ballot_settings)
-    round_id = turn.step.id if turn.step.by_seats else ""
-    return Message(turn.id, turn.message_id, round_id, turn.persona, "", answer, origin="placeholder")
+    return Message(
+        turn.id, turn.message_id, turn.message_round, turn.persona, "", answer, origin="placeholder"
+    )

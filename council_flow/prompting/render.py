@@ -11,9 +11,11 @@ from council_flow import limits
 from council_flow.errors import LimitError
 from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import Step, Turn
+from council_flow.plan.steps import Step, Turn
 from council_flow.profiles import PROFILES
-from council_flow.prompting.variables import Variables, fence
+from council_flow.prompting.parts import Part, PartMaker
+from council_flow.prompting.variables import Variables
+from council_flow.records.fences import fence
 from council_flow.records.messages import Answer, Message
 from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Model
@@ -41,18 +43,22 @@ class Prompt:
     turn: Turn
     model: Model
     system: str
-    blocks: tuple[str, ...]
-    """The prompt, cut after the question, each document and each message."""
+    parts: tuple[Part, ...]
     prefixes: tuple[tuple[Span, int], ...]
-    """The openings that other turns may share, each with the index of its last block."""
+    """The prefixes that other turns may share, each with the index of its last part."""
     reply: ReplySpec
     saw: tuple[str, ...]
     """The ids of the messages and notes in it."""
-    tasks_seen: tuple[str, ...]
-    """The ids of the earlier tasks, such as `options`, whose replies it holds."""
+    asides_seen: tuple[str, ...]
+    """The ids of the earlier steps that stand aside, such as `options`, whose replies it holds."""
     cache_after: tuple[int, ...] = ()
     constrained: bool = True
     """Whether the schema is sent. The runner sets these two just before a call."""
+
+    @cached_property
+    def blocks(self) -> tuple[str, ...]:
+        """List the text of each part, as providers send it and as attempts store it."""
+        return tuple(part.text for part in self.parts)
 
     @property
     def text(self) -> str:
@@ -125,9 +131,16 @@ class Prompt:
     def message(self, answer: Answer, model: str) -> Message:
         """The record of an answer to this prompt."""
         turn, labels = self.turn, self.reply.labels or None
-        round_id = turn.step.id if turn.step.by_seats else ""
         return Message(
-            turn.id, turn.message_id, round_id, turn.persona, model, answer, self.saw, labels, self.key
+            turn.id,
+            turn.message_id,
+            turn.message_round,
+            turn.persona,
+            model,
+            answer,
+            self.saw,
+            labels,
+            self.key,
         )
 
 
@@ -136,7 +149,7 @@ class Prompter:
 
     def __init__(self, discussion: Discussion) -> None:
         self._plan = discussion.plan
-        self._variables = Variables(discussion)
+        self._variables, self._part_maker = Variables(discussion), PartMaker()
         self._templates = templates_for(discussion.plan.templates)
         self._system = self._templates.render("system", {"language": self._plan.language}).strip()
 
@@ -148,25 +161,25 @@ class Prompter:
         reply_format = step.kind.in_words(reply)
         variables = {**inputs.variables, "reply_format": reply_format, "objective": ""}
         variables["objective"] = self._templates.render_inline(step.round.objective, variables).strip()
-        text = self._templates.render(step.round.prompt, variables)
-        text = text.rstrip() if reply_format in text else f"{text.rstrip()}\n\n{reply_format}"
-        if byte_size(text) > limits.PROMPT_BYTES:
+        rendered = self._templates.render(step.round.prompt, variables)
+        # A user's template may leave out the fields of the reply, without which it could not be read.
+        parts = self._part_maker.parts_of(rendered, "" if reply_format in rendered else reply_format)
+        shared_rounds = [earlier["id"] for earlier in variables["transcript"]] if step.read_alike else []
+        asides = tuple(aside.id for aside in self._plan.asides if position[aside.id] < position[step.id])
+        prompt = Prompt(
+            turn, model, self._system, parts, _prefixes(parts, shared_rounds), reply, inputs.saw, asides
+        )
+        if sum(map(byte_size, prompt.blocks)) > limits.PROMPT_BYTES:
             raise LimitError(
                 f"the prompt of {turn.id} is past the limit of {limits.PROMPT_BYTES // limits.MIB} MiB",
                 "let the round see less, or shorten the context",
             )
-        blocks, ends = _cut(text, inputs.pieces)
-        rounds = [earlier["id"] for earlier in variables["transcript"]]
-        prefixes = tuple(
-            (span, end) for span, end in zip(spans(rounds), ends[: inputs.shared], strict=False) if end >= 0
-        )
-        tasks = tuple(task.id for task in self._plan.tasks if position[task.id] < position[step.id])
-        return Prompt(turn, model, self._system, blocks, prefixes, reply, inputs.saw, tasks)
+        return prompt
 
     def repair(self, prompt: Prompt, reply: str, problem: str) -> Prompt:
         """The prompt again, followed by the reply that could not be read and what was wrong with it."""
         addition = self._templates.render("repair", {"reply": fence("reply", reply), "problem": problem})
-        return replace(prompt, blocks=(*prompt.blocks, addition.rstrip()))
+        return replace(prompt, parts=(*prompt.parts, Part("instructions", "", addition.rstrip())))
 
 
 def spans(rounds: Sequence[str]) -> list[Span]:
@@ -174,20 +187,14 @@ def spans(rounds: Sequence[str]) -> list[Span]:
     return [(), *((rounds[0], last) for last in rounds)]
 
 
-def _cut(text: str, groups: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], list[int]]:
-    """Cut a prompt after each piece in it, and give the index of the block that ends each group of pieces.
-
-    A user's template may move, filter or drop a piece, so only the rendered text shows where it went.
-    The index is -1 until a piece has been found.
-    """
-    blocks: list[str] = []
-    ends: list[int] = []
-    start = 0
-    for group in groups:
-        for piece in group:
-            if (found := text.find(piece, start)) < 0:
-                break
-            blocks.append(text[start : found + len(piece)])
-            start = found + len(piece)
-        ends.append(len(blocks) - 1)
-    return (*blocks, text[start:]) if text[start:] else tuple(blocks), ends
+def _prefixes(parts: Sequence[Part], rounds: Sequence[str]) -> tuple[tuple[Span, int], ...]:
+    """Find where the material ends in a prompt, and where each of these rounds does."""
+    last_part = {part.round: index for index, part in enumerate(parts) if part.kind != "instructions"}
+    prefixes = []
+    end = -1
+    for span, round_id in zip(spans(rounds), ["", *rounds], strict=True):
+        # A user's template may drop a round or move it, and a longer prefix never ends earlier.
+        end = max(end, last_part.get(round_id, -1))
+        if end >= 0:
+            prefixes.append((span, end))
+    return tuple(prefixes)

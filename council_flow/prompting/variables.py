@@ -1,36 +1,24 @@
 """The values that a turn's template is given. `prompts/variables.yaml` lists the public names."""
 
-import json
-import re
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from council_flow.evidence.excerpts import excerpts
 from council_flow.frozen import frozen
-from council_flow.plan.discussion import Discussion, has_placeholder
-from council_flow.plan.records import CHECKER, Step, Turn
+from council_flow.plan.discussion import Discussion
+from council_flow.plan.steps import Step, Turn
 from council_flow.prompting.anonymise import Names, labels_for, relabelled, rotated, unsigned_steps
 from council_flow.prompting.lookups import ShownLookups
+from council_flow.prompting.parts import Role
+from council_flow.records.fences import fence
 from council_flow.records.messages import Message
 from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Document
-from council_flow.replies.checker import items_to_check
-from council_flow.replies.outcome import Outcome
+from council_flow.replies.overview import UNCOUNTED, Briefing
+from council_flow.templates.marks import marked
 
 Groups = list[tuple[Step, list[Message]]]
 Json = dict[str, Any]
-UNCOUNTED = "[[the count of the ballots]]"
-
-
-def fence(tag: str, text: str, /, **attributes: str | None) -> str:
-    """Wrap text, unchanged, in a tag that it cannot close: if it holds that tag, the tag gets a number."""
-    if taken := set(re.findall(rf"</?\s*{tag}(?:-(\d+))?", text, re.IGNORECASE)):
-        tag += f"-{next(number for number in range(1, len(taken) + 2) if str(number) not in taken)}"
-    quoted = {name: json.dumps(value, ensure_ascii=False) for name, value in attributes.items() if value}
-    shown = "".join(f" {name}={value}" for name, value in quoted.items()).replace("</", "<\\/")
-    end = "" if text.endswith("\n") else "\n"
-    return f"<{tag}{shown}>\n{text}{end}</{tag}>"
 
 
 @frozen
@@ -40,10 +28,7 @@ class PromptInputs:
     variables: Json
     reply: ReplySpec
     saw: tuple[str, ...]
-    pieces: list[list[str]]
-    """The delimited texts in order: first the question with its context, then a group for each round."""
-    shared: int
-    """How many of those groups other turns get in the same order."""
+    """The ids of the messages and notes in it."""
 
 
 class Variables:
@@ -59,55 +44,78 @@ class Variables:
         self._masked = cache(Names(plan).masked) if self._unsigned else str
         self._shown: dict[str, tuple[Message, Json]] = {}
         self._legends: dict[tuple[str, ...], str] = {}
-        asked = [fence("original-ask", plan.original_ask)] if plan.original_ask else []
+        self._context_of = cache(self._shared_context)
+        question = fence("topic", plan.topic, id=plan.sources[0].id)
+        if plan.original_ask:
+            question += "\n\n" + fence("original-ask", plan.original_ask)
         self._fixed: Json = {
             "topic": plan.topic,
             "original_ask": plan.original_ask,
-            "question": "\n\n".join([fence("topic", plan.topic, id=plan.sources[0].id), *asked]),
+            "question": marked(question, Role("question")),
+            "history": [self._chat_message(message) for message in plan.history],
             "inputs": dict(plan.inputs),
             "language": plan.language,
-            "context": self._documents("context", plan.context),
         }
 
     def of(self, turn: Turn) -> PromptInputs:
+        """Gather the inputs of a turn's prompt, as the discussion now stands."""
         step, discussion = turn.step, self._discussion
-        groups, notes = discussion.visible(turn), discussion.notes
-        saw = (*(message.id for _, said in groups for message in said), *(note.id for note in notes))
+        groups = discussion.visible(turn)
+        saw = [message.id for _, said in groups for message in said]
         labels = self._labels(step, len(discussion.skipped)) if step.round.anonymous else {}
         if step.round.anonymous or step.kind.reviews:
-            seat_number = step.speakers.index(turn.persona)
-            by_label = [(s, sorted(said, key=lambda m: labels.get(m.id, ""))) for s, said in groups]
-            groups = [(earlier, rotated(said, turn, seat_number)) for earlier, said in by_label]
+            groups = _in_readers_order(groups, turn, labels)
         lookups = ShownLookups(self._fence)
         transcript = [self._round(earlier, said, turn, labels, lookups) for earlier, said in groups]
-        if step.by_seats:
-            own, reply = self._for_seat(turn, groups, labels)
+        notes = []
+        for note in discussion.notes:
+            saw.append(note.id)
+            notes.append(
+                {"id": note.id, "text": note.text, "block": self._fence("note", note.text, id=note.id)}
+            )
+        if step.in_discussion:
+            briefing = self._briefing(turn, groups, labels)
         else:
-            own, reply = self._for_checker(turn, groups) if step.id == CHECKER else self._for_task(step)
+            briefing = step.kind.briefing(step.round.reply, discussion.overview(step))
         variables = {
             **self._fixed,
-            **own,
-            "options": list(discussion.options),
+            **briefing.variables,
+            "context": self._context_of(step.scope),
+            "options": list(discussion.options_in(step)),
             "transcript": transcript,
-            "notes": [
-                {"id": n.id, "text": n.text, "block": self._fence("note", n.text, id=n.id)} for n in notes
-            ],
+            "notes": notes,
         }
-        head = [self._fixed["question"], *(document["block"] for document in self._fixed["context"])]
-        pieces = [head, *([message["block"] for message in earlier["messages"]] for earlier in transcript)]
-        return PromptInputs(variables, reply, saw, pieces, len(pieces) if step.read_alike else 1)
+        return PromptInputs(variables, briefing.reply, tuple(saw))
 
-    def _documents(self, tag: str, documents: Sequence[Document]) -> list[dict[str, str]]:
-        return [
-            {
-                "id": (id_ := self._plan.source_of[each].id),
-                "name": each.name,
-                "path": each.label,
-                "text": each.text,
-                "block": self._fence(tag, each.text, id=id_, name=each.label),
-            }
-            for each in documents
-        ]
+    def _chat_message(self, message: Document) -> Json:
+        source_id = self._plan.source_of[message].id
+        block = fence("chat", message.text, id=source_id, role=message.name)
+        return {
+            "id": source_id,
+            "role": message.name,
+            "text": message.text,
+            "block": marked(block, Role("history")),
+        }
+
+    def _shared_context(self, scope_id: str) -> list[Json]:
+        documents = self._documents("context", self._plan.scope[scope_id].context)
+        return [{**document, "block": marked(document["block"], Role("context"))} for document in documents]
+
+    def _documents(self, tag: str, documents: Sequence[Document]) -> list[Json]:
+        described = []
+        for document in documents:
+            source_id = self._plan.source_of[document].id
+            block = fence(tag, document.text, id=source_id, name=document.label)
+            described.append(
+                {
+                    "id": source_id,
+                    "name": document.name,
+                    "path": document.label,
+                    "text": document.text,
+                    "block": block,
+                }
+            )
+        return described
 
     def _round(
         self, step: Step, said: list[Message], reader: Turn, labels: Mapping[str, str], lookups: ShownLookups
@@ -115,7 +123,7 @@ class Variables:
         count = ""
         if step.round.ballot and step.id != reader.step.id and reader.step.round.sees != "own":
             outcome = self._discussion.outcome(step)
-            count = self._fence("count", relabelled(_in_a_line(outcome), labels) if outcome else UNCOUNTED)
+            count = self._fence("count", relabelled(outcome.in_a_line, labels) if outcome else UNCOUNTED)
         return {
             "id": step.id,
             "title": step.title,
@@ -136,10 +144,12 @@ class Variables:
         self, step: Step, message: Message, reader: Turn, labels: Mapping[str, str], lookups: ShownLookups
     ) -> Json:
         shown = self._as_shown(step, message, labels) if labels else self._signed(step, message)
-        masked = self._masked if message.id in labels else str
-        found = lookups.after(message, masked) if message.answer.lookups else ""
-        own = reader.step.by_seats and message.persona == reader.persona
-        return {**shown, "own": own, "block": shown["block"] + found}
+        block = shown["block"]
+        if message.answer.lookups:
+            masked = self._masked if message.id in labels else str
+            block = marked(block + lookups.after(message, masked), Role("message", step.id))
+        is_own = reader.step.in_discussion and message.persona == reader.persona
+        return {**shown, "own": is_own, "block": block}
 
     def _signed(self, step: Step, message: Message) -> Json:
         """A message under its author's name. Every reader gets the same, so it is made once."""
@@ -156,7 +166,7 @@ class Variables:
         if label:
             chosen = message.answer.choice
             ballot = {name: v if v == chosen else self._masked(v) for name, v in ballot.items()}
-        author = "" if label else self._plan.seat[message.persona].name
+        author = "" if label else self._plan.names[message.persona]
         name = {"label": label} if label else {"id": message.id}
         block = self._fence("message", text, **name, author=author, **ballot)
         return {
@@ -164,18 +174,19 @@ class Variables:
             "author": author,
             "text": text,
             "choice": message.answer.choice,
-            "block": block,
+            "block": marked(block, Role("message", step.id)),
         }
 
-    def _for_seat(self, turn: Turn, groups: Groups, labels: Mapping[str, str]) -> tuple[Json, ReplySpec]:
-        step, round_, seat = turn.step, turn.step.round, self._plan.seat[turn.persona]
+    def _briefing(self, turn: Turn, groups: Groups, labels: Mapping[str, str]) -> Briefing:
+        """Say what a speaker in the discussion is told about itself and its round, and is asked for."""
+        step, round_, seat = turn.step, turn.step.round, self._plan.speaker[turn.persona]
         persona = seat.persona
         shown = {labels.get(message.id, message.id): message for _, said in groups for message in said}
         others = [label for label, message in shown.items() if message.persona != persona.id]
         reviewed = {message.id for message in self._discussion.reviewed_in(step)}
         reply = ReplySpec(
             round_.reply,
-            options=self._discussion.options,
+            options=self._discussion.options_in(step),
             labels={label: message.id for label, message in shown.items()} if labels else {},
             candidates=tuple(label for label in others if shown[label].id in reviewed) if reviewed else (),
             settings=self._plan.reply_settings(step),
@@ -211,7 +222,7 @@ class Variables:
                 "candidates": list(reply.candidates),
             },
         }
-        return variables, reply
+        return Briefing(variables, reply)
 
     def _rival(self, turn: Turn, shown: Mapping[str, Message]) -> str:
         """The label of the latest message of the next seat that chose otherwise, else of the next seat."""
@@ -219,110 +230,18 @@ class Variables:
         chose = {
             message.persona: message.answer.choice for message in shown.values() if message.answer.choice
         }
-        seats = list(self._plan.seat)
+        seats = list(self._plan.names)
         own = seats.index(turn.persona)
         following = [seat for seat in (*seats[own + 1 :], *seats[:own]) if seat in latest]
         seat = next((each for each in following if chose.get(each) != chose.get(turn.persona)), following[0])
         return latest[seat]
 
-    def _for_task(self, step: Step) -> tuple[Json, ReplySpec]:
-        discussion, plan = self._discussion, self._plan
-        cast = [each for each in plan.rounds if each.round.ballot and discussion.said_in(each)]
-        uncounted = any(has_placeholder(discussion.said_in(each)) for each in cast)
-        finals = [] if uncounted else discussion.final_outcomes()
-        others = [] if uncounted else discussion.other_outcomes()
-        options = [*(discussion.options if any(each.kind.needs_options for each in cast) else ())]
-        options += [option for outcome in finals for option in outcome.options]
-        if uncounted and not options and any(each.kind.picks for each in cast):
-            options = ["[[what the members chose]]"]
-        leaders = tuple(dict.fromkeys(leader for outcome in finals for leader in outcome.leaders))
-        counts = [self._count(outcome) for outcome in (*others, *finals)]
-        ranking = next((outcome.ranking for outcome in reversed(others) if outcome.ranking), ())
-        variables = {
-            "instruction": plan.format.instruction,
-            "missing": [turn.id for turn in discussion.missing() if turn.step.by_seats],
-            "uncounted": UNCOUNTED if uncounted else "",
-            "counts": counts,
-            "choices": list(dict.fromkeys(options)),
-            "leaders": list(leaders),
-            "tally": counts[-1]["tally"] if finals else [],
-            "ranking": [{"label": p.message.id, "points": p.points} for p in ranking],
-            "synthesis": self._synthesis(),
-            "seats": [seat.name for seat in plan.seats],
-        }
-        reply = ReplySpec(
-            step.id, tuple(dict.fromkeys(options)), sections=plan.format.sections, leaders=leaders
-        )
-        return variables, reply
 
-    def _for_checker(self, turn: Turn, groups: Groups) -> tuple[Json, ReplySpec]:
-        """The claims to check, with each cited text before the first claim that cites it."""
-        discussion, synthesis = self._discussion, self._discussion.synthesis
-        texts = {s.id: ("source", s.text, {"name": s.path}) for s in discussion.visible_sources(turn)}
-        texts |= {note.id: ("note", note.text, {}) for note in discussion.notes}
-        for step, message in ((step, message) for step, said in groups for message in said):
-            about = {"author": self._plan.seat[message.persona].name, **step.kind.label(message.answer)}
-            texts[message.id] = ("message", message.text, about)
-        if not synthesis or has_placeholder([synthesis]):  # At worst the chair will cite all of every text.
-            blocks = [self._fence(tag, text, id=id_, **about) for id_, (tag, text, about) in texts.items()]
-            claims = [*blocks, "[[the claims of the synthesis]]"]
-            variables = {"claims": claims, "has_choice": True, "has_recommendation": True}
-            return variables, ReplySpec(CHECKER, candidates=("C1",))
-        items, blocks = items_to_check(self._plan.format.sections, synthesis.answer), []
-        recommendation = "\n".join(item.claim.text for item in items if item.recommends)
-        unshown = dict(texts)
-        outcomes = (*discussion.other_outcomes(), *discussion.final_outcomes())
-        unshown_counts = [self._count(outcome)["block"] for outcome in outcomes]
-        for item in items:
-            cited = list(dict.fromkeys(quote.message for quote in item.cited))
-            # A recommendation seldom cites, and its facts may come from anything that the chair read.
-            for id_ in texts if item.recommends else cited:
-                if id_ not in unshown:
-                    continue
-                tag, text, about = unshown.pop(id_)
-                quotes = [quote for other in items for quote in other.cited if quote.message == id_]
-                if tag == "source" or not recommendation:
-                    text = excerpts(text, quotes, recommendation)
-                if text:
-                    blocks.append(fence(tag, text, id=id_, **about))
-            if item.recommends:
-                blocks += unshown_counts
-                unshown_counts = []
-                about = {"role": "recommendation", "cites": "every text above"}
-            else:
-                about = {"cites": " ".join(cited), "choice": item.choice or ""}
-            blocks.append(fence("claim", item.claim.text, id=item.label, **about))
-        variables = {
-            "claims": blocks,
-            "has_choice": any(item.choice for item in items),
-            "has_recommendation": bool(recommendation),
-        }
-        return variables, ReplySpec(CHECKER, candidates=tuple(item.label for item in items))
-
-    def _count(self, outcome: Outcome) -> Json:
-        """A final count as the chair gets it, with who chose what."""
-        voters: dict[str, list[str]] = {}
-        for seat, choice in outcome.choices.items():
-            voters.setdefault(choice, []).append(self._plan.seat[seat].name)
-        tally = [f"- “{choice}”: {', '.join(voters[choice])}" for choice in outcome.tally]
-        table = map(" | ".join, [outcome.table.head, *outcome.table.rows] if outcome.table else [])
-        text = "\n".join([_in_a_line(outcome), *tally, *table, *outcome.details, *outcome.remarks])
-        return {
-            "title": outcome.title,
-            "tally": [{"option": o, "votes": n, "voters": voters[o]} for o, n in outcome.tally.items()],
-            "block": fence("count", text, round=outcome.title),
-        }
-
-    def _synthesis(self) -> str:
-        if not (synthesis := self._discussion.synthesis):
-            return ""
-        answer = synthesis.answer
-        lines = [answer.text] if answer.text else []
-        for section in self._plan.format.sections:
-            if claims := (answer.sections or {}).get(section.id):
-                lines += [f"{section.title}:", *(f"- {claim.text}" for claim in claims)]
-        return fence("synthesis", "\n".join(lines), choice=answer.choice)
-
-
-def _in_a_line(outcome: Outcome) -> str:
-    return f"{outcome.headline} ({outcome.turnout})" if outcome.turnout else outcome.headline
+def _in_readers_order(groups: Groups, reader: Turn, labels: Mapping[str, str]) -> Groups:
+    """Order each round's messages by label, and rotate them so that across readers each takes each place."""
+    seat_number = reader.step.speakers.index(reader.persona)
+    reordered = []
+    for step, said in groups:
+        by_label = sorted(said, key=lambda message: labels.get(message.id, ""))
+        reordered.append((step, rotated(by_label, reader, seat_number)))
+    return reordered

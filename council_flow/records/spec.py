@@ -12,6 +12,8 @@ from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.model_ids import split_id
 from council_flow.profiles import default_profile
 
+CHAIR = "chair"
+"""The id of the speaker who has the model of `output.model`. No seat can have it."""
 Effort = Literal["none", "low", "medium", "high"]
 
 
@@ -158,11 +160,13 @@ class Round:
     """How many lookups each speaker may ask for. Setting it makes this a research round."""
     tracked: bool = False
     """Whether its lookups reach only the files that git tracks."""
+    aside: str | None = None
+    """The kind of reply of a round that `options: auto` or `output:` compiles to, such as `synthesis`."""
 
     @property
     def reply(self) -> str:
-        """The name of the kind of reply that it asks a seat for."""
-        return self.ballot or ("research" if self.lookups else "text")
+        """Name the kind of reply that it asks for."""
+        return self.aside or self.ballot or ("research" if self.lookups else "text")
 
 
 @frozen
@@ -201,6 +205,8 @@ class Output:
     """Whether the chair writes a synthesis."""
     prompt: str = "synthesis"
     """The chair's template, as a key of `Spec.templates`."""
+    answer: tuple[str, ...] = ()
+    """The ids of the rounds whose latest message is the answer. With any, there is no synthesis."""
 
 
 @frozen

@@ -5,7 +5,13 @@ from importlib import import_module
 
 from council_flow.replies.base import ReplyKind
 
-_IN_PACKAGES = {"findings": "review.findings", "verify": "review.verify"}
+_IN_PACKAGES = {
+    "findings": "review.findings",
+    "verify": "review.verify",
+    "synthesis": "synthesis.chair",
+    "checker": "synthesis.checker",
+    "judge": "synthesis.judge",
+}
 """The modules of the kinds that share a package."""
 
 

@@ -13,6 +13,7 @@ from council_flow.records.messages import Answer, Message
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.replies.fields import Fields, field_key, find_object, string
 from council_flow.replies.outcome import Count, Poll
+from council_flow.replies.overview import Briefing, Overview
 from council_flow.replies.schemas import Schema, object_of, some_text, without_counts
 
 THE_OPTIONS = "the options"
@@ -46,6 +47,9 @@ class ReplyKind(ABC):
 
     structured = True
     """Whether the reply is a JSON object."""
+    is_aside = False
+    """Whether the reply is about the discussion and no part of it, as a synthesis is. Its round has one
+    speaker and no quorum, it gets no message id, and no later round of the discussion sees it."""
     needs_options = False
     """Whether the council must have options to choose from."""
     picks = False
@@ -66,6 +70,14 @@ class ReplyKind(ABC):
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         return ()
+
+    def briefing(self, name: str, overview: Overview) -> Briefing:
+        """Say what a speaker who stands aside is told, and asked for. `name` is this kind's own."""
+        return Briefing({}, ReplySpec(name))
+
+    def needless_reason(self, overview: Overview) -> str | None:
+        """Say why a round that stands aside has nothing to do, if so. It is then skipped."""
+        return None
 
     def counted_schema(self, spec: ReplySpec) -> Schema | None:
         """The reply's JSON Schema, with the length of each list. A small model may otherwise never end."""

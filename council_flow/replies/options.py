@@ -19,6 +19,8 @@ _FILLER = ("a", "an", "the", "we", "should", "use", "using", "choose", "go", "wi
 
 
 class Options(ReplyKind):
+    is_aside = True
+
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         steered = spec.profile.steered
         most = _MOST_WHEN_STEERED if steered else MOST

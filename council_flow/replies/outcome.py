@@ -135,6 +135,11 @@ class Outcome(Count):
         counted = len(self.ballots)
         return f"{counted} of {self.speakers} seats, {self.speakers - counted} not counted"
 
+    @property
+    def in_a_line(self) -> str:
+        """Word the count in one line, with its turnout when some ballots were not counted."""
+        return f"{self.headline} ({self.turnout})" if self.turnout else self.headline
+
     def to_json(self) -> dict[str, Any]:
         return {
             "kind": self.kind,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from council_flow.plan.records import Step
+from council_flow.plan.steps import Step
 from council_flow.replies.outcome import Outcome, Range
 from council_flow.report.escape import one_line
 from council_flow.report.view import MessageView, ReportView
@@ -37,7 +37,7 @@ def vote_chart(view: ReportView) -> VoteChart:
     top = _ROW + 10
     for option in dict.fromkeys([*view.verdict.history[-1].tally, *view.options]):
         voters = {message.persona for _, message in votes if message.choice == option}
-        if seats := [seat.id for seat in view.plan.seats if seat.id in voters]:
+        if seats := [seat.id for seat in view.plan.members if seat.id in voters]:
             rows = {seat: top + _LANE_HEAD + _ROW * row + _ROW // 2 for row, seat in enumerate(seats)}
             lanes[option] = Lane(option, top, _LANE_HEAD + _ROW * len(seats) + 6, rows)
             top += lanes[option].height + _LANE_GAP
@@ -99,7 +99,7 @@ def plan_chart(steps: Sequence[Step]) -> tuple[dict[str, Box], int]:
     pitch, top, boxes = _BOX + _BOX_GAP, 1, {}
     width = pitch * max(map(len, layers.values())) - _BOX_GAP + 2
     for layer in layers.values():
-        dots = max(len(step.speakers) if step.by_seats else 0 for step in layer)
+        dots = max(len(step.speakers) if step.in_discussion else 0 for step in layer)
         bottom = top + 54 + _DOT * math.ceil(dots / _DOTS_ABREAST)
         for column, step in enumerate(layer):
             boxes[step.id] = Box(step, width / 2 + pitch * (column - (len(layer) - 1) / 2), top, bottom)

@@ -7,7 +7,7 @@ from jinja2 import nodes
 from markupsafe import escape
 
 from council_flow.errors import UsageError
-from council_flow.plan.records import Step
+from council_flow.plan.steps import Step
 from council_flow.report import escape as md
 from council_flow.report.claims import SectionView
 from council_flow.report.prose import prose

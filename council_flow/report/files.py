@@ -8,11 +8,11 @@ from council_flow.cost.spending import Bill, round_bill
 from council_flow.files import write_atomic
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
-from council_flow.plan.records import Step
+from council_flow.plan.steps import Step
+from council_flow.report.result import VERSION, result_json, usage_json
 from council_flow.report.standard import report_html, report_markdown, transcript_markdown
 from council_flow.report.transcript import record, transcript_jsonl
 from council_flow.report.view import ReportView
-from council_flow.verdict.result import VERSION, result_json, usage_json
 
 
 def write_checkpoint(run_dir: Path, state: State, step: Step) -> None:
@@ -33,7 +33,7 @@ def write_derived(run_dir: Path, state: State, status: RunStatus) -> None:
 
 
 def _checkpoint(run_dir: Path, state: State, step: Step, bill: Bill) -> None:
-    seats, messages = state.plan.seat, state.said_in(step)
+    seats, messages = state.plan.speaker, state.said_in(step)
     models = {message.persona: message.model for message in messages}
     checkpoint = {
         "version": VERSION,

@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from council_flow.plan.records import CHECKER
+from council_flow.plan.output import CHECKER
 from council_flow.report.claims import Citation, objection
 from council_flow.report.next_commands import next_commands
 from council_flow.text import count
@@ -92,7 +92,7 @@ def _failed_checks(view: "ReportView") -> Iterator[Notice]:
         yield Notice("The checker found a contradiction", text)
     for ruling in view.checks.unsupported_facts:
         yield Notice("The recommendation states an unsupported fact", f"The checker {objection(ruling)}.")
-    if view.plan.checker and CHECKER in view.state.failed:
+    if CHECKER in view.plan.assessors and CHECKER in view.state.failed:
         yield Notice("The checker did not answer", _sentence(view.state.failed[CHECKER]))
 
 
@@ -125,7 +125,7 @@ def _partial(view: "ReportView") -> Notice:
     missing = []
     for step, group in groupby(state.missing(), lambda turn: turn.step):
         names = [view.name(turn.persona) for turn in group]
-        if not step.by_seats:
+        if not step.in_discussion:
             missing.append(f"the {step.title.lower()}")
         elif len(names) == len(step.speakers) > 1:
             missing.append(f"all {len(names)} turns of {step.title}")

@@ -18,6 +18,23 @@ _SPELT_OUT = 2
 """How many dissents, moves or notes are given in words."""
 
 
+def print_answer(view: ReportView, text: str) -> None:
+    """Print an answer as formatted Markdown, after any warnings on standard error."""
+    from markdown_it import MarkdownIt
+    from rich.markdown import Markdown  # It brings a syntax highlighter, which a verdict does not need.
+
+    errors, console = Console(highlight=False, stderr=True), Console(highlight=False)
+    for warning in view.warnings:
+        errors.print(Text(printable(f"warning: {warning}"), "yellow"), soft_wrap=True)
+    # With no hyperlinks, a link shows its address, so that a model's text cannot disguise one.
+    document = Markdown(printable(text), hyperlinks=False)
+    # Markdown would drop raw HTML in silence, and an answer may well be about a tag.
+    document.parsed = (
+        MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(document.markup)
+    )
+    console.print(document, width=min(console.width, _WIDEST))
+
+
 def print_report(view: ReportView) -> None:
     def text(words: str, style: str = "") -> Text:
         """Never markup, whatever it holds."""

@@ -12,11 +12,11 @@ from council_flow.cost.spending import Bill, spending
 from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
-from council_flow.plan.records import Step
+from council_flow.plan.steps import Step
 from council_flow.records.carried import ReportFacts
 from council_flow.records.messages import Message
-from council_flow.replies.judge import PARTS
 from council_flow.replies.outcome import Outcome
+from council_flow.replies.synthesis.judge import PARTS
 from council_flow.report import notices
 from council_flow.report.claims import SectionView, section_views, summary
 from council_flow.report.escape import RIGHT_TO_LEFT, one_line
@@ -137,8 +137,7 @@ class ReportView:
         return [section for section in self.sections if section.role == role]
 
     def name(self, persona: str) -> str:
-        seat = self.plan.seat.get(persona)
-        return one_line(seat.name) if seat else persona.title()
+        return one_line(self.plan.speaker[persona].name)
 
     def names(self, messages: Iterable[Message | MessageView]) -> str:
         return ", ".join(self.name(message.persona) for message in messages)
@@ -252,7 +251,14 @@ class ReportView:
 
     @cached_property
     def last_words(self) -> list[MessageView]:
-        """What a closed run with no synthesis ended on: a round of prose, or the answer ranked first."""
+        """List what a run with no synthesis ends on: its answer, a round of prose, or the best-ranked."""
+        if self.plan.answer_rounds:
+            answers = [
+                message
+                for message in self.messages.values()
+                if self.plan.step[message.round].round.id in self.plan.answer_rounds
+            ]
+            return answers[-1:]
         if self.sections or not (self.state.is_closed and self.messages):
             return []
         last = self.plan.step[self.state.spoken()[-1].round]

@@ -20,20 +20,22 @@ from council_flow.text import SURROGATE
 
 def reading(state: State, prompt: Prompt) -> ReplyContext:
     """What a reply to the prompt is checked against."""
-    plan, saw, spoken = state.plan, set(prompt.saw), state.spoken()
-    return ReplyContext(
-        persona=prompt.turn.persona,
+    plan, turn = state.plan, prompt.turn
+    saw, spoken = set(prompt.saw), state.spoken()
+    context = ReplyContext(
+        persona=turn.persona,
         seen=tuple(message for message in spoken if message.id in saw),
         everything=tuple(spoken),
-        names={seat.id: seat.name for seat in plan.seats},
+        names=plan.names,
         notes=tuple(note for note in state.notes if note.id in saw),
-        source=""
-        if prompt.turn.step.by_seats
-        else "\n".join([plan.topic, *(document.text for document in plan.context)]),
-        sources=tuple(state.visible_sources(prompt.turn)),
-        counted="" if prompt.turn.step.by_seats else "\n".join(_counted(state)),
+        sources=tuple(state.visible_sources(turn)),
         change=plan.change,
     )
+    if turn.step.in_discussion:
+        return context
+    # Only a reply about the discussion has its words and figures looked up, and these texts can be long.
+    material = [plan.topic, *(document.text for document in (*plan.history, *plan.context))]
+    return replace(context, source="\n".join(material), counted="\n".join(_counted(state)))
 
 
 def _counted(state: State) -> Iterator[str]:
@@ -46,9 +48,9 @@ def _counted(state: State) -> Iterator[str]:
 def read(state: State, prompt: Prompt, text: str) -> Answer:
     """Read a model's reply to the prompt. Raises `Unreadable`."""
     turn, text, context = prompt.turn, answer_text(text), reading(state, prompt)
-    if not turn.step.by_seats:
+    if not turn.step.in_discussion:
         return turn.step.kind.read(prompt.reply, text, context)
-    name = state.plan.seat[turn.persona].name
+    name = state.plan.speaker[turn.persona].name
     answer = turn.step.kind.read(prompt.reply, own_words(text, name), context)
     # A ballot may have the same packaging inside its `text`.
     inner = own_words(answer.text, name) if turn.step.kind.structured else ""

@@ -16,11 +16,11 @@ from council_flow.journal.log import read_state
 from council_flow.journal.state import State
 from council_flow.plan.change_models import with_model_flags
 from council_flow.plan.graph import unroll
-from council_flow.plan.records import CHAIR, FollowUp, Plan, Seat, Standing
+from council_flow.plan.records import FollowUp, Plan, Standing
 from council_flow.project import project_path
-from council_flow.prompting.variables import fence
+from council_flow.records.fences import fence
 from council_flow.records.messages import Message
-from council_flow.records.spec import Document, Persona
+from council_flow.records.spec import CHAIR, Document, Round
 from council_flow.resources import builtin_path
 from council_flow.sources.context import require_small, without_private
 from council_flow.sources.reach import NamedPaths
@@ -47,22 +47,16 @@ def follow_up_plan(
         raise UsageError(f"{run_dir} has not ended", f"finish it first: {hint(run_dir, 'status')} says how")
     config = load_config(project)
     earlier, before = with_model_flags(parent.plan, models, config.models), _standing(parent)
-    shape = load_spec(builtin_path("specs", "follow-up", "ask.yaml"), cwd=project)
-    seats = {each.id: each for each in earlier.seats if each.id != CHAIR}
-    (round_,) = shape.rounds
-    if seat is not None:
-        if revote:
-            raise UsageError("one seat cannot vote again for the council", "drop --seat or --revote")
-        if seat not in (*seats, CHAIR):
-            raise UsageError(f"that run has no seat {seat!r}", suggest(seat, [*seats, CHAIR]))
-        seats.setdefault(seat, Seat(Persona(CHAIR, "Chair"), earlier.chair))
-        round_ = replace(round_, speakers=(seat,))
-    if revote:
-        if not before:
-            raise UsageError("that run took no ballot that can be cast again", "drop --revote")
-        last = before.round
-        kept = ("ballot", "ballot_settings", "speakers", "excluded")
-        round_ = replace(round_, **{name: getattr(last, name) for name in kept})
+    answering = _answering_round(earlier)
+    shape = load_spec(
+        builtin_path("specs", "follow-up", "answer.yaml" if answering else "ask.yaml"), cwd=project
+    )
+    seats = tuple(member for member in earlier.seats if member.id != CHAIR)
+    seat_ids = [member.id for member in seats]
+    rounds = [_question_round(shape.rounds[0], seat_ids, seat, revote, before)]
+    if answering and not seat:
+        kept = {name: getattr(answering, name) for name in ("speakers", "words", "style")}
+        rounds.append(replace(shape.rounds[1], **kept))
     private = [document for each in earlier.seats for document in each.persona.context]
     # A private folder may have gained files since, or held some that its seat could not read.
     withheld = NamedPaths(earlier.withheld)
@@ -72,7 +66,9 @@ def follow_up_plan(
     number = len(recaps)
     plan = replace(
         earlier,
-        follow_up=FollowUp(project_path(run_dir.resolve(), project) or str(run_dir), recaps, before),
+        follow_up=FollowUp(
+            project_path(run_dir.resolve(), project) or str(run_dir), recaps, before, answering
+        ),
         context=(
             *earlier.context,
             Document(f"the discussion before follow-up {number}", _discussion(parent)),
@@ -80,11 +76,12 @@ def follow_up_plan(
             Document(f"follow-up question {number}", question.strip()),
         ),
         options=parent.options,
-        seats=tuple(seats.values()),
-        unrolled=unroll([round_], list(seats)),
-        chair_prompt=None if seat else shape.output.prompt,
-        judge=(),
-        checker=(),
+        seats=seats,
+        unrolled=unroll(rounds, seat_ids),
+        scopes=(),
+        chair_prompt=None if seat or answering else shape.output.prompt,
+        answer_rounds=(rounds[-1].id,) if answering else (),
+        assessors={},
         library=(),
         library_root="",
         tools={},
@@ -96,6 +93,32 @@ def follow_up_plan(
     )
     require_small(plan.documents, [plan.topic])
     return plan
+
+
+def _answering_round(plan: Plan) -> Round | None:
+    """Return the last round that gives the answer, with its speaker, if the council has `output.answer`."""
+    if plan.follow_up:
+        return plan.follow_up.answering
+    steps = [step for step in plan.rounds if step.round.id in plan.answer_rounds]
+    return replace(steps[-1].round, speakers=steps[-1].speakers) if steps else None
+
+
+def _question_round(
+    round_: Round, seats: Sequence[str], seat: str | None, revote: bool, before: Standing | None
+) -> Round:
+    """Give the round in which the question is put its one speaker, or the ballot to cast again."""
+    if seat is not None:
+        if revote:
+            raise UsageError("one seat cannot vote again for the council", "drop --seat or --revote")
+        if seat not in (*seats, CHAIR):
+            raise UsageError(f"that run has no seat {seat!r}", suggest(seat, [*seats, CHAIR]))
+        return replace(round_, speakers=(seat,))
+    if not revote:
+        return round_
+    if not before:
+        raise UsageError("that run took no ballot that can be cast again", "drop --revote")
+    kept = ("ballot", "ballot_settings", "speakers", "excluded")
+    return replace(round_, **{name: getattr(before.round, name) for name in kept})
 
 
 def _standing(state: State) -> Standing | None:
@@ -112,7 +135,7 @@ def _standing(state: State) -> Standing | None:
 def _discussion(state: State) -> str:
     """All that was said and concluded. Messages go by author and round, since the new run has its own ids."""
     plan, spoken = state.plan, state.spoken()
-    names = {m.id: f"[{plan.seat[m.persona].name} in {plan.step[m.round].title}]" for m in spoken}
+    names = {m.id: f"[{plan.speaker[m.persona].name} in {plan.step[m.round].title}]" for m in spoken}
 
     found = {source.id: source for message in spoken for source in message.sources}
 
@@ -124,7 +147,7 @@ def _discussion(state: State) -> str:
         step, labels = plan.step[message.round], (message.labels or {}).items()
         legend = ", ".join(f"{label} is {id_}" for label, id_ in labels if label in message.text)
         values = {**step.kind.label(message.answer), "labels": legend}
-        about = {"author": plan.seat[message.persona].name, "round": step.title}
+        about = {"author": plan.speaker[message.persona].name, "round": step.title}
         return fence("earlier", named(message.text), **{k: named(v) for k, v in values.items()} | about)
 
     votes = verdict(state)

@@ -11,7 +11,8 @@ from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
-from council_flow.plan.records import SYNTHESIS, Turn, is_host
+from council_flow.plan.output import SYNTHESIS
+from council_flow.plan.steps import Turn, is_host
 from council_flow.prompting.render import Prompt, Prompter
 from council_flow.records.messages import Note
 from council_flow.records.replies import Unreadable
@@ -129,8 +130,8 @@ def finalize(
         for event in cut_short:
             journal.append(event)
         return []
-    # Only a judge or a checker is sent the synthesis.
-    text = _outgoing(state, text, secrets) if state.plan.judge or state.plan.checker else _checked(text)
+    # Only those who assess the synthesis are sent it.
+    text = _outgoing(state, text, secrets) if state.plan.assessors else _checked(text)
     try:
         answer, warnings = prompt.turn.step.kind.read_host(prompt.reply, text, answers.reading(state, prompt))
     except Unreadable as unreadable:
@@ -208,7 +209,7 @@ def _require_current(journal: Journal, revision: int, prompt: Prompt | None) -> 
     """Refuse a revision after which the prompt changed or, with no prompt, anything was said."""
     state = journal.state
     names = {message.id or turn_id: turn_id for turn_id, message in state.messages.items()}
-    seen = [*prompt.saw, *prompt.tasks_seen] if prompt else [*names, *(note.id for note in state.notes)]
+    seen = [*prompt.saw, *prompt.asides_seen] if prompt else [*names, *(note.id for note in state.notes)]
     newer = [name for name in seen if state.added_at.get(names.get(name, name), 0) > revision]
     never = not 1 <= revision <= state.revision
     if newer or never:

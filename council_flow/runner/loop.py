@@ -11,7 +11,7 @@ from council_flow.errors import StorageError, UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
-from council_flow.plan.records import Turn, is_host
+from council_flow.plan.steps import Turn, is_host
 from council_flow.prompting.dry_run import KEPT, recall
 from council_flow.prompting.render import Prompt, Prompter
 from council_flow.report.files import write_derived
@@ -186,7 +186,7 @@ class _Runner:
             ahead, self._taker.set_aside[turn.step.id] = admission
             self._open.add(turn.step.id)
             self._allowed |= {i.turn: i.projected for i in ahead.items if i.called and i.step == turn.step.id}
-            if turn.step.by_seats and turn.step.id not in state.opened:
+            if turn.step.in_discussion and turn.step.id not in state.opened:
                 self._journal.append(ev.RoundOpened(turn.step.id, ahead.paid))
         self._tasks[turn.id] = asyncio.create_task(self._taker.take(prompt))
         return None

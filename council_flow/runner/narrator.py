@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from council_flow import events
 from council_flow.journal import events as ev
 from council_flow.journal.state import Call, State
-from council_flow.plan.records import Step
+from council_flow.plan.steps import Step
 from council_flow.records.messages import Message
+from council_flow.report.result import result_json
 from council_flow.runner.schedule import run_status
-from council_flow.verdict.result import result_json
 
 
 class Narrator:
@@ -87,6 +87,8 @@ class Narrator:
                 return events.NoticeEvent(text=f"  {turn_id}: unreadable reply: {entry.problem}")
             case ev.TurnFailed():
                 return events.NoticeEvent(text=f"  {entry.turn}: given up: {entry.reason}")
+            case ev.TurnExcused():
+                return events.NoticeEvent(text=f"  {entry.turn}: not asked, because {entry.reason}")
             case ev.Stopped():
                 return self._stopped(state)
             case ev.Closed():
@@ -106,7 +108,7 @@ def _step_of(state: State, entry: ev.Event) -> Step | None:
     match entry:
         case ev.RoundOpened() | ev.RoundClosed() | ev.RoundSkipped():
             return state.plan.step[entry.round]
-        case ev.CallStarted() | ev.TurnFailed():
+        case ev.CallStarted() | ev.TurnFailed() | ev.TurnExcused():
             return state.plan.turns[entry.turn].step
         case ev.Accepted():
             return state.plan.turns[entry.message.turn].step
@@ -114,8 +116,7 @@ def _step_of(state: State, entry: ev.Event) -> Step | None:
 
 
 def _speaker_name(state: State, turn_id: str) -> str:
-    turn = state.plan.turns[turn_id]
-    return state.plan.seat[turn.persona].name if turn.step.by_seats else turn.persona.title()
+    return state.plan.speaker[state.plan.turns[turn_id].persona].name
 
 
 def _call_facts(state: State, call: Call) -> dict[str, Any]:

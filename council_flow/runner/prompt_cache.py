@@ -14,7 +14,8 @@ from functools import cached_property
 
 from council_flow.model_ids import ANTHROPIC_API
 from council_flow.plan.discussion import Discussion
-from council_flow.plan.records import Plan, Step
+from council_flow.plan.records import Plan
+from council_flow.plan.steps import Step
 from council_flow.prompting.render import Prompt, Span, spans
 from council_flow.providers.prices import cache_rates
 from council_flow.records.spec import Model
@@ -79,7 +80,7 @@ def _shape(step: Step) -> str:
         return PROSE
     return (
         f"{step.round.reply} {step.round.lookups} {step.ballot_settings}"
-        if step.by_seats and not step.kind.reviews
+        if step.in_discussion and not step.kind.reviews
         else OWN
     )
 

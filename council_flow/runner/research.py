@@ -12,8 +12,9 @@ from council_flow import limits
 from council_flow.errors import UsageError
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
-from council_flow.plan.records import Plan, Turn
+from council_flow.plan.records import Plan
 from council_flow.plan.research import result_bytes, server_of
+from council_flow.plan.steps import Turn
 from council_flow.records.sources import GREP, LIST, READ, SEARCH, Lookup, LookupResult, source_id
 from council_flow.sources.git_change import require_checked_out
 from council_flow.sources.library import Library

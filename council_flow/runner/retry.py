@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from council_flow.frozen import frozen
 from council_flow.journal.state import Call
-from council_flow.plan.records import Turn
+from council_flow.plan.steps import Turn
 from council_flow.records.usage import Failure
 
 ATTEMPTS = 3
@@ -69,7 +69,7 @@ def next_action(
         reasons.append(f"{model.id}: {step.reason}")
     # A ballot is spoiled only when no model of the chain could cast a valid one.
     spoiled = next((call for call in calls if call.rejected and call.rejected.text.strip()), None)
-    if spoiled and turn.step.by_seats:
+    if spoiled and turn.step.in_discussion:
         return Spoil(spoiled)
     return GiveUp("; then ".join(reasons))
 

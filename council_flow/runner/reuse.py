@@ -14,12 +14,12 @@ from council_flow.plan.change import touched_among
 from council_flow.plan.compile import compile_spec
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import unroll
-from council_flow.plan.records import CHAIR, Plan
+from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.prompting.dry_run import KEPT
 from council_flow.prompting.render import Prompter
 from council_flow.records.messages import Answer, Message
-from council_flow.records.spec import Spec
+from council_flow.records.spec import CHAIR, Spec
 from council_flow.spec.config import config_paths
 
 
@@ -43,12 +43,20 @@ def recording(path: StrPath, plan: Plan) -> dict[str, Message]:
 def kept_across_gaps(state: State) -> dict[str, Message]:
     """The messages that may stand as they are when the run's missing turns are answered, in plan order.
 
-    The synthesis may not. Nor may a review of a round with a gap, which has to weigh the new answer too.
+    The synthesis may not, nor an answer that follows a gap. Nor may a review of a round with a gap,
+    which has to weigh the new reply too.
     """
     plan, gaps = state.plan, {turn.step.id for turn in state.missing()}
     reviews = (step for step in plan.rounds if step.kind.reviews or step.kind.revises_carried)
     stale = {step.id for step in reviews if any(seen.id in gaps for seen in state.visible_steps(step))}
-    kept = (s for s in plan.steps if not s.closing and stale.isdisjoint({s.id, *plan.ancestors(s)}))
+    stale |= {
+        step.id for step in plan.rounds if step.round.id in plan.answer_rounds and gaps & plan.ancestors(step)
+    }
+    kept = (
+        s
+        for s in plan.steps
+        if (s.in_discussion or not s.closing) and stale.isdisjoint({s.id, *plan.ancestors(s)})
+    )
     return {KEPT + message.turn: message for step in kept for message in state.said_in(step)}
 
 

@@ -4,7 +4,8 @@ from council_flow.journal import events as ev
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.conditions import idle_turns, skip_reason
-from council_flow.plan.records import Step, Turn, is_host
+from council_flow.plan.output import SYNTHESIS
+from council_flow.plan.steps import Step, Turn, is_host
 
 
 def _settled(state: State, turn_id: str) -> bool:
@@ -55,7 +56,7 @@ def next_derived_event(state: State) -> ev.Event | None:
     for step in live:
         if reason := skip_reason(state, step):
             return ev.RoundSkipped(step.id, reason)
-        if not step.by_seats:
+        if not step.in_discussion:
             continue
         for turn_id, reason in idle_turns(state, step).items():
             # An earlier release asked idle speakers too, and such a call may have been paid for.
@@ -75,7 +76,7 @@ def _answers(state: State, step: Step) -> int:
 
 def _short_rounds(state: State) -> list[Step]:
     """The rounds in which everyone has had their turn, and which still lack a quorum."""
-    over = (step for step in live_steps(state) if step.by_seats and _all_settled(state, step))
+    over = (step for step in live_steps(state) if step.in_discussion and _all_settled(state, step))
     return [step for step in over if _answers(state, step) < state.quorum_of(step)]
 
 
@@ -118,7 +119,7 @@ def run_status(state: State, running: bool = False) -> RunStatus:
     if next_derived_event(state) or due_lookups(state) or not all(map(is_host, turns)):
         return RunStatus("ready", None, ids)
     if turns:
-        concluding = all(turn.step.closing and not turn.step.optional for turn in turns)
+        concluding = all(turn.id == SYNTHESIS for turn in turns)
         return RunStatus("awaiting-synthesis" if concluding else "awaiting-host", None, ids)
     failures = {turn_id: state.failed[turn_id] for turn_id in state.open_failures()}
     failures |= {turn_id: f"spoiled ballot: {why}" for turn_id, why in blocking_ballots(state).items()}

@@ -21,14 +21,40 @@ def build_output(node: Node, files: Files, templates: TemplateFiles) -> Output:
     checker = model_name(node["checker"], files) if node.get("checker") else None
     template = templates.named(node["template"], REPORT_TEMPLATES)
     prompt = templates.named(node["prompt"], CHAIR_PROMPTS) or Output.prompt
-    for key in ("judge", "checker", "prompt") if node.get("chair") is False else ():
-        if node.get(key):
-            at = files.problems.latest(node["chair"].label, node[key].label)
-            message = f"`output.{key}` needs a synthesis, but `chair` is false"
-            files.problems.add("conflict", at, message, f"set `{key}: null`, or `chair: true`")
+    answer = tuple(dict.fromkeys(name.value for name in answer_names(node)))
+    _check_synthesis_keys(node, files.problems)
     return node.build(
-        Output, format=chosen, model=chair, template=template, judge=judge, checker=checker, prompt=prompt
+        Output,
+        format=chosen,
+        model=chair,
+        template=template,
+        judge=judge,
+        checker=checker,
+        prompt=prompt,
+        answer=answer,
+        chair=node.get("chair", True) and not answer,
     )
+
+
+def answer_names(output: Node) -> list[Node]:
+    """List the places where `output.answer` names a round, whether it is one id or a list."""
+    answer = output["answer"]
+    return [answer] if isinstance(answer.value, str) else list(answer.elements)
+
+
+def _check_synthesis_keys(node: Node, problems: Problems) -> None:
+    """Report each key that needs a synthesis in a council that has none."""
+    if answer_names(node):
+        cause, why, undo = node["answer"], "`answer` replaces it", "remove `answer`"
+    elif node.get("chair") is False:
+        cause, why, undo = node["chair"], "`chair` is false", "`chair: true`"
+    else:
+        return
+    for key in ("judge", "checker", "prompt"):
+        if node.get(key):
+            at = problems.latest(cause.label, node[key].label)
+            message = f"`output.{key}` needs a synthesis, but {why}"
+            problems.add("conflict", at, message, f"set `{key}: null`, or {undo}")
 
 
 def build_format(tree: Node, problems: Problems) -> Format:

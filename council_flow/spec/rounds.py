@@ -7,11 +7,12 @@ from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from council_flow.limits import TURNS
-from council_flow.records.spec import Round
+from council_flow.records.spec import CHAIR, Round
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot, ReplyKind
 from council_flow.spec.merge import MergedSpec
 from council_flow.spec.nodes import Node, title_of
+from council_flow.spec.output import answer_names
 from council_flow.spec.problems import RESERVED_ROUNDS, Problems, check_ids, quote, report_cycles, suggest
 from council_flow.spec.schema import branches, schema_of
 from council_flow.spec.seats import Seats
@@ -89,6 +90,7 @@ class RoundChecks:
             if self.merged.complete:
                 self._check_repeat(round, self.nodes[round.id])
         self._check_research()
+        self._check_answer()
         self._check_size()
         self._check_adjustable()
         self._check_options()
@@ -133,7 +135,8 @@ class RoundChecks:
 
     def _check_speakers(self, round: Round, node: Node) -> None:
         seated = self.seated
-        named = (*node["speakers"].elements, *node["except"].elements)
+        named = [speaker for speaker in node["speakers"].elements if speaker.value != CHAIR]
+        named += node["except"].elements
         for name in (each for each in named if not self.seats.may_seat(each.value)):
             entry = self.seats.listed[name.value]
             at = self.problems.latest(name, entry.label)
@@ -147,6 +150,27 @@ class RoundChecks:
         if not speakers and (self.seats.fixed or round.speakers):
             message = f"nobody speaks in the round `{round.id}`"
             self.problems.add("no-speakers", node["except"].label, message, "leave at least one seat in it")
+
+    def _check_answer(self) -> None:
+        """Check that `output.answer` names rounds in which one speaker writes prose."""
+        for name in answer_names(self.merged.root["output"]):
+            round = self.rounds.get(name.value)
+            if round is None:
+                if self.merged.rounds_known:
+                    fix = suggest(name.value, self.rounds)
+                    self.problems.add("unknown-round", name, f"unknown round {quote(name.value)}", fix)
+                continue
+            node = self.nodes[round.id]
+            speakers = len(self.speakers[round.id])
+            if round.ballot or round.lookups:
+                key = "ballot" if round.ballot else "lookups"
+                at = self.problems.latest(name, node[key].label)
+                message = f"`{round.id}` gives the answer, so it cannot have `{key}`"
+                self.problems.add("conflict", at, message, "give the answer in a later round")
+            elif speakers > 1 and not node["speakers"].broken:
+                at = self.problems.latest(name, node["speakers"].label)
+                message = f"`{round.id}` gives the answer, but has {speakers} speakers"
+                self.problems.add("conflict", at, message, "name one, as in `speakers: [chair]`")
 
     def _check_ballot(self, round: Round, node: Node) -> None:
         kind, named, given = _kind(round), _kind_node(node), node["ballot"]

@@ -21,6 +21,7 @@ from jinja2 import TemplateRuntimeError, Undefined
 
 from council_flow.errors import LimitError
 from council_flow.limits import MIB, PROMPT_BYTES, REPLY_BYTES
+from council_flow.templates import marks
 
 SECONDS = 1.0
 MEMORY_BYTES = 128 * MIB
@@ -115,7 +116,7 @@ def joined(parts: Iterable[str]) -> str:
         if (size := size + len(part)) > PROMPT_BYTES:
             raise LimitError(f"wrote more than the limit of {PROMPT_BYTES // MIB} MiB", "give it less text")
         kept.append(part)
-    text = "".join(kept)
+    text = marks.join(kept)
     meter().charge(sys.getsizeof(text) if len(kept) > 1 else 0)
     return text
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from council_flow.journal.state import State
 from council_flow.records.messages import Quote
-from council_flow.replies.synthesis import invented_in_reason
+from council_flow.replies.synthesis.chair import invented_in_reason
 from council_flow.text import count
 from council_flow.verdict.rulings import Ruling, rulings
 from council_flow.verdict.votes import sections

@@ -52,7 +52,7 @@ def unread_parts(state: State) -> list[Gap]:
 
 
 def _seat_name(state: State) -> SeatName:
-    return lambda seat_id: state.plan.seat[seat_id].name
+    return lambda seat_id: state.plan.speaker[seat_id].name
 
 
 def _unread_source(state: State) -> list[Gap]:

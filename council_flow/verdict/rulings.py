@@ -7,10 +7,10 @@ from typing import NamedTuple
 from council_flow.evidence.citations import quotable_texts
 from council_flow.evidence.quotations import Searchable, is_substantial, may_hold, sentence_around
 from council_flow.journal.state import State
-from council_flow.plan.records import CHECKER
+from council_flow.plan.output import CHECKER
 from council_flow.profiles import checks_reliably
 from council_flow.records.messages import Quote
-from council_flow.replies.checker import Check, Item, Said, gave_words, items_to_check, said_about
+from council_flow.replies.synthesis.checker import Check, Item, Said, gave_words, items_to_check, said_about
 
 
 class Ruling(NamedTuple):
@@ -36,7 +36,7 @@ def rulings(state: State) -> list[Ruling] | None:
 
 def verified_rulings(state: State) -> list[Ruling] | None:
     """Return the ruling on each item that the checker read, with its words looked up, whatever the model."""
-    answered = state.messages.get(CHECKER) if state.plan.checker else None
+    answered = state.messages.get(CHECKER) if CHECKER in state.plan.assessors else None
     if not answered or not state.synthesis:
         return None
     items = items_to_check(state.plan.format.sections, state.synthesis.answer)
@@ -47,10 +47,12 @@ def verified_rulings(state: State) -> list[Ruling] | None:
 
 def weak_checker(state: State) -> str | None:
     """Return the id of the model that answered as the checker, if its rulings do not count."""
-    answered = state.messages.get(CHECKER) if state.plan.checker else None
+    answered = state.messages.get(CHECKER) if CHECKER in state.plan.assessors else None
     if not answered or not gave_words(answered.answer):
         return None
-    profile = next((model.profile for model in state.plan.checker if model.id == answered.model), "")
+    profile = next(
+        (model.profile for model in state.plan.assessors[CHECKER] if model.id == answered.model), ""
+    )
     return None if checks_reliably(answered.model, profile) else answered.model
 
 

@@ -11,7 +11,7 @@ from council_flow.evidence.references import LABELS, MESSAGE_ID
 from council_flow.evidence.words import sentences, terms
 from council_flow.journal.state import State
 from council_flow.records.messages import Claim, Message, Score, ScorePart
-from council_flow.replies.judge import PARTS
+from council_flow.replies.synthesis.judge import PARTS
 from council_flow.text import count
 from council_flow.verdict.caveats import saw_others
 from council_flow.verdict.checks import Checks, checks
@@ -48,7 +48,7 @@ def terms_said(state: State) -> dict[str, list[str]]:
     """Map each message's id to its terms, less the ids, labels and names that would disguise an echo."""
     said = {}
     for message in state.spoken():
-        own_name = set(terms(f"{message.persona} {state.plan.seat[message.persona].name}"))
+        own_name = set(terms(f"{message.persona} {state.plan.speaker[message.persona].name}"))
         text = LABELS.sub("", MESSAGE_ID.sub("", message.text))
         said[message.id] = [term for term in terms(text) if term not in own_name]
     return said
@@ -173,7 +173,7 @@ def _fit(state: State, said: Mapping[str, list[str]]) -> list[Mark]:
         return [Mark(0, 15, "No seat spoke.", "Finish the run.")]
     pairings = set()
     for seat, model in models.items():
-        brief = plan.seat[seat].persona
+        brief = plan.speaker[seat].persona
         pairings.add(
             (brief.mission, brief.optimizes_for, brief.distrusts, brief.addons, brief.context, model)
         )

@@ -9,7 +9,7 @@ from council_flow.journal.state import State
 from council_flow.records.messages import Claim, Message
 from council_flow.records.spec import Section
 from council_flow.replies.outcome import Outcome, Placing
-from council_flow.replies.synthesis import OTHER
+from council_flow.replies.synthesis.chair import OTHER
 
 
 @frozen
@@ -89,7 +89,7 @@ def verdict(state: State) -> Verdict:
         line = {basis.round, *plan.ancestors(plan.step[basis.round])}
         alike = (each for each in outcomes if (each.kind, each.subject) == (basis.kind, basis.subject))
         history = [outcome for outcome in alike if outcome.round in line]
-    cast: dict[str, list[tuple[str, Message]]] = {seat.id: [] for seat in plan.seats}
+    cast: dict[str, list[tuple[str, Message]]] = {seat.id: [] for seat in plan.members}
     for outcome in history:
         for ballot in outcome.ballots:
             cast[ballot.persona].append((outcome.choices[ballot.persona], ballot))
@@ -139,12 +139,11 @@ def by_role(state: State, role: str) -> tuple[Claim, ...]:
 def seats_heard(state: State) -> set[str]:
     """The seats that the synthesis cites or names, other than to say that they agree."""
     authors = {message.id: message.persona for message in state.spoken()}
-    names = {seat.id: seat.name for seat in state.plan.seats}
     heard = set()
     for section, claims in sections(state):
         for claim in claims if section.role != "agreement" else ():
             heard |= {authors[q.message] for q in claim.quotes if q.is_verified and q.message in authors}
-            heard |= named_seats(claim.text, names)
+            heard |= named_seats(claim.text, state.plan.names)
     return heard
 
 

@@ -24,4 +24,4 @@ rounds:
     style: Markdown that is the document itself, with no remarks about the changes
     objective: Write the whole document again. Make each change that you agree with.
 
-output: {chair: false}
+output: {answer: [draft, revision]}

@@ -9,7 +9,7 @@ from benchmarks import checker as benchmark
 from council_flow.local_catalog import BUILTINS
 from council_flow.profiles import checks_reliably
 from council_flow.records.messages import Answer
-from council_flow.replies.checker import Checker
+from council_flow.replies.synthesis.checker import Checker
 from tests.support.server import Response
 from tests.verdict.material import claim
 

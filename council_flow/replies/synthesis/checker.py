@@ -4,18 +4,46 @@ import json
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
+from council_flow.evidence.excerpts import excerpts
+from council_flow.records.fences import fence
 from council_flow.records.messages import Answer, Claim, Quote
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.records.spec import Section
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import field_key, find_object, listed, string
+from council_flow.replies.overview import Briefing, Overview
 from council_flow.replies.schemas import object_of, one_of, some_text
+from council_flow.replies.synthesis.briefing import counts_of, written_synthesis
 
 Check = Literal["supported", "contradicted", "unclear"]
 _CHECKS: tuple[Check, ...] = get_args(Check)
 
 
 class Checker(ReplyKind):
+    is_aside = True
+
+    def needless_reason(self, overview: Overview) -> str | None:
+        synthesis = written_synthesis(overview)
+        if synthesis and synthesis.sections and not items_to_check(overview.format.sections, synthesis):
+            return "the synthesis cites nothing and makes no choice"
+        return None
+
+    def briefing(self, name: str, overview: Overview) -> Briefing:
+        synthesis = written_synthesis(overview)
+        if synthesis is None:
+            # At worst the chair will cite all of every text.
+            blocks = [fence(tag, text, id=id_, **about) for id_, (tag, text, about) in overview.texts.items()]
+            claims = [*blocks, "[[the claims of the synthesis]]"]
+            variables = {"claims": claims, "has_choice": True, "has_recommendation": True}
+            return Briefing(variables, ReplySpec(name, candidates=("C1",)))
+        items = items_to_check(overview.format.sections, synthesis)
+        variables = {
+            "claims": _claims_with_their_texts(items, overview),
+            "has_choice": any(item.choice for item in items),
+            "has_recommendation": any(item.recommends for item in items),
+        }
+        return Briefing(variables, ReplySpec(name, candidates=tuple(item.label for item in items)))
+
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         ruling = one_of(_CHECKS)
         if not spec.profile.steered:
@@ -90,6 +118,34 @@ def items_to_check(sections: Sequence[Section], synthesis: Answer) -> list[Item]
         whole = Claim("\n".join(item.claim.text for item in advice))
         items.append(Item(f"C{number + 1}", advice[0].section, 0, whole, choice=synthesis.choice))
     return items
+
+
+def _claims_with_their_texts(items: Sequence[Item], overview: Overview) -> list[str]:
+    """Write out each claim, with every cited text before the first claim that cites it."""
+    recommendation = "\n".join(item.claim.text for item in items if item.recommends)
+    unshown_texts = dict(overview.texts)
+    unshown_counts = [count["block"] for count in counts_of(overview)]
+    blocks = []
+    for item in items:
+        cited = list(dict.fromkeys(quote.message for quote in item.cited))
+        # A recommendation seldom cites, and its facts may come from anything that the chair read.
+        for id_ in overview.texts if item.recommends else cited:
+            if id_ not in unshown_texts:
+                continue
+            tag, text, about = unshown_texts.pop(id_)
+            quotes = [quote for other in items for quote in other.cited if quote.message == id_]
+            if tag == "source" or not recommendation:
+                text = excerpts(text, quotes, recommendation)
+            if text:
+                blocks.append(fence(tag, text, id=id_, **about))
+        if item.recommends:
+            blocks += unshown_counts
+            unshown_counts = []
+            about = {"role": "recommendation", "cites": "every text above"}
+        else:
+            about = {"cites": " ".join(cited), "choice": item.choice or ""}
+        blocks.append(fence("claim", item.claim.text, id=item.label, **about))
+    return blocks
 
 
 class Said(NamedTuple):

@@ -9,6 +9,7 @@ from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.records.messages import Claim, Quote, Score
 from council_flow.records.sources import Location, Source
+from council_flow.report.answer import final_answer
 from council_flow.verdict import caveats
 from council_flow.verdict.checks import checks
 from council_flow.verdict.gate import decide
@@ -24,6 +25,7 @@ Json = dict[str, Any]
 def result_json(state: State, status: RunStatus, run_dir: str) -> Json:
     votes, spent = verdict(state), spending(state)
     dropped = {vote.id for vote in left_out(state, votes.dissent)}
+    answer = final_answer(state, status, run_dir)
     in_doubt = len(caveats.in_doubt(state, status))
     return {
         "version": VERSION,
@@ -36,6 +38,7 @@ def result_json(state: State, status: RunStatus, run_dir: str) -> Json:
         **_follow_up(state, votes),
         "options": list(state.options),
         "next": list(status.next),
+        "answer": asdict(answer) if answer else None,
         "verdict": _verdict(votes),
         "outcomes": {outcome.round: outcome.to_json() for outcome in votes.outcomes},
         "gate": _gate(state, status),

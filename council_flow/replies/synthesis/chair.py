@@ -13,7 +13,9 @@ from council_flow.records.spec import Section
 from council_flow.replies import markdown
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import Fields, field_key, find_object, listed, read_choice, shown, string
+from council_flow.replies.overview import Briefing, Overview
 from council_flow.replies.schemas import Schema, array_of, object_of, one_of, some_text
+from council_flow.replies.synthesis.briefing import leaders_of, summary_variables
 
 OTHER = Section("_other", "Other remarks")
 """The section that holds whatever was written outside the format's own."""
@@ -33,6 +35,14 @@ _CLAIM_IN_WORDS = (
 
 
 class Synthesis(ReplyKind):
+    is_aside = True
+
+    def briefing(self, name: str, overview: Overview) -> Briefing:
+        reply = ReplySpec(
+            name, overview.choices, sections=overview.format.sections, leaders=leaders_of(overview)
+        )
+        return Briefing(summary_variables(overview), reply)
+
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         sections = _in_writing_order(spec)
         lines = ["an object with these fields:", *(f"  - {_section_in_words(s, spec)}" for s in sections)]

@@ -30,6 +30,12 @@ class Placing(TypedDict):
     points: int
 
 
+class Answer(TypedDict):
+    text: str
+    value: Any
+    round: str
+
+
 class Verdict(TypedDict):
     choice: str | None
     tally: dict[str, int]

@@ -9,12 +9,19 @@ from council_flow.records.messages import Answer, Score, ScorePart
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import find_object, string
+from council_flow.replies.overview import Briefing, Overview
 from council_flow.replies.schemas import object_of, some_text
+from council_flow.replies.synthesis.briefing import summary_variables
 
 _POINTS = re.compile(r"([0-9]{1,3})(?:\.0+)?")
 
 
 class Judge(ReplyKind):
+    is_aside = True
+
+    def briefing(self, name: str, overview: Overview) -> Briefing:
+        return Briefing(summary_variables(overview), ReplySpec(name))
+
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         fields = []
         for name, part in PARTS.items():

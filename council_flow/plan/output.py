@@ -1,0 +1,46 @@
+"""Compiling `options: auto` and `output:` to ordinary rounds. No other module of the plan knows them.
+
+A plan stores what the spec said, and is expanded here whenever it is read.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from council_flow.plan.steps import Step
+from council_flow.records.spec import CHAIR, Format, Round
+
+OPTIONS, SYNTHESIS, JUDGE, CHECKER = "options", "synthesis", "judge", "checker"
+_WORDS_PER_SECTION = 80
+
+
+def with_listed_options(steps: Sequence[Step]) -> list[Step]:
+    """Put a round before all others, in which the chair lists the options."""
+    listing = _aside(OPTIONS, CHAIR, after=(), words=40)
+    return [listing, *(step if step.after else replace(step, after=(listing.id,)) for step in steps)]
+
+
+def with_answer(steps: Sequence[Step], round_ids: Sequence[str]) -> list[Step]:
+    """Make the first of the steps that give the answer a closing one, so that the run always reaches it."""
+    first = next(step for step in steps if step.round.id in round_ids)
+    return [replace(step, closing=True) if step is first else step for step in steps]
+
+
+def with_synthesis(
+    steps: Sequence[Step], prompt: str, format: Format, assessors: Iterable[str]
+) -> list[Step]:
+    """Put the chair's synthesis after all other rounds, and after that a round for each who assesses it."""
+    followed = {parent for step in steps for parent in step.after}
+    last = tuple(step.id for step in steps if step.id not in followed)
+    words = _WORDS_PER_SECTION * max(len(format.sections), 4)
+    synthesis = replace(_aside(SYNTHESIS, CHAIR, last, words, prompt), closing=True)
+    added = [synthesis]
+    for assessor in assessors:
+        assessment = _aside(assessor, assessor, (synthesis.id,), words=200)
+        added.append(replace(assessment, closing=True, optional=True))
+    return [*steps, *added]
+
+
+def _aside(kind: str, speaker: str, after: tuple[str, ...], words: int, prompt: str = "") -> Step:
+    """Make the step of a round with one speaker. Its id, and by default its prompt, are its kind's name."""
+    round_ = Round(kind, kind.title(), speakers=(speaker,), prompt=prompt or kind, words=words, aside=kind)
+    return Step(kind, round_, 1, (speaker,), after)

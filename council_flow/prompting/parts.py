@@ -1,0 +1,57 @@
+"""A prompt as a list of parts: the chat's history, the question, each document and message, and the task."""
+
+from typing import Literal, NamedTuple
+
+from council_flow.templates.marks import Marked, pieces_of
+
+PartKind = Literal["history", "question", "context", "message", "instructions"]
+
+
+class Role(NamedTuple):
+    """What a delimited text is to a prompt. The templates carry it along as that text's mark."""
+
+    kind: PartKind
+    round: str = ""
+    """The id of the step that a message was written in."""
+
+
+class Part(NamedTuple):
+    """One piece of a prompt. It ends with a delimited text, and begins with the words that lead up to it."""
+
+    kind: PartKind
+    round: str
+    text: str
+
+
+class PartMaker:
+    """Makes the parts of a discussion's prompts. Prompts repeat each other, so equal parts are shared."""
+
+    def __init__(self) -> None:
+        self._made: dict[tuple[str, str], Part] = {}
+
+    def parts_of(self, rendered: str, ending: str = "") -> tuple[Part, ...]:
+        """Split what a template wrote into parts. `ending` is a last paragraph to add."""
+        parts: list[Part] = []
+        plain: list[str] = []
+        shown: set[int] = set()
+        for piece in pieces_of(rendered):
+            # A task may repeat a document. That is the task's own text, which no other turn shares.
+            if isinstance(piece, Marked) and id(piece) not in shown:
+                shown.add(id(piece))
+                parts.append(self._part("".join(plain), piece))
+                plain = []
+            else:
+                plain.append(piece)
+        instructions = "".join(plain).rstrip()
+        if ending:
+            instructions += f"\n\n{ending}"
+        if instructions:
+            parts.append(Part("instructions", "", instructions))
+        return tuple(parts)
+
+    def _part(self, lead_in: str, piece: Marked) -> Part:
+        part = self._made.get((lead_in, piece))
+        if part is None or piece.mark != (part.kind, part.round):
+            assert isinstance(piece.mark, Role)
+            part = self._made[lead_in, piece] = Part(*piece.mark, "".join((lead_in, piece)))
+        return part

@@ -1,0 +1,98 @@
+"""The one answer that a run gives to its question, whatever kind of council it is."""
+
+from typing import Any
+
+from council_flow.frozen import frozen
+from council_flow.journal.state import State
+from council_flow.journal.status import RunStatus
+from council_flow.plan.output import SYNTHESIS
+from council_flow.plan.records import Plan
+from council_flow.plan.steps import Step
+from council_flow.replies.outcome import Outcome
+from council_flow.verdict.votes import sections
+
+
+@frozen
+class FinalAnswer:
+    """A run's answer."""
+
+    text: str
+    value: Any
+    """For a program: the option, answer or seat that won. `None` for prose or a tie."""
+    round: str
+    """The id of the round that gave it."""
+
+
+def may_have_answer(plan: Plan) -> bool:
+    """Tell whether a run of this plan can end with an answer. Several speakers' prose is none."""
+    if plan.answer_rounds or plan.chair_prompt or any(step.kind.carries for step in plan.rounds):
+        return True
+    for step in reversed(plan.rounds):
+        if step.round.ballot or len(step.speakers) == 1:
+            return True
+        if not step.condition:
+            break
+    return False
+
+
+def final_answer(state: State, status: RunStatus, run_dir: str) -> FinalAnswer | None:
+    """Return the run's answer, or `None` while it has none."""
+    plan = state.plan
+    if plan.answer_rounds:
+        return _latest_message(state, [step for step in plan.rounds if step.round.id in plan.answer_rounds])
+    if plan.chair_prompt:
+        return _from_synthesis(state)
+    if not state.is_closed:
+        return None
+    ran = [step for step in plan.rounds if step.id not in state.skipped]
+    if ran and not ran[-1].round.ballot and len(ran[-1].speakers) == 1:
+        return _latest_message(state, ran[-1:])
+    if ran and ran[-1].round.ballot and not ran[-1].kind.carries:
+        return _from_count(state)
+    if state.all_carried():
+        from council_flow.report.pull_request import comment
+        from council_flow.report.view import ReportView
+
+        last = (ran or plan.rounds)[-1]
+        return FinalAnswer(comment(ReportView(state, status, run_dir)), None, last.id)
+    return None
+
+
+def _latest_message(state: State, steps: list[Step]) -> FinalAnswer | None:
+    for step in reversed(steps):
+        said = state.said_in(step)
+        if said:
+            return FinalAnswer(said[-1].text, None, step.id)
+    return None
+
+
+def _from_synthesis(state: State) -> FinalAnswer | None:
+    """Take the section that recommends, or else the first, with the chair's choice."""
+    if state.synthesis is None:
+        return None
+    written = sections(state)
+    section, claims = next((pair for pair in written if pair[0].role == "recommendation"), written[0])
+    if section.kind == "list":
+        text = "\n".join(f"- {claim.text}" for claim in claims)
+    else:
+        text = "\n\n".join(claim.text for claim in claims)
+    return FinalAnswer(text, state.synthesis.answer.choice, SYNTHESIS)
+
+
+def _from_count(state: State) -> FinalAnswer | None:
+    """Take the winner of the last count that had a quorum."""
+    counts = [*state.final_outcomes(), *state.other_outcomes()]
+    if not counts:
+        return None
+    outcome = max(counts, key=lambda count: state.plan.position[count.round])
+    if outcome.ranking:
+        return _from_ranking(outcome)
+    if len(outcome.leaders) == 1:
+        return FinalAnswer(outcome.leaders[0], outcome.leaders[0], outcome.round)
+    return FinalAnswer(f"A tie: {outcome.headline}", None, outcome.round)
+
+
+def _from_ranking(outcome: Outcome) -> FinalAnswer:
+    """Take the message that was ranked first. Of several, take the one that the report lists first."""
+    first = [placing.message for placing in outcome.ranking if placing.place == 1]
+    return FinalAnswer(first[0].text, first[0].persona if len(first) == 1 else None, outcome.round)
