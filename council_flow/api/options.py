@@ -44,6 +44,12 @@ class PlanOptions:
         "PATH",
         mcp="Files, folders or globs in the project, such as `.`, that research rounds may search and read.",
     )
+    encoding: str | None = flag(
+        None,
+        "The encoding, such as cp1252, of the text files that are not UTF-8 and have no byte-order mark.",
+        "NAME",
+        mcp=True,
+    )
     tool: Sequence[str] = flag(
         (), "Let research rounds use this tool of an MCP server in your settings. Repeatable.", "SERVER/TOOL"
     )

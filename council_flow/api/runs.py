@@ -201,6 +201,7 @@ class Run:
         revote: bool = False,
         context: str | None = None,
         context_file: StrPath | Sequence[StrPath] = (),
+        encoding: str | None = None,
         model: str | Sequence[str] = (),
         max_output_tokens: int | None = None,
         reasoning: str | None = None,
@@ -211,7 +212,7 @@ class Run:
         from council_flow.plan.compile import reach_of, read_context
         from council_flow.runner.follow_up import follow_up_plan
 
-        facts = read_context(context, context_file, reach_of(cwd, (), tracked=False))
+        facts = read_context(context, context_file, reach_of(cwd, (), tracked=False), encoding)
         models = [model] if isinstance(model, str) else model
         plan = follow_up_plan(self.run_dir, question, seat, revote, facts, models, find_project(cwd))
         return with_limits(plan, max_output_tokens, reasoning)

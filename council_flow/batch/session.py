@@ -48,7 +48,7 @@ class BatchOptions:
 
 def cases_for(given: BatchOptions) -> Cases:
     """Read the file of cases that the options name."""
-    return read_cases(given.cases, find_project(given.shaping.cwd), given.column)
+    return read_cases(given.cases, find_project(given.shaping.cwd), given.column, given.shaping.encoding)
 
 
 class Batch:
@@ -67,7 +67,7 @@ class Batch:
         # The file of cases may hold the expected answers.
         shaping = replace(given.shaping, withhold=[*given.shaping.withhold, given.cases])
         reach = reach_of(shaping.cwd, shaping.withhold, shaping.tracked)
-        context = read_context(shaping.context, shaping.context_file, reach)
+        context = read_context(shaping.context, shaping.context_file, reach, shaping.encoding)
         self.work = Work(spec, shaping, replace(given.options, elsewhere=remote), self.folder, context)
         self._given = given
 

@@ -43,7 +43,7 @@ def plan(spec: str, topic: Topic, shaping: PlanOptions, form: str | None, resolv
     if resolved:
         _print_resolved(spec, form, shaping)
         return
-    shape = outline_of(plan_to_read(spec_for(spec, shaping), topic.given(shaping.cwd), shaping))
+    shape = outline_of(plan_to_read(spec_for(spec, shaping), topic.given(shaping), shaping))
     if form == "json":
         emit_json({"version": 1, **asdict(shape)})
     elif form == "mermaid":
@@ -58,13 +58,13 @@ def _print_resolved(spec: str, form: str | None, shaping: PlanOptions) -> None:
     if given := [
         name
         for name, value in vars(shaping).items()
-        if name != "cwd" and value is not False and value not in (None, (), {})
+        if name not in ("cwd", "encoding") and value is not False and value not in (None, (), {})
     ]:
         raise UsageError(
             f"--resolved shows only what the files say, so --{given[0].replace('_', '-')} would do nothing",
             "drop one of the two",
         )
-    values = resolved_values(spec, shaping.cwd)
+    values = resolved_values(spec, shaping.cwd, shaping.encoding)
     settings = [f"{each['key']}: {json.dumps(each['value'], ensure_ascii=False)}" for each in values]
     origins = [f"{'built-in ' if each['builtin'] else ''}{each['path']}:{each['line']}" for each in values]
     width = max(len(setting) for setting in settings if len(setting) <= _ORIGIN_COLUMN)
@@ -87,10 +87,10 @@ def diff(before: str, after: str, topic: Topic, shaping: PlanOptions, form: str 
     \b
     Try:  council diff HEAD:councils/review.yaml councils/review.yaml
     """
-    first, second = load_sources(before, after, shaping.cwd)
+    first, second = load_sources(before, after, shaping.cwd, shaping.encoding)
     for warning in second.spec.warnings if second.spec else ():
         say(f"{warning}\n")
-    comparison = compare(first, second, topic.given(shaping.cwd), shaping)
+    comparison = compare(first, second, topic.given(shaping), shaping)
     if form == "json":
         emit_json({"version": 1, **asdict(comparison)})
     elif form == "md":

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from council_flow.api.forms import Form
 
 _NEW_DIR = "An absent or empty directory for the run. Default: under .council/runs/."
-_RESHAPING = ("context_file", "model", "max_output_tokens", "reasoning")
+_RESHAPING = ("context_file", "encoding", "model", "max_output_tokens", "reasoning")
 """The flags of `run` that can also shape a follow-up."""
 _creating = o.stacked(preview_options(run_options), o.env_file_option)
 
@@ -111,7 +111,7 @@ def _follow_up(
 
     cwd, given = shaping.cwd, {name: getattr(shaping, name) for name in _RESHAPING}
     earlier = open_run(parent) if parent else Project(cwd).latest_closed_run()
-    plan = earlier.follow_up(text_or_file(question, cwd), seat=seat, revote=revote, cwd=cwd, **given)
+    plan = earlier.follow_up(text_or_file(question, shaping), seat=seat, revote=revote, cwd=cwd, **given)
     say(f"Following up {earlier.run_dir}")
     for notice in plan.notices:
         say(f"note: {notice}")

@@ -181,7 +181,7 @@ def evaluate(
             metavar="MODEL",
             help="A candidate: an id, or an alias from your settings. Give 2 to 12.",
         ),
-        flags_for("context_file", "option", "set", "language", "max_output_tokens", "reasoning"),
+        flags_for("context_file", "encoding", "option", "set", "language", "max_output_tokens", "reasoning"),
         o.gathered("shaping", PlanOptions, o.cwd_option),
     )
 )

@@ -68,16 +68,16 @@ class Topic:
     topic_text: str | None
     topic_file: str | None
 
-    def given(self, cwd: str | os.PathLike[str] | None = None) -> str | None:
+    def given(self, shaping: PlanOptions) -> str | None:
         if sum(source is not None for source in (self.topic, self.topic_text, self.topic_file)) > 1:
             raise UsageError("the topic is given twice", "use one of TOPIC, --topic and --topic-file")
         if self.topic_file is not None:
-            return _read_topic(self.topic_file, cwd)
-        return self.topic_text if self.topic is None else text_or_file(self.topic, cwd)
+            return _read_topic(self.topic_file, shaping)
+        return self.topic_text if self.topic is None else text_or_file(self.topic, shaping)
 
-    def required(self, cwd: str | os.PathLike[str] | None = None) -> str:
+    def required(self, shaping: PlanOptions) -> str:
         """The topic that was given or, on a terminal, the one that the user now types."""
-        if (topic := self.given(cwd)) is not None:
+        if (topic := self.given(shaping)) is not None:
             return topic
         if not interactive():
             raise UsageError(
@@ -87,7 +87,7 @@ class Topic:
             "Topic (text or a file; empty to cancel)", "", show_default=False, err=True
         ):
             try:
-                return text_or_file(typed.strip(), cwd)
+                return text_or_file(typed.strip(), shaping)
             except UsageError as error:
                 say(error.message)
         raise UsageError("cancelled: there is no topic")
@@ -134,12 +134,12 @@ def _standard_input(limit: int) -> bytes:
     return sys.stdin.buffer.read(limit + 1)
 
 
-def _read_topic(name: str, cwd: str | os.PathLike[str] | None) -> str:
+def _read_topic(name: str, shaping: PlanOptions) -> str:
     """Read a topic, less the blank lines at its end, which would make it another topic."""
+    data = None
     if name == "-":
-        text, notices = Project(cwd).read_topic("standard input", _standard_input(limits.INPUT_BYTES))
-    else:
-        text, notices = Project(cwd).read_topic(name)
+        name, data = "standard input", _standard_input(limits.INPUT_BYTES)
+    text, notices = Project(shaping.cwd).read_topic(name, data, encoding=shaping.encoding)
     for notice in notices:
         say(f"note: {notice}")
     click.get_current_context().meta[_TOPIC_NOTICES] = notices
@@ -155,7 +155,7 @@ def with_topic_notices(plan: Plan) -> Plan:
     return replace(plan, topic_notices=(*plan.topic_notices, *notices))
 
 
-def text_or_file(word: str, cwd: str | os.PathLike[str] | None) -> str:
+def text_or_file(word: str, shaping: PlanOptions) -> str:
     # Unlike Path's, these checks do not raise on a sentence that is too long to be a file name.
     if os.path.isdir(word) or re.fullmatch(r"[\w./-]*\*[\w.*/-]*[./][\w*]+", word):  # noqa: PTH112
         path = shlex.quote(word)
@@ -166,7 +166,7 @@ def text_or_file(word: str, cwd: str | os.PathLike[str] | None) -> str:
         )
     if word == "-" or os.path.exists(word) or re.fullmatch(r"(?i)https?://\S+", word):  # noqa: PTH110
         _check_not_expanded(word)
-        return _read_topic(word, cwd)
+        return _read_topic(word, shaping)
     if re.fullmatch(r"\S+\.(md|txt|rst|pdf|docx|xlsx|pptx|odt|rtf|epub|html|eml|ipynb)", word, re.IGNORECASE):
         raise UsageError(
             f"there is no file {word}", "check the path, or use --topic if these words are the topic"
@@ -202,7 +202,7 @@ def _command() -> str:
 
 def spec_for(spec_name: str, shaping: PlanOptions) -> Spec:
     """Load a spec, and show its warnings."""
-    spec = load_spec(spec_name, cwd=shaping.cwd, base=shaping.base)
+    spec = load_spec(spec_name, cwd=shaping.cwd, base=shaping.base, encoding=shaping.encoding)
     for warning in spec.warnings:
         say(f"{warning}\n")
     return spec
@@ -214,7 +214,7 @@ def preview_options(run_flags: o.Decorator) -> o.Decorator:
     def preview(spec: str, topic: Topic, shaping: PlanOptions, caps: o.Caps, options: RunOptions) -> Preview:
         loaded, earlier = spec_for(spec, shaping), options.continue_as_debate
         has_topic = earlier or options.reuse or shaping.base is not None
-        text = topic.given(shaping.cwd) if has_topic else topic.required(shaping.cwd)
+        text = topic.given(shaping) if has_topic else topic.required(shaping)
         if text and (name := topic.topic_file or topic.topic):
             text = Project(shaping.cwd).file_as_topic(loaded, name, text)
         plan = shaping.compile(loaded, text, continuing=earlier, reusing=options.reuse)

@@ -71,6 +71,7 @@ class Arms(Work):
             language=given.language,
             max_output_tokens=given.max_output_tokens,
             reasoning=given.reasoning,
+            encoding=given.encoding,
             cwd=given.cwd,
             withhold=given.withhold,
             library=given.library if researches else (),

@@ -154,6 +154,7 @@ class Tools:
         revote: Annotated[bool, _about("Take the last ballot again, and report who moved.")] = False,
         context: Annotated[str | None, _about("New evidence for every seat, as text.")] = None,
         context_file: Annotated[tuple[str, ...], _about("New evidence: files in the project.")] = (),
+        encoding: Annotated[str | None, _about("As for start.")] = None,
         model: Annotated[tuple[str, ...], _about("As for start. Default: the parent's models.")] = (),
         max_output_tokens: Annotated[int | None, _about("As for start.")] = None,
         reasoning: Annotated[str | None, _about("As for start.")] = None,
@@ -173,6 +174,7 @@ class Tools:
             revote=revote,
             context=context,
             context_file=given.context_file,
+            encoding=encoding,
             model=model,
             max_output_tokens=max_output_tokens,
             reasoning=reasoning,
@@ -266,7 +268,9 @@ class Tools:
                 "give both, or base in place of the topic to review a change; start continues a run_dir",
             )
         shaping = self._grants.checked(shaping)
-        loaded = load_spec(self._grants.definition(spec), cwd=shaping.cwd, base=shaping.base)
+        loaded = load_spec(
+            self._grants.definition(spec), cwd=shaping.cwd, base=shaping.base, encoding=shaping.encoding
+        )
         return Preview(shaping.compile(loaded, topic), self._grants.options)
 
     def _created(self, preview: Preview, max_usd: float | None) -> Run:

@@ -28,7 +28,7 @@ from council_flow.spec.load import load_format, load_packs
 from council_flow.spec.packs import builtin_pack, builtin_packs
 from council_flow.spec.seats import seat, size_for_models, take
 from council_flow.spec.stores import Revision
-from council_flow.text import require_text
+from council_flow.text import require_encoding, require_text
 
 NO_TOPIC = "[[the topic]]"
 _CHAT_ROLES = ("user", "assistant", "system")
@@ -43,6 +43,7 @@ def compile_spec(
     context: str | None = None,
     context_file: StrPath | Sequence[StrPath] = (),
     library: StrPath | Sequence[StrPath] = (),
+    encoding: str | None = None,
     tool: str | Sequence[str] = (),
     option: Sequence[str] = (),
     pack: str | None = None,
@@ -70,9 +71,10 @@ def compile_spec(
     The options are the flags of `council run`; `context` is context given as text. With `topic=None` the
     plan is for reading only. No folder, glob or lookup reaches a file in `withhold` or, with `tracked`, one
     that git does not track. With `base`, the topic is the change since that revision, from which the
-    project's settings are read. Give `load_spec` the same `base`. `history` is the chat that led up to the
+    project's settings are read. Give `load_spec` the same `base` and `encoding`. `history` is the chat that led up to the
     topic, oldest first, as mappings with `role` and `content`.
     """
+    encoding = require_encoding(encoding)
     if topic is not None:
         require_text(topic, "the topic")
     project, change = find_project(cwd), None
@@ -91,7 +93,7 @@ def compile_spec(
         if pack is None
         else "auto"
         if pack == "auto"
-        else load_packs(pack, cwd=cwd, spec=spec, base=base, read_from=read_from)
+        else load_packs(pack, cwd=cwd, spec=spec, encoding=encoding, base=base, read_from=read_from)
     )
     personas, pack_name, pack_reason = _seating(spec, packs, _size(spec, models, size, packs), topic)
     seats = models.seats(_with_addons(spec, personas, [addon] if isinstance(addon, str) else addon))
@@ -124,7 +126,7 @@ def compile_spec(
         sha256=spec.sha256,
         topic=text,
         original_ask=require_text(original_ask, "--original-ask") if original_ask else "",
-        context=(*spec.context, *read_context(context, context_file, reach)),
+        context=(*spec.context, *read_context(context, context_file, reach, encoding)),
         inputs=inputs,
         options=() if options == "auto" and not votes else options,
         pack=pack_name,
@@ -151,14 +153,18 @@ def compile_spec(
     tools = [tool] if isinstance(tool, str) else tool
     lookups_reach = Reach(project, tracked=tracked, withheld=[*reach.withheld, *private])
     plan = with_research(_kept_private(plan, reach), spec, _listed(library), tools, lookups_reach)
+    if plan.library:  # Only a library is read later.
+        plan = replace(plan, encoding=encoding)
     require_small(plan.material, ["" if change else plan.topic, plan.original_ask, *plan.inputs.values()])
     return with_limits(plan, max_output_tokens, reasoning)
 
 
-def read_context(text: str | None, files: StrPath | Sequence[StrPath], reach: Reach) -> tuple[Document, ...]:
+def read_context(
+    text: str | None, files: StrPath | Sequence[StrPath], reach: Reach, encoding: str | None = None
+) -> tuple[Document, ...]:
     """The context that the user gave as text, and as files, folders, globs or addresses."""
     given = [Document("context", require_text(text, "the context"))] if text else []
-    return (*given, *read_named(_listed(files), reach))
+    return (*given, *read_named(_listed(files), reach, require_encoding(encoding)))
 
 
 def reach_of(cwd: StrPath | None, withhold: Sequence[StrPath], tracked: bool) -> Reach:

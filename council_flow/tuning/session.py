@@ -152,6 +152,7 @@ def tune(
     max_calls: int | None = None,
     jobs: int | None = None,
     context_file: Sequence[StrPath] = (),
+    encoding: str | None = None,
     option: Sequence[str] = (),
     set: Mapping[str, str] | None = None,
     language: str | None = None,
@@ -165,6 +166,7 @@ def tune(
     shaping = PlanOptions(
         model=[model] if isinstance(model, str) else model,
         context_file=[context_file] if isinstance(context_file, str | Path) else context_file,
+        encoding=encoding,
         option=option,
         set=set,
         language=language,
