@@ -1,4 +1,4 @@
-"""Rewrite the reference tables of the docs from the schemas, the codes, the variables and the commands.
+"""Rewrite the docs' reference tables and the result's schema from the code that defines them.
 
 python docs/generate.py [--check]
 
@@ -18,11 +18,13 @@ import click
 from jinja2 import nodes
 
 from council_flow.cli.main import COMMANDS, cli
+from council_flow.report.result_schema import result_schema_text
 from council_flow.spec.schema import branches, schema_of
 from council_flow.spec.template_checks import prompt_variables, report_variables
 from council_flow.spec.template_files import builtin_templates
 from council_flow.templates import bounds, sandbox
 
+RESULT_SCHEMA = Path(__file__).parents[1] / "schemas" / "result.schema.json"
 PAGES = ("spec.md", "settings.md", "commands.md", "templates.md")
 BLOCKS = {
     "history": "The chat that led up to the topic, if there was one.",
@@ -205,13 +207,18 @@ def regenerated(text: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--check", action="store_true", help="write nothing, and fail if a page is stale")
-    check, stale = parser.parse_args().check, []
-    for page in (Path(__file__).with_name("reference") / name for name in PAGES):
-        if (new := regenerated(old := page.read_text(encoding="utf-8"))) != old:
-            stale.append(page.name)
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if a file is stale")
+    check = parser.parse_args().check
+    wanted = {RESULT_SCHEMA: result_schema_text()}
+    for name in PAGES:
+        page = Path(__file__).with_name("reference") / name
+        wanted[page] = regenerated(page.read_text(encoding="utf-8"))
+    stale = []
+    for path, text in wanted.items():
+        if text != path.read_text(encoding="utf-8"):
+            stale.append(path.name)
             if not check:
-                page.write_text(new, encoding="utf-8", newline="\n")
+                path.write_text(text, encoding="utf-8", newline="\n")
     if check and stale:
         sys.exit(f"Stale: {', '.join(stale)}. Run python docs/generate.py")
 

@@ -1,25 +1,15 @@
 """What a run, or the rest of one, will cost."""
 
 from dataclasses import replace
-from typing import Any, Literal, TypedDict, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from council_flow.cost import estimate as turns
 from council_flow.cost.advice import estimate_remarks, estimate_warnings
 from council_flow.frozen import frozen
 from council_flow.records.spec import Budget
 
-
-class Projection(TypedDict):
-    """The figures for some of the turns. An amount is `None` when a price is unknown."""
-
-    calls: int
-    reused: int
-    input_tokens: int
-    output_tokens: int
-    expected_usd: float | None
-    worst_usd: float | None
-    known: bool
-    billing: Literal["unpriced", "priced", "unmetered", "free"]
+if TYPE_CHECKING:
+    from council_flow.report.result_types import ProjectionJson
 
 
 @frozen
@@ -32,16 +22,16 @@ class Estimate:
     """The dollars and the calls that already count against the budget."""
 
     @property
-    def total(self) -> Projection:
-        return cast(Projection, self._turns.summary())
+    def total(self) -> "ProjectionJson":
+        return cast("ProjectionJson", self._turns.summary())
 
     @property
-    def rounds(self) -> dict[str, Projection]:
-        return {name: cast(Projection, part.summary()) for name, part in self._turns.by_round().items()}
+    def rounds(self) -> dict[str, "ProjectionJson"]:
+        return {name: cast("ProjectionJson", part.summary()) for name, part in self._turns.by_round().items()}
 
     @property
-    def models(self) -> dict[str, Projection]:
-        return {name: cast(Projection, part.summary()) for name, part in self._turns.by_model().items()}
+    def models(self) -> dict[str, "ProjectionJson"]:
+        return {name: cast("ProjectionJson", part.summary()) for name, part in self._turns.by_model().items()}
 
     @property
     def paid(self) -> bool:

@@ -12,12 +12,11 @@ from council_flow.frozen import frozen
 from council_flow.journal.lock import without_writer
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
-from council_flow.journal.status import Status
 from council_flow.project import StrPath
-from council_flow.report import result_types as types
 from council_flow.report.answer import may_have_answer
 from council_flow.report.next_commands import cap_flag, next_commands
 from council_flow.report.result import result_json
+from council_flow.report.result_fields import ResultFields
 from council_flow.runner.schedule import run_status
 
 if TYPE_CHECKING:
@@ -48,33 +47,8 @@ class Message:
     """The ids of the messages and notes in its prompt."""
 
 
-class Result:
+class Result(ResultFields):
     """A run at one revision. Each key of `result.json` is an attribute, made of plain lists and dicts."""
-
-    revision: int
-    status: Status
-    reason: str | None
-    spec: types.SpecId
-    topic: str
-    parent: str | None
-    follow_up: types.FollowUp | None
-    options: list[str]
-    next: list[str]
-    answer: types.Answer | None
-    verdict: types.Verdict
-    outcomes: dict[str, types.Outcome]
-    gate: types.Gate | None
-    findings: list[types.Finding]
-    not_reviewed: list[str]
-    sections: dict[str, list[types.Claim]]
-    dissent: list[types.Dissent]
-    sources: list[types.Source]
-    missing: list[str]
-    caveats: types.Caveats
-    score: types.Score | None
-    calls: types.Calls
-    cost: types.Cost
-    tokens: types.Tokens
 
     def __init__(
         self, run_dir: Path, state: State, *, running: bool = False, warnings: Sequence[str] = ()

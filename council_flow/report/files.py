@@ -9,7 +9,7 @@ from council_flow.files import write_atomic
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.steps import Step
-from council_flow.report.result import VERSION, result_json, usage_json
+from council_flow.report.result import VERSION, cost_json, result_json, tokens_json
 from council_flow.report.standard import report_html, report_markdown, transcript_markdown
 from council_flow.report.transcript import record, transcript_jsonl
 from council_flow.report.view import ReportView
@@ -44,7 +44,8 @@ def _checkpoint(run_dir: Path, state: State, step: Step, bill: Bill) -> None:
         ],
         "messages": [record(message) for message in messages],
         "missing": [f"{step.id}.{seat}" for seat in state.speakers_in(step) if seat not in models],
-        **usage_json(bill),
+        "cost": cost_json(bill),
+        "tokens": tokens_json(bill),
     }
     _refresh(
         run_dir / "checkpoints" / f"{step.id}.json", json.dumps(checkpoint, separators=(",", ":")) + "\n"

@@ -1,82 +1,148 @@
-"""The types of the parts of result.json. They are plain dicts, which schemas/result.schema.json describes."""
+"""The types of the parts of result.json, each with its descriptions and constraints.
 
-from typing import Any, Literal, NotRequired, TypedDict
+They are plain dicts. mypy checks the builders in `result.py` against them, and `result_schema.py` makes
+schemas/result.schema.json from them. Import this module only under `TYPE_CHECKING`, so that commands do not
+pay for it at start-up. The top-level keys are in `result_fields.py`.
+"""
+
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
+
+import msgspec
+from msgspec import Meta
+
+from council_flow.replies.synthesis.judge import PARTS
+
+ADDED_LATER_KEYWORD = "addedLater"
+ADDED_LATER = Meta(extra_json_schema={ADDED_LATER_KEYWORD: True})
+"""Marks a key that is always written, but that the schema does not require, since older results lack it."""
+
+NonNegative = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+OutOf100 = Annotated[int, Meta(ge=0, le=100)]
+Dollars = Annotated[float, Meta(ge=0)]
 
 
-class SpecId(TypedDict):
+def about(description: str) -> Meta:
+    """Describe a key in the schema."""
+    return Meta(description=description)
+
+
+class SpecJson(TypedDict):
     name: str
     sha256: str
 
 
-Move = TypedDict("Move", {"persona": str, "from": str, "to": str, "message": str})
+# `from` is a keyword, so the class syntax cannot declare it.
+MoveJson = TypedDict(
+    "MoveJson",
+    {
+        "persona": str,
+        "from": str,
+        "to": str,
+        "message": Annotated[str, about("Where it last changed its vote.")],
+    },
+)
+Moves = Annotated[list[MoveJson], about("The seats whose last vote is not their first.")]
 
 
-class Revote(TypedDict):
+class RevoteJson(TypedDict):
+    """The verdict before and after the ballot was taken again, or its count where it gives no choice."""
+
     before: str
     after: str
     changed: bool
-    moves: list[Move]
+    moves: Moves
 
 
-class FollowUp(TypedDict):
+class FollowUpJson(TypedDict):
     question: str
-    revote: Revote | None
+    revote: RevoteJson | None
 
 
-class Placing(TypedDict):
-    place: int
+class AnswerJson(TypedDict):
+    text: str
+    value: Annotated[Any, about("The option, answer or seat that won. Null for prose or a tie.")]
+    round: Annotated[str, about("The round that gave it.")]
+
+
+class PlacingJson(TypedDict):
+    place: Annotated[Positive, about("Level answers share one.")]
     persona: str
     message: str
-    points: int
+    points: Annotated[NonNegative, about("Borda points.")]
 
 
-class Answer(TypedDict):
-    text: str
-    value: Any
-    round: str
+class VerdictJson(TypedDict):
+    choice: Annotated[
+        str | None, about("The chair's structured choice. Null with no vote, or no synthesis yet.")
+    ]
+    tally: Annotated[
+        dict[str, Positive],
+        about(
+            "Votes by option in the last vote round that had a quorum, most first. "
+            "An option with no vote is absent."
+        ),
+    ]
+    overrides_vote: Annotated[bool, about("The choice leads no final vote.")]
+    tie: Annotated[bool, about("Several options have the most votes.")]
+    reason: Annotated[str | None, about("The chair's reason. Always given for an override or a broken tie.")]
+    opening_tally: Annotated[
+        dict[str, Positive] | None,
+        about("The first vote among the ancestors of the final one. Null when it has none."),
+    ]
+    moves: Moves
+    ranking: Annotated[list[PlacingJson], about("The last rank round, best first.")]
 
 
-class Verdict(TypedDict):
-    choice: str | None
-    tally: dict[str, int]
-    overrides_vote: bool
-    tie: bool
-    reason: str | None
-    opening_tally: dict[str, int] | None
-    moves: list[Move]
-    ranking: list[Placing]
+class _EveryOutcome(TypedDict):
+    kind: str
+    counted: Annotated[int, about("The number of valid ballots.")]
+    speakers: int
+    has_quorum: bool
+    unanimous: Annotated[bool, about("Every speaker cast a valid ballot, and they all agree.")]
 
 
-Outcome = dict[str, Any]
-"""`kind`, `counted`, `speakers`, `has_quorum` and `unanimous`, then the figures of that kind of ballot."""
+_OUTCOME_KEYS = msgspec.json.schema(_EveryOutcome)["$defs"]["_EveryOutcome"]["properties"]
+OutcomeJson = Annotated[dict[str, Any], Meta(extra_json_schema={"properties": _OUTCOME_KEYS})]
+"""The keys of `_EveryOutcome`, then the figures of that kind of ballot, which a TypedDict would rule out."""
 
 
-class Gate(TypedDict):
-    fail_on: list[str]
-    result: Literal["pass", "matched", "cannot-tell"]
-    reason: str
+class GateJson(TypedDict):
+    fail_on: Annotated[list[str], about("The options and severities that were named.")]
+    result: Annotated[
+        Literal["pass", "matched", "cannot-tell"], about("A complete run exits 0, 6 or 4, in this order.")
+    ]
+    reason: Annotated[str, about("Why, in sentences.")]
 
 
-class Place(TypedDict):
+class PlaceJson(TypedDict):
     file: str
     line: int
 
 
-class Finding(TypedDict):
-    id: str
+class FindingJson(TypedDict):
+    id: Annotated[str, about("F001, ... in plan order.")]
     file: str
-    line: int | None
-    quote: str
+    line: Annotated[int | None, about("Where code found the quotation, or null if it did not.")]
+    quote: Annotated[str, about("The lines of code or, with no line, the seat's words.")]
     severity: Literal["critical", "major", "minor"]
     title: str
     detail: str
     fix: str
     status: Literal["confirmed", "rejected", "disputed", "unchecked"]
-    found_by: list[str]
-    also_at: list[Place]
+    found_by: Annotated[list[str], about("The seats' ids.")]
+    also_at: Annotated[
+        list[PlaceJson], about("The other places of the duplicates that were merged into it."), ADDED_LATER
+    ]
 
 
-class Location(TypedDict):
+class CarriedJson(TypedDict):
+    """The top-level keys that kinds of reply fill in, through `Carried.to_json`."""
+
+    findings: list[FindingJson]
+
+
+class LocationJson(TypedDict):
     path: str
     line: int | None
     page: int | None
@@ -84,99 +150,244 @@ class Location(TypedDict):
     sheet: NotRequired[str]
 
 
-class Quote(TypedDict):
+class QuoteJson(TypedDict):
     message: str
     text: str
-    check: Literal[
-        "found", "no-quote", "not-found", "out-of-context", "misattributed", "unseen", "no-such-message"
+    check: Annotated[
+        Literal[
+            "found", "no-quote", "not-found", "out-of-context", "misattributed", "unseen", "no-such-message"
+        ],
+        about(
+            "no-quote: no words were given, or too few to show anything. "
+            "out-of-context: they leave out a negation or a condition. "
+            "misattributed: the claim gives them to another seat."
+        ),
     ]
-    by: Literal["chair", "code"]
-    sentence: NotRequired[str]
-    location: NotRequired[Location]
-    corrected_from: NotRequired[str]
+    by: Annotated[Literal["chair", "code"], about("Who picked the words.")]
+    sentence: NotRequired[
+        Annotated[str, about("Present when the words were found: the whole sentence around them.")]
+    ]
+    location: NotRequired[Annotated[LocationJson, about("Present when the words were found in a source.")]]
+    corrected_from: NotRequired[
+        Annotated[
+            str, about("Present when code found the words under another id: the one that the chair gave.")
+        ]
+    ]
 
 
-class CheckQuote(TypedDict):
-    message: str | None
+class CheckQuoteJson(TypedDict):
+    """Present when the checker objected, and code found the words that it gave."""
+
+    message: Annotated[
+        str | None,
+        about("The id of the text that has the words, or null when they are the recommendation's own."),
+    ]
     text: str
 
 
-class Claim(TypedDict):
+class ClaimJson(TypedDict):
     text: str
-    cites: list[str]
-    support: Literal["quoted", "cited", "unsupported"] | None
-    quotes: list[Quote]
-    problem: str | None
-    backing: Literal["source", "members"] | None
-    invented: list[str]
-    check: Literal["supported", "contradicted", "unclear"] | None
-    check_reason: str | None
-    check_quote: NotRequired[CheckQuote]
+    cites: Annotated[
+        list[str], about("The ids of the messages, notes and sources whose citations passed the check.")
+    ]
+    support: Annotated[
+        Literal["quoted", "cited", "unsupported"] | None,
+        about("Null in a section that asks for no citations."),
+    ]
+    quotes: Annotated[list[QuoteJson], about("Every citation, failed ones included.")]
+    problem: Annotated[str | None, about("What the check found wrong or lacking.")]
+    backing: Annotated[
+        Literal["source", "members"] | None,
+        about("source: it quotes a source or a note. members: it rests on messages alone."),
+        ADDED_LATER,
+    ]
+    invented: Annotated[list[str], about("Its figures that stand in no source and no message."), ADDED_LATER]
+    check: Annotated[
+        Literal["supported", "contradicted", "unclear"] | None,
+        about(
+            "The checker's ruling, or null when none ran. "
+            "A claim that it did not read, or whose ruling does not count, is unclear."
+        ),
+        ADDED_LATER,
+    ]
+    check_reason: Annotated[str | None, ADDED_LATER]
+    check_quote: NotRequired[CheckQuoteJson]
 
 
-class Dissent(TypedDict):
+class DissentJson(TypedDict):
     persona: str
     choice: str
-    message: str
-    earlier_round: NotRequired[str]
-    text: str
-    left_out: bool
+    message: Annotated[str, about("The message that holds its last vote.")]
+    text: Annotated[str, about("That message, whole.")]
+    left_out: Annotated[
+        bool,
+        about(
+            "Outside its agreement section, the synthesis neither cites nor names any seat "
+            "that voted this way."
+        ),
+    ]
+    earlier_round: NotRequired[
+        Annotated[
+            str,
+            about(
+                "Present when the seat has no valid ballot in the final vote: "
+                "the round that this one comes from."
+            ),
+        ]
+    ]
 
 
-class Source(TypedDict):
-    id: str
-    path: str
-    sha256: str
+class SourceJson(TypedDict):
+    id: Annotated[str, about("S001, ... in plan order.")]
+    path: Annotated[str, about("The file's path in the project, or a name such as topic.")]
+    sha256: Annotated[str, about("The digest of the text that the council was given.")]
 
 
-class Caveats(TypedDict):
-    skipped: list[dict[str, str]]
-    spoiled: list[dict[str, str]]
-    uncited: list[str]
-    substitutions: list[dict[str, str]]
-    changed_models: list[dict[str, str | list[str]]]
-    one_model: str | None
-
-
-class ScorePart(TypedDict):
-    id: str
-    points: int
-    out_of: int
+class SkippedRoundJson(TypedDict):
+    round: str
     reason: str
-    advice: str
 
 
-class Grade(TypedDict):
+class SpoiledBallotJson(TypedDict):
+    persona: str
+    message: str
+    reason: str
+
+
+class SubstitutionJson(TypedDict):
+    turn: str
+    persona: str
+    planned: str
+    used: str
+    reason: str
+
+
+class ChangedModelJson(TypedDict):
+    persona: str
+    before: str
+    after: str
+    turns: Annotated[list[str], about("The turns that were answered under the change.")]
+
+
+class CaveatsJson(TypedDict):
+    skipped: Annotated[list[SkippedRoundJson], about("Rounds that were not run.")]
+    spoiled: Annotated[list[SpoiledBallotJson], about("Ballots that do not count.")]
+    uncited: Annotated[list[str], about("Messages that had to refer to another seat and did not.")]
+    substitutions: Annotated[list[SubstitutionJson], about("Turns that a fallback model wrote.")]
+    changed_models: Annotated[
+        list[ChangedModelJson],
+        about("Changes of model, token limit or effort that were made while the run was under way."),
+        ADDED_LATER,
+    ]
+    one_model: Annotated[str | None, about("The model that wrote for every seat, if one did.")]
+
+
+class ScorePartJson(TypedDict):
+    id: Annotated[str, Meta(extra_json_schema={"enum": list(PARTS)})]
+    points: NonNegative
+    out_of: NonNegative
+    reason: str
+    advice: Annotated[str, about("What would raise it.")]
+
+
+class GradeJson(TypedDict):
+    """A model's grading. It has no effect on total or passed."""
+
     model: str
-    total: int
-    parts: list[ScorePart]
+    total: OutOf100
+    parts: list[ScorePartJson]
 
 
-class Score(TypedDict):
-    total: int
-    parts: list[ScorePart]
-    min_score: int
-    passed: bool
-    failures: list[str]
-    judge: Grade | None
+class ScoreJson(TypedDict):
+    total: OutOf100
+    parts: list[ScorePartJson]
+    min_score: NonNegative
+    passed: Annotated[bool, about("The total is above min_score, and the synthesis failed no check.")]
+    failures: Annotated[list[str], about("The checks that the synthesis failed, as sentences."), ADDED_LATER]
+    judge: GradeJson | None
 
 
-class Calls(TypedDict):
-    made: int
-    reused: int
-    in_doubt: int
+class CallsJson(TypedDict):
+    made: Annotated[NonNegative, about("Retries, repairs and failures included.")]
+    reused: Annotated[NonNegative, about("Turns taken from an earlier run.")]
+    in_doubt: Annotated[NonNegative, about("Calls that were in flight when the run stopped.")]
 
 
-class Cost(TypedDict):
-    usd: float | None
-    known: bool
-    held_usd: float
-    unmetered_calls: int
+class CostJson(TypedDict):
+    usd: Annotated[Dollars | None, about("What reported usage came to. Null when any call had no price.")]
+    known: Annotated[bool, about("usd is the whole cost.")]
+    held_usd: Annotated[
+        Dollars,
+        about("The worst case of calls that reported no usage. Counts against the cap, and is not in usd."),
+    ]
+    unmetered_calls: Annotated[NonNegative, about("Calls on a subscription, which add nothing to usd.")]
 
 
-class Tokens(TypedDict):
-    input: int
-    output: int
-    cache_read: int
-    cache_write: int
-    reasoning: int
+class TokensJson(TypedDict):
+    input: Annotated[NonNegative, about("Cached ones included.")]
+    output: Annotated[NonNegative, about("Reasoning included.")]
+    cache_read: NonNegative
+    cache_write: NonNegative
+    reasoning: NonNegative
+
+
+class ProjectionJson(TypedDict):
+    """The figures for some of the turns to come."""
+
+    calls: Annotated[NonNegative, about("With every turn answered at the first attempt.")]
+    reused: Annotated[NonNegative, about("Turns that an earlier run answers.")]
+    input_tokens: Annotated[NonNegative, about("Expected.")]
+    output_tokens: Annotated[NonNegative, about("Expected.")]
+    expected_usd: Annotated[Dollars | None, about("Null when any call has no price.")]
+    worst_usd: Annotated[Dollars | None, about("With every reply at its token limit.")]
+    known: Annotated[bool, about("No price is missing.")]
+    billing: Annotated[
+        Literal["unpriced", "priced", "unmetered", "free"],
+        about("The first of these that holds for any call."),
+    ]
+
+
+class EstimateRowJson(ProjectionJson):
+    id: Annotated[str, about("The round or the model.")]
+    condition: NotRequired[Annotated[str, about("Only for a round that the ballots may skip: when it runs.")]]
+
+
+class EstimateJson(ProjectionJson):
+    """What estimate --json prints, beside version."""
+
+    least: NotRequired[
+        Annotated[
+            ProjectionJson,
+            about("Only for a council with conditional rounds: the figures when none of them runs."),
+        ]
+    ]
+    rounds: list[EstimateRowJson]
+    models: list[EstimateRowJson]
+
+
+class ErrorDetailJson(TypedDict):
+    message: str
+    help: str
+
+
+class ErrorJson(TypedDict):
+    """What --json prints in place of a result when the command ends in an error."""
+
+    version: Literal[1]
+    error: ErrorDetailJson
+
+
+class EnvelopeJson(TypedDict):
+    """The top-level keys that stand around those of `ResultFields`."""
+
+    version: Literal[1]
+    run_dir: str
+    estimate: NotRequired[
+        Annotated[
+            EstimateJson,
+            about("Only in --json, when the run waits for consent or is capped: the turns still to come."),
+        ]
+    ]
+    warnings: NotRequired[
+        Annotated[list[str], about("Only in --json: about the host's message that led to this result.")]
+    ]

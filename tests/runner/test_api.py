@@ -6,7 +6,6 @@ import json
 import pkgutil
 import threading
 import tomllib
-import typing
 from dataclasses import fields
 from pathlib import Path
 
@@ -133,33 +132,6 @@ def test_the_contract_of_the_command_forbids_every_package_but_the_api_and_its_n
         "diagnostics",
     }
     assert "ignore_imports" not in contract
-
-
-def test_the_types_of_a_result_have_the_keys_of_its_schema():
-    schema = json.loads((ROOT / "schemas" / "result.schema.json").read_text())
-
-    def compare(hint, part):
-        if "$ref" in part:
-            part = schema["$defs"][part["$ref"].rpartition("/")[2]]
-        origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-        if typing.is_typeddict(hint):
-            hints = typing.get_type_hints(hint)
-            assert hints.keys() == part["properties"].keys(), hint
-            for key, inner in hints.items():
-                compare(inner, part["properties"][key])
-        elif origin is list:
-            compare(arguments[0], part["items"])
-        elif origin is dict:
-            compare(arguments[1], part.get("additionalProperties", {}))
-        elif origin is typing.Literal:
-            assert set(arguments) == set(part["enum"]) - {None}
-        elif type(None) in arguments:
-            compare(arguments[0], part)
-
-    hints = typing.get_type_hints(cf.Result)
-    assert hints.keys() == schema["properties"].keys() - {"version", "run_dir", "estimate", "warnings"}
-    for key, hint in hints.items():
-        compare(hint, schema["properties"][key])
 
 
 def test_a_preview_shows_the_prompts_and_cost_of_the_run_that_it_then_creates(server):
