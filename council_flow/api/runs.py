@@ -209,7 +209,7 @@ class Run:
     ) -> Plan:
         """The plan of a new run that puts a question to this closed one's council. Calls no model."""
         from council_flow.plan.change_models import with_limits
-        from council_flow.plan.compile import reach_of, read_context
+        from council_flow.plan.material import reach_of, read_context
         from council_flow.runner.follow_up import follow_up_plan
 
         facts = read_context(context, context_file, reach_of(cwd, (), tracked=False), encoding)

@@ -20,7 +20,7 @@ from council_flow.batch.results import Json, write_results
 from council_flow.errors import StorageError, UsageError
 from council_flow.events import Subscriber
 from council_flow.frozen import frozen
-from council_flow.plan.compile import reach_of, read_context
+from council_flow.plan.material import reach_of, read_context
 from council_flow.project import find_project
 from council_flow.records.spec import Spec
 from council_flow.runner.options import RunOptions

@@ -14,8 +14,8 @@ from council_flow.diff.sources import Side, plan_to_read
 from council_flow.errors import SpecError, UsageError
 from council_flow.frozen import frozen
 from council_flow.model_ids import HOST, is_loopback
-from council_flow.plan.compile import with_unset_inputs
 from council_flow.plan.discussion import Discussion
+from council_flow.plan.overrides import with_unset_inputs
 from council_flow.plan.records import Plan
 from council_flow.text import count, dollars
 

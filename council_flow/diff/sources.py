@@ -8,7 +8,7 @@ from typing import Any
 
 from council_flow.api.options import PlanOptions
 from council_flow.frozen import frozen
-from council_flow.plan.compile import with_unset_inputs
+from council_flow.plan.overrides import with_unset_inputs
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath, find_project
 from council_flow.records.spec import Spec

@@ -1,8 +1,9 @@
-"""Which model serves whom."""
+"""Choosing the models of model_name seat and of the chair, for a new plan."""
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import cycle
 
 from council_flow.errors import UsageError
 from council_flow.local_catalog import BUILTINS
@@ -23,50 +24,62 @@ class ModelAssignment:
         self._spec, self._config = spec, config
         self._aliases = dict(spec.models)
         self._named: dict[str, str] = {}
-        defaults = []
+        """The model that a flag gives to one seat or to the chair, by that speaker's id."""
+        from_flags = []
         for flag in flags:
             name, equals, model = flag.partition("=")
-            if not equals or ":" in name:
-                defaults.append(flag)
+            if not equals or ":" in name:  # A model's id may itself hold an equals sign.
+                from_flags.append(flag)
             elif name == DEFAULT:
-                defaults.append(model)
+                from_flags.append(model)
             elif name in self._aliases:
                 self._aliases[name] = self._model(model)
             else:
                 self._named[name] = model
-        in_order = (tuple(defaults), spec.default_models, _from_environment(), config.default_models)
-        self.defaults = next(filter(None, in_order), ("local",))
+        self.defaults = (
+            tuple(from_flags)
+            or spec.default_models
+            or _from_environment()
+            or config.default_models
+            or ("local",)
+        )
         if self.defaults[0] != DEFAULT:
             self._aliases[DEFAULT] = self._model(self.defaults[0])
 
     def seats(self, personas: Sequence[Persona]) -> tuple[Seat, ...]:
+        """Make model_name persona's seat. Those who name no model take the default models in rotation."""
         ids = [persona.id for persona in personas]
-        for stranger in sorted(self._named.keys() - {*ids, CHAIR}):
+        unknown = sorted(self._named.keys() - {*ids, CHAIR})
+        if unknown:
             known = ", ".join(dict.fromkeys([*self._spec.models, *ids, CHAIR]))
             raise UsageError(
-                f"--model names {stranger!r}, which is no alias or persona here", f"use one of {known}"
+                f"--model names {unknown[0]!r}, which is no alias or persona here", f"use one of {known}"
             )
-        seats, dealt = [], 0
+        seats = []
+        defaults = cycle(self.defaults)
         for persona in personas:
             name = self._named.get(persona.id, persona.model)
             if name is None or name == DEFAULT:
-                name = self.defaults[dealt % len(self.defaults)]
-                dealt += 1
-            seats.append(Seat(persona, self.chain(name), tuple(self._spec.addons[a] for a in persona.addons)))
+                name = next(defaults)
+            addons = tuple(self._spec.addons[addon_id] for addon_id in persona.addons)
+            seats.append(Seat(persona, self.chain(name), addons))
         return tuple(seats)
 
     def chair(self) -> tuple[Model, ...]:
+        """Return the chair's model, followed by its fallbacks."""
         return self.chain(self._named.get(CHAIR) or self._spec.output.model or DEFAULT)
 
     def chain(self, name: str) -> tuple[Model, ...]:
-        return fallback_chain(name, lambda each: pinned(self._model(each), self._spec.local))
+        """Return the model with that alias or id, followed by its fallbacks."""
+        return fallback_chain(name, lambda model_name: pinned(self._model(model_name), self._spec.local))
 
     @property
     def aliases(self) -> dict[str, Model]:
-        """The spec's own aliases, as the flags left them."""
+        """Return the spec's own aliases, with the flags applied."""
         return {name: self._aliases[name] for name in self._spec.models}
 
     def _model(self, name: str) -> Model:
+        """Look a name up among the spec's aliases and then the settings', or else take it as a model's id."""
         if name in self._aliases:
             return self._aliases[name]
         if name in self._config.models:
@@ -75,21 +88,25 @@ class ModelAssignment:
             check_model_id(name)
         except UsageError as error:
             source = " in COUNCIL_MODEL" if name in _from_environment() else ""
-            aliases = [a for a in (*self._aliases, *self._config.models) if a != DEFAULT and "/" not in a]
+            known = (*self._aliases, *self._config.models)
+            aliases = [alias for alias in known if alias != DEFAULT and "/" not in alias]
             raise UsageError(error.message + source, model_help(name, aliases, error)) from None
         return Model(name)
 
 
 def _from_environment() -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, os.environ.get("COUNCIL_MODEL", "").split(","))))
+    """List the models that `COUNCIL_MODEL` names."""
+    names = [name.strip() for name in os.environ.get("COUNCIL_MODEL", "").split(",")]
+    return tuple(name for name in names if name)
 
 
 def fallback_chain(name: str, model_named: Callable[[str], Model]) -> tuple[Model, ...]:
-    """A model, then its fallbacks depth first, each once."""
+    """List a model and then its fallbacks, depth first and each once."""
     chain: list[Model] = []
     waiting = [name]
     while waiting:
-        if (model := model_named(waiting.pop())) not in chain:
+        model = model_named(waiting.pop())
+        if model not in chain:
             chain.append(model)
             waiting.extend(reversed(model.fallback))
     if len(chain) > 1 and any(model.id == HOST for model in chain):
@@ -100,7 +117,7 @@ def fallback_chain(name: str, model_named: Callable[[str], Model]) -> tuple[Mode
 
 
 def pinned(model: Model, local: str) -> Model:
-    """The model, with `local` replaced by the id that it names, so that a run keeps it."""
+    """Replace the id `local` by that of the model which it now names, so that a run keeps that model."""
     if model.provider != "local" or model.id in BUILTINS:
         return model
     if local == "local":  # A batch of the first release, which steered every embedded model.

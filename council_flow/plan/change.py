@@ -21,6 +21,7 @@ from council_flow.sources.reach import FILTERED, NamedPaths
 
 
 def reads_changes(spec: Spec) -> bool:
+    """Tell whether any round of a spec reviews a change line by line."""
     return any(kind_named(round_.reply).reads_changes for round_ in spec.rounds)
 
 

@@ -14,27 +14,31 @@ from council_flow.spec.models import model_help
 
 
 def with_limits(plan: Plan, max_output_tokens: int | None, reasoning: str | None) -> Plan:
-    """The plan with `--max-output-tokens` and `--reasoning`, where given, set on every model."""
+    """Set `--max-output-tokens` and `--reasoning`, where given, on every model of a plan."""
     settings: dict[str, Any] = {}
     if max_output_tokens is not None:
         if not isinstance(max_output_tokens, int) or max_output_tokens < 1:
             raise UsageError(f"--max-output-tokens {max_output_tokens} is no limit", "give 1 or more")
         settings["max_output_tokens"] = max_output_tokens
     if reasoning is not None:
-        if (effort := str(reasoning).lower()) not in get_args(Effort):
+        effort = str(reasoning).lower()
+        if effort not in get_args(Effort):
             raise UsageError(f"--reasoning {reasoning} is no level", f"use {', '.join(get_args(Effort))}")
         settings["reasoning"] = effort
-    return plan.with_models(lambda m: m if m.id == HOST else replace(m, **settings)) if settings else plan
+    if not settings:
+        return plan
+    return plan.with_models(lambda model: model if model.id == HOST else replace(model, **settings))
 
 
 def with_model_flags(plan: Plan, flags: Sequence[str], more_aliases: Mapping[str, Model]) -> Plan:
-    """The plan with `--model` flags applied. Those without a name are dealt to everyone but the host."""
+    """Apply `--model` flags to a plan. Those that name nobody go to everyone but the host, in rotation."""
     aliases, chains = dict(plan.aliases), dict(plan.chains)
     known = {**more_aliases, **aliases}
 
-    def model(name: str) -> Model:
+    def model_named(name: str) -> Model:
         # An id that the run already uses keeps the address and the price that it has there.
-        if found := known.get(name) or next((each for each in plan.models if each.id == name), None):
+        found = known.get(name) or next((model for model in plan.models if model.id == name), None)
+        if found:
             return pinned(found, Spec.local)
         try:
             check_model_id(name)
@@ -42,24 +46,28 @@ def with_model_flags(plan: Plan, flags: Sequence[str], more_aliases: Mapping[str
             raise UsageError(error.message, model_help(name, list(known), error)) from None
         return pinned(Model(name), Spec.local)
 
-    def give(speaker: str, name: str) -> None:
+    def assign(speaker: str, name: str) -> None:
+        # A speaker who is given the id that it already has keeps its fallbacks.
         if name in known or name != chains[speaker][0].id:
-            chains[speaker] = fallback_chain(name, model)
+            chains[speaker] = fallback_chain(name, model_named)
 
-    named = [flag.split("=", 1) for flag in flags if "=" in flag.partition(":")[0]]
-    bare = [flag for flag in flags if "=" not in flag.partition(":")[0]]
-    if bare := bare + [given for name, given in named if name == DEFAULT and name not in aliases]:
-        dealt = cycle(bare)
-        for speaker in (speaker for speaker, chain in plan.chains.items() if chain[0].id != HOST):
-            give(speaker, next(dealt) if speaker in plan.seat else bare[0])
+    named, defaults = _split_flags(flags)
+    if DEFAULT not in aliases:
+        defaults += [given for name, given in named if name == DEFAULT]
+    if defaults:
+        rotation = cycle(defaults)
+        for speaker, chain in plan.chains.items():
+            if chain[0].id != HOST:
+                assign(speaker, next(rotation) if speaker in plan.seat else defaults[0])
     for name, given in named:
         if name in chains:
-            give(name, given)
+            assign(name, given)
         elif name in aliases:
             for speaker, chain in plan.chains.items():
-                if (at := _place_of(aliases[name], chain)) is not None:
-                    chains[speaker] = (*chain[:at], *fallback_chain(given, model))
-            aliases[name] = model(given)
+                index = _index_in_chain(aliases[name], chain)
+                if index is not None:
+                    chains[speaker] = (*chain[:index], *fallback_chain(given, model_named))
+            aliases[name] = model_named(given)
         elif name != DEFAULT:
             raise UsageError(
                 f"--model names {name!r}, which is no alias or seat of this run",
@@ -68,8 +76,20 @@ def with_model_flags(plan: Plan, flags: Sequence[str], more_aliases: Mapping[str
     return replace(plan.with_chains(chains), aliases=aliases)
 
 
-def _place_of(alias: Model, chain: Sequence[Model]) -> int | None:
-    """Where an alias stands in a chain, whose models may have been given prices and limits since."""
+def _split_flags(flags: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """Split `--model` flags into the pairs of `NAME=MODEL` and the models that name nobody."""
+    named, unnamed = [], []
+    for flag in flags:
+        name, equals, model = flag.partition("=")
+        if equals and ":" not in name:  # A model's id may itself hold an equals sign.
+            named.append((name, model))
+        else:
+            unnamed.append(flag)
+    return named, unnamed
+
+
+def _index_in_chain(alias: Model, chain: Sequence[Model]) -> int | None:
+    """Find an alias's model in a chain, whose models may have been given prices and limits since."""
     ids = (alias.id, pinned(alias, Spec.local).id)
     for index, model in enumerate(chain):
         if model.id in ids and (model.base_url, model.params) == (alias.base_url, alias.params):

@@ -5,7 +5,7 @@ from council_flow.plan.steps import FEWEST_PASSES, Step
 
 
 def skip_reason(discussion: Discussion, step: Step) -> str | None:
-    """Why a step whose parents have ended should be skipped, if it should."""
+    """Say why a step whose parents have ended should be skipped. `None` if it should run."""
     if not step.in_discussion:
         return step.kind.needless_reason(discussion.overview(step))
     too_few = step.kind.skip_reason(len(discussion.reviewed_in(step)))
@@ -21,15 +21,13 @@ def skip_reason(discussion: Discussion, step: Step) -> str | None:
 def _nothing_to_do(discussion: Discussion, step: Step) -> str | None:
     """Say why a round has no work: a change shows no file, or every speaker is idle."""
     plan = discussion.plan
-    if (
-        plan.change
-        and not plan.change.files
-        and plan.reads_changes
-        and not (plan.chair_prompt or plan.answer_rounds)
-    ):
+    has_closing_step = plan.chair_prompt or plan.answer_rounds
+    if plan.change and not plan.change.files and plan.reads_changes and not has_closing_step:
         return "every changed file is left out"
     idle = idle_turns(discussion, step)
-    return next(iter(idle.values())) if len(idle) == len(step.speakers) else None
+    if len(idle) == len(step.speakers):
+        return next(iter(idle.values()))
+    return None
 
 
 def idle_turns(discussion: Discussion, step: Step) -> dict[str, str]:
@@ -46,7 +44,7 @@ def idle_turns(discussion: Discussion, step: Step) -> dict[str, str]:
 
 
 def _not_called_for(discussion: Discussion, step: Step) -> str | None:
-    """Why `when` rules a round out. It is tested before the first pass, on the nearest vote that ran."""
+    """Say why `when` rules a round out. It is tested before the first pass, on the nearest vote that ran."""
     plan, wanted = discussion.plan, step.round.when
     if wanted is None:
         return None
@@ -56,16 +54,20 @@ def _not_called_for(discussion: Discussion, step: Step) -> str | None:
         found_any = any(carried.has_open_items() for carried in discussion.all_carried(before=step))
         return None if found_any else "nothing was found"
     ran = plan.ancestors(step) - discussion.skipped.keys()
-    tested = next((each for each in reversed(plan.rounds) if each.id in ran and each.kind.picks), None)
+    votes = [earlier for earlier in plan.rounds if earlier.id in ran and earlier.kind.picks]
+    outcome = discussion.outcome(votes[-1]) if votes else None
     # In a dry run the vote has no outcome yet, so the round is shown.
-    if tested is None or (outcome := discussion.outcome(tested)) is None:
+    if outcome is None:
         return None
     found = "unanimous" if outcome.unanimous else "split"
-    return None if found == wanted else f"the {'blind ' * outcome.blind}vote in {tested.id} was {found}"
+    if found == wanted:
+        return None
+    vote = "blind vote" if outcome.blind else "vote"
+    return f"the {vote} in {votes[-1].id} was {found}"
 
 
 def _no_research(discussion: Discussion, step: Step) -> str | None:
-    """Why a pass of a research round has nothing to do."""
+    """Say why a pass of a research round has nothing to do."""
     plan = discussion.plan
     if not step.round.lookups:
         return None
@@ -80,16 +82,22 @@ def _no_research(discussion: Discussion, step: Step) -> str | None:
 
 
 def _ended_by_until(discussion: Discussion, step: Step) -> str | None:
-    """Why `until` ends a repeated round before this pass. A missing or spoiled ballot settles nothing."""
+    """Say why `until` ends a repeated round before this pass. A missing or spoiled ballot settles nothing."""
     if step.round.until is None or step.number <= FEWEST_PASSES:
         return None
-    before, last = discussion.plan.passes[step.round.id][step.number - 3 : step.number - 1]
+    earlier_passes = discussion.plan.passes[step.round.id][: step.number - 1]
+    before_last, last = earlier_passes[-2:]
     if last.id in discussion.skipped:
         return discussion.skipped[last.id]
-    outcome, earlier = discussion.outcome(last), discussion.outcome(before)
+    outcome, earlier = discussion.outcome(last), discussion.outcome(before_last)
     if outcome is None or not outcome.whole:
         return None
-    was = earlier.choices if earlier else {}
-    stable = all(seat in was and outcome.same(choice, was[seat]) for seat, choice in outcome.choices.items())
-    settled = outcome.unanimous if step.round.until == "unanimous" else stable
-    return f"the vote was {step.round.until} after {last.id}" if settled else None
+    if step.round.until == "unanimous":
+        is_settled = outcome.unanimous
+    else:
+        old_choices = earlier.choices if earlier else {}
+        is_settled = all(
+            seat in old_choices and outcome.same(choice, old_choices[seat])
+            for seat, choice in outcome.choices.items()
+        )
+    return f"the vote was {step.round.until} after {last.id}" if is_settled else None

@@ -17,6 +17,8 @@ from council_flow.replies.overview import CitableText, Overview
 
 @dataclass
 class Discussion:
+    """A plan with the messages and notes that it has so far."""
+
     plan: Plan
     messages: dict[str, Message] = field(default_factory=dict)
     """The accepted replies by turn id, those that stand aside from the discussion among them."""
@@ -43,84 +45,111 @@ class Discussion:
 
     @property
     def synthesis(self) -> Message | None:
+        """Return the chair's synthesis, once it is written."""
         return self.messages.get(SYNTHESIS)
 
     @property
     def grades(self) -> list[Message]:
-        """The messages in which a judge graded the discussion."""
+        """List the messages in which a judge graded the discussion."""
         return [
             message for step in self.plan.asides for message in self.said_in(step) if message.answer.grade
         ]
 
     def said_in(self, step: Step) -> list[Message]:
-        """A step's messages, in seat order."""
+        """List a step's messages, in seat order."""
         return [message for turn in self.plan.turns_of(step) if (message := self.messages.get(turn.id))]
 
     def spoken(self) -> list[Message]:
-        """The seats' messages, in plan order."""
+        """List the messages of the discussion in plan order, without those of the steps that stand aside."""
         return [message for step in self.plan.rounds for message in self.said_in(step)]
 
     def missing(self) -> list[Turn]:
-        """The turns that are required and have no message, in plan order."""
-        required = (t for t in self.plan.turns.values() if not (t.step.optional or t.step.id in self.skipped))
-        return [turn for turn in required if turn.id not in self.messages and turn.id not in self.excused]
+        """List the turns that are required and have no message, in plan order."""
+        missing = []
+        for turn in self.plan.turns.values():
+            if turn.id in self.messages or turn.id in self.excused:
+                continue
+            if not turn.step.optional and turn.step.id not in self.skipped:
+                missing.append(turn)
+        return missing
 
     def visible_steps(self, step: Step) -> list[Step]:
-        """The earlier rounds that a step's speakers see, in plan order."""
+        """List the earlier rounds that a step's speakers see, in plan order."""
         sees = step.round.sees
         if sees == "previous":
             chosen = self.parents_that_ran(step)
         elif sees in ("all", "own"):
             chosen = self.plan.ancestors(step)
         else:  # The loader has checked that these rounds come first. Only a round's own passes may not.
-            passes = (each for round_id in sees for each in self.plan.passes[round_id])
-            chosen = {e.id for e in passes if e.round.id != step.round.id or e.number < step.number}
+            chosen = set()
+            for round_id in sees:
+                for named in self.plan.passes[round_id]:
+                    if round_id != step.round.id or named.number < step.number:
+                        chosen.add(named.id)
         ran = sorted(chosen - self.skipped.keys(), key=self.plan.position.__getitem__)
         return [self.plan.step[step_id] for step_id in ran if self.plan.step[step_id].in_discussion]
 
     def parents_that_ran(self, step: Step) -> set[str]:
-        """The ids of a step's parents, with each skipped one replaced by its own parents."""
+        """Collect the ids of a step's parents, with each skipped one replaced by its own parents."""
         found: set[str] = set()
         waiting = list(step.after)
         while waiting:
-            if (step_id := waiting.pop()) not in found:
+            step_id = waiting.pop()
+            if step_id not in found:
                 found.add(step_id)
-                waiting.extend(self.plan.step[step_id].after if step_id in self.skipped else ())
+                if step_id in self.skipped:
+                    waiting.extend(self.plan.step[step_id].after)
         return found - self.skipped.keys()
 
     def visible(self, turn: Turn) -> list[tuple[Step, list[Message]]]:
-        """What a turn's prompt holds. It follows from the plan alone, never from what else has finished."""
+        """List the messages that a turn's prompt holds, grouped by step.
+
+        They follow from the plan alone, and never from what else happens to have finished.
+        """
         step = turn.step
         groups = [(earlier, self.said_in(earlier)) for earlier in self.visible_steps(step)]
         if step.round.order == "sequential":
             before = set(step.speakers[: step.speakers.index(turn.persona)])
             groups.append((step, [message for message in self.said_in(step) if message.persona in before]))
-        if step.round.sees == "own":
-            groups = [(earlier, [m for m in said if m.persona == turn.persona]) for earlier, said in groups]
-        return [group for group in groups if group[1]]
+        visible = []
+        for earlier, said in groups:
+            if step.round.sees == "own":
+                said = [message for message in said if message.persona == turn.persona]
+            if said:
+                visible.append((earlier, said))
+        return visible
 
     def sources(self) -> list[Source]:
-        """Every source of the run so far, in plan order."""
-        return [*self.plan.sources, *(source for message in self.spoken() for source in message.sources)]
+        """List every source of the run so far, in plan order."""
+        sources = list(self.plan.sources)
+        for message in self.spoken():
+            sources += message.sources
+        return sources
 
     def visible_sources(self, turn: Turn) -> list[Source]:
-        """The sources that a turn's prompt holds, in plan order."""
+        """List the sources that a turn's prompt holds, in plan order."""
         plan = self.plan
         private = plan.speaker[turn.persona].persona.context
         given = {*plan.history, *plan.scope[turn.step.scope].context, *private}
-        shown = [
-            plan.sources[0],
-            *(source for document, source in plan.source_of.items() if document in given),
-        ]
-        groups = self.visible(turn) if plan.first_source else []
-        return shown + [source for _, said in groups for message in said for source in message.sources]
+        topic = plan.sources[0]
+        shown = [topic]
+        shown += [source for document, source in plan.source_of.items() if document in given]
+        if plan.first_source:  # Only the messages of a research round bring sources of their own.
+            for _, said in self.visible(turn):
+                for message in said:
+                    shown += message.sources
+        return shown
 
     def reviewed_in(self, step: Step) -> list[Message]:
-        """The messages that a step reviews: those of the last other round that it sees."""
+        """List the messages that a step reviews: those of the last other round that it sees."""
         if not step.kind.reviews:
             return []
+        # The step's own earlier passes sort first, so they are reviewed only if no other round has a message.
         seen = sorted(self.visible_steps(step), key=lambda earlier: earlier.round.id != step.round.id)
-        return next(filter(None, map(self.said_in, reversed(seen))), [])
+        for earlier in reversed(seen):
+            if said := self.said_in(earlier):
+                return said
+        return []
 
     def all_carried(self, before: Step | None = None) -> list[Carried]:
         """Return the state that all rounds, or those that lead to a step, hand on: one of each type."""
@@ -152,50 +181,55 @@ class Discussion:
         return max(self.plan.quorum_of(step) - excused, 0)
 
     def outcome(self, step: Step) -> Outcome | None:
-        """The count of a round's ballots so far. `None` if it takes none, or holds none that are real."""
+        """Return the count of a round's ballots so far. `None` if it takes none, or has no real ones yet."""
         kind = step.kind
-        if not isinstance(kind, Ballot) or not (said := self.said_in(step)) or has_placeholder(said):
+        if not isinstance(kind, Ballot):
+            return None
+        said = self.said_in(step)
+        if not said or has_placeholder(said):
             return None
         if step.id not in self._counted or self._counted[step.id][0] != said:
-            valid = tuple(message for message in said if not message.answer.spoiled)
-            options, names = self.options_in(step), self.plan.names
-            carried = self.carried_into(step)
-            count = kind.count(
-                Poll(valid, options, step.ballot_settings, self.reviewed_in(step), names, carried)
-            )
-            outcome = Outcome(
-                **vars(count),
-                kind=step.round.ballot or "",
-                subject=step.subject,
-                round=step.id,
-                title=step.title,
-                speakers=len(self.speakers_in(step)),
-                quorum=self.quorum_of(step),
-                ballots=valid,
-                spoiled=tuple(message for message in said if message.answer.spoiled),
-                blind=self._is_blind(step),
-                same=partial(kind.is_same, settings=step.ballot_settings, count=count),
-                backs=partial(kind.backs, settings=step.ballot_settings, count=count),
-            )
-            self._counted[step.id] = said, outcome
+            self._counted[step.id] = said, self._count(step, kind, said)
         return self._counted[step.id][1]
 
+    def _count(self, step: Step, kind: Ballot, said: list[Message]) -> Outcome:
+        """Count the ballots among a step's messages."""
+        valid = tuple(message for message in said if not message.answer.spoiled)
+        options, names = self.options_in(step), self.plan.names
+        carried = self.carried_into(step)
+        count = kind.count(Poll(valid, options, step.ballot_settings, self.reviewed_in(step), names, carried))
+        return Outcome(
+            **vars(count),
+            kind=step.round.ballot or "",
+            subject=step.subject,
+            round=step.id,
+            title=step.title,
+            speakers=len(self.speakers_in(step)),
+            quorum=self.quorum_of(step),
+            ballots=valid,
+            spoiled=tuple(message for message in said if message.answer.spoiled),
+            blind=self._is_blind(step),
+            same=partial(kind.is_same, settings=step.ballot_settings, count=count),
+            backs=partial(kind.backs, settings=step.ballot_settings, count=count),
+        )
+
     def outcomes(self) -> list[Outcome]:
-        """The outcome of every round that has one, in plan order."""
+        """List the outcome of every round that has one, in plan order."""
         return [outcome for step in self.plan.rounds if (outcome := self.outcome(step))]
 
     def final_outcomes(self) -> list[Outcome]:
-        """The last counts of what the verdict chooses, in plan order. There is usually one."""
+        """List the last counts of what the verdict chooses, in plan order. There is usually one."""
         last = {outcome.round: outcome for outcome in self._last_outcomes()}
-        return [last[step.id] for step in self.plan.deciding([self.plan.step[id_] for id_ in last])]
+        counted_steps = [self.plan.step[step_id] for step_id in last]
+        return [last[step.id] for step in self.plan.deciding(counted_steps)]
 
     def other_outcomes(self) -> list[Outcome]:
-        """The last counts of everything else, such as a ranking, or an estimate beside a vote."""
+        """List the last counts that do not decide the verdict, such as a ranking beside a vote."""
         finals = {outcome.round for outcome in self.final_outcomes()}
         return [outcome for outcome in self._last_outcomes() if outcome.round not in finals]
 
     def _last_outcomes(self) -> list[Outcome]:
-        """The outcomes with a quorum that no later one replaces, in plan order.
+        """List the outcomes with a quorum that no later one replaces, in plan order.
 
         A round replaces only its ancestors on the same subject and in the same scope. So votes that run side
         by side each keep their own result, and an estimate never replaces a vote.
@@ -255,17 +289,22 @@ class Discussion:
         return texts
 
     def _is_blind(self, step: Step) -> bool:
-        """Whether a step's speakers have read no other seat, even by way of their own earlier messages."""
-
-        def reads_others(each: Step) -> bool:
-            if each.round.sees == "own":
+        """Tell whether a step's speakers have read no other seat, even by way of their own past messages."""
+        if step.round.sees != "own":
+            return not self._reads_others(step)
+        for earlier in self.visible_steps(step):
+            shares_a_speaker = not set(earlier.speakers).isdisjoint(step.speakers)
+            if shares_a_speaker and self._reads_others(earlier):
                 return False
-            return each.round.order == "sequential" or bool(self.visible_steps(each))
+        return True
 
-        recalled = self.visible_steps(step) if step.round.sees == "own" else []
-        shared = (each for each in recalled if not set(each.speakers).isdisjoint(step.speakers))
-        return not any(map(reads_others, [step, *shared]))
+    def _reads_others(self, step: Step) -> bool:
+        """Tell whether a step's prompts hold other seats' messages."""
+        if step.round.sees == "own":
+            return False
+        return step.round.order == "sequential" or bool(self.visible_steps(step))
 
 
 def has_placeholder(messages: Sequence[Message]) -> bool:
+    """Tell whether any of the messages is a dry run's substitute for a reply."""
     return any(message.origin == "placeholder" for message in messages)

@@ -50,6 +50,7 @@ def _within(scope: str, round_: Round) -> Round:
 
 
 def _parents_first(rounds: Sequence[Round]) -> Sequence[Round]:
+    """Sort rounds so that each follows those it waits for, and otherwise keep their order."""
     position = {round_.id: index for index, round_ in enumerate(rounds)}
     edges = [(position[parent], index) for index, round_ in enumerate(rounds) for parent in round_.after]
     if all(parent < child for parent, child in edges):
@@ -62,17 +63,20 @@ def _parents_first(rounds: Sequence[Round]) -> Sequence[Round]:
 
 
 def _speakers(round_: Round, seats: Sequence[str]) -> tuple[str, ...]:
+    """List who speaks in a round. Refuse a speaker who has no seat, and a round with no speaker."""
     fix = f"the seats are {', '.join(seats)}; change --pack or --size, or the round"
     named = seats if round_.speakers is None else round_.speakers
-    if absent := [speaker for speaker in named if speaker not in (*seats, CHAIR)]:
+    absent = [speaker for speaker in named if speaker not in (*seats, CHAIR)]
+    if absent:
         raise UsageError(f"round {round_.id!r} names {', '.join(absent)}, who has no seat", fix)
-    if speakers := tuple(speaker for speaker in named if speaker not in round_.excluded):
-        return speakers
-    raise UsageError(f"nobody speaks in round {round_.id!r}", fix)
+    speakers = tuple(speaker for speaker in named if speaker not in round_.excluded)
+    if not speakers:
+        raise UsageError(f"nobody speaks in round {round_.id!r}", fix)
+    return speakers
 
 
 def turn_graph(plan: Plan) -> "nx.DiGraph[str]":
-    """The plan's graph with each step opened out into its turns.
+    """Build the plan's graph with each step expanded into its turns.
 
     Turns meet at nodes for their step's start and end, so there is no edge for each pair of turns.
     """
@@ -83,13 +87,14 @@ def turn_graph(plan: Plan) -> "nx.DiGraph[str]":
     )
     for step in plan.steps:
         turns = [turn.id for turn in plan.turns_of(step)]
-        for path in [turns] if step.round.order == "sequential" else [[turn] for turn in turns]:
+        paths = [turns] if step.round.order == "sequential" else [[turn] for turn in turns]
+        for path in paths:
             nx.add_path(graph, [f"start:{step.id}", *path, f"end:{step.id}"])
     return graph
 
 
 def critical_path(plan: Plan, skipped: Container[str] = ()) -> list[str]:
-    """The longest chain of turns that must wait for each other, without those of the skipped steps."""
+    """Find the longest chain of turns that wait for each other, without those of the skipped steps."""
     import networkx as nx
 
     graph = turn_graph(plan)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @frozen
 class Standing:
-    """Where an earlier run's last ballot left things, for a follow-up to be compared with."""
+    """The result of an earlier run's last ballot, for a follow-up to be compared with."""
 
     round: Round
     choice: str | None
@@ -116,6 +116,7 @@ class Plan(Settings):
 
     @property
     def follow_up_question(self) -> str:
+        """Return the question that a follow-up asks. Empty for any other run."""
         return self.context[-1].text if self.follow_up else ""
 
     @property
@@ -150,6 +151,7 @@ class Plan(Settings):
 
     @cached_property
     def step(self) -> Mapping[str, Step]:
+        """Map each step's id to it."""
         return {step.id: step for step in self.steps}
 
     @cached_property
@@ -180,6 +182,7 @@ class Plan(Settings):
 
     @cached_property
     def seat(self) -> Mapping[str, Seat]:
+        """Map each seat's id to it."""
         return {seat.id: seat for seat in self.seats}
 
     @cached_property
@@ -220,8 +223,9 @@ class Plan(Settings):
     def models(self) -> tuple[Model, ...]:
         """List every model that a turn may call, fallbacks included, once each."""
         found: list[Model] = []
-        for turn in {turn.persona: turn for turn in self.turns.values()}.values():
-            found.extend(model for model in turn.models if model not in found)
+        chains = {turn.persona: turn.models for turn in self.turns.values()}
+        for chain in chains.values():
+            found.extend(model for model in chain if model not in found)
         return tuple(found)
 
     @property
@@ -233,7 +237,7 @@ class Plan(Settings):
 
     @property
     def notices(self) -> list[str]:
-        """What the user should know was left out of the council's material."""
+        """List what the user should know was left out of the council's material."""
         notices = list(dict.fromkeys(notice for document in self.documents for notice in document.notices))
         if self.first_source and not (self.library or self.tools):
             notices.append("the research is skipped, since there is no library: give one with --library")
@@ -241,29 +245,33 @@ class Plan(Settings):
 
     @cached_property
     def source_of(self) -> Mapping[Document, Source]:
-        """Each of the `documents` as a source. They are numbered after the topic."""
-        return {
-            each: Source(source_id(number), each.label, each.text, bool(each.path), each.extracted)
-            for number, each in enumerate(dict.fromkeys(self.documents), 2)
-        }
+        """Map each of the `documents` to its source. They are numbered from 2, since the topic is first."""
+        sources = {}
+        for number, document in enumerate(dict.fromkeys(self.documents), 2):
+            in_project = bool(document.path)
+            sources[document] = Source(
+                source_id(number), document.label, document.text, in_project, document.extracted
+            )
+        return sources
 
     @cached_property
     def sources(self) -> tuple[Source, ...]:
-        """The sources that a run starts with: the topic, the shared context, then the seats' own."""
+        """List the sources that a run starts with: the topic, and then the `documents`."""
         has_places = PLACE_MARK.match(self.topic) is not None  # It was read from a PDF, slides or a workbook.
         return (Source(source_id(1), "topic", self.topic, extracted=has_places), *self.source_of.values())
 
     @cached_property
     def first_source(self) -> Mapping[str, int]:
-        """For each research turn, the first of the source numbers set aside for it, whenever it runs."""
+        """Map each research turn's id to the first of the source numbers that are set aside for it."""
         first, number = {}, len(self.sources) + 1
         for turn in self.turns.values():
             if lookups := turn.step.round.lookups:
-                first[turn.id], number = number, number + lookups * PASSAGES
+                first[turn.id] = number
+                number += lookups * PASSAGES
         return first
 
     def reply_settings(self, step: Step) -> dict[str, Any]:
-        """The settings of the reply that a round asks for."""
+        """Return the settings of the reply that a step asks for."""
         if step.round.lookups:
             return {"lookups": step.round.lookups, "library": self.library, "tools": self.tools}
         return step.ballot_settings
@@ -305,18 +313,20 @@ class Plan(Settings):
 
     @property
     def agent_clis(self) -> list[str]:
-        """The agent CLIs that a run would start on the user's own login."""
+        """List the agent CLIs that a run would start on the user's own login."""
         return list(dict.fromkeys(model.provider for model in self.models if model.provider in AGENT_CLIS))
 
     def capped(self, max_usd: float | None, max_calls: int | None) -> "Plan":
+        """Return the plan with those caps, where given, in place of its own."""
         return replace(self, budget=self.budget.with_caps(max_usd, max_calls))
 
     def ancestors(self, step: Step) -> set[str]:
-        """The ids of all the steps that must end before this one."""
+        """Collect the ids of all the steps that must end before this one."""
         found: set[str] = set()
         waiting = list(step.after)
         while waiting:
-            if (step_id := waiting.pop()) not in found:
+            step_id = waiting.pop()
+            if step_id not in found:
                 found.add(step_id)
                 waiting.extend(self.step[step_id].after)
         return found
@@ -329,10 +339,13 @@ class Plan(Settings):
         """
         steps = [step for step in steps if step.subject and not step.scope]
         subjects = [step.subject for step in steps]
-        decided = [THE_OPTIONS] if self.chair_prompt and THE_OPTIONS in subjects else subjects[-1:]
-        return [step for step in steps if step.subject in decided]
+        if not subjects:
+            return []
+        decided = THE_OPTIONS if self.chair_prompt and THE_OPTIONS in subjects else subjects[-1]
+        return [step for step in steps if step.subject == decided]
 
     def turns_of(self, step: Step) -> list[Turn]:
+        """List a step's turns, in the order of its speakers."""
         return list(self._turns_by_step[step.id])
 
     @cached_property
@@ -342,6 +355,6 @@ class Plan(Settings):
         }
 
     def quorum_of(self, step: Step) -> int:
-        """How many answers a round needs. In a round with a ballot, only valid ballots are answers."""
+        """Count the answers that a round needs. In a round with a ballot, only valid ballots are answers."""
         speakers = len(step.speakers)
         return min(self.quorum, speakers) if self.quorum else speakers // 2 + 1

@@ -33,7 +33,7 @@ _Term = tuple[str, ...]
 
 
 @frozen
-class Found:
+class FoundTerm:
     """A term as the text first spells it, with its weight raised a little for repeats."""
 
     text: str
@@ -49,16 +49,18 @@ class Routing:
 
 
 def route(topic: str, size: int | None, packs: Sequence[Pack]) -> Routing:
-    """Seat `size` personas for `topic`. `packs` are the built-in ones."""
+    """Choose the packs that suit a topic from the built-in `packs`, and seat `size` of their personas."""
     domains, signals = _vocabularies(packs)
     words = split_words(topic)
     claims = domains.find(words)
     needs = signals.find(words)
 
     by_name = {pack.name: pack for pack in packs}
-    names = _choose(claims, MIX_PACKS if size is None else max(1, min(size, MIX_PACKS)))
+    most_packs = MIX_PACKS if size is None else max(1, min(size, MIX_PACKS))
+    names = _choose(claims, most_packs)
     chosen = [by_name[name] for name in names or [FALLBACK]]
-    first = take(chosen, size, by_name[RESERVE if chosen[0].name == FALLBACK else FALLBACK])
+    filler = by_name[RESERVE if chosen[0].name == FALLBACK else FALLBACK]
+    first = take(chosen, size, filler)
     personas = _cover(first, chosen, ("execution", *sorted(needs)))
 
     reasons = [f"{name} for {_quote(claims[name])}" for name in names]
@@ -69,19 +71,21 @@ def route(topic: str, size: int | None, packs: Sequence[Pack]) -> Routing:
     return Routing("+".join(pack.name for pack in chosen), personas, "; ".join(reasons))
 
 
-def _choose(claims: dict[str, list[Found]], most: int) -> list[str]:
-    scores = {name: sum(each.score for each in found) for name, found in claims.items()}
+def _choose(claims: dict[str, list[FoundTerm]], most: int) -> list[str]:
+    """Name the packs whose keywords score highest, best first. None if no pack scores enough."""
+    scores = {name: sum(term.score for term in found) for name, found in claims.items()}
     ranked = sorted(scores, key=lambda name: -scores[name])  # a tie goes to the first one mentioned
     if not ranked or scores[ranked[0]] < ENOUGH:
         return []
     if ranked[0] == FALLBACK:  # it spans the domains already, so it is never mixed
         return [FALLBACK]
     bar = max(MIX_SCORE, MIX_SHARE * scores[ranked[0]])
-    return [ranked[0], *(name for name in ranked[1:] if name != FALLBACK and scores[name] >= bar)][:most]
+    runners_up = [name for name in ranked[1:] if name != FALLBACK and scores[name] >= bar]
+    return [ranked[0], *runners_up][:most]
 
 
 def _cover(first: tuple[Persona, ...], packs: Sequence[Pack], needs: Sequence[str]) -> tuple[Persona, ...]:
-    """The earliest seats that meet every need and give each pack a voice, or as much of that as fits."""
+    """Choose the earliest seats that meet every need and give each pack a voice, or as much as fits."""
 
     def met(seats: Sequence[Persona]) -> list[bool]:
         voices = [any(seat in pack.personas for seat in seats) for pack in packs]
@@ -96,11 +100,14 @@ def _cover(first: tuple[Persona, ...], packs: Sequence[Pack], needs: Sequence[st
 
 
 def _grounded(seats: Iterable[Persona], need: str) -> bool:
+    """Tell whether any of the seats has that need under `grounded_in`."""
     return any(need in seat.grounded_in for seat in seats)
 
 
-def _quote(found: Sequence[Found]) -> str:
-    return ", ".join(f'"{each.text}"' for each in sorted(found, key=lambda each: -each.score)[:WORDS_NAMED])
+def _quote(found: Sequence[FoundTerm]) -> str:
+    """Quote the terms that scored highest, for the reason that the user is shown."""
+    best_first = sorted(found, key=lambda term: -term.score)
+    return ", ".join(f'"{term.text}"' for term in best_first[:WORDS_NAMED])
 
 
 def split_words(text: str) -> list[str]:
@@ -111,79 +118,87 @@ class Vocabulary:
     """Weighted words and phrases that each count towards one or more labels. A search takes linear time."""
 
     def __init__(self, entries: Iterable[tuple[str, str, float]]) -> None:
-        """`entries` are a label, terms separated by commas, and the weight of each."""
+        """Index entries that each hold a label, terms separated by commas, and the weight of those terms."""
         self._weights: dict[_Term, dict[str, float]] = {}
         for label, line, weight in entries:
             for words in filter(None, map(split_words, line.split(","))):
                 self._weights.setdefault(tuple(words), {})[label] = weight
-        self._openings = {term[:length] for term in self._weights for length in range(1, len(term))}
+        self._prefixes = {term[:length] for term in self._weights for length in range(1, len(term))}
         self._by_start: dict[str, list[str]] = {}
         for word in {word for term in self._weights for word in term}:
             self._by_start.setdefault(_american(word)[:-1], []).append(word)
 
-    def find(self, words: list[str]) -> dict[str, list[Found]]:
-        """The terms among `words`, by label. Labels and terms are in order of first mention."""
+    def find(self, words: list[str]) -> dict[str, list[FoundTerm]]:
+        """Find the listed terms among `words`, by label. Labels and terms are in order of first mention."""
         times: Counter[_Term] = Counter()
         spelling: dict[_Term, str] = {}
         for start, term in self._matches(words):
             times[term] += 1
             if term not in spelling:
                 spelling[term] = " ".join(words[start : start + len(term)])
-        found: dict[str, list[Found]] = {}
+        found: dict[str, list[FoundTerm]] = {}
         for term, text in spelling.items():
             repeats = min(_MOST_FOR_REPEATS, 1 + log(times[term]) / 3)
             for label, weight in self._weights[term].items():
                 if weight:
-                    found.setdefault(label, []).append(Found(text, weight * repeats))
+                    found.setdefault(label, []).append(FoundTerm(text, weight * repeats))
         return found
 
     def _readings(self, word: str) -> list[str]:
-        """The listed words that `word` is a form of, the closest first.
+        """Find the listed words that `word` is a form of, the closest first.
 
         A form has the same stem, and starts with all but the last letter of the listed word. The stem alone
         would take "markets" for "marketing", and every listed word would have to be stemmed at start-up.
         """
         word = _american(word)
-        starts = (word[:length] for length in range(min(len(word), _LONGEST_WORD), -1, -1))
-        near = (listed for start in starts for listed in self._by_start.get(start, ()))
-        forms = (each for each in near if each == word or stem(_american(each)) == stem(word))
-        shared = {each: len(each) - (not word.startswith(_american(each))) for each in forms}
-        return sorted(shared, key=lambda each: (-shared[each], len(each), each))
+        shared_letters = {}
+        for length in range(min(len(word), _LONGEST_WORD), -1, -1):
+            for listed in self._by_start.get(word[:length], ()):
+                if listed == word or stem(_american(listed)) == stem(word):
+                    is_whole = word.startswith(_american(listed))
+                    shared_letters[listed] = len(listed) if is_whole else len(listed) - 1
+        return sorted(shared_letters, key=lambda listed: (-shared_letters[listed], len(listed), listed))
 
     def _matches(self, words: list[str]) -> Iterator[tuple[int, _Term]]:
-        """The longest term at each word, unless it lies wholly inside the one before."""
+        """Yield the longest term at each word with its index, unless it lies wholly inside the one before."""
         readings = cache(self._readings)
 
         @cache
-        def extend(openings: tuple[_Term, ...], word: str) -> tuple[tuple[_Term, ...], _Term]:
-            """The openings of terms that go on with `word`, and the closest term that it completes."""
-            longer = [(*opening, listed) for opening in openings for listed in readings(word)]
+        def extend(prefixes: tuple[_Term, ...], word: str) -> tuple[tuple[_Term, ...], _Term]:
+            """Return the prefixes of terms that go on with `word`, and the closest term that it ends."""
+            longer = [(*prefix, listed) for prefix in prefixes for listed in readings(word)]
             whole = next((term for term in longer if term in self._weights), ())
-            return tuple(term for term in longer if term in self._openings), whole
+            return tuple(term for term in longer if term in self._prefixes), whole
 
         end = 0
         for start, word in enumerate(words):
-            (openings, longest), index = extend(((),), word), start + 1
-            while openings and index < len(words):
-                openings, term = extend(openings, words[index])
-                longest, index = term or longest, index + 1
+            prefixes, longest = extend(((),), word)  # Every term begins with the empty prefix.
+            index = start + 1
+            while prefixes and index < len(words):
+                prefixes, term = extend(prefixes, words[index])
+                longest = term or longest
+                index += 1
             if longest and start + len(longest) > end:
                 end = start + len(longest)
                 yield start, longest
 
 
 def _american(word: str) -> str:
-    """The word with `-ise` spelt `-ize`, which is the ending that the stemmer knows."""
+    """Respell `-ise` as `-ize`, which is the ending that the stemmer knows."""
     return _BRITISH.sub("iz", word) if "is" in word else word
 
 
 def _vocabularies(packs: Sequence[Pack]) -> tuple[Vocabulary, Vocabulary]:
-    keywords = [(pack.name, terms, weight) for pack in packs for terms, weight in pack.keywords.items()]
-    signals = [(need, terms, 1.0) for pack in packs for need in pack.signals for terms in pack.signals[need]]
+    """Index the packs' keywords, which choose a pack, and their signals, which call for a kind of seat."""
+    keywords, signals = [], []
+    for pack in packs:
+        keywords += [(pack.name, terms, weight) for terms, weight in pack.keywords.items()]
+        for need, lines in pack.signals.items():
+            signals += [(need, terms, 1.0) for terms in lines]
     return _vocabulary(tuple(keywords)), _vocabulary(tuple(signals))
 
 
 @cache
 def _vocabulary(entries: tuple[tuple[str, str, float], ...]) -> Vocabulary:
-    """The index of some terms, built once however many topics a batch routes."""
+    """Index some terms, once however many topics a batch routes."""
     return Vocabulary(entries)

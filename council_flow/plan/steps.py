@@ -70,6 +70,7 @@ class Step:
 
     @property
     def title(self) -> str:
+        """Return its round's title, with the number of the pass if the round repeats."""
         return f"{self.round.title} {self.number}" if self.round.repeat else self.round.title
 
     @property
@@ -113,6 +114,7 @@ class Turn:
 
     @property
     def model(self) -> Model:
+        """Return the model that is asked first, before any fallback."""
         return self.models[0]
 
     @property

@@ -18,7 +18,7 @@ _SHORTEST_NAME = 3
 """A shorter name, such as `A`, cannot be told from a word or a label."""
 
 
-class Names:
+class NameMasker:
     """Masks the names of a council's seats and models in what an anonymous reader gets.
 
     A name that may be an ordinary word, or that the council was asked about, is masked only where it
@@ -26,16 +26,14 @@ class Names:
     """
 
     def __init__(self, plan: Plan) -> None:
-        seats = {name for seat in plan.members for name in (seat.name, seat.id)}
-        models = [model for seat in plan.members for model in seat.models]
-        ids = {name for model in models for name in (model.id, model.name, model.name.rpartition("/")[2])}
-        names = {name for name in seats | ids if len(name) >= _SHORTEST_NAME}
+        names = _names_in(plan)
         material = [plan.topic, plan.original_ask, *plan.options, *plan.inputs.values()]
         asked = _spaced("\n".join([*material, *(document.text for document in plan.context)]))
-        free = {name for name in names if not re.search(rf"\b{re.escape(_spaced(name))}\b", asked)}
-        distinctive = _any_of(name for name in free if re.search(r"[\s\d:_-]", name))
+        not_asked_about = {name for name in names if not re.search(rf"\b{re.escape(_spaced(name))}\b", asked)}
+        # A name with a space, a digit or punctuation in it is no ordinary word.
+        distinctive = _any_of(name for name in not_asked_about if re.search(r"[\s\d:_-]", name))
         capitalised = _any_of(
-            seat.name for seat in plan.members if seat.name in free and not seat.name.islower()
+            seat.name for seat in plan.members if seat.name in not_asked_about and not seat.name.islower()
         )
         anyone = _any_of([*names, *_ASSISTANTS])
         # "As the" and "I am" introduce a writer, where "such as" and "as good as" do not.
@@ -43,34 +41,48 @@ class Names:
             r"(?:(?:^|(?<=[.!?,;:] )|(?<=speaking )|(?<=role ))as|\bI am|\bI['’]m|\bmy name is)"
             r" (?:(?:the|an?|your) )?\*{0,2}"
         )
-        self._patterns = [
-            re.compile(pattern, re.IGNORECASE | re.MULTILINE)
-            for pattern in (
-                rf"(){distinctive}",
-                rf"({introduction}){anyone}",
-                rf"((?:^|[—–] ?|-- ?)\*{{0,2}}(?:the )?){anyone}(?=[*.]{{0,3}}\s*+\Z| here[,.:])",
-                rf"(?<=[\w,] )()(?-i:{capitalised})",
-            )
-        ]
+        anywhere = rf"(){distinctive}"
+        introduced = rf"({introduction}){anyone}"
+        signed = rf"((?:^|[—–] ?|-- ?)\*{{0,2}}(?:the )?){anyone}(?=[*.]{{0,3}}\s*+\Z| here[,.:])"
+        mid_sentence = rf"(?<=[\w,] )()(?-i:{capitalised})"
+        patterns = (anywhere, introduced, signed, mid_sentence)
+        self._patterns = [re.compile(pattern, re.IGNORECASE | re.MULTILINE) for pattern in patterns]
 
     def masked(self, text: str) -> str:
+        """Replace each name in a text that would give its author away."""
         for pattern in self._patterns:
+            # Each pattern's first group holds the words before the name, which are kept.
             text = pattern.sub(rf"\1{MASK}", text)
         return text
 
 
+def _names_in(plan: Plan) -> set[str]:
+    """Collect the names and ids of a plan's members and of their models, without the very short ones."""
+    names: set[str] = set()
+    for seat in plan.members:
+        names.update((seat.name, seat.id))
+        for model in seat.models:
+            names.update((model.id, model.name, model.name.rpartition("/")[2]))
+    return {name for name in names if len(name) >= _SHORTEST_NAME}
+
+
 def _spaced(text: str) -> str:
+    """Fold a text's case, and turn its hyphens and underscores into spaces."""
     return text.casefold().replace("-", " ").replace("_", " ")
 
 
 def _any_of(names: Iterable[str]) -> str:
-    """A pattern for any of the names as a whole word, with spaces or hyphens. The longest comes first."""
-    forms = ("[ _-]".join(map(re.escape, re.split("[ _-]", n))) for n in sorted(names, key=len, reverse=True))
-    return rf"(?<![A-Za-z0-9])(?:{'|'.join(forms) or '(?!)'})(?![A-Za-z0-9])"
+    """Build a pattern for any of the names as a whole word, written with spaces, hyphens or underscores."""
+    forms = []
+    for name in sorted(names, key=len, reverse=True):
+        words = re.split("[ _-]", name)
+        forms.append("[ _-]".join(re.escape(word) for word in words))
+    alternatives = "|".join(forms) or "(?!)"  # With no names, it matches nothing.
+    return rf"(?<![A-Za-z0-9])(?:{alternatives})(?![A-Za-z0-9])"
 
 
 def unsigned_steps(plan: Plan) -> set[str]:
-    """The ids of the anonymous steps and of all that lead to one: an anonymous reader may get their text."""
+    """Collect the ids of the anonymous steps and of all that lead to one, whose text is read unsigned."""
     found: set[str] = set()
     for step in reversed(plan.steps):
         if step.round.anonymous or step.id in found:
@@ -79,29 +91,36 @@ def unsigned_steps(plan: Plan) -> set[str]:
 
 
 def labels_for(discussion: Discussion, step: Step) -> dict[str, str]:
-    """The label of every turn that the step may see, by message id. All of its speakers share this map."""
-    seen = discussion.visible_steps(step) + ([step] if step.round.order == "sequential" else [])
+    """Label each message that a step may see, such as `Response B`, by id. Its speakers share the labels."""
+    seen = discussion.visible_steps(step)
+    if step.round.order == "sequential":
+        seen.append(step)
     authors = sorted({speaker for earlier in seen for speaker in earlier.speakers})
     random.Random(f"{discussion.plan.seed}:{step.id}").shuffle(authors)
     letter = {author: _letters(index) for index, author in enumerate(authors)}
-    return {
-        turn.message_id: f"Response {letter[turn.persona]}{number if len(seen) > 1 else ''}"
-        for number, earlier in enumerate(seen, 1)
-        for turn in discussion.plan.turns_of(earlier)
-    }
+    labels = {}
+    for number, earlier in enumerate(seen, 1):
+        suffix = str(number) if len(seen) > 1 else ""
+        for turn in discussion.plan.turns_of(earlier):
+            labels[turn.message_id] = f"Response {letter[turn.persona]}{suffix}"
+    return labels
 
 
 def relabelled(text: str, labels: Mapping[str, str]) -> str:
-    """Text that code wrote, with each message id in it replaced by the reader's label for that message."""
+    """Replace each message id in a text that code wrote by the reader's label for that message."""
     return MESSAGE_ID.sub(lambda found: labels.get(found[0], found[0]), text) if labels else text
 
 
 def _letters(index: int) -> str:
-    return (_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+    """Name an index as a spreadsheet names its columns: A to Z, then AA."""
+    last = chr(ord("A") + index % 26)
+    if index < 26:
+        return last
+    return _letters(index // 26 - 1) + last
 
 
 def rotated(messages: Sequence[Message], reader: Turn, seat_number: int) -> list[Message]:
-    """The messages from the reader's own onwards, so that across readers each takes each place once."""
+    """Rotate messages to begin with the reader's own, so that across readers each takes each place once."""
     own = (index for index, message in enumerate(messages) if message.persona == reader.persona)
     start = next(own, seat_number % len(messages))
     return [*messages[start:], *messages[:start]]

@@ -11,7 +11,7 @@ from council_flow.prompting.render import Prompt, Prompter
 from council_flow.records.messages import Message
 
 KEPT = "kept:"
-"""Begins the key of a message that stands as it is, although a turn before it was answered only later."""
+"""Begins the key of a message that is reused unchanged, although a turn before it was answered only later."""
 
 
 @frozen
@@ -23,24 +23,29 @@ class PlannedPrompt:
 
 
 def recall(recorded: Mapping[str, Message], prompt: Prompt) -> Message | None:
-    """The message of an earlier run that answers this prompt, as a message of this run."""
-    turn = prompt.turn
-    if recorded and (kept := recorded.get(KEPT + turn.id) or recorded.get(KEPT + prompt.key)):
-        answer = turn.step.kind.under(prompt.reply, kept.answer)
+    """Find an earlier run's message that answers this prompt, and return it as a message of this run."""
+    if not recorded:
+        return None
+    turn, kind = prompt.turn, prompt.turn.step.kind
+    kept = recorded.get(KEPT + turn.id) or recorded.get(KEPT + prompt.key)
+    if kept:
+        answer = kind.under(prompt.reply, kept.answer)
         return replace(kept, answer=answer, key=KEPT + prompt.key, origin="reused")
-    earlier = recorded and (recorded.get(turn.id) or recorded.get(prompt.key))
+    earlier = recorded.get(turn.id) or recorded.get(prompt.key)
     if not earlier:
         return None
-    # Under the same labels an anonymous prompt can stand for other ids, when a seat came or went.
-    ids = {old: prompt.reply.labels.get(label, old) for label, old in (earlier.labels or {}).items()}
-    answer = turn.step.kind.under(prompt.reply, turn.step.kind.renumbered(earlier.answer, ids))
+    # The same labels in an anonymous prompt can mean other ids, when a seat came or went.
+    new_ids = {}
+    for label, old_id in (earlier.labels or {}).items():
+        new_ids[old_id] = prompt.reply.labels.get(label, old_id)
+    answer = kind.under(prompt.reply, kind.renumbered(earlier.answer, new_ids))
     return replace(prompt.message(answer, earlier.model), origin="reused", results=earlier.results)
 
 
 def planned_prompts(
     discussion: Discussion, recorded: Mapping[str, Message], steps: Container[str] | None = None
 ) -> Iterator[PlannedPrompt]:
-    """The prompt of each turn still to come, in plan order, or only those of the given steps."""
+    """Yield the prompt of each turn still to come, in plan order, or only those of the given steps."""
     plan = discussion.plan
     scratch = Discussion(
         plan, dict(discussion.messages), discussion.notes, dict(discussion.skipped), dict(discussion.excused)
@@ -65,7 +70,7 @@ def planned_prompts(
 
 
 def placeholder(turn: Turn) -> Message:
-    """A message that stands for a reply which does not exist yet."""
+    """Make a message that takes the place of a turn's reply, which does not exist yet."""
     answer = turn.step.kind.placeholder_under(turn.id, turn.step.ballot_settings)
     return Message(
         turn.id, turn.message_id, turn.message_round, turn.persona, "", answer, origin="placeholder"

@@ -37,6 +37,7 @@ class ShownLookups:
         return "".join(f"\n{block}" for block in blocks)
 
     def _passage(self, source: Source) -> str:
+        """Write a found passage as a delimited source, or point to an earlier one with the same text."""
         first = self._first_with_text.setdefault((source.path, source.first_line, source.text), source.id)
         if first != source.id:
             text = f"The same as {first}."

@@ -1,4 +1,4 @@
-"""A prompt as a list of parts: the chat's history, the question, each document and message, and the task."""
+"""A prompt as a list of parts: the chat's history, the question, each document and message, and so on."""
 
 from typing import Literal, NamedTuple
 
@@ -35,7 +35,7 @@ class PartMaker:
         plain: list[str] = []
         shown: set[int] = set()
         for piece in pieces_of(rendered):
-            # A task may repeat a document. That is the task's own text, which no other turn shares.
+            # The instructions may repeat a document. That is their own text, which no other turn shares.
             if isinstance(piece, Marked) and id(piece) not in shown:
                 shown.add(id(piece))
                 parts.append(self._part("".join(plain), piece))
@@ -50,6 +50,7 @@ class PartMaker:
         return tuple(parts)
 
     def _part(self, lead_in: str, piece: Marked) -> Part:
+        """Return the part for a delimited text and the words before it, reusing an equal one."""
         part = self._made.get((lead_in, piece))
         if part is None or piece.mark != (part.kind, part.round):
             assert isinstance(piece.mark, Role)

@@ -32,7 +32,7 @@ Span = tuple[str, ...]
 
 
 def target_tokens(step: Step) -> int:
-    """The tokens of a reply of the length that the step asks for."""
+    """Estimate the tokens of a reply of the length that a step asks for."""
     return round(step.round.words * TOKENS_PER_WORD)
 
 
@@ -66,28 +66,36 @@ class Prompt:
 
     @cached_property
     def schema(self) -> dict[str, Any] | None:
+        """Return the JSON Schema that is sent for the reply, if any is."""
         return self.turn.step.kind.schema(self.reply) if self.constrained else None
 
     @property
     def counted_schema(self) -> dict[str, Any] | None:
+        """Return the reply's schema with the length of each list. A small model may otherwise never end."""
         return self.turn.step.kind.counted_schema(self.reply) if self.constrained else None
 
     def tokens_through(self, block: int) -> int:
+        """Estimate the tokens of the blocks up to and including the one at that index."""
         return sum(map(byte_size, self.blocks[: block + 1])) // BYTES_PER_TOKEN
 
     @cached_property
     def size(self) -> int:
-        """Its size in bytes, with the system text and any reply schema that the model reads."""
+        """Count its bytes, with the system text and any reply schema that the model reads."""
         schema = json.dumps(self.schema) if self.schema and not self.reply.profile.steered else ""
         return sum(map(byte_size, (self.system, schema, *self.blocks)))
 
     @cached_property
     def long_prefixes(self) -> tuple[tuple[str, int], ...]:
-        """A digest of each long opening that other turns may share, and its bytes, shortest first."""
+        """List the hash and the bytes of each long prefix that other turns may share, shortest first."""
         ends = {end for _, end in self.prefixes}
-        digest, size, found = hashlib.sha256(), 0, []
-        for index, block in enumerate((self.system, *self.blocks[: max(ends, default=-1) + 1]), -1):
-            digest.update(data := block.encode("utf-8", "surrogatepass"))
+        shared_blocks = self.blocks[: max(ends, default=-1) + 1]
+        digest = hashlib.sha256()
+        size = 0
+        found = []
+        # The system text is numbered -1, so that each block keeps its own index.
+        for index, block in enumerate((self.system, *shared_blocks), -1):
+            data = block.encode("utf-8", "surrogatepass")
+            digest.update(data)
             size += len(data)
             if index in ends and size >= LONG_PREFIX_BYTES:
                 found.append((digest.hexdigest()[:16], size))
@@ -95,41 +103,44 @@ class Prompt:
 
     @property
     def expected_input(self) -> int:
+        """Estimate the tokens of the whole prompt."""
         return self.size // BYTES_PER_TOKEN
 
     @property
     def expected_output(self) -> int:
+        """Estimate the tokens of the reply."""
         return min(target_tokens(self.turn.step) + self.extra_tokens, self.output_limit)
 
     @property
     def least_output(self) -> int:
-        """The fewest tokens that leave room for a reply which runs long."""
+        """Return the lowest token limit that leaves room for a reply which runs long."""
         return max(3 * self.turn.step.round.words + self.extra_tokens, 512)
 
     @property
     def output_limit(self) -> int:
-        """The user's token limit, or a generous one for the reply. `cost.bounds` adapts the second kind."""
+        """Return the user's token limit, or else a generous one, which `cost.bounds` may adapt."""
         words = self.turn.step.round.words
         return self.model.max_output_tokens or self.reply.profile.spare_tokens + 4 * words + self.extra_tokens
 
     @property
     def extra_tokens(self) -> int:
-        """The tokens that the reply takes beyond its prose, such as a ballot's fields."""
+        """Estimate the tokens that the reply takes beyond its prose, such as a ballot's fields."""
         return self.turn.step.kind.extra_tokens(self.reply)
 
     @cached_property
     def key(self) -> str:
-        """A digest that is equal for equal requests. It includes the turn, so that neutral seats differ."""
+        """Hash the request, so that a rerun can reuse its reply. The turn's id tells like seats apart."""
         model = self.model
         head = [self.turn.id, model.id, model.base_url, dict(model.params), self.output_limit, self.schema]
-        head += [model.reasoning] if model.reasoning else []
+        if model.reasoning:
+            head.append(model.reasoning)
         digest = hashlib.sha256(json.dumps([*head, self.system], sort_keys=True).encode())
         for block in self.blocks:
             digest.update(block.encode("utf-8", "surrogatepass"))
         return digest.hexdigest()[:32]
 
     def message(self, answer: Answer, model: str) -> Message:
-        """The record of an answer to this prompt."""
+        """Make the message that records a model's answer to this prompt."""
         turn, labels = self.turn, self.reply.labels or None
         return Message(
             turn.id,
@@ -154,8 +165,9 @@ class Prompter:
         self._system = self._templates.render("system", {"language": self._plan.language}).strip()
 
     def prompt(self, turn: Turn, model: Model | None = None) -> Prompt:
-        """The turn's prompt as things stand, for its own model or for a fallback."""
-        model, step, position = model or turn.model, turn.step, self._plan.position
+        """Render a turn's prompt from the discussion so far, for its own model or for a fallback."""
+        model = model or turn.model
+        step, position = turn.step, self._plan.position
         inputs = self._variables.of(turn)
         reply = replace(inputs.reply, profile=PROFILES[model.profile])
         reply_format = step.kind.in_words(reply)
@@ -177,13 +189,13 @@ class Prompter:
         return prompt
 
     def repair(self, prompt: Prompt, reply: str, problem: str) -> Prompt:
-        """The prompt again, followed by the reply that could not be read and what was wrong with it."""
+        """Add to a prompt the reply that could not be read, and what was wrong with it."""
         addition = self._templates.render("repair", {"reply": fence("reply", reply), "problem": problem})
         return replace(prompt, parts=(*prompt.parts, Part("instructions", "", addition.rstrip())))
 
 
 def spans(rounds: Sequence[str]) -> list[Span]:
-    """The prefixes of a prompt that holds these rounds, shortest first."""
+    """Name the prefixes of a prompt that holds these rounds, shortest first."""
     return [(), *((rounds[0], last) for last in rounds)]
 
 

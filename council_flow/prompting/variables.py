@@ -7,7 +7,7 @@ from typing import Any
 from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.steps import Step, Turn
-from council_flow.prompting.anonymise import Names, labels_for, relabelled, rotated, unsigned_steps
+from council_flow.prompting.anonymise import NameMasker, labels_for, relabelled, rotated, unsigned_steps
 from council_flow.prompting.lookups import ShownLookups
 from council_flow.prompting.parts import Role
 from council_flow.records.fences import fence
@@ -41,7 +41,7 @@ class Variables:
         # A step's labels change only when a step is skipped.
         self._labels = lru_cache(8)(lambda step, _skipped: labels_for(discussion, step))
         self._unsigned = unsigned_steps(plan)
-        self._masked = cache(Names(plan).masked) if self._unsigned else str
+        self._masked = cache(NameMasker(plan).masked) if self._unsigned else str
         self._shown: dict[str, tuple[Message, Json]] = {}
         self._legends: dict[tuple[str, ...], str] = {}
         self._context_of = cache(self._shared_context)
@@ -58,7 +58,7 @@ class Variables:
         }
 
     def of(self, turn: Turn) -> PromptInputs:
-        """Gather the inputs of a turn's prompt, as the discussion now stands."""
+        """Gather the inputs of a turn's prompt, from the discussion so far."""
         step, discussion = turn.step, self._discussion
         groups = discussion.visible(turn)
         saw = [message.id for _, said in groups for message in said]
@@ -88,6 +88,7 @@ class Variables:
         return PromptInputs(variables, briefing.reply, tuple(saw))
 
     def _chat_message(self, message: Document) -> Json:
+        """Describe one message of the chat's history for a template."""
         source_id = self._plan.source_of[message].id
         block = fence("chat", message.text, id=source_id, role=message.name)
         return {
@@ -98,10 +99,12 @@ class Variables:
         }
 
     def _shared_context(self, scope_id: str) -> list[Json]:
+        """Describe the documents that all speakers in a scope read."""
         documents = self._documents("context", self._plan.scope[scope_id].context)
         return [{**document, "block": marked(document["block"], Role("context"))} for document in documents]
 
     def _documents(self, tag: str, documents: Sequence[Document]) -> list[Json]:
+        """Describe documents for a template, each with a block that is delimited by `tag`."""
         described = []
         for document in documents:
             source_id = self._plan.source_of[document].id
@@ -120,6 +123,7 @@ class Variables:
     def _round(
         self, step: Step, said: list[Message], reader: Turn, labels: Mapping[str, str], lookups: ShownLookups
     ) -> Json:
+        """Describe one round of the transcript as the reader sees it, with the count of any ballots."""
         count = ""
         if step.round.ballot and step.id != reader.step.id and reader.step.round.sees != "own":
             outcome = self._discussion.outcome(step)
@@ -133,16 +137,19 @@ class Variables:
         }
 
     def _legend(self, said: list[Message]) -> str:
-        """What the labels of an anonymous round meant. It is cached, since every message carries them all."""
+        """Say what the labels of an anonymous round meant. It is cached, as each message has them all."""
         turns = tuple(message.turn for message in said)
         if turns not in self._legends:
-            meant = {label: id_ for message in said for label, id_ in (message.labels or {}).items()}
+            meant: dict[str, str] = {}
+            for message in said:
+                meant.update(message.labels or {})
             self._legends[turns] = ", ".join(f"{label} means {meant[label]}" for label in sorted(meant))
         return self._legends[turns]
 
     def _message(
         self, step: Step, message: Message, reader: Turn, labels: Mapping[str, str], lookups: ShownLookups
     ) -> Json:
+        """Describe one message as the reader sees it, followed by its lookups and their results."""
         shown = self._as_shown(step, message, labels) if labels else self._signed(step, message)
         block = shown["block"]
         if message.answer.lookups:
@@ -152,23 +159,28 @@ class Variables:
         return {**shown, "own": is_own, "block": block}
 
     def _signed(self, step: Step, message: Message) -> Json:
-        """A message under its author's name. Every reader gets the same, so it is made once."""
+        """Describe a message under its author's name. Every reader gets the same, so it is made once."""
         known = self._shown.get(message.turn)
         if not known or known[0] is not message:
             known = self._shown[message.turn] = message, self._as_shown(step, message, {})
         return known[1]
 
     def _as_shown(self, step: Step, message: Message, labels: Mapping[str, str]) -> Json:
-        label, ballot = labels.get(message.id), step.kind.label(message.answer)
+        """Describe a message under its anonymous label if it has one, and else under its id and author."""
+        label = labels.get(message.id)
+        ballot = step.kind.label(message.answer)
         if labels and step.kind.reviews:
             ballot = {name: relabelled(value, labels) for name, value in ballot.items()}
-        text = self._masked(message.text) if label else message.text
         if label:
+            text, author, heading = self._masked(message.text), "", {"label": label}
+            # The choice has to match an option, even one that is also somebody's name.
             chosen = message.answer.choice
-            ballot = {name: v if v == chosen else self._masked(v) for name, v in ballot.items()}
-        author = "" if label else self._plan.names[message.persona]
-        name = {"label": label} if label else {"id": message.id}
-        block = self._fence("message", text, **name, author=author, **ballot)
+            ballot = {
+                name: value if value == chosen else self._masked(value) for name, value in ballot.items()
+            }
+        else:
+            text, author, heading = message.text, self._plan.names[message.persona], {"id": message.id}
+        block = self._fence("message", text, **heading, author=author, **ballot)
         return {
             "label": label or message.id,
             "author": author,
@@ -225,7 +237,7 @@ class Variables:
         return Briefing(variables, reply)
 
     def _rival(self, turn: Turn, shown: Mapping[str, Message]) -> str:
-        """The label of the latest message of the next seat that chose otherwise, else of the next seat."""
+        """Return the label of the latest message of the next seat that disagrees, or else of the next."""
         latest = {message.persona: label for label, message in shown.items()}
         chose = {
             message.persona: message.answer.choice for message in shown.values() if message.answer.choice
@@ -233,8 +245,10 @@ class Variables:
         seats = list(self._plan.names)
         own = seats.index(turn.persona)
         following = [seat for seat in (*seats[own + 1 :], *seats[:own]) if seat in latest]
-        seat = next((each for each in following if chose.get(each) != chose.get(turn.persona)), following[0])
-        return latest[seat]
+        for seat in following:
+            if chose.get(seat) != chose.get(turn.persona):
+                return latest[seat]
+        return latest[following[0]]
 
 
 def _in_readers_order(groups: Groups, reader: Turn, labels: Mapping[str, str]) -> Groups:

@@ -10,7 +10,7 @@ import pytest
 from council_flow import PlanOptions, UsageError, compile_spec, load_spec
 from council_flow.batch import Batch, BatchOptions, resume
 from council_flow.batch.folder import state_of
-from council_flow.plan import compile as compiling
+from council_flow.plan import seating
 from council_flow.records import spec as records
 from council_flow.sources import loaders
 from tests.batch.conftest import CALLS, PANEL, results, write_cases, write_spec
@@ -182,8 +182,8 @@ def test_a_case_keeps_its_seats_when_an_upgrade_routes_its_topic_elsewhere(batch
     flags = ["--ablate"] if command == "eval" else []
     assert batch("--max-calls", 3, *flags, command=command).exit_code == 3
     seats = {path.name.split(".")[1] for path in Path("out").rglob("opening.*.1.json")}
-    route = compiling.route
-    monkeypatch.setattr(compiling, "route", lambda _, *rest: route("A discount for the sales quota?", *rest))
+    route = seating.route
+    monkeypatch.setattr(seating, "route", lambda _, *rest: route("A discount for the sales quota?", *rest))
     assert set(compile_spec(load_spec("panel.yaml"), "Question <0>?").seat) != seats
     assert "its seats" in batch("--size", 2, *flags, command=command).stderr
     assert batch("--max-calls", 100, *flags, command=command).exit_code == 0

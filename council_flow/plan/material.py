@@ -1,0 +1,81 @@
+"""Reading a new plan's context and history, and keeping each seat's private context to that seat."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from council_flow.errors import UsageError
+from council_flow.plan.records import Plan
+from council_flow.plan.steps import Seat
+from council_flow.project import StrPath, find_project, project_path
+from council_flow.records.spec import Document
+from council_flow.sources.context import read_named, without_private
+from council_flow.sources.reach import Reach, also_named
+from council_flow.text import require_encoding, require_text
+
+_CHAT_ROLES = ("user", "assistant", "system")
+
+
+def read_context(
+    text: str | None, files: StrPath | Sequence[StrPath], reach: Reach, encoding: str | None = None
+) -> tuple[Document, ...]:
+    """Read the context that the user gave as text, and as files, folders, globs or addresses."""
+    given = [Document("context", require_text(text, "the context"))] if text else []
+    return (*given, *read_named(as_list(files), reach, require_encoding(encoding)))
+
+
+def read_history(messages: Sequence[Mapping[str, str]]) -> tuple[Document, ...]:
+    """Check a chat's earlier messages, and make a document of each that has any text."""
+    documents = []
+    for number, message in enumerate(messages, 1):
+        fields = message if isinstance(message, Mapping) else {}
+        role, text = fields.get("role"), fields.get("content")
+        if role not in _CHAT_ROLES or not isinstance(text, str):
+            raise UsageError(
+                f"message {number} of the history is not a chat's message",
+                f"give each as a mapping with `content`, its text, and a `role`: {', '.join(_CHAT_ROLES)}",
+            )
+        if text.strip():
+            documents.append(Document(str(role), require_text(text, f"message {number} of the history")))
+    return tuple(documents)
+
+
+def reach_of(cwd: StrPath | None, withhold: Sequence[StrPath], tracked: bool) -> Reach:
+    """Work out which files the folders and globs of one run may reach."""
+    project = find_project(cwd)
+    paths = [project_path(Path(name).resolve(), project) for name in withhold]
+    return Reach(project, tracked=tracked, withheld=[path for path in paths if path])
+
+
+def as_list(names: StrPath | Sequence[StrPath]) -> Sequence[StrPath]:
+    """Wrap a single path in a list."""
+    if isinstance(names, Sequence) and not isinstance(names, str):
+        return names
+    return [names]
+
+
+def private_names(seats: Sequence[Seat]) -> list[str]:
+    """List the files, folders and globs that the seats' private context names."""
+    names = [document.found_by or document.path for seat in seats for document in seat.persona.context]
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def without_swept_up_private(plan: Plan, reach: Reach) -> Plan:
+    """Drop the withheld files and other seats' private context that a plan's folders and globs swept up."""
+    if not any(document.among for document in plan.documents):
+        return plan
+    withheld = [Document("", "", path) for path in reach.withheld]
+
+    def hidden_from(reader: Seat | None) -> list[Document]:
+        private: list[Document] = []
+        for seat in plan.seats:
+            if seat is not reader:
+                private += seat.persona.context
+        return [*withheld, *private, *also_named(private, plan.documents)]
+
+    shared = without_private(plan.context, hidden_from(None), shared=True)
+    seats = []
+    for seat in plan.seats:
+        own = without_private(seat.persona.context, hidden_from(seat), shared=False)
+        seats.append(replace(seat, persona=replace(seat.persona, context=own)))
+    return replace(plan, context=shared, seats=tuple(seats))
