@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.measure import table
 from council_flow import compile_spec, create_run, load_spec, open_run
 from council_flow.journal.log import read_state
-from council_flow.replies.checker import said_about
+from council_flow.replies.synthesis.checker import said_about
 from council_flow.verdict.rulings import verified_rulings
 
 COLUMNS = ("Contradicted", "Contradicted with no words found", "Unclear", "Supported", "No ruling")

@@ -11,8 +11,9 @@ import asyncio
 import contextlib
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow.evidence.claims import Evidence
 from council_flow.journal.log import read_state

@@ -1,14 +1,13 @@
 """A problem in a file, as a record and as text for a terminal."""
 
+from dataclasses import dataclass
 from typing import Literal
-
-from council_flow.frozen import frozen
 
 _BEFORE, _WIDTH = 100, 160
 """A longer line is shown as a window around the column, with `...` where it goes on."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Place:
     """A position in a file. Lines and columns count characters, from 1."""
 
@@ -22,7 +21,7 @@ class Place:
         return f"{self.path}:{self.line}:{self.column}"
 
 
-@frozen
+@dataclass(frozen=True)
 class Diagnostic:
     """An error or a warning at a place in a file, with how to fix it."""
 

@@ -3,7 +3,7 @@
 It is plain data below every other layer, because a plan settles the model and its profile without a provider.
 """
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 
 DEFAULT_LOCAL = "local:smollm3"
 """The model that `local` names. A plan stores this id, so that a run keeps its model across releases."""
@@ -12,8 +12,7 @@ FIRST_RELEASE_LOCAL = "local:smollm2"
 """The model that a bare `local` means in a stored plan. Only the first release stored that id."""
 
 
-@frozen
-class Builtin:
+class Builtin(Record):
     """A model on Hugging Face, as safetensors at a pinned revision, which is converted on this machine."""
 
     repo: str

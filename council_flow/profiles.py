@@ -1,11 +1,10 @@
 """What a model can do. A spec sets it with `profile`, and everything else asks the profile."""
 
-from council_flow.frozen import frozen
 from council_flow.local_catalog import BUILTINS, DEFAULT_LOCAL, builtin_for
+from council_flow.record import Record
 
 
-@frozen
-class Profile:
+class Profile(Record):
     """The abilities that decide how a model is asked for a reply."""
 
     name: str

@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 
 Span = tuple[int, int, str]
 """The start, end and kind of a credential in a text."""
@@ -75,8 +75,7 @@ _LABEL = (
 )
 
 
-@frozen
-class Secret:
+class Secret(Record):
     """Where a credential starts. Lines and columns count from 1. It never holds the credential."""
 
     kind: str
@@ -84,8 +83,7 @@ class Secret:
     column: int
 
 
-@frozen
-class SecretPart:
+class SecretPart(Record):
     """The part of one line that a credential takes. Lines count from 1, and `start` and `end` from 0."""
 
     kind: str

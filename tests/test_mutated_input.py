@@ -5,10 +5,10 @@ import json
 import random
 import zipfile
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import council_flow.replies
 from council_flow import UsageError, limits

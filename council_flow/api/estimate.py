@@ -1,19 +1,19 @@
 """What a run, or the rest of one, will cost."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
+
+from msgspec.structs import replace
 
 from council_flow.cost import estimate as turns
 from council_flow.cost.advice import estimate_remarks, estimate_warnings
-from council_flow.frozen import frozen
+from council_flow.record import Record
 from council_flow.records.spec import Budget
 
 if TYPE_CHECKING:
     from council_flow.report.result_types import ProjectionJson
 
 
-@frozen
-class Estimate:
+class Estimate(Record):
     """The expected and the worst cost of the turns to come, under a budget."""
 
     _turns: turns.Estimate

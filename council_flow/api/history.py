@@ -12,9 +12,9 @@ from typing import Any, TypedDict
 
 from council_flow.errors import UsageError
 from council_flow.files import JOURNAL
-from council_flow.frozen import frozen
 from council_flow.journal.lock import is_held
 from council_flow.journal.run_dir import own_runs
+from council_flow.record import Record
 from council_flow.report.topic import read_topic
 
 _STARTED_AT = re.compile(rb'\{"seq":1,"at":(\d{1,10})')
@@ -36,8 +36,7 @@ class RunSummary(TypedDict):
     """What providers reported. `None` when that is not known."""
 
 
-@frozen
-class History:
+class History(Record):
     """Runs, newest first."""
 
     runs: list[RunSummary]

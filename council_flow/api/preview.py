@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.prompting.dry_run import planned_prompts
+from council_flow.record import Record
 from council_flow.runner.options import RunOptions
 
 if TYPE_CHECKING:
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
     from council_flow.api.runs import Run
 
 
-@frozen
-class Prompt:
+class Prompt(Record):
     """What a turn would be sent, with a marked placeholder for each reply that does not exist yet."""
 
     id: str

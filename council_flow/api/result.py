@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from council_flow.api.forms import Form
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 from council_flow.journal.lock import without_writer
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
 from council_flow.project import StrPath
+from council_flow.record import Record
 from council_flow.report.answer import may_have_answer
 from council_flow.report.next_commands import cap_flag, next_commands
 from council_flow.report.result import result_json
@@ -29,8 +29,7 @@ INCOMPLETE, GATE_MATCHED = 4, 6
 _GATE_CODES = {"pass": 0, "matched": GATE_MATCHED, "cannot-tell": INCOMPLETE}
 
 
-@frozen
-class Message:
+class Message(Record):
     """What a seat said in one turn."""
 
     id: str

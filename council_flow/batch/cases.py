@@ -14,8 +14,8 @@ from typing import Any
 from council_flow.batch.columns import INPUT, PRIVATE, Columns
 from council_flow.batch.rows import read_rows
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 from council_flow.project import enters_git
+from council_flow.record import Record
 from council_flow.text import count, require_encoding, require_text
 
 _SHOWN = 20
@@ -41,8 +41,7 @@ class Case:
     """Texts that are dealt to the seats in turn."""
 
 
-@frozen
-class Cases:
+class Cases(Record):
     """The cases of one file."""
 
     path: Path

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
+from msgspec import structs
+
 from council_flow.api.options import PlanOptions
 from council_flow.batch.cases import Case
 from council_flow.batch.folder import Digests
@@ -93,7 +95,7 @@ def settings_that_answer(model: Model) -> dict[str, Any]:
     """Return a model's id, and each setting that bears on its answers and is not the default."""
     default = Model(model.id)
     settings: dict[str, Any] = {"id": model.id}
-    for field in fields(Model):
+    for field in structs.fields(Model):
         value = getattr(model, field.name)
         if field.name not in _OPERATIONAL_SETTINGS and value != getattr(default, field.name):
             settings[field.name] = value

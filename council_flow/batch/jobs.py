@@ -1,22 +1,24 @@
 """Turning a case into the councils that it needs."""
 
+import dataclasses
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow.api.options import PlanOptions
 from council_flow.batch.cases import Case
 from council_flow.batch.choices import Choices, choices_of_case, choices_of_command
 from council_flow.batch.folder import Folder
-from council_flow.frozen import frozen
 from council_flow.plan.records import Plan
+from council_flow.record import Record
 from council_flow.records.spec import Document, Spec
 from council_flow.runner.options import RunOptions
 
 
-@frozen
-class Job:
+class Job(Record):
     """One council to run."""
 
     run_dir: Path
@@ -46,7 +48,7 @@ class Work:
 
     def plan(self, case: Case) -> Plan:
         """Compile the spec for one case."""
-        flags = replace(
+        flags = dataclasses.replace(
             self.shaping,
             context=case.context or None,
             context_file=[case.context_file] if case.context_file else (),

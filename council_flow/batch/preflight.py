@@ -1,7 +1,9 @@
 """Checking and pricing every case before anything is spent."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow.batch import resume
 from council_flow.batch.cases import Case, Cases, Problems

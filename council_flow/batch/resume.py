@@ -5,9 +5,10 @@ choices, which are stored before each run begins. Any other difference came with
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
+
+from msgspec.structs import replace
 
 from council_flow.batch.cases import Case
 from council_flow.batch.choices import CONTEXT, MODELS, digests_of, settings_that_answer

@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, field, replace
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
+
+from msgspec import field
 
 from council_flow.api.options import PlanOptions
 from council_flow.api.runs import blocking
@@ -19,9 +21,9 @@ from council_flow.batch.preflight import Preflight, check_cases
 from council_flow.batch.results import Json, write_results
 from council_flow.errors import StorageError, UsageError
 from council_flow.events import Subscriber
-from council_flow.frozen import frozen
 from council_flow.plan.material import reach_of, read_context
 from council_flow.project import find_project
+from council_flow.record import Record
 from council_flow.records.spec import Spec
 from council_flow.runner.options import RunOptions
 
@@ -29,8 +31,7 @@ TEMPORAL_JOBS = 32
 """How many cases are handed out at a time, unless --jobs says otherwise."""
 
 
-@frozen
-class BatchOptions:
+class BatchOptions(Record):
     """The arguments of `council batch`, apart from the spec."""
 
     cases: Path

@@ -4,9 +4,11 @@ A closed run never changes, so each retry is a new run beside it: `ID.try-2`, `I
 every reply whose prompt is unchanged, and pays for the missing turns and for those that now see them.
 """
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow.batch.folder import state_of
 from council_flow.batch.jobs import Job
@@ -97,7 +99,7 @@ def _retry(job: Job, earlier: Sequence[State], last: State) -> Job:
         recorded |= kept_across_gaps(earlier[-1])
 
     run_dir = _try_dir(job.run_dir, len(earlier) + 1)
-    setup = replace(job.setup, recorded=recorded)
+    setup = dataclasses.replace(job.setup, recorded=recorded)
     return replace(job, run_dir=run_dir, plan=plan, setup=setup, is_retry=True)
 
 

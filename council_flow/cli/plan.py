@@ -3,7 +3,6 @@
 import json
 import shutil
 import sys
-from dataclasses import asdict
 
 import click
 
@@ -23,6 +22,7 @@ from council_flow.diff import (
     resolved_values,
 )
 from council_flow.errors import UsageError
+from council_flow.record import as_dict
 
 _WIDTH = 110
 """When the output is not a terminal, so that it is the same everywhere."""
@@ -45,7 +45,7 @@ def plan(spec: str, topic: Topic, shaping: PlanOptions, form: str | None, resolv
         return
     shape = outline_of(plan_to_read(spec_for(spec, shaping), topic.given(shaping), shaping))
     if form == "json":
-        emit_json({"version": 1, **asdict(shape)})
+        emit_json({"version": 1, **as_dict(shape)})
     elif form == "mermaid":
         emit(as_mermaid(shape))
     else:
@@ -92,7 +92,7 @@ def diff(before: str, after: str, topic: Topic, shaping: PlanOptions, form: str 
         say(f"{warning}\n")
     comparison = compare(first, second, topic.given(shaping), shaping)
     if form == "json":
-        emit_json({"version": 1, **asdict(comparison)})
+        emit_json({"version": 1, **as_dict(comparison)})
     elif form == "md":
         emit(as_markdown(comparison, (before, after)))
     else:

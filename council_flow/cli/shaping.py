@@ -4,11 +4,12 @@ import os
 import re
 import shlex
 import sys
-from dataclasses import Field, dataclass, fields, replace
+from dataclasses import Field, dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from council_flow import Plan, PlanOptions, Preview, Project, RunOptions, Spec, limits, load_spec
 from council_flow.cli import options as o

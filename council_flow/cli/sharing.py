@@ -1,6 +1,5 @@
 """The commands that take councils from another repository: `add` and `update`."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -9,6 +8,7 @@ from council_flow import sharing
 from council_flow.cli.options import cwd_option, form_options, json_option
 from council_flow.cli.output import emit_either, say, table
 from council_flow.diff import as_markdown, as_text, fenced
+from council_flow.record import as_dict
 from council_flow.text import count
 
 
@@ -33,7 +33,7 @@ def add(url: str, ref: str | None, name: str | None, as_json: bool, cwd: Path | 
     for each in change.councils:
         lines.append(f"  {each.council}" + (f": cannot be used here\n{each.problem}" if each.problem else ""))
         lines += [f"    ! {caution}" for caution in (each.comparison.cautions if each.comparison else ())]
-    emit_either(as_json, asdict(change), "\n".join(lines))
+    emit_either(as_json, as_dict(change), "\n".join(lines))
     usable = [each.council for each in change.councils if each.comparison]
     extend = f" To build on one: council new NAME --from {usable[-1]}" if usable else ""
     say(f"Read the files, then commit councils/vendor/.{extend}")
@@ -55,7 +55,7 @@ def update(name: str | None, ref: str | None, form: str | None, cwd: Path | None
         start = "still at" if each.before == each.commit else f"{each.before!s:.12} ->"
         parts.append(f"{each.name}: {start} {each.commit:.12}, {count(len(each.files), 'file')} changed")
     parts += [_effect_text(each, form == "md") for each in change.councils] or ["No council is affected."]
-    emit_either(form == "json", asdict(change), "\n\n".join(parts))
+    emit_either(form == "json", as_dict(change), "\n\n".join(parts))
 
 
 def _effect_text(effect: sharing.Effect, markdown: bool) -> str:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Container, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow.cost.budget import calls_made, costs_money
 from council_flow.cost.estimate import Estimate, remaining

@@ -2,13 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import replace
 
-from council_flow.frozen import frozen
+from msgspec.structs import replace
+
 from council_flow.journal.state import Call
 from council_flow.model_ids import AGENT_CLIS
 from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt, target_tokens
 from council_flow.providers import facts, prices
+from council_flow.record import Record
 from council_flow.records.spec import Model
 from council_flow.records.usage import Usage
 
@@ -21,8 +22,7 @@ LARGEST_LIMIT = 64_000
 _CALLS_TO_SHOW_A_CACHE = 3
 
 
-@frozen
-class Bounds:
+class Bounds(Record):
     """The most tokens that one call can be charged for."""
 
     model: Model

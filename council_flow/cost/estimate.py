@@ -1,13 +1,13 @@
 """What the rest of a run will cost, from its rendered prompts."""
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from council_flow.cost.bounds import FRAMING_TOKENS, Bounds, History
 from council_flow.cost.budget import costs_money
 from council_flow.cost.stated_prices import with_believed_price
-from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
@@ -16,6 +16,7 @@ from council_flow.plan.steps import is_host
 from council_flow.prompting.dry_run import planned_prompts
 from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt
 from council_flow.providers import facts, prices
+from council_flow.record import Record
 from council_flow.records.messages import Message
 from council_flow.records.spec import Model
 from council_flow.records.usage import Usage
@@ -23,8 +24,7 @@ from council_flow.records.usage import Usage
 _LOOKUP_TAG_BYTES = 50
 
 
-@frozen
-class Item:
+class Item(Record):
     """One turn, answered at the first attempt."""
 
     turn: str
@@ -55,8 +55,7 @@ class Item:
     """The tokens that its worst case allows for reasoning which no limit bounds."""
 
 
-@frozen
-class Estimate:
+class Estimate(Record):
     """The cost of some turns: expected with nothing cached, and at worst with every reply at its limit."""
 
     items: tuple[Item, ...]

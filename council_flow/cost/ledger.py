@@ -14,14 +14,13 @@ from council_flow.cost.budget import calls_made
 from council_flow.cost.estimate import Estimate
 from council_flow.errors import CouncilError
 from council_flow.files import JOURNAL
-from council_flow.frozen import frozen
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
+from council_flow.record import Record
 from council_flow.records.spec import Budget
 
 
-@frozen
-class Amount:
+class Amount(Record):
     """Dollars and calls. Infinity stands for no cap."""
 
     usd: float = 0.0
@@ -71,8 +70,7 @@ class Amount:
 _LEAST_TOP_UP = Amount(0.001, 1)
 
 
-@frozen
-class Allotment:
+class Allotment(Record):
     """The share of the cap that one run holds."""
 
     amount: Amount
@@ -84,8 +82,7 @@ class Allotment:
         return self.rest is not None and getattr(self.amount, part) >= getattr(self.rest, part)
 
 
-@frozen
-class Applicant:
+class Applicant(Record):
     """A run that asks for a share of the cap."""
 
     run_dir: Path

@@ -1,16 +1,16 @@
 """What a run has cost, in total and by seat, round and model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 
-from council_flow.frozen import frozen
+from msgspec.structs import asdict, replace
+
 from council_flow.journal.state import Call, State
 from council_flow.providers import prices
+from council_flow.record import Record
 from council_flow.records.usage import Usage
 
 
-@frozen
-class Bill:
+class Bill(Record):
     """The sum of some calls, failed ones included."""
 
     calls: int
@@ -35,7 +35,6 @@ class Bill:
         return self.usd is not None and not self.unreported
 
 
-@frozen
 class Spending(Bill):
     """A run's whole bill, and its parts."""
 
@@ -65,7 +64,7 @@ def spending(state: State) -> Spending:
 
     by_model = grouped(lambda call: call.start.model)
     return Spending(
-        **vars(_total(bills)),
+        **asdict(_total(bills)),
         by_seat=grouped(lambda call: turns[call.start.turn].persona),
         by_round=grouped(lambda call: call.step.id),
         by_model=by_model,

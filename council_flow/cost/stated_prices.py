@@ -1,8 +1,9 @@
 """Which stated price to believe. A spec may come from a stranger, and a false price would lift the cap."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow.providers import prices
 from council_flow.records.spec import Model, Price
@@ -57,7 +58,7 @@ def _at_least(stated: Price, listed: Price) -> Price:
     A spec could otherwise lower a bill by what it leaves out: the rate for cache writes, or for long prompts.
     """
     raised = {name: _rate(listed, name) for name in _RATES if _rate(stated, name) < _rate(listed, name)}
-    price = replace(stated, **raised)  # type: ignore[arg-type]
+    price = replace(stated, **raised)
     if listed.long is None:
         return price
     return replace(price, long_from=listed.long_from, long=_at_least(price, listed.long))

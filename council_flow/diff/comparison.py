@@ -1,9 +1,11 @@
 """What a change to a spec does, and what a reviewer should not miss in it."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import Literal
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from council_flow.api.options import PlanOptions
 from council_flow.cost.estimate import Estimate, estimate, priced
@@ -12,18 +14,17 @@ from council_flow.diff.prompts import PromptChanges, changed_prompts
 from council_flow.diff.settings import Change, changed_settings
 from council_flow.diff.sources import Side, plan_to_read
 from council_flow.errors import SpecError, UsageError
-from council_flow.frozen import frozen
 from council_flow.model_ids import HOST, is_loopback
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.overrides import with_unset_inputs
 from council_flow.plan.records import Plan
+from council_flow.record import Record
 from council_flow.text import count, dollars
 
 Status = Literal["added", "removed", "changed", "unchanged"]
 
 
-@frozen
-class Totals:
+class Totals(Record):
     """The size and cost of one side's plan."""
 
     source: str
@@ -40,8 +41,7 @@ class Totals:
     billing: str
 
 
-@frozen
-class Comparison:
+class Comparison(Record):
     """All that differs between two specs. `diff --json` prints it."""
 
     status: Status
@@ -102,7 +102,7 @@ def _plan(side: Side, topic: str | None, shaping: PlanOptions, declared: set[str
     }
     try:
         # A lower cap in the settings must not hide a change to the spec's own.
-        return replace(plan_to_read(spec, topic, replace(shaping, set=given)), budget=spec.budget)
+        return replace(plan_to_read(spec, topic, dataclasses.replace(shaping, set=given)), budget=spec.budget)
     except SpecError:
         raise
     except UsageError as error:

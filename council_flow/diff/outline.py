@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from council_flow.frozen import frozen
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.graph import critical_path
@@ -17,6 +16,7 @@ from council_flow.plan.output import CHECKER, JUDGE, SYNTHESIS
 from council_flow.plan.records import Plan
 from council_flow.plan.steps import FEWEST_PASSES, Step, is_host
 from council_flow.prompting.dry_run import placeholder
+from council_flow.record import Record
 from council_flow.records.spec import CHAIR, Model, Persona
 from council_flow.report.escape import one_line
 from council_flow.text import count, fill_template
@@ -32,8 +32,7 @@ _TASK_REPLIES = {
 """What the Reply column calls a task's reply, where its id would not do."""
 
 
-@frozen
-class Member:
+class Member(Record):
     """A seat, the chair or the judge."""
 
     id: str
@@ -44,8 +43,7 @@ class Member:
     context: tuple[str, ...]
 
 
-@frozen
-class StepOutline:
+class StepOutline(Record):
     """A pass of a round, or `options`, `synthesis` or `judge`."""
 
     id: str
@@ -74,8 +72,7 @@ class StepOutline:
     """Whether it runs only if somebody asked for a lookup in the pass before."""
 
 
-@frozen
-class Outline:
+class Outline(Record):
     """The shape of a plan. `plan --json` prints it."""
 
     name: str

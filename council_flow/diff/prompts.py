@@ -13,11 +13,11 @@ from itertools import groupby
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.prompting.dry_run import planned_prompts
 from council_flow.prompting.render import Prompt
+from council_flow.record import Record
 from council_flow.spec.template_files import builtin_templates
 
 GAP = "..."
@@ -30,8 +30,7 @@ _NAME = re.compile(r"\b(?:M\d{3,}|Response [A-Z]+\d*)\b")
 _NAMES = re.compile(r'(\[\[(?:ids|labels)\]\](?: means \[\[ids\]\])?)(?:"?, "?\1)+')
 
 
-@frozen
-class Line:
+class Line(Record):
     """A line that was added or removed."""
 
     text: str
@@ -44,8 +43,7 @@ class Line:
 Lines = tuple[Line, ...]
 
 
-@frozen
-class Edit:
+class Edit(Record):
     """The changed lines that exactly these turns have in common."""
 
     turns: tuple[str, ...]
@@ -53,8 +51,7 @@ class Edit:
     """Each starts with `-`, `+` or, when it only shows the place, a blank. Or it is `GAP`."""
 
 
-@frozen
-class PromptChanges:
+class PromptChanges(Record):
     """How two plans' prompts differ. Every turn of either plan is in one of the first five lists."""
 
     added: tuple[str, ...]
@@ -67,8 +64,7 @@ class PromptChanges:
     """Of an added turn, only the lines that no other prompt had or gains. Of a new council, only its own."""
 
 
-@frozen
-class _PromptParts:
+class _PromptParts(Record):
     parts: tuple[str, ...]
     """The system text, the question with its context, and the rest. Turns mostly share the first two."""
     digest: bytes

@@ -4,14 +4,16 @@ Records are walked field by field, so a new field is compared unless this module
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import MISSING, asdict, fields, is_dataclass, replace
 from typing import Any, Literal
 
-from council_flow.frozen import frozen
+from msgspec import NODEFAULT
+from msgspec.structs import fields, replace
+
 from council_flow.plan.output import SYNTHESIS
 from council_flow.plan.records import Plan
 from council_flow.profiles import STANDARD
 from council_flow.project import is_bare
+from council_flow.record import Record, as_dict
 from council_flow.records.spec import Budget, Document, Model, Round, Section
 
 Settings = dict[str, Any]
@@ -55,13 +57,12 @@ _DEFAULTS = {
     field.name: field.default
     for record in (Plan, Budget, Model, Round, Section)
     for field in fields(record)
-    if field.default is not MISSING
+    if field.default is not NODEFAULT
 } | {"profile": STANDARD.name}
 """Values that go unsaid when an item is added or removed."""
 
 
-@frozen
-class Change:
+class Change(Record):
     """One difference in settings, with all the items that share it."""
 
     area: str
@@ -138,14 +139,14 @@ def _areas(plan: Plan) -> dict[str, Items]:
 def _settings(record: Any, *left_out: str, within: str = "") -> Settings:
     """Flatten a record's fields under a spec's names, with dotted keys for nested records and mappings."""
     settings: Settings = {}
-    for field in fields(record):
-        path, value = within + field.name, getattr(record, field.name)
+    for field in record.__struct_fields__:
+        path, value = within + field, getattr(record, field)
         key = _SPEC_NAMES.get(path, path)
         if path in left_out:
             continue
         if isinstance(value, Mapping):
             settings |= {f"{key}.{name}": _plain(item) for name, item in value.items()}
-        elif is_dataclass(value) and field.name != "price":
+        elif isinstance(value, Record) and field != "price":
             settings |= _settings(value, *left_out, within=f"{key}.")
         else:
             if path == "chair_prompt":  # It is unset when there is no chair.
@@ -162,8 +163,8 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, Document):
         return value.label
-    if is_dataclass(value) and not isinstance(value, type):
-        return {key: item for key, item in asdict(value).items() if item is not None}
+    if isinstance(value, Record):
+        return {key: item for key, item in as_dict(value).items() if item is not None}
     return value
 
 

@@ -7,18 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from council_flow.api.options import PlanOptions
-from council_flow.frozen import frozen
 from council_flow.plan.overrides import with_unset_inputs
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath, find_project
+from council_flow.record import Record
 from council_flow.records.spec import Spec
 from council_flow.resources import builtin_path
 from council_flow.spec.files import MissingFile
 from council_flow.spec.load import load_spec, load_spec_at, resolved
 
 
-@frozen
-class Side:
+class Side(Record):
     """One side of a diff, with its `source` as the user wrote it."""
 
     source: str

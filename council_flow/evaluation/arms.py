@@ -1,9 +1,11 @@
 """The ways of answering that `eval` compares, each a run of its own."""
 
+import dataclasses
 import hashlib
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow.api.options import PlanOptions
 from council_flow.batch.cases import Case, Cases
@@ -93,11 +95,11 @@ class Arms(Work):
         for name, rival in self._baselines.items():
             known = {input_.casefold() for input_ in rival.spec.inputs}
             inputs = {key: value for key, value in case.inputs.items() if key.casefold() in known}
-            other = rival.plan(replace(case, inputs=inputs, options=tuple(plan.options)))
+            other = rival.plan(dataclasses.replace(case, inputs=inputs, options=tuple(plan.options)))
             yield job(BASELINE + name, _markable(other))
         if self._ablate:
             recorded = {message.key: message for message in council.messages.values()} if council else {}
-            setup = replace(self.setup, recorded=recorded)
+            setup = dataclasses.replace(self.setup, recorded=recorded)
             # The stored council is the one to take a seat from, since an upgrade may have reworded it.
             whole = replace(council.plan, budget=plan.budget) if council else plan
             for seat in whole.seats:

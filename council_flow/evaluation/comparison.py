@@ -3,20 +3,21 @@
 import math
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import asdict, replace
 from itertools import chain
 from statistics import NormalDist
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from council_flow.batch import Json
 from council_flow.batch.preflight import plus
 from council_flow.cost.spending import spending
 from council_flow.evaluation.arms import COUNCIL, ONE_CALL, OPENING, VOTE, WITHOUT, first_vote, is_right
-from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
+from council_flow.record import Record, as_dict
 from council_flow.replies.base import Ballot
 from council_flow.replies.outcome import NOTHING_COUNTED, Count, Outcome, Poll
 from council_flow.runner.schedule import run_status
@@ -27,8 +28,7 @@ FALSE_ALARMS = 0.05
 Z = NormalDist().inv_cdf(1 - FALSE_ALARMS / 2)
 
 
-@frozen
-class Cost:
+class Cost(Record):
     """What some calls cost."""
 
     calls: int = 0
@@ -49,8 +49,7 @@ class Cost:
         )
 
 
-@frozen
-class Mark:
+class Mark(Record):
     """One arm's answer to one case."""
 
     choice: str | None = None
@@ -61,7 +60,7 @@ class Mark:
     cost: Cost = Cost()
 
     def to_json(self) -> Json:
-        fields = asdict(self)
+        fields = as_dict(self)
         cost = fields.pop("cost")
         return {**fields, **cost}
 
@@ -198,7 +197,7 @@ def _accuracy(arm: str, marks: Sequence[Mark]) -> Json:
         "ties": sum(mark.tie for mark in marks),
         "accuracy": right / len(marks),
         "interval": list(accuracy_interval(right, len(marks))),
-        **asdict(sum((mark.cost for mark in marks), Cost())),
+        **as_dict(sum((mark.cost for mark in marks), Cost())),
     }
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice, permutations
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from council_flow.evidence.languages import language_of
 from council_flow.evidence.omissions import Omission, omission

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Literal
+
+from msgspec.structs import replace
 
 from council_flow.evidence.attribution import credited_seats, mentioned_seats
 from council_flow.evidence.citations import Checked, Citations

@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from council_flow.evidence.languages import Language, language_of
 from council_flow.evidence.references import MESSAGE_ID
 from council_flow.evidence.words import sentences, terms
-from council_flow.frozen import frozen
+from council_flow.record import Record
 from council_flow.records.messages import Message, Quote
 
 _FEWEST_SHARED = 3
@@ -39,8 +39,7 @@ def _stems(word_list: str) -> frozenset[str]:
     return frozenset(terms(word_list))
 
 
-@frozen
-class _Sentence:
+class _Sentence(Record):
     terms: frozenset[str]
     negations: int
     question: bool

@@ -9,8 +9,9 @@ import hashlib
 import json
 import os
 import shutil
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow.files import private, storing, write_atomic
 from council_flow.journal.events import Attempt
@@ -69,7 +70,6 @@ class Attempts:
 
     def write(self, attempt: Attempt) -> None:
         """Store an attempt. One with a reply has been paid for, so it is synced before anything reads it."""
-        # A plug-in may leave an SDK's own objects in `raw`, which must not cost the reply.
         text = json.dumps(to_stored(attempt), separators=(",", ":"), default=repr) + "\n"
         write_atomic(self._folder / f"{attempt.id}.json", text, sync=attempt.reply is not None)
 

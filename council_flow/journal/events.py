@@ -1,20 +1,20 @@
-"""Everything that can happen to a run. `format.py` says how each is stored."""
+"""Everything that can happen to a run. An entry's `tag` is its stored `type`."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from typing import Any, Literal
 
-from council_flow.frozen import frozen
+from msgspec import field
+
 from council_flow.plan.records import Plan
 from council_flow.providers.base import Reply
+from council_flow.record import Record
 from council_flow.records.messages import Message, Note, Score
 from council_flow.records.sources import LookupResult
 from council_flow.records.spec import Model
 from council_flow.records.usage import Failure, Session, Usage
 
 
-@frozen
-class Permissions:
+class Permissions(Record):
     """What the user allowed or stated when the run began."""
 
     hosts: tuple[str, ...] = ()
@@ -22,8 +22,7 @@ class Permissions:
     config_reviewed: bool = False
 
 
-@frozen
-class Attempt:
+class Attempt(Record):
     """What one call asked and what came back. It is kept in a file of its own, beside the journal."""
 
     id: str
@@ -40,8 +39,7 @@ class Attempt:
     reply: Reply | None = None
 
 
-@frozen
-class Started:
+class Started(Record, tag="started"):
     format: int
     plan: Plan
     permissions: Permissions = Permissions()
@@ -51,16 +49,14 @@ class Started:
     fail_on: tuple[str, ...] = ()
 
 
-@frozen
-class BudgetSet:
+class BudgetSet(Record, tag="budget-set"):
     max_usd: float | None
     max_calls: int | None
     allotted: bool = False
     """Whether `max_usd` is a share of an MCP server's cap, and not the user's cap for this run."""
 
 
-@frozen
-class ModelsChanged:
+class ModelsChanged(Record, tag="models-changed"):
     """The turns still to come get other models, token limits or efforts."""
 
     chains: Mapping[str, tuple[Model, ...]]
@@ -72,44 +68,38 @@ class ModelsChanged:
     """Whether the run may now cost more, so that the user must agree again."""
 
 
-@frozen
-class Consented:
+class Consented(Record, tag="consented"):
     scope: Literal["all", "round"]
 
 
-@frozen
-class RoundOpened:
+class RoundOpened(Record, tag="round-opened"):
     round: str
     paid: bool
     """Whether it used up the consent to one round."""
 
 
-@frozen
-class RoundClosed:
+class RoundClosed(Record, tag="round-closed"):
     round: str
 
 
-@frozen
-class RoundSkipped:
+class RoundSkipped(Record, tag="round-skipped"):
     round: str
     reason: str
 
 
-@frozen
-class TurnExcused:
+class TurnExcused(Record, tag="turn-excused"):
     """A speaker has nothing to do in its round, and is not asked."""
 
     turn: str
     reason: str
 
 
-@frozen
-class CallStarted:
+class CallStarted(Record, tag="call-started"):
     attempt: str
     """`TURN.N`, which names its file under `attempts/`."""
     turn: str
     model: str
-    fallback_index: int
+    fallback_index: int = field(name="link")
     """The model's place in the seat's chain: 0, or the number of the fallback."""
     reserved: float
     """Its worst case in USD. 0 when it is free, unmetered or has no known price."""
@@ -124,8 +114,7 @@ class CallStarted:
     """The tokens that its reply was expected to take beyond its prose."""
 
 
-@frozen
-class CallEnded:
+class CallEnded(Record, tag="call-ended"):
     attempt: str
     billing: Literal["reported", "free", "unmetered", "unpriced", "unreported"]
     """`unreported`: it may have cost money but no usage came back, so its reservation stays spent."""
@@ -135,8 +124,7 @@ class CallEnded:
     session: Session | None = None
 
 
-@frozen
-class ReplyRejected:
+class ReplyRejected(Record, tag="rejected"):
     """A call's reply did not have the shape asked for."""
 
     attempt: str
@@ -145,50 +133,43 @@ class ReplyRejected:
     """The prose in it, which a spoiled ballot keeps."""
 
 
-@frozen
-class Accepted:
+class Accepted(Record, tag="accepted"):
     message: Message
 
 
-@frozen
-class LookedUp:
+class LookedUp(Record, tag="looked-up"):
     """The next lookup that a turn's message asked for has been made."""
 
     turn: str
     result: LookupResult
 
 
-@frozen
-class TurnFailed:
+class TurnFailed(Record, tag="turn-failed", omit_defaults=False):
     turn: str
     reason: str
     too_long: bool = False
     """Whether a model of its chain was not called because the prompt would not fit its window."""
 
 
-@frozen
-class Reopened:
+class Reopened(Record, tag="reopened"):
     """The failed turns of the rounds still open get another try."""
 
     spoiled: tuple[str, ...] = ()
     """Turns whose spoiled ballots are set aside and asked for again, since their round has no quorum."""
 
 
-@frozen
-class NoteAdded:
+class NoteAdded(Record, tag="note-added"):
     note: Note
 
 
-@frozen
-class Recovered:
+class Recovered(Record, tag="recovered"):
     turn: str
     action: Literal["accept", "discard"]
     reason: str = ""
     session: Session | None = None
 
 
-@frozen
-class Stopped:
+class Stopped(Record, tag="stopped"):
     status: Literal["capped", "awaiting-consent", "ready"]
     reason: str
     cap: Literal["usd", "calls"] | None = None
@@ -197,15 +178,13 @@ class Stopped:
     """The least value of that cap under which it would have gone on."""
 
 
-@frozen
-class CutShort:
+class CutShort(Record, tag="cut-short"):
     """The user asked for a synthesis of what there is."""
 
     reason: str
 
 
-@frozen
-class Closed:
+class Closed(Record, tag="closed"):
     score: Score | None = None
     """`None` for a council with no chair, and for a follow-up."""
 

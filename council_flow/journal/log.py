@@ -14,11 +14,10 @@ from typing import Self
 from council_flow.errors import JournalError, UsageError
 from council_flow.files import JOURNAL, UNFINISHED, hint, private, storing, write_atomic
 from council_flow.journal import events as ev
-from council_flow.journal.format import EVENTS, FORMAT, from_stored, to_stored
+from council_flow.journal.format import FORMAT, read_entry, to_stored
 from council_flow.journal.lock import LOCK, creating, lock_for_writing
 from council_flow.journal.state import State
 
-_NAMES = {kind: name for name, (kind, _) in EVENTS.items()}
 _SEAL = b',"hash":"'
 _FORMAT = re.compile(rb'\{"seq":1,[^{]*"format":(\d{1,9})')
 
@@ -28,7 +27,7 @@ Listener = Callable[[State, ev.Event, bool], None]
 
 def _line(event: ev.Event, number: int, at: float, previous: bytes) -> tuple[bytes, bytes]:
     """An event's line, and its hash."""
-    record = {"seq": number, "at": at, "type": _NAMES[type(event)], **to_stored(event)}
+    record = {"seq": number, "at": at, **to_stored(event)}
     body = json.dumps(record, separators=(",", ":")).encode()[:-1]
     seal = _hash(previous, body)
     return body + _SEAL + seal + b'"}\n', seal
@@ -81,15 +80,15 @@ class JournalReader:
             raise _damaged(self._path, self._lines)
         try:
             record = json.loads(line)
-            at, kind = record.pop("at"), record.pop("type")
+            at = record.pop("at")
             del record["seq"], record["hash"]
-            entry: ev.Event = from_stored(EVENTS[kind][0], record)
+            entry = read_entry(record)
             if isinstance(entry, ev.Started):
                 {step.kind for step in entry.plan.unrolled}  # Raises `KeyError` for a newer ballot.
         except KeyError as unknown:
             # The seal holds, so this was written on purpose. It may bear on spending, so it is not skipped.
             raise _newer(self._path, self._lines, f"holds {unknown}") from None
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, AttributeError):
             raise _damaged(self._path, self._lines) from None
         return entry, at
 

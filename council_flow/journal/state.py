@@ -1,7 +1,9 @@
 """A run's state: a pure fold of its events."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from council_flow.journal import events as ev
 from council_flow.plan.discussion import Discussion

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 
 Status = Literal[
     "complete",
@@ -18,8 +18,7 @@ Status = Literal[
 ]
 
 
-@frozen
-class RunStatus:
+class RunStatus(Record):
     status: Status
     reason: str | None = None
     next: tuple[str, ...] = ()

@@ -4,49 +4,69 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from council_flow.journal.events import TurnFailed
 from council_flow.journal.state import State
 from council_flow.plan.output import CHECKER, JUDGE
 from council_flow.plan.records import Plan
 from council_flow.profiles import SMALL, STANDARD
 from council_flow.project import is_bare
-from council_flow.records.change import Change
+from council_flow.records.messages import Answer
 from council_flow.records.spec import Model
 from council_flow.secrets import redact
 
-
-def upgrade_record(record: type, stored: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Rewrite the keys of a record in a journal as this release would have stored them."""
-    if record is Plan:
-        return _with_assessors(stored)
-    if record is Model and "profile" not in stored:
-        # The first release had no profiles, and constrained every embedded model with a grammar.
-        profile = SMALL if stored["id"].partition(":")[0] == "local" else STANDARD
-        return {**stored, "profile": profile.name}
-    if record is TurnFailed and "too_long" not in stored:
-        return {**stored, "too_long": "-token window of " in stored["reason"]}
-    if record is Change and "unread" not in stored:
-        return _with_unread_files(stored)
-    return stored
+Stored = dict[str, Any]
 
 
-def _with_assessors(plan: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Gather the judge's and the checker's models, which each had a key of their own."""
-    upgraded = dict(plan)
-    for assessor in (JUDGE, CHECKER):
-        models = upgraded.pop(assessor, None)
+def upgrade_entry(entry: Stored) -> None:
+    """Rewrite a journal's entry, in place, as this release would have stored it."""
+    match entry["type"]:
+        case "started":
+            _upgrade_plan(entry["plan"])
+            for message in entry.get("recorded", {}).values():
+                _upgrade_answer(message["answer"])
+        case "accepted":
+            _upgrade_answer(entry["message"]["answer"])
+        case "models-changed":
+            _upgrade_models([*entry["chains"].values(), entry.get("aliases", {}).values()])
+        case "turn-failed":
+            # The first release said so only in these words.
+            entry.setdefault("too_long", "-token window of " in entry["reason"])
+
+
+def _upgrade_plan(plan: Stored) -> None:
+    for assessor in (JUDGE, CHECKER):  # Their models each had a key of their own.
+        models = plan.pop(assessor, None)
         if models:
-            upgraded.setdefault("assessors", {})[assessor] = models
-    return upgraded
+            plan.setdefault("assessors", {})[assessor] = models
+    seats = [seat["models"] for seat in plan["seats"]]
+    _upgrade_models(
+        [*seats, plan["chair"], *plan.get("assessors", {}).values(), plan.get("aliases", {}).values()]
+    )
+    if plan.get("change"):
+        _upgrade_change(plan["change"])
 
 
-def _with_unread_files(change: Mapping[str, Any]) -> Mapping[str, Any]:
+def _upgrade_models(chains: Iterable[Iterable[Stored]]) -> None:
+    """Give each model its profile. The first release had none, and held every embedded model to a grammar."""
+    for chain in chains:
+        for model in chain:
+            profile = SMALL if model["id"].partition(":")[0] == "local" else STANDARD
+            model.setdefault("profile", profile.name)
+
+
+def _upgrade_answer(answer: Stored) -> None:
+    """Move the values of a kind of reply, which stood among the answer's own keys, under `values`."""
+    for key in [key for key in answer if key not in Answer.__struct_fields__]:
+        answer.setdefault("values", {})[key] = answer.pop(key)
+
+
+def _upgrade_change(change: Stored) -> None:
     """Tell unread source from what needs no review by its reason, and take the base from the title."""
     unread = {}
     for path, reason in change.get("left_out", {}).items():
         if reason.startswith(("larger than", "a submodule")):
             unread[path] = reason
-    return {"unread": unread, "base": change["title"].partition(" since ")[2], **change}
+    change.setdefault("unread", unread)
+    change.setdefault("base", change["title"].partition(" since ")[2])
 
 
 def upgrade_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow.errors import UsageError
 from council_flow.limits import INPUT_BYTES

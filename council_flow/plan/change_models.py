@@ -1,15 +1,17 @@
 """Giving a compiled plan other models, token limits or efforts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import cycle
 from typing import Any, get_args
 
+from msgspec.structs import replace
+
 from council_flow.errors import UsageError
+from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.model_ids import HOST, check_model_id
 from council_flow.plan.assign_models import DEFAULT, fallback_chain, pinned
 from council_flow.plan.records import Plan
-from council_flow.records.spec import Effort, Model, Spec
+from council_flow.records.spec import Effort, Model
 from council_flow.spec.models import model_help
 
 
@@ -39,12 +41,12 @@ def with_model_flags(plan: Plan, flags: Sequence[str], more_aliases: Mapping[str
         # An id that the run already uses keeps the address and the price that it has there.
         found = known.get(name) or next((model for model in plan.models if model.id == name), None)
         if found:
-            return pinned(found, Spec.local)
+            return pinned(found, DEFAULT_LOCAL)
         try:
             check_model_id(name)
         except UsageError as error:
             raise UsageError(error.message, model_help(name, list(known), error)) from None
-        return pinned(Model(name), Spec.local)
+        return pinned(Model(name), DEFAULT_LOCAL)
 
     def assign(speaker: str, name: str) -> None:
         # A speaker who is given the id that it already has keeps its fallbacks.
@@ -90,7 +92,7 @@ def _split_flags(flags: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]
 
 def _index_in_chain(alias: Model, chain: Sequence[Model]) -> int | None:
     """Find an alias's model in a chain, whose models may have been given prices and limits since."""
-    ids = (alias.id, pinned(alias, Spec.local).id)
+    ids = (alias.id, pinned(alias, DEFAULT_LOCAL).id)
     for index, model in enumerate(chain):
         if model.id in ids and (model.base_url, model.params) == (alias.base_url, alias.params):
             return index

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from msgspec.structs import asdict
+
 from council_flow.plan.output import OPTIONS, SYNTHESIS
 from council_flow.plan.records import Plan
 from council_flow.plan.steps import Step, Turn
@@ -199,7 +201,7 @@ class Discussion:
         carried = self.carried_into(step)
         count = kind.count(Poll(valid, options, step.ballot_settings, self.reviewed_in(step), names, carried))
         return Outcome(
-            **vars(count),
+            **asdict(count),
             kind=step.round.ballot or "",
             subject=step.subject,
             round=step.id,

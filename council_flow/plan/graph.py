@@ -1,8 +1,9 @@
 """Unrolling rounds into steps, and steps into a graph of turns."""
 
 from collections.abc import Container, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError

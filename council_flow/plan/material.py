@@ -1,8 +1,9 @@
 """Reading a new plan's context and history, and keeping each seat's private context to that seat."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow.errors import UsageError
 from council_flow.plan.records import Plan

@@ -4,7 +4,8 @@ A plan stores what the spec said, and is expanded here whenever it is read.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow.plan.steps import Step
 from council_flow.records.spec import CHAIR, Format, Round

@@ -1,7 +1,8 @@
 """Checking the flags that override a spec's options, inputs, rounds and language, and applying them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError

@@ -1,16 +1,18 @@
 """A compiled council: everything that a run needs, frozen, and the graph of its steps."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
-from council_flow.frozen import frozen
+from msgspec import field
+from msgspec.structs import replace
+
 from council_flow.limits import PASSAGES
 from council_flow.model_ids import AGENT_CLIS
 from council_flow.plan import output
 from council_flow.plan.steps import Scope, Seat, Step, Turn
+from council_flow.record import Record
 from council_flow.records.change import Change
 from council_flow.records.sources import PLACE_MARK, Source, source_id
 from council_flow.records.spec import CHAIR, Document, Format, Model, Persona, Round, Settings
@@ -20,8 +22,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
-@frozen
-class Standing:
+class Standing(Record):
     """The result of an earlier run's last ballot, for a follow-up to be compared with."""
 
     round: Round
@@ -31,8 +32,7 @@ class Standing:
     """By seat."""
 
 
-@frozen
-class FollowUp:
+class FollowUp(Record):
     """What ties a run to the closed one that it continues. Its question is its last piece of context."""
 
     parent: str
@@ -44,15 +44,14 @@ class FollowUp:
     """The round that gave the first run's answer, if its council has `output.answer`."""
 
 
-@frozen
-class Plan(Settings):
+class Plan(Settings, dict=True):
     """A spec compiled for one topic."""
 
     name: str
     sha256: str
     topic: str
     seats: tuple[Seat, ...]
-    unrolled: tuple[Step, ...]
+    unrolled: tuple[Step, ...] = field(name="stages")
     """Every pass of the spec's rounds, parents first. `steps` adds those that `output:` compiles to."""
     chair: tuple[Model, ...]
     format: Format
@@ -95,12 +94,12 @@ class Plan(Settings):
     """Each `SERVER/TOOL` that the user granted, with what it says of itself once it has been asked."""
     encoding: str | None = None
     """The user's `--encoding`, by which a resumed run reads its library as it did at the start."""
-    topic_notices: tuple[str, ...] = field(default=(), compare=False)
+    topic_notices: tuple[str, ...] = ()
     """What was left out of the file that the topic was read from. The command said so as it read the file."""
     follow_up: FollowUp | None = None
     change: Change | None = None
     """The change under review. The topic is its text."""
-    touched_by_change: tuple[str, ...] = field(default=(), compare=False)
+    touched_by_change: tuple[str, ...] = ()
     """The files of the council and its settings that the topic's diff touches. A gate refuses any."""
 
     @property

@@ -8,7 +8,7 @@ from itertools import combinations
 from math import log
 
 from council_flow.evidence.words import stem
-from council_flow.frozen import frozen
+from council_flow.record import Record
 from council_flow.records.spec import Pack, Persona
 from council_flow.spec.seats import deal, take
 
@@ -32,16 +32,14 @@ _MOST_FOR_REPEATS = 2.0
 _Term = tuple[str, ...]
 
 
-@frozen
-class FoundTerm:
+class FoundTerm(Record):
     """A term as the text first spells it, with its weight raised a little for repeats."""
 
     text: str
     score: float
 
 
-@frozen
-class Routing:
+class Routing(Record):
     pack: str
     """A pack's name, or several joined by `+`."""
     personas: tuple[Persona, ...]

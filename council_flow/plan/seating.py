@@ -1,7 +1,8 @@
 """Choosing the personas that a new plan seats."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError

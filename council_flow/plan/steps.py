@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from council_flow.frozen import frozen
 from council_flow.model_ids import HOST
+from council_flow.record import Record
 from council_flow.records.spec import Addon, Document, Model, Persona, Round
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot, ReplyKind
@@ -12,8 +12,7 @@ FEWEST_PASSES = 2
 """`until` lets this many passes run, whatever the votes."""
 
 
-@frozen
-class Seat:
+class Seat(Record):
     """A persona with the models that speak for it."""
 
     persona: Persona
@@ -30,8 +29,7 @@ class Seat:
         return self.persona.name
 
 
-@frozen
-class Scope:
+class Scope(Record):
     """The material and the options that some steps work with. The council as a whole has the id ``."""
 
     id: str
@@ -41,8 +39,7 @@ class Scope:
     options: tuple[str, ...] = ()
 
 
-@frozen
-class Step:
+class Step(Record):
     """A node of the plan's graph: one pass of a round, such as `debate-2` or `synthesis`."""
 
     id: str
@@ -102,8 +99,7 @@ class Step:
         return f"{self.id}.{speaker}" if self.in_discussion else self.id
 
 
-@frozen
-class Turn:
+class Turn(Record):
     """One speaker's part in a step. Only a turn in the discussion has a message id."""
 
     id: str

@@ -1,21 +1,21 @@
 """Walking the rest of a plan without calling anyone, for dry runs and estimates."""
 
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import replace
 
-from council_flow.frozen import frozen
+from msgspec.structs import replace
+
 from council_flow.plan.conditions import idle_turns, skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.steps import Turn
 from council_flow.prompting.render import Prompt, Prompter
+from council_flow.record import Record
 from council_flow.records.messages import Message
 
 KEPT = "kept:"
 """Begins the key of a message that is reused unchanged, although a turn before it was answered only later."""
 
 
-@frozen
-class PlannedPrompt:
+class PlannedPrompt(Record):
     """The prompt of a turn still to come, with a placeholder for each reply that does not exist yet."""
 
     prompt: Prompt

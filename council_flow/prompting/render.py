@@ -3,18 +3,19 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
+
 from council_flow import limits
 from council_flow.errors import LimitError
-from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.steps import Step, Turn
 from council_flow.profiles import PROFILES
 from council_flow.prompting.parts import Part, PartMaker
 from council_flow.prompting.variables import Variables
+from council_flow.record import Record
 from council_flow.records.fences import fence
 from council_flow.records.messages import Answer, Message
 from council_flow.records.replies import ReplySpec
@@ -36,8 +37,7 @@ def target_tokens(step: Step) -> int:
     return round(step.round.words * TOKENS_PER_WORD)
 
 
-@frozen
-class Prompt:
+class Prompt(Record, dict=True):
     """What one model is sent for one turn."""
 
     turn: Turn

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from council_flow.frozen import frozen
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.steps import Step, Turn
 from council_flow.prompting.anonymise import NameMasker, labels_for, relabelled, rotated, unsigned_steps
 from council_flow.prompting.lookups import ShownLookups
 from council_flow.prompting.parts import Role
+from council_flow.record import Record
 from council_flow.records.fences import fence
 from council_flow.records.messages import Message
 from council_flow.records.replies import ReplySpec
@@ -21,8 +21,7 @@ Groups = list[tuple[Step, list[Message]]]
 Json = dict[str, Any]
 
 
-@frozen
-class PromptInputs:
+class PromptInputs(Record):
     """Everything that goes into one turn's prompt."""
 
     variables: Json

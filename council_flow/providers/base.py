@@ -4,13 +4,14 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import field
 from pathlib import Path
 from typing import Any
 
+from msgspec import field
+
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 from council_flow.providers.silence import Heartbeat
+from council_flow.record import Record
 from council_flow.records.spec import Model
 from council_flow.records.usage import Cause, Failure, FailureKind, Session, Usage
 
@@ -22,8 +23,7 @@ _UNKNOWN_MODEL = (
 )
 
 
-@frozen
-class Request:
+class Request(Record):
     """What one call asks of a model."""
 
     system: str
@@ -43,7 +43,7 @@ class Request:
     """Folders inside the run directory for this call and this seat. Whoever needs one creates it."""
     counted_schema: Mapping[str, Any] | None = None
     """`schema` with the least and most items of each list, for a provider that can enforce those."""
-    heartbeat: Heartbeat = field(default_factory=Heartbeat, compare=False, repr=False)
+    heartbeat: Heartbeat = field(default_factory=Heartbeat)
     """Where a provider reports signs of life other than text, each of which restarts the timeout."""
 
     @property
@@ -51,8 +51,7 @@ class Request:
         return "".join(self.blocks)
 
 
-@frozen
-class Reply:
+class Reply(Record):
     """What one call brought back, whether or not it succeeded."""
 
     text: str = ""

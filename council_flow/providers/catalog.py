@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, get_args
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 from council_flow.records.spec import Model
 
 _MODEL_TYPES = {
@@ -19,8 +19,7 @@ _MODEL_TYPES = {
 """For each maker, the module of its SDK and the type in it that lists the models."""
 
 
-@frozen
-class Retirement:
+class Retirement(Record):
     """The end of a model, as its maker has announced it."""
 
     ended: bool

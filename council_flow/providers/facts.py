@@ -8,8 +8,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from council_flow.frozen import frozen
 from council_flow.model_ids import AGENT_CLIS, HTTP_PROVIDERS, URL_VARIABLES
+from council_flow.record import Record
 from council_flow.records.spec import Model
 
 _REASONS_BY_DEFAULT = (
@@ -48,8 +48,7 @@ _BILLING_VARIABLES = {
 """The variables that make an agent CLI bill by the token, in place of the user's subscription."""
 
 
-@frozen
-class Reasoning:
+class Reasoning(Record):
     """The tokens that a model spends on one call before it answers. Both are 0 if it does not reason."""
 
     room: int = 0

@@ -1,9 +1,10 @@
 """What a model charges. An unknown price is `None`, never zero."""
 
 import re
-from dataclasses import replace
 from fractions import Fraction
 from typing import Literal
+
+from msgspec.structs import replace
 
 from council_flow.model_ids import AGENT_CLIS, ANTHROPIC_API, CLOUD_KEYS, FREE, HTTP_PROVIDERS, is_loopback
 from council_flow.providers import catalog, facts, price_table

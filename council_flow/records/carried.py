@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 from council_flow.records.change import Change
 from council_flow.records.gate import Gap, Gate
 
@@ -16,8 +16,7 @@ SeatName = Callable[[str], str]
 """Gives a seat's name for its id."""
 
 
-@frozen
-class ReportFacts:
+class ReportFacts(Record):
     """What a part of the report is told about the rest of the run."""
 
     seat_name: SeatName

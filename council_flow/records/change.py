@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import field, replace
 
-from council_flow.frozen import frozen
+from msgspec import field
+from msgspec.structs import replace
+
+from council_flow.record import Record
 from council_flow.secrets import SecretPart, mask, mask_parts
 from council_flow.text import count, some_of
 
@@ -17,8 +19,7 @@ _LEGEND = (
 )
 
 
-@frozen
-class Hunk:
+class Hunk(Record):
     """Changed lines among the code that encloses them."""
 
     first_line: int
@@ -36,8 +37,7 @@ class Hunk:
             number += mark != REMOVED
 
 
-@frozen
-class ChangedFile:
+class ChangedFile(Record):
     path: str
     how: str
     """Such as `added` or `renamed from old.py`."""
@@ -73,8 +73,7 @@ class ChangedFile:
         return replace(self, hunks=tuple(hunks), credentials=())
 
 
-@frozen
-class Change:
+class Change(Record, omit_defaults=False):
     title: str
     files: tuple[ChangedFile, ...]
     left_out: Mapping[str, str] = field(default_factory=dict)

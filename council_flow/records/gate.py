@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 
 
 class Gap(NamedTuple):
@@ -15,8 +15,7 @@ class Gap(NamedTuple):
     """What is missing, in whole sentences."""
 
 
-@frozen
-class Gate:
+class Gate(Record):
     result: Literal["pass", "matched", "cannot-tell"]
     reason: str
     """Why, in whole sentences."""

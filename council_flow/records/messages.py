@@ -1,16 +1,16 @@
 """Messages, and what code read from them."""
 
 from collections.abc import Container, Mapping
-from dataclasses import field
 from itertools import zip_longest
 from typing import Any, Literal
 
-from council_flow.frozen import frozen
+from msgspec import field
+
+from council_flow.record import Record
 from council_flow.records.sources import Lookup, LookupResult, Source
 
 
-@frozen
-class Quote:
+class Quote(Record):
     """One citation in a claim, and what code found when it checked it."""
 
     message: str
@@ -35,8 +35,7 @@ class Quote:
         return self.check in ("found", "no-quote")
 
 
-@frozen
-class Claim:
+class Claim(Record):
     text: str
     quotes: tuple[Quote, ...] = ()
     support: Literal["quoted", "cited", "unsupported"] | None = None
@@ -58,8 +57,7 @@ class Claim:
         return "members" if said else None
 
 
-@frozen
-class ScorePart:
+class ScorePart(Record):
     id: str
     points: int
     out_of: int
@@ -68,8 +66,7 @@ class ScorePart:
     """What would raise it."""
 
 
-@frozen
-class Score:
+class Score(Record):
     total: int
     parts: tuple[ScorePart, ...]
     failures: tuple[str, ...] = ()
@@ -79,8 +76,7 @@ class Score:
         return self.total > minimum and not self.failures
 
 
-@frozen
-class Answer:
+class Answer(Record):
     """What code read from a reply."""
 
     text: str = ""
@@ -99,8 +95,7 @@ class Answer:
     """What it asks the runner to look up."""
 
 
-@frozen
-class Message:
+class Message(Record):
     """An accepted reply to a turn."""
 
     turn: str
@@ -141,8 +136,7 @@ class Message:
         return self.answer.text
 
 
-@frozen
-class Note:
+class Note(Record):
     """Information that the host added to a run, for every later turn to see."""
 
     id: str

@@ -1,11 +1,12 @@
 """What a reply is asked to be, what it is read against, and how reading it can fail."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
-from council_flow.frozen import frozen
+from msgspec import field
+
 from council_flow.profiles import STANDARD, Profile
+from council_flow.record import Record
 from council_flow.records.messages import Message, Note
 from council_flow.records.sources import Source
 from council_flow.records.spec import Section
@@ -15,8 +16,7 @@ if TYPE_CHECKING:
     from council_flow.records.change import Change
 
 
-@frozen
-class ReplySpec:
+class ReplySpec(Record):
     """The reply that one turn needs. Each kind of reply reads the fields that concern it."""
 
     kind: str
@@ -38,8 +38,7 @@ class ReplySpec:
     """What the rounds before it handed on, for a kind that carries state."""
 
 
-@frozen
-class ReplyContext:
+class ReplyContext(Record):
     """The discussion as the writer of a reply saw it."""
 
     persona: str

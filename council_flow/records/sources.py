@@ -3,9 +3,11 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import field, replace
 
-from council_flow.frozen import frozen
+from msgspec import field
+from msgspec.structs import replace
+
+from council_flow.record import Record
 
 SEARCH, GREP, READ, LIST = "search", "grep", "read", "list"
 PLACE_MARK = re.compile(
@@ -16,8 +18,7 @@ _GREP_LINE = re.compile(r"(?P<path>.+?):(?P<line>\d{1,9})(?: (?P<place>\[.+?\]))
 """A line of a `grep` result: `app.py:12: TEXT`, or `terms.pdf:12 [page 2]: TEXT` in a converted file."""
 
 
-@frozen
-class Location:
+class Location(Record):
     """Where in a source some words stand. A Word file or a web page has only its path."""
 
     path: str
@@ -54,8 +55,7 @@ def place_at(path: str, text: str, offset: int) -> Location | None:
     return Location(path, sheet=latest["sheet"])
 
 
-@frozen
-class Source:
+class Source(Record):
     """The topic, a context document, or a passage that a lookup found."""
 
     id: str
@@ -135,8 +135,7 @@ class Source:
         return replace(passage, id=self.id, first_line=int(match["line"]))
 
 
-@frozen
-class LookupResult:
+class LookupResult(Record):
     """What a lookup found."""
 
     sources: tuple[Source, ...] = ()
@@ -146,8 +145,7 @@ class LookupResult:
     """What the library could not read. They are for the user, and no seat is shown them."""
 
 
-@frozen
-class Lookup:
+class Lookup(Record):
     """What a seat asked the runner for."""
 
     tool: str
@@ -162,8 +160,7 @@ class Lookup:
         return " ".join(f"{self.tool} “{self.input}”: {outcome}".split())
 
 
-@frozen
-class McpServer:
+class McpServer(Record):
     """An MCP server in the user's settings: a program to start, or an address."""
 
     command: str = ""

@@ -1,24 +1,25 @@
 """A checked spec, with every file that it names already read. Importing this loads no library."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from msgspec import field
+from msgspec.structs import force_setattr
+
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.model_ids import split_id
 from council_flow.profiles import default_profile
+from council_flow.record import Record
 
 CHAIR = "chair"
 """The id of the speaker who has the model of `output.model`. No seat can have it."""
 Effort = Literal["none", "low", "medium", "high"]
 
 
-@frozen
-class Price:
+class Price(Record):
     """USD per million tokens. A cache rate that is `None` is the input rate."""
 
     input: float
@@ -30,8 +31,7 @@ class Price:
     long: "Price | None" = None
 
 
-@frozen
-class Model:
+class Model(Record):
     id: str
     fallback: tuple[str, ...] = ()
     """Aliases or ids."""
@@ -53,7 +53,7 @@ class Model:
     """Which of OpenAI's APIs to call. `None` chooses the one that the model needs."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "profile", self.profile or default_profile(self.id))
+        force_setattr(self, "profile", self.profile or default_profile(self.id))
 
     @property
     def provider(self) -> str:
@@ -64,8 +64,7 @@ class Model:
         return split_id(self.id)[1]
 
 
-@frozen
-class Document:
+class Document(Record):
     """A piece of context. Nothing in it says where the project is, so prompts match across machines."""
 
     name: str
@@ -75,15 +74,15 @@ class Document:
     """The file's path from the project's root. Empty for anything else, and in a run of the first release."""
     extracted: bool = False
     """Whether a loader made the text from another format, such as PDF."""
-    digest: str = field(default="", compare=False)
+    digest: str = ""
     """The hash of the bytes that it was read from, which stays the same when a loader improves."""
-    listing: str = field(default="", compare=False)
+    listing: str = ""
     """The hash of the file names in the folder or glob that found it, unreadable files included."""
-    notices: tuple[str, ...] = field(default=(), compare=False)
+    notices: tuple[str, ...] = ()
     """What the user should know was left out of it, or of the folder that it comes first in."""
-    among: int = field(default=0, compare=False)
+    among: int = 0
     """How many files the folder or glob that found it holds. 0 for a file that was named itself."""
-    found_by: str = field(default="", compare=False)
+    found_by: str = ""
     """That folder or glob, from the project's root, if a spec or a pack named it."""
 
     @property
@@ -91,16 +90,31 @@ class Document:
         """What prompts, messages and reports call it."""
         return self.path or self.name
 
+    def as_stored(self) -> "Document":
+        """Return the document without how it was found, which matters only until a run is created."""
+        return Document(self.name, self.text, self.path, self.extracted, notices=self.notices)
 
-@frozen
-class Addon:
+    def _content(self) -> tuple[str, str, str, bool]:
+        return self.name, self.text, self.path, self.extracted
+
+    def __eq__(self, other: object) -> bool:
+        """Compare what a model would be shown. The same file is one document however it was found."""
+        return isinstance(other, Document) and self._content() == other._content()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self._content())
+
+
+class Addon(Record):
     id: str
     name: str
     instruction: str
 
 
-@frozen
-class Persona:
+class Persona(Record):
     id: str
     name: str = ""
     """Empty until seated, when it defaults to the id in title case."""
@@ -116,8 +130,7 @@ class Persona:
     """The name of the pack that it came from."""
 
 
-@frozen
-class Pack:
+class Pack(Record):
     name: str
     description: str
     personas: tuple[Persona, ...]
@@ -127,8 +140,7 @@ class Pack:
     """For `customer` and `risk`: words and phrases that call for a seat grounded in it."""
 
 
-@frozen
-class Round:
+class Round(Record):
     id: str
     title: str
     after: tuple[str, ...] = ()
@@ -146,7 +158,7 @@ class Round:
     words: int = 200
     ballot: str | None = None
     """The name of a kind of reply that code counts."""
-    ballot_settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    ballot_settings: Mapping[str, Any] = field(default_factory=dict)
     must_cite: bool = False
     repeat: int | None = None
     """The number of passes. `None` for a round that is not repeated, whose id gets no number."""
@@ -163,14 +175,16 @@ class Round:
     aside: str | None = None
     """The kind of reply of a round that `options: auto` or `output:` compiles to, such as `synthesis`."""
 
+    def __hash__(self) -> int:
+        return hash(self.id)  # Its ballot's settings are a dict, which has no hash.
+
     @property
     def reply(self) -> str:
         """Name the kind of reply that it asks for."""
         return self.aside or self.ballot or ("research" if self.lookups else "text")
 
 
-@frozen
-class Section:
+class Section(Record):
     id: str
     title: str
     kind: Literal["text", "list"] = "text"
@@ -183,8 +197,7 @@ class Section:
     """The words that its text must open with, one or another."""
 
 
-@frozen
-class Format:
+class Format(Record):
     name: str
     sections: tuple[Section, ...]
     description: str = ""
@@ -192,8 +205,7 @@ class Format:
     """Plain text for the chair, about the whole synthesis."""
 
 
-@frozen
-class Output:
+class Output(Record):
     format: Format
     model: str | None = None
     template: str | None = None
@@ -209,8 +221,7 @@ class Output:
     """The ids of the rounds whose latest message is the answer. With any, there is no synthesis."""
 
 
-@frozen
-class Budget:
+class Budget(Record):
     max_usd: float | None = None
     max_calls: int | None = None
     confirm: Literal["once", "each-round"] = "once"
@@ -235,14 +246,12 @@ class Budget:
         )
 
 
-@frozen
-class Input:
+class Input(Record):
     default: str | None = None
     description: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(Record, kw_only=True):
     """The top-level settings that a plan takes over from its spec. `Spec` and `Plan` both inherit them."""
 
     description: str = ""
@@ -254,10 +263,9 @@ class Settings:
 
     def settings(self) -> dict[str, Any]:
         """Every setting by name."""
-        return {setting.name: getattr(self, setting.name) for setting in fields(Settings)}
+        return {name: getattr(self, name) for name in Settings.__struct_fields__}
 
 
-@frozen
 class Spec(Settings):
     """One council, after `extends`."""
 
@@ -285,10 +293,10 @@ class Spec(Settings):
     """By alias. Holds `default` unless that is a list."""
     default_models: tuple[str, ...] = ()
     """Aliases or ids: `("default",)`, the list given under `default`, or nothing."""
-    own_content: tuple[tuple[str, Mapping[str, Any]], ...] = field(default=(), compare=False)
+    own_content: tuple[tuple[str, Mapping[str, Any]], ...] = ()
     """The kind and the YAML of each of the user's files that it was built from, without anything built in."""
     local: str = DEFAULT_LOCAL
     """The model that the id `local` names. A batch keeps the one that it began with."""
     warnings: tuple[Diagnostic, ...] = ()
-    read_from: frozenset[Path] = field(default=frozenset(), compare=False)
+    read_from: frozenset[Path] = frozenset()
     """The working tree's files that it was read from, and those that would have been chosen before them."""

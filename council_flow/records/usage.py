@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 
 FailureKind = Literal[
     "auth",  # a bad key, a missing login or a denied permission
@@ -25,8 +25,7 @@ FailureKind = Literal[
 Cause = Literal["overloaded", "unknown-model", "unreachable"]
 
 
-@frozen
-class Usage:
+class Usage(Record):
     """The tokens of one call."""
 
     input: int = 0
@@ -40,8 +39,7 @@ class Usage:
     """The charge, where the provider reports one."""
 
 
-@frozen
-class Failure:
+class Failure(Record):
     kind: FailureKind | str
     """A plug-in may name a kind of its own."""
     message: str
@@ -61,8 +59,7 @@ class Failure:
         return self.retry and (self.kind == "rate-limit" or (self.cause == "overloaded" and not self.billed))
 
 
-@frozen
-class Session:
+class Session(Record):
     """An agent CLI's own conversation."""
 
     id: str

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from statistics import median
 from typing import Any, ClassVar, NamedTuple
+
+from msgspec.structs import replace
 
 from council_flow.errors import UsageError
 from council_flow.records.messages import Answer

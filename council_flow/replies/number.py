@@ -1,10 +1,11 @@
 """`ballot: number`: each seat gives an estimate with a range, and code takes the medians."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from decimal import Decimal
 from statistics import median
 from typing import Any, ClassVar
+
+from msgspec.structs import replace
 
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec, Unreadable

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from council_flow.frozen import frozen
+from msgspec import field
+
+from council_flow.record import Record
 from council_flow.records.carried import Carried
 from council_flow.records.messages import Message
 
 
-@frozen
-class Poll:
+class Poll(Record):
     """What a kind of ballot is given to count."""
 
     ballots: Sequence[Message]
@@ -52,8 +52,7 @@ class Placing(NamedTuple):
     """How many ballots ranked it."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Count:
+class Count(Record, kw_only=True):
     """What a kind of ballot makes of a poll."""
 
     headline: str
@@ -86,8 +85,7 @@ class Count:
 NOTHING_COUNTED = Count(headline="no ballot counted")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outcome(Count):
+class Outcome(Count, kw_only=True):
     """A count, with the facts of its round."""
 
     kind: str
@@ -101,9 +99,9 @@ class Outcome(Count):
     spoiled: tuple[Message, ...]
     blind: bool
     """Whether the speakers had seen no other seat's message."""
-    same: Callable[[str, str], bool] = field(compare=False)
+    same: Callable[[str, str], bool]
     """Says whether two choices agree. One of them may come from another round."""
-    backs: Callable[[str, str], bool] = field(compare=False)
+    backs: Callable[[str, str], bool]
     """Says whether the ballot of a seat, given by its id, agrees with a choice."""
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 from council_flow.records.messages import Message
 from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Format
@@ -21,8 +21,7 @@ class CitableText(NamedTuple):
     attributes: Mapping[str, str]
 
 
-@frozen
-class Overview:
+class Overview(Record):
     """What a turn that stands aside from the discussion knows of it."""
 
     format: Format

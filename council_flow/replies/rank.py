@@ -1,8 +1,9 @@
 """`ballot: rank`: each seat orders the other seats' answers, and code gives them Borda points."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from fractions import Fraction
+
+from msgspec.structs import replace
 
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec, Unreadable

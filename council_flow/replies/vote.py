@@ -1,7 +1,8 @@
 """`ballot: vote`: each seat chooses one of the options, and code tallies them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec

@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.output import SYNTHESIS
 from council_flow.plan.records import Plan
 from council_flow.plan.steps import Step
+from council_flow.record import Record
 from council_flow.replies.outcome import Outcome
 from council_flow.verdict.votes import sections
 
 
-@frozen
-class FinalAnswer:
+class FinalAnswer(Record):
     """A run's answer."""
 
     text: str

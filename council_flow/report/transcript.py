@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+from msgspec.structs import asdict
+
 from council_flow.journal.state import State
 from council_flow.records.messages import Message, Note
 
@@ -44,7 +46,7 @@ def lookups_json(message: Message) -> dict[str, Any]:
     """The key `lookups`, with what each found, for a message that asked for any."""
     lookups = [
         {
-            **vars(lookup),
+            **asdict(lookup),
             "note": result.note if result else None,
             "sources": [
                 {"id": s.id, "path": s.path, "line": s.first_line, "page": s.first_page, "text": s.text}

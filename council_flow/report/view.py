@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from council_flow.cost.spending import Bill, spending
-from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.steps import Step
+from council_flow.record import Record
 from council_flow.records.carried import ReportFacts
 from council_flow.records.messages import Message
 from council_flow.replies.outcome import Outcome
@@ -30,8 +30,7 @@ from council_flow.verdict.revote import revote
 from council_flow.verdict.votes import verdict
 
 
-@frozen
-class MessageView:
+class MessageView(Record):
     """A seat's message. `ballot` is its ballot as a sentence, and `saw` says what its prompt held."""
 
     id: str

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow.journal import events as ev
 from council_flow.journal.events import Attempt

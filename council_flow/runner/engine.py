@@ -2,10 +2,11 @@
 
 import itertools
 import math
-from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import Self
+
+from msgspec.structs import replace
 
 from council_flow.cost.budget import calls_made, costs_money
 from council_flow.cost.estimate import remaining

@@ -6,8 +6,9 @@ parent's directory no more and can be followed up in turn.
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow.errors import UsageError
 from council_flow.evidence.references import MESSAGE_ID

@@ -1,7 +1,8 @@
 """What a person or a calling agent adds to a run: turns, notes and the synthesis."""
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from council_flow import limits
 from council_flow.cost.estimate import overflow

@@ -1,9 +1,10 @@
 """The loop that carries out whatever is due."""
 
 import asyncio
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from council_flow.cost.admission import admit
 from council_flow.cost.budget import Capped, require_prices

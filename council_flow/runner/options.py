@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 from council_flow.project import StrPath
+from council_flow.record import Record
 
 if TYPE_CHECKING:
     from council_flow.records.messages import Message
@@ -84,8 +84,7 @@ class RunOptions:
                 object.__setattr__(self, name, (single,))
 
 
-@frozen
-class SpendOptions:
+class SpendOptions(Record):
     """What the user agrees to when they start or continue a run."""
 
     confirm: bool | Literal["round"] = False

@@ -3,8 +3,9 @@
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from council_flow.env_file import env_file_help, load_env_file
 from council_flow.errors import UsageError

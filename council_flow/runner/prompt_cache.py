@@ -9,8 +9,9 @@ import json
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from council_flow.model_ids import ANTHROPIC_API
 from council_flow.plan.discussion import Discussion

@@ -1,7 +1,8 @@
 """Calls that the run did not see the end of, and turns that `on_failure: halt` stopped at."""
 
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow.cost.budget import call_ended
 from council_flow.errors import UsageError

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from council_flow.frozen import frozen
 from council_flow.journal.state import Call
 from council_flow.plan.steps import Turn
+from council_flow.record import Record
 from council_flow.records.usage import Failure
 
 ATTEMPTS = 3
@@ -23,8 +23,7 @@ _TAKEN_AT_ITS_WORD = 3
 """After this many refusals of one turn, the wait grows past what the provider asks for."""
 
 
-@frozen
-class Send:
+class Send(Record):
     """Call a model of the chain, with the unreadable reply of `repair` if there is one."""
 
     fallback_index: int
@@ -33,22 +32,19 @@ class Send:
     """Seconds. The caller adds jitter."""
 
 
-@frozen
-class Read:
+class Read(Record):
     """Read the stored reply of a call."""
 
     call: Call
 
 
-@frozen
-class Spoil:
+class Spoil(Record):
     """Keep the prose of a ballot that could not be read."""
 
     call: Call
 
 
-@frozen
-class GiveUp:
+class GiveUp(Record):
     reason: str
 
 

@@ -1,8 +1,10 @@
 """Creating a run. Whatever can be refused is refused here, before the directory exists."""
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, estimate, priced
@@ -15,6 +17,7 @@ from council_flow.plan.compile import NO_TOPIC
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
+from council_flow.records.spec import Document
 from council_flow.runner import preflight
 from council_flow.runner.answers import settle
 from council_flow.runner.options import RunOptions, secrets_policy
@@ -38,7 +41,7 @@ def with_earlier_runs(plan: Plan, options: RunOptions) -> tuple[Plan, RunOptions
     if options.continue_as_debate:
         plan, opening = continued(plan, read_state(run_dir_of(options.continue_as_debate)))
         recorded |= opening
-    return plan, replace(options, recorded=recorded, reuse=None, continue_as_debate=None)
+    return plan, dataclasses.replace(options, recorded=recorded, reuse=None, continue_as_debate=None)
 
 
 def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, Estimate]:
@@ -68,7 +71,12 @@ def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, Estimate]:
     }
     # A run may be moved or shared, so it does not record where it was made.
     return ev.Started(
-        FORMAT, replace(plan, project=""), permissions, recorded, options.offline, fail_on
+        FORMAT,
+        replace(plan.with_documents(Document.as_stored), project=""),
+        permissions,
+        recorded,
+        options.offline,
+        fail_on,
     ), ahead
 
 

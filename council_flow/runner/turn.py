@@ -4,7 +4,8 @@ import asyncio
 import random
 import zlib
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow import limits
 from council_flow.cost.bounds import History, highest_limit

@@ -13,9 +13,9 @@ import unicodedata
 from pathlib import Path, PurePosixPath
 
 from council_flow.errors import LimitError, UsageError
-from council_flow.frozen import frozen
 from council_flow.limits import MIB, VENDOR_BYTES, VENDOR_FILES, VENDOR_SECONDS
 from council_flow.project import WINDOWS_DEVICE
+from council_flow.record import Record
 from council_flow.secrets import find_secrets, mask
 from council_flow.sources.git import tree_entries
 
@@ -32,8 +32,7 @@ _KINDS = {"120000": "a symbolic link", "160000": "a submodule"}
 _TELL_OWNERS = "ask that repository's owners to change it, or choose another --ref"
 
 
-@frozen
-class Snapshot:
+class Snapshot(Record):
     """The files under `councils/` at one commit, by their path in that folder."""
 
     commit: str

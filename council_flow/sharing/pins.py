@@ -10,10 +10,10 @@ from pathlib import Path
 from council_flow.api.options import PlanOptions
 from council_flow.diff import Comparison, Side, compare
 from council_flow.errors import LimitError, UsageError
-from council_flow.frozen import frozen
 from council_flow.limits import MIB, SPEC_BYTES
 from council_flow.posix import waiting_for_directory
 from council_flow.project import VENDOR, WINDOWS_DEVICE, StrPath, find_project, shortest
+from council_flow.record import Record
 from council_flow.records.spec import Spec
 from council_flow.sharing.fetch import Snapshot, fetch
 from council_flow.spec.load import load_spec, named_files
@@ -24,8 +24,7 @@ from council_flow.spec.schema import schema_of
 _NAMES = schema_of("lock")["properties"]["sources"]
 
 
-@frozen
-class Effect:
+class Effect(Record):
     """What a change of pins did to one council: a comparison or, where none can be made, the reason."""
 
     council: str
@@ -33,8 +32,7 @@ class Effect:
     problem: str | None = None
 
 
-@frozen
-class Source:
+class Source(Record):
     """A vendored folder's pin, before and after."""
 
     name: str
@@ -46,8 +44,7 @@ class Source:
     """The files that were added, changed or removed."""
 
 
-@frozen
-class PinChange:
+class PinChange(Record):
     """What `add` or `update` did. Their `--json` prints it."""
 
     sources: tuple[Source, ...]

@@ -3,8 +3,9 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from council_flow.records.change import ChangedFile, Hunk
 from council_flow.secrets import SecretPart, mask_parts, secret_parts

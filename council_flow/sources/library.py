@@ -8,8 +8,9 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
 
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError

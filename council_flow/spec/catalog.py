@@ -8,8 +8,8 @@ from typing import Any, TypedDict
 
 from council_flow.diagnostics import Diagnostic, Place
 from council_flow.errors import SpecError, UsageError
-from council_flow.frozen import frozen
 from council_flow.project import StrPath, find_project
+from council_flow.record import Record
 from council_flow.records.spec import Model, Spec
 from council_flow.spec.config import OWNERS, config_paths, read_config, user_config
 from council_flow.spec.files import FOLDERS, builtin_names, builtin_tree
@@ -95,8 +95,7 @@ def _entry(name: str, description: str, path: str | None, valid: bool = True) ->
     return {"name": name, "description": description, "path": path, "valid": valid}
 
 
-@frozen
-class Validation:
+class Validation(Record):
     """What `council validate` found in some files."""
 
     files: int

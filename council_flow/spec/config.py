@@ -8,14 +8,16 @@ import functools
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from msgspec import field
+from msgspec.structs import asdict, replace
+
 from council_flow.diagnostics import Place
 from council_flow.errors import SpecError
-from council_flow.frozen import frozen
 from council_flow.model_ids import BUILTIN_PROVIDERS, split_id
+from council_flow.record import Record
 from council_flow.records.sources import McpServer
 from council_flow.records.spec import Budget, Model
 from council_flow.spec.files import SUFFIXES, Files, report_unprintable
@@ -33,8 +35,7 @@ _SCHEMAS = {"user": "config", "project": "project-config"}
 _USER_ONLY_FIX = "move it to your own settings; `council doctor` shows where they are"
 
 
-@frozen
-class Config:
+class Config(Record):
     """The settings of one file, or of both together."""
 
     models: Mapping[str, Model] = field(default_factory=dict)
@@ -58,7 +59,9 @@ def load_config(project: Path, store: Disk | None = None) -> Config:
     budget = user.budget.lowest(own.budget)
     if store is not None:
         budget = budget.lowest(read_config("project", project).budget)
-    overruled = {f"budget.{key}" for key, value in vars(own.budget).items() if value != vars(budget)[key]}
+    overruled = {
+        f"budget.{key}" for key, value in asdict(own.budget).items() if value != getattr(budget, key)
+    }
     return replace(
         user,
         models={**user.models, **own.models},

@@ -1,6 +1,5 @@
 """Loading a path or a name as a checked `Spec`, `Pack` or `Format`."""
 
-import dataclasses
 import functools
 import json
 import os
@@ -9,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from msgspec.structs import asdict, replace
 
 from council_flow.diagnostics import Place
 from council_flow.errors import UsageError
 from council_flow.project import VENDOR, StrPath, find_project, is_bare
+from council_flow.record import Record
 from council_flow.records.spec import Budget, Document, Format, Input, Pack, Spec
 from council_flow.sources.git import repository_of
 from council_flow.spec.files import FOLDERS, SUFFIXES, Files, MissingFile, builtin_names, builtin_tree, digest
@@ -292,9 +293,7 @@ def _build(merged: MergedSpec, files: Files) -> Spec:
         check_templates(spec, merged, templates)
     problems.raise_errors()
     sha256 = _fingerprint(spec, files.folder)
-    return dataclasses.replace(
-        spec, sha256=sha256, warnings=problems.sorted(), read_from=files.read_from_disk
-    )
+    return replace(spec, sha256=sha256, warnings=problems.sorted(), read_from=files.read_from_disk)
 
 
 def _fingerprint(spec: Spec, folder: Path) -> str:
@@ -304,11 +303,9 @@ def _fingerprint(spec: Spec, folder: Path) -> str:
     def encode(record: Any) -> Any:
         if isinstance(record, Document):
             return [record.name, text_digest(record.text)]
-        return {
-            field.name: getattr(record, field.name) for field in dataclasses.fields(record) if field.compare
-        }
+        return asdict(record) if isinstance(record, Record) else vars(record)
 
-    text = json.dumps(dataclasses.replace(spec, path=""), default=encode)
+    text = json.dumps(replace(spec, path="", own_content=(), read_from=()), default=encode)
     return digest(text.replace(json.dumps(f"local:{folder}")[:-1], '"local:.'))
 
 

@@ -4,16 +4,15 @@ import hashlib
 import os
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from pathlib import Path
 
 import yaml
 
 from council_flow.diagnostics import Diagnostic
 from council_flow.errors import SpecError
-from council_flow.frozen import frozen
 from council_flow.limits import VENDOR_BYTES
 from council_flow.project import VENDOR
+from council_flow.record import Record, as_dict
 from council_flow.spec.files import Files
 from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.problems import check_ids, quote
@@ -24,8 +23,7 @@ from council_flow.spec.yaml_reader import read_yaml
 LOCK = VENDOR / "lock.yaml"
 
 
-@frozen
-class Pin:
+class Pin(Record):
     """Where a vendored folder came from, with a digest of each file as it was copied."""
 
     url: str
@@ -40,7 +38,7 @@ def read_lock(project: Path) -> dict[str, Pin]:
 
 
 def lock_text(pins: Mapping[str, Pin]) -> str:
-    document = {"version": 1, "sources": {name: asdict(pins[name]) for name in sorted(pins)}}
+    document = {"version": 1, "sources": {name: as_dict(pins[name]) for name in sorted(pins)}}
     body = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=4096)
     return f"# Written by `council add` and `council update`. Commit it with the folders beside it.\n{body}"
 

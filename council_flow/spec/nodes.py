@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -123,12 +123,12 @@ class Node:
         return [node.data() for node in self.value] if isinstance(self.value, list) else self.value
 
     def fields_of(self, record: Any) -> dict[str, Any]:
-        """The entries that are named like a field of a dataclass. Text is stripped, and a list is a tuple."""
-        found = {each.name: self[each.name] for each in fields(record) if self.get(each.name) is not None}
+        """The entries that are named like a field of a record. Text is stripped, and a list is a tuple."""
+        found = {name: self[name] for name in record.__struct_fields__ if self.get(name) is not None}
         return {name: node.field_value() for name, node in found.items()}
 
     def build(self, record: type[Record], **computed: Any) -> Record:
-        """A dataclass from the entries of the same names. `computed` gives the fields that need more work."""
+        """A record from the entries of the same names. `computed` gives the fields that need more work."""
         plain = self.holding({key: node for key, node in self.entries.items() if key not in computed})
         return record(**plain.fields_of(record), **computed)
 

@@ -20,7 +20,7 @@ def build_output(node: Node, files: Files, templates: TemplateFiles) -> Output:
     judge = model_name(node["judge"], files) if node.get("judge") else None
     checker = model_name(node["checker"], files) if node.get("checker") else None
     template = templates.named(node["template"], REPORT_TEMPLATES)
-    prompt = templates.named(node["prompt"], CHAIR_PROMPTS) or Output.prompt
+    prompt = templates.named(node["prompt"], CHAIR_PROMPTS) or "synthesis"
     answer = tuple(dict.fromkeys(name.value for name in answer_names(node)))
     _check_synthesis_keys(node, files.problems)
     return node.build(

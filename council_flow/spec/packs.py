@@ -2,8 +2,9 @@
 
 import functools
 import os
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from council_flow.limits import PERSONAS
 from council_flow.records.spec import Addon, Pack, Persona

@@ -31,7 +31,7 @@ def build_rounds(merged: MergedSpec, templates: TemplateFiles) -> tuple[Round, .
             after=previous if node.get("after") is None else node["after"].distinct,
             excluded=node["except"].distinct,
             sees=sees if isinstance(sees, str) and sees != "none" else node["sees"].distinct,
-            prompt=templates.named(node["prompt"], ROUND_PROMPTS) or Round.prompt,
+            prompt=templates.named(node["prompt"], ROUND_PROMPTS) or "turn",
             ballot=_kind_node(node).value if _kind_node(node).value in _ballot_names() else None,
             ballot_settings={k: v.data() for k, v in node["ballot"].present.items() if k != "kind"},
             repeat=repeat.get("default") if isinstance(repeat.value, dict) else repeat.value,

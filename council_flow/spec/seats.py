@@ -2,9 +2,10 @@
 
 import functools
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, cycle, zip_longest
 from typing import Any, Literal
+
+from msgspec.structs import asdict, replace
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import PERSONAS
@@ -174,7 +175,7 @@ class Seats:
             self.problems.add("unknown-persona", use, message, suggest(name, personas))
             return {}
         self._check_references(tree["personas"][name])
-        return {field: value for field, value in vars(personas[name]).items() if field != "id"}
+        return {field: value for field, value in asdict(personas[name]).items() if field != "id"}
 
     def _seat(self) -> tuple[Persona, ...]:
         size, at = self.root.get("size"), self.root["size"]

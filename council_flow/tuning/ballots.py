@@ -1,15 +1,16 @@
 """Gathering one blind ballot from each candidate model on each case, and writing line-ups as specs."""
 
+import dataclasses
 import hashlib
 import re
 import sys
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
+from msgspec.structs import asdict, replace
 
 from council_flow.api.options import PlanOptions
 from council_flow.batch.cases import Case, Cases
@@ -18,11 +19,11 @@ from council_flow.batch.jobs import Job, Work
 from council_flow.errors import LimitError, UsageError
 from council_flow.evaluation.arms import is_right, shuffled
 from council_flow.evaluation.comparison import Cost, cost_of
-from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST, split_id
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
+from council_flow.record import Record, as_dict
 from council_flow.records.spec import Model, Spec
 from council_flow.replies.outcome import NOTHING_COUNTED
 from council_flow.spec.load import load_spec
@@ -33,8 +34,7 @@ from council_flow.tuning.choice import RIGHT, Lineup, Row
 MOST_CANDIDATES = 12
 
 
-@frozen
-class Panel:
+class Panel(Record):
     """The candidates, and the way in which they are asked."""
 
     names: Mapping[str, str]
@@ -92,7 +92,7 @@ class Panel:
         return fill_template(
             Path(__file__).with_name("council.yaml.j2"),
             {"yaml": _in_one_line},
-            **vars(self),
+            **asdict(self),
             name=name,
             description=description,
             remarks="\n\n".join(textwrap.fill(printable(remark), 108) for remark in remarks).splitlines(),
@@ -132,9 +132,9 @@ def _digest(text: str) -> str:
 
 def _settings(model: Model) -> dict[str, Any]:
     """Return a model's settings as a spec writes them, without the defaults."""
-    default = asdict(Model(model.id))
+    default = as_dict(Model(model.id))
     settings: dict[str, Any] = {"id": model.id}
-    settings |= {key: value for key, value in asdict(model).items() if value != default[key]}
+    settings |= {key: value for key, value in as_dict(model).items() if value != default[key]}
     if "price" in settings:
         settings["price"] = {key: rate for key, rate in settings["price"].items() if rate is not None}
     return settings
@@ -154,8 +154,7 @@ def _in_one_line(value: Any) -> str:
     return text.strip()[1:-1]
 
 
-@frozen
-class Ballot:
+class Ballot(Record):
     """One candidate's answer to one case."""
 
     choice: str | None
@@ -176,7 +175,7 @@ class Ballots(Work):
         super().__init__(**vars(work))
         self.panel = panel
         flags = [f"{seat}={name}" for seat, name in panel.names.items()]
-        self.shaping = replace(self.shaping, model=[next(iter(panel.names.values())), *flags])
+        self.shaping = dataclasses.replace(self.shaping, model=[next(iter(panel.names.values())), *flags])
         self._run_name = f"ballots-{_digest(' '.join(flags))}"
 
     def run_dir(self, case: Case) -> Path:
@@ -195,7 +194,7 @@ class Ballots(Work):
         recorded = {
             message.key: message for run in self.other_runs(case) for message in run.messages.values()
         }
-        yield Job(self.run_dir(case), self.plan(case), replace(self.setup, recorded=recorded))
+        yield Job(self.run_dir(case), self.plan(case), dataclasses.replace(self.setup, recorded=recorded))
 
     def plan(self, case: Case) -> Plan:
         if case.private_context:

@@ -11,7 +11,7 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 from council_flow.evaluation.comparison import difference_interval
-from council_flow.frozen import frozen
+from council_flow.record import Record
 
 RIGHT = 0
 """Stands for the right answer in a `Row`."""
@@ -36,8 +36,7 @@ class Decision(NamedTuple):
     escalated: bool
 
 
-@frozen
-class Lineup:
+class Lineup(Record):
     """One way to seat the candidates, who are given by their places in a `Row`."""
 
     voters: tuple[int, ...]
@@ -66,8 +65,7 @@ class Lineup:
         return Decision(max(valid, key=valid.count) == RIGHT, unanimous, escalated=False)
 
 
-@frozen
-class Score:
+class Score(Record):
     """How a line-up does on some cases."""
 
     lineup: Lineup
@@ -137,8 +135,7 @@ class Half:
         return Lead(wins, losses, difference_interval(wins, losses, self.cases))
 
 
-@frozen
-class Choice:
+class Choice(Record):
     """What the choosing half shows."""
 
     singles: tuple[Score, ...]

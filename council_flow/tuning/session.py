@@ -5,7 +5,6 @@ import hashlib
 import json
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from council_flow.api.options import PlanOptions
@@ -19,6 +18,7 @@ from council_flow.evaluation.arms import expected, require_expect
 from council_flow.events import Event, NoticeEvent, Subscriber
 from council_flow.files import write_atomic
 from council_flow.project import StrPath
+from council_flow.record import as_dict
 from council_flow.records.spec import Model
 from council_flow.runner.options import RunOptions
 from council_flow.runner.schedule import run_status
@@ -77,7 +77,7 @@ class Tuning(Batch):
                 half = "held-out" if case.id in held_out else "choosing"
                 halves[half].append(as_row([ballots[seat] for seat in names]))
                 cast = {
-                    names[seat]: {"choice": ballot.choice, "right": ballot.right, **asdict(ballot.cost)}
+                    names[seat]: {"choice": ballot.choice, "right": ballot.right, **as_dict(ballot.cost)}
                     for seat, ballot in ballots.items()
                 }
                 line = {"id": case.id, "status": status, "half": half, "expect": expect, "ballots": cast}

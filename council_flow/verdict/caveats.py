@@ -1,14 +1,13 @@
 """What a reader should know about how the discussion went before trusting it."""
 
-from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
+from council_flow.record import Record
 from council_flow.records.messages import Message
 from council_flow.records.spec import Model
 
 
-@frozen
-class Substitution:
+class Substitution(Record):
     """A turn that a fallback model wrote."""
 
     turn: str
@@ -45,8 +44,7 @@ def substitutions(state: State) -> tuple[Substitution, ...]:
     return tuple(found)
 
 
-@frozen
-class ChangedModel:
+class ChangedModel(Record):
     """A change that the user made to a speaker's model while the run was under way."""
 
     persona: str

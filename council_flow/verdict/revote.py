@@ -1,12 +1,11 @@
 """What a follow-up's ballot changed, compared with the count before it."""
 
-from council_flow.frozen import frozen
 from council_flow.journal.state import State
+from council_flow.record import Record
 from council_flow.verdict.votes import Move, Verdict
 
 
-@frozen
-class Revote:
+class Revote(Record):
     before: str
     after: str
     """The verdict then and now or, where the ballot gives no choice, its count."""

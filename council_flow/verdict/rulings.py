@@ -1,8 +1,9 @@
 """The checker's rulings as they count, once code has looked up the words that each rests on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from council_flow.evidence.citations import quotable_texts
 from council_flow.evidence.quotations import Searchable, is_substantial, may_hold, sentence_around

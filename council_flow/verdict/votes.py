@@ -4,16 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from operator import eq
 
 from council_flow.evidence.references import named_seats
-from council_flow.frozen import frozen
 from council_flow.journal.state import State
+from council_flow.record import Record
 from council_flow.records.messages import Claim, Message
 from council_flow.records.spec import Section
 from council_flow.replies.outcome import Outcome, Placing
 from council_flow.replies.synthesis.chair import OTHER
 
 
-@frozen
-class Move:
+class Move(Record):
     """A seat whose last choice is not its first."""
 
     persona: str
@@ -23,8 +22,7 @@ class Move:
     """The id of the message in which it last changed its choice."""
 
 
-@frozen
-class Verdict:
+class Verdict(Record):
     choice: str | None
     """The chair's choice or, with no chair, the last count's winner. `None` until there is one."""
     reason: str

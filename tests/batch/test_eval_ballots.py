@@ -2,10 +2,10 @@
 
 import re
 import sys
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from council_flow import load_spec
 from council_flow.records.messages import Answer

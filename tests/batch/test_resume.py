@@ -2,10 +2,10 @@
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from council_flow import PlanOptions, UsageError, compile_spec, load_spec
 from council_flow.batch import Batch, BatchOptions, resume

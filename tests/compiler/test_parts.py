@@ -1,9 +1,9 @@
 """A prompt is a list of parts, a plan can hold a chat's history, and a step has a scope."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import council_flow as cf
 from council_flow.plan.discussion import Discussion

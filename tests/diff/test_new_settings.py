@@ -1,8 +1,8 @@
 """A field that is added to a record shows in `diff`, with no change to it."""
 
-from dataclasses import field, make_dataclass, replace
-
 import pytest
+from msgspec import defstruct
+from msgspec.structs import asdict, replace
 
 from council_flow import compile_spec, load_spec
 from council_flow.diff.settings import changed_settings
@@ -10,11 +10,8 @@ from council_flow.diff.settings import changed_settings
 
 def with_mood(record, mood):
     """The record as a later release might define it, with one more field."""
-    new_field = ("mood", object, field(default=None))
-    kind = KINDS.setdefault(
-        type(record), make_dataclass("Later", [new_field], bases=(type(record),), frozen=True)
-    )
-    return kind(**{name: getattr(record, name) for name in record.__dataclass_fields__}, mood=mood)
+    kind = KINDS.setdefault(type(record), defstruct("Later", [("mood", object, None)], bases=(type(record),)))
+    return kind(**asdict(record), mood=mood)
 
 
 def first(records, change):

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow.providers.base import Request
 from council_flow.providers.registry import provider_for

@@ -3,9 +3,9 @@
 import asyncio
 import json
 import threading
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from council_flow import compile_spec, load_spec
 from council_flow.plan.discussion import Discussion

@@ -1,12 +1,12 @@
 """Each converted model splits text into the same tokens as its original tokenizer."""
 
-import dataclasses
 import json
 import math
 import shutil
 
 import httpx2
 import pytest
+from msgspec.structs import replace
 
 from council_flow.errors import UsageError
 from council_flow.local_catalog import BUILTINS
@@ -49,7 +49,7 @@ def convert_vocabulary(builtin, folder):
     """Convert the real vocabulary with one layer of zeros, as the server loads no file without weights."""
     from council_flow.providers.local.convert import convert
 
-    for name in dataclasses.replace(builtin, weights=()).files:
+    for name in replace(builtin, weights=()).files:
         try:
             shutil.copyfile(download(builtin.repo, name, builtin.revision, lambda line: None), folder / name)
         except UsageError as error:
@@ -62,7 +62,7 @@ def convert_vocabulary(builtin, folder):
     write_zeros(folder / "ends", {"embed_tokens": [config["vocab_size"], WIDTH], "norm": [WIDTH]})
     write_zeros(folder / "layer", layer)
     target = folder / "vocabulary.gguf"
-    convert(dataclasses.replace(builtin, weights=("ends", "layer")), folder, target, lambda share: None)
+    convert(replace(builtin, weights=("ends", "layer")), folder, target, lambda share: None)
     return target
 
 

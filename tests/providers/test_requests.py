@@ -2,10 +2,10 @@
 
 import datetime
 import json
-from dataclasses import replace
 
 import jsonschema
 import pytest
+from msgspec.structs import replace
 
 from council_flow.errors import UsageError
 from council_flow.providers.http.endpoint import endpoint_for

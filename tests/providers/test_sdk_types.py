@@ -1,10 +1,10 @@
 """The scripted server and the adapters are both ours. The installed SDKs' own types keep them honest."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import pydantic
 import pytest
+from msgspec.structs import replace
 
 from council_flow.records.spec import Model
 from council_flow.records.usage import Usage

@@ -2,9 +2,9 @@
 
 import json
 import threading
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from council_flow.records.usage import Usage
 from tests.providers.calls import BALLOT, REQUEST, at, calls, run, write_spec

@@ -5,9 +5,9 @@ import json
 import os
 import sys
 import time
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from council_flow.providers import silence
 from council_flow.providers.agents import process

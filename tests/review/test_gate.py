@@ -1,10 +1,10 @@
 """A gate on findings passes only when the whole review was read, and every output says the same."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import council_flow
 from tests.review.conftest import AFTER, DIVIDES, ROUNDS, commit, finding, seats

@@ -8,11 +8,11 @@ import json
 import random
 import re
 from collections import Counter
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import council_flow
 from council_flow.api.result import Result

@@ -129,6 +129,7 @@ def test_the_contract_of_the_command_forbids_every_package_but_the_api_and_its_n
         "events",
         "text",
         "limits",
+        "record",
         "diagnostics",
     }
     assert "ignore_imports" not in contract

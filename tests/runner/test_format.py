@@ -1,20 +1,23 @@
 """Format 1 is kept for good. `format-1/` holds runs as they were first written, and is never regenerated.
 
 Both runs are councils of scripted models. `half` was stopped with one reply stored but not accepted, one call
-in flight, and a torn last line. `fields.txt` lists every event and field of the format.
+in flight, and a torn last line. `fields.txt` lists every event and field of the format, and
+`defaults.json` each default that is not empty.
 `report.html` is left out of both.
 """
 
-import dataclasses
 import json
+import re
 import shutil
 import typing
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from council_flow.journal import format as stored
 from council_flow.journal.events import Attempt, TurnFailed
+from council_flow.record import Record, as_dict
 from council_flow.records.messages import Note
 from tests.runner.councils import contents, lines
 
@@ -22,30 +25,31 @@ FIXTURES = Path(__file__).parent / "format-1"
 
 
 def fields(kind, path, within=()):
-    """Each field's dotted path, and whether a record must have it."""
-    if not dataclasses.is_dataclass(kind):
-        return {k: v for inner in typing.get_args(kind) for k, v in fields(inner, path, within).items()}
-    found, declared = {}, {field.name: field for field in dataclasses.fields(kind)}
-    for key, (attribute, hint, _) in () if kind in within else stored.keys_of(kind).items():
-        field = declared[attribute]
-        found[f"{path}.{key}"] = field.default is field.default_factory is dataclasses.MISSING
-        found |= fields(hint, f"{path}.{key}", (*within, kind))
-        if key == "*":  # The released keys that now stand for entries of that mapping.
-            found |= {f"{path}.ranking": False, f"{path}.options": False}
-    return found
+    """Yield each stored field of a record and of those inside it, with its dotted path."""
+    if not (isinstance(kind, type) and issubclass(kind, Record)):
+        for inner in typing.get_args(kind):
+            yield from fields(inner, path, within)
+    elif kind not in within:
+        for field in msgspec.structs.fields(kind):
+            yield f"{path}.{field.encode_name}", kind, field
+            yield from fields(field.type, f"{path}.{field.encode_name}", (*within, kind))
 
 
-def format_now():
-    records = {**{name: kind for name, (kind, _) in stored.EVENTS.items()}, "attempt": Attempt}
-    return dict.fromkeys(records, False) | {
-        path: required for name, kind in records.items() for path, required in fields(kind, name).items()
-    }
+RECORDS = {**stored.ENTRIES, "attempt": Attempt}
 
 
-@pytest.mark.parametrize("record", stored.RECORDS, ids=lambda record: record.__name__)
-def test_the_format_says_what_becomes_of_every_attribute(record):
-    listed = [entry.strip("-*?").rpartition("=")[2] for entry in stored.RECORDS[record].split()]
-    assert sorted(listed) == sorted(field.name for field in dataclasses.fields(record))
+def all_fields():
+    return [found for name, kind in RECORDS.items() for found in fields(kind, name)]
+
+
+def holds_upgraded(new, old):
+    """Say whether a record that was read has all that was stored, with the keys that have moved."""
+    if isinstance(old, dict):
+        new = {**new, **new.get("assessors", {}), **new.get("values", {})}
+        return all(key in new and holds_upgraded(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds_upgraded, new, old))
+    return new == old
 
 
 def test_nothing_that_a_release_stored_is_lost_in_reading_it():
@@ -53,28 +57,23 @@ def test_nothing_that_a_release_stored_is_lost_in_reading_it():
     journals = [path for folder in folders for path in folder.rglob("journal.jsonl")]
     assert len(journals) > 15
     for line in (line for path in journals for line in path.read_text().split("\n")[:-1]):
-        record = json.loads(line)
-        kind = stored.EVENTS[record["type"]][0]
-        record = {key: value for key, value in record.items() if key not in ("seq", "at", "type", "hash")}
-        again = stored.to_stored(stored.from_stored(kind, record))
-        if "plan" in again:
-            again["plan"] |= again["plan"].get("assessors", {})  # Each had a key of its own.
-        assert holds(again, record)
-
-
-def test_an_attribute_is_renamed_without_changing_a_stored_byte(monkeypatch):
-    renamed = dataclasses.make_dataclass("Remark", [("name", str), ("words", str)])
-    monkeypatch.setitem(stored.RECORDS, renamed, "id=name text=words")
-    written = stored.to_stored(Note("N001", "Mind the freeze."))
-    assert stored.from_stored(renamed, written) == renamed("N001", "Mind the freeze.")
-    assert json.dumps(stored.to_stored(renamed("N001", "Mind the freeze."))) == json.dumps(written)
+        old, given = json.loads(line), json.loads(line)
+        for key in ("seq", "at", "hash"):
+            del old[key], given[key]
+        entry = stored.read_entry(given)
+        new = {"type": old["type"], **as_dict(entry)}
+        new["link"] = new.get("fallback_index")
+        if "plan" in new:
+            new["plan"]["stages"] = new["plan"]["unrolled"]
+        assert holds_upgraded(new, old)
+        assert stored.read_entry(json.loads(json.dumps(stored.to_stored(entry)))) == entry
 
 
 def test_a_prompt_that_was_too_long_is_known_in_the_first_releases_words_and_in_any_other():
-    old = {"turn": "one.a", "reason": "a prompt and its reply do not fit the 8,192-token window of openai:a"}
-    assert stored.from_stored(TurnFailed, old).too_long
-    reworded = TurnFailed("one.a", "it does not fit", too_long=True)
-    assert stored.from_stored(TurnFailed, stored.to_stored(reworded)) == reworded
+    reason = "a prompt and its reply do not fit the 8,192-token window of openai:a"
+    assert stored.read_entry({"type": "turn-failed", "turn": "one.a", "reason": reason}).too_long
+    for entry in (TurnFailed("one.a", "it does not fit", too_long=True), TurnFailed("one.a", reason)):
+        assert stored.read_entry(stored.to_stored(entry)) == entry
 
 
 def test_a_stored_value_of_the_wrong_type_is_refused():
@@ -83,11 +82,21 @@ def test_a_stored_value_of_the_wrong_type_is_refused():
 
 
 def test_the_format_only_grows_and_only_by_optional_fields():
-    then, now = set((FIXTURES / "fields.txt").read_text().split()), format_now()
-    then = {path.replace("started.plan.judge", "started.plan.assessors") for path in then}
+    then = set((FIXTURES / "fields.txt").read_text().replace("plan.judge", "plan.assessors").split())
+    then = {re.sub(r"answer\.(ranking|options)$", "answer.values", path) for path in then}
+    now = dict.fromkeys(RECORDS, False) | {path: field.required for path, _, field in all_fields()}
     assert then - now.keys() == set()
     added = now.keys() - then
     assert [path for path in added if now[path] and path.rpartition(".")[0] in then] == []
+
+
+def test_no_stored_field_changes_its_default():
+    """A field at its default is not stored, so a new default would change what stored runs say."""
+    defaults = {}
+    for _, kind, field in all_fields():
+        if field.default is not msgspec.NODEFAULT and field.default:
+            defaults[f"{kind.__name__}.{field.encode_name}"] = stored.to_stored(field.default)
+    assert defaults == json.loads((FIXTURES / "defaults.json").read_text())
 
 
 @pytest.fixture(autouse=True)

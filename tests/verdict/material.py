@@ -1,7 +1,8 @@
 """A small discussion to read replies against."""
 
 import json
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from council_flow.records.messages import Answer, Message, Note
 from council_flow.records.replies import ReplyContext, ReplySpec

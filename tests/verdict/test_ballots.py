@@ -1,11 +1,11 @@
 """Reading votes, rankings, options and grades."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec, Unreadable

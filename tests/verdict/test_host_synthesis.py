@@ -2,11 +2,11 @@
 
 import contextlib
 import json
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from council_flow.records.replies import ReplySpec, Unreadable
 from tests.verdict.material import PATH, SYNTHESIS, claim, read_host_synthesis, reading, synthesis

@@ -1,12 +1,12 @@
 """The schemas that providers are sent, and the built-in formats."""
 
 import json
-from dataclasses import replace
 
 import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from council_flow import profiles
 from council_flow.records.replies import ReplySpec, Unreadable

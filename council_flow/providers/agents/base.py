@@ -5,19 +5,20 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from council_flow.errors import StorageError, UsageError
 from council_flow.files import write_atomic
-from council_flow.frozen import frozen
 from council_flow.limits import AGENT_OUTPUT_BYTES, MIB
 from council_flow.posix import find_program
 from council_flow.providers.agents import process
 from council_flow.providers.agents.process import Capture
 from council_flow.providers.agents.results import ShapeError, failure, last_words, reported
 from council_flow.providers.base import OnText, Recoverable, Reply, Request
+from council_flow.record import Record
 from council_flow.records.usage import Failure, FailureKind, Session
 
 LEAD_IN = "Answer the following request in a single message, without tools.\n\n"
@@ -30,8 +31,7 @@ _MODEL_NAME = re.compile(r"[A-Za-z0-9][\w.:/@\[\]-]{0,199}", re.ASCII)
 _SESSION_ID = re.compile(r"[A-Za-z0-9][\w.-]{0,199}", re.ASCII)
 
 
-@frozen
-class CallPlaces:
+class CallPlaces(Record):
     """The places that an adapter builds its command line from. Every path is absolute."""
 
     executable: str

@@ -12,8 +12,8 @@ from typing import Any
 
 from council_flow import posix
 from council_flow.files import private, write_atomic
-from council_flow.frozen import frozen
 from council_flow.limits import AGENT_OUTPUT_BYTES
+from council_flow.record import Record
 
 STDOUT, STDERR, RECORD = "stdout", "stderr", "process.json"
 POLL_SECONDS = 0.02
@@ -24,8 +24,7 @@ _KEY_NAMES = ("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN", "_ACCESS_TOKEN")
 _SHORTEST_KEY = 8
 
 
-@frozen
-class Capture:
+class Capture(Record):
     """What a program left in its folder."""
 
     folder: Path

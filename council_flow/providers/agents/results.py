@@ -2,8 +2,9 @@
 
 import json
 import re
-from dataclasses import fields, replace
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from council_flow.providers.agents.process import STDERR, Capture
 from council_flow.providers.base import failure_cause
@@ -103,7 +104,7 @@ def since(totals: Usage, before: Usage | None) -> Usage:
     """Take one call's share of a running total. A total that fell has started again."""
     if before is None or totals.input < before.input or totals.output < before.output:
         return totals
-    names = (field.name for field in fields(Usage) if field.name != "usd")
+    names = (name for name in Usage.__struct_fields__ if name != "usd")
     return Usage(**{name: max(0, getattr(totals, name) - getattr(before, name)) for name in names})
 
 

@@ -1,10 +1,10 @@
 """Anthropic's Messages API."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import httpx2
+from msgspec.structs import replace
 
 from council_flow.errors import UsageError
 from council_flow.providers import facts

@@ -5,14 +5,13 @@ import os
 import re
 import ssl
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 from council_flow.model_ids import ANTHROPIC_API, API_KEYS, CLOUD_KEYS, URL_VARIABLES, is_loopback
 from council_flow.records.spec import Model
 
@@ -48,7 +47,7 @@ _TIMEOUT = httpx2.Timeout(None, connect=20)
 _trusting_context = functools.cache(httpx2.create_ssl_context)
 
 
-@frozen
+@dataclass(frozen=True)
 class Endpoint:
     """A server's address and its key."""
 

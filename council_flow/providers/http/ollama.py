@@ -1,10 +1,10 @@
 """Ollama's native API. Its OpenAI route cannot size the context, and silently cuts a long prompt."""
 
 from collections.abc import AsyncGenerator, Callable
-from dataclasses import replace
 from typing import Any
 
 import httpx2
+from msgspec.structs import replace
 
 from council_flow.providers.base import OnText, Reply, Request
 from council_flow.providers.facts import is_ollama_cloud

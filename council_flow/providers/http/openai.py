@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import replace
 from typing import Any
 
 import httpx2
+from msgspec.structs import replace
 
 from council_flow.providers.base import OnText, Reply, Request
 from council_flow.providers.http.concessions import Draft

@@ -3,11 +3,11 @@
 import asyncio
 from abc import abstractmethod
 from contextlib import aclosing, suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import httpx2
+from msgspec.structs import replace
 
 from council_flow.providers import facts
 from council_flow.providers.base import OnText, Provider, Reply, Request, check_params

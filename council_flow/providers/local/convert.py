@@ -11,16 +11,15 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from council_flow.frozen import frozen
 from council_flow.local_catalog import Builtin
+from council_flow.record import Record
 
 _ROWS_AT_ONCE = 512
 _GENERATION_TAG = re.compile(r"\{%-? *(?:end)?generation *-?%\}")
 """Marks the assistant's part of a chat template for training. Only transformers knows this tag."""
 
 
-@frozen
-class _Tensor:
+class _Tensor(Record):
     """One tensor of a safetensors file."""
 
     name: str

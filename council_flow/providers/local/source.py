@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from council_flow.errors import UsageError
-from council_flow.frozen import frozen
 from council_flow.local_catalog import BUILTINS, Builtin, builtin_for
+from council_flow.record import Record
 from council_flow.records.spec import Model
 
 WINDOW_CAP = 16_384
@@ -22,8 +22,7 @@ _INTEGERS = (4, 5, 10, 11)
 _LONGEST_KEY = 65_535
 
 
-@frozen
-class HubFile:
+class HubFile(Record):
     """A ready GGUF file on Hugging Face."""
 
     repo: str
@@ -64,8 +63,7 @@ def window(model: Model) -> int | None:
     return source.window if isinstance(source, Builtin) else None
 
 
-@frozen
-class Header:
+class Header(Record):
     """What the start of a GGUF file says about its model."""
 
     trained_window: int

@@ -1,16 +1,16 @@
 """The pool of findings that rounds hand on, and its part of the gate."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from council_flow.frozen import frozen
 from council_flow.records.carried import Carried, ReportFacts, ReportPart, SeatName
 from council_flow.records.gate import Gap, Gate, cannot_tell
 from council_flow.replies.review.records import SEVERITIES, Finding, Lost
 from council_flow.text import count, some_of
 
 
-@frozen
+@dataclass(frozen=True)
 class FindingPool(Carried):
     findings: tuple[Finding, ...] = ()
     lost: tuple[Lost, ...] = ()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 
 SEVERITIES = ("critical", "major", "minor")
 """The worst comes first."""
@@ -38,8 +38,7 @@ class Lost(NamedTuple):
     """What is wrong with one finding. Empty when the whole review is lost."""
 
 
-@frozen
-class Finding:
+class Finding(Record):
     id: str
     """`F001`, ... in plan order."""
     key: str

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from textwrap import dedent
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from council_flow.records.carried import ReportFacts, ReportPart, Styled, TerminalEntry
 from council_flow.replies.review.exports import annotations, sarif
