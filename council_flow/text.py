@@ -91,7 +91,11 @@ def _require_within(size: int, name: str, limit: int) -> None:
 
 def plain_text(text: str) -> str:
     """Clean the text of a parser or a program as `decode` would: newlines only, and no invalid characters."""
-    return SURROGATE.sub("\ufffd", text).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        text.encode()  # This finds a surrogate many times faster than the pattern does.
+    except UnicodeEncodeError:
+        text = SURROGATE.sub("\ufffd", text)
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int) -> str:

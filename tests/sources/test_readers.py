@@ -19,7 +19,7 @@ from openpyxl.cell.text import InlineFont
 from openpyxl.chart import BarChart
 from openpyxl.styles import Font
 
-from council_flow import compile_spec, limits, load_spec
+from council_flow import UsageError, compile_spec, limits, load_spec
 from council_flow.sources import loaders
 from tests.runner.councils import write_spec
 from tests.sources.material import (
@@ -37,6 +37,7 @@ from tests.sources.material import (
 )
 from tests.sources.researching import asks, research_spec, results
 from tests.spec.conftest import write
+from tests.test_mutated_input import mutated
 
 PICTURE = base64.b64encode(random.Random(0).randbytes(600)).decode()
 
@@ -432,6 +433,27 @@ def test_a_pdf_s_own_raised_digits_are_not_flattened(read):
     check(read("a.pdf", data), "10² m")
 
 
+def test_a_pdf_s_damaged_field_does_not_cost_its_text(read):
+    data = drawn(at(50, 700, "Form"), annotations=["<</Subtype/Widget/FT/Btn/Ff(x)>>"])
+    check(read("a.pdf", data), "Form", "is damaged")
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name.partition("_")[0] not in ("word", "pdf")])
+def test_a_damaged_file_is_read_or_refused_by_name(name):
+    dice, data = random.Random(0), sample(name)
+    for _ in range(25):
+        if data.startswith(b"PK"):
+            parts = parts_of(data)
+            part = dice.choice(list(parts))
+            damaged = zipped(parts | {part: mutated(parts[part], dice)})
+        else:
+            damaged = mutated(data, dice)
+        try:
+            assert loaders.extract(damaged, name, limits.INPUT_BYTES).text.strip()
+        except UsageError as error:
+            assert name in error.message
+
+
 def test_a_pdf_s_ticks_lists_and_marks(read):
     annotations = [
         "<</Subtype/Widget/FT/Btn/T(encrypted)/V/Yes/AS/Yes>>",
@@ -474,6 +496,22 @@ def test_a_word_that_a_pdf_prints_in_another_shape_can_be_searched_for(start, se
     asks(server, a=[f"search {word}"])
     start(research_spec(library=["library"]))
     assert [source["path"] for source in results()[0]["sources"]] == [f"library/{name}"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "encoding", "words"),
+    [
+        ("a.csv", sample("csv_1252.csv"), "cp1252", "Müller’s offer of 1200 €"),
+        ("a.csv", sample("csv_932.csv"), "cp932", "髙橋淳,名古屋"),
+        ("a.html", "<p>£5".encode("cp1252"), "cp1252", "£5"),
+        ("a.eml", "Subject: Price\n\n£5".encode("cp1252"), "cp1252", "£5"),
+    ],
+)
+def test_an_undeclared_encoding_is_never_guessed(council, attempt, name, content, encoding, words):
+    refusal = attempt(name, content)
+    assert refusal.exit_code == 2 and "--encoding" in refusal.stderr
+    flags = ("--dry-run", "--context-file", name, "--encoding", encoding)
+    assert words in council("run", "quick", "Ship?", *flags).stdout
 
 
 def too_much(part):

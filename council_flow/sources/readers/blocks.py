@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import anydoc
-from anydoc import Block, Inline
+from anydoc import Block, Inline, Style
 
 from council_flow.errors import LimitError
 from council_flow.sources.readers import InputFile, NotText, marks
@@ -73,15 +73,15 @@ class Writer:
         return "---"
 
     def inlines(self, inlines: Sequence[Inline] | None) -> str:
-        pieces = []
+        text = ""
         for inline in inlines or ():
-            pieces.append(self.run(inline) if inline.kind == "text" else self._other_inline(inline))
-        return "".join(pieces)
+            style = inline.style  # Only a run of text has one.
+            text += self.run(inline.text or "", style) if style else self._other_inline(inline)
+        return text
 
-    def run(self, inline: Inline) -> str:
+    def run(self, text: str, style: Style) -> str:
         """Write a run of text. Of its styles, only striking out changes what it says."""
-        text, style = inline.text or "", inline.style
-        if style and style.strike and text.strip():
+        if style.strike and text.strip():
             return text.replace(text.strip(), f"~~{text.strip()}~~")
         return text
 

@@ -27,6 +27,7 @@ _NOTES = {
     "picture": "has pictures, which no seat is shown, on {pages}: {numbers}",
     "table": "may have a table whose figures are not under the right columns, on {pages}: {numbers}",
     "struck": "has text that a reader struck out, and that is read as it stood, on {pages}: {numbers}",
+    "damaged": "is damaged, so that a picture, a field or a comment may be missed on {pages}: {numbers}",
     "attachment": "has attached files, which no seat is shown, on {pages}: {numbers}",
 }
 
@@ -71,35 +72,55 @@ def _read_page(page: pypdf.PageObject, index: int, inspector: Inspector) -> tupl
     text = layout.restore(page.extract_text(visitor_text=layout.add)).strip()
     text = _PRINTED_FORMS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     flags = {"table"} if layout.has_unclear_table else set()
+    # A damaged picture, font or annotation is no reason to refuse the text that pypdf could read.
+    try:
+        text = _inspect(page, index, inspector, text, layout, flags)
+    except Exception:
+        flags.add("damaged")
+    lines = [text]
+    for reference in _entry(page, "/Annots", ()):
+        try:
+            lines.append(_annotation(reference.get_object(), flags))
+        except Exception:
+            flags.add("damaged")
+    return "\n".join(filter(None, lines)), flags
+
+
+def _inspect(
+    page: pypdf.PageObject, index: int, inspector: Inspector, text: str, layout: Layout, flags: set[str]
+) -> str:
+    """Flag a page whose text may not be all that it shows, and return what is worth keeping of that text."""
     if not text:
         flags.add("blank")
-    elif "/XObject" in _entry(page, "/Resources", {}) or len(text) < _LITTLE_TEXT:
+        return text
+    if "/XObject" in _entry(page, "/Resources", {}) or len(text) < _LITTLE_TEXT:
         share = inspector.picture_share(index)
         if share > 0.5 and len(text) < _LITTLE_TEXT:
             flags.add("scanned")
         elif share > 0.02:  # Less is a logo or an icon.
             flags.add("picture")
-    if text and layout.has_font_without_map:
-        share = inspector.unmapped_share(index)
-        # Such a font's codes are often those of ASCII all the same, and the text is then worth keeping.
-        if share > 0.5 and len(_NOT_ASCII_TEXT.findall(text)) > len(text) / 10:
-            text = "[this page could not be read]"
-            flags.add("unreadable")
-        elif share:
-            flags.add("unmapped")
-    lines = [text]
-    for reference in _entry(page, "/Annots", ()):
-        annotation = reference.get_object()
-        kind = _entry(annotation, "/Subtype", "")
-        if kind == "/Widget":
-            lines.append(_form_field(annotation))
-        elif kind not in ("/Link", "/Popup") and _text(annotation, "/Contents"):
-            lines.append(marks.comment(_text(annotation, "/T"), _text(annotation, "/Contents")))
-        if kind in ("/StrikeOut", "/Redact"):
-            flags.add("struck")
-        elif kind == "/FileAttachment":
-            flags.add("attachment")
-    return "\n".join(filter(None, lines)), flags
+    share = inspector.unmapped_share(index) if layout.has_font_without_map else 0
+    # Such a font's codes are often those of ASCII all the same, and the text is then worth keeping.
+    if share > 0.5 and len(_NOT_ASCII_TEXT.findall(text)) > len(text) / 10:
+        flags.add("unreadable")
+        return "[this page could not be read]"
+    if share:
+        flags.add("unmapped")
+    return text
+
+
+def _annotation(annotation: Any, flags: set[str]) -> str:
+    """Write a form's field or a reader's comment, and flag the marks that cannot be written."""
+    kind = _entry(annotation, "/Subtype", "")
+    if kind in ("/StrikeOut", "/Redact"):
+        flags.add("struck")
+    elif kind == "/FileAttachment":
+        flags.add("attachment")
+    if kind == "/Widget":
+        return _form_field(annotation)
+    if kind in ("/Link", "/Popup") or not _text(annotation, "/Contents"):
+        return ""
+    return marks.comment(_text(annotation, "/T"), _text(annotation, "/Contents"))
 
 
 def _form_field(widget: Any) -> str:

@@ -7,7 +7,7 @@ raised text reaches anydoc as bold, hidden and deleted text as italic, and a hea
 
 import re
 
-from anydoc import Document, Inline
+from anydoc import Document, Style
 
 from council_flow.sources.readers import InputFile, NotText, blocks, marks
 
@@ -80,12 +80,12 @@ class _RtfWriter(blocks.Writer):
                 self._asides[note.id] = note
                 self.take_footnote(note.id)
 
-    def run(self, inline: Inline) -> str:
-        text, style = super().run(inline), inline.style
-        if style and style.italic:
+    def run(self, text: str, style: Style) -> str:
+        text = super().run(text, style)
+        if style.italic:
             self.left_text_out |= bool(text.strip())
             return ""
-        return marks.raised(text) if style and style.bold else text
+        return marks.raised(text) if style.bold else text
 
     def reference(self, note_id: str) -> str:
         if note_id not in self._asides:

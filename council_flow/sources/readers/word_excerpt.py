@@ -24,8 +24,7 @@ class Excerpt:
     def __init__(self, xml: bytes, elements: Iterable[str], texts: Iterable[str]) -> None:
         self._xml = xml
         opening = _ROOT.match(xml)
-        is_usual = opening is not None and _BETWEEN not in xml
-        self._spans = _paragraphs_with(xml, elements, texts) if is_usual else None
+        self._spans = _paragraphs_with(xml, elements, texts) if opening else None
         if opening and self._spans is not None:
             paragraphs = [xml[start:end] for start, end in self._spans]
             # This fails if a paragraph uses a prefix that is declared between it and the root.
@@ -62,7 +61,8 @@ def _paragraphs_with(
     for position in sorted(positions):
         if position < end:
             continue
-        start = max(xml.rfind(b"<w:p>", end, position), xml.rfind(b"<w:p ", end, position))
+        earliest = max(xml.rfind(_PARAGRAPH_END, end, position), end)
+        start = max(xml.rfind(b"<w:p>", earliest, position), xml.rfind(b"<w:p ", earliest, position))
         end = xml.find(_PARAGRAPH_END, max(start, 0)) + len(_PARAGRAPH_END)
         # It may lie outside any paragraph, as a deleted row does, or in one that holds a text box.
         if start < 0 or end <= position or _PARAGRAPH_START.search(xml, start + 1, end):
