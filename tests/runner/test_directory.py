@@ -155,4 +155,4 @@ def test_a_note_cannot_follow_a_synthesis_whose_run_crashed_before_it_closed(sta
     done = council(
         "note", "--run-dir", "run", "--message-file", "-", "--expect-revision", len(kept), input="x"
     )
-    assert (done.exit_code, lines(JOURNAL)[-1]["type"]) == (2, "closed")
+    assert (done.exit_code, "closed" in done.stderr, JOURNAL.read_bytes()) == (2, True, b"".join(kept))
