@@ -6,7 +6,7 @@ import re
 import shlex
 from pathlib import Path
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.limits import SPEC_BYTES
 from council_flow.project import find_project, shortest
 from council_flow.text import count, read_text
@@ -37,7 +37,9 @@ def env_file_help(message: str, project: str) -> str | None:
         if found := next(filter(names.get, missing), None):
             shown = shlex.quote(str(shortest(path)))
             others = f" and {count(len(names) - 1, 'other variable')}" if len(names) > 1 else ""
-            return f"{shown} sets {found}{others}: if you trust that file, add --env-file {shown}"
+            return (
+                f"{shown} sets {found}{others}: if you trust that file, add {option_name('env_file')} {shown}"
+            )
     return None
 
 

@@ -1,29 +1,104 @@
-"""The exceptions. A model's failure is none of these: it is a status of the run."""
+"""The exceptions. A model's failure is none of these: it is a status of the run.
 
-from collections.abc import Sequence
+An error names an option or a command through `option_name` and `command_name`, and never writes a flag
+itself. It holds each as a `Mention`, which a front end spells in its own way.
+"""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
 
 from council_flow.diagnostics import Diagnostic
 
 
+class Mention(NamedTuple):
+    """An option or a command that an error names."""
+
+    kind: Literal["option", "command"]
+    name: str
+    """The option's keyword in Python, or the command's name."""
+    typed: str
+    """What a user of the `council` command types for it."""
+    run_dir: str | None = None
+    """The run that the command acts on."""
+
+
+Parts = tuple[str | Mention, ...]
+
+# A mention travels through an f-string between two of these. It is random, so no user's text holds it.
+_DELIMITER = f"<{os.urandom(8).hex()}>"
+
+
+def option_name(keyword: str, placeholder: str = "", *, flag: str = "") -> str:
+    """Name an option in the message or help of an error. The result is of no use in any other text.
+
+    Args:
+        keyword: The option's keyword in Python.
+        placeholder: The word that follows the flag in place of a value, such as `TEXT`.
+        flag: The command's flag, where it is not the keyword with dashes.
+
+    Example:
+        raise UsageError("there is no cap", f"give {option_name('max_usd', 'USD')}")
+    """
+    flag = flag or "--" + keyword.replace("_", "-")
+    return _embed(Mention("option", keyword, f"{flag} {placeholder}".rstrip()))
+
+
+def command_name(command: str, typed: str = "", run_dir: str | None = None) -> str:
+    """Name a command in the message or help of an error. `files.hint` names one that acts on a run."""
+    return _embed(Mention("command", command, typed or f"council {command}", run_dir))
+
+
 class CouncilError(Exception):
-    """The base of every error. It names a cause in `message` and the fix in `help`."""
+    """The base of every error. It names a cause in `message` and the fix in `help`.
+
+    `code` tells a program which error it is, and stays the same when the wording changes.
+    """
 
     exit_code = 1
+    code = "error"
 
-    def __init__(self, message: str, help: str = "") -> None:
-        super().__init__(f"{message}\nhelp: {help}" if help else message)
-        self.message = message
-        self.help = help
+    def __init__(self, message: str, help: str = "", *, code: str | None = None) -> None:
+        self._message_parts = _split(message)
+        self._help_parts = _split(help)
+        self.message, self.help = self.spelt(lambda mention: mention.typed)
+        if code:
+            self.code = code
+        super().__init__(f"{self.message}\nhelp: {self.help}" if self.help else self.message)
+
+    @property
+    def mentions(self) -> list[Mention]:
+        """List the options and commands that the message and the help name."""
+        parts = self._message_parts + self._help_parts
+        return [part for part in parts if isinstance(part, Mention)]
+
+    @property
+    def unspelt_message(self) -> str:
+        """Return the message with its mentions intact, for building another error."""
+        return _join(self._message_parts, _embed)
+
+    @property
+    def unspelt_help(self) -> str:
+        """Return the help with its mentions intact, for building another error."""
+        return _join(self._help_parts, _embed)
+
+    def spelt(self, spell: Callable[[Mention], str]) -> tuple[str, str]:
+        """Return the message and the help, with each option and command as `spell` writes it."""
+        return _join(self._message_parts, spell), _join(self._help_parts, spell)
 
 
 class UsageError(CouncilError):
     """A bad spec, input or request. Nothing was sent or changed."""
 
     exit_code = 2
+    code = "usage"
 
 
 class SpecError(UsageError):
     """Everything that is wrong with a spec."""
+
+    code = "invalid-spec"
 
     def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
         super().__init__("\n\n".join(map(str, diagnostics)))
@@ -33,24 +108,51 @@ class SpecError(UsageError):
 class LimitError(UsageError):
     """Input past a stated limit."""
 
+    code = "limit"
+
 
 class RunBusyError(UsageError):
     """Another process is writing to the run."""
+
+    code = "run-busy"
 
 
 class StaleRevisionError(UsageError):
     """What a turn sees has changed since the revision that its writer read."""
 
+    code = "stale-revision"
+
 
 class JournalError(UsageError):
     """A run directory is damaged, was edited, or comes from a newer release."""
+
+    code = "unreadable-journal"
 
 
 class RecoveryPendingError(CouncilError):
     """Only `recover` can change the run."""
 
     exit_code = 5
+    code = "recovery-pending"
 
 
 class StorageError(CouncilError):
     """The run directory could not be written. The run can be resumed."""
+
+    code = "storage"
+
+
+def _embed(mention: Mention) -> str:
+    return f"{_DELIMITER}{json.dumps(mention)}{_DELIMITER}"
+
+
+def _split(text: str) -> Parts:
+    """Take the embedded mentions out of a text. They are the pieces in the odd places."""
+    parts: list[str | Mention] = []
+    for index, piece in enumerate(str(text).split(_DELIMITER)):
+        parts.append(Mention(*json.loads(piece)) if index % 2 else piece)
+    return tuple(parts)
+
+
+def _join(parts: Parts, spell: Callable[[Mention], str]) -> str:
+    return "".join(spell(part) if isinstance(part, Mention) else part for part in parts)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from council_flow.errors import StorageError
+from council_flow.errors import StorageError, command_name
 from council_flow.posix import may_be_open_elsewhere, sync_directory
 from council_flow.text import run_flag
 
@@ -15,7 +15,8 @@ UNFINISHED = ".tmp"
 
 
 def hint(run_dir: Path, command: str) -> str:
-    return f"council {command} {run_flag(run_dir)}"
+    """Name a command on a run, in the message or help of an error. Each front end spells it its own way."""
+    return command_name(command, f"council {command} {run_flag(run_dir)}", str(run_dir))
 
 
 @contextlib.contextmanager
@@ -24,8 +25,11 @@ def storing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        run_dir = next((folder for folder in path.parents[:2] if os.path.isfile(folder / JOURNAL)), None)  # noqa: PTH113
-        then = f"continue from what was recorded: {hint(run_dir, 'advance')}" if run_dir else "try again"
+        then = "try again"
+        for folder in path.parents[:2]:
+            if os.path.isfile(folder / JOURNAL):  # noqa: PTH113 (never raises)
+                then = f"continue from what was recorded: {hint(folder, 'advance')}"
+                break
         if may_be_open_elsewhere(error):
             fix = "close the file if another program, such as Excel, has it open, or fix the permissions"
         else:

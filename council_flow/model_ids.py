@@ -56,7 +56,11 @@ def check_model_id(model_id: str) -> None:
     provider, name = split_id(model_id)
     if provider not in BUILTIN_PROVIDERS and provider not in plugin_providers():
         known = ", ".join((*BUILTIN_PROVIDERS, *plugin_providers()))
-        raise UsageError(f"unknown model {model_id!r}", f"use an alias, or PROVIDER:NAME with one of {known}")
+        raise UsageError(
+            f"unknown model {model_id!r}",
+            f"use an alias, or PROVIDER:NAME with one of {known}",
+            code="unknown-model",
+        )
     if not name and provider in HTTP_PROVIDERS:
         raise UsageError(f"the model id {model_id!r} names no model", f"write {provider}:NAME")
     if name.startswith("-") or (name and provider == HOST):

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 
 StrPath = str | os.PathLike[str]
 
@@ -18,7 +18,7 @@ def find_project(cwd: StrPath | None = None) -> Path:
     """The project's folder: `cwd` if given, else the enclosing git repository, else the current one."""
     if cwd is not None:
         if not os.path.isdir(Path(cwd)):  # noqa: PTH112 (never raises)
-            raise UsageError(f"{cwd} is not a directory", "give --cwd the project's folder")
+            raise UsageError(f"{cwd} is not a directory", f"give {option_name('cwd')} the project's folder")
         return Path(cwd).resolve()
     here = Path.cwd()
     return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)

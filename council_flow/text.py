@@ -9,7 +9,7 @@ from typing import Any
 
 import webencodings
 
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.limits import MIB
 
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -28,10 +28,12 @@ def decode(data: bytes, name: str, limit: int, errors: str = "strict") -> str:
     except UnicodeDecodeError as error:
         if b"\0" not in data:
             line = len((error.object[: error.start] + b".").splitlines())
-            raise UsageError(f"{name} is not text in UTF-8, at line {line}", _SAVE_AS_UTF8) from None
+            raise UsageError(
+                f"{name} is not text in UTF-8, at line {line}", _SAVE_AS_UTF8, code="not-text"
+            ) from None
         text = "\0"
     if "\0" in text or text.startswith("%PDF-"):
-        raise UsageError(f"{name} is not text", "save it as UTF-8 text")
+        raise UsageError(f"{name} is not text", "save it as UTF-8 text", code="not-text")
     if "\r" not in text:  # One character is found far faster than two.
         return text
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -51,16 +53,21 @@ def decode_material(data: bytes, name: str, limit: int, encoding: str | None) ->
         if b"\0" in data and not (encoding and len("ab".encode(encoding)) >= 4):
             raise
         if not encoding:
-            fix = f"name its encoding with --encoding, such as cp1252 or cp932; or {_SAVE_AS_UTF8}"
-            raise UsageError(error.message, fix) from None
+            fix = (
+                f"name its encoding with {option_name('encoding')}, such as cp1252 or cp932; "
+                f"or {_SAVE_AS_UTF8}"
+            )
+            raise UsageError(error.message, fix, code=error.code) from None
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = plain_text(data[: error.start].decode(encoding, "replace")).count("\n") + 1
         message = f"{name} is not text in UTF-8 or in {encoding}, at line {line}"
-        raise UsageError(message, f"check --encoding; or {_SAVE_AS_UTF8}") from None
+        raise UsageError(
+            message, f"check {option_name('encoding')}; or {_SAVE_AS_UTF8}", code="not-text"
+        ) from None
     if "\0" in text or text.startswith("%PDF-"):
-        raise UsageError(f"{name} is not text", "save it as UTF-8 text")
+        raise UsageError(f"{name} is not text", "save it as UTF-8 text", code="not-text")
     return plain_text(text)
 
 
@@ -72,7 +79,7 @@ def require_encoding(name: str | None) -> str | None:
     try:
         codec = codecs.lookup(name).name
     except (LookupError, ValueError):
-        raise UsageError(f"--encoding {name!r} is not a known encoding", fix) from None
+        raise UsageError(f"{option_name('encoding')} {name!r} is not a known encoding", fix) from None
     try:
         "a".encode(codec)
     except (LookupError, ValueError):
@@ -80,7 +87,7 @@ def require_encoding(name: str | None) -> str | None:
     else:
         is_text = codec not in _NOT_CHARACTER_SETS
     if not is_text:
-        raise UsageError(f"--encoding {name!r} is not an encoding of text files", fix)
+        raise UsageError(f"{option_name('encoding')} {name!r} is not an encoding of text files", fix)
     return codec
 
 
@@ -116,7 +123,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
 def require_text(text: str, name: str) -> str:
     """Refuse a string that is blank, or that holds bytes which the shell could not decode."""
     if not text.strip():
-        raise UsageError(f"{name} is empty", "give it some text")
+        code = "empty-topic" if name == "the topic" else "empty-input"
+        raise UsageError(f"{name} is empty", "give it some text", code=code)
     if SURROGATE.search(text):
         raise UsageError(f"{name} is not valid UTF-8 text", "put it in a file saved as UTF-8")
     return text

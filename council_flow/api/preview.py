@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
@@ -150,7 +150,8 @@ def _write_pages(prompts: list[Prompt], folder: Path, *, whole: bool) -> None:
     try:
         if other := next((path for path in pages if path.exists() and not _is_page(path)), None):
             raise UsageError(
-                f"{other} is not a prompt file, and would be lost", "choose another --prompts-dir"
+                f"{other} is not a prompt file, and would be lost",
+                f"choose another {option_name('prompts_dir')}",
             )
         folder.mkdir(parents=True, exist_ok=True)
         for old in folder.glob("*.txt") if whole else ():
@@ -161,5 +162,5 @@ def _write_pages(prompts: list[Prompt], folder: Path, *, whole: bool) -> None:
             path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
     except OSError as error:
         raise UsageError(
-            f"cannot write to {folder}: {error.strerror}", "choose another --prompts-dir"
+            f"cannot write to {folder}: {error.strerror}", f"choose another {option_name('prompts_dir')}"
         ) from None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from council_flow.api.forms import Form
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.journal.lock import without_writer
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
@@ -162,10 +162,16 @@ class Result(ResultFields):
         if self.answer:
             return self.answer["text"]
         if may_have_answer(self.plan) and not self.is_closed:
-            raise UsageError(f"the run has no answer yet: it is {self.status}", "continue it, or use --to md")
+            raise UsageError(
+                f"the run has no answer yet: it is {self.status}",
+                f"continue it, or use {option_name('to')} md",
+                code="no-answer",
+            )
         raise UsageError(
             f"{self.plan.name} ends with no single answer",
-            "use --to md, or give the council a last round with one speaker and name it in `output.answer`",
+            f"use {option_name('to')} md, "
+            "or give the council a last round with one speaker and name it in `output.answer`",
+            code="no-answer",
         )
 
     @property

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar, Union
 
 from council_flow.api.forms import Form
 from council_flow.api.result import Result
-from council_flow.errors import RunBusyError, UsageError
+from council_flow.errors import RunBusyError, UsageError, command_name, option_name
 from council_flow.journal.lock import is_held
 from council_flow.journal.log import Journal, read_state
 from council_flow.journal.run_dir import run_dir_of
@@ -275,9 +275,14 @@ class Run:
         from council_flow.runner.recovery import recover
 
         if accept == discard:
-            raise UsageError("recover needs one decision", "give --accept, or --discard --reason TEXT")
+            raise UsageError(
+                "recover needs one decision",
+                f"give {option_name('accept')}, or {option_name('discard')} {option_name('reason', 'TEXT')}",
+            )
         if discard and not (reason or "").strip():
-            raise UsageError("discarding an attempt needs a reason, for the record", "add --reason TEXT")
+            raise UsageError(
+                "discarding an attempt needs a reason, for the record", f"add {option_name('reason', 'TEXT')}"
+            )
         return self._change(
             lambda j: recover(
                 j, accept=accept, reason=reason or "", turn=turn, confirm_stopped=confirm_stopped
@@ -319,11 +324,13 @@ class Run:
 
         if partial != (reason is not None):
             raise UsageError(
-                "--partial and --reason go together", "give both to close a run early, or neither"
+                f"{option_name('partial')} and {option_name('reason')} go together",
+                "give both to close a run early, or neither",
             )
         if message is not None and expect_revision is None:
             raise UsageError(
-                "a synthesis must say what it has read", "add --expect-revision N, from council brief"
+                "a synthesis must say what it has read",
+                f"add {option_name('expect_revision', 'N')}, from {command_name('brief')}",
             )
         result = self._change(close)
         if advance and not result.is_closed:

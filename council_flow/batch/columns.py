@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from council_flow.batch.rows import field_name
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 
 FIELDS = ("id", "topic", "context", "context_file", "private_context", "inputs", "options", "expect")
 INPUT = "inputs."
@@ -40,9 +40,9 @@ class Columns:
         for field, name in self._source.items():
             if not is_field(field):
                 fix = f"write FIELD=NAME, where FIELD is one of {', '.join(FIELDS)} or {INPUT}NAME"
-                raise UsageError(f"--column names {field!r}, which is not a field", fix)
+                raise UsageError(f"{option_name('column')} names {field!r}, which is not a field", fix)
             if not name:
-                raise UsageError(f"--column {field}= names no column", "write FIELD=NAME")
+                raise UsageError(f"{option_name('column')} {field}= names no column", "write FIELD=NAME")
         self.has_header = False
         self.found: dict[str, None] = {}
         """The names in the records that have been read."""
@@ -99,9 +99,9 @@ class Columns:
             if unclaimed and field not in flags and field not in names:
                 flags[field] = unclaimed[0]
         if missing not in flags and missing not in names:
-            return f"say which one holds the {missing} with --column {missing}=NAME"
+            return f"say which one holds the {missing} with {option_name('column')} {missing}=NAME"
         if not flags:
-            return "name one of those in --column, or leave it out"
+            return f"name one of those in {option_name('column')}, or leave it out"
         return "give " + " ".join(_column_flag(field, name) for field, name in flags.items())
 
     def known(self, row: Sequence[tuple[str, Any]]) -> dict[str, Any]:
@@ -136,7 +136,7 @@ class Columns:
 
 
 def _column_flag(field: str, name: str) -> str:
-    return "--column " + shlex.quote(f"{field}={name}")
+    return f"{option_name('column')} " + shlex.quote(f"{field}={name}")
 
 
 def _listed(names: Collection[str]) -> str:

@@ -11,7 +11,7 @@ from typing import BinaryIO, Literal, Self
 import msgspec
 
 from council_flow import posix
-from council_flow.errors import JournalError, RunBusyError, UsageError
+from council_flow.errors import JournalError, RunBusyError, UsageError, option_name
 from council_flow.files import JOURNAL, MANIFEST, private, storing, write_atomic
 from council_flow.journal.log import read_state
 from council_flow.journal.run_dir import keep_out_of_git, require_own_batch
@@ -102,7 +102,7 @@ class Folder:
                 self.path.chmod(0o700)
             except OSError as error:
                 raise UsageError(
-                    f"cannot create {self.path}: {error.strerror}", "choose another --output"
+                    f"cannot create {self.path}: {error.strerror}", f"choose another {option_name('output')}"
                 ) from None
             self._manifest = self._lock()
             self._require_empty()  # Another command may have come and gone since the first look.
@@ -154,7 +154,9 @@ class Folder:
         if not self.path.exists():
             return
         if not self.path.is_dir() or self._has_manifest() or set(os.listdir(self.path)) - {MANIFEST}:  # noqa: PTH208
-            raise UsageError(f"{self.path} exists and is not empty", "choose a new or empty --output")
+            raise UsageError(
+                f"{self.path} exists and is not empty", f"choose a new or empty {option_name('output')}"
+            )
 
     def _lock(self) -> BinaryIO:
         """Open and lock `batch.json`, creating it if need be."""
@@ -166,7 +168,8 @@ class Folder:
                 return file
         file.close()
         raise RunBusyError(
-            f"another process is writing to {self.path}", "wait for it, or choose another --output"
+            f"another process is writing to {self.path}",
+            f"wait for it, or choose another {option_name('output')}",
         )
 
     def _read_manifest(self, file: BinaryIO) -> None:
@@ -178,12 +181,15 @@ class Folder:
                 raise JournalError(f"{path} comes from a newer release", "upgrade council-flow")
             if manifest["kind"] != self.kind:
                 raise UsageError(
-                    f"{self.path} was made by `council {manifest['kind']}`", "choose another --output"
+                    f"{self.path} was made by `council {manifest['kind']}`",
+                    f"choose another {option_name('output')}",
                 )
             self.budget = Budget().with_caps(manifest["max_usd"], manifest["max_calls"])
             self.local = manifest["local"]
         except (OSError, ValueError, KeyError, TypeError):
-            raise JournalError(f"{path} is damaged", "restore it, or choose another --output") from None
+            raise JournalError(
+                f"{path} is damaged", f"restore it, or choose another {option_name('output')}"
+            ) from None
 
     def _write_manifest(self, file: BinaryIO, budget: Budget) -> None:
         """Rewrite `batch.json` in place, since a file that replaced it would not be locked."""

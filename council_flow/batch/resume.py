@@ -15,7 +15,7 @@ from council_flow.batch.choices import CONTEXT, MODELS, digests_of, settings_tha
 from council_flow.batch.folder import Digests
 from council_flow.batch.jobs import Job, Work
 from council_flow.cost.estimate import priced
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.journal.state import State
 from council_flow.journal.upgrade import changes_without_digests
 from council_flow.plan.discussion import Discussion
@@ -47,12 +47,14 @@ def require_same(work: Work, case: Case, job: Job, state: State) -> None:
         changed.remove(MODELS)
     was_redacted = state.started.permissions.secrets == "redact"
     if job.setup.redact != was_redacted and redacted(job.plan) != job.plan:
-        changed.append("--redact")
+        changed.append(option_name("redact"))
     if changed:
-        go_on = "add --change-models for the turns still to come, " if changed == [MODELS] else ""
+        go_on = (
+            f"add {option_name('change_models')} for the turns still to come, " if changed == [MODELS] else ""
+        )
         raise UsageError(
             f"its {', '.join(changed)} changed since it was run",
-            f"results would be mixed: undo the change, {go_on}choose another --output, "
+            f"results would be mixed: undo the change, {go_on}choose another {option_name('output')}, "
             "or give the case a new id",
         )
 

@@ -132,6 +132,7 @@ def _require_temporal() -> None:
         raise UsageError(
             "Temporal needs the [temporal] extra, and temporalio is not installed",
             'run `pip install ".[temporal]"` in a clone of council_flow',
+            code="missing-extra",
         )
 
 

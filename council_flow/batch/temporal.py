@@ -30,7 +30,7 @@ from temporalio.worker import Worker
 from council_flow.batch.budget import Say, retry_while_locked
 from council_flow.batch.driver import Advance, in_this_process
 from council_flow.batch.folder import state_of
-from council_flow.errors import CouncilError, UsageError
+from council_flow.errors import CouncilError, UsageError, option_name
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
 from council_flow.runner.preflight import require_allowed_hosts
@@ -215,7 +215,8 @@ class _Councils:
         state = state_of(run_dir)
         if state is None:
             raise UsageError(
-                f"there is no run at {run_dir}", "put --output on storage that every worker has at that path"
+                f"there is no run at {run_dir}",
+                f"put {option_name('output')} on storage that every worker has at that path",
             )
         # The keys are this machine's, so it decides where they may be sent.
         require_allowed_hosts(state.plan, self._allow_host)

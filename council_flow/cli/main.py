@@ -72,7 +72,8 @@ class _Council(click.Group):
         except CouncilError as error:
             say(str(error) if isinstance(error, SpecError) else f"error: {error}")
             if as_json:
-                emit_json({"version": 1, "error": {"message": error.message, "help": error.help}})
+                facts = {"code": error.code, "message": error.message, "help": error.help}
+                emit_json({"version": 1, "error": facts})
             ctx.exit(error.exit_code)
         except click.UsageError as error:
             if error.ctx and error.message.startswith("Got unexpected extra argument"):

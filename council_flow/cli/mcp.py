@@ -35,6 +35,7 @@ def command(max_usd: float | None, options: RunOptions, cwd: Path | None) -> Non
             "council mcp needs the [mcp] extra, which is not installed",
             'run `pip install ".[mcp]"` in a clone of council_flow, or '
             '`pip install "council-flow[mcp] @ git+URL"` with its URL',
+            code="missing-extra",
         )
     import asyncio
 

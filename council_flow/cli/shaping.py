@@ -82,7 +82,9 @@ class Topic:
             return topic
         if not interactive():
             raise UsageError(
-                "there is no topic", "give it as text, as a file, or as - to read standard input"
+                "there is no topic",
+                "give it as text, as a file, or as - to read standard input",
+                code="empty-topic",
             )
         while typed := click.prompt(
             "Topic (text or a file; empty to cancel)", "", show_default=False, err=True
@@ -91,7 +93,7 @@ class Topic:
                 return text_or_file(typed.strip(), shaping)
             except UsageError as error:
                 say(error.message)
-        raise UsageError("cancelled: there is no topic")
+        raise UsageError("cancelled: there is no topic", code="empty-topic")
 
 
 topic_options = o.gathered(

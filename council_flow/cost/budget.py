@@ -3,7 +3,7 @@
 import math
 
 from council_flow.cost.stated_prices import how_to_price, unpriced_models
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.journal import events as ev
 from council_flow.journal.state import Call, State
 from council_flow.plan.records import Plan
@@ -86,5 +86,6 @@ def require_prices(plan: Plan, budget: Budget) -> None:
     if budget.max_usd is not None and unpriced:
         raise UsageError(
             f"a spending cap needs every model's price, and there is none for {unpriced_models(unpriced)}",
-            f"{how_to_price(unpriced[0])}; or cap only the calls, with --max-calls",
+            f"{how_to_price(unpriced[0])}; or cap only the calls, with {option_name('max_calls')}",
+            code="unpriced-model",
         )

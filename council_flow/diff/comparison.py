@@ -106,7 +106,8 @@ def _plan(side: Side, topic: str | None, shaping: PlanOptions, declared: set[str
     except SpecError:
         raise
     except UsageError as error:
-        raise type(error)(f"{side.source}: {error.message}", error.help) from None
+        message = f"{side.source}: {error.unspelt_message}"
+        raise type(error)(message, error.unspelt_help, code=error.code) from None
 
 
 def _totals(side: Side, plan: Plan | None, cost: Estimate | None) -> Totals | None:

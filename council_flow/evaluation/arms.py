@@ -12,7 +12,7 @@ from council_flow.batch.cases import Case, Cases
 from council_flow.batch.choices import Choices
 from council_flow.batch.folder import safe_name, state_of
 from council_flow.batch.jobs import Job, Work
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.journal.state import State
 from council_flow.model_ids import HOST
 from council_flow.plan.compile import compile_spec
@@ -120,7 +120,9 @@ class Arms(Work):
         """Compile the council's plan, with the options in an order of the case's own for every arm."""
         plan = super().plan(case)
         if plan.options == "auto":
-            raise UsageError("the case has no options", "give it options, or give --option for each")
+            raise UsageError(
+                "the case has no options", f"give it options, or give {option_name('option')} for each"
+            )
         return _markable(shuffled(plan, case))
 
     def _all_facts(self, plan: Plan, earlier: State | None) -> Plan:
@@ -247,7 +249,10 @@ def first_vote(plan: Plan) -> Step:
 def _markable(plan: Plan) -> Plan:
     """Drop the judge and checker, who change no choice, and refuse a plan that would wait for a host."""
     if any(is_host(turn) for turn in plan.turns.values() if turn.step.in_discussion):
-        raise UsageError(f"{plan.name} waits for a host's turns", "give that seat a model: -m PERSONA=MODEL")
+        raise UsageError(
+            f"{plan.name} waits for a host's turns",
+            f"give that seat a model: {option_name('model', flag='-m')} PERSONA=MODEL",
+        )
     return replace(plan, assessors={})
 
 

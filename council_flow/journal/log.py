@@ -11,7 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from council_flow.errors import JournalError, UsageError
+from council_flow.errors import JournalError, UsageError, option_name
 from council_flow.files import JOURNAL, UNFINISHED, hint, private, storing, write_atomic
 from council_flow.journal import events as ev
 from council_flow.journal.format import FORMAT, read_entry, to_stored
@@ -58,7 +58,9 @@ class JournalReader:
                 data = file.read()
         except OSError as error:
             raise UsageError(
-                f"{self._run_dir} is not a run directory: {JOURNAL}: {error.strerror}", "check --run-dir"
+                f"{self._run_dir} is not a run directory: {JOURNAL}: {error.strerror}",
+                f"check {option_name('run_dir')}",
+                code="no-run",
             ) from None
         for line in data.split(b"\n")[:-1]:
             self._lines += 1
@@ -155,7 +157,9 @@ def create_journal(run_dir: Path, started: ev.Started) -> None:
         run_dir.mkdir(parents=True, exist_ok=True)
         run_dir.chmod(0o700)
     except OSError as error:
-        raise UsageError(f"cannot create {run_dir}: {error.strerror}", "choose another --run-dir") from None
+        raise UsageError(
+            f"cannot create {run_dir}: {error.strerror}", f"choose another {option_name('run_dir')}"
+        ) from None
     with creating(run_dir):
         require_unused(run_dir)
         write_atomic(run_dir / JOURNAL, _line(started, 1, round(time.time(), 3), b"")[0].decode(), sync=True)

@@ -2,16 +2,16 @@
 
 import os
 import re
+import shlex
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.files import JOURNAL, storing, write_atomic
 from council_flow.journal.log import is_closed
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath, find_project, shortest
-from council_flow.text import run_flag
 
 
 def _slug(text: str, words: int) -> str:
@@ -21,7 +21,7 @@ def _slug(text: str, words: int) -> str:
 def runs_folder(project: Path) -> Path:
     """Create `.council/runs`, which git ignores."""
     folder = project / ".council" / "runs"
-    require_no_symlink(project, folder, "--run-dir or --output")
+    require_no_symlink(project, folder, f"{option_name('run_dir')} or {option_name('output')}")
     keep_out_of_git(folder)
     with storing(folder):
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -73,7 +73,7 @@ def _tracked(project: Path) -> set[Path]:
     if done.returncode and b"not a git repository" not in done.stderr:
         raise UsageError(
             f"cannot tell whether git tracks .council: {os.fsdecode(done.stderr).strip()}",
-            "mend that, or name the directory with --run-dir or --output",
+            f"mend that, or name the directory with {option_name('run_dir')} or {option_name('output')}",
         )
     return {Path(os.fsdecode(name).casefold()) for name in done.stdout.split(b"\0") if name}
 
@@ -81,20 +81,20 @@ def _tracked(project: Path) -> set[Path]:
 def own_runs(project: Path) -> list[Path]:
     """The runs under `.council/runs` that were made here, oldest first. Refuses if there are only others."""
     folder = project / ".council" / "runs"
-    require_no_symlink(project, folder, "--run-dir")
+    require_no_symlink(project, folder, option_name("run_dir"))
     found = [journal.parent for journal in folder.glob(f"*/{JOURNAL}")]
     others = foreign(project, found)
     if found and len(others) == len(found):
-        raise _not_made_here(others[found[0]], "name it with --run-dir if you trust it")
+        raise _not_made_here(others[found[0]], f"name it with {option_name('run_dir')} if you trust it")
     runs = (run for run in found if run not in others)
     return [shortest(run) for run in sorted(runs, key=lambda run: (run / JOURNAL).stat().st_mtime_ns)]
 
 
 def require_own_batch(project: Path, folder: Path) -> None:
     """Refuse a batch's default folder if it may have come with a checkout."""
-    require_no_symlink(project, folder, "--output")
+    require_no_symlink(project, folder, option_name("output"))
     if sign := foreign(project, [folder] if folder.exists() else []).get(folder):
-        raise _not_made_here(sign, "choose a new --output, or name this one if you trust it")
+        raise _not_made_here(sign, f"choose a new {option_name('output')}, or name this one if you trust it")
 
 
 def _not_made_here(sign: str, fix: str) -> UsageError:
@@ -126,7 +126,9 @@ def run_dir_of(path: StrPath) -> Path:
         raise UsageError(f"cannot read {path}: {error.strerror}", "check the path and its owner") from None
     if not is_run:
         raise UsageError(
-            f"{path} is not a run", f"give a directory that holds {JOURNAL}, or one of its checkpoints"
+            f"{path} is not a run",
+            f"give a directory that holds {JOURNAL}, or one of its checkpoints",
+            code="no-run",
         )
     return found
 
@@ -134,7 +136,11 @@ def run_dir_of(path: StrPath) -> Path:
 def latest_closed(project: Path) -> Path:
     if run := next(filter(is_closed, reversed(own_runs(project))), None):
         return run
-    raise UsageError(f"{project} has no finished run under .council/runs", "name one with --parent")
+    raise UsageError(
+        f"{project} has no finished run under .council/runs",
+        f"name one with {option_name('parent')}",
+        code="no-run",
+    )
 
 
 def default_run_dir(cwd: StrPath | None, *, read_only: bool) -> Path:
@@ -148,6 +154,10 @@ def default_run_dir(cwd: StrPath | None, *, read_only: bool) -> Path:
         return unfinished[0]
     if not unfinished:
         which = "unfinished run" if runs else "run"
-        raise UsageError(f"{project} has no {which} under .council/runs", "name one with --run-dir")
-    choices = "".join(f"\n  {run_flag(run)}" for run in unfinished)
+        raise UsageError(
+            f"{project} has no {which} under .council/runs",
+            f"name one with {option_name('run_dir')}",
+            code="no-run",
+        )
+    choices = "".join(f"\n  {option_name('run_dir')} {shlex.quote(str(run))}" for run in unfinished)
     raise UsageError(f"{project} has {len(unfinished)} unfinished runs", f"name one:{choices}")

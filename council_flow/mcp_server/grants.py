@@ -6,7 +6,7 @@ from pathlib import Path
 
 from council_flow import Plan, PlanOptions, Preview, Project, Result, Run, RunOptions, open_run
 from council_flow.api.machine import model_file
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 
 FLAGS = ("--max-usd", "--allow-host", "--allow-secrets", "--redact", "--config-reviewed")
 """The server's own flags. Advice that names one is for the user, and not for the caller."""
@@ -21,7 +21,9 @@ class Grants:
 
     def __post_init__(self) -> None:
         if self.max_usd is not None and not 0 <= self.max_usd < float("inf"):
-            raise UsageError(f"--max-usd {self.max_usd} is not a cap", "give a finite number, zero or more")
+            raise UsageError(
+                f"{option_name('max_usd')} {self.max_usd} is not a cap", "give a finite number, zero or more"
+            )
 
     def inside(self, name: str) -> Path:
         """The real path of something in the project."""
@@ -30,11 +32,15 @@ class Grants:
         path = Path(os.path.realpath(self.project.path / name))
         if not path.is_relative_to(self.project.path):
             raise UsageError(
-                f"{name} leads outside the project, {self.project.path}", "give a path inside it"
+                f"{name} leads outside the project, {self.project.path}",
+                "give a path inside it",
+                code="path-not-allowed",
             )
         if self.project.enters_git(path):
             raise UsageError(
-                f"{name} leads into .git, which can hold credentials", "name a file of the working tree"
+                f"{name} leads into .git, which can hold credentials",
+                "name a file of the working tree",
+                code="path-not-allowed",
             )
         return path
 
@@ -50,7 +56,9 @@ class Grants:
         """A file, a folder or a glob in the project. It is a `Path`, which is never taken for an address."""
         if "://" in name:
             raise UsageError(
-                f"{name} is an address, which only the user can give", "give its text as context"
+                f"{name} is an address, which only the user can give",
+                "give its text as context",
+                code="path-not-allowed",
             )
         path = self.inside(name)
         is_many = os.path.isdir(path) or not os.path.lexists(path)  # noqa: PTH112 (never raises)
@@ -91,12 +99,15 @@ class Grants:
             if self.max_usd is None:
                 raise UsageError(
                     f"{model} costs money, and this server has no spending cap",
-                    "use host, a local model or an agent CLI, or start the server with --max-usd USD",
+                    "use host, a local model or an agent CLI, "
+                    f"or start the server with {option_name('max_usd', 'USD')}",
+                    code="no-cap",
                 )
             if not has_price:
                 raise UsageError(
                     f"no price is known for {model}, so the server's cap could not hold",
                     "choose another model, or one that a spec or the user's settings give a `price`",
+                    code="unpriced-model",
                 )
 
     def require_startable(self, result: Result) -> None:
@@ -116,12 +127,14 @@ class Grants:
         if (clis := plan.agent_clis) and not self.options.config_reviewed:
             raise UsageError(
                 f"this run calls {' and '.join(clis)} on the user's own login and settings",
-                "read `council doctor`, then start the server with --config-reviewed",
+                f"read `council doctor`, then start the server with {option_name('config_reviewed')}",
+                code="config-not-reviewed",
             )
 
     def require_no_more_secrets(self, result: Result) -> None:
         if result.may_send_secrets and not self.options.allow_secrets:
             raise UsageError(
                 "this run may send text that looks like a credential, and this server may not",
-                "start the server with --allow-secrets",
+                f"start the server with {option_name('allow_secrets')}",
+                code="credential-found",
             )

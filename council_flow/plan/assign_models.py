@@ -6,7 +6,7 @@ from itertools import cycle
 
 from msgspec.structs import replace
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.local_catalog import BUILTINS
 from council_flow.model_ids import HOST, check_model_id
 from council_flow.plan.steps import Seat
@@ -54,7 +54,8 @@ class ModelAssignment:
         if unknown:
             known = ", ".join(dict.fromkeys([*self._spec.models, *ids, CHAIR]))
             raise UsageError(
-                f"--model names {unknown[0]!r}, which is no alias or persona here", f"use one of {known}"
+                f"{option_name('model')} names {unknown[0]!r}, which is no alias or persona here",
+                f"use one of {known}",
             )
         seats = []
         defaults = cycle(self.defaults)
@@ -91,7 +92,9 @@ class ModelAssignment:
             source = " in COUNCIL_MODEL" if name in _from_environment() else ""
             known = (*self._aliases, *self._config.models)
             aliases = [alias for alias in known if alias != DEFAULT and "/" not in alias]
-            raise UsageError(error.message + source, model_help(name, aliases, error)) from None
+            raise UsageError(
+                error.message + source, model_help(name, aliases, error), code=error.code
+            ) from None
         return Model(name)
 
 

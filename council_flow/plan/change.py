@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.limits import INPUT_BYTES
 from council_flow.project import project_path
 from council_flow.records.change import PRIVATE, Change
@@ -43,8 +43,8 @@ def change_since(base: str, topic: str | None, project: Path) -> Change:
     from council_flow.sources import git_change
 
     if topic is not None:
-        fix = "drop the topic; --original-ask tells the seats what the change is for"
-        raise UsageError("--base makes the change the topic, and another topic is given", fix)
+        fix = f"drop the topic; {option_name('original_ask')} tells the seats what the change is for"
+        raise UsageError(f"{option_name('base')} makes the change the topic, and another topic is given", fix)
     return git_change.change_since(base, project)
 
 

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.model_ids import HOST, check_model_id
 from council_flow.plan.assign_models import DEFAULT, fallback_chain, pinned
@@ -20,12 +20,16 @@ def with_limits(plan: Plan, max_output_tokens: int | None, reasoning: str | None
     settings: dict[str, Any] = {}
     if max_output_tokens is not None:
         if not isinstance(max_output_tokens, int) or max_output_tokens < 1:
-            raise UsageError(f"--max-output-tokens {max_output_tokens} is no limit", "give 1 or more")
+            raise UsageError(
+                f"{option_name('max_output_tokens')} {max_output_tokens} is no limit", "give 1 or more"
+            )
         settings["max_output_tokens"] = max_output_tokens
     if reasoning is not None:
         effort = str(reasoning).lower()
         if effort not in get_args(Effort):
-            raise UsageError(f"--reasoning {reasoning} is no level", f"use {', '.join(get_args(Effort))}")
+            raise UsageError(
+                f"{option_name('reasoning')} {reasoning} is no level", f"use {', '.join(get_args(Effort))}"
+            )
         settings["reasoning"] = effort
     if not settings:
         return plan
@@ -45,7 +49,7 @@ def with_model_flags(plan: Plan, flags: Sequence[str], more_aliases: Mapping[str
         try:
             check_model_id(name)
         except UsageError as error:
-            raise UsageError(error.message, model_help(name, list(known), error)) from None
+            raise UsageError(error.message, model_help(name, list(known), error), code=error.code) from None
         return pinned(Model(name), DEFAULT_LOCAL)
 
     def assign(speaker: str, name: str) -> None:
@@ -72,7 +76,7 @@ def with_model_flags(plan: Plan, flags: Sequence[str], more_aliases: Mapping[str
             aliases[name] = model_named(given)
         elif name != DEFAULT:
             raise UsageError(
-                f"--model names {name!r}, which is no alias or seat of this run",
+                f"{option_name('model')} names {name!r}, which is no alias or seat of this run",
                 f"use one of {', '.join(dict.fromkeys([*chains, *aliases]))}",
             )
     return replace(plan.with_chains(chains), aliases=aliases)

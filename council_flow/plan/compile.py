@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from council_flow import env_file
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.plan.assign_models import ModelAssignment
 from council_flow.plan.change import change_since, change_without_private, piped_change, touched_among
 from council_flow.plan.change_models import with_limits
@@ -120,11 +120,15 @@ def compile_spec(
     seat_ids = [seat.id for seat in seats]
 
     if synthesis and not spec.output.chair:
-        raise UsageError(f"{spec.name} has no chair, so it writes no synthesis", "drop --synthesis")
+        raise UsageError(
+            f"{spec.name} has no chair, so it writes no synthesis", f"drop {option_name('synthesis')}"
+        )
     votes = any(kind_named(round_.ballot).needs_options for round_ in spec.rounds if round_.ballot)
     options = checked_options(option) if option else spec.options
     if votes and not options:
-        raise UsageError("a round votes, but there are no options", "give --option at least twice")
+        raise UsageError(
+            "a round votes, but there are no options", f"give {option_name('option')} at least twice"
+        )
 
     # Read the change, if the topic is one, and note which of the council's own files it touches.
     reach = reach_of(cwd, withhold, tracked)
@@ -155,7 +159,7 @@ def compile_spec(
         name=spec.name,
         sha256=spec.sha256,
         topic=text,
-        original_ask=require_text(original_ask, "--original-ask") if original_ask else "",
+        original_ask=require_text(original_ask, option_name("original_ask")) if original_ask else "",
         context=(*spec.context, *read_context(context, context_file, reach, encoding)),
         inputs=inputs,
         options=() if options == "auto" and not votes else options,
@@ -199,12 +203,15 @@ def _assessors(
     if spec.output.judge:
         if JUDGE in seats:
             raise UsageError(
-                f"{spec.name} sets output.judge, so no seat can be `judge`", "use another --pack"
+                f"{spec.name} sets output.judge, so no seat can be `judge`",
+                f"use another {option_name('pack')}",
             )
         assessors[JUDGE] = models.chain(spec.output.judge)
     if spec.output.checker or check:
         if not spec.output.chair:
-            raise UsageError(f"{spec.name} has no chair, so there is no synthesis to check", "drop --check")
+            raise UsageError(
+                f"{spec.name} has no chair, so there is no synthesis to check", f"drop {option_name('check')}"
+            )
         if CHECKER in (*seats, *(round_.id for round_ in spec.rounds)):
             raise UsageError(
                 "with a checker, no seat or round can have the id `checker`", "give it another id"

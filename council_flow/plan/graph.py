@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from council_flow import limits
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.plan.records import Plan
 from council_flow.plan.steps import Step
 from council_flow.records.spec import CHAIR, Round
@@ -65,7 +65,10 @@ def _parents_first(rounds: Sequence[Round]) -> Sequence[Round]:
 
 def _speakers(round_: Round, seats: Sequence[str]) -> tuple[str, ...]:
     """List who speaks in a round. Refuse a speaker who has no seat, and a round with no speaker."""
-    fix = f"the seats are {', '.join(seats)}; change --pack or --size, or the round"
+    fix = (
+        f"the seats are {', '.join(seats)}; change {option_name('pack')} or {option_name('size')}, "
+        "or the round"
+    )
     named = seats if round_.speakers is None else round_.speakers
     absent = [speaker for speaker in named if speaker not in (*seats, CHAIR)]
     if absent:

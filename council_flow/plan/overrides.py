@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from council_flow import limits
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.records.spec import Round, Spec
 from council_flow.replies import kind_named
 from council_flow.replies.base import Ballot
@@ -20,7 +20,9 @@ def checked_options(given: Sequence[str]) -> tuple[str, ...]:
     options = tuple(require_text(option, "an option").strip() for option in given)
     distinct = {option.casefold() for option in options}
     if len(options) < 2 or len(distinct) < len(options):
-        raise UsageError("a vote needs at least two options, all different", "give --option once for each")
+        raise UsageError(
+            "a vote needs at least two options, all different", f"give {option_name('option')} once for each"
+        )
     return options
 
 
@@ -42,7 +44,11 @@ def input_values(spec: Spec, given: Mapping[str, str]) -> dict[str, str]:
         value = given.get(name, declared.default)
         if value is None:
             about = f" ({declared.description})" if declared.description else ""
-            raise UsageError(f"{spec.name} needs the input {name!r}{about}", f"give --set {name}=VALUE")
+            raise UsageError(
+                f"{spec.name} needs the input {name!r}{about}",
+                f"give {option_name('set')} {name}=VALUE",
+                code="missing-input",
+            )
         values[name] = str(value)
         if values[name].strip():
             require_text(values[name], f"the input {name!r}")
@@ -57,10 +63,12 @@ def with_passes(spec: Spec, passes: int | None) -> tuple[Round, ...]:
     if most is None:
         raise UsageError(
             f"{spec.name} has a fixed number of rounds",
-            "drop --rounds, or give a round `repeat: {default, max}`",
+            f"drop {option_name('rounds')}, or give a round `repeat: {{default, max}}`",
         )
     if not 1 <= passes <= most:
-        raise UsageError(f"--rounds {passes} is outside what {spec.name} allows", f"choose from 1 to {most}")
+        raise UsageError(
+            f"{option_name('rounds')} {passes} is outside what {spec.name} allows", f"choose from 1 to {most}"
+        )
     return tuple(replace(round_, repeat=passes) if round_.max_repeat else round_ for round_ in spec.rounds)
 
 
@@ -81,7 +89,9 @@ def with_criteria(
     from council_flow.replies.matrix import has_criteria, with_weights
 
     if not any(map(has_criteria, rounds)):
-        raise UsageError(f"{spec.name} has no criteria", "drop --criterion, or use the council `matrix`")
+        raise UsageError(
+            f"{spec.name} has no criteria", f"drop {option_name('criterion')}, or use the council `matrix`"
+        )
     weights = {require_text(name, "a criterion").strip(): _weight(name, given[name]) for name in given}
     if len(weights) > limits.CRITERIA:
         raise LimitError(f"there are more than {limits.CRITERIA} criteria", "keep those that matter most")
@@ -93,14 +103,15 @@ def _weight(name: str, given: float | str) -> float:
     weight = written_number(str(given).strip())
     if weight is None or not 0 < float(weight) <= limits.WEIGHT:
         fix = f"write ID=WEIGHT with a number above 0 and at most {limits.WEIGHT:,}, such as cost=2"
-        raise UsageError(f"--criterion {name}={given} has no usable weight", fix)
+        raise UsageError(f"{option_name('criterion')} {name}={given} has no usable weight", fix)
     return float(weight)
 
 
 def checked_language(name: str) -> str:
     """Trim `--language`, and refuse one that is too long to be a name."""
-    if len(require_text(name, "--language")) > limits.LANGUAGE_NAME:
+    if len(require_text(name, option_name("language"))) > limits.LANGUAGE_NAME:
         raise LimitError(
-            f"--language is past the limit of {limits.LANGUAGE_NAME} characters", "give its name"
+            f"{option_name('language')} is past the limit of {limits.LANGUAGE_NAME} characters",
+            "give its name",
         )
     return name.strip()

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from council_flow import limits
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.records.sources import McpServer
@@ -29,7 +29,7 @@ def with_research(
     """Add to a plan the spec's library and the user's, and the tools that the user granted."""
     if not any(step.round.lookups for step in plan.rounds):
         if library or tools:
-            flag = "--library" if library else "--tool"
+            flag = option_name("library") if library else option_name("tool")
             raise UsageError(
                 f"{spec.name} has no research round, so {flag} would do nothing",
                 "use the council investigate, or give a round `lookups: 3`",
@@ -58,11 +58,13 @@ def server_of(tool: str) -> McpServer:
     name, _, own_name = tool.partition("/")
     servers = user_config().mcp_servers
     if not own_name:
-        raise UsageError(f"--tool {tool} names no tool", "write --tool SERVER/TOOL")
+        raise UsageError(
+            f"{option_name('tool')} {tool} names no tool", f"write {option_name('tool')} SERVER/TOOL"
+        )
     if name not in servers:
         known = f"; it has {', '.join(servers)}" if servers else ""
         fix = f"add it under mcp_servers in your settings, whose place `council doctor` shows{known}"
-        raise UsageError(f"--tool {tool}: your settings have no MCP server {name!r}", fix)
+        raise UsageError(f"{option_name('tool')} {tool}: your settings have no MCP server {name!r}", fix)
     return servers[name]
 
 

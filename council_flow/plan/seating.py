@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from council_flow import limits
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.plan.assign_models import ModelAssignment
 from council_flow.plan.routing import FALLBACK, route
 from council_flow.records.spec import Pack, Persona, Spec
@@ -21,11 +21,13 @@ def council_size(
         return size_for_models(models.defaults) if spec.size == "models" else spec.size
     if not 1 <= given <= limits.PERSONAS:
         raise LimitError(
-            f"--size {given} is outside the limit of 1 to {limits.PERSONAS} personas", "choose another"
+            f"{option_name('size')} {given} is outside the limit of 1 to {limits.PERSONAS} personas",
+            "choose another",
         )
     if not packs:
         raise UsageError(
-            f"{spec.name} has no pack for --size to take seats from", "add --pack, or drop --size"
+            f"{spec.name} has no pack for {option_name('size')} to take seats from",
+            f"add {option_name('pack')}, or drop {option_name('size')}",
         )
     return given
 
@@ -51,11 +53,13 @@ def with_addons(spec: Spec, personas: Sequence[Persona], flags: Sequence[str]) -
         if who not in seated:
             cause = f"{who!r} has no seat" if equals else "it names no seat"
             raise UsageError(
-                f"--addon {flag}: {cause}", f"write PERSONA=ADDON with one of {', '.join(seated)}"
+                f"{option_name('addon')} {flag}: {cause}",
+                f"write PERSONA=ADDON with one of {', '.join(seated)}",
             )
         if addon not in spec.addons:
             raise UsageError(
-                f"--addon {flag}: unknown add-on {addon!r}", f"use one of {', '.join(spec.addons)}"
+                f"{option_name('addon')} {flag}: unknown add-on {addon!r}",
+                f"use one of {', '.join(spec.addons)}",
             )
         seated[who] = replace(seated[who], addons=tuple(dict.fromkeys([*seated[who].addons, addon])))
     return list(seated.values())

@@ -8,7 +8,7 @@ from msgspec import field
 from msgspec.structs import force_setattr
 
 from council_flow.diagnostics import Diagnostic
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.local_catalog import DEFAULT_LOCAL
 from council_flow.model_ids import split_id
 from council_flow.profiles import default_profile
@@ -236,9 +236,11 @@ class Budget(Record):
 
     def with_caps(self, max_usd: float | None, max_calls: int | None) -> "Budget":
         """This budget, with the caps that the user gave in place of its own."""
-        for flag, cap in (("--max-usd", max_usd), ("--max-calls", max_calls)):
+        for keyword, cap in (("max_usd", max_usd), ("max_calls", max_calls)):
             if cap is not None and not 0 <= cap < float("inf"):
-                raise UsageError(f"{flag} {cap} is not a cap", "give a finite number, zero or more")
+                raise UsageError(
+                    f"{option_name(keyword)} {cap} is not a cap", "give a finite number, zero or more"
+                )
         return Budget(
             self.max_usd if max_usd is None else max_usd,
             self.max_calls if max_calls is None else max_calls,

@@ -2,7 +2,7 @@
 
 import re
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.report.prose import excerpt
 from council_flow.report.render import render
 from council_flow.report.view import ReportView
@@ -28,6 +28,6 @@ def export(view: ReportView, form: str) -> str:
         if text is not None:
             return text
     raise UsageError(
-        f"{view.plan.name} reports no findings, so --to {form} has nothing to put on a line",
-        "use --to comment, or run a council such as code-review",
+        f"{view.plan.name} reports no findings, so {option_name('to')} {form} has nothing to put on a line",
+        f"use {option_name('to')} comment, or run a council such as code-review",
     )

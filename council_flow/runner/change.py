@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, priced, remaining
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
@@ -66,7 +66,8 @@ def checked_change(
         return None
     if state.started.offline:
         raise UsageError(
-            "an offline run calls no model", "start a new run with --reuse, and without --offline"
+            "an offline run calls no model",
+            f"start a new run with {option_name('reuse')}, and without {option_name('offline')}",
         )
     before = copy.copy(state)
     before.calls = {}  # Only the old models have a history, so the two are compared without it.
@@ -78,7 +79,11 @@ def checked_change(
     ahead = remaining(after)
     for item in ahead.items:
         if item.overflow and after.plan.turns[item.turn].persona in chains:
-            raise LimitError(f"{item.turn}: {item.overflow}", "choose a model with a larger window")
+            raise LimitError(
+                f"{item.turn}: {item.overflow}",
+                "choose a model with a larger window",
+                code="too-large-for-window",
+            )
     if not options.elsewhere:
         preflight.require_providers(after, closing=after.cut_short is not None)
     return ev.ModelsChanged(chains, plan.aliases, permissions, _may_cost_more(remaining(before), ahead))
@@ -100,8 +105,11 @@ def _checked_permissions(state: State, options: RunOptions) -> ev.Permissions:
         try:
             preflight.require_no_secrets(plan, texts)
         except UsageError as error:
-            fix = "send it with --allow-secrets, or start a new run with --redact"
-            raise UsageError(error.message, fix) from None
+            fix = (
+                f"send it with {option_name('allow_secrets')}, "
+                f"or start a new run with {option_name('redact')}"
+            )
+            raise UsageError(error.unspelt_message, fix, code=error.code) from None
     return permissions
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.evidence.references import MESSAGE_ID
 from council_flow.files import hint
 from council_flow.journal.log import read_state
@@ -45,7 +45,11 @@ def follow_up_plan(
     require_text(question, "the question")
     parent = read_state(run_dir)
     if not parent.is_closed:
-        raise UsageError(f"{run_dir} has not ended", f"finish it first: {hint(run_dir, 'status')} says how")
+        raise UsageError(
+            f"{run_dir} has not ended",
+            f"finish it first: {hint(run_dir, 'status')} says how",
+            code="run-not-closed",
+        )
     config = load_config(project)
     earlier, before = with_model_flags(parent.plan, models, config.models), _standing(parent)
     answering = _answering_round(earlier)
@@ -110,14 +114,17 @@ def _question_round(
     """Give the round in which the question is put its one speaker, or the ballot to cast again."""
     if seat is not None:
         if revote:
-            raise UsageError("one seat cannot vote again for the council", "drop --seat or --revote")
+            raise UsageError(
+                "one seat cannot vote again for the council",
+                f"drop {option_name('seat')} or {option_name('revote')}",
+            )
         if seat not in (*seats, CHAIR):
             raise UsageError(f"that run has no seat {seat!r}", suggest(seat, [*seats, CHAIR]))
         return replace(round_, speakers=(seat,))
     if not revote:
         return round_
     if not before:
-        raise UsageError("that run took no ballot that can be cast again", "drop --revote")
+        raise UsageError("that run took no ballot that can be cast again", f"drop {option_name('revote')}")
     kept = ("ballot", "ballot_settings", "speakers", "excluded")
     return replace(round_, **{name: getattr(before.round, name) for name in kept})
 

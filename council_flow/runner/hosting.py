@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from council_flow import limits
 from council_flow.cost.estimate import overflow
-from council_flow.errors import LimitError, RecoveryPendingError, StaleRevisionError, UsageError
+from council_flow.errors import LimitError, RecoveryPendingError, StaleRevisionError, UsageError, option_name
 from council_flow.files import hint
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
@@ -149,7 +149,8 @@ def _close_on_the_count(journal: Journal, text: str | None, reason: str | None) 
     if text is not None or reason is None:
         raise UsageError(
             "this council has no chair, so it takes no synthesis and closes after its last round",
-            "continue it, or close it early with --partial --reason TEXT and no message",
+            "continue it, "
+            f"or close it early with {option_name('partial')} {option_name('reason', 'TEXT')} and no message",
         )
     cut_short = ev.CutShort(require_text(reason, "the reason"))
     accept_stored(journal)
@@ -166,7 +167,9 @@ def _require_room_to_sum_up(state: State) -> None:
     if all(overflows):
         raise LimitError(
             f"the chair cannot sum up: {overflows[0]}",
-            "add -m chair=MODEL with a larger window, or give your own synthesis with --message-file",
+            f"add {option_name('model', flag='-m')} chair=MODEL with a larger window, "
+            f"or give your own synthesis with {option_name('message', flag='--message-file')}",
+            code="too-large-for-window",
         )
 
 
@@ -179,10 +182,14 @@ def _require_closable(journal: Journal, *, written: bool, early: bool) -> None:
         ahead = [turn for turn in state.missing_ids() if turn != SYNTHESIS and turn not in state.failed]
         rest = f"; {count(len(ahead), 'turn')} to come, starting with {ahead[0]}" if ahead else ""
         raise UsageError(
-            f"the discussion is not over{rest}", "continue it, or close it early with --partial --reason TEXT"
+            f"the discussion is not over{rest}",
+            f"continue it, or close it early with {option_name('partial')} {option_name('reason', 'TEXT')}",
         )
     if not written and is_host(chair):
-        raise UsageError("the host chairs this council", "give the synthesis with --message-file")
+        raise UsageError(
+            "the host chairs this council",
+            f"give the synthesis with {option_name('message', flag='--message-file')}",
+        )
     if written and not (early or is_host(chair) or SYNTHESIS in state.failed):
         raise UsageError(f"{chair.model.id} chairs this council", f"run {hint(journal.run_dir, 'advance')}")
 
@@ -197,12 +204,13 @@ def open_state(journal: Journal) -> State:
     if pending := schedule.awaiting_recovery(state):
         raise RecoveryPendingError(
             f"{', '.join(pending)} awaits recovery",
-            f"{hint(journal.run_dir, 'recover')} --accept, or --discard --reason TEXT",
+            f"{hint(journal.run_dir, 'recover')} {option_name('accept')}, "
+            f"or {option_name('discard')} {option_name('reason', 'TEXT')}",
         )
     answers.settle(journal)  # which closes a run that crashed just after its synthesis
     if state.is_closed:
-        fix = "start a new one; with --reuse it pays only for what is missing or changed"
-        raise UsageError("the run is closed, and a closed run never changes", fix)
+        fix = f"start a new one; with {option_name('reuse')} it pays only for what is missing or changed"
+        raise UsageError("the run is closed, and a closed run never changes", fix, code="run-closed")
     return state
 
 
@@ -242,18 +250,22 @@ def _not_due(journal: Journal, turn_id: str | None, due: list[str]) -> UsageErro
         return UsageError(
             f"{turn_id} is already answered, and a message is never edited",
             f"see what is due with {hint(journal.run_dir, 'brief')}",
+            code="turn-not-due",
         )
     if not due:
         status = schedule.run_status(journal.state).status
         return UsageError(
-            f"no host turn is due: the run is {status}", f"run {hint(journal.run_dir, 'advance')}"
+            f"no host turn is due: the run is {status}",
+            f"run {hint(journal.run_dir, 'advance')}",
+            code="turn-not-due",
         )
     cause = f"{turn_id} is not due" if turn_id else "several host turns are due"
-    return UsageError(cause, f"give --turn with one of {', '.join(due)}")
+    return UsageError(cause, f"give {option_name('turn')} with one of {', '.join(due)}", code="turn-not-due")
 
 
 def _unreadable(journal: Journal, turn_id: str, unreadable: Unreadable) -> UsageError:
     return UsageError(
         f"the message for {turn_id} cannot be read: {unreadable.problem}",
         f"{hint(journal.run_dir, 'brief')} shows the form it needs",
+        code="unreadable-message",
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.project import StrPath
 from council_flow.record import Record
 
@@ -36,7 +36,10 @@ def flag(
 def secrets_policy(redact: bool, allow_secrets: bool) -> Literal["redact", "allow"] | None:
     """What to do with text that looks like a credential, if either flag says."""
     if redact and allow_secrets:
-        raise UsageError("--redact and --allow-secrets contradict each other", "give one of them")
+        raise UsageError(
+            f"{option_name('redact')} and {option_name('allow_secrets')} contradict each other",
+            "give one of them",
+        )
     return "redact" if redact else "allow" if allow_secrets else None
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from council_flow.env_file import env_file_help, load_env_file
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.model_ids import FREE, HOST, is_loopback
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
@@ -38,9 +38,11 @@ def require_providers(discussion: Discussion, *, closing: bool = False) -> None:
             try:
                 provider_for(model).check()
             except UsageError as error:
-                problems.setdefault(env_file_help(error.message, plan.project) or error.help, error)
+                problems.setdefault(env_file_help(error.message, plan.project) or error.unspelt_help, error)
     if problems:
-        raise UsageError("; ".join(error.message for error in problems.values()), "\n      ".join(problems))
+        errors = list(problems.values())
+        message = "; ".join(error.unspelt_message for error in errors)
+        raise UsageError(message, "\n      ".join(problems), code=errors[0].code)
 
 
 def require_allowed_hosts(plan: Plan, allowed: Sequence[str]) -> None:
@@ -57,8 +59,10 @@ def require_allowed_hosts(plan: Plan, allowed: Sequence[str]) -> None:
                 host = shlex.quote(url.hostname or "")
                 raise UsageError(
                     f"the spec sends the prompts of {model.id}{key} to {host}, which you have not allowed",
-                    f"if you trust it, add --allow-host {host} or list it in COUNCIL_ALLOW_HOSTS "
+                    "if you trust it, "
+                    f"add {option_name('allow_host')} {host} or list it in COUNCIL_ALLOW_HOSTS "
                     "or under allow_hosts in your settings",
+                    code="host-not-allowed",
                 )
 
 
@@ -68,17 +72,19 @@ def require_judgeable(plan: Plan, is_gate: bool) -> None:
         raise UsageError(
             f"the change touches {some_of(plan.touched_by_change)}, "
             "and a gate takes no council, prompt or setting from the change that it judges",
-            "use --base REF, which reads them from REF; in Python, give base= to load_spec too",
+            f"use {option_name('base', 'REF')}, which reads them from REF; in Python, "
+            "give base= to load_spec too",
         )
     if plan.change or plan.documents or not (is_gate or plan.reads_changes):
         return
     if is_summary(plan.topic):
-        fix = "give the output of git diff without --stat, or use --base"
+        fix = f"give the output of git diff without --stat, or use {option_name('base')}"
         raise UsageError("the topic is the summary of a diff, and holds no changed line", fix)
     if is_gate and plan.reads_changes and not plan.library:
         raise UsageError(
             "the topic is not a diff, and no file is given, so a finding would have no place",
-            "pipe in git diff, use --base, or name the source file as the topic or with --context-file",
+            f"pipe in git diff, use {option_name('base')}, "
+            f"or name the source file as the topic or with {option_name('context_file')}",
         )
 
 
@@ -104,7 +110,9 @@ def require_no_secrets(plan: Plan, texts: Sequence[tuple[str, str]]) -> None:
     if places:
         raise UsageError(
             f"text that looks like a credential would be sent to {remote.id}: {some_of(places)}",
-            "remove it, mask it with --redact, or send it with --allow-secrets",
+            f"remove it, mask it with {option_name('redact')}, "
+            f"or send it with {option_name('allow_secrets')}",
+            code="credential-found",
         )
 
 
@@ -126,7 +134,7 @@ def user_texts(plan: Plan) -> Iterator[tuple[str, str]]:
         # A change that an earlier release stored has no `credentials`, so its text is scanned too.
         if not any(file.credentials for file in plan.change.files):
             yield "topic", replace(plan.change, messages="").text
-    yield "--original-ask", plan.original_ask
+    yield option_name("original_ask"), plan.original_ask
     yield from ((f"input {name}", value) for name, value in plan.inputs.items())
     if plan.options != "auto":
         yield from ((f"option {number}", option) for number, option in enumerate(plan.options, 1))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from council_flow.cost.budget import call_ended
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.files import hint
 from council_flow.journal import events as ev
 from council_flow.journal.attempts import Attempts
@@ -111,7 +111,7 @@ def recover(journal: Journal, *, accept: bool, reason: str, turn: str | None, co
         if left.may_be_running() and not confirm_stopped:
             raise UsageError(
                 f"the process that was answering {turn_id} may still be running",
-                "wait for it or end it; if you know that it has ended, add --confirm-stopped",
+                f"wait for it or end it; if you know that it has ended, add {option_name('confirm_stopped')}",
             )
     accepted = {t: _valid(t, interrupted.get(t), len(chosen) > 1) for t in chosen} if accept else {}
     for turn_id in chosen:
@@ -138,7 +138,8 @@ def _valid(turn_id: str, interrupted: InterruptedCall | None, several: bool) -> 
             return interrupted.message(reply), reply
         except Unreadable as unreadable:
             problem = unreadable.problem
-    only = f" --turn {turn_id}" if several else ""
+    only = f" {option_name('turn')} {turn_id}" if several else ""
     raise UsageError(
-        f"{turn_id} has no valid result to accept: {problem}", f"use --discard{only} --reason TEXT"
+        f"{turn_id} has no valid result to accept: {problem}",
+        f"use {option_name('discard')}{only} {option_name('reason', 'TEXT')}",
     )

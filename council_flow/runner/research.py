@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from council_flow import limits
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
 from council_flow.plan.records import Plan
@@ -105,7 +105,7 @@ def _root(plan: Plan, run_dir: Path) -> Path:
             return folder.parent
     raise UsageError(
         f"this run's library was in {plan.library_root}, which is gone",
-        "put the project back, or start a new run in it with --reuse",
+        f"put the project back, or start a new run in it with {option_name('reuse')}",
     )
 
 

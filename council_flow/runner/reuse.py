@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.journal.log import read_state
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.journal.state import State
@@ -105,7 +105,8 @@ def compile_sequel(spec: Spec, topic: str | None, path: StrPath, options: Mappin
         )
     if options["max_output_tokens"] is not None or options["reasoning"] is not None:
         raise UsageError(
-            "--continue-as-debate keeps the earlier run's models, with their limits and reasoning",
+            f"{option_name('continue_as_debate')} keeps the earlier run's models, "
+            "with their limits and reasoning",
             "leave the flag out; `council advance` takes it once the debate has been created",
         )
     if options["model"]:
@@ -127,7 +128,8 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
     require_same("topic", earlier.topic.strip().split("\n"), plan.topic.strip().split("\n"))
     if plan.rounds[0].round.ballot:
         raise UsageError(
-            f"--continue-as-debate cannot fill the first round of {plan.name}, which is a ballot",
+            f"{option_name('continue_as_debate')} cannot fill the first round of {plan.name}, "
+            "which is a ballot",
             "use it with `council debate`, or with a spec that opens in prose",
         )
     opening = source.said_in(earlier.rounds[0])
@@ -166,7 +168,7 @@ def require_same(what: str, earlier: Sequence[str], given: Sequence[str]) -> Non
             list(earlier), list(given), "the earlier run", "given now", lineterm="", n=1
         )
         raise UsageError(
-            f"--continue-as-debate keeps the earlier run's {what}, and you gave something else:\n"
-            + "\n".join(lines),
+            f"{option_name('continue_as_debate')} keeps the earlier run's {what}, "
+            "and you gave something else:\n" + "\n".join(lines),
             "leave it out, or start a new debate",
         )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from council_flow.cost.budget import require_prices
 from council_flow.cost.estimate import Estimate, estimate, priced
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.journal import events as ev
 from council_flow.journal.format import FORMAT
 from council_flow.journal.log import Journal, create_journal, read_state, require_unused
@@ -49,7 +49,9 @@ def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, Estimate]:
     if plan.topic == NO_TOPIC:
         raise UsageError("this plan was compiled without a topic", "compile it with one")
     if options.offline and not options.recorded:
-        raise UsageError("--offline has nothing to replay", "add --reuse RUN_DIR")
+        raise UsageError(
+            f"{option_name('offline')} has nothing to replay", f"add {option_name('reuse', 'RUN_DIR')}"
+        )
     fail_on = gated_options(plan, options.fail_on)
     preflight.require_judgeable(plan, is_gate=bool(fail_on))
     plan = plan if options.offline else ready_for_research(plan)
@@ -107,8 +109,10 @@ def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[P
 def _require_recorded(ahead: Estimate) -> None:
     if miss := next((item for item in ahead.items if not item.reused), None):
         raise UsageError(
-            f"--offline: the request of {miss.turn} is not in the recording",
-            "its prompt or model has changed; compare with --dry-run, or record the council again",
+            f"{option_name('offline')}: the request of {miss.turn} is not in the recording",
+            f"its prompt or model has changed; compare with {option_name('dry_run')}, "
+            "or record the council again",
+            code="not-recorded",
         )
 
 
@@ -123,7 +127,9 @@ def _require_sendable(plan: Plan, options: RunOptions, ahead: Estimate) -> None:
             "choose a model with a larger window, or review the change in parts"
             if plan.change
             else "choose a model with a larger window, shorten the topic and context, "
-            "or let the seats of a council such as investigate search the files with --library",
+            "or let the seats of a council such as investigate "
+            f"search the files with {option_name('library')}",
+            code="too-large-for-window",
         )
     require_prices(plan, plan.budget)
     if not options.elsewhere:
@@ -135,7 +141,9 @@ def require_reviewed(plan: Plan, config_reviewed: bool) -> None:
     if (clis := plan.agent_clis) and not config_reviewed:
         raise UsageError(
             f"this council runs {' and '.join(clis)} on your own login and settings",
-            "run `council doctor` to see what may still apply to them, then add --config-reviewed",
+            "run `council doctor` to see what may still apply to them, "
+            f"then add {option_name('config_reviewed')}",
+            code="config-not-reviewed",
         )
 
 
@@ -149,21 +157,25 @@ def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:
         return severities
     if known and not fixed:
         noun = " or ".join(carried.gate_noun for carried in carried_types)
-        raise UsageError(f"--fail-on {given[0]!r} is not a {noun}", f"choose from {', '.join(known)}")
+        raise UsageError(
+            f"{option_name('fail_on')} {given[0]!r} is not a {noun}", f"choose from {', '.join(known)}"
+        )
     if plan.options == "auto" or not any(step.kind.needs_options for step in plan.rounds):
         raise UsageError(
-            "--fail-on needs a council that votes on fixed options",
-            "give --option for each, or use a council that lists them, such as review",
+            f"{option_name('fail_on')} needs a council that votes on fixed options",
+            f"give {option_name('option')} for each, or use a council that lists them, such as review",
         )
     if not (last := plan.deciding(plan.rounds)[-1]).kind.needs_options:
         raise UsageError(
-            f"--fail-on has no option to test: with no chair, the verdict is the result of {last.id}",
+            f"{option_name('fail_on')} has no option to test: with no chair, "
+            f"the verdict is the result of {last.id}",
             "put the vote on the options last, or give the council a chair",
         )
     options = {option.casefold(): option for option in plan.options}
     for option in given:
         if option.strip().casefold() not in options:
             raise UsageError(
-                f"--fail-on {option!r} is not an option", f"choose from {', '.join([*plan.options, *known])}"
+                f"{option_name('fail_on')} {option!r} is not an option",
+                f"choose from {', '.join([*plan.options, *known])}",
             )
     return (*(options[option.strip().casefold()] for option in given), *severities)

@@ -11,7 +11,7 @@ from council_flow import limits
 from council_flow.cost.bounds import History, highest_limit
 from council_flow.cost.budget import Capped, call_ended, costs_money, left_usd, shortfall
 from council_flow.cost.estimate import overflow
-from council_flow.errors import CouncilError, JournalError, LimitError, StorageError, UsageError
+from council_flow.errors import CouncilError, JournalError, LimitError, StorageError, UsageError, option_name
 from council_flow.journal import events as ev
 from council_flow.journal.attempts import Attempts
 from council_flow.journal.events import Attempt
@@ -37,6 +37,8 @@ class Halted(Exception):
 
 class _TooLong(LimitError):
     """The prompt would not fit the model's window, so it was not sent."""
+
+    code = "too-large-for-window"
 
 
 class TurnTaker:
@@ -96,7 +98,8 @@ class TurnTaker:
         if attempt is None or attempt.reply is None:
             raise JournalError(
                 f"the reply in attempts/{call.start.attempt}.json is gone",
-                "restore that file, or start a new run that takes this one's turns with --reuse",
+                "restore that file, "
+                f"or start a new run that takes this one's turns with {option_name('reuse')}",
             )
         return attempt, attempt.reply.text
 

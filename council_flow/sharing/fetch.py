@@ -12,7 +12,7 @@ import tempfile
 import unicodedata
 from pathlib import Path, PurePosixPath
 
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.limits import MIB, VENDOR_BYTES, VENDOR_FILES, VENDOR_SECONDS
 from council_flow.project import WINDOWS_DEVICE
 from council_flow.record import Record
@@ -29,7 +29,7 @@ _OTHER_REPOSITORY = re.compile("GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_
 """The variables with which git points a hook at the repository that it runs in."""
 _PASSWORD = re.compile(r"\w+://[^/@]*:[^/@]*@")
 _KINDS = {"120000": "a symbolic link", "160000": "a submodule"}
-_TELL_OWNERS = "ask that repository's owners to change it, or choose another --ref"
+_TELL_OWNERS = f"ask that repository's owners to change it, or choose another {option_name('ref')}"
 
 
 class Snapshot(Record):
@@ -47,7 +47,9 @@ def fetch(url: str, ref: str, project: Path) -> Snapshot:
     if not url.strip() or not url.isprintable():
         raise UsageError(f"{url!r} is not a repository's URL", "give what you would give to git clone")
     if not ref.isprintable() or not re.fullmatch(r"(?!\+)[^\s:*?^~\[\\]+", ref):
-        raise UsageError(f"{ref!r} is not a branch, a tag or a commit", "give one of those to --ref")
+        raise UsageError(
+            f"{ref!r} is not a branch, a tag or a commit", f"give one of those to {option_name('ref')}"
+        )
     with tempfile.TemporaryDirectory(prefix="council-") as scratch:
 
         def git(*arguments: str, stdin: bytes = b"") -> bytes:
@@ -57,12 +59,15 @@ def fetch(url: str, ref: str, project: Path) -> Snapshot:
         try:
             git("fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, ref)
         except _GitFailed as error:
-            fix = "check that git clone reaches it, and that --ref is a branch, a tag or a commit's full id"
+            fix = (
+                f"check that git clone reaches it, and that {option_name('ref')} is a branch, "
+                "a tag or a commit's full id"
+            )
             raise UsageError(f"cannot fetch {ref} from {url}: {error.message}", fix) from None
         commit = git("rev-parse", "--verify", "FETCH_HEAD^{commit}").decode().strip()
         blobs = _blobs(git("ls-tree", "-r", "-z", "--long", "--full-tree", commit, "--", "councils"))
         if not blobs:
-            fix = "commit the councils there under councils/, or choose another --ref"
+            fix = f"commit the councils there under councils/, or choose another {option_name('ref')}"
             raise UsageError(f"{url} has no councils/ folder at {ref}", fix)
         stream = io.BytesIO(git("cat-file", "--batch", stdin="\n".join([*blobs.values(), ""]).encode()))
     # Each blob is a line that ends in its size, that many bytes, and a newline.
@@ -118,5 +123,5 @@ def _git(arguments: list[str], cwd: Path, stdin: bytes) -> bytes:
         raise UsageError(f"cannot run git: {error.strerror}", "install git") from None
     if done.returncode:
         reason = " ".join(done.stderr.decode(errors="replace").replace("fatal: ", "").split())
-        raise _GitFailed(mask(reason), "check the URL and --ref")
+        raise _GitFailed(mask(reason), f"check the URL and {option_name('ref')}")
     return done.stdout

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from council_flow.api.options import PlanOptions
 from council_flow.diff import Comparison, Side, compare
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.limits import MIB, SPEC_BYTES
 from council_flow.posix import waiting_for_directory
 from council_flow.project import VENDOR, WINDOWS_DEVICE, StrPath, find_project, shortest
@@ -69,12 +69,13 @@ def _add(project: Path, url: str, ref: str | None, name: str | None) -> PinChang
     name = name or re.split("[/:]", url.rstrip("/"))[-1]
     name = name.removesuffix(".git")
     if not re.fullmatch(_NAMES["propertyNames"]["pattern"], name) or WINDOWS_DEVICE.fullmatch(name.lower()):
-        fix = "give --name with up to 64 ASCII letters, digits, `-` and `_`"
+        fix = f"give {option_name('name')} with up to 64 ASCII letters, digits, `-` and `_`"
         raise UsageError(f"{name!r} cannot name a vendored folder", fix)
     for taken in pins:
         if taken.lower() == name.lower():
             raise UsageError(
-                f"{taken} is already added", f"run council update {taken}, or give another --name"
+                f"{taken} is already added",
+                f"run council update {taken}, or give another {option_name('name')}",
             )
     if len(pins) >= _NAMES["maxProperties"]:
         raise LimitError(f"the project is at the limit of {len(pins)} vendored folders", "remove one")
@@ -96,7 +97,9 @@ def _update(project: Path, name: str | None, ref: str | None) -> PinChange:
         raise UsageError(f"nothing is vendored under the name {name!r}", suggest(name, pins))
     names = [name] if name else list(pins)
     if ref and len(names) > 1:
-        raise UsageError("--ref belongs to one repository", f"name it: one of {', '.join(pins)}")
+        raise UsageError(
+            f"{option_name('ref')} belongs to one repository", f"name it: one of {', '.join(pins)}"
+        )
     return _move(project, pins, {moved: (pins[moved].url, ref or pins[moved].ref) for moved in names})
 
 

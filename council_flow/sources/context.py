@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from council_flow import limits
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.project import StrPath, project_path
 from council_flow.records.spec import Document
 from council_flow.sources.loaders import read_file
@@ -17,7 +17,10 @@ from council_flow.sources.readers import NotText
 from council_flow.sources.web import is_address, read_address
 from council_flow.text import byte_size, count, require_text
 
-_USE_LIBRARY = "give only the parts that bear on the question, or let seats search the rest with --library"
+_USE_LIBRARY = (
+    "give only the parts that bear on the question, "
+    f"or let seats search the rest with {option_name('library')}"
+)
 
 
 def read_named(names: Iterable[StrPath], reach: Reach, encoding: str | None = None) -> tuple[Document, ...]:

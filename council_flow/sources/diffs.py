@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NoReturn
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.records.change import Change, ChangedFile, title_of
 from council_flow.sources import omissions
 from council_flow.sources.diff_headers import paths_of, with_plain_headers
@@ -29,7 +29,7 @@ _HEADER = re.compile(
 """What git writes about a file besides its hunks."""
 _COLOUR = r"\x1b\[[\d;]*m"
 _COLOURED_HEADER = rf"(?m)^(?:{_COLOUR})++(?:diff --git|---) "
-_GIVE_THE_DIFF = "give the whole output of git diff, unedited, or use --base"
+_GIVE_THE_DIFF = f"give the whole output of git diff, unedited, or use {option_name('base')}"
 
 
 def plain_diff(text: str) -> str:
@@ -71,7 +71,9 @@ def change_in(text: str) -> Change | None:
     if not start:
         return None
     if _MERGE.search(text):
-        _refuse("it is the combined diff of a merge", "give git diff BASE...HEAD, or use --base")
+        _refuse(
+            "it is the combined diff of a merge", f"give git diff BASE...HEAD, or use {option_name('base')}"
+        )
     diff = with_plain_headers(text[start.start() :].removesuffix("\n") + "\n")
     patch = parse(diff)
     if not any(map(_changes_something, patch)):
@@ -117,7 +119,7 @@ def _require_one_state(patch: "list[PatchedFile]") -> None:
             if path in earlier and not _changes_type(earlier[path], file):
                 _refuse(
                     f"it is a series of commits, and more than one changes {path}",
-                    "give their net change with git diff BASE...HEAD, or use --base",
+                    f"give their net change with git diff BASE...HEAD, or use {option_name('base')}",
                 )
             if path:
                 earlier[path] = file

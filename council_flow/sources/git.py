@@ -38,7 +38,7 @@ def run_git(
     try:
         done = subprocess.run(command, cwd=folder, env=env, input=stdin, capture_output=True)
     except (OSError, ValueError) as error:
-        raise UsageError(f"cannot run git: {error}", "install git") from None
+        raise UsageError(f"cannot run git: {error}", "install git", code="missing-program") from None
     if done.returncode not in success:
         reason = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
         raise GitFailed(f"git failed: {reason}", fix)

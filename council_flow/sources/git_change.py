@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.limits import DOCUMENT_BYTES, INPUT_BYTES
 from council_flow.records.change import KEPT, Change, ChangedFile, title_of
 from council_flow.sources import omissions
@@ -41,6 +41,7 @@ def change_since(ref: str, project: Path) -> Change:
         raise UsageError(
             f"no tracked file has changed since the merge base with {ref}",
             "`git add` the new files" if untracked else fix,
+            code="no-change",
         )
     messages = run_git(project, *_LOG, f"{base}..HEAD", "--").decode(errors="replace")
     return Change(
@@ -89,7 +90,7 @@ def _changed_lines(file: ChangedFile) -> str:
 
 
 def _merge_base(ref: str, project: Path) -> str:
-    fix = "--base works only inside a repository"
+    fix = f"{option_name('base')} works only inside a repository"
     shallow = run_git(project, "rev-parse", "--is-shallow-repository", fix=fix).strip() == b"true"
     deepen = "run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`"
     try:

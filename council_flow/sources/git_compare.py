@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.limits import INPUT_BYTES, MIB
 from council_flow.records.change import ChangedFile
 from council_flow.sources import diffs
@@ -42,7 +42,9 @@ def scratch_folder() -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
     except OSError as error:
-        raise UsageError(f"cannot write the scratch files for --base: {error.strerror}", MAKE_ROOM) from None
+        raise UsageError(
+            f"cannot write the scratch files for {option_name('base')}: {error.strerror}", MAKE_ROOM
+        ) from None
 
 
 def compared(versions: Sequence[Versions]) -> list[ChangedFile]:

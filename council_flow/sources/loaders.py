@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from council_flow import limits
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.records.spec import Document
 from council_flow.sources.readers import InputFile, NotText
 from council_flow.text import count, decode, decode_material, plain_text
@@ -186,7 +186,7 @@ def _require_within(size: int, limit: int, name: str) -> None:
         return
     fix = "shorten it or split it"
     if limit < limits.DOCUMENT_BYTES:
-        fix += ", or let seats search it with --library"
+        fix += f", or let seats search it with {option_name('library')}"
     raise LimitError(f"{name} is larger than the limit of {limit // limits.MIB} MiB", fix)
 
 

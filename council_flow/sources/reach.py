@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from council_flow import limits
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.files import JOURNAL, MANIFEST
 from council_flow.records.spec import Document
 from council_flow.sources.git import GitFailed, maybe_decrypted, repository_of, run_git
@@ -51,7 +51,9 @@ def inside(path: Path, project: Path, name: str) -> str:
     if not path.is_relative_to(project):
         raise UsageError(
             f"{name} leads outside the project, where no folder, glob or library reaches",
-            "copy it into the project, or make the folder that holds it the project with --cwd",
+            "copy it into the project, "
+            f"or make the folder that holds it the project with {option_name('cwd')}",
+            code="path-not-allowed",
         )
     return path.relative_to(project).as_posix()
 

@@ -146,10 +146,10 @@ def _read_bytes(location: str, path: str) -> bytes:
 
 def _without_traceback(error: UsageError, path: str) -> UsageError:
     if isinstance(error, NotText):
-        return NotText(path, error.cause, error.help)
+        return NotText(path, error.cause, error.unspelt_help)
     if isinstance(error, LimitError):
-        return LimitError(error.message, error.help)
-    return UsageError(error.message, error.help)
+        return LimitError(error.unspelt_message, error.unspelt_help, code=error.code)
+    return UsageError(error.unspelt_message, error.unspelt_help, code=error.code)
 
 
 def _unless_garbled(word: re.Match[str]) -> str:

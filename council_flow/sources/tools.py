@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from council_flow import limits
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.posix import command_for
 from council_flow.records.sources import LookupResult, McpServer, Source
 from council_flow.secrets import mask, redact
@@ -76,7 +76,9 @@ async def call_tool(tool: str, server: McpServer, arguments: str, limit: int) ->
 def require_sdk() -> None:
     if find_spec("mcp") is None:
         raise UsageError(
-            "--tool needs the [mcp] extra", 'run `pip install ".[mcp]"` in a clone of council_flow'
+            f"{option_name('tool')} needs the [mcp] extra",
+            'run `pip install ".[mcp]"` in a clone of council_flow',
+            code="missing-extra",
         )
 
 

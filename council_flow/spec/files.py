@@ -38,6 +38,8 @@ _JINJA = re.compile(
 class MissingFile(UsageError):
     """No spec, pack or format has that name or path."""
 
+    code = "not-found"
+
 
 @functools.cache
 def builtin_names(kind: str) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ import yaml
 from msgspec.structs import asdict, replace
 
 from council_flow.diagnostics import Place
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, command_name
 from council_flow.project import VENDOR, StrPath, find_project, is_bare
 from council_flow.record import Record
 from council_flow.records.spec import Budget, Document, Format, Input, Pack, Spec
@@ -218,7 +218,7 @@ def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _
         fix = 'name the council first and then the topic, as in: council run quick "TOPIC"'
         raise MissingFile(f"there is no council named {quote(name)}", fix)
     if not is_bare(name):
-        fix = "check the path; `council list` shows the names"
+        fix = f"check the path; {command_name('list', '`council list`')} shows the names"
         if close := nearest(name, named_files(kind, project), 0.8):
             fix = fix if close == name else f"did you mean `{close}`?"
         raise MissingFile(f"there is no {kind} file {store.prefix}{name}", fix)

@@ -145,7 +145,9 @@ class Revision(Disk):
                 ["git", *arguments], cwd=self._root, stdin=subprocess.DEVNULL, capture_output=True
             )
         except (OSError, ValueError) as error:
-            raise UsageError(f"cannot run git: {error}", "install git, or name a file") from None
+            raise UsageError(
+                f"cannot run git: {error}", "install git, or name a file", code="missing-program"
+            ) from None
         if done.returncode:
             reason = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
             raise UsageError(f"git failed: {reason}", "a revision can be read only inside its repository")

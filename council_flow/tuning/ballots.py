@@ -16,7 +16,7 @@ from council_flow.api.options import PlanOptions
 from council_flow.batch.cases import Case, Cases
 from council_flow.batch.folder import state_of
 from council_flow.batch.jobs import Job, Work
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.evaluation.arms import is_right, shuffled
 from council_flow.evaluation.comparison import Cost, cost_of
 from council_flow.journal.state import State
@@ -109,10 +109,14 @@ def _seats(flags: Sequence[str]) -> dict[str, str]:
     for name in names:
         if "=" in name.partition(":")[0] or name == HOST:
             raise UsageError(
-                f"-m {name} is no candidate", "give a model's id, or an alias from your settings"
+                f"{option_name('model', flag='-m')} {name} is no candidate",
+                "give a model's id, or an alias from your settings",
             )
     if len(names) < 2:
-        raise UsageError("tune needs two or more different models to choose from", "give -m once for each")
+        raise UsageError(
+            "tune needs two or more different models to choose from",
+            f"give {option_name('model', flag='-m')} once for each",
+        )
     if len(names) > MOST_CANDIDATES:
         raise LimitError(f"{len(names)} models are past the limit of {MOST_CANDIDATES}", "leave some out")
     seats: dict[str, str] = {}

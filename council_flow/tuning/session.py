@@ -13,7 +13,7 @@ from council_flow.batch.preflight import AT_REST, Preflight
 from council_flow.batch.results import RESULTS, Json, Summary, replacing
 from council_flow.batch.session import Batch, BatchOptions, cases_for
 from council_flow.batch.tries import best_try, tries_of
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.evaluation.arms import expected, require_expect
 from council_flow.events import Event, NoticeEvent, Subscriber
 from council_flow.files import write_atomic
@@ -53,7 +53,8 @@ class Tuning(Batch):
                 raise UsageError(
                     f"tune weighs accuracy against cost, and no price is known for {', '.join(unpriced)}",
                     "in your settings, which `council doctor` finds, write `models: {ALIAS: {id: ID, "
-                    "price: {input: USD, output: USD}}}`, and give -m ALIAS",
+                    "price: "
+                    f"{{input: USD, output: USD}}}}}}`, and give {option_name('model', flag='-m')} ALIAS",
                 )
             yield ahead
 

@@ -130,7 +130,9 @@ class AgentCli(Recoverable):
         executable = find_program(self.program)
         if executable is None:
             raise UsageError(
-                f"{model.id} needs the program `{self.program}`, which is not on PATH", self.install
+                f"{model.id} needs the program `{self.program}`, which is not on PATH",
+                self.install,
+                code="missing-program",
             )
         return executable
 

@@ -118,6 +118,7 @@ def _extra(model: Model, module: str, unless: str = "") -> Any:
             f"{model.id} needs the [{model.provider}] extra{unless}, and {module} is not installed",
             f'run `pip install ".[{model.provider}]"` in a clone of council_flow, or '
             f'`pip install "council-flow[{model.provider}] @ git+URL"` with its URL',
+            code="missing-extra",
         ) from None
 
 

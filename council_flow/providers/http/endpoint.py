@@ -98,7 +98,9 @@ def endpoint_for(model: Model) -> Endpoint:
     needs_key = variable and not signs_in and (model.api_key_env or not is_loopback(url))
     if needs_key and not key:
         raise UsageError(
-            f"{model.id} needs an API key, and {variable} is not set", f"export {variable}=YOUR_KEY"
+            f"{model.id} needs an API key, and {variable} is not set",
+            f"export {variable}=YOUR_KEY",
+            code="missing-key",
         )
     if not (key.isascii() and key.isprintable()):
         raise UsageError(

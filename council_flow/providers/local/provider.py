@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from council_flow.errors import UsageError
+from council_flow.errors import UsageError, option_name
 from council_flow.local_catalog import Builtin
 from council_flow.model_ids import AGENT_CLIS, API_KEYS
 from council_flow.posix import find_program
@@ -44,7 +44,9 @@ class LocalProvider(Provider):
             raise UsageError(
                 f"the model {self.model.id} needs the [local] extra, and {missing[0]} is not installed",
                 'run `pip install ".[local]"` in a clone of council_flow, or '
-                '`pip install "council-flow[local] @ git+URL"` with its URL; or choose another --model',
+                '`pip install "council-flow[local] @ git+URL"` with its URL; '
+                f"or choose another {option_name('model')}",
+                code="missing-extra",
             )
         check_params(self.model)
         threads()

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import webencodings
 
 from council_flow import limits
-from council_flow.errors import LimitError, UsageError
+from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.text import count, plain_text, some_of
 
 
@@ -20,8 +20,9 @@ class NotText(UsageError):
     """A file holds no text that can be read."""
 
     def __init__(self, name: str, cause: str, help: str) -> None:
-        super().__init__(f"{name} is not text that can be read: {cause}", help)
-        self.cause = cause
+        lead = f"{name} is not text that can be read: "
+        super().__init__(lead + cause, help, code="not-text")
+        self.cause = self.message.removeprefix(lead)
 
 
 @dataclass
@@ -54,8 +55,11 @@ class InputFile:
         if self.encoding:
             with suppress(UnicodeDecodeError):
                 return plain_text(data.decode(self.encoding))
-        fix = "name its encoding with --encoding, such as --encoding cp1252, or save it as UTF-8"
-        raise NotText(self.name, "it is not in UTF-8, and needs the right --encoding", fix)
+        fix = (
+            f"name its encoding with {option_name('encoding')}, such as {option_name('encoding')} cp1252, "
+            "or save it as UTF-8"
+        )
+        raise NotText(self.name, f"it is not in UTF-8, and needs the right {option_name('encoding')}", fix)
 
     def note(self, predicate: str) -> None:
         """Tell the user what was not carried over, in words that follow the file's name: `has 2 pictures`."""

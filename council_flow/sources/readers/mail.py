@@ -88,7 +88,7 @@ class _MailReader:
             )
         except LimitError as error:
             raise LimitError(
-                f"{self._file.name} has an attachment, and {error.message}", error.help
+                f"{self._file.name} has an attachment, and {error.unspelt_message}", error.unspelt_help
             ) from None
         except UsageError as error:
             self._file.note(f"has an attachment that no seat is shown: {error.message}")
