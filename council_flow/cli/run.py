@@ -13,6 +13,7 @@ from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, interactive, say
 from council_flow.cli.shaping import flags_for, preview_options, run_options, text_or_file, with_topic_notices
 from council_flow.errors import UsageError
+from council_flow.record import as_dict
 from council_flow.text import count
 
 if TYPE_CHECKING:
@@ -187,7 +188,7 @@ def _show_prompts(preview: Preview, dry: _DryRun, as_json: bool) -> None:
         say(f"Wrote {count(len(written), 'prompt')} to {dry.prompts_dir}")
         prompts = iter(written if as_json else ())
     if as_json:
-        emit_json({"pack": preview.plan.pack, "turns": list(map(vars, prompts))})
+        emit_json({"pack": preview.plan.pack, "turns": list(map(as_dict, prompts))})
     else:
         for prompt in prompts:
             emit(f"{prompt}\n")
