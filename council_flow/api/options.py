@@ -116,6 +116,6 @@ class PlanOptions:
             return compile_rerun(spec, reusing, vars(self))
         if continuing is None:
             return compile_spec(spec, topic, **vars(self))
-        from council_flow.runner.reuse import compile_sequel
+        from council_flow.runner.sequel import compile_sequel
 
         return compile_sequel(spec, topic, continuing, vars(self))

@@ -19,8 +19,8 @@ from council_flow.runner.schedule import next_derived_event
 from council_flow.text import SURROGATE
 
 
-def reading(state: State, prompt: Prompt) -> ReplyContext:
-    """What a reply to the prompt is checked against."""
+def reply_context(state: State, prompt: Prompt) -> ReplyContext:
+    """Gather what a reply to the prompt is checked against, such as the messages that it may cite."""
     plan, turn = state.plan, prompt.turn
     saw, spoken = set(prompt.saw), state.spoken()
     context = ReplyContext(
@@ -40,15 +40,24 @@ def reading(state: State, prompt: Prompt) -> ReplyContext:
 
 
 def _counted(state: State) -> Iterator[str]:
-    yield from (state.plan.original_ask, *state.options, *state.plan.inputs.values())
+    """Yield the other texts whose figures a synthesis may repeat: the user's settings and the counts."""
+    yield state.plan.original_ask
+    yield from state.options
+    yield from state.plan.inputs.values()
     for outcome in state.outcomes():
-        yield from (outcome.headline, *outcome.remarks, json.dumps(outcome.to_json(), ensure_ascii=False))
-        yield from map(" | ".join, [outcome.table.head, *outcome.table.rows] if outcome.table else [])
+        yield outcome.headline
+        yield from outcome.remarks
+        yield json.dumps(outcome.to_json(), ensure_ascii=False)
+        if outcome.table:
+            for row in (outcome.table.head, *outcome.table.rows):
+                yield " | ".join(row)
 
 
 def read(state: State, prompt: Prompt, text: str) -> Answer:
     """Read a model's reply to the prompt. Raises `Unreadable`."""
-    turn, text, context = prompt.turn, answer_text(text), reading(state, prompt)
+    turn = prompt.turn
+    text = answer_text(text)
+    context = reply_context(state, prompt)
     if not turn.step.in_discussion:
         return turn.step.kind.read(prompt.reply, text, context)
     name = state.plan.speaker[turn.persona].name
@@ -59,10 +68,12 @@ def read(state: State, prompt: Prompt, text: str) -> Answer:
 
 
 def message_of(prompt: Prompt, answer: Answer, attempt: Attempt | None = None) -> Message:
-    """The message that holds an answer. The attempt says what was asked, whatever notes came later."""
+    """Make the message that holds an answer. The attempt says what was asked, whatever notes came later."""
     # JSON can spell half a surrogate pair, which no later request could encode.
     stored, replaced = SURROGATE.subn("\ufffd", json.dumps(to_stored(answer), ensure_ascii=False))
-    message = prompt.message(from_stored(Answer, json.loads(stored)) if replaced else answer, prompt.model.id)
+    if replaced:
+        answer = from_stored(Answer, json.loads(stored))
+    message = prompt.message(answer, prompt.model.id)
     return replace(message, saw=attempt.saw, key=attempt.key) if attempt else message
 
 

@@ -59,9 +59,11 @@ def checked_change(
     """Make the event that gives the run that plan's models, if they differ. Refuse what a new run would."""
     asked = {speaker: chain for speaker, chain in plan.chains.items() if chain != state.plan.chains[speaker]}
     described = priced(plan).chains
-    chains = {
-        speaker: described[speaker] for speaker in asked if described[speaker] != state.plan.chains[speaker]
-    }
+    # The run's own models already have their prices, so a model that only lacked one is no change.
+    chains = {}
+    for speaker in asked:
+        if described[speaker] != state.plan.chains[speaker]:
+            chains[speaker] = described[speaker]
     if not chains:
         return None
     if state.started.offline:
@@ -100,8 +102,11 @@ def _checked_permissions(state: State, options: RunOptions) -> ev.Permissions:
     preflight.require_allowed_hosts(plan, permissions.hosts)
     require_reviewed(plan, permissions.config_reviewed)
     if permissions.secrets == "refuse":
-        by_host = [(m.turn, m.text) for m in state.messages.values() if m.origin == "host"]
-        texts = [*preflight.user_texts(plan), *((note.id, note.text) for note in state.notes), *by_host]
+        texts = list(preflight.user_texts(plan))
+        texts += [(note.id, note.text) for note in state.notes]
+        for message in state.messages.values():
+            if message.origin == "host":
+                texts.append((message.turn, message.text))
         try:
             preflight.require_no_secrets(plan, texts)
         except UsageError as error:
@@ -120,6 +125,7 @@ def _may_cost_more(before: Estimate, after: Estimate) -> bool:
     if not before.paid or before.worst_usd is None or after.worst_usd is None:
         return True
     agreed = {model.id for item in before.items for model in item.fallbacks}
-    new_fallback = any(item.paid and m.id not in agreed for item in after.items for m in item.fallbacks)
-    more = after.worst_usd > before.worst_usd or (after.expected_usd or 0) > (before.expected_usd or 0)
-    return more or new_fallback
+    for item in after.items:
+        if item.paid and any(model.id not in agreed for model in item.fallbacks):
+            return True
+    return after.worst_usd > before.worst_usd or (after.expected_usd or 0) > (before.expected_usd or 0)

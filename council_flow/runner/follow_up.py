@@ -22,6 +22,7 @@ from council_flow.project import project_path
 from council_flow.records.fences import fence
 from council_flow.records.messages import Message
 from council_flow.records.spec import CHAIR, Document, Round
+from council_flow.replies.outcome import Outcome
 from council_flow.resources import builtin_path
 from council_flow.sources.context import require_small, without_private
 from council_flow.sources.reach import NamedPaths
@@ -41,7 +42,10 @@ def follow_up_plan(
     models: Sequence[str],
     project: Path,
 ) -> Plan:
-    """The parent's plan, with one round on the question in place of its own rounds. `models` are -m flags."""
+    """Plan a follow-up: the parent's plan, with a round on the question in place of its own rounds.
+
+    `seat` is the only one to answer, `facts` are new context, and `models` are `--model` flags.
+    """
     require_text(question, "the question")
     parent = read_state(run_dir)
     if not parent.is_closed:
@@ -51,23 +55,27 @@ def follow_up_plan(
             code="run-not-closed",
         )
     config = load_config(project)
-    earlier, before = with_model_flags(parent.plan, models, config.models), _standing(parent)
+    earlier = with_model_flags(parent.plan, models, config.models)
+    before = _standing(parent)
     answering = _answering_round(earlier)
-    shape = load_spec(
-        builtin_path("specs", "follow-up", "answer.yaml" if answering else "ask.yaml"), cwd=project
-    )
+    spec_name = "answer.yaml" if answering else "ask.yaml"
+    shape = load_spec(builtin_path("specs", "follow-up", spec_name), cwd=project)
     seats = tuple(member for member in earlier.seats if member.id != CHAIR)
     seat_ids = [member.id for member in seats]
     rounds = [_question_round(shape.rounds[0], seat_ids, seat, revote, before)]
     if answering and not seat:
-        kept = {name: getattr(answering, name) for name in ("speakers", "words", "style")}
-        rounds.append(replace(shape.rounds[1], **kept))
-    private = [document for each in earlier.seats for document in each.persona.context]
+        rounds.append(
+            replace(
+                shape.rounds[1], speakers=answering.speakers, words=answering.words, style=answering.style
+            )
+        )
+    private = [document for member in earlier.seats for document in member.persona.context]
     # A private folder may have gained files since, or held some that its seat could not read.
     withheld = NamedPaths(earlier.withheld)
     private += [Document("", "", fact.path) for fact in facts if fact.path and fact.path in withheld]
     facts = without_private(facts, private, shared=True)
-    recaps = (*(earlier.follow_up.recaps if earlier.follow_up else ()), len(earlier.context))
+    earlier_recaps = earlier.follow_up.recaps if earlier.follow_up else ()
+    recaps = (*earlier_recaps, len(earlier.context))  # The new recap follows the parent's context.
     number = len(recaps)
     plan = replace(
         earlier,
@@ -76,8 +84,8 @@ def follow_up_plan(
         ),
         context=(
             *earlier.context,
-            Document(f"the discussion before follow-up {number}", _discussion(parent)),
-            *(each for each in facts if each not in earlier.context),
+            Document(f"the discussion before follow-up {number}", _recap(parent)),
+            *(fact for fact in facts if fact not in earlier.context),
             Document(f"follow-up question {number}", question.strip()),
         ),
         options=parent.options,
@@ -125,45 +133,82 @@ def _question_round(
         return round_
     if not before:
         raise UsageError("that run took no ballot that can be cast again", f"drop {option_name('revote')}")
-    kept = ("ballot", "ballot_settings", "speakers", "excluded")
-    return replace(round_, **{name: getattr(before.round, name) for name in kept})
+    vote = before.round
+    return replace(
+        round_,
+        ballot=vote.ballot,
+        ballot_settings=vote.ballot_settings,
+        speakers=vote.speakers,
+        excluded=vote.excluded,
+    )
 
 
 def _standing(state: State) -> Standing | None:
-    """The last count that could be taken again, in this run or else in one that it follows up."""
+    """Find the last count that could be taken again, in this run or else in one that it follows up."""
     votes = verdict(state)
-    kinds = ((o, state.plan.step[o.round].kind) for o in state.other_outcomes())
-    others = (o for o, kind in kinds if not (kind.reviews or kind.revises_carried))
-    if outcome := votes.basis or next(others, None):
-        choices = {seat: made for each in votes.history for seat, made in each.choices.items()}
-        return Standing(state.plan.step[outcome.round].round, votes.choice, outcome.headline, choices)
-    return state.plan.follow_up.before if state.plan.follow_up else None
+    outcome = votes.basis or _repeatable_outcome(state)
+    if outcome is None:
+        return state.plan.follow_up.before if state.plan.follow_up else None
+    choices: dict[str, str] = {}
+    for earlier in votes.history:
+        choices.update(earlier.choices)
+    return Standing(state.plan.step[outcome.round].round, votes.choice, outcome.headline, choices)
 
 
-def _discussion(state: State) -> str:
-    """All that was said and concluded. Messages go by author and round, since the new run has its own ids."""
+def _repeatable_outcome(state: State) -> Outcome | None:
+    """Find a count outside the verdict whose ballot needs no earlier round, so that it can be cast again."""
+    for outcome in state.other_outcomes():
+        kind = state.plan.step[outcome.round].kind
+        if not (kind.reviews or kind.revises_carried):
+            return outcome
+    return None
+
+
+def _recap(state: State) -> str:
+    """Write out all that a run said and concluded, as one document for its follow-up.
+
+    The follow-up has ids of its own, so a message goes by its author and round, and a passage by its place.
+    """
     plan, spoken = state.plan, state.spoken()
-    names = {m.id: f"[{plan.speaker[m.persona].name} in {plan.step[m.round].title}]" for m in spoken}
+    names = {}
+    found = {}
+    for message in spoken:
+        names[message.id] = f"[{plan.speaker[message.persona].name} in {plan.step[message.round].title}]"
+        found.update({source.id: source for source in message.sources})
+    places = {source.id: source.extent for source in found.values()}
 
-    found = {source.id: source for message in spoken for source in message.sources}
-
-    def named(text: str) -> str:
-        text = re.sub(r"\bS\d{3,}\b", lambda id_: found[id_[0]].extent if id_[0] in found else id_[0], text)
-        return MESSAGE_ID.sub(lambda id_: names.get(id_[0], id_[0]), text)
+    def without_ids(text: str) -> str:
+        text = re.sub(r"\bS\d{3,}\b", lambda match: places.get(match[0], match[0]), text)
+        return MESSAGE_ID.sub(lambda match: names.get(match[0], match[0]), text)
 
     def block(message: Message) -> str:
-        step, labels = plan.step[message.round], (message.labels or {}).items()
-        legend = ", ".join(f"{label} is {id_}" for label, id_ in labels if label in message.text)
+        step = plan.step[message.round]
+        labels = message.labels or {}
+        legend = ", ".join(f"{label} is {id_}" for label, id_ in labels.items() if label in message.text)
         values = {**step.kind.label(message.answer), "labels": legend}
-        about = {"author": plan.speaker[message.persona].name, "round": step.title}
-        return fence("earlier", named(message.text), **{k: named(v) for k, v in values.items()} | about)
+        attributes = {name: without_ids(value) for name, value in values.items()}
+        attributes.update(author=plan.speaker[message.persona].name, round=step.title)
+        return fence("earlier", without_ids(message.text), **attributes)
 
+    passages = [fence("found", source.text, place=source.extent) for source in found.values()]
+    parts = list(dict.fromkeys(passages))
+    parts += [block(message) for message in spoken]
+    parts += [fence("note", note.text) for note in state.notes]
+    if conclusion := _conclusion_lines(state):
+        parts.append(fence("conclusion", without_ids("\n".join(conclusion))))
+    return "\n\n".join(parts)
+
+
+def _conclusion_lines(state: State) -> list[str]:
+    """List a run's counts, verdict, synthesis and missing turns as lines of text."""
     votes = verdict(state)
     lines = [f"{outcome.title}: {outcome.headline}" for outcome in votes.outcomes]
-    lines += [f"Verdict: {votes.choice}. {votes.reason}"] if votes.choice else []
+    if votes.choice:
+        lines.append(f"Verdict: {votes.choice}. {votes.reason}")
     for section, claims in sections(state):
-        lines += [f"{section.title}:", *(f"- {claim.text}" for claim in claims)] if claims else []
-    lines += [f"These turns were missing: {', '.join(gaps)}"] if (gaps := state.missing_ids()) else []
-    passages = dict.fromkeys(fence("found", each.text, place=each.extent) for each in found.values())
-    parts = [*passages, *map(block, spoken), *(fence("note", note.text) for note in state.notes)]
-    return "\n\n".join([*parts, fence("conclusion", named("\n".join(lines)))] if lines else parts)
+        if claims:
+            lines.append(f"{section.title}:")
+            lines += [f"- {claim.text}" for claim in claims]
+    if missing := state.missing_ids():
+        lines.append(f"These turns were missing: {', '.join(missing)}")
+    return lines

@@ -15,7 +15,7 @@ from council_flow.model_ids import HOST
 from council_flow.plan.output import SYNTHESIS
 from council_flow.plan.steps import Turn, is_host
 from council_flow.prompting.render import Prompt, Prompter
-from council_flow.records.messages import Note
+from council_flow.records.messages import Message, Note
 from council_flow.records.replies import Unreadable
 from council_flow.records.spec import Model
 from council_flow.report.transcript import lookups_json
@@ -28,39 +28,47 @@ from council_flow.text import byte_size, count, require_text
 def brief(state: State) -> dict[str, Any]:
     """Collect everything said so far, and the prompt of each turn that waits for the host."""
     plan = state.plan
+    context = [
+        {"name": document.name, "path": document.label, "text": document.text} for document in plan.context
+    ]
     return {
         "snapshot": {
             "topic": plan.topic,
             "original_ask": plan.original_ask,
-            "context": [{"name": d.name, "path": d.label, "text": d.text} for d in plan.context],
-            "messages": [
-                {
-                    **{
-                        name: getattr(message, name)
-                        for name in ("id", "turn", "round", "persona", "model", "text")
-                    },
-                    "choice": message.answer.choice,
-                    "saw": list(message.saw),
-                    **lookups_json(message),
-                }
-                for message in state.spoken()
-            ],
+            "context": context,
+            "messages": [_message_json(message) for message in state.spoken()],
             "notes": [{"id": note.id, "text": note.text} for note in state.notes],
         },
-        "turns": [
-            {
-                "id": p.turn.id,
-                "persona": p.turn.persona,
-                "system": p.system,
-                "prompt": p.text,
-                "schema": p.schema,
-            }
-            for p in due_prompts(state)
-        ],
+        "turns": [_prompt_json(prompt) for prompt in due_prompts(state)],
+    }
+
+
+def _message_json(message: Message) -> dict[str, Any]:
+    return {
+        "id": message.id,
+        "turn": message.turn,
+        "round": message.round,
+        "persona": message.persona,
+        "model": message.model,
+        "text": message.text,
+        "choice": message.answer.choice,
+        "saw": list(message.saw),
+        **lookups_json(message),
+    }
+
+
+def _prompt_json(prompt: Prompt) -> dict[str, Any]:
+    return {
+        "id": prompt.turn.id,
+        "persona": prompt.turn.persona,
+        "system": prompt.system,
+        "prompt": prompt.text,
+        "schema": prompt.schema,
     }
 
 
 def due_prompts(state: State) -> list[Prompt]:
+    """Render the prompt of each turn that waits for the host."""
     prompter = Prompter(state)
     return [prompter.prompt(turn) for turn in _due(state)]
 
@@ -84,7 +92,9 @@ def host(journal: Journal, text: str, revision: int, turn_id: str | None, secret
     _require_current(journal, revision, prompt)
     try:
         text = _outgoing(state, text, secrets)
-        answer, warnings = prompt.turn.step.kind.read_host(prompt.reply, text, answers.reading(state, prompt))
+        answer, warnings = prompt.turn.step.kind.read_host(
+            prompt.reply, text, answers.reply_context(state, prompt)
+        )
     except Unreadable as unreadable:
         raise _unreadable(journal, turn_id, unreadable) from None
     journal.append(ev.Accepted(replace(answers.message_of(prompt, answer), origin="host")))
@@ -134,7 +144,9 @@ def finalize(
     # Only those who assess the synthesis are sent it.
     text = _outgoing(state, text, secrets) if state.plan.assessors else _checked(text)
     try:
-        answer, warnings = prompt.turn.step.kind.read_host(prompt.reply, text, answers.reading(state, prompt))
+        answer, warnings = prompt.turn.step.kind.read_host(
+            prompt.reply, text, answers.reply_context(state, prompt)
+        )
     except Unreadable as unreadable:
         raise _unreadable(journal, SYNTHESIS, unreadable) from None
     for event in cut_short:
@@ -174,6 +186,10 @@ def _require_room_to_sum_up(state: State) -> None:
 
 
 def _require_closable(journal: Journal, *, written: bool, early: bool) -> None:
+    """Refuse to close a run that is not ready for it, or whose synthesis is somebody else's to write.
+
+    `written` says that the host gives a synthesis, and `early` that it asks to cut the discussion short.
+    """
     state = journal.state
     chair = state.plan.turns[SYNTHESIS]
     if state.synthesis:
@@ -195,7 +211,10 @@ def _require_closable(journal: Journal, *, written: bool, early: bool) -> None:
 
 
 def _due(state: State) -> list[Turn]:
-    return [] if schedule.awaiting_recovery(state) else list(filter(is_host, schedule.due(state)))
+    """List the host's turns that are due. There are none while the run awaits recovery."""
+    if schedule.awaiting_recovery(state):
+        return []
+    return [turn for turn in schedule.due(state) if is_host(turn)]
 
 
 def open_state(journal: Journal) -> State:
@@ -217,9 +236,11 @@ def open_state(journal: Journal) -> State:
 def _require_current(journal: Journal, revision: int, prompt: Prompt | None) -> None:
     """Refuse a revision after which the prompt changed or, with no prompt, anything was said."""
     state = journal.state
-    names = {message.id or turn_id: turn_id for turn_id, message in state.messages.items()}
-    seen = [*prompt.saw, *prompt.asides_seen] if prompt else [*names, *(note.id for note in state.notes)]
-    newer = [name for name in seen if state.added_at.get(names.get(name, name), 0) > revision]
+    # A message that stands aside has no id, and goes by its turn's.
+    turn_ids = {message.id or turn_id: turn_id for turn_id, message in state.messages.items()}
+    note_ids = [note.id for note in state.notes]
+    seen = [*prompt.saw, *prompt.asides_seen] if prompt else [*turn_ids, *note_ids]
+    newer = [name for name in seen if state.added_at.get(turn_ids.get(name, name), 0) > revision]
     never = not 1 <= revision <= state.revision
     if newer or never:
         cause = "the run never had it" if never else f"it lacks {', '.join(newer)}"
@@ -230,6 +251,7 @@ def _require_current(journal: Journal, revision: int, prompt: Prompt | None) -> 
 
 
 def _checked(text: str) -> str:
+    """Return a host's text, unless it is empty, is no text or is too long."""
     if byte_size(require_text(text, "the message")) > limits.REPLY_BYTES:
         raise LimitError(
             f"the message is past the limit of {limits.REPLY_BYTES // limits.MIB} MiB", "shorten it"
@@ -240,12 +262,14 @@ def _checked(text: str) -> str:
 def _outgoing(state: State, text: str, secrets: str | None) -> str:
     """Check a host's text for credentials, since other seats will be sent it."""
     policy = secrets or state.permissions.secrets
+    text = _checked(text)
     if policy == "refuse":
-        preflight.require_no_secrets(state.plan, [("message", _checked(text))])
-    return redact(_checked(text)) if policy == "redact" else _checked(text)
+        preflight.require_no_secrets(state.plan, [("message", text)])
+    return redact(text) if policy == "redact" else text
 
 
 def _not_due(journal: Journal, turn_id: str | None, due: list[str]) -> UsageError:
+    """Make the error for a turn that the host cannot answer now."""
     if turn_id in journal.state.messages:
         return UsageError(
             f"{turn_id} is already answered, and a message is never edited",
@@ -264,6 +288,7 @@ def _not_due(journal: Journal, turn_id: str | None, due: list[str]) -> UsageErro
 
 
 def _unreadable(journal: Journal, turn_id: str, unreadable: Unreadable) -> UsageError:
+    """Make the error for a host's message that lacks the form which its turn asks for."""
     return UsageError(
         f"the message for {turn_id} cannot be read: {unreadable.problem}",
         f"{hint(journal.run_dir, 'brief')} shows the form it needs",

@@ -34,9 +34,10 @@ async def advance(run_dir: Path, spend: SpendOptions, pool: Pool, publisher: Pub
         state = journal.state
         if not state.is_closed and not schedule.awaiting_recovery(state):
             researcher = _researcher(journal, publisher)
-            _agree(journal, spend)
+            _record_caps_and_consent(journal, spend)
             close_calls(journal)
-            if (spoiled := tuple(schedule.blocking_ballots(state))) or state.open_failures():
+            spoiled = tuple(schedule.blocking_ballots(state))
+            if spoiled or state.open_failures():
                 journal.append(ev.Reopened(spoiled))
             try:
                 await _Runner(journal, pool, publisher, researcher).run()
@@ -61,6 +62,7 @@ def require_sources(journal: Journal) -> None:
 
 
 def _researcher(journal: Journal, publisher: Publisher) -> "Researcher | None":
+    """Make what answers the run's lookups, if it has a research round. Its imports are heavy."""
     if not journal.state.plan.first_source:
         return None
     from council_flow.runner.research import Researcher
@@ -68,7 +70,7 @@ def _researcher(journal: Journal, publisher: Publisher) -> "Researcher | None":
     return Researcher(journal, publisher.notice)
 
 
-def _agree(journal: Journal, spend: SpendOptions) -> None:
+def _record_caps_and_consent(journal: Journal, spend: SpendOptions) -> None:
     """Record the caps and the consent that the user has just given, unless the run cannot go on."""
     state = journal.state
     budget = state.budget.with_caps(spend.max_usd, spend.max_calls)
@@ -84,12 +86,12 @@ def _agree(journal: Journal, spend: SpendOptions) -> None:
         journal.append(ev.BudgetSet(budget.max_usd, budget.max_calls, allotted=budget.max_usd != own_max_usd))
     if state.consent == "all" or not (spend.confirm or (spend.auto_continue and state.consent)):
         return
-    whole = spend.auto_continue or (spend.confirm is True and budget.confirm == "once")
-    journal.append(ev.Consented("all" if whole else "round"))
+    for_whole_run = spend.auto_continue or (spend.confirm is True and budget.confirm == "once")
+    journal.append(ev.Consented("all" if for_whole_run else "round"))
 
 
 class _Runner:
-    """Admits each round of a run, and keeps a task going for each turn that is due."""
+    """Admits each round of a run, and keeps an asyncio task going for each turn that is due."""
 
     def __init__(
         self, journal: Journal, pool: Pool, publisher: Publisher, researcher: "Researcher | None"
@@ -100,19 +102,21 @@ class _Runner:
         self._taker = TurnTaker(journal, self._prompter, pool, publisher)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._open: set[str] = set()
-        """The rounds and nodes that were admitted."""
+        """The ids of the steps that were admitted."""
         self._allowed: dict[str, float] = {}
         """The projected cost of each of their turns."""
         self._capped: ev.Stopped | None = None
 
     async def run(self) -> None:
+        """Take turns as they fall due, until none can start. Record why, if a cap or consent stopped them."""
         try:
             while True:
                 waiting = self._start_due()
                 if not self._tasks:
                     break
                 await asyncio.wait(self._tasks.values(), return_when=asyncio.FIRST_COMPLETED)
-                for turn_id in [turn_id for turn_id, task in self._tasks.items() if task.done()]:
+                done = [turn_id for turn_id, task in self._tasks.items() if task.done()]
+                for turn_id in done:
                     self._finish(turn_id)
         except StorageError:
             await self._taker.let_calls_land()
@@ -125,6 +129,7 @@ class _Runner:
             self._journal.append(stop)
 
     def _finish(self, turn_id: str) -> None:
+        """Collect a turn's ended task. A cap fails an optional turn, and stops the run at any other."""
         try:
             self._tasks.pop(turn_id).result()
         except Halted:
@@ -136,7 +141,7 @@ class _Runner:
                 self._capped = self._capped or capped.stop
 
     def _start_due(self) -> ev.Stopped | None:
-        """Start all that may start. Gives the reason why a round that is due may not."""
+        """Start every turn and lookup that may start. If a step that is due may not, return why."""
         state = self._state
         while True:
             settle(self._journal)
@@ -145,17 +150,25 @@ class _Runner:
             settled = len(state.messages) + len(state.failed)
             waiting: dict[str, ev.Stopped] = {}
             for turn in schedule.due(state):
-                prompt = None if turn.id in self._tasks else self._to_send(turn)
-                if prompt and turn.step.id not in waiting and (stop := self._call(prompt)):
+                if turn.id in self._tasks:
+                    continue
+                prompt = self._to_send(turn)
+                if prompt is None or turn.step.id in waiting:
+                    continue
+                if stop := self._start_turn(prompt):
                     waiting[turn.step.id] = stop
             for turn in schedule.due_lookups(state):
                 if self._researcher and turn.id not in self._tasks:
                     self._tasks[turn.id] = asyncio.create_task(self._researcher.answer(turn))
+            # A turn that was settled with no call may have made others due, which takes another pass.
             if settled == len(state.messages) + len(state.failed):
                 return next(iter(waiting.values()), None)
 
     def _to_send(self, turn: Turn) -> Prompt | None:
-        """The turn's prompt, unless it is the host's or can be settled here with no call."""
+        """Return a turn's prompt if a model must be called.
+
+        Otherwise settle the turn with a recorded message or a failure, or leave it for the host.
+        """
         state = self._state
         if is_host(turn) and not state.recorded:
             return None
@@ -166,8 +179,8 @@ class _Runner:
             return None
         if reused := recall(state.recorded, prompt):
             # The library may have changed, so only a replay keeps what the lookups found.
-            stands = state.started.offline or reused.key.startswith(KEPT)
-            self._journal.append(ev.Accepted(reused if stands else replace(reused, results=())))
+            keeps_results = state.started.offline or reused.key.startswith(KEPT)
+            self._journal.append(ev.Accepted(reused if keeps_results else replace(reused, results=())))
         elif state.started.offline:
             self._journal.append(
                 ev.TurnFailed(turn.id, "the run is offline, and this request was not recorded")
@@ -176,18 +189,22 @@ class _Runner:
             return prompt
         return None
 
-    def _call(self, prompt: Prompt) -> ev.Stopped | None:
-        state, turn = self._state, prompt.turn
-        if turn.step.id not in self._open:
+    def _start_turn(self, prompt: Prompt) -> ev.Stopped | None:
+        """Start a turn, admitting its step first if need be. Return why the step was refused, if it was."""
+        state, turn, step = self._state, prompt.turn, prompt.turn.step
+        if step.id not in self._open:
             sent = state.tries.keys() | state.failed.keys() | state.messages.keys()
             unsent = {turn_id: usd for turn_id, usd in self._allowed.items() if turn_id not in sent}
             admission = admit(state, turn, unsent)
             if isinstance(admission, ev.Stopped):
                 return admission
-            ahead, self._taker.set_aside[turn.step.id] = admission
-            self._open.add(turn.step.id)
-            self._allowed |= {i.turn: i.projected for i in ahead.items if i.called and i.step == turn.step.id}
-            if turn.step.in_discussion and turn.step.id not in state.opened:
-                self._journal.append(ev.RoundOpened(turn.step.id, ahead.paid))
+            ahead, set_aside = admission
+            self._taker.set_aside[step.id] = set_aside
+            self._open.add(step.id)
+            for item in ahead.items:
+                if item.called and item.step == step.id:
+                    self._allowed[item.turn] = item.projected
+            if step.in_discussion and step.id not in state.opened:
+                self._journal.append(ev.RoundOpened(step.id, ahead.paid))
         self._tasks[turn.id] = asyncio.create_task(self._taker.take(prompt))
         return None

@@ -72,6 +72,7 @@ class Narrator:
             )
 
     def _event(self, state: State, entry: ev.Event) -> events.Event | None:
+        """Translate one entry of the journal into its public event, if it has one."""
         plan = state.plan
         match entry:
             case ev.Started():

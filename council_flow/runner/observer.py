@@ -62,6 +62,7 @@ class Observer:
 
 
 def _how_it_ended(call: events.CallEndedEvent) -> str:
+    """Word a call's failure, or else its time, tokens and cost."""
     if call.failure:
         return f"{call.failure['kind']}: {call.failure['message']}"
     facts = [f"{call.seconds:.1f} s"]

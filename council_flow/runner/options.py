@@ -34,13 +34,15 @@ def flag(
 
 
 def secrets_policy(redact: bool, allow_secrets: bool) -> Literal["redact", "allow"] | None:
-    """What to do with text that looks like a credential, if either flag says."""
+    """Say what to do with text that looks like a credential. `None` if neither flag is given."""
     if redact and allow_secrets:
         raise UsageError(
             f"{option_name('redact')} and {option_name('allow_secrets')} contradict each other",
             "give one of them",
         )
-    return "redact" if redact else "allow" if allow_secrets else None
+    if redact:
+        return "redact"
+    return "allow" if allow_secrets else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,8 +85,9 @@ class RunOptions:
     def __post_init__(self) -> None:
         secrets_policy(self.redact, self.allow_secrets)
         for name in ("fail_on", "allow_host"):
-            if isinstance(single := getattr(self, name), str):
-                object.__setattr__(self, name, (single,))
+            value = getattr(self, name)
+            if isinstance(value, str):  # One name, which would otherwise be taken letter by letter.
+                object.__setattr__(self, name, (value,))
 
 
 class SpendOptions(Record):
@@ -99,9 +102,8 @@ class SpendOptions(Record):
 
     def __post_init__(self) -> None:
         # Any other text, such as "no", would be true.
-        if not (isinstance(self.confirm, bool) or self.confirm == "round") or not isinstance(
-            self.auto_continue, bool
-        ):
+        confirm_is_valid = isinstance(self.confirm, bool) or self.confirm == "round"
+        if not (confirm_is_valid and isinstance(self.auto_continue, bool)):
             raise UsageError(
                 "consent must be explicit",
                 'give confirm=True, False or "round", and auto_continue=True or False',

@@ -73,26 +73,31 @@ class Pacer:
                         f"it has refused every call for {retry.PATIENCE:g} s: {self._refusal.message}",
                         self._refusal.help or "try again later",
                     )
-                if (seconds := max(self._next, self._held_until) - now) <= 0:
+                seconds = max(self._next, self._held_until) - now
+                if seconds <= 0:
                     self._next = now + 1 / self._rate_at(now)
                     self._sent.append(now)
                     return now
             await clock.sleep(seconds)
 
-    def heard(self, sent: float, failure: Failure | None, notify: Callable[[str], None]) -> None:
+    def call_ended(self, sent: float, failure: Failure | None, notify: Callable[[str], None]) -> None:
         """Learn from the end of the call that was sent at that moment."""
         with self._lock:
             if not (failure and failure.is_refusal):
                 self._streak, self._refusing_since = 0, math.inf
             # Calls that were already on their way at the last refusal tell of the same excess.
-            elif sent > self._slowed_at and (line := self._slow_down(failure)):
-                notify(f"{self._model_id} is refusing requests: {line}")
+            elif sent > self._slowed_at:
+                line = self._slow_down(failure)
+                if line:
+                    notify(f"{self._model_id} is refusing requests: {line}")
 
     def _slow_down(self, refusal: Failure) -> str | None:
         """Lower the rate and hold calls back. Returns what to tell the user, if anything."""
         now = clock.now()
-        rate, accepted = self._rate_at(now), len(self._sent) - 1
-        if first := math.isinf(rate):
+        rate = self._rate_at(now)
+        accepted = len(self._sent) - 1
+        is_first = math.isinf(rate)
+        if is_first:  # Start from the number of calls that were sent in the last second.
             rate = max(sum(now - sent <= 1 for sent in self._sent), 1)
         # A model that accepts nothing is down or has a spent window, and one that is overloaded now and then
         # is busy with others. Neither says that the rate is too high.
@@ -100,16 +105,19 @@ class Pacer:
             rate *= _NEAR_MISS if accepted >= _LONG_RUN else _FAR_MISS
         if now - self._slowed_at > retry.PATIENCE:
             self._streak, self._refusing_since = 0, now
-        self._streak, self._refusing_since = 0 if accepted else self._streak, min(self._refusing_since, now)
+        if accepted:
+            self._streak = 0
+        self._refusing_since = min(self._refusing_since, now)
         asked = refusal.retry_after or 0.0
         hold = max(asked if asked <= retry.LONGEST_WAIT else 0.0, retry.backoff(self._streak))
         self._streak += 1
-        self._rate, self._slowed_at, self._held_until = max(rate, SLOWEST), now, now + hold
+        self._rate = max(rate, SLOWEST)
+        self._slowed_at, self._held_until = now, now + hold
         self._refusal = refusal
         self._sent.clear()
         if hold >= _WORTH_SAYING and not self.outlasted:
             return f"waiting {hold:.0f} s (for up to {retry.PATIENCE:g} s in all)"
-        return "spacing them out" if first else None
+        return "spacing them out" if is_first else None
 
     def _rate_at(self, now: float) -> float:
         """Return the calls a second that are allowed at this moment."""

@@ -19,13 +19,16 @@ class Pool:
         self._preparing = asyncio.Lock()
 
     def provider(self, model: Model) -> Provider:
-        found = next((provider for provider in self._providers if provider.model == model), None)
-        if found is None:
-            self._providers.append(found := provider_for(model))
-        return found
+        """Return a model's provider, which is made the first time that it is asked for."""
+        for provider in self._providers:
+            if provider.model == model:
+                return provider
+        provider = provider_for(model)
+        self._providers.append(provider)
+        return provider
 
     async def prepared(self, model: Model, notify: Callable[[str], None]) -> Provider:
-        """The model's provider, set up once. If that failed, everyone who asks gets the same error."""
+        """Return a model's provider, set up once. If that failed, everyone who asks gets the same error."""
         provider = self.provider(model)
         if provider not in self._prepared:
             async with self._preparing:
@@ -45,7 +48,10 @@ class Pool:
         return provider
 
     def slot(self, model: Model) -> asyncio.Semaphore:
-        """Aliases of one model on one server share their slots. The first to call sets how many."""
+        """Return the semaphore that limits a model's calls in flight.
+
+        Aliases of one model on one server share it. The first to call sets its size.
+        """
         # Embedded models take turns on the same cores, and waiting here is not part of a call's timeout.
         key = ("local", None) if model.provider == "local" else (model.id, model.base_url)
         if key not in self._slots:

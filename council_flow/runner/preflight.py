@@ -92,10 +92,9 @@ def _is_remote(model: Model) -> bool:
     """Tell whether prompts to the model may leave this machine. A loopback API is often a proxy."""
     if model.provider == "ollama":
         address = model.base_url or os.environ.get("OLLAMA_HOST") or "localhost"
-        here = is_loopback(address if "//" in address else f"//{address}") or address.startswith(
-            ("0.0.0.0", ":")
-        )
-        return not here or is_ollama_cloud(model)
+        url = address if "//" in address else f"//{address}"
+        is_here = is_loopback(url) or address.startswith(("0.0.0.0", ":"))
+        return not is_here or is_ollama_cloud(model)
     return model.provider not in FREE
 
 

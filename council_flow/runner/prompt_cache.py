@@ -37,7 +37,7 @@ class Breakpoints:
         self._plan = plan
 
     def arranged(self, prompt: Prompt, repair: bool) -> Prompt:
-        """The prompt with its breakpoints.
+        """Mark the blocks of a prompt after which the provider should cache it.
 
         A schema of the turn's own would forfeit the cache, so on Anthropic's API it is left out if the prefix
         is long. The prompt names the fields, code checks the reply, and a repair always has the schema.
@@ -45,13 +45,15 @@ class Breakpoints:
         shape = _shape(prompt.turn.step)
         if shape == OWN and repair:
             return prompt
-        model, fallback = prompt.model, prompt.model != prompt.turn.model
+        model = prompt.model
+        is_fallback = model != prompt.turn.model
         ends = []
         for span, end in prompt.prefixes:
             shapes: list[str] = [] if shape == OWN else [shape]
             if shape in (PROSE, OWN) and _outweighs_schema(model, prompt.tokens_through(end)):
                 shapes = [PROSE, OWN]
-            if sum(self._senders[model.id, fallback, each, span] for each in shapes) > 1:
+            senders = sum(self._senders[model.id, is_fallback, shared, span] for shared in shapes)
+            if senders > 1:
                 ends.append(end)
         # The API takes four. A lookup reaches back only 20 blocks, so earlier rounds' ends are marked again.
         cache_after = tuple(dict.fromkeys([*ends[:1], *ends[-3:]]))
@@ -59,35 +61,41 @@ class Breakpoints:
 
     @cached_property
     def _senders(self) -> Counter[tuple[str, bool, str, Span]]:
-        """How many turns send each prefix to each model. Fallbacks are counted apart."""
+        """Count the turns that send each prefix, by model id, whether it is a fallback, shape and prefix."""
         senders: Counter[tuple[str, bool, str, Span]] = Counter()
         for step in self._plan.steps:
-            chains = (turn.models for turn in self._plan.turns_of(step))
-            models = Counter((model.id, index > 0) for chain in chains for index, model in enumerate(chain))
+            turns_by_model: Counter[tuple[str, bool]] = Counter()
+            for turn in self._plan.turns_of(step):
+                turns_by_model.update((model.id, index > 0) for index, model in enumerate(turn.models))
+            shape = _shape(step)
             for span in spans([seen.id for seen in self._seen_alike(step)]):
-                senders.update({(*model, _shape(step), span): n for model, n in models.items()})
+                for (model_id, is_fallback), turns in turns_by_model.items():
+                    senders[model_id, is_fallback, shape, span] += turns
         return senders
 
     def _seen_alike(self, step: Step) -> list[Step]:
-        """The rounds that the step's speakers all read in the transcript's own order."""
+        """List the rounds that a step's speakers all read in the transcript's own order."""
         if not step.read_alike:
             return []
-        return Discussion(self._plan).visible_steps(step) + [step] * (step.round.order == "sequential")
+        seen = Discussion(self._plan).visible_steps(step)
+        if step.round.order == "sequential":
+            seen.append(step)
+        return seen
 
 
 def _shape(step: Step) -> str:
-    """A name that is equal for the steps whose replies have the same schema."""
+    """Name the shape of a step's reply. Steps whose replies have the same schema get the same name."""
     if not step.kind.structured:
         return PROSE
-    return (
-        f"{step.round.reply} {step.round.lookups} {step.ballot_settings}"
-        if step.in_discussion and not step.kind.reviews
-        else OWN
-    )
+    if step.kind.reviews or not step.in_discussion:
+        return OWN
+    return f"{step.round.reply} {step.round.lookups} {step.ballot_settings}"
 
 
 def _outweighs_schema(model: Model, tokens: int) -> bool:
-    if not (model.provider in ANTHROPIC_API and (rates := cache_rates(model))):
+    """Tell whether reading that many tokens from the cache saves enough to go without a schema."""
+    rates = cache_rates(model) if model.provider in ANTHROPIC_API else None
+    if not rates:
         return False
     plain_rate, _, read_rate = rates
     return tokens >= LONG_TOKENS and tokens * (plain_rate - read_rate) / 1e6 >= WORTH_A_SCHEMA_USD
@@ -110,12 +118,16 @@ class Warming:
 
     async def wait(self, prompt: Prompt) -> Callable[[], None]:
         """Wait while another call writes this prefix. Call the result when this one responds, or ends."""
-        if not (rates := cache_rates(prompt.model)):
+        rates = cache_rates(prompt.model)
+        if not rates:
             return _nothing
         _, write_rate, read_rate = rates
         cache = (prompt.model.id, json.dumps(prompt.schema))
-        sizes = {(*cache, prompt.blocks[: end + 1]): prompt.tokens_through(end) for end in prompt.cache_after}
-        sizes = {prefix: tokens for prefix, tokens in sizes.items() if tokens >= FEWEST_TOKENS}
+        sizes = {}
+        for end in prompt.cache_after:
+            tokens = prompt.tokens_through(end)
+            if tokens >= FEWEST_TOKENS:
+                sizes[*cache, prompt.blocks[: end + 1]] = tokens
         # Whoever wakes first may go on to write a longer prefix, so each is looked up in its turn.
         with suppress(TimeoutError):
             async with asyncio.timeout(LONGEST_WAIT):

@@ -18,8 +18,8 @@ from council_flow.records.messages import Message
 from council_flow.records.replies import Unreadable
 from council_flow.records.usage import Failure
 from council_flow.runner import answers
+from council_flow.runner.call import checked_reply
 from council_flow.runner.schedule import awaiting_recovery
-from council_flow.runner.turn import checked
 
 IN_DOUBT = Reply(failure=Failure("in-doubt", "the run stopped during this call, which may have been charged"))
 
@@ -41,21 +41,20 @@ class InterruptedCall:
             self._program = provider if isinstance(provider, Recoverable) else None
 
     def may_be_running(self) -> bool:
-        return (
-            self._call.end is None
-            and self._program is not None
-            and self._program.may_be_running(self._request)
-        )
+        """Tell whether the agent CLI that was making the call may still be at work."""
+        if self._call.end is not None or self._program is None:
+            return False
+        return self._program.may_be_running(self._request)
 
     def reply(self) -> Reply | None:
-        """The reply that was stored, or a whole one that an agent CLI wrote after the runner had gone."""
+        """Return the stored reply, or a whole one that an agent CLI wrote after the runner had gone."""
         if self._attempt is None:
             return None
         stored = self._attempt.reply
         if (stored is None or stored.failure) and self._program:
             captured = self._program.captured(self._request)
             if captured and (stored is None or not captured.failure):
-                return checked(captured)
+                return checked_reply(captured)
         return stored
 
     def close(self) -> None:
@@ -81,7 +80,8 @@ class InterruptedCall:
 
 def close_calls(journal: Journal) -> None:
     """End every call that a stopped runner left open: with its reply if that was kept, else as in doubt."""
-    for call in [call for call in journal.state.calls.values() if call.end is None]:
+    open_calls = [call for call in journal.state.calls.values() if call.end is None]
+    for call in open_calls:
         InterruptedCall(journal, call).close()
 
 
@@ -92,7 +92,8 @@ def accept_stored(journal: Journal) -> None:
         if turn_id in journal.state.messages:
             continue
         call = InterruptedCall(journal, calls[-1])
-        if (reply := call.reply()) and not reply.failure:
+        reply = call.reply()
+        if reply and not reply.failure:
             with suppress(Unreadable):
                 journal.append(ev.Accepted(call.message(reply)))
 
@@ -106,14 +107,21 @@ def recover(journal: Journal, *, accept: bool, reason: str, turn: str | None, co
     if turn is not None and turn not in pending:
         raise UsageError(f"{turn} does not await recovery", f"choose from {', '.join(pending)}")
     chosen = [turn] if turn else pending
-    interrupted = {t: InterruptedCall(journal, state.tries[t][-1]) for t in chosen if t in state.tries}
-    for turn_id, left in interrupted.items():
-        if left.may_be_running() and not confirm_stopped:
+    interrupted = {}
+    for turn_id in chosen:
+        if turn_id in state.tries:
+            interrupted[turn_id] = InterruptedCall(journal, state.tries[turn_id][-1])
+    for turn_id, call in interrupted.items():
+        if call.may_be_running() and not confirm_stopped:
             raise UsageError(
                 f"the process that was answering {turn_id} may still be running",
                 f"wait for it or end it; if you know that it has ended, add {option_name('confirm_stopped')}",
             )
-    accepted = {t: _valid(t, interrupted.get(t), len(chosen) > 1) for t in chosen} if accept else {}
+    # Every result is read before any is recorded, so that a refusal changes nothing.
+    accepted = {}
+    if accept:
+        for turn_id in chosen:
+            accepted[turn_id] = _captured_result(turn_id, interrupted.get(turn_id), several=len(chosen) > 1)
     for turn_id in chosen:
         if turn_id in interrupted:
             interrupted[turn_id].close()
@@ -127,7 +135,10 @@ def recover(journal: Journal, *, accept: bool, reason: str, turn: str | None, co
     answers.settle(journal)
 
 
-def _valid(turn_id: str, interrupted: InterruptedCall | None, several: bool) -> tuple[Message, Reply]:
+def _captured_result(
+    turn_id: str, interrupted: InterruptedCall | None, several: bool
+) -> tuple[Message, Reply]:
+    """Read what was captured of a turn's last call. Refuse a result that is missing or not valid."""
     reply = interrupted.reply() if interrupted else None
     if interrupted is None or reply is None:
         problem = "nothing was captured"

@@ -74,6 +74,7 @@ class Researcher:
             self._notice(f"  {turn.id}: {lookup.in_words(result)}")
 
     async def _look_up(self, lookup: Lookup, turn: Turn) -> LookupResult:
+        """Make one lookup, in the library or with a granted tool."""
         library = self._libraries.get(turn.step.round.tracked)
         if library and lookup.tool in _LIBRARY_LOOKUPS:
             look_up = _LIBRARY_LOOKUPS[lookup.tool]
@@ -110,13 +111,16 @@ def _root(plan: Plan, run_dir: Path) -> Path:
 
 
 def _library(plan: Plan, root: Path, tracked: bool, notice: Callable[[str], None]) -> Library:
+    """Open a plan's library. `tracked` narrows it to the files that git tracks."""
     reach = Reach(root, tracked=tracked or plan.tracked, withheld=plan.withheld)
     return Library(reach, plan.library, notice, plan.encoding)
 
 
 def require_library(plan: Plan) -> None:
     """Refuse a library that a research round could read nothing in, or that is past its limits."""
-    for tracked in {step.round.tracked for step in plan.rounds if step.round.lookups and plan.library}:
+    if not plan.library:
+        return
+    for tracked in {step.round.tracked for step in plan.rounds if step.round.lookups}:
         _library(plan, Path(plan.library_root), tracked, lambda _: None).check()
 
 

@@ -13,8 +13,8 @@ BILLED_REFUSALS = 5
 """The same for refusals that may have been charged for. Any others use up no attempt."""
 PATIENCE = 180.0
 """The seconds that a turn waits, in all, for a model that refuses it."""
-CONCESSIONS = 8
-"""The parts of a request that may be given up, one refusal at a time. These use up no attempt."""
+DROPPED_PARAMETERS = 8
+"""The parameters of a request that may be dropped, one refusal at a time. These use up no attempt."""
 FIRST_WAIT = 1.0
 LONGEST_BACKOFF = 15.0
 LONGEST_WAIT = 120.0
@@ -45,6 +45,8 @@ class Spoil(Record):
 
 
 class GiveUp(Record):
+    """Fail the turn."""
+
     reason: str
 
 
@@ -57,12 +59,12 @@ def next_action(
     reached = max((call.start.fallback_index for call in calls), default=0)
     for fallback_index, model in enumerate(turn.models[:1] if halt else turn.models):
         made = [call for call in calls if call.start.fallback_index == fallback_index and not call.in_doubt]
-        step = _on_model(fallback_index, made, halt, fixed_limit=model.max_output_tokens is not None)
-        if isinstance(step, Send) and (fallback_index in unavailable or fallback_index < reached):
-            step = GiveUp(unavailable.get(fallback_index, "it could not be called"))
-        if not isinstance(step, GiveUp):
-            return step
-        reasons.append(f"{model.id}: {step.reason}")
+        action = _on_model(fallback_index, made, halt, fixed_limit=model.max_output_tokens is not None)
+        if isinstance(action, Send) and (fallback_index in unavailable or fallback_index < reached):
+            action = GiveUp(unavailable.get(fallback_index, "it could not be called"))
+        if not isinstance(action, GiveUp):
+            return action
+        reasons.append(f"{model.id}: {action.reason}")
     # A ballot is spoiled only when no model of the chain could cast a valid one.
     spoiled = next((call for call in calls if call.rejected and call.rejected.text.strip()), None)
     if spoiled and turn.step.in_discussion:
@@ -86,7 +88,7 @@ def _on_model(
     if not (last.end and last.end.failure):
         return Read(last)
     failure = failures[-1]
-    if (halt and not _renegotiated(failure)) or not _may_succeed(failures, fixed_limit):
+    if (halt and not _drops_a_parameter(failure)) or not _may_succeed(failures, fixed_limit):
         return GiveUp(f"{failure.message} ({failure.help})" if failure.help else failure.message)
     return Send(fallback_index, repair, _wait_after(failures))
 
@@ -105,7 +107,7 @@ def _wait_after(failures: Sequence[Failure]) -> float:
     return 0.0 if failure.kind == "truncated" else backoff(alike)
 
 
-def _renegotiated(failure: Failure) -> bool:
+def _drops_a_parameter(failure: Failure) -> bool:
     """Tell whether a server refused an optional field that the adapter will now leave out.
 
     The adapter forgets that when its process ends, so halting here would repeat the same request for ever.
@@ -116,19 +118,19 @@ def _renegotiated(failure: Failure) -> bool:
 def _may_succeed(failures: Sequence[Failure], fixed_limit: bool) -> bool:
     """Tell whether another call is worth making after these failures."""
     failure = failures[-1]
-    if _renegotiated(failure):
-        return sum(map(_renegotiated, failures)) <= CONCESSIONS
-    failures = [earlier for earlier in failures if not _renegotiated(earlier)]
+    if _drops_a_parameter(failure):
+        return sum(map(_drops_a_parameter, failures)) <= DROPPED_PARAMETERS
+    failures = [earlier for earlier in failures if not _drops_a_parameter(earlier)]
     refusals = [index for index, earlier in enumerate(failures) if earlier.is_refusal]
-    if (
-        len(failures) - len(refusals) >= ATTEMPTS
-        or sum(failures[index].billed for index in refusals) >= BILLED_REFUSALS
-        or sum(_wait_after(failures[: index + 1]) for index in refusals[:-1]) >= PATIENCE
-        or (failure.retry_after or 0) > LONGEST_WAIT
-    ):
+    attempts = len(failures) - len(refusals)
+    billed_refusals = sum(failures[index].billed for index in refusals)
+    if attempts >= ATTEMPTS or billed_refusals >= BILLED_REFUSALS:
         return False
-    # These two cost the most, so they get one more try and not two.
-    first = sum(earlier.kind == failure.kind for earlier in failures) == 1
+    seconds_waited = sum(_wait_after(failures[: index + 1]) for index in refusals[:-1])
+    if seconds_waited >= PATIENCE or (failure.retry_after or 0) > LONGEST_WAIT:
+        return False
+    # A cut-off reply and a timeout cost the most, so they get one more try and not two.
+    first_of_its_kind = sum(earlier.kind == failure.kind for earlier in failures) == 1
     if failure.kind == "truncated":
-        return first and not fixed_limit
-    return failure.retry and (first or failure.kind != "timeout")
+        return first_of_its_kind and not fixed_limit
+    return failure.retry and (first_of_its_kind or failure.kind != "timeout")

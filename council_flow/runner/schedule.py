@@ -1,4 +1,4 @@
-"""What is due and where a run stands, as pure functions of its state and the plan's graph."""
+"""What is due and what a run's status is, as pure functions of its state and the plan's graph."""
 
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
@@ -9,6 +9,7 @@ from council_flow.plan.steps import Step, Turn, is_host
 
 
 def _settled(state: State, turn_id: str) -> bool:
+    """Tell whether a turn needs nothing more: it is answered with its lookups made, failed or excused."""
     message = state.messages.get(turn_id)
     if message:
         return not message.awaits_results
@@ -20,7 +21,7 @@ def _all_settled(state: State, step: Step) -> bool:
 
 
 def live_steps(state: State) -> list[Step]:
-    """The steps that have not ended and whose parents all have, in plan order.
+    """List the steps that have not ended and whose parents all have, in plan order.
 
     It follows the graph's edges where the steps hold them, since loading networkx would add half to the time
     of `status` and a seventh to the memory of a run.
@@ -32,7 +33,7 @@ def live_steps(state: State) -> list[Step]:
 
 
 def due(state: State) -> list[Turn]:
-    """The turns whose inputs exist and which are neither answered nor given up."""
+    """List the turns whose inputs exist and which are neither answered nor given up."""
     turns = []
     for step in live_steps(state):
         waiting = [turn for turn in state.plan.turns_of(step) if not _settled(state, turn.id)]
@@ -41,14 +42,19 @@ def due(state: State) -> list[Turn]:
 
 
 def due_lookups(state: State) -> list[Turn]:
-    """The turns whose messages still await the results of their lookups."""
-    said = (message for step in live_steps(state) if step.round.lookups for message in state.said_in(step))
-    return [state.plan.turns[message.turn] for message in said if message.awaits_results]
+    """List the turns whose messages still await the results of their lookups."""
+    turns = []
+    for step in live_steps(state):
+        if step.round.lookups:
+            waiting = [message for message in state.said_in(step) if message.awaits_results]
+            turns += [state.plan.turns[message.turn] for message in waiting]
+    return turns
 
 
 def next_derived_event(state: State) -> ev.Event | None:
-    """The next event that follows from the state alone: a round ends or is skipped, or the run closes."""
-    if not (live := live_steps(state)):
+    """Return the next event that follows from the state alone, such as a round's end or the run's."""
+    live = live_steps(state)
+    if not live:
         from council_flow.verdict.score import score
 
         scored = state.plan.chair_prompt and not state.plan.follow_up  # The score rates a whole discussion.
@@ -59,35 +65,39 @@ def next_derived_event(state: State) -> ev.Event | None:
         if not step.in_discussion:
             continue
         for turn_id, reason in idle_turns(state, step).items():
-            # An earlier release asked idle speakers too, and such a call may have been paid for.
+            # A turn that already has a call is left to finish, since that call may have been paid for.
             if not _settled(state, turn_id) and turn_id not in state.tries:
                 return ev.TurnExcused(turn_id, reason)
-        everyone = len(state.said_in(step)) == len(state.speakers_in(step))
-        over = _all_settled(state, step) and (everyone or state.plan.on_failure != "halt")
+        everyone_answered = len(state.said_in(step)) == len(state.speakers_in(step))
+        over = _all_settled(state, step) and (everyone_answered or state.plan.on_failure != "halt")
         if over and _answers(state, step) >= state.quorum_of(step):
             return ev.RoundClosed(step.id)
     return None
 
 
 def _answers(state: State, step: Step) -> int:
-    """How many of a round's messages count towards its quorum."""
+    """Count the messages of a round that go towards its quorum."""
     return sum(not message.answer.spoiled for message in state.said_in(step))
 
 
 def _short_rounds(state: State) -> list[Step]:
-    """The rounds in which everyone has had their turn, and which still lack a quorum."""
+    """List the rounds in which everyone has had their turn, and which still lack a quorum."""
     over = (step for step in live_steps(state) if step.in_discussion and _all_settled(state, step))
     return [step for step in over if _answers(state, step) < state.quorum_of(step)]
 
 
 def blocking_ballots(state: State) -> dict[str, str]:
-    """The spoiled ballots that leave a round short of its quorum: why each is spoiled, by turn id."""
-    said = (message for step in _short_rounds(state) for message in state.said_in(step))
-    return {message.turn: message.answer.spoiled for message in said if message.answer.spoiled}
+    """Find the spoiled ballots that leave a round short of its quorum, and say why, by turn id."""
+    spoiled = {}
+    for step in _short_rounds(state):
+        for message in state.said_in(step):
+            if message.answer.spoiled:
+                spoiled[message.turn] = message.answer.spoiled
+    return spoiled
 
 
 def awaiting_recovery(state: State) -> dict[str, str]:
-    """The turns at which `on_failure: halt` has stopped a run that has no writer, and why."""
+    """Find the turns at which `on_failure: halt` has stopped a run with no writer, and say why."""
     if state.plan.on_failure != "halt":
         return {}
     pending = {turn_id: state.failed[turn_id] for turn_id in state.open_failures()}
@@ -103,11 +113,14 @@ def awaiting_recovery(state: State) -> dict[str, str]:
 
 
 def run_status(state: State, running: bool = False) -> RunStatus:
-    """Where the run stands. `running` says that a process is writing to it."""
+    """Work out a run's status. `running` says that a process is writing to it."""
     if state.is_closed:
-        if not (missing := state.missing_ids()):
+        missing = state.missing_ids()
+        if not missing:
             return RunStatus("complete")
-        return RunStatus("partial", state.cut_short or _reasons({t: state.failed[t] for t in missing}))
+        return RunStatus(
+            "partial", state.cut_short or _reasons({turn_id: state.failed[turn_id] for turn_id in missing})
+        )
     turns = due(state)
     ids = tuple(turn.id for turn in turns)
     if running:
@@ -131,7 +144,7 @@ def run_status(state: State, running: bool = False) -> RunStatus:
 
 
 def _reasons(by_turn: dict[str, str]) -> str:
-    """Each reason once, after the turns that it struck."""
+    """Word each reason once, after the ids of the turns that it applies to."""
     turns: dict[str, list[str]] = {}
     for turn_id, reason in by_turn.items():
         turns.setdefault(reason, []).append(turn_id)

@@ -21,20 +21,17 @@ from council_flow.records.spec import Document
 from council_flow.runner import preflight
 from council_flow.runner.answers import settle
 from council_flow.runner.options import RunOptions, secrets_policy
-from council_flow.runner.reuse import continued, recording
+from council_flow.runner.reuse import recording
+from council_flow.runner.sequel import continued
 from council_flow.sources.context import largest
 
 
 def with_earlier_runs(plan: Plan, options: RunOptions) -> tuple[Plan, RunOptions]:
     """Read the runs that `reuse` and `continue_as_debate` name into the plan and `options.recorded`."""
-    recorded = {
-        **options.recorded,
-        **(
-            recording(options.reuse, preflight.redacted(plan) if options.redact else plan)
-            if options.reuse
-            else {}
-        ),
-    }
+    recorded = dict(options.recorded)
+    if options.reuse:
+        as_sent = preflight.redacted(plan) if options.redact else plan
+        recorded |= recording(options.reuse, as_sent)
     if options.reuse and options.offline and plan.tools:  # A replay starts no server.
         described = read_state(run_dir_of(options.reuse)).plan.tools
         plan = replace(plan, tools={name: described.get(name, "") for name in plan.tools})
@@ -107,7 +104,9 @@ def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[P
 
 
 def _require_recorded(ahead: Estimate) -> None:
-    if miss := next((item for item in ahead.items if not item.reused), None):
+    """Refuse an offline run in which any request is not in the recording."""
+    miss = next((item for item in ahead.items if not item.reused), None)
+    if miss:
         raise UsageError(
             f"{option_name('offline')}: the request of {miss.turn} is not in the recording",
             f"its prompt or model has changed; compare with {option_name('dry_run')}, "
@@ -117,11 +116,13 @@ def _require_recorded(ahead: Estimate) -> None:
 
 
 def _require_sendable(plan: Plan, options: RunOptions, ahead: Estimate) -> None:
+    """Refuse a plan whose prompts may not be sent, would not fit, or have no provider or price."""
     preflight.require_allowed_hosts(plan, options.allow_host)
     if not (options.allow_secrets or options.redact):
         preflight.require_no_secrets(plan, list(preflight.user_texts(plan)))
     require_reviewed(plan, options.config_reviewed)
-    if item := next((item for item in ahead.items if item.overflow), None):
+    item = next((item for item in ahead.items if item.overflow), None)
+    if item:
         raise LimitError(
             f"{item.turn}: {item.overflow}{largest(plan.material)}",
             "choose a model with a larger window, or review the change in parts"
@@ -138,7 +139,8 @@ def _require_sendable(plan: Plan, options: RunOptions, ahead: Estimate) -> None:
 
 def require_reviewed(plan: Plan, config_reviewed: bool) -> None:
     """Refuse a plan that runs agent CLIs whose settings the user has not reviewed."""
-    if (clis := plan.agent_clis) and not config_reviewed:
+    clis = plan.agent_clis
+    if clis and not config_reviewed:
         raise UsageError(
             f"this council runs {' and '.join(clis)} on your own login and settings",
             "run `council doctor` to see what may still apply to them, "
@@ -148,13 +150,18 @@ def require_reviewed(plan: Plan, config_reviewed: bool) -> None:
 
 
 def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:
-    """The options and severities that `--fail-on` names, as the plan spells them. An option comes first."""
+    """Check what `--fail-on` names, and return it as the plan spells it, options first.
+
+    Besides an option it may name a word that a kind of reply offers to the gate, such as a severity.
+    """
     fixed = () if plan.options == "auto" else [option.casefold() for option in plan.options]
     carried_types = list(dict.fromkeys(step.kind.carries for step in plan.rounds if step.kind.carries))
     known = [word for carried in carried_types for word in carried.gate_words if word not in fixed]
-    severities = tuple(word for each in given if (word := each.strip().casefold()) in known)
-    if not (given := [each for each in given if each.strip().casefold() not in known]):
-        return severities
+    folded = [name.strip().casefold() for name in given]
+    gate_words = tuple(word for word in folded if word in known)
+    given = [name for name in given if name.strip().casefold() not in known]
+    if not given:
+        return gate_words
     if known and not fixed:
         noun = " or ".join(carried.gate_noun for carried in carried_types)
         raise UsageError(
@@ -165,7 +172,8 @@ def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:
             f"{option_name('fail_on')} needs a council that votes on fixed options",
             f"give {option_name('option')} for each, or use a council that lists them, such as review",
         )
-    if not (last := plan.deciding(plan.rounds)[-1]).kind.needs_options:
+    last = plan.deciding(plan.rounds)[-1]
+    if not last.kind.needs_options:
         raise UsageError(
             f"{option_name('fail_on')} has no option to test: with no chair, "
             f"the verdict is the result of {last.id}",
@@ -178,4 +186,4 @@ def gated_options(plan: Plan, given: Sequence[str]) -> tuple[str, ...]:
                 f"{option_name('fail_on')} {option!r} is not an option",
                 f"choose from {', '.join([*plan.options, *known])}",
             )
-    return (*(options[option.strip().casefold()] for option in given), *severities)
+    return (*(options[option.strip().casefold()] for option in given), *gate_words)

@@ -30,11 +30,13 @@ class _Inbox:
         self._news = asyncio.Event()
 
     def wake(self) -> None:
+        """End the follower's wait, from any thread."""
         if not self._news.is_set():
             with contextlib.suppress(RuntimeError):  # The follower's event loop has closed.
                 self._loop.call_soon_threadsafe(self._news.set)
 
     async def wait(self) -> None:
+        """Wait until woken, or until it is time to look at the journal again."""
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._news.wait(), _POLL_SECONDS)
         self._news.clear()
@@ -89,12 +91,15 @@ class Publisher:
                 self._deliver(event)
 
     def notice(self, line: str) -> None:
+        """Publish a line of progress, which the journal does not keep."""
         self._publish_live(NoticeEvent(text=line))
 
     def text(self, attempt: str, turn: str, piece: str) -> None:
+        """Publish some more of a call's reply as it streams in."""
         self._publish_live(TextEvent(attempt=attempt, turn=turn, text=piece))
 
     def _publish_live(self, event: Event) -> None:
+        """Give an event that is in no journal to the followers and the subscriber."""
         for inbox in _inboxes.get(self._real_path, ()):
             inbox.events.append((self._revision, event))
             inbox.wake()
@@ -105,6 +110,7 @@ class Publisher:
             inbox.wake()
 
     def _deliver(self, event: Event) -> None:
+        """Call the subscriber with an event, and keep what it raises from reaching the runner."""
         is_text = isinstance(event, TextEvent)
         if self._subscriber is None or self.error or (is_text and self._text_failed):
             return
@@ -169,6 +175,9 @@ def _next_in_order(
     journalled: deque[tuple[int, Event]], live: deque[tuple[int, Event]], revision_read: int
 ) -> Event | None:
     """Take the earliest event of the two queues. A live one waits until the journal is read up to it."""
-    if live and live[0][0] <= revision_read and not (journalled and journalled[0][0] <= live[0][0]):
-        return live.popleft()[1]
+    if live:
+        revision, _ = live[0]
+        journal_comes_first = journalled and journalled[0][0] <= revision
+        if revision <= revision_read and not journal_comes_first:
+            return live.popleft()[1]
     return journalled.popleft()[1] if journalled else None

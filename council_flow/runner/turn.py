@@ -7,28 +7,26 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from council_flow import limits
-from council_flow.cost.bounds import History, highest_limit
-from council_flow.cost.budget import Capped, call_ended, costs_money, left_usd, shortfall
+from council_flow.cost.bounds import History
+from council_flow.cost.budget import Capped, call_ended, left_usd, shortfall
 from council_flow.cost.estimate import overflow
-from council_flow.errors import CouncilError, JournalError, LimitError, StorageError, UsageError, option_name
+from council_flow.errors import JournalError, LimitError, StorageError, UsageError, option_name
 from council_flow.journal import events as ev
 from council_flow.journal.attempts import Attempts
 from council_flow.journal.events import Attempt
 from council_flow.journal.log import Journal
 from council_flow.journal.state import Call
 from council_flow.prompting.render import Prompt, Prompter
-from council_flow.providers.base import Provider, Recoverable, Reply, Request
+from council_flow.providers.base import Provider, Request
 from council_flow.records.replies import Unreadable
-from council_flow.records.usage import Failure
 from council_flow.replies import kind_named
 from council_flow.replies.packaging import answer_text
 from council_flow.runner import answers, pacer
+from council_flow.runner.call import captured_after_timeout, checked_reply, complete, final_at_highest_limit
 from council_flow.runner.pool import Pool
 from council_flow.runner.prompt_cache import Breakpoints, Warming
 from council_flow.runner.retry import GiveUp, Read, Send, Spoil, next_action
 from council_flow.runner.stream import Publisher
-from council_flow.text import byte_size
 
 
 class Halted(Exception):
@@ -61,12 +59,13 @@ class TurnTaker:
         return bool(self._publisher.error or (self._halt and self._state.open_failures()))
 
     async def take(self, first: Prompt) -> None:
-        """End with the turn accepted or given up, unless `Capped` or `Halted` comes first."""
+        """Take a turn until it is accepted or given up. Raises `Capped` or `Halted` if it must stop."""
         turn = first.turn
         unavailable: dict[int, str] = {}
         too_long = False
         while turn.id not in self._state.messages:
-            match action := next_action(turn, self._state.tries.get(turn.id, ()), unavailable, self._halt):
+            action = next_action(turn, self._state.tries.get(turn.id, ()), unavailable, self._halt)
+            match action:
                 case GiveUp(reason):
                     self._journal.append(ev.TurnFailed(turn.id, reason, too_long))
                     return
@@ -89,11 +88,13 @@ class TurnTaker:
             await asyncio.wait(self._in_flight.keys())
 
     def _prompt(self, first: Prompt, fallback_index: int) -> Prompt:
-        return (
-            self._prompter.prompt(first.turn, first.turn.models[fallback_index]) if fallback_index else first
-        )
+        """Return the turn's prompt for one model of its chain. `first` is that of its own model."""
+        if not fallback_index:
+            return first
+        return self._prompter.prompt(first.turn, first.turn.models[fallback_index])
 
     def _stored(self, call: Call) -> tuple[Attempt, str]:
+        """Load a call's attempt and the text of its reply from the run directory."""
         attempt = self._attempts.read(call.start.attempt)
         if attempt is None or attempt.reply is None:
             raise JournalError(
@@ -104,12 +105,13 @@ class TurnTaker:
         return attempt, attempt.reply.text
 
     def _read(self, prompt: Prompt, call: Call) -> None:
+        """Accept or reject a call's stored reply. One rejected before is salvaged, or kept as spoiled."""
         attempt, text = self._stored(call)
         if call.rejected:
             if self._salvage(prompt):
                 return
             prose = kind_named("text").read(
-                prompt.reply, call.rejected.text, answers.reading(self._state, prompt)
+                prompt.reply, call.rejected.text, answers.reply_context(self._state, prompt)
             )
             answer = replace(prose, spoiled=call.rejected.problem)
         else:
@@ -127,7 +129,7 @@ class TurnTaker:
                 continue
             prompt = self._prompter.prompt(first.turn, call.model)
             attempt, text = self._stored(call)
-            context = answers.reading(self._state, prompt)
+            context = answers.reply_context(self._state, prompt)
             try:
                 answer = first.turn.step.kind.salvage(prompt.reply, answer_text(text), context)
             except Unreadable:
@@ -137,6 +139,10 @@ class TurnTaker:
         return False
 
     async def _send(self, first: Prompt, action: Send, passed_over: str | None) -> None:
+        """Wait for a slot and for room under the caps, and then make one call, on the record.
+
+        `passed_over` says why the turn's own model could not be called, if it could not.
+        """
         prompt = self._prompt(first, action.fallback_index)
         model = prompt.model
         if action.repair and action.repair.rejected:
@@ -150,7 +156,7 @@ class TurnTaker:
             self._publisher.notice(f"  {prompt.turn.id}: trying again in {seconds:.1f} s")
             await pacer.clock.sleep(seconds)
         prompt = self._breakpoints.arranged(prompt, repair=bool(action.repair))
-        answering = await self._warming.wait(prompt)
+        release_waiters = await self._warming.wait(prompt)
         try:
             async with self._pool.slot(model):
                 sent = await pacer.pacer_for(model).wait()
@@ -171,14 +177,17 @@ class TurnTaker:
                     prompt.extra_tokens,
                 )
                 self._journal.append(start)
-                await self._call(provider, prompt, request, attempt, answering)
+                await self._call(provider, prompt, request, attempt, release_waiters)
                 end = self._state.calls[attempt.id].end
-                pacer.pacer_for(model).heard(sent, end.failure if end else None, self._publisher.notice)
+                pacer.pacer_for(model).call_ended(sent, end.failure if end else None, self._publisher.notice)
         finally:
-            answering()
+            release_waiters()
 
     async def _make_room(self, prompt: Prompt) -> tuple[int, float]:
-        """A call in flight usually takes less than was reserved for it, so wait for those before stopping."""
+        """Return the call's token limit and worst case, once the caps and the disk have room for it.
+
+        A call in flight usually takes less than was reserved for it, so this waits for those before it stops.
+        """
         while True:
             try:
                 if room := self._reserve(prompt):
@@ -189,7 +198,7 @@ class TurnTaker:
             await asyncio.wait(self._in_flight.keys(), return_when=asyncio.FIRST_COMPLETED)
 
     def _reserve(self, prompt: Prompt) -> tuple[int, float] | None:
-        """The call's token limit and worst case, if the caps can pay for it and the disk can keep its reply.
+        """Return the call's token limit and worst case. Raises if the caps or the disk lack room.
 
         `None` if money would lower the limit while calls are in flight, since those may yet free some.
         """
@@ -201,19 +210,18 @@ class TurnTaker:
         limit = bounds.limit_within(left_usd(state) - self.set_aside.get(prompt.turn.step.id, 0.0))
         if limit < bounds.limit and self._in_flight:
             return None
-        if stop := shortfall(state, prompt.turn.id, usd := bounds.usd(limit), 1):
+        usd = bounds.usd(limit)
+        if stop := shortfall(state, prompt.turn.id, usd, 1):
             raise Capped(stop)
         self._attempts.require_room(prompt.size, limit + sum(self._in_flight.values()))
         return limit, usd
 
     def _request(self, prompt: Prompt, fallback_index: int, limit: int, key: str) -> tuple[Request, Attempt]:
+        """Make the request for the turn's next call, and the attempt that records it."""
         turn, model = prompt.turn, prompt.model
         attempt_id = f"{turn.id}.{self._state.attempts.get(turn.id, 0) + 1}"
-        session = (
-            self._state.sessions.get(turn.persona)
-            if model.session == "resume" and not fallback_index
-            else None
-        )
+        resumes = model.session == "resume" and not fallback_index
+        session = self._state.sessions.get(turn.persona) if resumes else None
         seed = zlib.crc32(f"{self._state.plan.seed}:{attempt_id}".encode())
         request = Request(
             prompt.system, prompt.blocks, limit, prompt.schema, prompt.cache_after, seed, session
@@ -240,11 +248,13 @@ class TurnTaker:
         prompt: Prompt,
         request: Request,
         attempt: Attempt,
-        answering: Callable[[], None],
+        release_waiters: Callable[[], None],
     ) -> None:
+        """Sync the journal, send the request, and store the reply before recording the call's end."""
+
         def on_text(piece: str) -> None:
             request.heartbeat.progress()
-            answering()
+            release_waiters()
             self._publisher.text(attempt.id, prompt.turn.id, piece)
 
         landed = asyncio.get_running_loop().create_future()
@@ -253,9 +263,11 @@ class TurnTaker:
             # Siblings journal their intent during this pause, so that one sync covers them all.
             await asyncio.sleep(0)
             self._journal.sync()
-            reply = _final_at_highest_limit(prompt, request, await _complete(provider, request, on_text))
-            # Under `halt` a timeout stops the run, and `recover --accept` does this.
-            reply = checked(reply if self._halt else _salvaged(provider, request, reply))
+            reply = await complete(provider, request, on_text)
+            reply = final_at_highest_limit(prompt, request, reply)
+            if not self._halt:  # Under `halt` a timeout stops the run, and `recover --accept` does this.
+                reply = captured_after_timeout(provider, request, reply)
+            reply = checked_reply(reply)
             self._attempts.write(replace(attempt, reply=reply))
             self._journal.append(call_ended(attempt.id, provider.model, reply))
         finally:
@@ -264,63 +276,12 @@ class TurnTaker:
 
 
 def _prefixes_to_count(prompt: Prompt) -> tuple[str, ...]:
-    """The shortest long prefix, which every turn shares, and the longest, which the next round does."""
-    found = prompt.long_prefixes if prompt.model.price else ()
-    return tuple(dict.fromkeys(digest for digest, _ in (*found[:1], *found[-1:])))
+    """Pick the hashes of the prefixes for which later calls may reserve the tokens that this one reports.
 
-
-async def _complete(provider: Provider, request: Request, on_text: Callable[[str], None]) -> Reply:
-    seconds = provider.allowed_silence(request)
-    try:
-        async with request.heartbeat.timeout(seconds):
-            reply = await provider.complete(request, on_text)
-        if isinstance(reply, Reply):
-            return reply
-        failure = Failure("protocol", f"the provider returned {type(reply).__name__}, and not a Reply")
-    except TimeoutError:
-        failure = Failure(
-            "timeout", f"no more of the reply within {seconds:g} s", "raise the model's timeout", retry=True
-        )
-    except CouncilError as error:
-        if not isinstance(error, UsageError):
-            raise
-        failure = Failure("bad-request", error.message, error.help)
-    except Exception as error:  # A plug-in's bug must not cost the other seats their replies.
-        failure = Failure("protocol", f"the provider raised {type(error).__name__}: {error}")
-    return Reply(failure=failure)
-
-
-def _final_at_highest_limit(prompt: Prompt, request: Request, reply: Reply) -> Reply:
-    """A paid reply that was cut off where its limit can grow no more is not bought again."""
-    model, failure = prompt.model, reply.failure
-    if not (failure and failure.kind == "truncated" and costs_money(model)) or model.max_output_tokens:
-        return reply
-    if request.max_output_tokens < highest_limit(prompt):
-        return reply
-    fix = "ask for fewer words, lower --reasoning, or choose another model"
-    return replace(reply, failure=replace(failure, kind="overflow", help=fix))
-
-
-def _salvaged(provider: Provider, request: Request, reply: Reply) -> Reply:
-    """A program that wrote its whole reply and then hung has answered, and is not asked again."""
-    if reply.failure and reply.failure.kind == "timeout" and isinstance(provider, Recoverable):
-        captured = provider.captured(request)
-        if captured and not captured.failure:
-            return captured
-    return reply
-
-
-def checked(reply: Reply) -> Reply:
-    """Whatever the provider says, a reply with no answer in it, or one past the limit, is a failure."""
-    if reply.failure:
-        return reply
-    if byte_size(reply.text) > limits.REPLY_BYTES:
-        return replace(
-            reply,
-            failure=Failure(
-                "overflow", f"the reply is past the limit of {limits.REPLY_BYTES // limits.MIB} MiB"
-            ),
-        )
-    if not answer_text(reply.text).strip():
-        return replace(reply, failure=Failure("empty", "the reply held no answer", retry=True))
-    return reply
+    They are the shortest long prefix, which every turn shares, and the longest, which the next round does.
+    """
+    if not (prompt.model.price and prompt.long_prefixes):
+        return ()
+    shortest, _ = prompt.long_prefixes[0]
+    longest, _ = prompt.long_prefixes[-1]
+    return (shortest,) if shortest == longest else (shortest, longest)

@@ -166,7 +166,7 @@ def answer_in(state, prompt, text):
     except Unreadable:
         pass
     try:
-        return prompt.turn.step.kind.salvage(prompt.reply, text, answers.reading(state, prompt))
+        return prompt.turn.step.kind.salvage(prompt.reply, text, answers.reply_context(state, prompt))
     except Unreadable:
         return Answer(text, spoiled="unreadable")
 

@@ -1,0 +1,73 @@
+"""Sending one request to a provider, and deciding whether what came back is a reply or a failure."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from council_flow import limits
+from council_flow.cost.bounds import highest_limit
+from council_flow.cost.budget import costs_money
+from council_flow.errors import CouncilError, UsageError
+from council_flow.prompting.render import Prompt
+from council_flow.providers.base import Provider, Recoverable, Reply, Request
+from council_flow.records.usage import Failure
+from council_flow.replies.packaging import answer_text
+from council_flow.text import byte_size
+
+
+async def complete(provider: Provider, request: Request, on_text: Callable[[str], None]) -> Reply:
+    """Send a request, and turn a timeout or a provider's exception into a failed reply."""
+    seconds = provider.allowed_silence(request)
+    try:
+        async with request.heartbeat.timeout(seconds):
+            reply = await provider.complete(request, on_text)
+        if isinstance(reply, Reply):
+            return reply
+        failure = Failure("protocol", f"the provider returned {type(reply).__name__}, and not a Reply")
+    except TimeoutError:
+        failure = Failure(
+            "timeout", f"no more of the reply within {seconds:g} s", "raise the model's timeout", retry=True
+        )
+    except CouncilError as error:
+        if not isinstance(error, UsageError):
+            raise
+        failure = Failure("bad-request", error.message, error.help)
+    except Exception as error:  # A plug-in's bug must not cost the other seats their replies.
+        failure = Failure("protocol", f"the provider raised {type(error).__name__}: {error}")
+    return Reply(failure=failure)
+
+
+def final_at_highest_limit(prompt: Prompt, request: Request, reply: Reply) -> Reply:
+    """Rule out a retry of a paid reply that was cut off at a limit which can grow no more."""
+    model, failure = prompt.model, reply.failure
+    if not (failure and failure.kind == "truncated" and costs_money(model)) or model.max_output_tokens:
+        return reply
+    if request.max_output_tokens < highest_limit(prompt):
+        return reply
+    fix = "ask for fewer words, lower --reasoning, or choose another model"
+    return replace(reply, failure=replace(failure, kind="overflow", help=fix))
+
+
+def captured_after_timeout(provider: Provider, request: Request, reply: Reply) -> Reply:
+    """Replace a timeout by the whole reply, if a program wrote one and then hung."""
+    if reply.failure and reply.failure.kind == "timeout" and isinstance(provider, Recoverable):
+        captured = provider.captured(request)
+        if captured and not captured.failure:
+            return captured
+    return reply
+
+
+def checked_reply(reply: Reply) -> Reply:
+    """Fail a reply that holds no answer or is past the size limit, whatever the provider says of it."""
+    if reply.failure:
+        return reply
+    if byte_size(reply.text) > limits.REPLY_BYTES:
+        return replace(
+            reply,
+            failure=Failure(
+                "overflow", f"the reply is past the limit of {limits.REPLY_BYTES // limits.MIB} MiB"
+            ),
+        )
+    if not answer_text(reply.text).strip():
+        return replace(reply, failure=Failure("empty", "the reply held no answer", retry=True))
+    return reply
