@@ -1,1 +1,1 @@
-"""Checking that what a text cites was really said."""
+"""What any kind of reply may need to know of a text: its words, and the messages and seats that it names."""

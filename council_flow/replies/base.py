@@ -5,12 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from msgspec.structs import replace
-
+from council_flow.replies.proceedings import Proceedings
 from council_flow.errors import UsageError
 from council_flow.evidence.references import cited_messages
 from council_flow.records.carried import Carried
-from council_flow.records.messages import Answer, Message
+from council_flow.records.messages import Answer, Message, Score
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.replies.fields import Fields, field_key, find_object, string
 from council_flow.replies.outcome import Count, Poll
@@ -78,6 +77,10 @@ class ReplyKind(ABC):
 
     def needless_reason(self, overview: Overview) -> str | None:
         """Say why a round that stands aside has nothing to do, if so. It is then skipped."""
+        return None
+
+    def closing_score(self, proceedings: Proceedings) -> Score | None:
+        """Score a run as it closes, if this kind does. Only kinds that stand aside are asked."""
         return None
 
     def counted_schema(self, spec: ReplySpec) -> Schema | None:

@@ -1,5 +1,7 @@
 """What a reader should know about how the discussion went before trusting it."""
 
+from council_flow.replies.proceedings import saw_others
+from council_flow.frozen import frozen
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.record import Record
@@ -99,8 +101,3 @@ def uncited(state: State) -> tuple[Message, ...]:
         for message in state.said_in(step)
         if not message.answer.cites and saw_others(message, authors)
     )
-
-
-def saw_others(message: Message, authors: dict[str, str]) -> bool:
-    """Whether its prompt held another seat's message. `authors` gives the seat by message id."""
-    return any(authors.get(seen, message.persona) != message.persona for seen in message.saw)

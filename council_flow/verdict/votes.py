@@ -1,15 +1,12 @@
-"""The verdict: the chair's choice and sections, set beside what code counted."""
+"""The verdict: the chair's choice, set beside what code counted."""
 
 from collections.abc import Callable, Mapping, Sequence
 from operator import eq
 
-from council_flow.evidence.references import named_seats
+from council_flow.frozen import frozen
 from council_flow.journal.state import State
-from council_flow.record import Record
-from council_flow.records.messages import Claim, Message
-from council_flow.records.spec import Section
+from council_flow.records.messages import Message
 from council_flow.replies.outcome import Outcome, Placing
-from council_flow.replies.synthesis.chair import OTHER
 
 
 class Move(Record):
@@ -118,40 +115,3 @@ def _move(made: Sequence[tuple[str, Message]], same: Callable[[str, str], bool])
     """The move of a seat that made these choices, each in the message beside it."""
     changed = max(index for index in range(1, len(made)) if not same(made[-1][0], made[index - 1][0]))
     return Move(made[0][1].persona, made[0][0], made[-1][0], made[changed][1].id)
-
-
-def sections(state: State) -> list[tuple[Section, tuple[Claim, ...]]]:
-    """Every section of the format, then what was written outside them. Empty with no synthesis."""
-    synthesis = state.synthesis
-    if synthesis is None:
-        return []
-    written = synthesis.answer.sections or {}
-    extra = (OTHER,) if OTHER.id in written else ()
-    return [(section, written.get(section.id, ())) for section in (*state.plan.format.sections, *extra)]
-
-
-def by_role(state: State, role: str) -> tuple[Claim, ...]:
-    return tuple(claim for section, claims in sections(state) if section.role == role for claim in claims)
-
-
-def seats_heard(state: State) -> set[str]:
-    """The seats that the synthesis cites or names, other than to say that they agree."""
-    authors = {message.id: message.persona for message in state.spoken()}
-    heard = set()
-    for section, claims in sections(state):
-        for claim in claims if section.role != "agreement" else ():
-            heard |= {authors[q.message] for q in claim.quotes if q.is_verified and q.message in authors}
-            heard |= named_seats(claim.text, state.plan.names)
-    return heard
-
-
-def left_out(state: State, dissent: Sequence[Message]) -> tuple[Message, ...]:
-    """The dissenting votes for options whose voters the synthesis neither cites nor names."""
-    heard = seats_heard(state)
-    outcomes = {outcome.round: outcome for outcome in state.outcomes()}
-    kept = [vote.answer.choice or "" for vote in dissent if vote.persona in heard]
-
-    def is_kept(vote: Message) -> bool:
-        return any(outcomes[vote.round].same(vote.answer.choice or "", choice) for choice in kept)
-
-    return tuple(vote for vote in dissent if state.synthesis and not is_kept(vote))

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+from council_flow.replies.synthesis.sections import OTHER
+from council_flow.records.messages import Score
+from council_flow.replies.proceedings import Proceedings
 from council_flow.evidence.references import inline_citations
 from council_flow.records.messages import Answer, Claim, Quote
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
@@ -17,8 +20,6 @@ from council_flow.replies.overview import Briefing, Overview
 from council_flow.replies.schemas import Schema, array_of, object_of, one_of, some_text
 from council_flow.replies.synthesis.briefing import leaders_of, summary_variables
 
-OTHER = Section("_other", "Other remarks")
-"""The section that holds whatever was written outside the format's own."""
 _MOST_ITEMS = 8
 """The longest list that a grammar allows in a section which sets no `max_items`."""
 _NOTHING = ("", "none", "n/a", "nothing")
@@ -89,6 +90,11 @@ class Synthesis(ReplyKind):
             answer = _from_markdown(spec, outline, context)
         return answer, _warnings(spec, answer.sections or {})
 
+    def closing_score(self, proceedings: Proceedings) -> Score:
+        from council_flow.replies.synthesis.score import score  # Only the end of a run needs it.
+
+        return score(proceedings)
+
     def blank_form(self, spec: ReplySpec) -> str:
         ballot = ["Choice: \nReason: "] if spec.options else []
         return "\n\n".join([*ballot, *(f"## {section.title}" for section in spec.sections), ""])
@@ -100,11 +106,6 @@ class Synthesis(ReplyKind):
 
 
 KIND = Synthesis()
-
-
-def invented_in_reason(answer: Answer) -> list[str]:
-    """List the figures in the chair's reason that stand in no source and no message."""
-    return list(answer.values.get("invented", ()))
 
 
 # Asking for it.
@@ -211,7 +212,7 @@ def _from_markdown(spec: ReplySpec, outline: markdown.Outline, context: ReplyCon
 def _answer(
     spec: ReplySpec, context: ReplyContext, choice: Any, reason: str, written: Fields, other: list[str]
 ) -> Answer:
-    from council_flow.evidence.claims import Evidence
+    from council_flow.replies.synthesis.evidence.claims import Evidence
 
     chosen = read_choice(choice, spec.options) if spec.options else None
     leaders = spec.leaders

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
-from council_flow.evidence.excerpts import excerpts
+from council_flow.replies.synthesis.evidence.excerpts import excerpts
 from council_flow.records.fences import fence
 from council_flow.records.messages import Answer, Claim, Quote
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
@@ -83,7 +83,7 @@ class Checker(ReplyKind):
 KIND = Checker()
 
 
-class Item(NamedTuple):
+class CheckerItem(NamedTuple):
     """One question for the checker, about a claim of the synthesis."""
 
     label: str
@@ -99,7 +99,7 @@ class Item(NamedTuple):
     """The chair's choice, when the question is only whether the recommendation follows it."""
 
 
-def items_to_check(sections: Sequence[Section], synthesis: Answer) -> list[Item]:
+def items_to_check(sections: Sequence[Section], synthesis: Answer) -> list[CheckerItem]:
     """List the claims that cite something or recommend, and then the question about the chair's choice."""
     recommending = [section for section in sections if section.role == "recommendation"]
     if synthesis.choice and not recommending:
@@ -112,15 +112,15 @@ def items_to_check(sections: Sequence[Section], synthesis: Answer) -> list[Item]
             number += 1
             cited = tuple(quote for quote in claim.quotes if quote.check not in ("unseen", "no-such-message"))
             if cited or section in recommending:
-                items.append(Item(f"C{number}", section, position, claim, cited, section in recommending))
+                items.append(CheckerItem(f"C{number}", section, position, claim, cited, section in recommending))
     advice = [item for item in items if item.recommends]
     if synthesis.choice and advice:
         whole = Claim("\n".join(item.claim.text for item in advice))
-        items.append(Item(f"C{number + 1}", advice[0].section, 0, whole, choice=synthesis.choice))
+        items.append(CheckerItem(f"C{number + 1}", advice[0].section, 0, whole, choice=synthesis.choice))
     return items
 
 
-def _claims_with_their_texts(items: Sequence[Item], overview: Overview) -> list[str]:
+def _claims_with_their_texts(items: Sequence[CheckerItem], overview: Overview) -> list[str]:
     """Write out each claim, with every cited text before the first claim that cites it."""
     recommendation = "\n".join(item.claim.text for item in items if item.recommends)
     unshown_texts = dict(overview.texts)
@@ -148,7 +148,7 @@ def _claims_with_their_texts(items: Sequence[Item], overview: Overview) -> list[
     return blocks
 
 
-class Said(NamedTuple):
+class RawRuling(NamedTuple):
     """What the checker said of one item, before code has looked up its words."""
 
     check: Check
@@ -162,7 +162,7 @@ def gave_words(answer: Answer) -> bool:
     return "quotes" in answer.values
 
 
-def said_about(answer: Answer, items: Sequence[Item]) -> list[tuple[Item, Said]]:
+def said_about(answer: Answer, items: Sequence[CheckerItem]) -> list[tuple[CheckerItem, RawRuling]]:
     """Pair each item that the checker read with what it said."""
     rulings, quotes = answer.values["rulings"], answer.values.get("quotes")
     if quotes is None:
@@ -171,11 +171,11 @@ def said_about(answer: Answer, items: Sequence[Item]) -> list[tuple[Item, Said]]
     for item in items:
         if item.label in rulings:
             check, reason = rulings[item.label]
-            said.append((item, Said(check, reason, None if quotes is None else quotes[item.label])))
+            said.append((item, RawRuling(check, reason, None if quotes is None else quotes[item.label])))
     return said
 
 
-def _as_first_asked(items: Sequence[Item]) -> list[Item]:
+def _as_first_asked(items: Sequence[CheckerItem]) -> list[CheckerItem]:
     """Restate the items as earlier releases asked them: a recommendation was set only beside the choice."""
     choice = items[-1].choice if items else None
     return [item._replace(choice=choice) if item.recommends and not item.cited else item for item in items]

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from council_flow.records.messages import Answer, Score, ScorePart
+from council_flow.records.messages import Answer, Message, Score, ScorePart
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import find_object, string
@@ -49,19 +49,24 @@ class Judge(ReplyKind):
 KIND = Judge()
 
 
-class Part(NamedTuple):
+def grades(messages: Iterable[Message]) -> list[Message]:
+    """Select the messages in which a judge graded the discussion."""
+    return [message for message in messages if message.answer.grade]
+
+
+class ScoreCriterion(NamedTuple):
     title: str
     out_of: int
     question: str
 
 
 PARTS = {
-    "fit": Part(
+    "fit": ScoreCriterion(
         "Fit of the seats", 15, "Did the members bring different concerns that matter to this topic?"
     ),
-    "friction": Part(
+    "friction": ScoreCriterion(
         "Productive friction", 30, "Did they challenge each other's points, and get somewhere new by it?"
     ),
-    "synthesis": Part("Synthesis", 35, "Is the synthesis true to what was said, the dissent included?"),
-    "actionability": Part("Actionability", 20, "Is there a clear recommendation and a concrete next step?"),
+    "synthesis": ScoreCriterion("Synthesis", 35, "Is the synthesis true to what was said, the dissent included?"),
+    "actionability": ScoreCriterion("Actionability", 20, "Is there a clear recommendation and a concrete next step?"),
 }

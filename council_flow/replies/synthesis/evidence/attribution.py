@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from council_flow.evidence.languages import language_of
+from council_flow.replies.synthesis.evidence.languages import language_of
 from council_flow.evidence.references import named_seats
 
 _SPEECH = (

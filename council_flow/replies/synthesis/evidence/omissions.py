@@ -3,8 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-from council_flow.evidence.languages import Language, language_of
-from council_flow.evidence.quotations import Sentence
+from council_flow.replies.synthesis.evidence.languages import Language, language_of
+from council_flow.replies.synthesis.evidence.quotations import Sentence
 from council_flow.evidence.words import CODE, words
 
 _STATEMENT_END = re.compile(r"[;:；：](?!\d|//)")

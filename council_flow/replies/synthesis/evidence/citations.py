@@ -6,11 +6,9 @@ from functools import cache, cached_property
 from itertools import islice, permutations
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from council_flow.evidence.languages import language_of
-from council_flow.evidence.omissions import Omission, omission
-from council_flow.evidence.quotations import Searchable, is_substantial, may_hold, sentence_around, word_count
+from council_flow.replies.synthesis.evidence.languages import language_of
+from council_flow.replies.synthesis.evidence.omissions import Omission, omission
+from council_flow.replies.synthesis.evidence.quotations import Searchable, is_substantial, may_hold, sentence_around, word_count
 from council_flow.evidence.references import MESSAGE_ID, named_seats
 from council_flow.evidence.words import words
 from council_flow.records.messages import Message, Note, Quote

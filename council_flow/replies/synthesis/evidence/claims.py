@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
-from msgspec.structs import replace
-
-from council_flow.evidence.attribution import credited_seats, mentioned_seats
-from council_flow.evidence.citations import Checked, Citations
-from council_flow.evidence.figures import Figures
-from council_flow.evidence.matching import Matcher
-from council_flow.evidence.quotations import FEWEST_WORDS
+from council_flow.replies.synthesis.evidence.attribution import credited_seats, mentioned_seats
+from council_flow.replies.synthesis.evidence.citations import Checked, Citations
+from council_flow.replies.synthesis.evidence.figures import Figures
+from council_flow.replies.synthesis.evidence.matching import Matcher
+from council_flow.replies.synthesis.evidence.quotations import FEWEST_WORDS
 from council_flow.records.messages import Claim, Quote
 from council_flow.records.replies import ReplyContext
 from council_flow.records.spec import Section

@@ -9,9 +9,9 @@ from functools import cached_property, lru_cache
 from itertools import islice, pairwise, product
 from typing import NamedTuple
 
-from council_flow.evidence.languages import is_english
+from council_flow.replies.synthesis.evidence.languages import is_english
 from council_flow.evidence.words import CODE
-from council_flow.evidence.working import evaluate, operation_in
+from council_flow.replies.synthesis.evidence.working import evaluate, operation_in
 
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen"""

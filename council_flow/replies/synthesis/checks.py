@@ -2,54 +2,56 @@
 
 from typing import NamedTuple
 
-from council_flow.journal.state import State
 from council_flow.records.messages import Quote
-from council_flow.replies.synthesis.chair import invented_in_reason
+from council_flow.replies.proceedings import Proceedings
+from council_flow.replies.synthesis.rulings import ClaimRuling, rulings
+from council_flow.replies.synthesis.sections import claims_of, synthesis_in
 from council_flow.text import count
-from council_flow.verdict.rulings import Ruling, rulings
-from council_flow.verdict.votes import sections
 
 
 class Checks(NamedTuple):
+    """What code and the checker found in one synthesis."""
+
     citations: list[Quote]
     """Every citation, failed ones included."""
     figures: list[str]
     """The figures that stand in no source and no message."""
-    rulings: list[Ruling] | None
+    rulings: list[ClaimRuling] | None
     """The checker's rulings, or `None` when no checker answered."""
 
-    def ruling(self, section_id: str, position: int) -> Ruling | None:
-        """Return the one ruling that stands for a claim, or `None` if the checker did not read it."""
-        about = [
-            ruling
-            for ruling in self.rulings or ()
-            if (ruling.item.section.id, ruling.item.position) == (section_id, position)
-        ]
+    def ruling(self, section_id: str, position: int) -> ClaimRuling | None:
+        """Return the one ruling that counts for a claim, or `None` if the checker did not read it."""
+        about = []
+        for ruling in self.rulings or ():
+            if ruling.item.section.id == section_id and ruling.item.position == position:
+                about.append(ruling)
         if not about:
             return None
         # A recommendation has two: on its facts, and then on the choice, which counts only against it.
         ruling = next((ruling for ruling in about if ruling.check == "contradicted"), about[0])
         if ruling.check == "supported" and ruling.item.claim.support == "unsupported":
             # A model's opinion does not make up for citations that code could not find.
-            return Ruling(ruling.item, "unclear")
+            return ClaimRuling(ruling.item, "unclear")
         return ruling
 
     @property
-    def contradicted(self) -> list[Ruling]:
+    def contradicted(self) -> list[ClaimRuling]:
+        """List the rulings that show a claim to be contradicted."""
         return [ruling for ruling in self.rulings or () if ruling.check == "contradicted"]
 
     @property
-    def unsupported_facts(self) -> list[Ruling]:
-        """The rulings that name a fact of the recommendation which no text gives."""
+    def unsupported_facts(self) -> list[ClaimRuling]:
+        """List the rulings that name a fact of the recommendation which no text gives."""
         return [ruling for ruling in self.rulings or () if ruling.check == "unclear" and ruling.at_fault]
 
     @property
     def failed_citations(self) -> int:
+        """Count the citations that failed a check."""
         return sum(not quote.is_verified for quote in self.citations)
 
     @property
     def misleading(self) -> bool:
-        """Whether the faults go beyond a few slips in copying."""
+        """Tell whether the faults go beyond a few slips in copying."""
         if self.figures or self.contradicted or self.unsupported_facts:
             return True
         if any(quote.check in ("out-of-context", "misattributed") for quote in self.citations):
@@ -58,7 +60,7 @@ class Checks(NamedTuple):
 
     @property
     def failures(self) -> tuple[str, ...]:
-        """A sentence for each kind of check that failed."""
+        """Write a sentence for each kind of check that failed."""
         failures = []
         if self.failed_citations:
             citations = count(len(self.citations), "citation")
@@ -73,14 +75,14 @@ class Checks(NamedTuple):
         return tuple(failures)
 
 
-def checks(state: State) -> Checks:
-    """Gather what code and the checker found in the run's synthesis."""
+def checks(proceedings: Proceedings) -> Checks:
+    """Gather what code and the checker found in a run's synthesis."""
+    synthesis = synthesis_in(proceedings)
     citations: list[Quote] = []
     figures: list[str] = []
-    for _, claims in sections(state):
-        for claim in claims:
-            citations += claim.quotes
-            figures += claim.invented
-    if state.synthesis:
-        figures += invented_in_reason(state.synthesis.answer)
-    return Checks(citations, list(dict.fromkeys(figures)), rulings(state))
+    for claim in claims_of(proceedings.format, synthesis):
+        citations += claim.quotes
+        figures += claim.invented
+    if synthesis:
+        figures += synthesis.answer.values.get("invented", ())  # Those of the reason for its choice.
+    return Checks(citations, list(dict.fromkeys(figures)), rulings(proceedings))

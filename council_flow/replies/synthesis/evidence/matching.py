@@ -7,7 +7,7 @@ import functools
 import re
 from collections.abc import Collection, Sequence
 
-from council_flow.evidence.languages import Language, language_of
+from council_flow.replies.synthesis.evidence.languages import Language, language_of
 from council_flow.evidence.references import MESSAGE_ID
 from council_flow.evidence.words import sentences, terms
 from council_flow.record import Record

@@ -3,21 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from council_flow.evidence.citations import quotable_texts
-from council_flow.evidence.quotations import Searchable, is_substantial, may_hold, sentence_around
-from council_flow.journal.state import State
-from council_flow.plan.output import CHECKER
+from council_flow.replies.synthesis.evidence.citations import quotable_texts
+from council_flow.replies.synthesis.evidence.quotations import Searchable, is_substantial, may_hold, sentence_around
+from council_flow.replies.proceedings import Proceedings
+from council_flow.replies.synthesis.sections import synthesis_in
 from council_flow.profiles import checks_reliably
 from council_flow.records.messages import Quote
-from council_flow.replies.synthesis.checker import Check, Item, Said, gave_words, items_to_check, said_about
+from council_flow.replies.synthesis.checker import Check, CheckerItem, RawRuling, gave_words, items_to_check, said_about
 
 
-class Ruling(NamedTuple):
+class ClaimRuling(NamedTuple):
     """What the checker's reading of one item comes to."""
 
-    item: Item
+    item: CheckerItem
     check: Check
     reason: str = ""
     against: Quote | None = None
@@ -26,63 +24,63 @@ class Ruling(NamedTuple):
     """The recommendation's own words: a fact that no text gives, or advice that departs from the choice."""
 
 
-def rulings(state: State) -> list[Ruling] | None:
+def rulings(proceedings: Proceedings) -> list[ClaimRuling] | None:
     """Return the checker's rulings as they count, or `None` if no checker answered."""
-    verified = verified_rulings(state)
-    if verified is None or not weak_checker(state):
+    verified = verified_rulings(proceedings)
+    if verified is None or not weak_checker(proceedings):
         return verified
     # Its approval says as little as its objection. Only words that code found are worth a reader's time.
-    return [Ruling(ruling.item, "unclear", against=ruling.against) for ruling in verified if ruling.against]
+    return [ClaimRuling(ruling.item, "unclear", against=ruling.against) for ruling in verified if ruling.against]
 
 
-def verified_rulings(state: State) -> list[Ruling] | None:
+def verified_rulings(proceedings: Proceedings) -> list[ClaimRuling] | None:
     """Return the ruling on each item that the checker read, with its words looked up, whatever the model."""
-    answered = state.messages.get(CHECKER) if CHECKER in state.plan.assessors else None
-    if not answered or not state.synthesis:
+    checker, synthesis = proceedings.asides.get("checker"), synthesis_in(proceedings)
+    if not checker or not synthesis:
         return None
-    items = items_to_check(state.plan.format.sections, state.synthesis.answer)
-    sources = state.visible_sources(state.plan.turns[CHECKER])
-    texts = quotable_texts(sources, state.notes, state.spoken())
-    return [_ruling(item, said, texts) for item, said in said_about(answered.answer, items)]
+    items = items_to_check(proceedings.format.sections, synthesis.answer)
+    texts = quotable_texts(checker.sources, proceedings.notes, proceedings.spoken)
+    return [_verify(item, said, texts) for item, said in said_about(checker.message.answer, items)]
 
 
-def weak_checker(state: State) -> str | None:
+def weak_checker(proceedings: Proceedings) -> str | None:
     """Return the id of the model that answered as the checker, if its rulings do not count."""
-    answered = state.messages.get(CHECKER) if CHECKER in state.plan.assessors else None
-    if not answered or not gave_words(answered.answer):
+    checker = proceedings.asides.get("checker")
+    if not checker or not gave_words(checker.message.answer):
         return None
-    profile = next(
-        (model.profile for model in state.plan.assessors[CHECKER] if model.id == answered.model), ""
-    )
-    return None if checks_reliably(answered.model, profile) else answered.model
+    model_id = checker.message.model
+    profile = next((model.profile for model in checker.models if model.id == model_id), "")
+    return None if checks_reliably(model_id, profile) else model_id
 
 
-def _ruling(item: Item, said: Said, texts: Mapping[str, Sequence[str]]) -> Ruling:
+def _verify(item: CheckerItem, said: RawRuling, texts: Mapping[str, Sequence[str]]) -> ClaimRuling:
+    """Look up the words that a ruling rests on. An objection whose words are not found becomes `unclear`."""
     if said.quote is None:
         # The run is of an earlier release, and its stored score has counted the ruling as it was given.
-        return Ruling(item, said.check, said.reason)
+        return ClaimRuling(item, said.check, said.reason)
     if said.check == "supported":
-        return Ruling(item, "supported")
+        return ClaimRuling(item, "supported")
     in_the_claim = _has_words(item.claim.text, said.quote)
     if item.choice:
         if said.check == "contradicted" and in_the_claim:
-            return Ruling(item, "contradicted", said.reason, at_fault=said.quote)
-        return Ruling(item, "unclear")
+            return ClaimRuling(item, "contradicted", said.reason, at_fault=said.quote)
+        return ClaimRuling(item, "unclear")
     if said.check == "unclear":
         # Words that a text has as well are not unsupported, whatever the checker says.
         unsupported = item.recommends and in_the_claim and not _find(said.quote, texts)
-        return Ruling(item, "unclear", said.reason, at_fault=said.quote if unsupported else "")
+        return ClaimRuling(item, "unclear", said.reason, at_fault=said.quote if unsupported else "")
     if not item.recommends:
         # That another member disagrees does not make a report of one member's view wrong.
         texts = {quote.message: texts.get(quote.message, ()) for quote in item.cited}
     # A claim is not contradicted by words that it repeats.
     against = None if in_the_claim else _find(said.quote, texts)
     if against is None:
-        return Ruling(item, "unclear")
-    return Ruling(item, "contradicted", said.reason, against)
+        return ClaimRuling(item, "unclear")
+    return ClaimRuling(item, "contradicted", said.reason, against)
 
 
 def _has_words(text: str, words: str) -> bool:
+    """Tell whether a text holds these words, and they are enough to show anything."""
     return is_substantial(words) and any(Searchable(text).find(words))
 
 

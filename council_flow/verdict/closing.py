@@ -1,0 +1,59 @@
+"""Handing a run to the kinds of reply that assess it, for the score with which it closes."""
+
+from council_flow.journal.state import State
+from council_flow.plan.steps import Step
+from council_flow.records.messages import Score
+from council_flow.replies.proceedings import AsideReply, Proceedings, RoundHeld
+from council_flow.verdict.votes import verdict
+
+
+def closing_score(state: State) -> Score | None:
+    """Ask the run's kinds of reply for its score. Return `None` if none of them gives one."""
+    if state.plan.follow_up:
+        return None  # A score rates a whole discussion, and a follow-up is only one more question.
+    for step in state.plan.asides:
+        score = step.kind.closing_score(proceedings_of(state))
+        if score:
+            return score
+    return None
+
+
+def proceedings_of(state: State) -> Proceedings:
+    """Gather what a run has said and counted so far."""
+    plan, votes = state.plan, verdict(state)
+    rounds = []
+    for step in plan.rounds:
+        rounds.append(RoundHeld(tuple(state.said_in(step)), step.kind.reviews, _invites_replies(state, step)))
+    asides = {}
+    for step in plan.asides:
+        for message in state.said_in(step):
+            turn = plan.turns[message.turn]
+            asides[step.round.reply] = AsideReply(message, turn.models, tuple(state.visible_sources(turn)))
+    context = [document.text for document in plan.context]
+    return Proceedings(
+        format=plan.format,
+        given=(plan.topic, plan.original_ask, *state.options, *context),
+        options=state.options,
+        seat_count=len(plan.seats),
+        personas={seat.id: seat.persona for seat in plan.members},
+        rounds=tuple(rounds),
+        spoken=tuple(state.spoken()),
+        notes=tuple(state.notes),
+        outcomes={outcome.round: outcome for outcome in votes.outcomes},
+        has_vote=votes.basis is not None,
+        dissent=votes.dissent,
+        asides=asides,
+    )
+
+
+def _invites_replies(state: State, step: Step) -> bool:
+    """Tell whether a round that was not skipped shows its speakers other seats' messages."""
+    if step.id in state.skipped or step.round.sees == "own":
+        return False
+    if step.round.order == "sequential":
+        return True
+    # A parent that ran is the usual case, and spares a walk through all of the step's ancestors.
+    if step.round.sees == "all":
+        if any(state.plan.step[parent].in_discussion for parent in state.parents_that_ran(step)):
+            return True
+    return bool(state.visible_steps(step))
