@@ -2,9 +2,11 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
+from council_flow.replies import grammar
 from council_flow.replies.proceedings import Proceedings
 from council_flow.errors import UsageError
 from council_flow.evidence.references import cited_messages
@@ -14,22 +16,12 @@ from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.replies.fields import Fields, field_key, find_object, string
 from council_flow.replies.outcome import Count, Poll
 from council_flow.replies.overview import Briefing, Overview
-from council_flow.replies.schemas import Schema, object_of, some_text, without_counts
+from council_flow.replies.schemas import Field, Prose, Schema
+
+__all__ = ["THE_OPTIONS", "Ballot", "Field", "ReplyKind", "Stance"]
 
 THE_OPTIONS = "the options"
 """The subject of every ballot that chooses among the council's options."""
-
-
-class Field(NamedTuple):
-    """One field of a JSON reply. The schema, the prompt's words and the host's form all come from it."""
-
-    name: str
-    schema: Schema
-    words: str
-    from_line: Callable[[str], Any] = str
-    """Turns what a host typed after `Name:` into the field's value."""
-    optional: bool = False
-    """Whether a reply without it is still valid."""
 
 
 class Stance(NamedTuple):
@@ -85,19 +77,19 @@ class ReplyKind(ABC):
 
     def counted_schema(self, spec: ReplySpec) -> Schema | None:
         """The reply's JSON Schema, with the length of each list. A small model may otherwise never end."""
-        return object_of(**{f.name: f.schema for f in self.fields(spec)}) if self.structured else None
+        return grammar.reply_schema(self.fields(spec), spec.profile) if self.structured else None
 
     def schema(self, spec: ReplySpec) -> Schema | None:
         """The reply's JSON Schema, as any API takes it."""
-        counted = self.counted_schema(spec)
-        return counted if spec.profile.steered else without_counts(counted)
+        return grammar.schema_to_send(self.counted_schema(spec), spec.profile)
 
     def in_words(self, spec: ReplySpec) -> str:
         """The lines of a prompt that describe the reply."""
-        lines = [f'- "{f.name}": {f.words}' for f in self.fields(spec)]
-        return (
-            "\n".join(["Reply with one JSON object and nothing else. Its fields:", *lines]) if lines else ""
-        )
+        fields = grammar.asked_fields(self.fields(spec), spec.profile)
+        if not fields:
+            return ""
+        lines = [f'- "{field.name}": {field.words}' for field in fields]
+        return "\n".join(["Reply with one JSON object and nothing else. Its fields:", *lines])
 
     def extra_tokens(self, spec: ReplySpec) -> int:
         """About how many tokens the reply takes besides its words, where that is many."""
@@ -222,7 +214,7 @@ class Ballot(ReplyKind):
         return self.is_same(count.choices[seat], choice, settings, count)
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
-        return [Field("text", some_text(spec.profile.steered), self.text_words), *self.ballot_fields(spec)]
+        return [Field("text", Prose(), self.text_words), *self.ballot_fields(spec)]
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
         prose = text

@@ -4,28 +4,27 @@ import json
 import re
 from collections.abc import Sequence
 
+from council_flow.replies import grammar
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import find_object, string
-from council_flow.replies.markdown import items
-from council_flow.replies.schemas import array_of, some_text
+from council_flow.replies.schemas import Prose, array_of
 
 FEWEST, MOST = 2, 5
-_MOST_WHEN_STEERED = 3
-"""Past this a small model lists rewordings, which split the vote."""
 _NUMBERING = re.compile(r"\s*(?:(?i:option) )?(?:\d|[A-Ea-e])[.):]\s+(?=\S)")
 _FILLER = ("a", "an", "the", "we", "should", "use", "using", "choose", "go", "with", "option")
 
 
 class Options(ReplyKind):
+    """A list of options, less any numbering and any that only reword an earlier one."""
+
     is_aside = True
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
-        steered = spec.profile.steered
-        most = _MOST_WHEN_STEERED if steered else MOST
+        most = grammar.most_options(MOST, spec.profile)
         words = f"{FEWEST} to {most} different options, a few words each."
-        return [Field("options", array_of(some_text(steered), most, FEWEST), words)]
+        return [Field("options", array_of(Prose(), most, FEWEST), words)]
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
         given = find_object(text, ["options"])[0]["options"]
@@ -35,7 +34,8 @@ class Options(ReplyKind):
             given = [_NUMBERING.sub("", item, count=1) for item in given]
         distinct: dict[Sequence[str], str] = {}
         for item in given:
-            if option := " ".join(string(item).split()).rstrip("."):
+            option = " ".join(string(item).split()).rstrip(".")
+            if option:
                 distinct.setdefault(_gist(option), option)
         if not FEWEST <= len(distinct) <= MOST:
             raise Unreadable(f'"options" needs {FEWEST} to {MOST} different options, not {len(distinct)}')
@@ -48,15 +48,21 @@ class Options(ReplyKind):
         return f"Write {FEWEST} to {MOST} different options, one a line."
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
-        return json.dumps({"options": [item for line in filled.split("\n") for item in items(line)]})
+        from council_flow.replies.markdown import list_items  # Only a host's reply needs it.
+
+        options = []
+        for line in filled.split("\n"):
+            options += list_items(line)
+        return json.dumps({"options": options})
 
 
 def listed_options(answer: Answer) -> tuple[str, ...]:
+    """Return the options that the chair's reply lists."""
     return tuple(answer.values["options"])
 
 
 def _gist(option: str) -> tuple[str, ...]:
-    """An option's words without the filler. Order and symbols stay: `C` is not `C++`."""
+    """Reduce an option to its words without the filler. Order and symbols stay: `C` is not `C++`."""
     parts = [part.strip(",.;:!\"'") for part in option.casefold().replace("-", " ").split()]
     return tuple(part for part in parts if part not in _FILLER) or tuple(parts[-1:])
 

@@ -15,8 +15,6 @@ class RoundHeld(NamedTuple):
     messages: tuple[Message, ...]
     reviews: bool
     """Whether its speakers judge each other's messages, as in a ranking."""
-    invites_replies: bool
-    """Whether it was meant to show its speakers what other seats had said."""
 
 
 class AsideReply(NamedTuple):
@@ -40,6 +38,8 @@ class Proceedings(NamedTuple):
     personas: Mapping[str, Persona]
     """Everyone who speaks in the discussion, by id."""
     rounds: tuple[RoundHeld, ...]
+    invites_replies: bool
+    """Whether any round was meant to show its speakers what other seats had said."""
     spoken: tuple[Message, ...]
     """The messages of all rounds, in plan order."""
     notes: tuple[Note, ...]

@@ -10,7 +10,7 @@ from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.records.sources import GREP, LIST, READ, SEARCH, Lookup
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import find_object, listed, pick, string
-from council_flow.replies.schemas import array_of, object_of, one_of, some_text
+from council_flow.replies.schemas import Prose, array_of, object_of, one_of, some_text
 from council_flow.text import count, some_of
 
 _TOKENS_PER_LOOKUP = 40
@@ -26,14 +26,13 @@ class Research(ReplyKind):
     """Its settings are `lookups` (how many), `library` (its paths) and `tools` (each one's description)."""
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
-        steered = spec.profile.steered
         most = spec.settings["lookups"]
-        lookup = object_of(tool=one_of(_tools(spec)), input=some_text(steered))
+        lookup = object_of(tool=one_of(_tools(spec)), input=Prose())
         words = (
             f'a list of up to {count(most, "lookup")}, each with "tool" and "input". Empty if you need none.'
         )
         return [
-            Field("text", some_text(steered), "what you have found, and what you still need to know."),
+            Field("text", Prose(), "what you have found, and what you still need to know."),
             Field("lookups", array_of(lookup, most=most), words),
         ]
 

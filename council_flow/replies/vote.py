@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from council_flow.replies import grammar
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec
 from council_flow.replies.base import Ballot, Field, Stance
@@ -16,6 +17,8 @@ _EXTRAS = {
     "read nothing else. Name no member and no message in it.",
     "condition": 'what must be done or be true for your vote to stand, or "" if it stands as it is.',
 }
+_EXTRA_FIELDS = [Field(name, some_text(), about, optional=True) for name, about in _EXTRAS.items()]
+_TOKENS_PER_EXTRA = 30
 _NOTHING = ("", "none", "n/a", "no condition", "no conditions")
 
 
@@ -25,11 +28,10 @@ class Vote(Ballot):
 
     def ballot_fields(self, spec: ReplySpec) -> Sequence[Field]:
         words = f"the option that your argument supports, one of {listed(spec.options)}."
-        extras = [Field(name, some_text(), about, optional=True) for name, about in _EXTRAS.items()]
-        return [*([] if spec.profile.steered else extras), Field("choice", one_of(spec.options), words)]
+        return [*_EXTRA_FIELDS, Field("choice", one_of(spec.options), words)]
 
     def extra_tokens(self, spec: ReplySpec) -> int:
-        return 0 if spec.profile.steered else 60
+        return _TOKENS_PER_EXTRA * len(grammar.asked_fields(_EXTRA_FIELDS, spec.profile))
 
     def directions(self, spec: ReplySpec) -> str:
         return (

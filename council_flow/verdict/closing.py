@@ -11,8 +11,9 @@ def closing_score(state: State) -> Score | None:
     """Ask the run's kinds of reply for its score. Return `None` if none of them gives one."""
     if state.plan.follow_up:
         return None  # A score rates a whole discussion, and a follow-up is only one more question.
+    proceedings = proceedings_of(state)
     for step in state.plan.asides:
-        score = step.kind.closing_score(proceedings_of(state))
+        score = step.kind.closing_score(proceedings)
         if score:
             return score
     return None
@@ -21,9 +22,6 @@ def closing_score(state: State) -> Score | None:
 def proceedings_of(state: State) -> Proceedings:
     """Gather what a run has said and counted so far."""
     plan, votes = state.plan, verdict(state)
-    rounds = []
-    for step in plan.rounds:
-        rounds.append(RoundHeld(tuple(state.said_in(step)), step.kind.reviews, _invites_replies(state, step)))
     asides = {}
     for step in plan.asides:
         for message in state.said_in(step):
@@ -36,7 +34,8 @@ def proceedings_of(state: State) -> Proceedings:
         options=state.options,
         seat_count=len(plan.seats),
         personas={seat.id: seat.persona for seat in plan.members},
-        rounds=tuple(rounds),
+        rounds=tuple(RoundHeld(tuple(state.said_in(step)), step.kind.reviews) for step in plan.rounds),
+        invites_replies=any(_invites_replies(state, step) for step in plan.rounds),
         spoken=tuple(state.spoken()),
         notes=tuple(state.notes),
         outcomes={outcome.round: outcome for outcome in votes.outcomes},
@@ -50,10 +49,4 @@ def _invites_replies(state: State, step: Step) -> bool:
     """Tell whether a round that was not skipped shows its speakers other seats' messages."""
     if step.id in state.skipped or step.round.sees == "own":
         return False
-    if step.round.order == "sequential":
-        return True
-    # A parent that ran is the usual case, and spares a walk through all of the step's ancestors.
-    if step.round.sees == "all":
-        if any(state.plan.step[parent].in_discussion for parent in state.parents_that_ran(step)):
-            return True
-    return bool(state.visible_steps(step))
+    return step.round.order == "sequential" or bool(state.visible_steps(step))

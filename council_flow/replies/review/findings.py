@@ -17,7 +17,7 @@ from council_flow.replies.outcome import NOTHING_COUNTED, Count, Poll
 from council_flow.replies.review.locating import ShownCode
 from council_flow.replies.review.pool import FindingPool, as_pool
 from council_flow.replies.review.records import SEVERITIES, Finding, Lost, worst
-from council_flow.replies.schemas import array_of, object_of, one_of, some_text
+from council_flow.replies.schemas import Prose, Schema, array_of, object_of, one_of, some_text
 from council_flow.text import count
 
 _FIELDS = {
@@ -41,7 +41,7 @@ class Findings(Ballot):
 
     def ballot_fields(self, spec: ReplySpec) -> Sequence[Field]:
         most = spec.settings["max_items"]
-        schemas = {name: some_text(spec.profile.steered) for name in _FIELDS}
+        schemas: dict[str, Schema] = {name: Prose() for name in _FIELDS}
         item = object_of(**schemas | {"line": {"type": "integer"}, "severity": one_of(SEVERITIES)})
         parts = "; ".join(f'"{name}", {words}' for name, words in _FIELDS.items())
         words = (

@@ -16,7 +16,7 @@ from council_flow.replies.fields import Fields, find_object, listed, pick, shown
 from council_flow.replies.outcome import Count, Poll
 from council_flow.replies.review.merging import CONFIRMED, DUPLICATE, REJECTED, RULINGS, Ruling, apply_rulings
 from council_flow.replies.review.pool import FindingPool, as_pool
-from council_flow.replies.schemas import array_of, object_of, one_of, some_text
+from council_flow.replies.schemas import Prose, array_of, object_of, one_of, some_text
 
 _TOKENS_PER_CHECK = 60
 _NOT_A_LIST = '"checks" must be a list of objects, each with "finding", "ruling" and "reason"'
@@ -43,7 +43,7 @@ class Verify(Ballot):
             return [Field("checks", array_of(some_text(), 0), words)]
         item = object_of(
             finding=one_of(ids),
-            reason=some_text(spec.profile.steered),
+            reason=Prose(),
             ruling=one_of(RULINGS),
             same_as=some_text(),
         )

@@ -18,7 +18,9 @@ def written_synthesis(overview: Overview) -> Answer | None:
 
 def leaders_of(overview: Overview) -> tuple[str, ...]:
     """List the choices that lead the final counts, once each."""
-    leaders = (leader for outcome in overview.final_outcomes for leader in outcome.leaders)
+    leaders: list[str] = []
+    for outcome in overview.final_outcomes:
+        leaders += outcome.leaders
     return tuple(dict.fromkeys(leaders))
 
 
@@ -47,6 +49,7 @@ def summary_variables(overview: Overview) -> dict[str, Any]:
 
 
 def _count(outcome: Outcome, overview: Overview) -> dict[str, Any]:
+    """Describe one count for a template: its title, its tally with the voters, and a block of text."""
     voters: dict[str, list[str]] = {}
     for seat, choice in outcome.choices.items():
         voters.setdefault(choice, []).append(overview.names[seat])

@@ -20,6 +20,8 @@ _CHECKS: tuple[Check, ...] = get_args(Check)
 
 
 class Checker(ReplyKind):
+    """A second reading of the synthesis. A model that cannot quote gives only its bare rulings."""
+
     is_aside = True
 
     def needless_reason(self, overview: Overview) -> str | None:
@@ -32,8 +34,10 @@ class Checker(ReplyKind):
         synthesis = written_synthesis(overview)
         if synthesis is None:
             # At worst the chair will cite all of every text.
-            blocks = [fence(tag, text, id=id_, **about) for id_, (tag, text, about) in overview.texts.items()]
-            claims = [*blocks, "[[the claims of the synthesis]]"]
+            claims = []
+            for text_id, (tag, text, about) in overview.texts.items():
+                claims.append(fence(tag, text, id=text_id, **about))
+            claims.append("[[the claims of the synthesis]]")
             variables = {"claims": claims, "has_choice": True, "has_recommendation": True}
             return Briefing(variables, ReplySpec(name, candidates=("C1",)))
         items = items_to_check(overview.format.sections, synthesis)
@@ -46,16 +50,16 @@ class Checker(ReplyKind):
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         ruling = one_of(_CHECKS)
-        if not spec.profile.steered:
+        if spec.profile.writes_quotations:
             ruling = object_of(check=ruling, quote=some_text(), reason=some_text())
         return [Field(label, ruling, "") for label in spec.candidates]
 
     def in_words(self, spec: ReplySpec) -> str:
-        opening = "Reply with one JSON object and nothing else. Under each claim's id it has"
-        if spec.profile.steered:
-            return f"{opening} one of {listed(_CHECKS)}."
+        request = "Reply with one JSON object and nothing else. Under each claim's id it has"
+        if not spec.profile.writes_quotations:
+            return f"{request} one of {listed(_CHECKS)}."
         return (
-            f'{opening} {{"check": one of {listed(_CHECKS)}, "quote": the sentence of the source or message '
+            f'{request} {{"check": one of {listed(_CHECKS)}, "quote": the sentence of the source or message '
             'that goes against the claim, copied exactly, "reason": one short sentence}. Take the quote from '
             'the claim itself only where the task says so. Leave "quote" and "reason" empty when the claim '
             "is supported. A contradiction counts only if code finds its quote."
@@ -129,15 +133,15 @@ def _claims_with_their_texts(items: Sequence[CheckerItem], overview: Overview) -
     for item in items:
         cited = list(dict.fromkeys(quote.message for quote in item.cited))
         # A recommendation seldom cites, and its facts may come from anything that the chair read.
-        for id_ in overview.texts if item.recommends else cited:
-            if id_ not in unshown_texts:
+        needed = list(overview.texts) if item.recommends else cited
+        for text_id in needed:
+            if text_id not in unshown_texts:
                 continue
-            tag, text, about = unshown_texts.pop(id_)
-            quotes = [quote for other in items for quote in other.cited if quote.message == id_]
+            tag, text, about = unshown_texts.pop(text_id)
             if tag == "source" or not recommendation:
-                text = excerpts(text, quotes, recommendation)
+                text = excerpts(text, _quotes_from(text_id, items), recommendation)
             if text:
-                blocks.append(fence(tag, text, id=id_, **about))
+                blocks.append(fence(tag, text, id=text_id, **about))
         if item.recommends:
             blocks += unshown_counts
             unshown_counts = []
@@ -146,6 +150,14 @@ def _claims_with_their_texts(items: Sequence[CheckerItem], overview: Overview) -
             about = {"cites": " ".join(cited), "choice": item.choice or ""}
         blocks.append(fence("claim", item.claim.text, id=item.label, **about))
     return blocks
+
+
+def _quotes_from(text_id: str, items: Sequence[CheckerItem]) -> list[Quote]:
+    """Collect every item's citations of one text."""
+    quotes = []
+    for item in items:
+        quotes += [quote for quote in item.cited if quote.message == text_id]
+    return quotes
 
 
 class RawRuling(NamedTuple):
@@ -178,4 +190,8 @@ def said_about(answer: Answer, items: Sequence[CheckerItem]) -> list[tuple[Check
 def _as_first_asked(items: Sequence[CheckerItem]) -> list[CheckerItem]:
     """Restate the items as earlier releases asked them: a recommendation was set only beside the choice."""
     choice = items[-1].choice if items else None
-    return [item._replace(choice=choice) if item.recommends and not item.cited else item for item in items]
+    restated = []
+    for item in items:
+        only_recommends = item.recommends and not item.cited
+        restated.append(item._replace(choice=choice) if only_recommends else item)
+    return restated

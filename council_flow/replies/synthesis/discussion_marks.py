@@ -117,7 +117,7 @@ def _reply_marks(proceedings: Proceedings, said: TermsByMessage) -> list[ScoreMa
     authors = proceedings.authors
     replies = [message for message in proceedings.spoken if saw_others(message, authors)]
     if not replies:
-        if any(held.invites_replies for held in proceedings.rounds):
+        if proceedings.invites_replies:
             return [ScoreMark(0, 14, "No seat saw another's answer.", "Let the rounds of replies run.")]
         return [ScoreMark(0, 0, "The protocol called for no replies.", "")]
     # A valid review is about the other seats' messages, whether or not its text names them.

@@ -17,6 +17,8 @@ _POINTS = re.compile(r"([0-9]{1,3})(?:\.0+)?")
 
 
 class Judge(ReplyKind):
+    """Points and a reason for each part of the score, as a model sees them."""
+
     is_aside = True
 
     def briefing(self, name: str, overview: Overview) -> Briefing:
@@ -55,6 +57,8 @@ def grades(messages: Iterable[Message]) -> list[Message]:
 
 
 class ScoreCriterion(NamedTuple):
+    """A part of the score, with the question that the judge is asked about it."""
+
     title: str
     out_of: int
     question: str
