@@ -26,20 +26,30 @@ _ID_THEN_QUOTATION = re.compile(
 _QUOTATION_THEN_ID = re.compile(r"[\s,(\[—–-]*(?:(?:in|from) \[?)?")
 
 
-def cited_messages(text: str, ask: ReplySpec, context: ReplyContext) -> tuple[str, ...]:
+def cited_messages(text: str, spec: ReplySpec, context: ReplyContext) -> tuple[str, ...]:
     """List the other seats' visible messages that a turn refers to, in plan order."""
     others = [message for message in context.seen if message.persona != context.persona]
     if not others:
         return ()
-    if ask.labels:
-        letters = {found for match in LABELS.finditer(text) for found in re.findall(_LETTERS, match[0][9:])}
-        cited = {message for label, message in ask.labels.items() if label.rpartition(" ")[2] in letters}
+    if spec.labels:
+        cited = _cited_by_label(text, spec.labels)
     else:
         cited = set(MESSAGE_ID.findall(text))
         # A name stands for that seat's latest message, unless the text says which one it means.
-        named = named_seats(text, context.names) - {m.persona for m in others if m.id in cited}
-        cited |= set({m.persona: m.id for m in others if m.persona in named}.values())
+        cited_seats = {message.persona for message in others if message.id in cited}
+        latest_of = {message.persona: message.id for message in others}
+        for seat in named_seats(text, context.names) - cited_seats:
+            if seat in latest_of:
+                cited.add(latest_of[seat])
     return tuple(message.id for message in others if message.id in cited)
+
+
+def _cited_by_label(text: str, labels: Mapping[str, str]) -> set[str]:
+    """Find the ids of the messages that a text names by their anonymous labels, such as `Response A`."""
+    letters = set()
+    for match in LABELS.finditer(text):
+        letters.update(re.findall(_LETTERS, match[0][len("Response ") :]))
+    return {message_id for label, message_id in labels.items() if label.rpartition(" ")[2] in letters}
 
 
 def named_seats(text: str, names: Mapping[str, str]) -> set[str]:
@@ -56,6 +66,7 @@ def named_seats(text: str, names: Mapping[str, str]) -> set[str]:
 def inline_citations(text: str) -> list[Quote]:
     """Find each id in a text, with any quotation beside it: `[M003]`, `M003 "words"`, `"words" (M003)`."""
     marks = list(_ID_OR_QUOTATION.finditer(text))
+    # The quotations of each id, by the id's place among the marks.
     quoted: dict[int, list[str]] = {index: [] for index, mark in enumerate(marks) if mark[1]}
     for index, mark in enumerate(marks):
         if mark[1]:
@@ -66,17 +77,28 @@ def inline_citations(text: str) -> list[Quote]:
         if index + 1 in quoted and _QUOTATION_THEN_ID.fullmatch(text, mark.end(), marks[index + 1].start()):
             owners.append(index + 1)
         if owners:
-            quoted[min(owners, key=lambda owner: len(quoted[owner]))].append(mark[2])
-    return [Quote(marks[index][1], words) for index, found in quoted.items() for words in found or [""]]
+            # Between two ids, it goes to the one that has fewer quotations so far.
+            owner = min(owners, key=lambda candidate: len(quoted[candidate]))
+            quoted[owner].append(mark[2])
+    citations = []
+    for index, quotations in quoted.items():
+        citations += [Quote(marks[index][1], words) for words in quotations or [""]]
+    return citations
 
 
 def _name_key(name: str) -> str:
+    """Normalise a name's case, hyphens and spaces."""
     return " ".join(name.casefold().replace("-", " ").split())
 
 
 @functools.lru_cache(maxsize=8)
 def _name_pattern(names: tuple[tuple[str, str], ...]) -> tuple[re.Pattern[str], dict[str, str]]:
-    seats = {_name_key(form): seat for seat, name in names for form in (seat, name) if _name_key(form)}
+    """Return a pattern of any seat's id or name, and the seat that each `_name_key` means."""
+    seats = {}
+    for seat, name in names:
+        for key in (_name_key(seat), _name_key(name)):
+            if key:
+                seats[key] = seat
     # The longest comes first, so that "Security Engineer" is not also "Engineer".
     forms = ("[ -]".join(map(re.escape, key.split())) for key in sorted(seats, key=len, reverse=True))
     return re.compile(rf"{_START}(?:{'|'.join(forms)}){_END}", re.IGNORECASE), seats

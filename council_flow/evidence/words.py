@@ -27,21 +27,18 @@ _HIRAGANA = re.compile("[\u3040-\u309f]+")
 _ROOT_LETTERS = 5
 
 
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-_FUNCTION_WORDS = word_set(
+_FUNCTION_WORDS = frozenset(
     """no not never none nor neither nothing nobody cannot without hardly unlikely
     a about also am an and any are as at be because been being both but by can could did do does each for
     from had has have he her here his how however i i'd i'm if in into is it it's its just may me might
     must my of on or our shall she should so some such than that that's the their them then there
     therefore these they this those to too us very was we we'd we'll we're we've were what when where
-    whether which while who why will with would you your"""
+    whether which while who why will with would you your""".split()  # noqa: SIM905
 )
 
 
 def words(text: str) -> list[str]:
+    """List a text's words in lower case, in order."""
     return re.findall(WORD, text.casefold().replace("’", "'"))
 
 
@@ -54,13 +51,21 @@ def terms(text: str) -> list[str]:
     found = []
     for word, unspaced in re.findall(_RUN_OR_WORD, text.casefold().replace("’", "'")):
         if unspaced:
-            pairs = (word[at : at + 2] for at in range(len(word) - 1))
-            found += [pair for pair in pairs if not _HIRAGANA.search(pair) or _HIRAGANA.fullmatch(word)]
+            found += _character_pairs(word)
         elif word.isascii():
-            found += [] if word in _FUNCTION_WORDS or word.endswith("n't") else [stem(word)]
+            if word not in _FUNCTION_WORDS and not word.endswith("n't"):
+                found.append(stem(word))
         elif len(word) > 2 or "가" <= word[0] <= "힣":  # Each letter of Hangul is a whole syllable.
             found.append(word[:_ROOT_LETTERS])
     return found
+
+
+def _character_pairs(run: str) -> list[str]:
+    """List the adjacent pairs in a run of unspaced script. Among other characters, hiragana is grammar."""
+    pairs = [run[index : index + 2] for index in range(len(run) - 1)]
+    if _HIRAGANA.fullmatch(run):
+        return pairs
+    return [pair for pair in pairs if not _HIRAGANA.search(pair)]
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
@@ -69,7 +74,8 @@ def sentences(text: str) -> list[tuple[int, int]]:
     start = 0
     for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
         piece = text[start:end]
-        if body := piece.strip():
+        body = piece.strip()
+        if body:
             first = start + len(piece) - len(piece.lstrip())
             spans.append((first, first + len(body)))
         start = end

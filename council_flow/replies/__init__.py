@@ -17,7 +17,7 @@ _IN_PACKAGES = {
 
 @cache
 def kind_named(name: str) -> ReplyKind:
-    """The kind of reply with that name. Raises `KeyError` if this release has none."""
+    """Load the kind of reply with that name. Raises `KeyError` if this release has none."""
     try:
         kind: ReplyKind = import_module(f"{__name__}.{_IN_PACKAGES.get(name, name)}").KIND
     except (ModuleNotFoundError, AttributeError):

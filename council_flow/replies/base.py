@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
-from council_flow.replies import grammar
-from council_flow.replies.proceedings import Proceedings
 from council_flow.errors import UsageError
 from council_flow.evidence.references import cited_messages
 from council_flow.records.carried import Carried
 from council_flow.records.messages import Answer, Message, Score
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
+from council_flow.replies import grammar
 from council_flow.replies.fields import Fields, field_key, find_object, string
 from council_flow.replies.outcome import Count, Poll
 from council_flow.replies.overview import Briefing, Overview
+from council_flow.replies.proceedings import Proceedings
 from council_flow.replies.schemas import Field, Prose, Schema
 
 __all__ = ["THE_OPTIONS", "Ballot", "Field", "ReplyKind", "Stance"]
@@ -31,7 +31,7 @@ class Stance(NamedTuple):
     position: str = ""
     """One sentence of the seat's own that can stand for the whole reply."""
     condition: str = ""
-    """What must hold for its choice to stand."""
+    """What must hold for its choice to be valid."""
 
 
 class ReplyKind(ABC):
@@ -61,6 +61,7 @@ class ReplyKind(ABC):
         return self.carries is not None and not self.revises_carried
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
+        """List the fields of a JSON reply, in the order in which they are written."""
         return ()
 
     def briefing(self, name: str, overview: Overview) -> Briefing:
@@ -76,15 +77,15 @@ class ReplyKind(ABC):
         return None
 
     def counted_schema(self, spec: ReplySpec) -> Schema | None:
-        """The reply's JSON Schema, with the length of each list. A small model may otherwise never end."""
+        """Build the reply's JSON Schema, with each list's length. A small model may otherwise never end."""
         return grammar.reply_schema(self.fields(spec), spec.profile) if self.structured else None
 
     def schema(self, spec: ReplySpec) -> Schema | None:
-        """The reply's JSON Schema, as any API takes it."""
+        """Build the reply's JSON Schema, as the model's API takes it."""
         return grammar.schema_to_send(self.counted_schema(spec), spec.profile)
 
     def in_words(self, spec: ReplySpec) -> str:
-        """The lines of a prompt that describe the reply."""
+        """Write the lines of a prompt that describe the reply."""
         fields = grammar.asked_fields(self.fields(spec), spec.profile)
         if not fields:
             return ""
@@ -92,7 +93,7 @@ class ReplyKind(ABC):
         return "\n".join(["Reply with one JSON object and nothing else. Its fields:", *lines])
 
     def extra_tokens(self, spec: ReplySpec) -> int:
-        """About how many tokens the reply takes besides its words, where that is many."""
+        """Estimate the tokens that the reply takes besides its words, where those are many."""
         return 0
 
     @abstractmethod
@@ -101,7 +102,8 @@ class ReplyKind(ABC):
 
     def read(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
         """Read a model's reply. Raises `Unreadable`."""
-        if not (text := string(text)):
+        text = string(text)
+        if not text:
             raise Unreadable("the reply is empty")
         return self.parse(spec, text, context)
 
@@ -117,18 +119,19 @@ class ReplyKind(ABC):
         return self.read(spec, text, context), []
 
     def label(self, answer: Answer) -> dict[str, str]:
-        """The values that peers and transcripts show beside the text, by name."""
+        """Return the values that peers and transcripts show beside the text, by name."""
         return {}
 
     def stance(self, answer: Answer) -> Stance:
+        """Divide the reply's label as a report shows it."""
         return Stance(self.label(answer))
 
     def placeholder(self, turn_id: str) -> Answer:
-        """What stands for the reply in a dry run."""
+        """Make what stands for the reply in a dry run."""
         return Answer(f"[[the reply of {turn_id}]]")
 
     def placeholder_under(self, turn_id: str, settings: Mapping[str, Any]) -> Answer:
-        """The placeholder, for a kind whose settings decide how much it gives later rounds to answer."""
+        """Make the placeholder, for a kind whose settings decide how much later rounds must answer."""
         return self.placeholder(turn_id)
 
     def carry(self, carried: Carried, said: Sequence[Message], speakers: Sequence[str]) -> Carried:
@@ -140,31 +143,31 @@ class ReplyKind(ABC):
         return None
 
     def renumbered(self, answer: Answer, ids: Mapping[str, str]) -> Answer:
-        """An answer reused from an earlier run, in which some messages had other ids."""
+        """Update the ids in an answer reused from an earlier run. `ids` maps the old ones to the new."""
         return replace(answer, cites=tuple(ids.get(old, old) for old in answer.cites))
 
     def under(self, spec: ReplySpec, answer: Answer) -> Answer:
-        """A reused answer as it counts under this run's settings, which its prompt may not have shown."""
+        """Return a reused answer as it counts under this run's settings, which its prompt may not show."""
         return answer
 
     def skip_reason(self, reviewable: int) -> str | None:
-        """Why a round that has only this many messages to review should be skipped, if it should."""
+        """Say why a round that has only this many messages to review should be skipped, if it should."""
         return None
 
     def blank_form(self, spec: ReplySpec) -> str:
-        """The plain text that a person fills in, so that they need write no JSON."""
+        """Write the plain text that a person fills in, so that they need write no JSON."""
         return ""
 
     def directions(self, spec: ReplySpec) -> str:
-        """How to fill the form in. It stands where a model is told the JSON fields."""
+        """Tell a person how to fill the form in. It stands where a model is told the JSON fields."""
         return self.in_words(spec)
 
     def from_form(self, spec: ReplySpec, filled: str) -> str:
-        """The reply that a filled form stands for. A person may also write the JSON itself."""
+        """Turn a filled form into the reply that it stands for. A person may also write the JSON itself."""
         return filled if filled.startswith("{") else self.read_form(spec, filled)
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
-        """The reply that a form in plain text stands for. Raises `UsageError` if it is not filled in."""
+        """Turn a form in plain text into its reply. Raises `UsageError` if it is not filled in."""
         return filled
 
 
@@ -177,22 +180,22 @@ class Ballot(ReplyKind):
 
     @abstractmethod
     def ballot_fields(self, spec: ReplySpec) -> Sequence[Field]:
-        """The fields besides `text`."""
+        """List the ballot's fields besides `text`."""
 
     @abstractmethod
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
-        """The ballot's `choice` and `values`. Raises `Unreadable`: a ballot is never guessed from prose."""
+        """Read the `choice` and `values`. Raises `Unreadable`: a ballot is never guessed from prose."""
 
     @abstractmethod
     def count(self, poll: Poll) -> Count:
         """Count the valid ballots of a round, of which there may be none."""
 
     def setting_problems(self, settings: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
-        """What is wrong with settings that fit the schema: for each, its key, the cause and the fix."""
+        """Yield what is wrong with settings that fit the schema: the key, the cause and the fix."""
         return iter(())
 
     def subject(self, settings: Mapping[str, Any]) -> str:
-        """What its seats choose. A count replaces, and is compared with, only those on the same subject."""
+        """Name what its seats choose. A count replaces, and is compared with, only those on the same."""
         if self.needs_options:
             return THE_OPTIONS
         return type(self).__name__ if self.picks else ""
@@ -217,9 +220,10 @@ class Ballot(ReplyKind):
         return [Field("text", Prose(), self.text_words), *self.ballot_fields(spec)]
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
-        prose = text
+        required = [field.name for field in self.fields(spec) if not field.optional]
+        prose = text  # What a spoiled ballot keeps.
         try:
-            fields, around = find_object(text, [f.name for f in self.fields(spec) if not f.optional])
+            fields, around = find_object(text, required)
             argument = string(fields.get("text")) or around
             prose = argument or text
             ballot = self.read_ballot(spec, fields)
@@ -230,23 +234,31 @@ class Ballot(ReplyKind):
         return replace(ballot, text=prose, cites=cited_messages(prose, spec, context))
 
     def blank_form(self, spec: ReplySpec) -> str:
-        return (
-            "".join(f"{f.name.capitalize()}: \n" for f in self.ballot_fields(spec) if not f.optional) + "\n"
-        )
+        lines = [f"{field.name.capitalize()}: \n" for field in self.ballot_fields(spec) if not field.optional]
+        return "".join(lines) + "\n"
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
-        unfilled = {f.name: f for f in self.ballot_fields(spec)}
-        needed, text, reply = {f.name for f in unfilled.values() if not f.optional}, filled, {}
-        while True:
-            line, _, rest = text.lstrip().partition("\n")
-            name, colon, value = line.partition(":")
-            if not colon or not (field := unfilled.pop(field_key(name), None)):
-                break
-            if value.strip():
-                reply[field.name] = field.from_line(value.strip())
-            text = rest
-        # A position alone will do as the argument.
-        text = text.strip() or " ".join(str(value) for name, value in reply.items() if name not in needed)
-        if needed - reply.keys() or not text:
+        fields = self.ballot_fields(spec)
+        values, rest = _leading_values(filled, fields)
+        required = {field.name for field in fields if not field.optional}
+        argument = rest.strip()
+        if not argument:  # An optional field, such as a position, will do as the argument.
+            argument = " ".join(str(value) for name, value in values.items() if name not in required)
+        if required - values.keys() or not argument:
             raise UsageError(f"the ballot is not filled in. {self.directions(spec)}")
-        return json.dumps({"text": text, **reply})
+        return json.dumps({"text": argument, **values})
+
+
+def _leading_values(form: str, fields: Sequence[Field]) -> tuple[Fields, str]:
+    """Read the `Name: value` lines at the top of a form. Return their values, and the text after them."""
+    unread = {field.name: field for field in fields}
+    values: Fields = {}
+    while True:
+        line, _, rest = form.lstrip().partition("\n")
+        name, colon, value = line.partition(":")
+        field = unread.pop(field_key(name), None)
+        if not colon or not field:
+            return values, form
+        if value.strip():
+            values[field.name] = field.from_line(value.strip())
+        form = rest

@@ -37,7 +37,8 @@ def read_object(text: str, start: int, make_object: MakeObject) -> tuple[Any, in
 
     Numbers come back as they were written, as text.
     """
-    if not (found := _outline(text, start)):
+    found = _outline(text, start)
+    if not found:
         return None
     outline, hidden, end = found
     if _MARK.findall(outline).count("") > MOST_MARKS:
@@ -45,6 +46,7 @@ def read_object(text: str, start: int, make_object: MakeObject) -> tuple[Any, in
     from json_repair import loads
 
     def restored(value: Any) -> Any:
+        """Put the hidden strings, escapes and numbers back in place of their keys."""
         if isinstance(value, dict):
             return make_object([(restored(name), restored(item)) for name, item in value.items()])
         if isinstance(value, list):
@@ -55,7 +57,9 @@ def read_object(text: str, start: int, make_object: MakeObject) -> tuple[Any, in
 
     try:
         value = loads(outline, skip_json_loads=True)
-        return (restored(value), end) if isinstance(value, dict) and _accounts_for(value, outline) else None
+        if not isinstance(value, dict) or not _accounts_for(value, outline):
+            return None
+        return restored(value), end
     except (ValueError, IndexError, RecursionError):
         return None
 
@@ -72,7 +76,8 @@ def _outline(text: str, start: int) -> tuple[str, list[str], int] | None:
         position = piece.end()
         if len(outline) > LONGEST_OUTLINE:
             break
-        if part := piece["string"] or piece["exact"]:
+        part = piece["string"] or piece["exact"]
+        if part:
             key = str(_FIRST_KEY + len(hidden))
             outline += f'"{key}"' if piece["string"] else key
             hidden.append(part)

@@ -1,18 +1,15 @@
 """Dividing Markdown that a person or an agent wrote into its blocks and its list items."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from council_flow.limits import MARKDOWN_LINES
 from council_flow.records.replies import Unreadable
-from council_flow.records.spec import Section
-from council_flow.replies.fields import field_key
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
+
 
 def list_items(body: str) -> list[str]:
     """Split a text into its items and paragraphs. What is indented or runs on stays with its item."""

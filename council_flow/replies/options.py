@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
-from council_flow.replies import grammar
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
+from council_flow.replies import grammar
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import find_object, string
 from council_flow.replies.schemas import Prose, array_of

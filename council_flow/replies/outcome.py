@@ -106,6 +106,7 @@ class Outcome(Count, kw_only=True):
 
     @property
     def has_quorum(self) -> bool:
+        """Say whether enough valid ballots were cast for the count to be used."""
         return len(self.ballots) >= self.quorum
 
     @property
@@ -115,6 +116,7 @@ class Outcome(Count, kw_only=True):
 
     @property
     def unanimous(self) -> bool:
+        """Say whether every speaker cast a valid ballot, and they all agree."""
         return self.whole and self.agreed
 
     @property
@@ -139,6 +141,7 @@ class Outcome(Count, kw_only=True):
         return f"{self.headline} ({self.turnout})" if self.turnout else self.headline
 
     def to_json(self) -> dict[str, Any]:
+        """Return the count's entry in `result.json`."""
         return {
             "kind": self.kind,
             "counted": len(self.ballots),
@@ -156,10 +159,10 @@ def tally_of(choices: Mapping[str, str], options: Sequence[str]) -> Count:
     tally = {option: votes[option] for option in most_votes_first if votes[option]}
     most = max(tally.values(), default=0)
     return Count(
-        headline=", ".join(f"{n} for “{option}”" for option, n in tally.items()) or NOTHING_COUNTED.headline,
+        headline=", ".join(f"{number} for “{option}”" for option, number in tally.items()) or NOTHING_COUNTED.headline,
         agreed=len(tally) == 1,
         choices=choices,
-        leaders=tuple(option for option, n in tally.items() if n == most),
+        leaders=tuple(option for option, number in tally.items() if number == most),
         options=tuple(options),
         tally=tally,
         figures={"tally": tally},

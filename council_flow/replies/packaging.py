@@ -14,11 +14,11 @@ _REASONING = {
         r"(?:<\|end\|>\s?)?(?:<\|start\|>assistant)?<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>"
     ),
 }
-_OPENINGS = {
+_END_BY_START = {
     re.compile(rf"\s*+{opening}(?! (?:tag|block)s?\b)", re.I): closing
     for opening, closing in _REASONING.items()
 }
-_ANY_OPENING, _ANY_CLOSING = "|".join(_REASONING), "|".join(_REASONING.values())
+_ANY_START, _ANY_END = "|".join(_REASONING), "|".join(_REASONING.values())
 _QUOTED = r'```.*?```|`[^`\n]*+`|(?<!\\)"(?:[^"\\\n]|\\.)*+"'
 _ANSWER = re.compile(
     r"<(answer|response)>(.*)</\1>|<\|begin_of_solution\|>(.*)<\|end_of_solution\|>"
@@ -32,18 +32,25 @@ _WRAPPER_CLOSES = re.compile(r"</message(?:-\d+)?>")
 def answer_text(raw: str) -> str:
     """Remove the reasoning before a reply's answer. Reasoning that never ends leaves nothing."""
     start = 0
-    while (end := _end_of_block(raw, start)) is not None:
+    while True:
+        end = _end_of_block(raw, start)
+        if end is None:
+            break
         start = end
     start = start or _end_of_unopened_block(raw)
     answer = raw[start:].strip()
+    # A model that marks its reasoning may mark its answer too. Without reasoning, such marks are its text.
     marked = _ANSWER.fullmatch(answer) if start else None
-    return marked[marked.lastindex or 0].strip() if marked else answer
+    if marked:
+        return marked[marked.lastindex or 0].strip()
+    return answer
 
 
 def _end_of_block(raw: str, start: int) -> int | None:
     """Find the end of the reasoning that opens at `start`. Return `None` if none opens there."""
-    for opening, closing in _OPENINGS.items():
-        if opened := opening.match(raw, start):
+    for opening, closing in _END_BY_START.items():
+        opened = opening.match(raw, start)
+        if opened:
             # Reasoning about these marks quotes them, and a quoted one does not end it.
             marks = re.compile(rf"(?<![`\"']){closing}|{closing}(?![`\"'])|{closing}(?=```)", re.I)
             closed = marks.search(raw, opened.end())
@@ -53,10 +60,10 @@ def _end_of_block(raw: str, start: int) -> int | None:
 
 def _end_of_unopened_block(raw: str) -> int:
     """Find the end of reasoning that the chat template opened. Return 0 if the reply holds none."""
-    if not (any(mark in raw for mark in "<[◁") and re.search(_ANY_CLOSING, raw, re.I)):
+    if not (any(mark in raw for mark in "<[◁") and re.search(_ANY_END, raw, re.I)):
         return 0
     opened = False
-    marks = rf"{_QUOTED}|(?P<opening>{_ANY_OPENING})|(?P<closing>{_ANY_CLOSING})"
+    marks = rf"{_QUOTED}|(?P<opening>{_ANY_START})|(?P<closing>{_ANY_END})"
     for found in re.finditer(marks, raw, re.I | re.DOTALL):
         if found["opening"]:
             opened = True
@@ -76,15 +83,20 @@ def _is_a_word(text: str, start: int, end: int) -> bool:
 
 
 def own_words(text: str, name: str) -> str:
-    """Remove a copy of the prompt's message wrapper from a seat's text, and its own name as an opening."""
+    """Remove a copy of the prompt's message wrapper from a seat's text, and its own name from the start."""
     opening, closing = _WRAPPER_OPENS.match(text), _WRAPPER_CLOSES.search(text)
     start = opening.end() if opening else 0
-    alone = "<message" not in text and "\n</message" in text
+    only_closes = "<message" not in text and "\n</message" in text
     # A wrapper that closes before the end is a quotation of another message.
     if not closing:
         text = text[start:].strip()
-    elif closing.end() == len(text) and (opening or alone):
+    elif closing.end() == len(text) and (opening or only_closes):
         text = text[start : closing.start()].strip()
+    return _without_own_name(text, name)
+
+
+def _without_own_name(text: str, name: str) -> str:
+    """Remove a first label such as `**Skeptic:**`, `## Skeptic` or "Skeptic here." from a seat's text."""
     seat = rf"(?:the )?{re.escape(name)}"
     named = rf"(?:#+ )?(?P<bold>\*\*|__|)\[?{seat}\]?(?: \(M\d+\))?"
     heading = rf"{named}(?::(?P=bold)(?=\s)|(?P=bold):(?=\s)|(?P=bold) *\n)"

@@ -10,7 +10,7 @@ from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
 from council_flow.records.sources import GREP, LIST, READ, SEARCH, Lookup
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import find_object, listed, pick, string
-from council_flow.replies.schemas import Prose, array_of, object_of, one_of, some_text
+from council_flow.replies.schemas import Prose, array_of, object_of, one_of
 from council_flow.text import count, some_of
 
 _TOKENS_PER_LOOKUP = 40
@@ -23,7 +23,10 @@ _BUILTIN = {
 
 
 class Research(ReplyKind):
-    """Its settings are `lookups` (how many), `library` (its paths) and `tools` (each one's description)."""
+    """A seat's notes and lookups.
+
+    Its settings are `lookups` (how many), `library` (its paths) and `tools` (each one's description).
+    """
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
         most = spec.settings["lookups"]
@@ -93,6 +96,7 @@ def _tools(spec: ReplySpec) -> dict[str, str]:
 
 
 def _tools_in_words(spec: ReplySpec) -> str:
+    """Write the lines that tell a seat which tools it has, and what the library holds."""
     lines = ["The tools:"]
     for name, description in _tools(spec).items():
         lines.append(f'- "{name}" {description}')
@@ -103,6 +107,7 @@ def _tools_in_words(spec: ReplySpec) -> str:
 
 
 def _lookups(given: Any, spec: ReplySpec) -> tuple[Lookup, ...]:
+    """Read the lookups that a reply asks for, without repeats. Raises `Unreadable`."""
     if not isinstance(given, list) or not all(isinstance(item, dict) for item in given):
         raise Unreadable('"lookups" must be a list of objects, each with "tool" and "input"')
     found = []

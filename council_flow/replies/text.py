@@ -6,15 +6,17 @@ from council_flow.records.replies import ReplyContext, ReplySpec
 from council_flow.replies.base import ReplyKind
 
 
-class Text(ReplyKind):
+class TextReply(ReplyKind):
+    """Any text, with the messages that it refers to."""
+
     structured = False
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
         return Answer(text, cites=cited_messages(text, spec, context))
 
     def label(self, answer: Answer) -> dict[str, str]:
-        """The choice of a ballot that `--continue-as-debate` carried over as an opening answer."""
+        """Show the choice of a ballot that `--continue-as-debate` carried over as a first answer."""
         return {"vote": answer.choice} if answer.choice else {}
 
 
-KIND = Text()
+KIND = TextReply()

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from council_flow.replies import grammar
 from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec
+from council_flow.replies import grammar
 from council_flow.replies.base import Ballot, Field, Stance
 from council_flow.replies.fields import Fields, listed, pick, read_choice, string
 from council_flow.replies.outcome import Count, Poll, tally_of

@@ -1,12 +1,12 @@
 """What a reader should know about how the discussion went before trusting it."""
 
-from council_flow.replies.proceedings import saw_others
 from council_flow.frozen import frozen
-from council_flow.journal.state import State
+from council_flow.journal.state import Call, State
 from council_flow.journal.status import RunStatus
 from council_flow.record import Record
 from council_flow.records.messages import Message
 from council_flow.records.spec import Model
+from council_flow.replies.proceedings import saw_others
 
 
 class Substitution(Record):
@@ -21,15 +21,13 @@ class Substitution(Record):
 
 
 def substitutions(state: State) -> tuple[Substitution, ...]:
+    """List the turns that another model wrote than the planned one, in plan order."""
     last_fallback: dict[str, int] = {}
     reasons: dict[str, str] = {}
     for call in state.calls.values():
         last_fallback[call.start.turn] = call.start.fallback_index
         if not call.start.fallback_index:
-            failure = call.end.failure if call.end else None
-            reasons[call.start.turn] = (
-                failure.message if failure else call.rejected.problem if call.rejected else ""
-            )
+            reasons[call.start.turn] = _why_no_answer(call)
         elif call.start.passed_over:
             reasons[call.start.turn] = call.start.passed_over
     found = []
@@ -46,7 +44,15 @@ def substitutions(state: State) -> tuple[Substitution, ...]:
     return tuple(found)
 
 
-class ChangedModel(Record):
+def _why_no_answer(call: Call) -> str:
+    """Say why a call failed or its reply was rejected. Return nothing if neither happened."""
+    if call.end and call.end.failure:
+        return call.end.failure.message
+    return call.rejected.problem if call.rejected else ""
+
+
+@frozen
+class ChangedModel:
     """A change that the user made to a speaker's model while the run was under way."""
 
     persona: str
@@ -57,47 +63,56 @@ class ChangedModel(Record):
 
 
 def changed_models(state: State) -> list[ChangedModel]:
+    """List the changes that the user made to models during the run, with the turns that each affected."""
     found = []
     for index, (speaker, old, new, since) in enumerate(state.model_changes):
         later = (change.revision for change in state.model_changes[index + 1 :] if change.speaker == speaker)
         until = next(later, state.revision + 1)
-        own = (t for t in state.plan.turns.values() if t.persona == speaker and t.id in state.messages)
-        turns = [turn.id for turn in own if since < state.added_at[turn.id] < until]
+        turns = []
+        for turn in state.plan.turns.values():
+            if turn.persona == speaker and turn.id in state.messages and since < state.added_at[turn.id] < until:
+                turns.append(turn.id)
         found.append(ChangedModel(speaker, _described(old), _described(new), turns))
     return found
 
 
 def _described(model: Model) -> str:
-    limit = f"at most {model.max_output_tokens:,} tokens" if model.max_output_tokens else None
-    settings = ", ".join(filter(None, [limit, model.reasoning and f"reasoning {model.reasoning}"]))
-    return f"{model.id} ({settings})" if settings else model.id
+    """Name a model, with its token limit and reasoning if they are set."""
+    settings = []
+    if model.max_output_tokens:
+        settings.append(f"at most {model.max_output_tokens:,} tokens")
+    if model.reasoning:
+        settings.append(f"reasoning {model.reasoning}")
+    return f"{model.id} ({', '.join(settings)})" if settings else model.id
 
 
 def in_doubt(state: State, status: RunStatus) -> list[str]:
-    """The attempts whose outcome is unknown, sorted. While the run is going, one with no end is in flight."""
+    """List the attempts whose outcome is unknown. In a running run, one with no end is only in flight."""
     running = status.status == "running"
-    return sorted(id_ for id_, call in state.calls.items() if call.in_doubt and (call.end or not running))
+    return sorted(attempt for attempt, call in state.calls.items() if call.in_doubt and (call.end or not running))
 
 
 def skipped(state: State) -> dict[str, str]:
-    """Why each round or task was skipped, in plan order."""
+    """Map the id of each skipped round to the reason, in plan order."""
     return {step.id: state.skipped[step.id] for step in state.plan.steps if step.id in state.skipped}
 
 
 def one_model(state: State) -> str | None:
-    """The model that wrote for every seat, if there is one and several seats spoke."""
+    """Return the model that wrote for every seat, if there is one and several seats spoke."""
     spoken = state.spoken()
     models = {message.model for message in spoken}
-    return models.pop() if len(models) == 1 and len({message.persona for message in spoken}) > 1 else None
+    seats = {message.persona for message in spoken}
+    return models.pop() if len(models) == 1 and len(seats) > 1 else None
 
 
 def uncited(state: State) -> tuple[Message, ...]:
-    """The replies that had to refer to another seat's message, could see one, and did not."""
+    """List the replies that had to refer to another seat's message, could see one, and did not."""
     authors = {message.id: message.persona for message in state.spoken()}
-    return tuple(
-        message
-        for step in state.plan.rounds
-        if step.round.must_cite
-        for message in state.said_in(step)
-        if not message.answer.cites and saw_others(message, authors)
-    )
+    found = []
+    for step in state.plan.rounds:
+        if not step.round.must_cite:
+            continue
+        for message in state.said_in(step):
+            if not message.answer.cites and saw_others(message, authors):
+                found.append(message)
+    return tuple(found)

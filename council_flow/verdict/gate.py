@@ -36,7 +36,8 @@ def decide(state: State, status: RunStatus) -> Gate | None:
     matched = [gate.reason for gate in gates if gate.result == "matched"]
     if matched:
         return Gate("matched", " ".join(matched))
-    gaps += [gap for gate in gates for gap in gate.gaps]
+    for gate in gates:
+        gaps += gate.gaps
     if gaps:
         return cannot_tell(gaps)
     return Gate("pass", " ".join(gate.reason for gate in gates))
@@ -52,10 +53,12 @@ def unread_parts(state: State) -> list[Gap]:
 
 
 def _seat_name(state: State) -> SeatName:
+    """Return a function that gives a seat's name for its id."""
     return lambda seat_id: state.plan.speaker[seat_id].name
 
 
 def _unread_source(state: State) -> list[Gap]:
+    """Report the files of the change that no seat could be shown."""
     change = state.plan.change
     if not change or not change.unread:
         return []

@@ -5,7 +5,10 @@ from council_flow.record import Record
 from council_flow.verdict.votes import Move, Verdict
 
 
-class Revote(Record):
+@frozen
+class Revote:
+    """A follow-up's count, set beside that of the run before it."""
+
     before: str
     after: str
     """The verdict then and now or, where the ballot gives no choice, its count."""
@@ -14,9 +17,9 @@ class Revote(Record):
 
 
 def revote(state: State, votes: Verdict) -> Revote | None:
-    """`None` unless the run is a follow-up that took the ballot again, and has ended."""
+    """Compare a follow-up's ballot with the earlier one. Return `None` unless it voted again, and ended."""
     before = state.plan.follow_up and state.plan.follow_up.before
-    outcome = next((each for each in votes.outcomes if each.has_quorum), None)
+    outcome = next((counted for counted in votes.outcomes if counted.has_quorum), None)
     if not (before and outcome and state.is_closed):
         return None
     moves = []
@@ -25,7 +28,6 @@ def revote(state: State, votes: Verdict) -> Revote | None:
         if was and now and not outcome.same(was, now):
             moves.append(Move(ballot.persona, was, now, ballot.id))
     if before.choice and votes.choice:
-        return Revote(
-            before.choice, votes.choice, not outcome.same(before.choice, votes.choice), tuple(moves)
-        )
+        changed = not outcome.same(before.choice, votes.choice)
+        return Revote(before.choice, votes.choice, changed, tuple(moves))
     return Revote(before.count, outcome.headline, before.count != outcome.headline, tuple(moves))

@@ -1,7 +1,8 @@
 """The verdict: the chair's choice, set beside what code counted."""
 
 from collections.abc import Callable, Mapping, Sequence
-from operator import eq
+from itertools import chain
+from typing import NamedTuple
 
 from council_flow.frozen import frozen
 from council_flow.journal.state import State
@@ -19,7 +20,10 @@ class Move(Record):
     """The id of the message in which it last changed its choice."""
 
 
-class Verdict(Record):
+@frozen
+class Verdict:
+    """What the council decided, and how its votes led there."""
+
     choice: str | None
     """The chair's choice or, with no chair, the last count's winner. `None` until there is one."""
     reason: str
@@ -29,7 +33,7 @@ class Verdict(Record):
     finals: tuple[Outcome, ...]
     """The last count with a quorum in each independent line of voting on the verdict. Usually one."""
     basis: Outcome | None
-    """The last of those that the choice follows, or else the last of all."""
+    """The count that decided the verdict: the last final one that the choice leads, or else the very last."""
     history: tuple[Outcome, ...]
     """The ancestors of `basis` that took the same kind of ballot on the same subject, then `basis` itself."""
     moves: tuple[Move, ...]
@@ -40,20 +44,22 @@ class Verdict(Record):
 
     @property
     def tally(self) -> Mapping[str, int]:
-        """The tally of the last round with a quorum."""
+        """Return the tally of the last round with a quorum."""
         return self.finals[-1].tally if self.finals else {}
 
     @property
     def opening(self) -> Outcome | None:
-        """The first count, when a later one can be set beside it."""
+        """Return the first count, if there is a later one to set beside it."""
         return self.history[0] if len(self.history) > 1 else None
 
     @property
     def leaders(self) -> tuple[str, ...]:
+        """Return the choices that lead the count which decided the verdict."""
         return self.basis.leaders if self.basis else ()
 
     @property
     def tie(self) -> bool:
+        """Say whether several choices lead that count."""
         return len(self.leaders) > 1
 
     @property
@@ -66,31 +72,34 @@ class Verdict(Record):
 
     @property
     def spoiled(self) -> tuple[Message, ...]:
-        """The ballots that do not count. `answer.spoiled` says why."""
-        return tuple(message for outcome in self.outcomes for message in outcome.spoiled)
+        """List the ballots that do not count. `answer.spoiled` says why."""
+        return tuple(chain.from_iterable(outcome.spoiled for outcome in self.outcomes))
+
+
+class _CastBallot(NamedTuple):
+    """A seat's valid ballot, with its choice as the count spells it."""
+
+    choice: str
+    message: Message
+    outcome: Outcome
 
 
 def verdict(state: State) -> Verdict:
-    plan, synthesis = state.plan, state.synthesis
-    choice = synthesis.answer.choice if synthesis else None
-    reason = synthesis.text if synthesis else ""
+    """Set the run's choice beside its counts, and find who dissents and who changed their vote."""
     outcomes, finals = state.outcomes(), state.final_outcomes()
-    if state.is_closed and finals and not plan.chair_prompt:
-        choice = finals[-1].winner
-        reason = "With no chair, a tie goes to the earliest seat's choice." if finals[-1].leaders[1:] else ""
-    basis = max(reversed(finals), key=lambda outcome: choice in outcome.leaders, default=None)
-    history = []
+    choice, reason = _choice_and_reason(state, finals)
+    followed = [outcome for outcome in finals if choice in outcome.leaders] or finals
+    basis = followed[-1] if followed else None
+    history: list[Outcome] = []
+    moves, dissent = [], []
     if basis:
-        line = {basis.round, *plan.ancestors(plan.step[basis.round])}
-        alike = (each for each in outcomes if (each.kind, each.subject) == (basis.kind, basis.subject))
-        history = [outcome for outcome in alike if outcome.round in line]
-    cast: dict[str, list[tuple[str, Message]]] = {seat.id: [] for seat in plan.members}
-    for outcome in history:
-        for ballot in outcome.ballots:
-            cast[ballot.persona].append((outcome.choices[ballot.persona], ballot))
-    same = basis.same if basis else eq
-    last = [made[-1][1] for made in cast.values() if made]
-    backs = {outcome.round: outcome.backs for outcome in history}
+        history = _history_of(basis, outcomes, state)
+        for ballots in _ballots_by_seat(history, state):
+            first, last = ballots[0], ballots[-1]
+            if not basis.same(last.choice, first.choice):
+                moves.append(_move(ballots, basis.same))
+            if choice is not None and not last.outcome.backs(last.message.persona, choice):
+                dissent.append(last.message)
     rankings = [outcome.ranking for outcome in state.other_outcomes() if outcome.ranking]
     return Verdict(
         choice=choice,
@@ -99,19 +108,46 @@ def verdict(state: State) -> Verdict:
         finals=tuple(finals),
         basis=basis,
         history=tuple(history),
-        moves=tuple(
-            _move(made, same) for made in cast.values() if made and not same(made[-1][0], made[0][0])
-        ),
-        dissent=tuple(
-            ballot
-            for ballot in last
-            if choice is not None and not backs[ballot.round](ballot.persona, choice)
-        ),
+        moves=tuple(moves),
+        dissent=tuple(dissent),
         ranking=rankings[-1] if rankings else (),
     )
 
 
-def _move(made: Sequence[tuple[str, Message]], same: Callable[[str, str], bool]) -> Move:
-    """The move of a seat that made these choices, each in the message beside it."""
-    changed = max(index for index in range(1, len(made)) if not same(made[-1][0], made[index - 1][0]))
-    return Move(made[0][1].persona, made[0][0], made[-1][0], made[changed][1].id)
+def _choice_and_reason(state: State, finals: Sequence[Outcome]) -> tuple[str | None, str]:
+    """Return the chair's choice and reason or, once a run with no chair has closed, the count's winner."""
+    if state.is_closed and finals and not state.plan.chair_prompt:
+        is_tie = len(finals[-1].leaders) > 1
+        reason = "With no chair, a tie goes to the earliest seat's choice." if is_tie else ""
+        return finals[-1].winner, reason
+    if state.synthesis:
+        return state.synthesis.answer.choice, state.synthesis.text
+    return None, ""
+
+
+def _history_of(basis: Outcome, outcomes: Sequence[Outcome], state: State) -> list[Outcome]:
+    """List the counts that led up to one, with the same kind of ballot and subject, and then that one."""
+    rounds = {basis.round, *state.plan.ancestors(state.plan.step[basis.round])}
+    history = []
+    for outcome in outcomes:
+        if outcome.round in rounds and (outcome.kind, outcome.subject) == (basis.kind, basis.subject):
+            history.append(outcome)
+    return history
+
+
+def _ballots_by_seat(history: Sequence[Outcome], state: State) -> list[list[_CastBallot]]:
+    """List the ballots of each seat that cast any, in seat order and oldest first."""
+    cast: dict[str, list[_CastBallot]] = {seat.id: [] for seat in state.plan.members}
+    for outcome in history:
+        for ballot in outcome.ballots:
+            cast[ballot.persona].append(_CastBallot(outcome.choices[ballot.persona], ballot, outcome))
+    return [ballots for ballots in cast.values() if ballots]
+
+
+def _move(ballots: Sequence[_CastBallot], same: Callable[[str, str], bool]) -> Move:
+    """Describe how a seat went from its first choice to its last, and in which message it last changed."""
+    first, last = ballots[0], ballots[-1]
+    changed = len(ballots) - 1
+    while same(last.choice, ballots[changed - 1].choice):
+        changed -= 1
+    return Move(first.message.persona, first.choice, last.choice, ballots[changed].message.id)

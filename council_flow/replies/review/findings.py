@@ -17,7 +17,7 @@ from council_flow.replies.outcome import NOTHING_COUNTED, Count, Poll
 from council_flow.replies.review.locating import ShownCode
 from council_flow.replies.review.pool import FindingPool, as_pool
 from council_flow.replies.review.records import SEVERITIES, Finding, Lost, worst
-from council_flow.replies.schemas import Prose, Schema, array_of, object_of, one_of, some_text
+from council_flow.replies.schemas import Prose, Schema, array_of, object_of, one_of
 from council_flow.text import count
 
 _FIELDS = {

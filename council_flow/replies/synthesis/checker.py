@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
-from council_flow.replies.synthesis.evidence.excerpts import excerpts
 from council_flow.records.fences import fence
 from council_flow.records.messages import Answer, Claim, Quote
 from council_flow.records.replies import ReplyContext, ReplySpec, Unreadable
@@ -14,6 +13,7 @@ from council_flow.replies.fields import field_key, find_object, listed, string
 from council_flow.replies.overview import Briefing, Overview
 from council_flow.replies.schemas import object_of, one_of, some_text
 from council_flow.replies.synthesis.briefing import counts_of, written_synthesis
+from council_flow.replies.synthesis.evidence.excerpts import excerpts
 
 Check = Literal["supported", "contradicted", "unclear"]
 _CHECKS: tuple[Check, ...] = get_args(Check)
@@ -116,7 +116,9 @@ def items_to_check(sections: Sequence[Section], synthesis: Answer) -> list[Check
             number += 1
             cited = tuple(quote for quote in claim.quotes if quote.check not in ("unseen", "no-such-message"))
             if cited or section in recommending:
-                items.append(CheckerItem(f"C{number}", section, position, claim, cited, section in recommending))
+                items.append(
+                    CheckerItem(f"C{number}", section, position, claim, cited, section in recommending)
+                )
     advice = [item for item in items if item.recommends]
     if synthesis.choice and advice:
         whole = Claim("\n".join(item.claim.text for item in advice))

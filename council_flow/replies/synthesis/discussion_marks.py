@@ -45,7 +45,9 @@ def fit_marks(proceedings: Proceedings, said: TermsByMessage) -> list[ScoreMark]
     pairings = set()
     for seat, model in model_of.items():
         brief = proceedings.personas[seat]
-        pairings.add((brief.mission, brief.optimizes_for, brief.distrusts, brief.addons, brief.context, model))
+        pairings.add(
+            (brief.mission, brief.optimizes_for, brief.distrusts, brief.addons, brief.context, model)
+        )
     variety = ScoreMark(
         5 * len(pairings) / speakers,
         5,

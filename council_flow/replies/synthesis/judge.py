@@ -71,6 +71,10 @@ PARTS = {
     "friction": ScoreCriterion(
         "Productive friction", 30, "Did they challenge each other's points, and get somewhere new by it?"
     ),
-    "synthesis": ScoreCriterion("Synthesis", 35, "Is the synthesis true to what was said, the dissent included?"),
-    "actionability": ScoreCriterion("Actionability", 20, "Is there a clear recommendation and a concrete next step?"),
+    "synthesis": ScoreCriterion(
+        "Synthesis", 35, "Is the synthesis true to what was said, the dissent included?"
+    ),
+    "actionability": ScoreCriterion(
+        "Actionability", 20, "Is there a clear recommendation and a concrete next step?"
+    ),
 }

@@ -125,7 +125,9 @@ def _read_choice(spec: ReplySpec, unchecked: _UncheckedSynthesis) -> str | None:
     choice, leaders = read_choice(unchecked.choice, spec.options), spec.leaders
     if leaders and leaders != (choice,) and not unchecked.reason:
         does = "breaks a tie" if choice in leaders else f"goes against the vote for {listed(leaders)}"
-        raise Unreadable(f'the choice {does}, so it needs a "reason" (in Markdown, a `Reason:` line after it)')
+        raise Unreadable(
+            f'the choice {does}, so it needs a "reason" (in Markdown, a `Reason:` line after it)'
+        )
     return choice
 
 

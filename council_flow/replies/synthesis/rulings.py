@@ -3,13 +3,25 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from council_flow.replies.synthesis.evidence.citations import quotable_texts
-from council_flow.replies.synthesis.evidence.quotations import Searchable, is_substantial, may_hold, sentence_around
-from council_flow.replies.proceedings import Proceedings
-from council_flow.replies.synthesis.sections import synthesis_in
 from council_flow.profiles import checks_reliably
 from council_flow.records.messages import Quote
-from council_flow.replies.synthesis.checker import Check, CheckerItem, RawRuling, gave_words, items_to_check, said_about
+from council_flow.replies.proceedings import Proceedings
+from council_flow.replies.synthesis.checker import (
+    Check,
+    CheckerItem,
+    RawRuling,
+    gave_words,
+    items_to_check,
+    said_about,
+)
+from council_flow.replies.synthesis.evidence.citations import quotable_texts
+from council_flow.replies.synthesis.evidence.quotations import (
+    Searchable,
+    is_substantial,
+    may_hold,
+    sentence_around,
+)
+from council_flow.replies.synthesis.sections import synthesis_in
 
 
 class ClaimRuling(NamedTuple):
@@ -30,7 +42,9 @@ def rulings(proceedings: Proceedings) -> list[ClaimRuling] | None:
     if verified is None or not weak_checker(proceedings):
         return verified
     # Its approval says as little as its objection. Only words that code found are worth a reader's time.
-    return [ClaimRuling(ruling.item, "unclear", against=ruling.against) for ruling in verified if ruling.against]
+    return [
+        ClaimRuling(ruling.item, "unclear", against=ruling.against) for ruling in verified if ruling.against
+    ]
 
 
 def verified_rulings(proceedings: Proceedings) -> list[ClaimRuling] | None:

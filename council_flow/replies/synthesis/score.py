@@ -8,7 +8,12 @@ from council_flow.records.messages import Claim, Message, Score
 from council_flow.records.spec import Format
 from council_flow.replies.proceedings import Proceedings
 from council_flow.replies.synthesis.checks import Checks, checks
-from council_flow.replies.synthesis.discussion_marks import TermsByMessage, fit_marks, friction_marks, terms_said
+from council_flow.replies.synthesis.discussion_marks import (
+    TermsByMessage,
+    fit_marks,
+    friction_marks,
+    terms_said,
+)
 from council_flow.replies.synthesis.evidence.citations import UNREAD_LANGUAGE
 from council_flow.replies.synthesis.evidence.languages import is_english
 from council_flow.replies.synthesis.marks import ScoreMark, add_up
@@ -117,7 +122,9 @@ def _dissent_mark(proceedings: Proceedings, synthesis: Message) -> ScoreMark:
     if not minority:
         return ScoreMark(10, 10, "No vote dissents from it.", "")
     dropped = {vote.answer.choice for vote in left_out(proceedings)}
-    reason = f"It gives a voice to {len(minority - dropped)} of {count(len(minority), 'dissenting position')}."
+    reason = (
+        f"It gives a voice to {len(minority - dropped)} of {count(len(minority), 'dissenting position')}."
+    )
     points = 10 * (1 - len(dropped) / len(minority))
     return ScoreMark(points, 10, reason, "Quote the dissenters in the synthesis.")
 

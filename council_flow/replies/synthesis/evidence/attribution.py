@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from council_flow.replies.synthesis.evidence.languages import language_of
 from council_flow.evidence.references import named_seats
+from council_flow.replies.synthesis.evidence.languages import language_of
 
 _SPEECH = (
     "says?|said|argue[sd]?|warn(?:s|ed)?|note[sd]|object(?:s|ed)|claim(?:s|ed)|state[sd]|writes|wrote"
@@ -74,7 +74,9 @@ def _name_patterns(
     names: tuple[tuple[str, str], ...],
 ) -> tuple[dict[str, str], re.Pattern[str], re.Pattern[str]]:
     """Return the seat that each form of a name means, a pattern of one name, and one of a list of names."""
-    uses = Counter(word for _, name in names for word in set(name.split()))
+    uses: Counter[str] = Counter()
+    for _, name in names:
+        uses.update(set(name.split()))
     seats: dict[str, str] = {}
     for seat, name in names:
         seats |= {word: seat for word in name.split() if uses[word] == 1 and word[0].isupper()}

@@ -6,14 +6,20 @@ from functools import cache, cached_property
 from itertools import islice, permutations
 from typing import NamedTuple
 
-from council_flow.replies.synthesis.evidence.languages import language_of
-from council_flow.replies.synthesis.evidence.omissions import Omission, omission
-from council_flow.replies.synthesis.evidence.quotations import Searchable, is_substantial, may_hold, sentence_around, word_count
 from council_flow.evidence.references import MESSAGE_ID, named_seats
 from council_flow.evidence.words import words
 from council_flow.records.messages import Message, Note, Quote
 from council_flow.records.replies import ReplyContext, Unreadable
 from council_flow.records.sources import Source, source_id
+from council_flow.replies.synthesis.evidence.languages import language_of
+from council_flow.replies.synthesis.evidence.omissions import OmittedQualifier, omission
+from council_flow.replies.synthesis.evidence.quotations import (
+    Searchable,
+    is_substantial,
+    may_hold,
+    sentence_around,
+    word_count,
+)
 
 CITATIONS = 1_000
 """The most that one synthesis may hold. Each can cost a search of every message and source."""
@@ -40,16 +46,18 @@ def quotable_texts(
     return texts
 
 
-class Checked(NamedTuple):
+class CheckedCitation(NamedTuple):
     """A citation with what code found, and what is wrong with it, if anything is."""
 
     quote: Quote
     fault: str = ""
 
 
-class _Place(NamedTuple):
+class _Occurrence(NamedTuple):
+    """One place where a text has a quotation's words, and what the quotation leaves out there."""
+
     quote: Quote
-    left_out: Omission | None
+    left_out: OmittedQualifier | None
 
 
 class Citations:
@@ -59,35 +67,33 @@ class Citations:
         self._context = context
         self.texts = quotable_texts(context.sources, context.notes, context.seen)
         self.authors = {message.id: message.persona for message in context.everything}
-        self._tables = {s.id for s in context.sources if s.path.lower().endswith((".csv", ".tsv"))}
+        self._tables = {source.id for source in context.sources if source.path.lower().endswith((".csv", ".tsv"))}
         self._searchable = cache(Searchable)
         self._checked = 0
 
-    def check(self, citation: Quote, claim: str) -> Checked:
+    def check(self, citation: Quote, claim: str) -> CheckedCitation:
         """Look a citation up, under the id that it gives or else under the only one that has its words."""
         self._checked += 1
         if self._checked > CITATIONS:
             raise Unreadable(f"the synthesis holds more than the limit of {CITATIONS:,} citations")
         cited = citation.message
         if cited in self.texts and not citation.text:
-            return Checked(citation)
-        if found := self.place(citation, claim) or self._corrected(citation, claim):
+            return CheckedCitation(citation)
+        found = self.place(citation, claim) or self._corrected(citation, claim)
+        if found:
             return found
         if cited in self.texts:
             fault = f"the quotation is unverified: it is not in {cited}"
-            if (
-                cited in self.authors
-                and is_substantial(citation.text)
-                and citation.text.lower() in self._given
-            ):
+            blames_a_member = cited in self.authors and is_substantial(citation.text)
+            if blames_a_member and citation.text.lower() in self._given:
                 fault += ", but in the topic or context"
-            return Checked(replace(citation, check="not-found"), fault)
+            return CheckedCitation(replace(citation, check="not-found"), fault)
         if cited in self.authors or cited.startswith("S"):
-            return Checked(replace(citation, check="unseen"), f"the writer could not see {cited}")
+            return CheckedCitation(replace(citation, check="unseen"), f"the writer could not see {cited}")
         fault = "does not exist" if cited[-1:].isdigit() else "is not the id of a message"
-        return Checked(replace(citation, check="no-such-message"), f"{cited} {fault}")
+        return CheckedCitation(replace(citation, check="no-such-message"), f"{cited} {fault}")
 
-    def place(self, citation: Quote, claim: str) -> Checked | None:
+    def place(self, citation: Quote, claim: str) -> CheckedCitation | None:
         """Give a citation its sentence and its fault. Return `None` if the cited text lacks its words."""
         places = list(islice(self._places(citation), _PLACES))
         places = places or list(islice(self._joined_places(citation), _PLACES))
@@ -99,23 +105,21 @@ class Citations:
             # A claim that states a condition of its own has cut the quotation short, but hides nothing.
             language = language_of(claim)
             if left_out.kind == "condition" and language and language.condition.search(claim):
-                return Checked(replace(quote, check="no-quote"), fault)
-            return Checked(replace(quote, check="out-of-context"), fault)
+                return CheckedCitation(replace(quote, check="no-quote"), fault)
+            return CheckedCitation(replace(quote, check="out-of-context"), fault)
         if not is_substantial(citation.text):
-            return Checked(citation)
+            return CheckedCitation(citation)
         if left_out:
-            return Checked(quote, UNREAD_LANGUAGE)
-        return Checked(replace(quote, check="found"))
+            return CheckedCitation(quote, UNREAD_LANGUAGE)
+        return CheckedCitation(replace(quote, check="found"))
 
     def holders(self, quotation: str) -> list[str]:
         """List the ids of the texts that have these words."""
-        return [
-            text_id
-            for text_id, versions in self.texts.items()
-            if any(
-                may_hold(text, quotation) and any(self._searchable(text).find(quotation)) for text in versions
-            )
-        ]
+        return [text_id for text_id, versions in self.texts.items() if self._any_has(versions, quotation)]
+
+    def _any_has(self, texts: Iterable[str], quotation: str) -> bool:
+        """Tell whether any of these texts has a quotation's words."""
+        return any(may_hold(text, quotation) and any(self._searchable(text).find(quotation)) for text in texts)
 
     def copied_from(self, quote: Quote, claim: str) -> Quote | None:
         """Quote the file from which a member copied these words, if there is one."""
@@ -128,11 +132,12 @@ class Citations:
                     return found.quote
         return None
 
-    def _places(self, citation: Quote) -> Iterator[_Place]:
+    def _places(self, citation: Quote) -> Iterator[_Occurrence]:
+        """Find a citation's words wherever the cited text, or the ballot that goes with it, has them."""
         for version in range(len(self.texts.get(citation.message, ()))):
             yield from self._places_in(version, citation)
 
-    def _places_in(self, version: int, citation: Quote) -> Iterator[_Place]:
+    def _places_in(self, version: int, citation: Quote) -> Iterator[_Occurrence]:
         """Find a citation in its text itself, which is version 0, or in a field of the seat's ballot."""
         versions = self.texts[citation.message]
         text = versions[version]
@@ -140,12 +145,12 @@ class Citations:
             sentence = sentence_around(text, start, end, is_table=citation.message in self._tables)
             quote = replace(citation, sentence=tuple(sentence))
             if version:
-                yield _Place(quote, omission(sentence, versions[0]))
+                yield _Occurrence(quote, omission(sentence, versions[0]))
             else:
                 nearby = text[max(0, start - _NEARBY) : end + _NEARBY]
-                yield _Place(replace(quote, start=start, end=end), omission(sentence, nearby))
+                yield _Occurrence(replace(quote, start=start, end=end), omission(sentence, nearby))
 
-    def _joined_places(self, citation: Quote) -> Iterator[_Place]:
+    def _joined_places(self, citation: Quote) -> Iterator[_Occurrence]:
         """Find a quotation that runs from one part of a ballot into another, as from position to text."""
         versions = range(len(self.texts.get(citation.message, ())))
         spaces = list(islice(re.finditer(r"\s+|(?<=[。！？])", citation.text), _JOINS))
@@ -159,7 +164,7 @@ class Citations:
                 if head and tail:
                     yield _joined(citation, head, tail)
 
-    def _corrected(self, citation: Quote, claim: str) -> Checked | None:
+    def _corrected(self, citation: Quote, claim: str) -> CheckedCitation | None:
         """Move a citation to the right id, when only one seat or one document has its words."""
         made_up = MESSAGE_ID.fullmatch(citation.message) and citation.message not in self.texts
         if made_up or not is_substantial(citation.text):
@@ -180,15 +185,15 @@ class Citations:
 
     @cached_property
     def _given(self) -> str:
-        """The topic and the context, in lower case and with single spaces."""
+        """Return the topic and the context, in lower case and with single spaces."""
         return " ".join(self._context.source.lower().split())
 
 
-def _joined(citation: Quote, head: _Place, tail: _Place) -> _Place:
+def _joined(citation: Quote, head: _Occurrence, tail: _Occurrence) -> _Occurrence:
     """Make one place of the two halves of a quotation. Its span is that of the half in the message's text."""
     before, first_half, stop = head.quote.sentence
     _, second_half, after = tail.quote.sentence
     in_text = tail.quote if head.quote.start is None else head.quote
     sentence = (before, f"{first_half}{stop} {second_half}", after)
     quote = replace(citation, sentence=sentence, start=in_text.start, end=in_text.end)
-    return _Place(quote, head.left_out or tail.left_out)
+    return _Occurrence(quote, head.left_out or tail.left_out)

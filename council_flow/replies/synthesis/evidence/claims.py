@@ -3,16 +3,17 @@
 import json
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
-from council_flow.replies.synthesis.evidence.attribution import credited_seats, mentioned_seats
-from council_flow.replies.synthesis.evidence.citations import Checked, Citations
-from council_flow.replies.synthesis.evidence.figures import Figures
-from council_flow.replies.synthesis.evidence.matching import Matcher
-from council_flow.replies.synthesis.evidence.quotations import FEWEST_WORDS
 from council_flow.records.messages import Claim, Quote
 from council_flow.records.replies import ReplyContext
 from council_flow.records.spec import Section
+from council_flow.replies.synthesis.evidence.attribution import credited_seats, mentioned_seats
+from council_flow.replies.synthesis.evidence.citations import CheckedCitation, Citations
+from council_flow.replies.synthesis.evidence.figures import Figures
+from council_flow.replies.synthesis.evidence.matching import Matcher
+from council_flow.replies.synthesis.evidence.quotations import FEWEST_WORDS
 
 Support = Literal["quoted", "cited", "unsupported"]
 
@@ -28,9 +29,9 @@ class Evidence:
 
     @cached_property
     def figures(self) -> Figures:
-        """Every figure that the writer was given."""
+        """Collect every figure that the writer was given."""
         context = self._context
-        texts = [text for versions in self._citations.texts.values() for text in versions]
+        texts = list(chain.from_iterable(self._citations.texts.values()))
         for message in context.seen:
             texts.append(json.dumps([message.answer.choice, message.answer.values], ensure_ascii=False))
         spoken = " ".join(message.text for message in context.seen[:8])
@@ -52,7 +53,7 @@ class Evidence:
         if self._matcher:
             by_sentence = self._matcher.quotes(text, seats, among=credited.keys())
             matches = [self._whole(found, text) for found in by_sentence]
-            quotes.extend(dict.fromkeys(quote for found in matches for quote in found))
+            quotes.extend(dict.fromkeys(chain.from_iterable(matches)))
             if any(matches) and not all(matches):
                 faults.append("only part of it matches a member's words")
         support, lack = self._support(quotes, seats)
@@ -61,7 +62,7 @@ class Evidence:
         quotes += self._originals(quotes, text)
         return Claim(text, tuple(quotes), support, _joined([*faults, lack]), invented)
 
-    def _attributed(self, checked: list[Checked], claim: str, credited: dict[str, str]) -> list[Checked]:
+    def _attributed(self, checked: list[CheckedCitation], claim: str, credited: dict[str, str]) -> list[CheckedCitation]:
         """Fail each citation of one seat's words in a claim that gives them to another seat."""
         cited_seats = self._seats([found.quote for found in checked if found.quote.is_verified])
         if not credited or not cited_seats.isdisjoint(credited):
@@ -75,7 +76,7 @@ class Evidence:
                 speakers = " and ".join(names[seat] for seat in credited)
                 fault = f"it credits {speakers}, but {quote.message} is by {names.get(author, author)}"
                 quote = replace(quote, check="misattributed")
-            attributed.append(Checked(quote, fault))
+            attributed.append(CheckedCitation(quote, fault))
         return attributed
 
     def _speaks_for(self, quote: Quote, credited: dict[str, str]) -> bool:
@@ -104,10 +105,8 @@ class Evidence:
         sound = [quote for quote in quotes if quote.is_verified]
         found = [quote for quote in sound if quote.check == "found"]
         if not quotes:
-            return (
-                "unsupported",
-                "no member's sentence matches it" if self._matcher else "it cites no message",
-            )
+            lack = "no member's sentence matches it" if self._matcher else "it cites no message"
+            return "unsupported", lack
         if not sound:
             return "unsupported", ""
         if seats > 1 and len(self._seats(sound)) < seats:
@@ -135,4 +134,5 @@ def _distinct(citations: Sequence[Quote]) -> list[Quote]:
 
 
 def _joined(problems: Sequence[str]) -> str | None:
+    """Join the different problems into one text, or return `None` if there are none."""
     return "; ".join(dict.fromkeys(filter(None, problems))) or None

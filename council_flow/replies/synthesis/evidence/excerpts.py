@@ -43,7 +43,9 @@ def excerpts(text: str, quotes: Sequence[Quote], recommendation: str) -> str:
 def _closest_sentences(text: str, recommendation: str) -> list[tuple[int, int]]:
     """Find, for each sentence of the recommendation, the spans of the text that share most of its terms."""
     terms_at = {(start, end): set(terms(text[start:end])) for start, end in sentences(text)}
-    frequency = Counter(term for found in terms_at.values() for term in found)
+    frequency: Counter[str] = Counter()
+    for found in terms_at.values():
+        frequency.update(found)
     closest = []
     for start, end in sentences(recommendation):
         wanted = set(terms(recommendation[start:end]))

@@ -9,17 +9,17 @@ from functools import cached_property, lru_cache
 from itertools import islice, pairwise, product
 from typing import NamedTuple
 
-from council_flow.replies.synthesis.evidence.languages import is_english
 from council_flow.evidence.words import CODE
+from council_flow.replies.synthesis.evidence.languages import is_english
 from council_flow.replies.synthesis.evidence.working import evaluate, operation_in
 
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _VALUES = {
-    **{word: n for n, word in enumerate(_UNITS.split())},
-    **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
-    **{char: n for n, char in enumerate("零一二三四五六七八九")},
+    **{word: number for number, word in enumerate(_UNITS.split())},
+    **{word: 10 * number for number, word in enumerate(_TENS.split(), 2)},
+    **{char: number for number, char in enumerate("零一二三四五六七八九")},
     "两": 2,
 }
 _SMALL_SCALES = {"dozen": 12, "hundred": 100, "十": 10, "百": 100, "千": 1000}
@@ -59,6 +59,8 @@ _MOST_SPELT = 20
 
 
 class Figure(NamedTuple):
+    """A number as a text writes it, with its span."""
+
     text: str
     start: int
     end: int
@@ -125,11 +127,14 @@ class Figures:
         return results
 
     def _is_given(self, figure: Figure, text: str) -> bool:
-        if not figure.percent and any(v == int(v) and v <= self._most_unwritten for v in figure.values):
+        """Tell whether a figure stands in the material, or is one that needs no source."""
+        is_small = any(value == int(value) and value <= self._most_unwritten for value in figure.values)
+        if is_small and not figure.percent:
             return True
+        # A share of the seats, as in "60% of the council", needs no source.
         if figure.percent and _OF_THE_COUNCIL.search(text[max(0, figure.start - 30) : figure.end + 30]):
             shares = (Decimal(100 * votes) / self._seats for votes in range(1, self._seats + 1))
-            if any(abs(share - value) < 1 for share in shares for value in figure.values):
+            if any(abs(share - value) < 1 for share, value in product(shares, figure.values)):
                 return True
         for value in figure.values:
             # A percentage vouches for its bare number, but 40 does not vouch for 40%. Only 0.4 does.
@@ -143,17 +148,22 @@ class Figures:
 
     @cached_property
     def _known(self) -> set[tuple[Decimal, bool]]:
-        """Each value that was given, with whether it is a percentage."""
+        """Collect each value that was given, with whether it is a percentage."""
         known: set[tuple[Decimal, bool]] = set()
-        for figure in {(f.text, f.percent): f for text in self._texts for f in _figures(text)}.values():
+        distinct = {}
+        for text in self._texts:
+            for figure in _figures(text):
+                distinct[figure.text, figure.percent] = figure
+        for figure in distinct.values():
             # The 20 of "20.11.1", the 900 of "in 2024 900 tests", the 5 of "5m" for minutes.
             parts = re.findall(r"\d+", figure.text)
             # The 1.5 and the 2.25 of a CSV row's "1.5,2.25".
             parts += re.findall(r"(?<![^,])\d+\.\d+(?![^,])", figure.text)
             known.update((value, figure.percent) for value in (*figure.values, *map(Decimal, parts)))
         for figure in _figures(self._counted):  # The chair may round a mean or a median.
-            exact = [value for value in figure.values if value < 10**15]
-            known |= {(round(value, places), figure.percent) for value in exact for places in (0, 1, 2)}
+            for value, places in product(figure.values, (0, 1, 2)):
+                if value < 10**15:  # Rounding a longer number would overflow `Decimal`'s precision.
+                    known.add((round(value, places), figure.percent))
         return known
 
 
@@ -170,6 +180,7 @@ def _states(figure: Figure, result: Decimal, text: str) -> bool:
 
 
 def _figures(text: str) -> Iterator[Figure]:
+    """Yield each number in a text, whether in digits, English words or Chinese characters."""
     matches = list(re.finditer(_NUMBER, text))
     for match, following in zip(matches, [*matches[1:], None], strict=False):
         # In "30 to 40%" both are percentages.
@@ -191,10 +202,12 @@ def _is_stated(figure: Figure, text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _values(number: str) -> frozenset[Decimal]:
+    """Work out each value that a number such as `1.500`, `2k` or `three hundred` may have."""
     pieces = _PIECE.findall(number)
     starts = _readings(pieces.pop(0)) if pieces[0][0].isdecimal() else {Decimal(0)}
     values = set()
     for start in starts:
+        # In "two million three hundred five", these end as 2,000,000, 300 and 5.
         total, group, last = Decimal(0), Decimal(0), start
         for piece in pieces:
             if piece in _SCALES:
@@ -214,5 +227,9 @@ def _readings(digits: str) -> set[Decimal]:
     whole = "".join(head)
     if not head:
         return {Decimal(last)}
-    grouped = {Decimal(whole + last)} if len(last) == 3 and int(whole) else set()
-    return grouped if grouped and plain[-4] != "." else {Decimal(f"{whole}.{last}"), *grouped}
+    as_decimal = Decimal(f"{whole}.{last}")
+    if len(last) != 3 or not int(whole):
+        return {as_decimal}
+    as_grouped = Decimal(whole + last)
+    # Three digits after any other separator are thousands. After a point they may be either.
+    return {as_decimal, as_grouped} if plain[-4] == "." else {as_grouped}

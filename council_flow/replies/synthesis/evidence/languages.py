@@ -21,6 +21,7 @@ class Language:
         self._shape = r"(?<!\w)(?:{})(?!\w)" if spaced else "{}"
 
     def __getattr__(self, name: str) -> re.Pattern[str]:
+        """Compile the pattern with this name, such as `negation`."""
         if name not in self._patterns:
             raise AttributeError(name)
         return re.compile(self._shape.format(self._patterns[name]), re.IGNORECASE)
@@ -31,10 +32,14 @@ def language_of(text: str) -> Language | None:
     sample = text[:_SAMPLE]
     hits = {code: len(language.common.findall(sample)) for code, language in _languages().items()}
     best, length = max(hits, key=hits.__getitem__), len(words(sample))
-    if hits[best] >= max(1 if length < _FEWEST_WORDS else 2, _COMMON_SHARE * length):
+    is_short = length < _FEWEST_WORDS
+    fewest_hits = max(1 if is_short else 2, _COMMON_SHARE * length)
+    if hits[best] >= fewest_hits:
         return _languages()[best]
     # Code, tables and terse notes have few common words, and what words they have are English.
-    return _languages()["en"] if sample.isascii() and (hits["en"] or length < _FEWEST_WORDS) else None
+    if sample.isascii() and (hits["en"] or is_short):
+        return _languages()["en"]
+    return None
 
 
 def is_english(text: str) -> bool:
@@ -44,6 +49,7 @@ def is_english(text: str) -> bool:
 
 @functools.cache
 def _languages() -> dict[str, Language]:
+    """Load the languages of languages.toml, by their codes."""
     import tomllib
 
     listed = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))

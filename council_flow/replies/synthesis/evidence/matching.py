@@ -7,11 +7,11 @@ import functools
 import re
 from collections.abc import Collection, Sequence
 
-from council_flow.replies.synthesis.evidence.languages import Language, language_of
 from council_flow.evidence.references import MESSAGE_ID
 from council_flow.evidence.words import sentences, terms
 from council_flow.record import Record
 from council_flow.records.messages import Message, Quote
+from council_flow.replies.synthesis.evidence.languages import Language, language_of
 
 _FEWEST_SHARED = 3
 _COVERAGE = 0.6
@@ -36,10 +36,14 @@ _OPPOSITES = (
 
 @functools.cache
 def _stems(word_list: str) -> frozenset[str]:
+    """Return the stems of a list of words."""
     return frozenset(terms(word_list))
 
 
-class _Sentence(Record):
+@frozen
+class _Statement:
+    """What code can compare of a sentence."""
+
     terms: frozenset[str]
     negations: int
     question: bool
@@ -47,7 +51,8 @@ class _Sentence(Record):
     """The terms after "than", which say which way round a comparison goes."""
 
     @classmethod
-    def of(cls, text: str, language: Language) -> "_Sentence":
+    def of(cls, text: str, language: Language) -> "_Statement":
+        """Reduce a sentence to its terms, less ids and words that only report, and note its form."""
         stems = frozenset(terms(MESSAGE_ID.sub("", text))) - _stems(_REPORTING)
         negations = len(language.negation.findall(text)) + len(language.without.findall(text))
         comparison = re.search(r"\bthan\b(.*)", text)
@@ -62,12 +67,12 @@ class Matcher:
         self._given = frozenset(terms(source))
         # Where code cannot read negations, it cannot tell a sentence from its opposite.
         self._language = language = language_of(" ".join(message.text for message in messages))
-        self._sentences = [
-            (message, start, end, _Sentence.of(message.text[start:end], language))
-            for message in messages
-            if language
-            for start, end in sentences(message.text)
-        ]
+        self._sentences: list[tuple[Message, int, int, _Statement]] = []
+        if not language:
+            return
+        for message in messages:
+            for start, end in sentences(message.text):
+                self._sentences.append((message, start, end, _Statement.of(message.text[start:end], language)))
 
     def quotes(self, claim: str, seats: int, among: Collection[str] = ()) -> list[list[Quote]]:
         """Find, for each sentence of a claim, the closest sentences from up to `seats` different seats.
@@ -76,15 +81,17 @@ class Matcher:
         """
         if not self._language:
             return []
-        parts = (_Sentence.of(claim[start:end], self._language) for start, end in sentences(claim))
+        parts = (_Statement.of(claim[start:end], self._language) for start, end in sentences(claim))
         return [self._closest(part, seats, among) for part in parts if part.terms]
 
-    def _closest(self, claim: _Sentence, seats: int, among: Collection[str]) -> list[Quote]:
-        scored = [
-            (len(claim.terms & said.terms), index)
-            for index, (message, _, _, said) in enumerate(self._sentences)
-            if (not among or message.persona in among) and self._repeats(claim, said)
-        ]
+    def _closest(self, claim: _Statement, seats: int, among: Collection[str]) -> list[Quote]:
+        """Quote the sentence that best matches a statement from each of up to `seats` seats, best first."""
+        scored = []
+        for index, (message, _, _, said) in enumerate(self._sentences):
+            if among and message.persona not in among:
+                continue
+            if self._repeats(claim, said):
+                scored.append((len(claim.terms & said.terms), index))
         best: dict[str, Quote] = {}
         # Among equals the later one wins: it is nearer to where the seat ended up.
         for _, index in sorted(scored, reverse=True):
@@ -94,7 +101,8 @@ class Matcher:
             )
         return list(best.values())[:seats]
 
-    def _repeats(self, claim: _Sentence, said: _Sentence) -> bool:
+    def _repeats(self, claim: _Statement, said: _Statement) -> bool:
+        """Tell whether a claim has a sentence's terms, with no sign that it means something else."""
         shared = claim.terms & said.terms
         if len(shared) < max(_FEWEST_SHARED, _COVERAGE * len(claim.terms)):
             return False
@@ -112,7 +120,7 @@ class Matcher:
         )
 
 
-def _reversed(claim: _Sentence, said: _Sentence) -> bool:
+def _reversed(claim: _Statement, said: _Statement) -> bool:
     """Tell whether two sentences compare the same things the other way round."""
     moved_behind = claim.compared_with & (said.terms - said.compared_with)
     moved_ahead = said.compared_with & (claim.terms - claim.compared_with)

@@ -3,9 +3,9 @@
 import re
 from typing import Literal, NamedTuple
 
+from council_flow.evidence.words import CODE, words
 from council_flow.replies.synthesis.evidence.languages import Language, language_of
 from council_flow.replies.synthesis.evidence.quotations import Sentence
-from council_flow.evidence.words import CODE, words
 
 _STATEMENT_END = re.compile(r"[;:；：](?!\d|//)")
 _COMMA = re.compile(r",(?!\d)|[，、—]|\s[–-]\s")
@@ -13,14 +13,14 @@ _ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
 _ALTERNATIVE = re.compile(r" n?or\b")
 
 
-class Omission(NamedTuple):
+class OmittedQualifier(NamedTuple):
     """What a quotation leaves out. `unknown` is part of a sentence in a language that code cannot read."""
 
     kind: Literal["negation", "condition", "unknown"]
     word: str = ""
 
 
-def omission(sentence: Sentence, surroundings: str) -> Omission | None:
+def omission(sentence: Sentence, surroundings: str) -> OmittedQualifier | None:
     """Find the negation or condition that governs a quotation and is not in it.
 
     `surroundings` is the text nearby, by which the language is told.
@@ -28,17 +28,20 @@ def omission(sentence: Sentence, surroundings: str) -> Omission | None:
     before, after = (_ASIDE.sub("", part) for part in _prose_around(sentence))
     if not words(before + after):
         return None
-    if not (language := language_of("".join(sentence) + " " + surroundings)):
-        return Omission("unknown")
+    language = language_of("".join(sentence) + " " + surroundings)
+    if not language:
+        return OmittedQualifier("unknown")
     # Only the statement that holds the quotation can govern it.
     for boundary in (_STATEMENT_END, language.contrast):
         before, after = boundary.split(before)[-1], boundary.split(after)[0]
     if language.contrast.match(sentence.quoted):
         before = ""
-    if word := _negation(language, before, sentence.quoted, after):
-        return Omission("negation", word)
-    if word := _condition(language, before, sentence.quoted, after):
-        return Omission("condition", word)
+    word = _negation(language, before, sentence.quoted, after)
+    if word:
+        return OmittedQualifier("negation", word)
+    word = _condition(language, before, sentence.quoted, after)
+    if word:
+        return OmittedQualifier("condition", word)
     return None
 
 
@@ -60,11 +63,13 @@ def _negation(language: Language, before: str, quoted: str, after: str) -> str |
     lead, tail = _COMMA.split(before)[-1], _COMMA.split(after)[0]
     lead = "" if language.joining.match(quoted) else language.joining.split(lead)[-1]
     tail = language.reaching.split(language.joining.split(tail)[0])[0]
-    if found := language.negation.search(lead) or language.negation.search(tail):
+    found = language.negation.search(lead) or language.negation.search(tail)
+    if found:
         return found[0]
     # An earlier clause's negation reaches on through "that", and through a list that ends in "or".
     clause = re.split(rf"[,，]\s*(?:{language.joining.pattern})", before, flags=re.IGNORECASE)[-1]
-    if not (found := language.negation.search(clause)):
+    found = language.negation.search(clause)
+    if not found:
         return None
     in_a_list = after.startswith(",") or _ALTERNATIVE.match(after)
     listed = _ALTERNATIVE.search(clause, found.end()) or (in_a_list and _ALTERNATIVE.search(after))
@@ -72,14 +77,14 @@ def _negation(language: Language, before: str, quoted: str, after: str) -> str |
 
 
 def _condition(language: Language, before: str, quoted: str, after: str) -> str | None:
-    """Find a condition in the quotation's own clause, or at the opening of its statement."""
+    """Find a condition in the quotation's own clause, or at the start of its statement."""
     next_clause = re.compile(rf"[,，]\s*(?:{language.joining.pattern})", re.IGNORECASE)
     clauses, tail = next_clause.split(before), language.joining.split(after)[0]
-    opening = before.lstrip(" ,，-*>")
+    statement_start = before.lstrip(" ,，-*>")
     found = (
         language.condition.search(clauses[-1])
-        or language.condition.match(opening)
-        or language.without.match(opening)
+        or language.condition.match(statement_start)
+        or language.without.match(statement_start)
         or language.condition.search(tail)
         or (language.without.search(tail) if language.negation.search(quoted) else None)
     )

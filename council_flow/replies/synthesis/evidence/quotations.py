@@ -42,7 +42,7 @@ _LINE_OF_CODE = re.compile(
 )
 
 
-class _Tokens:
+class _TokenIndex:
     """A text as its plain tokens, with the span of each."""
 
     def __init__(self, text: str, pattern: str) -> None:
@@ -54,6 +54,7 @@ class _Tokens:
         self._joined = f" {' '.join(tokens)} "
 
     def find(self, quotation: str) -> Iterator[tuple[int, int]]:
+        """Yield each span of the text whose tokens are the quotation's."""
         tokens = [_plain(token) for token in re.findall(self._pattern, quotation)]
         if not tokens:
             return
@@ -70,7 +71,7 @@ class Searchable:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._as_written = _Tokens(text, _TOKEN)
+        self._as_written = _TokenIndex(text, _TOKEN)
 
     def find(self, quotation: str) -> Iterator[tuple[int, int]]:
         """Yield each span of the text that the quotation repeats. One with words left out is not found."""
@@ -83,9 +84,9 @@ class Searchable:
             yield from self._unbroken.find(_PAGE_BREAK.sub(" ", quotation))
 
     @cached_property
-    def _unbroken(self) -> _Tokens:
-        """The text without page marks or hyphens. Nothing tells "migra-tion" from "long-term" at a break."""
-        return _Tokens(_PAGE_BREAK.sub(_blanked, self._text), _TOKEN_ACROSS_HYPHENS)
+    def _unbroken(self) -> _TokenIndex:
+        """Index the text without page marks or hyphens: "migra-tion" and "long-term" break alike."""
+        return _TokenIndex(_PAGE_BREAK.sub(_blanked, self._text), _TOKEN_ACROSS_HYPHENS)
 
 
 def may_hold(text: str, quotation: str) -> bool:
@@ -107,6 +108,7 @@ def is_substantial(quotation: str) -> bool:
 
 
 def _plain(token: str) -> str:
+    """Normalise a token's case, accents and dashes, and drop the hyphens inside a word."""
     if len(token) > 1 and not token.isalnum():
         token = re.sub(_HYPHEN, "", token)
     if token.isascii():

@@ -59,4 +59,5 @@ def evaluate(values: Sequence[Decimal], operations: Sequence[Operation]) -> Deci
 
 
 def _opened(text: str) -> int:
+    """Count the brackets that a text opens, less those that it closes."""
     return text.count("(") - text.count(")")
