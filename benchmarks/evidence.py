@@ -13,6 +13,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from msgspec.structs import replace
 from council_flow.replies.synthesis.evidence.claims import Evidence
 from council_flow.journal.log import read_state
 from council_flow.plan.discussion import Discussion

@@ -3,9 +3,9 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
+from msgspec.structs import replace
 from council_flow.errors import UsageError
 from council_flow.evidence.references import cited_messages
 from council_flow.records.carried import Carried

@@ -1,6 +1,6 @@
 """What a reader should know about how the discussion went before trusting it."""
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 from council_flow.journal.state import Call, State
 from council_flow.journal.status import RunStatus
 from council_flow.record import Record
@@ -51,8 +51,7 @@ def _why_no_answer(call: Call) -> str:
     return call.rejected.problem if call.rejected else ""
 
 
-@frozen
-class ChangedModel:
+class ChangedModel(Record):
     """A change that the user made to a speaker's model while the run was under way."""
 
     persona: str

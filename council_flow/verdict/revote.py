@@ -5,8 +5,7 @@ from council_flow.record import Record
 from council_flow.verdict.votes import Move, Verdict
 
 
-@frozen
-class Revote:
+class Revote(Record):
     """A follow-up's count, set beside that of the run before it."""
 
     before: str

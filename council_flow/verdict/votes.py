@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from council_flow.frozen import frozen
+from council_flow.record import Record
 from council_flow.journal.state import State
 from council_flow.records.messages import Message
 from council_flow.replies.outcome import Outcome, Placing
@@ -20,8 +20,7 @@ class Move(Record):
     """The id of the message in which it last changed its choice."""
 
 
-@frozen
-class Verdict:
+class Verdict(Record):
     """What the council decided, and how its votes led there."""
 
     choice: str | None

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from itertools import islice, permutations
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from council_flow.evidence.references import MESSAGE_ID, named_seats
 from council_flow.evidence.words import words
 from council_flow.records.messages import Message, Note, Quote

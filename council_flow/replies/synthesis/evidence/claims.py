@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Literal
 
+from msgspec.structs import replace
 from council_flow.records.messages import Claim, Quote
 from council_flow.records.replies import ReplyContext
 from council_flow.records.spec import Section

@@ -40,8 +40,7 @@ def _stems(word_list: str) -> frozenset[str]:
     return frozenset(terms(word_list))
 
 
-@frozen
-class _Statement:
+class _Statement(Record):
     """What code can compare of a sentence."""
 
     terms: frozenset[str]
