@@ -17,7 +17,8 @@ from benchmarks.measure import table
 from council_flow import compile_spec, create_run, load_spec, open_run
 from council_flow.journal.log import read_state
 from council_flow.replies.synthesis.checker import said_about
-from council_flow.verdict.rulings import verified_rulings
+from council_flow.replies.synthesis.rulings import verified_rulings
+from council_flow.verdict.closing import proceedings_of
 
 COLUMNS = ("Contradicted", "Contradicted with no words found", "Unclear", "Supported", "No ruling")
 
@@ -25,7 +26,7 @@ COLUMNS = ("Contradicted", "Contradicted with no words found", "Unclear", "Suppo
 def columns_of(run_dir, claims):
     """Return the column of the table for each claim, even if a run would not trust this model."""
     state = read_state(run_dir)
-    verified = verified_rulings(state)
+    verified = verified_rulings(proceedings_of(state))
     if verified is None:
         return ["No ruling"] * len(claims)
     said = dict(said_about(state.messages["checker"].answer, [ruling.item for ruling in verified]))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from msgspec.structs import replace
+
 from council_flow.errors import UsageError
 from council_flow.evidence.references import cited_messages
 from council_flow.records.carried import Carried

@@ -159,7 +159,8 @@ def tally_of(choices: Mapping[str, str], options: Sequence[str]) -> Count:
     tally = {option: votes[option] for option in most_votes_first if votes[option]}
     most = max(tally.values(), default=0)
     return Count(
-        headline=", ".join(f"{number} for “{option}”" for option, number in tally.items()) or NOTHING_COUNTED.headline,
+        headline=", ".join(f"{number} for “{option}”" for option, number in tally.items())
+        or NOTHING_COUNTED.headline,
         agreed=len(tally) == 1,
         choices=choices,
         leaders=tuple(option for option, number in tally.items() if number == most),

@@ -1,6 +1,5 @@
 """What a reader should know about how the discussion went before trusting it."""
 
-from council_flow.record import Record
 from council_flow.journal.state import Call, State
 from council_flow.journal.status import RunStatus
 from council_flow.record import Record
@@ -69,7 +68,11 @@ def changed_models(state: State) -> list[ChangedModel]:
         until = next(later, state.revision + 1)
         turns = []
         for turn in state.plan.turns.values():
-            if turn.persona == speaker and turn.id in state.messages and since < state.added_at[turn.id] < until:
+            if (
+                turn.persona == speaker
+                and turn.id in state.messages
+                and since < state.added_at[turn.id] < until
+            ):
                 turns.append(turn.id)
         found.append(ChangedModel(speaker, _described(old), _described(new), turns))
     return found
@@ -88,7 +91,9 @@ def _described(model: Model) -> str:
 def in_doubt(state: State, status: RunStatus) -> list[str]:
     """List the attempts whose outcome is unknown. In a running run, one with no end is only in flight."""
     running = status.status == "running"
-    return sorted(attempt for attempt, call in state.calls.items() if call.in_doubt and (call.end or not running))
+    return sorted(
+        attempt for attempt, call in state.calls.items() if call.in_doubt and (call.end or not running)
+    )
 
 
 def skipped(state: State) -> dict[str, str]:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from council_flow.record import Record
 from council_flow.journal.state import State
+from council_flow.record import Record
 from council_flow.records.messages import Message
 from council_flow.replies.outcome import Outcome, Placing
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
+
 from council_flow.profiles import checks_reliably
 from council_flow.records.messages import Quote
 from council_flow.replies.proceedings import Proceedings

@@ -7,6 +7,7 @@ from itertools import islice, permutations
 from typing import NamedTuple
 
 from msgspec.structs import replace
+
 from council_flow.evidence.references import MESSAGE_ID, named_seats
 from council_flow.evidence.words import words
 from council_flow.records.messages import Message, Note, Quote
@@ -68,7 +69,9 @@ class Citations:
         self._context = context
         self.texts = quotable_texts(context.sources, context.notes, context.seen)
         self.authors = {message.id: message.persona for message in context.everything}
-        self._tables = {source.id for source in context.sources if source.path.lower().endswith((".csv", ".tsv"))}
+        self._tables = {
+            source.id for source in context.sources if source.path.lower().endswith((".csv", ".tsv"))
+        }
         self._searchable = cache(Searchable)
         self._checked = 0
 
@@ -120,7 +123,9 @@ class Citations:
 
     def _any_has(self, texts: Iterable[str], quotation: str) -> bool:
         """Tell whether any of these texts has a quotation's words."""
-        return any(may_hold(text, quotation) and any(self._searchable(text).find(quotation)) for text in texts)
+        return any(
+            may_hold(text, quotation) and any(self._searchable(text).find(quotation)) for text in texts
+        )
 
     def copied_from(self, quote: Quote, claim: str) -> Quote | None:
         """Quote the file from which a member copied these words, if there is one."""

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Literal
 
 from msgspec.structs import replace
+
 from council_flow.records.messages import Claim, Quote
 from council_flow.records.replies import ReplyContext
 from council_flow.records.spec import Section
@@ -63,7 +64,9 @@ class Evidence:
         quotes += self._originals(quotes, text)
         return Claim(text, tuple(quotes), support, _joined([*faults, lack]), invented)
 
-    def _attributed(self, checked: list[CheckedCitation], claim: str, credited: dict[str, str]) -> list[CheckedCitation]:
+    def _attributed(
+        self, checked: list[CheckedCitation], claim: str, credited: dict[str, str]
+    ) -> list[CheckedCitation]:
         """Fail each citation of one seat's words in a claim that gives them to another seat."""
         cited_seats = self._seats([found.quote for found in checked if found.quote.is_verified])
         if not credited or not cited_seats.isdisjoint(credited):

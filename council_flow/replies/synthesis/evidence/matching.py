@@ -71,7 +71,9 @@ class Matcher:
             return
         for message in messages:
             for start, end in sentences(message.text):
-                self._sentences.append((message, start, end, _Statement.of(message.text[start:end], language)))
+                self._sentences.append(
+                    (message, start, end, _Statement.of(message.text[start:end], language))
+                )
 
     def quotes(self, claim: str, seats: int, among: Collection[str] = ()) -> list[list[Quote]]:
         """Find, for each sentence of a claim, the closest sentences from up to `seats` different seats.
