@@ -22,7 +22,7 @@ from council_flow.prompting.render import Prompter
 from council_flow.providers.base import Request
 from council_flow.records.spec import Model
 from council_flow.replies.synthesis.evidence.claims import Evidence
-from council_flow.runner.answers import reading
+from council_flow.runner.answers import reply_context
 from council_flow.runner.pool import Pool
 
 
@@ -53,7 +53,7 @@ async def main(run_dirs):
             if reply.failure:
                 print(f"{run_dir}: {reply.failure.message}")
                 continue
-            context = reading(state, prompt)
+            context = reply_context(state, prompt)
             written = turn.step.kind.read(prompt.reply, reply.text, context).sections
             for section in cited:
                 for claim in written[section.id]:

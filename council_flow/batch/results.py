@@ -17,10 +17,10 @@ from council_flow.batch.tries import best_try, tries_of
 from council_flow.cost.spending import spending
 from council_flow.files import UNFINISHED, private, storing
 from council_flow.journal.state import State
+from council_flow.replies.synthesis.sections import claims_of
 from council_flow.report.result import result_json
 from council_flow.runner.schedule import run_status
 from council_flow.text import printable
-from council_flow.verdict.votes import by_role
 
 Json = dict[str, Any]
 RESULTS = "results.jsonl"
@@ -142,7 +142,9 @@ def _cells(state: State, result: Json) -> Json:
         "run_dir": result["run_dir"],
         "choice": result["verdict"]["choice"],
         "tally": " | ".join(f"{option}: {votes}" for option, votes in result["verdict"]["tally"].items()),
-        "recommendation": "\n".join(claim.text for claim in by_role(state, "recommendation")),
+        "recommendation": "\n".join(
+            claim.text for claim in claims_of(state.plan.format, state.synthesis, "recommendation")
+        ),
         "score": result["score"] and result["score"]["total"],
         "calls": result["calls"]["made"],
         "usd": result["cost"]["usd"],

@@ -12,6 +12,7 @@ from council_flow.providers import facts, prices
 from council_flow.record import Record
 from council_flow.records.spec import Model
 from council_flow.records.usage import Usage
+from council_flow.replies.grammar import repeats_itself_if_cut_off
 
 FRAMING_TOKENS = 512
 """Allowed for what a provider adds around a request, such as its instructions for a reply schema."""
@@ -150,7 +151,7 @@ class History:
         for call in self._cut_off:
             # A grammar-constrained model that reaches its limit is repeating itself, which says nothing
             # about other turns.
-            if call.start.turn == prompt.turn.id or not prompt.reply.profile.steered:
+            if call.start.turn == prompt.turn.id or not repeats_itself_if_cut_off(prompt.reply.profile):
                 limit = max(limit, 2 * (call.start.limit or prompt.output_limit))
         return min(limit, highest_limit(prompt))
 

@@ -20,6 +20,7 @@ from council_flow.records.fences import fence
 from council_flow.records.messages import Answer, Message
 from council_flow.records.replies import ReplySpec
 from council_flow.records.spec import Model
+from council_flow.replies import grammar
 from council_flow.templates.sandbox import templates_for
 from council_flow.text import byte_size
 
@@ -81,7 +82,7 @@ class Prompt(Record, dict=True):
     @cached_property
     def size(self) -> int:
         """Count its bytes, with the system text and any reply schema that the model reads."""
-        schema = json.dumps(self.schema) if self.schema and not self.reply.profile.steered else ""
+        schema = json.dumps(self.schema) if self.schema and grammar.reads_schema(self.reply.profile) else ""
         return sum(map(byte_size, (self.system, schema, *self.blocks)))
 
     @cached_property

@@ -23,6 +23,7 @@ from council_flow.records.fences import fence
 from council_flow.records.messages import Message
 from council_flow.records.spec import CHAIR, Document, Round
 from council_flow.replies.outcome import Outcome
+from council_flow.replies.synthesis.sections import sections
 from council_flow.resources import builtin_path
 from council_flow.sources.context import require_small, without_private
 from council_flow.sources.reach import NamedPaths
@@ -30,7 +31,7 @@ from council_flow.spec.config import load_config
 from council_flow.spec.load import load_spec
 from council_flow.spec.problems import suggest
 from council_flow.text import require_text
-from council_flow.verdict.votes import sections, verdict
+from council_flow.verdict.votes import verdict
 
 
 def follow_up_plan(
@@ -205,7 +206,7 @@ def _conclusion_lines(state: State) -> list[str]:
     lines = [f"{outcome.title}: {outcome.headline}" for outcome in votes.outcomes]
     if votes.choice:
         lines.append(f"Verdict: {votes.choice}. {votes.reason}")
-    for section, claims in sections(state):
+    for section, claims in sections(state.plan.format, state.synthesis):
         if claims:
             lines.append(f"{section.title}:")
             lines += [f"- {claim.text}" for claim in claims]

@@ -55,10 +55,11 @@ def next_derived_event(state: State) -> ev.Event | None:
     """Return the next event that follows from the state alone, such as a round's end or the run's."""
     live = live_steps(state)
     if not live:
-        from council_flow.verdict.score import score
+        if state.is_closed:
+            return None
+        from council_flow.verdict.closing import closing_score  # Only the end of a run needs it.
 
-        scored = state.plan.chair_prompt and not state.plan.follow_up  # The score rates a whole discussion.
-        return None if state.is_closed else ev.Closed(score(state) if scored else None)
+        return ev.Closed(closing_score(state))
     for step in live:
         if reason := skip_reason(state, step):
             return ev.RoundSkipped(step.id, reason)
