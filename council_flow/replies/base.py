@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,8 +16,10 @@ from council_flow.replies import grammar
 from council_flow.replies.fields import Fields, field_key, find_object, string
 from council_flow.replies.outcome import Count, Poll
 from council_flow.replies.overview import Briefing, Overview
-from council_flow.replies.proceedings import Proceedings
 from council_flow.replies.schemas import Field, Prose, Schema
+
+if TYPE_CHECKING:
+    from council_flow.replies.proceedings import Proceedings
 
 __all__ = ["THE_OPTIONS", "Ballot", "Field", "ReplyKind", "Stance"]
 
@@ -73,7 +75,7 @@ class ReplyKind(ABC):
         """Say why a round that stands aside has nothing to do, if so. It is then skipped."""
         return None
 
-    def closing_score(self, proceedings: Proceedings) -> Score | None:
+    def closing_score(self, proceedings: "Proceedings") -> Score | None:
         """Score a run as it closes, if this kind does. Only kinds that stand aside are asked."""
         return None
 

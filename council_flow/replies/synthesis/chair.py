@@ -1,6 +1,7 @@
 """Asking the chair for its synthesis: its choice, and the format's sections as claims that code checks."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from council_flow.records.messages import Answer, Score
 from council_flow.records.replies import ReplyContext, ReplySpec
@@ -9,9 +10,11 @@ from council_flow.replies import grammar
 from council_flow.replies.base import Field, ReplyKind
 from council_flow.replies.fields import listed
 from council_flow.replies.overview import Briefing, Overview
-from council_flow.replies.proceedings import Proceedings
 from council_flow.replies.schemas import Schema, array_of, object_of, one_of, some_text
 from council_flow.replies.synthesis.briefing import leaders_of, summary_variables
+
+if TYPE_CHECKING:
+    from council_flow.replies.proceedings import Proceedings
 
 _MOST_ITEMS = 8
 """The longest list that a grammar allows in a section which sets no `max_items`."""
@@ -68,7 +71,7 @@ class Synthesis(ReplyKind):
         answer = read_from_host(spec, text, context)
         return answer, warnings_about(spec, answer)
 
-    def closing_score(self, proceedings: Proceedings) -> Score:
+    def closing_score(self, proceedings: "Proceedings") -> Score:
         from council_flow.replies.synthesis.score import score
 
         return score(proceedings)

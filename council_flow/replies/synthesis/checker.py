@@ -13,7 +13,6 @@ from council_flow.replies.fields import field_key, find_object, listed, string
 from council_flow.replies.overview import Briefing, Overview
 from council_flow.replies.schemas import object_of, one_of, some_text
 from council_flow.replies.synthesis.briefing import counts_of, written_synthesis
-from council_flow.replies.synthesis.evidence.excerpts import excerpts
 
 Check = Literal["supported", "contradicted", "unclear"]
 _CHECKS: tuple[Check, ...] = get_args(Check)
@@ -128,6 +127,9 @@ def items_to_check(sections: Sequence[Section], synthesis: Answer) -> list[Check
 
 def _claims_with_their_texts(items: Sequence[CheckerItem], overview: Overview) -> list[str]:
     """Write out each claim, with every cited text before the first claim that cites it."""
+    # Only the checker's own prompt needs this, and every report loads this module.
+    from council_flow.replies.synthesis.evidence.excerpts import excerpts
+
     recommendation = "\n".join(item.claim.text for item in items if item.recommends)
     unshown_texts = dict(overview.texts)
     unshown_counts = [count["block"] for count in counts_of(overview)]

@@ -16,7 +16,6 @@ from council_flow.replies.synthesis.checker import (
     items_to_check,
     said_about,
 )
-from council_flow.replies.synthesis.evidence.citations import quotable_texts
 from council_flow.replies.synthesis.evidence.quotations import (
     Searchable,
     is_substantial,
@@ -54,6 +53,9 @@ def verified_rulings(proceedings: Proceedings) -> list[ClaimRuling] | None:
     checker, synthesis = proceedings.asides.get("checker"), synthesis_in(proceedings)
     if not checker or not synthesis:
         return None
+    # Most runs have no checker, and their `status` need not load the checks on citations.
+    from council_flow.replies.synthesis.evidence.citations import quotable_texts
+
     items = items_to_check(proceedings.format.sections, synthesis.answer)
     texts = quotable_texts(checker.sources, proceedings.notes, proceedings.spoken)
     return [_verify(item, said, texts) for item, said in said_about(checker.message.answer, items)]
