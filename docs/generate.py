@@ -2,7 +2,7 @@
 
 python docs/generate.py [--check]
 
-A table stands between `<!-- generated: NAME -->` and `<!-- end -->`. The rest of a page is edited by hand.
+A table goes between `<!-- generated: NAME -->` and `<!-- end -->`. The rest of a page is edited by hand.
 """
 
 import argparse
@@ -38,6 +38,10 @@ BLOCKS = {
     "persona": "The seat's name, brief, add-ons and own evidence.",
 }
 """The blocks of the built-in round prompts."""
+FlagRow = tuple[str, str]
+"""A flag's usage and its meaning."""
+_SHARED_FROM = 3
+"""A flag that this many commands have is described under "Shared flags"."""
 _REGION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 _TYPES = {"string": "text", "integer": "whole number", "array": "list", "object": "mapping"}
 _BY_ID = {
@@ -52,8 +56,12 @@ _BY_ID = {
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [head, ["---"] * len(head), *rows]
-    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+    """Write a Markdown table."""
+    text = ""
+    for line in [head, ["---"] * len(head), *rows]:
+        cells = [cell.replace("|", "\\|") for cell in line]
+        text += f"| {' | '.join(cells)} |\n"
+    return text
 
 
 def code_list(names: Iterable[str]) -> str:
@@ -61,25 +69,31 @@ def code_list(names: Iterable[str]) -> str:
 
 
 def keys(kind: str, path: str = "") -> str:
-    """The keys of a kind of file, or of the mapping at a dotted path in it."""
+    """Tabulate the keys of a kind of file, or of the mapping at a dotted path in it."""
     schema = schema_of(kind)
     for step in path.split(".") if path else ():
-        schema = _entry(schema["properties"][step])
+        schema = _mapping_schema(schema["properties"][step])
     rows = []
-    for key, each in schema["properties"].items():
-        default = f" Default: `{str(each['default']).lower()}`." if "default" in each else ""
-        required = " Required." if key in schema.get("required", ()) else ""
-        rows.append((f"`{key}`", _type(each), each["description"] + default + required))
+    for key, key_schema in schema["properties"].items():
+        meaning = key_schema["description"]
+        if "default" in key_schema:
+            meaning += f" Default: `{str(key_schema['default']).lower()}`."
+        if key in schema.get("required", ()):
+            meaning += " Required."
+        rows.append((f"`{key}`", _describe_type(key_schema), meaning))
     return table(("Key", "Value", "Meaning"), rows)
 
 
-def _entry(schema: dict[str, Any]) -> dict[str, Any]:
-    """The mapping with fixed keys that a value is, or holds."""
+def _mapping_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    """Find the schema of the mapping with fixed keys that a value is, or holds."""
     schema = branches(schema).get("object", schema)
-    return schema if "properties" in schema else _entry(schema.get("items") or schema["additionalProperties"])
+    if "properties" in schema:
+        return schema
+    return _mapping_schema(schema.get("items") or schema["additionalProperties"])
 
 
-def _type(schema: dict[str, Any]) -> str:
+def _describe_type(schema: dict[str, Any]) -> str:
+    """Say in the reader's words what values a schema allows."""
     words = []
     for kind, branch in branches(schema).items():
         if "enum" in branch and kind != "null":
@@ -92,35 +106,47 @@ def _type(schema: dict[str, Any]) -> str:
 
 
 def variables(kind: str) -> str:
-    shapes = prompt_variables() if kind == "prompt" else report_variables() | {"standard": {}}
-    if kind == "chair":
-        shapes = {
-            name: each for name, each in prompt_variables(kind).items() if name not in prompt_variables()
-        }
+    """Tabulate the variables of a `prompt` or a `report`, or those that only the `chair` has."""
+    if kind == "prompt":
+        shapes = prompt_variables()
+    elif kind == "chair":
+        common = prompt_variables()
+        shapes = {name: shape for name, shape in prompt_variables(kind).items() if name not in common}
+    else:
+        shapes = report_variables() | {"standard": {}}
     seen: dict[int, str] = {}
-    return table(("Variable", "Meaning"), (r for name, s in shapes.items() for r in _rows(name, s, seen)))
+    rows: list[tuple[str, str]] = []
+    for name, shape in shapes.items():
+        rows.extend(_variable_rows(name, shape, seen))
+    return table(("Variable", "Meaning"), rows)
 
 
-def _rows(name: str, shape: Any, seen: dict[int, str]) -> Iterator[tuple[str, str]]:
+def _variable_rows(name: str, shape: Any, seen: dict[int, str]) -> Iterator[tuple[str, str]]:
+    """Yield a row for each value under a variable. `seen` names the mappings that are already described."""
     if isinstance(shape, str):
         yield f"`{name}`", shape
     elif isinstance(shape, list):
-        yield from _rows(f"{name}[]", shape[0], seen)
+        yield from _variable_rows(f"{name}[]", shape[0], seen)
     elif not shape:
         yield f"`{_BY_ID[name][0]}`", _BY_ID[name][1]
-    elif (first := seen.setdefault(id(shape), name)) != name:
-        yield f"`{name}`", f"Has the attributes of `{first}`."
+    elif id(shape) in seen:
+        yield f"`{name}`", f"Has the attributes of `{seen[id(shape)]}`."
     else:
+        seen[id(shape)] = name
         for key, child in shape.items():
-            yield from _rows(f"{name}.{key}", child, seen)
+            yield from _variable_rows(f"{name}.{key}", child, seen)
 
 
 def blocks(kind: str = "prompt") -> str:
-    names, described = (
-        (("base", "turn"), BLOCKS) if kind == "prompt" else (("report",), report_variables()["standard"])
-    )
-    trees = {name: sandbox.parse(builtin_templates()[name]) for name in names}
-    found = {block.name for tree in trees.values() for block in tree.find_all(nodes.Block)}
+    """Tabulate the blocks of the built-in prompts or report, and fail if one has no description."""
+    if kind == "prompt":
+        names, described = ["base", "turn"], BLOCKS
+    else:
+        names, described = ["report"], report_variables()["standard"]
+    found: set[str] = set()
+    for name in names:
+        tree = sandbox.parse(builtin_templates()[name])
+        found.update(block.name for block in tree.find_all(nodes.Block))
     if found != described.keys():
         raise SystemExit(
             f"the {kind} blocks and their descriptions differ in {sorted(found ^ described.keys())}"
@@ -129,6 +155,7 @@ def blocks(kind: str = "prompt") -> str:
 
 
 def language() -> str:
+    """Tabulate the filters, functions and methods that a template may use."""
     offered = {"Filters": sandbox.language().filters, "Functions": sandbox.language().globals}
     offered["Methods"] = dict(bounds.METHODS)
     rows = ((kind, code_list(sorted(filter(str.isidentifier, names)))) for kind, names in offered.items())
@@ -136,66 +163,90 @@ def language() -> str:
 
 
 def commands() -> str:
-    """Flags that three or more commands have are described once, grouped by the commands that have them."""
+    """Describe every command. A flag that three or more commands have is described once, at the end."""
     context = click.Context(cli)
-    found = {
-        name: command for name in cli.list_commands(context) if (command := cli.get_command(context, name))
-    }
-    users: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for name, command in found.items():
+    by_name: dict[str, click.Command] = {}
+    users: dict[FlagRow, list[str]] = defaultdict(list)
+    for name in cli.list_commands(context):
+        command = cli.get_command(context, name)
+        if command is None:
+            continue
+        by_name[name] = command
         for option in command.params:
             if isinstance(option, click.Option) and not option.hidden:
-                users[_flag(option)].append(name)
+                users[_flag_row(option)].append(name)
     parts = []
     for title, group in COMMANDS.items():
         parts.append(f"## {title}\n")
         for name in group:
-            arguments = [each for each in found[name].params if isinstance(each, click.Argument)]
-            usage = " ".join(["council", name, *map(_argument, arguments)])
-            parts += [f"### {name}\n", f"`{usage}`\n", _prose(found[name].help or "")]
-            if own := [flag for flag, names in users.items() if name in names and len(names) < 3]:
-                parts.append(table(("Flag", "Meaning"), own))
-    shared: dict[tuple[str, ...], list[tuple[str, str]]] = defaultdict(list)
-    for flag, names in users.items():
-        if len(names) >= 3:
-            shared[tuple(names)].append(flag)
-    parts.append("## Shared flags\n")
-    for having in sorted(shared, key=len, reverse=True):
-        others = [name for name in found if name not in having]
-        who = f"every command but {code_list(others)}" if len(others) < len(having) else code_list(having)
-        parts += [f"On {who if others else 'every command'}:\n", table(("Flag", "Meaning"), shared[having])]
+            own_flags = [flag for flag, names in users.items() if name in names and len(names) < _SHARED_FROM]
+            parts += _command_section(name, by_name[name], own_flags)
+    parts += _shared_flags_section(users, list(by_name))
     return "\n".join(parts)
 
 
-def _flag(option: click.Option) -> tuple[str, str]:
+def _command_section(name: str, command: click.Command, flags: Sequence[FlagRow]) -> list[str]:
+    """Write one command's heading, usage, help and table of flags."""
+    arguments = [_argument_usage(param) for param in command.params if isinstance(param, click.Argument)]
+    usage = " ".join(["council", name, *arguments])
+    parts = [f"### {name}\n", f"`{usage}`\n", _help_as_markdown(command.help or "")]
+    if flags:
+        parts.append(table(("Flag", "Meaning"), flags))
+    return parts
+
+
+def _shared_flags_section(users: dict[FlagRow, list[str]], all_commands: Sequence[str]) -> list[str]:
+    """Write a table of flags for each set of commands that shares some, the largest set first."""
+    flags_by_commands: dict[tuple[str, ...], list[FlagRow]] = defaultdict(list)
+    for flag, names in users.items():
+        if len(names) >= _SHARED_FROM:
+            flags_by_commands[tuple(names)].append(flag)
+    parts = ["## Shared flags\n"]
+    for having in sorted(flags_by_commands, key=len, reverse=True):
+        others = [name for name in all_commands if name not in having]
+        if not others:
+            who = "every command"
+        elif len(others) < len(having):
+            who = f"every command but {code_list(others)}"
+        else:
+            who = code_list(having)
+        parts += [f"On {who}:\n", table(("Flag", "Meaning"), flags_by_commands[having])]
+    return parts
+
+
+def _flag_row(option: click.Option) -> FlagRow:
     choices = "|".join(map(str, getattr(option.type, "choices", ())))
     value = "" if option.is_flag else f" {option.metavar or choices or option.type.name.upper()}"
-    meaning = _text(option.help or "") + (" Required." if option.required else "")
+    meaning = _one_line(option.help or "") + (" Required." if option.required else "")
     meaning += f" Default: `{option.default}`." if option.show_default is True else ""
     return f"`{', '.join([*option.opts, *option.secondary_opts])}{value}`", meaning
 
 
-def _argument(argument: click.Argument) -> str:
+def _argument_usage(argument: click.Argument) -> str:
+    """Write an argument as a usage line shows it."""
     if argument.metavar:
         return argument.metavar
     name = "|".join(getattr(argument.type, "choices", ())) or str(argument.name).upper()
     return (name if argument.required else f"[{name}]") + ("..." if argument.nargs == -1 else "")
 
 
-def _prose(docstring: str) -> str:
-    """Python 3.13 dedents docstrings and 3.11 does not, so no indentation is relied on."""
+def _help_as_markdown(docstring: str) -> str:
+    """Convert a command's help to Markdown. Python 3.13 dedents docstrings and 3.11 does not."""
     paragraphs = []
-    for each in inspect.cleandoc(docstring).split("\n\n"):
-        verbatim = each.startswith("\b\n")
-        paragraphs.append(f"```console\n{each[2:]}\n```" if verbatim else _text(each))
+    for paragraph in inspect.cleandoc(docstring).split("\n\n"):
+        if paragraph.startswith("\b\n"):  # Click's mark for a paragraph that must not be wrapped.
+            paragraphs.append(f"```console\n{paragraph[2:]}\n```")
+        else:
+            paragraphs.append(_one_line(paragraph))
     return "\n\n".join(paragraphs) + "\n"
 
 
-def _text(words: str) -> str:
+def _one_line(words: str) -> str:
     return " ".join(words.split())
 
 
 def regenerated(text: str) -> str:
+    """Return a page's text with every generated region written afresh."""
     makers = {maker.__name__: maker for maker in (keys, variables, blocks, language, commands)}
 
     def region(match: re.Match[str]) -> str:

@@ -25,11 +25,14 @@ notes:
 options:
 - name: An option.
   votes: Its votes in the last vote that had a quorum.
-choice: The chair's choice, or none.
+answer: The text of the run's answer, as `result.json` gives it, or empty.
+answer_quote: The answer as a block quotation, in which fenced code stays code.
+answered_by: Its author's name and model, when the answer is one speaker's message. Otherwise empty.
+choice: The chair's choice, or none. A council with `output.answer` has none.
 reason: The chair's reason for it, or empty.
 vote: The vote behind the verdict in one line, or empty.
 counts:
-- title: '`Vote`, `Ranking` or the like, for each count that stands.'
+- title: '`Vote`, `Ranking` or the like, for each final count.'
   result: The count in one line.
 findings:
 - id: F001, ... for each finding that is not rejected, the worst first.
@@ -83,7 +86,7 @@ score: The score out of 100, or none before the run is closed.
 cost: The cost in words.
 standard:
   heading: The title. In Markdown, the choice too.
-  warnings: The warnings that stand above the verdict.
+  warnings: The warnings that come above the verdict.
   verdict: The choice, the vote, who disagreed, the next action, the recommendation and the cost.
   dissent: Each dissent in the seat's own words. With no vote, the chair's account of the dispute.
   contents: The page's links to its sections. Empty in Markdown.

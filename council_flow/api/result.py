@@ -25,11 +25,12 @@ if TYPE_CHECKING:
     from council_flow.report.view import ReportView
 
 EXIT_CODES = {"failed": 1, "capped": 3, "awaiting-consent": 4, "partial": 4, "pending-recovery": 5}
-INCOMPLETE, GATE_MATCHED = 4, 6
+INCOMPLETE = 4
+GATE_MATCHED = 6
 _GATE_CODES = {"pass": 0, "matched": GATE_MATCHED, "cannot-tell": INCOMPLETE}
 
 
-class Message(Record):
+class SeatMessage(Record):
     """What a seat said in one turn."""
 
     id: str
@@ -46,16 +47,27 @@ class Message(Record):
     """The ids of the messages and notes in its prompt."""
 
 
+Message = SeatMessage
+"""The name under which `council_flow` exports it. Inside the program, `Message` is the journal's record."""
+
+
 class Result(ResultFields):
-    """A run at one revision. Each key of `result.json` is an attribute, made of plain lists and dicts."""
+    """A run at one revision. Each key of `result.json` is an attribute, made of plain lists and dicts.
+
+    Example:
+        result = council_flow.open_run("runs/billing").status()
+        print(result.status, result.verdict["choice"], result.cost["usd"])
+    """
 
     def __init__(
         self, run_dir: Path, state: State, *, running: bool = False, warnings: Sequence[str] = ()
     ) -> None:
-        self._state, self._status = state, run_status(state, running)
+        self._state = state
+        self._status = run_status(state, running)
         self._json = result_json(state, self._status, str(run_dir))
-        vars(self).update(self._json)
-        self.run_dir, self.plan = run_dir, state.plan
+        vars(self).update(self._json)  # This sets every attribute that `ResultFields` declares.
+        self.run_dir = run_dir
+        self.plan = state.plan
         self.warnings = list(warnings)
         """Warnings about the host's message that led to this result."""
         self.is_closed = state.is_closed
@@ -69,27 +81,27 @@ class Result(ResultFields):
         """The flag that raises the cap which stopped the run."""
 
     @cached_property
-    def messages(self) -> list[Message]:
-        """What the seats have said, in plan order."""
+    def messages(self) -> list[SeatMessage]:
+        """List what the seats have said, in plan order."""
         return [
-            Message(
-                id=m.id,
-                turn=m.turn,
-                round=m.round,
-                persona=m.persona,
-                name=self.plan.speaker[m.persona].name,
-                model=m.model,
-                text=m.text,
-                choice=m.answer.choice,
-                ballot=self.plan.step[m.round].kind.label(m.answer),
-                saw=m.saw,
+            SeatMessage(
+                id=message.id,
+                turn=message.turn,
+                round=message.round,
+                persona=message.persona,
+                name=self.plan.speaker[message.persona].name,
+                model=message.model,
+                text=message.text,
+                choice=message.answer.choice,
+                ballot=self.plan.step[message.round].kind.label(message.answer),
+                saw=message.saw,
             )
-            for m in self._state.spoken()
+            for message in self._state.spoken()
         ]
 
     @cached_property
     def host_turns(self) -> list["HostTurn"]:
-        """The turns that wait for the host."""
+        """List the turns that wait for the host."""
         from council_flow.api.host_turn import HostTurn
         from council_flow.runner.hosting import due_prompts
 
@@ -97,49 +109,57 @@ class Result(ResultFields):
 
     @cached_property
     def remaining(self) -> "Estimate":
-        """The estimate of the turns still to come."""
+        """Estimate the cost of the turns still to come."""
         from council_flow.api.estimate import Estimate
         from council_flow.cost.budget import calls_made
         from council_flow.cost.estimate import remaining
 
         state = self._state
-        return Estimate(remaining(state), state.budget, (state.charged, calls_made(state)))
+        already_spent = (state.charged, calls_made(state))
+        return Estimate(remaining(state), state.budget, already_spent)
 
     @property
     def costs_money(self) -> bool:
-        """Whether any of the run's models may cost money."""
+        """Tell whether any of the run's models may cost money."""
         from council_flow.cost.budget import costs_money
 
         return any(map(costs_money, self.plan.models))
 
     @property
     def next_rounds(self) -> set[str]:
-        """The ids of the steps whose turns are due."""
+        """Return the ids of the steps whose turns are due."""
         return {self.plan.turns[turn].step.id for turn in self.next}
 
     @property
     def exit_code(self) -> int:
-        """What `council run` exits with, `--fail-on` included."""
+        """Return the code that `council run` exits with, `--fail-on` included."""
         if self.status in EXIT_CODES:
             return EXIT_CODES[self.status]
         return _GATE_CODES[self.gate["result"]] if self.gate else 0
 
     @property
     def report(self) -> str:
-        """The report, in Markdown."""
+        """Write the report in Markdown."""
         from council_flow.report.standard import report_markdown
 
         return report_markdown(self._view())
 
     @property
     def html(self) -> str:
-        """The report, as a web page."""
+        """Write the report as a web page."""
         from council_flow.report.standard import report_html
 
         return report_html(self._view())
 
     def rendered(self, to: Form) -> str:
-        """Return the run in one of the forms that `council render --to` names."""
+        """Write the run in one of the forms that `council render --to` names.
+
+        Args:
+            to: `answer`, `md`, `html`, `json`, `comment`, `sarif` or `github`.
+
+        Example:
+            Path("report.html").write_text(result.rendered("html"))
+        """
         if to not in get_args(Form):
             raise UsageError(f"cannot render to {to!r}", f"choose from {', '.join(get_args(Form))}")
         match to:
@@ -156,9 +176,10 @@ class Result(ResultFields):
     def require_form(self, to: Form) -> None:
         """Refuse a form in which this council could not be rendered, however its run went on."""
         if to != "answer" or not may_have_answer(self.plan):
-            self.rendered(to)
+            self.rendered(to)  # Only for the error that it may raise.
 
     def _answer_text(self) -> str:
+        """Return the text of the answer, or raise an error that says why there is none."""
         if self.answer:
             return self.answer["text"]
         if may_have_answer(self.plan) and not self.is_closed:
@@ -177,26 +198,42 @@ class Result(ResultFields):
     @property
     def answer_warnings(self) -> list[str]:
         """List what a reader who gets only the answer should be told beside it."""
-        return [f"{warning.label}. {warning.text}" for warning in self._view().warnings]
+        return [str(warning) for warning in self._view().warnings]
 
     def for_pull_request(self, to: Literal["comment", "sarif", "github"]) -> str:
-        """The result as a short comment in Markdown, as SARIF, or as GitHub's workflow annotations."""
+        """Write the result for a pull request.
+
+        Args:
+            to: `comment` for a short comment in Markdown, `sarif`, or `github` for workflow annotations.
+
+        Example:
+            Path("review.sarif").write_text(result.for_pull_request("sarif"))
+        """
         from council_flow.report.pull_request import comment, export
 
         return comment(self._view()) if to == "comment" else export(self._view(), to)
 
     def through_template(self, name: StrPath, *, cwd: StrPath | None = None) -> str:
-        """The report as a template writes it: `adr`, one in councils/prompts/, or a path."""
+        """Write the report through a template.
+
+        Args:
+            name: `adr`, the name of a template in councils/prompts/, or a path.
+            cwd: The project in which to look for it. The default is the current directory.
+
+        Example:
+            Path("decision.md").write_text(result.through_template("adr"))
+        """
         from council_flow.report.standard import report_through
         from council_flow.spec.load import load_report_template
 
         return report_through(self._view(), *load_report_template(name, cwd=cwd))
 
     def _repr_markdown_(self) -> str:
+        """Give a notebook the report in Markdown."""
         return self.report
 
     def _repr_html_(self) -> str:
-        """For a notebook: the page in a frame, so that neither's styles reach the other."""
+        """Give a notebook the page in a frame, so that neither's styles reach the other."""
         from html import escape
 
         # Without a base, a link within the page would load the notebook's own address in the frame.
@@ -214,6 +251,7 @@ class Result(ResultFields):
             print_report(self._view())
 
     def _view(self) -> "ReportView":
+        """Assemble what the reports show. It is imported here because it is slow to load."""
         from council_flow.report.view import ReportView
 
         return ReportView(self._state, self._status, str(self.run_dir))
@@ -229,43 +267,55 @@ class Result(ResultFields):
                 write_derived(self.run_dir, state, run_status(state))
 
     def next_commands(self, *, exact_caps: bool = False) -> list[str]:
-        """What the user can run next. `exact_caps` works out what a capped run needs, which takes longer."""
+        """List the commands that the user can run next, each after its purpose.
+
+        Args:
+            exact_caps: Work out the caps that a capped run needs to finish, which takes longer.
+
+        Example:
+            print(*result.next_commands(), sep="\\n")
+        """
         caps = ""
         if exact_caps and self.status == "capped":
             from council_flow.cost.advice import sufficient_caps
 
             caps = sufficient_caps(self._state, self.next_rounds)
-        return list(map(str, next_commands(self._state, self._status, self.run_dir, caps)))
+        return [str(command) for command in next_commands(self._state, self._status, self.run_dir, caps)]
 
     def brief(self) -> dict[str, Any]:
-        """The status, with `snapshot` (all that was said) and `turns` (the prompts due from the host)."""
+        """Return the result with `snapshot` (all that was said) and `turns` (the host's due prompts)."""
         from council_flow.runner.hosting import brief
 
         return {**self.to_dict(), **brief(self._state)}
 
     def snapshot_text(self) -> str:
-        """The topic, context, messages and notes, each in a tag that its own text cannot close."""
+        """Write the topic, context, messages and notes, each in a tag that its own text cannot close."""
         from council_flow.records.fences import fence
 
-        parts = [
-            fence("topic", self.topic),
-            *(fence("context", each.text, name=each.label) for each in self.plan.context),
-            *(
-                fence("message", m.text, id=m.id, turn=m.turn, **m.ballot, saw=" ".join(m.saw))
-                for m in self.messages
-            ),
-            *(
-                fence("source", s.text, id=s.id, path=s.extent)
-                for m in self._state.spoken()
-                for s in m.sources
-            ),
-            *(fence("note", each.text, id=each.id) for each in self._state.notes),
-        ]
+        parts = [fence("topic", self.topic)]
+        for document in self.plan.context:
+            parts.append(fence("context", document.text, name=document.label))
+        for message in self.messages:
+            attributes = {
+                "id": message.id,
+                "turn": message.turn,
+                **message.ballot,
+                "saw": " ".join(message.saw),
+            }
+            parts.append(fence("message", message.text, **attributes))
+        for stored in self._state.spoken():
+            for source in stored.sources:
+                parts.append(fence("source", source.text, id=source.id, path=source.extent))
+        for note in self._state.notes:
+            parts.append(fence("note", note.text, id=note.id))
         return "\n\n".join(parts)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {**self._json, "warnings": self.warnings} if self.warnings else dict(self._json)
+        """Return what `--json` prints: the content of `result.json`, with any `warnings`."""
+        document = dict(self._json)
+        if self.warnings:
+            document["warnings"] = self.warnings
+        return document
 
     def __repr__(self) -> str:
         return f"<Result {self.status} at revision {self.revision} of {self.run_dir}>"

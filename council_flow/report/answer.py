@@ -20,6 +20,8 @@ class FinalAnswer(Record):
     """For a program: the option, answer or seat that won. `None` for prose or a tie."""
     round: str
     """The id of the round that gave it."""
+    message_id: str | None = None
+    """The message whose text it is, when one speaker gave it."""
 
 
 def may_have_answer(plan: Plan) -> bool:
@@ -29,7 +31,7 @@ def may_have_answer(plan: Plan) -> bool:
     for step in reversed(plan.rounds):
         if step.round.ballot or len(step.speakers) == 1:
             return True
-        if not step.condition:
+        if not step.condition:  # This round always runs, so the run cannot end on an earlier one.
             break
     return False
 
@@ -44,11 +46,14 @@ def final_answer(state: State, status: RunStatus, run_dir: str) -> FinalAnswer |
     if not state.is_closed:
         return None
     ran = [step for step in plan.rounds if step.id not in state.skipped]
-    if ran and not ran[-1].round.ballot and len(ran[-1].speakers) == 1:
-        return _latest_message(state, ran[-1:])
-    if ran and ran[-1].round.ballot and not ran[-1].kind.carries:
-        return _from_count(state)
+    if ran:
+        last = ran[-1]
+        if not last.round.ballot and len(last.speakers) == 1:
+            return _latest_message(state, [last])
+        if last.round.ballot and not last.kind.carries:
+            return _from_count(state)
     if state.all_carried():
+        # These load Jinja, which `status` needs for no other kind of council.
         from council_flow.report.pull_request import comment
         from council_flow.report.view import ReportView
 
@@ -58,10 +63,11 @@ def final_answer(state: State, status: RunStatus, run_dir: str) -> FinalAnswer |
 
 
 def _latest_message(state: State, steps: list[Step]) -> FinalAnswer | None:
+    """Take the last message of the last of these rounds in which anyone spoke."""
     for step in reversed(steps):
         said = state.said_in(step)
         if said:
-            return FinalAnswer(said[-1].text, None, step.id)
+            return FinalAnswer(said[-1].text, None, step.id, said[-1].id)
     return None
 
 
@@ -70,7 +76,8 @@ def _from_synthesis(state: State) -> FinalAnswer | None:
     if state.synthesis is None:
         return None
     written = sections(state)
-    section, claims = next((pair for pair in written if pair[0].role == "recommendation"), written[0])
+    recommending = [(section, claims) for section, claims in written if section.role == "recommendation"]
+    section, claims = (recommending or written)[0]
     if section.kind == "list":
         text = "\n".join(f"- {claim.text}" for claim in claims)
     else:
@@ -94,4 +101,6 @@ def _from_count(state: State) -> FinalAnswer | None:
 def _from_ranking(outcome: Outcome) -> FinalAnswer:
     """Take the message that was ranked first. Of several, take the one that the report lists first."""
     first = [placing.message for placing in outcome.ranking if placing.place == 1]
-    return FinalAnswer(first[0].text, first[0].persona if len(first) == 1 else None, outcome.round)
+    if len(first) > 1:
+        return FinalAnswer(first[0].text, None, outcome.round)
+    return FinalAnswer(first[0].text, first[0].persona, outcome.round, first[0].id)

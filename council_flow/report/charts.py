@@ -4,13 +4,24 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from council_flow.journal.state import Call
 from council_flow.plan.steps import Step
 from council_flow.replies.outcome import Outcome, Range
 from council_flow.report.escape import one_line
-from council_flow.report.view import MessageView, ReportView
+from council_flow.report.facts import MessageView
+from council_flow.report.view import ReportView
 
-_ROW, _LANE_HEAD, _LANE_GAP = 24, 32, 8
-_BOX, _BOX_GAP, _DOT, _DOTS_ABREAST = 300, 26, 20, 14
+# Sizes are in pixels. templates/charts.html.j2 draws to the same ones.
+_ROW = 24
+_CHART_HEAD = _ROW + 10
+_LANE_HEAD = 32
+_LANE_FOOT = 6
+_LANE_GAP = 8
+_BOX_WIDTH = 300
+_BOX_HEAD = 54
+_BOX_GAP = 26
+_DOT = 20
+_DOTS_IN_A_ROW = 14
 
 
 class Lane(NamedTuple):
@@ -23,6 +34,8 @@ class Lane(NamedTuple):
 
 
 class VoteChart(NamedTuple):
+    """The layout of the chart that shows how each seat's vote moved."""
+
     lanes: list[Lane]
     paths: dict[str, list[tuple[int, int, MessageView]]]
     """By seat: the column, the height and the message of each of its votes."""
@@ -31,53 +44,68 @@ class VoteChart(NamedTuple):
 
 def vote_chart(view: ReportView) -> VoteChart:
     """Lay out a lane for each option, and a line for each seat through the lanes that it voted in."""
-    history = enumerate(view.verdict.history)
-    votes = [(column, m) for column, outcome in history for m in view.said_in(outcome.round) if m.choice]
+    votes: list[tuple[int, MessageView]] = []
+    for column, outcome in enumerate(view.verdict.history):
+        votes.extend((column, message) for message in view.said_in(outcome.round) if message.choice)
+
     lanes: dict[str | None, Lane] = {}
-    top = _ROW + 10
-    for option in dict.fromkeys([*view.verdict.history[-1].tally, *view.options]):
+    top = _CHART_HEAD
+    most_votes_first = dict.fromkeys([*view.verdict.history[-1].tally, *view.options])
+    for option in most_votes_first:
         voters = {message.persona for _, message in votes if message.choice == option}
-        if seats := [seat.id for seat in view.plan.members if seat.id in voters]:
-            rows = {seat: top + _LANE_HEAD + _ROW * row + _ROW // 2 for row, seat in enumerate(seats)}
-            lanes[option] = Lane(option, top, _LANE_HEAD + _ROW * len(seats) + 6, rows)
-            top += lanes[option].height + _LANE_GAP
-    chart = VoteChart(list(lanes.values()), {}, top)
+        seats = [seat.id for seat in view.plan.members if seat.id in voters]
+        if not seats:
+            continue
+        rows = {seat: top + _LANE_HEAD + _ROW * row + _ROW // 2 for row, seat in enumerate(seats)}
+        lanes[option] = Lane(option, top, _LANE_HEAD + _ROW * len(seats) + _LANE_FOOT, rows)
+        top += lanes[option].height + _LANE_GAP
+
+    paths: dict[str, list[tuple[int, int, MessageView]]] = {}
     for column, vote in votes:
-        chart.paths.setdefault(vote.persona, []).append((column, lanes[vote.choice].rows[vote.persona], vote))
-    return chart
+        height = lanes[vote.choice].rows[vote.persona]
+        paths.setdefault(vote.persona, []).append((column, height, vote))
+    return VoteChart(list(lanes.values()), paths, top)
 
 
-class Span(NamedTuple):
+class RangeRow(NamedTuple):
     """An estimate in the range chart, with its three points as percentages of the chart's width."""
 
     name: str
     message_id: str
+    """Empty for the median."""
     words: str
     points: tuple[float, ...]
 
 
-def range_chart(history: Sequence[Outcome]) -> dict[str, list[Span]]:
-    """Lay out the rows of each pass's table, a seat's range or the median, all on one scale."""
-    ranges = [each for outcome in history for each in outcome.ranges.values()]
-    least, most = min(each.low for each in ranges), max(each.high for each in ranges)
+def range_chart(history: Sequence[Outcome]) -> dict[str, list[RangeRow]]:
+    """Lay out each seat's range and the median, by the title of the round, all on one scale."""
+    ranges: list[Range] = []
+    for outcome in history:
+        ranges.extend(outcome.ranges.values())
+    least = min(estimate.low for estimate in ranges)
+    most = max(estimate.high for estimate in ranges)
 
-    def span(row: Sequence[str], message_id: str, each: Range) -> Span:
-        points = tuple(float(2 + 96 * (n - least) / (most - least)) if most > least else 50 for n in each)
-        name, low, value, high = row
-        return Span(one_line(name), message_id, f"{value} ({low} to {high})", points)
+    def percentages(estimate: Range) -> tuple[float, ...]:
+        """Place an estimate's three points on the scale, which leaves a margin of 2% at each end."""
+        if most <= least:
+            return (50, 50, 50)
+        return tuple(float(2 + 96 * (number - least) / (most - least)) for number in estimate)
 
-    return {
-        outcome.title: list(
-            map(
-                span,
-                outcome.table.rows,
-                [*(ballot.id for ballot in outcome.ballots), ""],
-                [*outcome.ranges.values(), outcome.median],
+    chart = {}
+    for outcome in history:
+        if not (outcome.median and outcome.table):
+            continue
+        # The table has a row for each ballot, and then one for the median.
+        message_ids = [ballot.id for ballot in outcome.ballots] + [""]
+        estimates = [*outcome.ranges.values(), outcome.median]
+        rows = []
+        for cells, message_id, estimate in zip(outcome.table.rows, message_ids, estimates, strict=False):
+            name, low, value, high = cells
+            rows.append(
+                RangeRow(one_line(name), message_id, f"{value} ({low} to {high})", percentages(estimate))
             )
-        )
-        for outcome in history
-        if outcome.median and outcome.table
-    }
+        chart[outcome.title] = rows
+    return chart
 
 
 class Box(NamedTuple):
@@ -96,13 +124,17 @@ def plan_chart(steps: Sequence[Step]) -> tuple[dict[str, Box], int]:
     for step in steps:
         depths[step.id] = 1 + max((depths[parent] for parent in step.after), default=0)
         layers.setdefault(depths[step.id], []).append(step)
-    pitch, top, boxes = _BOX + _BOX_GAP, 1, {}
-    width = pitch * max(map(len, layers.values())) - _BOX_GAP + 2
+    pitch = _BOX_WIDTH + _BOX_GAP
+    widest_layer = max(len(layer) for layer in layers.values())
+    width = pitch * widest_layer - _BOX_GAP + 2  # A pixel on each side keeps the outlines whole.
+    boxes = {}
+    top = 1
     for layer in layers.values():
-        dots = max(len(step.speakers) if step.in_discussion else 0 for step in layer)
-        bottom = top + 54 + _DOT * math.ceil(dots / _DOTS_ABREAST)
+        dots = max((len(step.speakers) for step in layer if step.in_discussion), default=0)
+        bottom = top + _BOX_HEAD + _DOT * math.ceil(dots / _DOTS_IN_A_ROW)
+        middle_column = (len(layer) - 1) / 2
         for column, step in enumerate(layer):
-            boxes[step.id] = Box(step, width / 2 + pitch * (column - (len(layer) - 1) / 2), top, bottom)
+            boxes[step.id] = Box(step, width / 2 + pitch * (column - middle_column), top, bottom)
         top = bottom + _BOX_GAP
     return boxes, width
 
@@ -121,10 +153,20 @@ def timeline(view: ReportView) -> tuple[dict[str, list[Bar]], float]:
     bars: dict[str, list[Bar]] = {seat: [] for seat in view.spent.by_seat}
     idle = busy_until = 0.0
     for call in sorted(view.state.calls.values(), key=lambda call: call.started_at):
-        seconds = 0.0 if call.ended_at is None or call.in_doubt else max(0, call.ended_at - call.started_at)
+        seconds = 0.0
+        if call.ended_at is not None and not call.in_doubt:
+            seconds = max(0, call.ended_at - call.started_at)
         idle += max(0, call.started_at - busy_until)
         busy_until = max(busy_until, call.started_at + seconds)
-        fault = "no outcome" if call.end is None else "failed" if call.end.failure else ""
-        bar = Bar(call.start.turn, call.started_at - idle, seconds, "unreadable" if call.rejected else fault)
-        bars[view.plan.turns[bar.turn].persona].append(bar)
-    return bars, max(busy_until - idle, 0.001)
+        seat = view.plan.turns[call.start.turn].persona
+        bars[seat].append(Bar(call.start.turn, call.started_at - idle, seconds, _describe_fault(call)))
+    return bars, max(busy_until - idle, 0.001)  # The template divides by the length.
+
+
+def _describe_fault(call: Call) -> str:
+    """Say in a word or two what went wrong with a call. Return nothing for a good one."""
+    if call.rejected:
+        return "unreadable"
+    if call.end is None:
+        return "no outcome"
+    return "failed" if call.end.failure else ""

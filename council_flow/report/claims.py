@@ -28,6 +28,8 @@ _BACKING = {"source": "from a source", "members": "said only by members", None: 
 
 
 class Citation(NamedTuple):
+    """A quotation that a claim rests on. `anchor` is its id in the page, for links back to it."""
+
     anchor: str
     section_title: str
     quote: Quote
@@ -39,14 +41,17 @@ class Citation(NamedTuple):
 
     @property
     def parts(self) -> Sequence[str]:
-        """The words before the quotation in its sentence, the quotation, and the words after it."""
+        """Split the quotation's sentence into the words before it, the quotation, and the words after it."""
         return self.quote.sentence or ("", self.quote.text, "")
 
     @property
     def remark(self) -> str:
+        """Say what code did to the citation: corrected its id, or picked its words."""
         if self.quote.corrected_from:
             return f"corrected by code: the chair cited {self.quote.corrected_from}"
-        return "matched by code" if self.verified and self.quote.by == "code" else ""
+        if self.verified and self.quote.by == "code":
+            return "matched by code"
+        return ""
 
 
 class ClaimView(NamedTuple):
@@ -67,11 +72,13 @@ class ClaimView(NamedTuple):
 
     @property
     def finding(self) -> str:
-        """Its mark in words."""
+        """Return the claim's mark in words."""
         return _MARKS.get(self.mark, "")
 
 
 class SectionView(NamedTuple):
+    """A section of the synthesis, with its claims."""
+
     id: str
     title: str
     kind: str
@@ -79,22 +86,26 @@ class SectionView(NamedTuple):
     claims: Sequence[ClaimView]
 
 
-def section_views(state: State, found: Checks, run_dir: str) -> list[SectionView]:
+def section_views(state: State, checks: Checks, run_dir: str) -> list[SectionView]:
     """Prepare each section of the synthesis for a report."""
     anchors = (f"c{number}" for number in itertools.count(1))
     sources = {source.id: source for source in state.sources()}
 
-    def citation(title: str, quote: Quote) -> Citation:
-        source = sources.get(quote.message) if quote.check != "unseen" else None
-        where = _where(source, quote, state.plan.project, run_dir) if source else ()
-        return Citation(next(anchors), title, quote, quote.is_verified, *where)
+    def citation(section_title: str, quote: Quote) -> Citation:
+        """Give a quotation the next anchor and, if it cites a source that the chair saw, its place."""
+        place = link = ""
+        source = sources.get(quote.message)
+        if source and quote.check != "unseen":
+            place, link = _place_and_link(source, quote, state.plan.project, run_dir)
+        return Citation(next(anchors), section_title, quote, quote.is_verified, place, link)
 
     views = []
     for section, claims in sections(state):
         shown = []
         for position, claim in enumerate(claims):
             citations = [citation(section.title, quote) for quote in claim.quotes]
-            shown.append(_claim_view(claim, citations, found.ruling(section.id, position), state.plan.recaps))
+            ruling = checks.ruling(section.id, position)
+            shown.append(_claim_view(claim, citations, ruling, state.plan.recaps))
         views.append(SectionView(section.id, section.title, section.kind, section.role, shown))
     return views
 
@@ -107,13 +118,14 @@ def _claim_view(
     problem = claim.problem or ""
     if ruling and (check == "contradicted" or ruling.at_fault):
         mark = "contradicted" if check == "contradicted" else "unsupported"
-        problem = "; ".join(filter(None, [problem, f"the checker {objection(ruling)}"]))
+        complaint = f"the checker {objection(ruling)}"
+        problem = f"{problem}; {complaint}" if problem else complaint
         return ClaimView(claim.text, claim.support, mark, problem, citations, check=check)
     mark = claim.support or ("read" if ruling else "")
     basis = ""
     if claim.support and any(quote.sentence for quote in claim.quotes):
         basis = _BACKING[claim.backing(recaps)]
-    remark = _remark(ruling) if ruling and mark != "unsupported" else ""
+    remark = _describe_ruling(ruling) if ruling and mark != "unsupported" else ""
     return ClaimView(claim.text, claim.support, mark, problem, citations, basis, check, remark)
 
 
@@ -132,7 +144,7 @@ def objection(ruling: Ruling) -> str:
     return f"{text} ({ruling.reason.rstrip('.')})" if ruling.reason else text
 
 
-def _remark(ruling: Ruling) -> str:
+def _describe_ruling(ruling: Ruling) -> str:
     """Say what the checker made of a claim to which it has no objection that counts."""
     if ruling.against:
         words = "".join(ruling.against.sentence)
@@ -146,20 +158,24 @@ def _remark(ruling: Ruling) -> str:
     return "The checker found that it follows from what it cites."
 
 
-def _where(source: Source, quote: Quote, project: str, run_dir: str) -> tuple[str, str]:
+def _place_and_link(source: Source, quote: Quote, project: str, run_dir: str) -> tuple[str, str]:
     """Return a cited source's place in words, and the link to it if it is a file of the project."""
     location = source.locate(quote.start) if quote.start is not None else None
     if not source.in_project:
         return str(location or source.path), ""
     link = url_quote(Path(os.path.relpath(Path(project, source.path), run_dir)).as_posix())
-    if location and (location.page or location.line):
-        link += f"#page={location.page}" if location.page else f"#L{location.line}"
+    if location and location.page:
+        link += f"#page={location.page}"
+    elif location and location.line:
+        link += f"#L{location.line}"
     return str(location or source.path), link
 
 
-def summary(shown: Sequence[SectionView]) -> str:
+def summarize_marks(shown: Sequence[SectionView]) -> str:
     """Total the claims' marks in one line, which is empty when no claim was checked."""
-    claims = [claim for section in shown for claim in section.claims if claim.mark]
+    claims: list[ClaimView] = []
+    for section in shown:
+        claims.extend(claim for claim in section.claims if claim.mark)
     if not claims:
         return ""
     marks = Counter(claim.mark for claim in claims)

@@ -9,132 +9,240 @@ from markupsafe import escape
 from council_flow.errors import UsageError
 from council_flow.plan.steps import Step
 from council_flow.report import escape as md
-from council_flow.report.claims import SectionView
+from council_flow.report.answer import final_answer
+from council_flow.report.claims import ClaimView, SectionView
+from council_flow.report.facts import MessageView
 from council_flow.report.prose import prose
 from council_flow.report.render import render
-from council_flow.report.view import MessageView, ReportView
+from council_flow.report.view import ReportView
 from council_flow.templates import sandbox
 from council_flow.text import printable
 
+_PAGE_TEMPLATE = "report-html"
 
-class Form(NamedTuple):
-    """How text is escaped for Markdown or for HTML. `partial` is the line that opens an unfinished report."""
+
+class ReportFormat(NamedTuple):
+    """Markdown or HTML, with its ways to escape a line, some paragraphs and a block quotation."""
 
     suffix: str
     inline: Callable[[str], str]
     prose: Callable[[str], str]
     quote: Callable[[str], str]
     partial: str
+    """The first line of an unfinished report, with `{}` for the warning's text."""
 
 
-def _html(text: str) -> str:
+def _escape_html(text: str) -> str:
     return str(escape(printable(text)))
 
 
-MARKDOWN = Form("md", md.inline, md.prose, md.quote, "**Partial.** {}")
-HTML = Form(
+MARKDOWN = ReportFormat("md", inline=md.inline, prose=md.prose, quote=md.quote, partial="**Partial.** {}")
+HTML = ReportFormat(
     "html",
-    _html,
-    _html,
-    lambda text: f"<blockquote>{prose(text)}</blockquote>",
-    '<p class="warning"><strong>Partial.</strong> {}</p>',
+    inline=_escape_html,
+    prose=_escape_html,
+    quote=lambda text: f"<blockquote>{prose(text)}</blockquote>",
+    partial='<p class="warning"><strong>Partial.</strong> {}</p>',
 )
 
 
-def form_of(name: str, sources: Mapping[str, str]) -> Form:
-    """A template writes the page if it extends `report-html`, directly or not, and report.md otherwise."""
-    for _ in sources:
-        extends = sandbox.parse(sources[name]).find(nodes.Extends) if name != "report-html" else None
+def format_of(name: str, templates: Mapping[str, str]) -> ReportFormat:
+    """Tell what a template writes: HTML if it extends `report-html`, directly or not, and else Markdown."""
+    # The bound ends the search even if the templates extend each other in a circle.
+    for _ in range(len(templates)):
+        if name == _PAGE_TEMPLATE:
+            break
+        extends = sandbox.parse(templates[name]).find(nodes.Extends)
         if not extends or not isinstance(extends.template, nodes.Const):
             break
         name = sandbox.template_key(extends.template.value, name)
-    return HTML if name == "report-html" else MARKDOWN
+    return HTML if name == _PAGE_TEMPLATE else MARKDOWN
 
 
-def fill(
-    name: str, view: ReportView, form: Form, standard: Mapping[str, str], context: Mapping[str, object]
+def render_custom(
+    name: str,
+    view: ReportView,
+    form: ReportFormat,
+    standard: Mapping[str, str],
+    context: Mapping[str, object],
 ) -> str:
     """Render the user's template. `standard` holds the standard blocks, and `context` what made them."""
-    variables = _variables(view, form, context) | {"standard": dict(standard)}
+    variables = _ReportVariables(view, form, context).build() | {"standard": dict(standard)}
     text = sandbox.templates_for(view.plan.templates).render(name, variables)
     if not text.strip():
         raise UsageError(f"the template {name} wrote nothing", "give it something to write for every run")
     return text
 
 
-def _variables(view: ReportView, form: Form, context: Mapping[str, object]) -> dict[str, Any]:
-    """The values of the names that prompts/report-variables.yaml describes."""
-    state, plan, verdict, inline = view.state, view.plan, view.verdict, form.inline
+class _ReportVariables:
+    """Builds the values of the names that prompts/report-variables.yaml describes, escaped for one format."""
 
-    def sentence(text: object) -> str:
-        return md.isolated(str(text), view.right_to_left, inline)
+    def __init__(self, view: ReportView, form: ReportFormat, context: Mapping[str, object]) -> None:
+        self.view = view
+        self.form = form
+        self.context = context
+        self.messages = {message.id: self._message(message) for message in view.messages.values()}
 
-    def part(template: str, **more: object) -> str:
-        return render(f"{template}.{form.suffix}.j2", **context, **more).strip("\n")
+    def build(self) -> dict[str, Any]:
+        """Return every variable by its name."""
+        return {
+            **self._about_the_question(),
+            **self._about_the_run(),
+            **self._about_the_vote(),
+            **self._about_the_answer(),
+            **self._about_carried_state(),
+            **self._about_the_synthesis(),
+            **self._about_the_rounds(),
+        }
 
-    def written(sections: Sequence[SectionView]) -> str:
-        return "\n\n".join(part("claims", section=section) for section in sections if section.claims)
+    def _about_the_question(self) -> dict[str, Any]:
+        """Give the topic, the inputs and what the council read."""
+        view, plan, form = self.view, self.view.plan, self.form
+        sources = [
+            {"name": form.inline(name), "size": form.inline(size), "readers": form.inline(readers)}
+            for name, size, readers in view.sources
+        ]
+        return {
+            "title": form.inline(view.topic.title),
+            "topic": form.prose(plan.topic),
+            "topic_quote": self._render_builtin("topic"),
+            "original_ask": form.prose(plan.original_ask),
+            "inputs": {name: form.prose(value) for name, value in plan.inputs.items()},
+            "sources": sources,
+        }
 
-    def section(each: SectionView) -> dict[str, Any]:
-        claims = []
-        for claim in each.claims:
-            cites = dict.fromkeys(cited.quote.message for cited in claim.citations if cited.verified)
-            claims.append({"text": form.prose(claim.text), "support": claim.support, "cites": list(cites)})
-        return each._asdict() | {"title": inline(each.title), "text": written([each]), "claims": claims}
+    def _about_the_run(self) -> dict[str, Any]:
+        """Give the council and its seats, the run's status, its notices, its score and its cost."""
+        view, inline = self.view, self.form.inline
+        # An incomplete run's first warning is put above the template's text, so the template does not get it.
+        warnings = list(view.warnings) if view.complete else view.warnings[1:]
+        if view.low_score:
+            warnings.append(view.low_score)
+        seats = [
+            {"id": seat.id, "name": inline(seat.name), "model": inline(seat.models[0].id)}
+            for seat in view.plan.seats
+        ]
+        return {
+            "council": inline(view.plan.name),
+            "seats": seats,
+            "date": view.date,
+            "status": view.status.status,
+            "warnings": [self._sentence(str(warning)) for warning in warnings],
+            "follow_up": [self._sentence(str(line)) for line in view.follow_up],
+            "notes": [self._sentence(str(note)) for note in view.notes],
+            "score": view.state.score.total if view.state.score else None,
+            "cost": inline(view.cost),
+        }
 
-    def message(each: MessageView) -> dict[str, Any]:
-        lines = ("id", "persona", "author", "model", "round_title", "ballot", "position", "condition")
-        texts = {"text": form.prose(each.text), "quote": form.quote(each.text)}
-        return (
-            {key: inline(getattr(each, key)) for key in lines}
-            | texts
-            | {"choice": each.choice and inline(each.choice)}
-        )
+    def _about_the_vote(self) -> dict[str, Any]:
+        """Give the options, the choice, the counts, the dissent and the conditions."""
+        view, inline = self.view, self.form.inline
+        basis = view.verdict.basis
+        tally = basis.tally if basis else {}
+        vote = ""
+        if basis:
+            vote = view.count_line(basis)
+        elif view.polls:
+            vote = "no quorum"
+        counts = []
+        for outcome in view.counts:
+            title, result = view.count_title(outcome), view.count_line(outcome)
+            counts.append({"title": self._sentence(title), "result": self._sentence(result)})
+        return {
+            "options": [{"name": inline(name), "votes": tally.get(name, 0)} for name in view.state.options],
+            "choice": view.choice and inline(view.choice),
+            "reason": self.form.prose(view.verdict.reason),
+            "vote": self._sentence(vote),
+            "counts": counts,
+            "dissent": [self.messages[message.id] for message in view.dissent],
+            "conditions": [self.messages[message.id] for message in view.conditions],
+        }
 
-    def round_(round_id: str, title: str, steps: Sequence[Step]) -> dict[str, Any]:
-        said = [messages[each.id] for step in steps for each in view.said_in(step.id)]
-        skipped = inline(state.skipped.get(steps[0].id, ""))
-        return {"id": round_id, "title": inline(title), "skipped": skipped, "messages": said}
+    def _about_the_answer(self) -> dict[str, Any]:
+        """Give the run's answer, and its author if it is one speaker's message."""
+        view = self.view
+        variables = {"answer": "", "answer_quote": "", "answered_by": ""}
+        answer = final_answer(view.state, view.status, view.run_dir)
+        if answer:
+            variables["answer"] = self.form.prose(answer.text)
+            variables["answer_quote"] = self.form.quote(answer.text)
+        if answer and answer.message_id:
+            message = view.messages[answer.message_id]
+            variables["answered_by"] = self._sentence(f"{message.author} ({message.model})")
+        return variables
 
-    tally = verdict.basis.tally if verdict.basis else {}
-    messages = {each.id: message(each) for each in view.messages.values()}
-    unwritten = [SectionView(s.id, s.title, s.kind, s.role, ()) for s in plan.format.sections]
-    sections = [section(each) for each in view.sections or unwritten]
-    warnings = [*view.warnings[not view.complete :], *filter(None, [view.low_score])]
-    of_parts: dict[str, Any] = {"findings": []}  # Every template may use it, whatever its council does.
-    for report_part in view.parts:
-        of_parts |= report_part.template_variables(inline, form.prose)
-    return {
-        "council": inline(plan.name),
-        "title": inline(view.topic.title),
-        "topic": form.prose(plan.topic),
-        "topic_quote": part("topic"),
-        "original_ask": form.prose(plan.original_ask),
-        "inputs": {name: form.prose(value) for name, value in plan.inputs.items()},
-        "sources": [{key: inline(text) for key, text in each._asdict().items()} for each in view.sources],
-        "date": view.date,
-        "status": view.status.status,
-        "warnings": [sentence(warning) for warning in warnings],
-        "follow_up": [sentence(each) for each in view.follow_up],
-        "notes": [sentence(note) for note in view.notes],
-        "options": [{"name": inline(name), "votes": tally.get(name, 0)} for name in state.options],
-        "choice": verdict.choice and inline(verdict.choice),
-        "reason": form.prose(verdict.reason),
-        "vote": sentence(view.count_line(verdict.basis) if verdict.basis else "no quorum" * bool(view.polls)),
-        "counts": [
-            {"title": sentence(view.count_title(o)), "result": sentence(view.count_line(o))}
-            for o in view.counts
-        ],
-        **of_parts,
-        "recommendation": written(view.recommendation),
-        "next_action": written(view.next_action),
-        "sections": sections,
-        "section": {each["id"]: each for each in sections},
-        "dissent": [messages[each.id] for each in view.dissent],
-        "conditions": [messages[each.id] for each in view.conditions],
-        "rounds": [round_(step.id, step.title, [step]) for step in plan.rounds],
-        "round": {id_: round_(id_, steps[0].round.title, steps) for id_, steps in plan.passes.items()},
-        "seats": [{"id": s.id, "name": inline(s.name), "model": inline(s.models[0].id)} for s in plan.seats],
-        "score": state.score and state.score.total,
-        "cost": inline(view.cost),
-    }
+    def _about_carried_state(self) -> dict[str, Any]:
+        """Give the variables that kinds of reply add."""
+        variables: dict[str, Any] = {"findings": []}  # Every template may use it, whatever its council does.
+        for part in self.view.parts:
+            variables |= part.template_variables(self.form.inline, self.form.prose)
+        return variables
+
+    def _about_the_synthesis(self) -> dict[str, Any]:
+        """Give the sections, which have no claims while there is no synthesis."""
+        view = self.view
+        shown = view.sections or [
+            SectionView(section.id, section.title, section.kind, section.role, claims=())
+            for section in view.plan.format.sections
+        ]
+        sections = [self._section(section) for section in shown]
+        return {
+            "recommendation": self._render_claims(view.recommendation),
+            "next_action": self._render_claims(view.next_action),
+            "sections": sections,
+            "section": {section["id"]: section for section in sections},
+        }
+
+    def _about_the_rounds(self) -> dict[str, Any]:
+        """Give the rounds pass by pass, and by declared id with a repeated round's passes together."""
+        plan = self.view.plan
+        by_id = {}
+        for round_id, passes in plan.passes.items():
+            by_id[round_id] = self._round(round_id, passes[0].round.title, passes)
+        return {"rounds": [self._round(step.id, step.title, [step]) for step in plan.rounds], "round": by_id}
+
+    def _round(self, round_id: str, title: str, passes: Sequence[Step]) -> dict[str, Any]:
+        """Build the variable for a round, with the messages of all the given passes."""
+        messages: list[dict[str, Any]] = []
+        for step in passes:
+            messages.extend(self.messages[message.id] for message in self.view.said_in(step.id))
+        skipped = self.form.inline(self.view.state.skipped.get(passes[0].id, ""))
+        return {"id": round_id, "title": self.form.inline(title), "skipped": skipped, "messages": messages}
+
+    def _message(self, message: MessageView) -> dict[str, Any]:
+        """Build the variable for a message."""
+        one_liners = ("id", "persona", "author", "model", "round_title", "ballot", "position", "condition")
+        variable: dict[str, Any] = {key: self.form.inline(getattr(message, key)) for key in one_liners}
+        variable["text"] = self.form.prose(message.text)
+        variable["quote"] = self.form.quote(message.text)
+        variable["choice"] = message.choice and self.form.inline(message.choice)
+        return variable
+
+    def _section(self, section: SectionView) -> dict[str, Any]:
+        """Build the variable for a section of the synthesis."""
+        return {
+            "id": section.id,
+            "title": self.form.inline(section.title),
+            "kind": section.kind,
+            "role": section.role,
+            "claims": [self._claim(claim) for claim in section.claims],
+            "text": self._render_claims([section]),
+        }
+
+    def _claim(self, claim: ClaimView) -> dict[str, Any]:
+        """Build the variable for a claim. It cites only what passed the check."""
+        cites = dict.fromkeys(citation.quote.message for citation in claim.citations if citation.verified)
+        return {"text": self.form.prose(claim.text), "support": claim.support, "cites": list(cites)}
+
+    def _sentence(self, text: str) -> str:
+        """Escape one of the report's own sentences, which may have right-to-left names in it."""
+        return md.isolated(text, self.view.right_to_left, self.form.inline)
+
+    def _render_claims(self, sections: Sequence[SectionView]) -> str:
+        """Write the claims of some sections as the standard report does."""
+        written = [self._render_builtin("claims", section=section) for section in sections if section.claims]
+        return "\n\n".join(written)
+
+    def _render_builtin(self, stem: str, **variables: object) -> str:
+        """Render one of the standard report's partial templates in this format."""
+        return render(f"{stem}.{self.form.suffix}.j2", **self.context, **variables).strip("\n")

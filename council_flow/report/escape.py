@@ -12,13 +12,16 @@ from council_flow.text import printable
 # `<` becomes an entity: GitHub lets a bare URL swallow a backslash, which would leave the tag after it live.
 # For the same reason a code span is kept only after white space.
 _CODE_SPAN = r"(?P<code>(?<!\S)`[^`\n]+`(?!`))|"
+# A backslash that would escape something, a backtick, and the start of a tag, entity, image or link target.
 _MARKUP = r"\\(?=[!-/:-@\[-`{-~]|$)|`|<(?=\S)|&(?=#?\w+;)|(?<=!)\[|(?<=\])[(:]"
 _IN_PROSE = re.compile(_CODE_SPAN + _MARKUP, re.MULTILINE)
 _IN_CELL = re.compile(_MARKUP + r"|\|")
+# After any list markers: the start of a heading, quotation or fence, or a line that is a rule or underline.
 _BLOCK_START = re.compile(
     r"^((?:[ \t]*(?:[-+*]|\d{1,9}[.)])(?=[ \t]))*+[ \t]*+)(?=[#>]|~~~|[-=_*:|][-=_*:| \t]*$)", re.MULTILINE
 )
 _LIST_START = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[-+*](?: |$)))")
+# A line of nothing but bullets, which would be read as a rule.
 _BULLETS_ONLY = re.compile(r"^([ \t]*)(?=[-*][-* \t]*$)", re.MULTILINE)
 RIGHT_TO_LEFT = re.compile(
     "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
@@ -27,22 +30,32 @@ _ISOLATES = {"ltr": "\u2066{}\u2069", "rtl": "\u2067{}\u2069"}
 _FENCE = re.compile(r"```([\w+#.-]*) *")
 
 
-def _plain(match: re.Match[str]) -> str:
-    return match[0] if match.lastgroup else "&lt;" if match[0] == "<" else "\\" + match[0]
+def _escape_match(match: re.Match[str]) -> str:
+    """Escape one character of markup. A whole code span is kept as it is."""
+    if match.lastgroup == "code":
+        return match[0]
+    if match[0] == "<":
+        return "&lt;"
+    return "\\" + match[0]
 
 
-def _lines(text: str) -> str:
+def _clean_lines(text: str) -> str:
+    """Spell out control characters, make every line break a newline, and trim blank lines at the ends."""
     return printable(text).replace("\u2028", "\n").replace("\u2029", "\n").strip("\n")
 
 
 def one_line(text: str) -> str:
+    """Spell out control characters, and collapse all white space into single spaces."""
     return " ".join(printable(text).split())
 
 
 def direction(text: str) -> str:
-    """`rtl` or `ltr`, by most of the words. The first letter is no guide: it may begin a product's name."""
-    words = re.findall(r"[^\W\d_]+", text) if RIGHT_TO_LEFT.search(text) else []
-    return "rtl" if words and 2 * sum(bool(RIGHT_TO_LEFT.match(w)) for w in words) >= len(words) else "ltr"
+    """Return `rtl` or `ltr`, by most of the words. The first letter is no guide: it may begin a name."""
+    if not RIGHT_TO_LEFT.search(text):
+        return "ltr"
+    words = re.findall(r"[^\W\d_]+", text)
+    right_to_left = [word for word in words if RIGHT_TO_LEFT.match(word)]
+    return "rtl" if words and 2 * len(right_to_left) >= len(words) else "ltr"
 
 
 def isolated(text: str, names: Iterable[str], escape: Callable[[str], str], html: bool = False) -> str:
@@ -52,20 +65,23 @@ def isolated(text: str, names: Iterable[str], escape: Callable[[str], str], html
     """
 
     def wrap(shown: str, way: str) -> str:
+        """Isolate text in one direction, with a tag or with Unicode's control characters."""
         return f'<bdi dir="{way}">{shown}</bdi>' if html else _ISOLATES[way].format(shown)
 
     escaped = escape(text)
     if not RIGHT_TO_LEFT.search(text):
         return escaped
-    inner = sorted({escape(name) for name in names} - {escaped}, key=len, reverse=True)
-    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, inner)) or '(?!)'})(?!\w)")
+    longest_first = sorted({escape(name) for name in names} - {escaped}, key=len, reverse=True)
+    any_name = "|".join(re.escape(name) for name in longest_first) or "(?!)"  # `(?!)` matches nothing.
+    pattern = re.compile(rf"(?<!\w)(?:{any_name})(?!\w)")
+    names_isolated = pattern.sub(lambda name: wrap(name[0], direction(name[0])), escaped)
     own_words = pattern.sub("", escaped)
-    return wrap(pattern.sub(lambda name: wrap(name[0], direction(name[0])), escaped), direction(own_words))
+    return wrap(names_isolated, direction(own_words))
 
 
 def prose(text: str) -> str:
     """Escape any number of lines."""
-    escaped = _BULLETS_ONLY.sub(r"\1\\", _IN_PROSE.sub(_plain, _lines(text)))
+    escaped = _BULLETS_ONLY.sub(r"\1\\", _IN_PROSE.sub(_escape_match, _clean_lines(text)))
     return _BLOCK_START.sub(r"\1\\", escaped)
 
 
@@ -75,43 +91,53 @@ def inline(text: str) -> str:
 
 
 def heading(text: str) -> str:
+    """Escape text for a heading, where a trailing `#` would be dropped."""
     return inline(text).replace(" #", " \\#")
 
 
 def cell(text: str) -> str:
-    return _IN_CELL.sub(_plain, one_line(text))
+    """Escape text for a cell of a table."""
+    return _IN_CELL.sub(_escape_match, one_line(text))
 
 
 def quote(text: str) -> str:
     """Make a block quotation that nothing inside can end. Fenced code stays code, under our own fence."""
     pieces: list[str] = []
     pending: list[str] = []
-    language: str | None = None
-    for line in _lines(text).split("\n"):
-        if language is None and (opening := _FENCE.fullmatch(line)):
-            pieces += [prose("\n".join(pending))] if pending else []
-            pending, language = [], opening[1]
+    language: str | None = None  # Not `None` while inside a fence.
+    for line in _clean_lines(text).split("\n"):
+        fence = _FENCE.fullmatch(line) if language is None else None
+        if fence:
+            if pending:
+                pieces.append(prose("\n".join(pending)))
+            pending, language = [], fence[1]
         elif language is not None and line.rstrip() == "```":
             pieces.append(fenced("\n".join(pending), language))
             pending, language = [], None
         else:
             pending.append(line)
-    if language is not None:
+    if language is not None:  # A fence that is never closed is shown as text.
         pending.insert(0, "```" + language)
-    pieces += [prose("\n".join(pending))] if pending else []
-    return "\n".join(f"> {line}" if line else ">" for line in "\n\n".join(pieces).split("\n"))
+    if pending:
+        pieces.append(prose("\n".join(pending)))
+    lines = "\n\n".join(pieces).split("\n")
+    return "\n".join(f"> {line}" if line else ">" for line in lines)
 
 
 def ticks(text: str, least: int) -> str:
-    """A run of backticks that none in the text can close."""
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    """Return a run of at least `least` backticks that no run in the text can close."""
+    longest = max((len(run) for run in re.findall("`+", text)), default=0)
+    return "`" * max(least, longest + 1)
 
 
 def code_span(text: str) -> str:
-    fence = ticks(line := one_line(text), 1)
+    """Write text as inline code that nothing in it can end."""
+    line = one_line(text)
+    fence = ticks(line, 1)
     return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
 
 
 def fenced(code: str, language: str) -> str:
+    """Write text as a code block that nothing in it can end."""
     fence = ticks(code, 3)
     return f"{fence}{language}\n{code}\n{fence}"

@@ -11,28 +11,32 @@ from council_flow.journal.status import RunStatus
 from council_flow.plan.steps import Step
 from council_flow.report.result import VERSION, cost_json, result_json, tokens_json
 from council_flow.report.standard import report_html, report_markdown, transcript_markdown
-from council_flow.report.transcript import record, transcript_jsonl
+from council_flow.report.transcript import entry_json, transcript_jsonl
 from council_flow.report.view import ReportView
 
 
 def write_checkpoint(run_dir: Path, state: State, step: Step) -> None:
-    _checkpoint(run_dir, state, step, round_bill(state, step.id))
+    """Write the checkpoint of a round that has just closed."""
+    _write_checkpoint(run_dir, state, step, round_bill(state, step.id))
 
 
 def write_derived(run_dir: Path, state: State, status: RunStatus) -> None:
+    """Write result.json, the closed rounds' checkpoints, the transcripts and the reports."""
     view = ReportView(state, status, str(run_dir))
-    _refresh(run_dir / "result.json", json.dumps(result_json(state, status, str(run_dir)), indent=2) + "\n")
+    result = result_json(state, status, str(run_dir))
+    _write_if_changed(run_dir / "result.json", json.dumps(result, indent=2) + "\n")
     for step in state.plan.rounds:
         if step.id in state.closed:
             bill = view.spent.by_round.get(step.id) or round_bill(state, step.id)
-            _checkpoint(run_dir, state, step, bill)
-    _refresh(run_dir / "transcript.jsonl", transcript_jsonl(state))
-    _refresh(run_dir / "transcript.md", transcript_markdown(view))
-    _refresh(run_dir / "report.md", report_markdown(view))
-    _refresh(run_dir / "report.html", report_html(view))
+            _write_checkpoint(run_dir, state, step, bill)
+    _write_if_changed(run_dir / "transcript.jsonl", transcript_jsonl(state))
+    _write_if_changed(run_dir / "transcript.md", transcript_markdown(view))
+    _write_if_changed(run_dir / "report.md", report_markdown(view))
+    _write_if_changed(run_dir / "report.html", report_html(view))
 
 
-def _checkpoint(run_dir: Path, state: State, step: Step, bill: Bill) -> None:
+def _write_checkpoint(run_dir: Path, state: State, step: Step, bill: Bill) -> None:
+    """Write a round's speakers, messages and `bill` to checkpoints/ROUND.json."""
     seats, messages = state.plan.speaker, state.said_in(step)
     models = {message.persona: message.model for message in messages}
     checkpoint = {
@@ -42,18 +46,17 @@ def _checkpoint(run_dir: Path, state: State, step: Step, bill: Bill) -> None:
             {"persona": seat, "name": seats[seat].name, "model": models.get(seat, seats[seat].models[0].id)}
             for seat in step.speakers
         ],
-        "messages": [record(message) for message in messages],
+        "messages": [entry_json(message) for message in messages],
         "missing": [f"{step.id}.{seat}" for seat in state.speakers_in(step) if seat not in models],
         "cost": cost_json(bill),
         "tokens": tokens_json(bill),
     }
-    _refresh(
-        run_dir / "checkpoints" / f"{step.id}.json", json.dumps(checkpoint, separators=(",", ":")) + "\n"
-    )
+    text = json.dumps(checkpoint, separators=(",", ":")) + "\n"
+    _write_if_changed(run_dir / "checkpoints" / f"{step.id}.json", text)
 
 
-def _refresh(path: Path, text: str) -> None:
-    """A file that is already right is left alone, so an archived, read-only run can still be rendered."""
+def _write_if_changed(path: Path, text: str) -> None:
+    """Write a file unless it is already right, so that an archived, read-only run can still be rendered."""
     with contextlib.suppress(OSError, UnicodeError):
         if path.read_bytes() == text.encode():
             return

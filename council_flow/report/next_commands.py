@@ -17,6 +17,8 @@ _BY_STATUS = Path(__file__).with_name("next_commands.json")
 
 
 class NextCommand(NamedTuple):
+    """Something that the user can run next, and what for."""
+
     purpose: str
     command: str
     """A whole command or, if `repeats`, the flags to add to the one that started the run."""
@@ -24,55 +26,82 @@ class NextCommand(NamedTuple):
     only_reads: bool = False
 
     def __str__(self) -> str:
-        return f"{self.purpose}: {'repeat the command with ' * self.repeats}{self.command}"
+        if self.repeats:
+            return f"{self.purpose}: repeat the command with {self.command}"
+        return f"{self.purpose}: {self.command}"
 
 
 def cap_flag(state: State) -> str:
-    """The flag that raises the cap which stopped the run."""
+    """Return the flag that raises the cap which stopped the run."""
     return "--max-calls N" if state.stopped and state.stopped.cap == "calls" else "--max-usd USD"
 
 
 def next_commands(state: State, status: RunStatus, run_dir: Path, caps: str = "") -> list[NextCommand]:
-    """The steps that are open to the run. `caps` holds the flags to suggest to a capped one, if known."""
-    too_long, remedy, spoken = outgrew_window(state), needed_flags(state), state.spoken()
-    money_ran_out = state.stopped and state.stopped.cap == "usd"
-    unfinished = spoken and not state.discussion_over()
-    repeated = any(step.round.max_repeat and step.number > 1 for step in state.plan.rounds)
-    smaller = ["--size N"] * bool(state.plan.pack) + ["--rounds N"] * repeated
-    halted = status.next if status.status == "pending-recovery" else ()
-    values = {
+    """List what the user can run next. `caps` holds the flags to suggest for a capped run, if known."""
+    prompt_too_long = bool(outgrew_window(state))
+    remedy = needed_flags(state)
+    smaller_flags = _flags_for_a_smaller_run(state)
+    placeholders = {
         "models": model_flags(state),
-        "remedy": remedy and f" {remedy}",
-        "chair": " -m chair=MODEL" if too_long else "",
+        "remedy": f" {remedy}" if remedy else "",
+        "chair": " -m chair=MODEL" if prompt_too_long else "",
         "run": run_flag(run_dir),
         "revision": state.revision,
         "turn": " --turn ID" if len(status.next) > 1 else "",
         "cap": caps or cap_flag(state),
         "dir": shlex.quote(str(run_dir)),
-        "smaller": " or ".join(smaller),
+        "smaller": " or ".join(smaller_flags),
     }
-    holds = {
-        "spoken": spoken,
-        "fits": not too_long,
-        "money-ran-out": money_ran_out and spoken,
-        "too-dear-to-start": money_ran_out and not spoken,
-        "can-shrink": smaller and not spoken,
-        # The cap has set the synthesis aside, unless it stopped a round that was already under way.
+
+    anyone_spoke = bool(state.spoken())
+    money_ran_out = state.stopped is not None and state.stopped.cap == "usd"
+    unfinished = anyone_spoke and not state.discussion_over()
+    conditions = {
+        "spoken": anyone_spoke,
+        "fits": not prompt_too_long,
+        "money-ran-out": money_ran_out and anyone_spoke,
+        "too-expensive-to-start": money_ran_out and not anyone_spoke,
+        "can-shrink": bool(smaller_flags) and not anyone_spoke,
+        # The cap has reserved money for the synthesis, unless it stopped a round that was already under way.
         "set-aside": money_ran_out and unfinished and state.opened <= state.closed,
         "unfinished": unfinished,
         "each-round": state.budget.confirm == "each-round",
-        "captured": any(_may_have_answered(state.tries[t][-1], run_dir) for t in halted if t in state.tries),
+        "captured": _may_have_a_reply_to_recover(state, status, run_dir),
     }
-    return [
-        NextCommand(each["to"], each["run"].format(**values), "repeats" in each, "only-reads" in each)
-        for each in json.loads(_BY_STATUS.read_bytes()).get(status.status, [])
-        if "if" not in each or holds[each["if"]]
-    ]
+
+    commands = []
+    for entry in json.loads(_BY_STATUS.read_bytes()).get(status.status, []):
+        if "if" in entry and not conditions[entry["if"]]:
+            continue
+        command = entry["run"].format(**placeholders)
+        commands.append(NextCommand(entry["to"], command, "repeats" in entry, "only-reads" in entry))
+    return commands
+
+
+def _flags_for_a_smaller_run(state: State) -> list[str]:
+    """List the flags that could give a new run of this council fewer seats or fewer rounds."""
+    flags = []
+    if state.plan.pack:
+        flags.append("--size N")
+    if any(step.round.max_repeat and step.number > 1 for step in state.plan.rounds):
+        flags.append("--rounds N")
+    return flags
+
+
+def _may_have_a_reply_to_recover(state: State, status: RunStatus, run_dir: Path) -> bool:
+    """Tell whether `recover --accept` may find a reply to any call that halted the run."""
+    if status.status != "pending-recovery":
+        return False
+    last_calls = [state.tries[turn][-1] for turn in status.next if turn in state.tries]
+    return any(_may_have_answered(call, run_dir) for call in last_calls)
 
 
 def _may_have_answered(call: Call, run_dir: Path) -> bool:
-    """Whether a halted call has a stored reply, or went to a program that may have written one since."""
-    if call.model.provider in HTTP_PROVIDERS:
-        attempt = Attempts(run_dir).read(call.start.attempt) if call.end is None else None
-        return bool(attempt and attempt.reply and not attempt.reply.failure)
-    return call.in_doubt or bool(call.end and call.end.failure and call.end.failure.kind == "timeout")
+    """Tell whether a halted call has a stored reply, or went to a program that may have written one since."""
+    if call.model.provider not in HTTP_PROVIDERS:
+        timed_out = call.end and call.end.failure and call.end.failure.kind == "timeout"
+        return bool(call.in_doubt or timed_out)
+    if call.end is not None:
+        return False
+    attempt = Attempts(run_dir).read(call.start.attempt)
+    return bool(attempt and attempt.reply and not attempt.reply.failure)

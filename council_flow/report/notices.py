@@ -1,20 +1,18 @@
 """What a reader is told besides the verdict: warnings above it, and notes on how the run went."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from council_flow.plan.output import CHECKER
 from council_flow.report.claims import Citation, objection
+from council_flow.report.facts import RunFacts
 from council_flow.report.next_commands import next_commands
 from council_flow.text import count
 from council_flow.verdict import caveats
 from council_flow.verdict.rulings import weak_checker
 from council_flow.verdict.votes import left_out
-
-if TYPE_CHECKING:
-    from council_flow.report.view import ReportView
 
 _UNFINISHED = {
     "partial": "The run was closed with turns missing",
@@ -31,6 +29,8 @@ _UNFINISHED = {
 
 
 class Notice(NamedTuple):
+    """A warning or a note: a label of a few words, its text, and any command that the text leads up to."""
+
     label: str
     text: str
     command: str = ""
@@ -39,213 +39,273 @@ class Notice(NamedTuple):
 
     @property
     def body(self) -> str:
+        """Return the text followed by the command."""
         return f"{self.text} `{self.command}`" if self.command else self.text
 
     def __str__(self) -> str:
         return f"{self.label}. {self.body}"
 
 
-def warnings(view: "ReportView") -> Iterator[Notice]:
-    """Yield what stands above the verdict, most serious first."""
-    if not view.complete:
-        yield _partial(view)
-    yield from _no_quorum(view)
-    yield from (Notice(gap.label, gap.text) for gap in view.gaps)
-    yield from _shut_gate(view)
-    yield from _about_the_vote(view)
-    yield from _failed_checks(view)
+def warnings(facts: RunFacts) -> Iterator[Notice]:
+    """Yield the warnings that come above the verdict, most serious first."""
+    if not facts.complete:
+        yield _partial_warning(facts)
+    yield from _quorum_warnings(facts)
+    for gap in facts.gaps:
+        yield Notice(gap.label, gap.text)
+    yield from _gate_warnings(facts)
+    yield from _vote_warnings(facts)
+    yield from _check_warnings(facts)
 
 
-def _about_the_vote(view: "ReportView") -> Iterator[Notice]:
-    verdict, basis = view.verdict, view.verdict.basis
+def _partial_warning(facts: RunFacts) -> Notice:
+    """Say why the run is incomplete, what is missing, and which command continues it."""
+    sentences = [_why_incomplete(facts)]
+    missing = _describe_missing_turns(facts)
+    if missing:
+        sentences.append(f"Missing: {'; '.join(missing)}.")
+    answer = facts.answer_message
+    if answer and any(turn.step.round.id in facts.plan.answer_rounds for turn in facts.state.missing()):
+        sentences.append(f"The answer so far is from {answer.round_title}.")
+    for command in next_commands(facts.state, facts.status, Path(facts.run_dir)):
+        if not command.only_reads:
+            sentences.append(
+                "To ask for them, repeat the command with" if command.repeats else "To continue:"
+            )
+            return Notice("Partial", " ".join(sentences), command.command)
+    return Notice("Partial", " ".join(sentences))
+
+
+def _why_incomplete(facts: RunFacts) -> str:
+    """Say what stopped the run, giving each cause once."""
+    state, status = facts.state, facts.status
+    # Several models often fail for one cause, and a failure's text begins with its model's id.
+    models_by_cause: dict[str, list[str]] = {}
+    for turn in state.missing():
+        if turn.id in state.failed:
+            cause = state.failed[turn.id].removeprefix(f"{turn.model.id}: ")
+            models_by_cause.setdefault(cause, []).append(turn.model.id)
+    failures = []
+    for cause, models in models_by_cause.items():
+        failures.append(_sentence(f"{', '.join(dict.fromkeys(models))}: {cause}"))
+
+    # The reason of these two statuses would only repeat the failures and the warnings about quorums.
+    reason = state.cut_short if status.status in ("failed", "partial") else status.reason
+    what_happened = _UNFINISHED[status.status]
+    first_sentence = f"{what_happened}: {_sentence(reason)}" if reason else f"{what_happened}."
+    return " ".join([first_sentence, *failures])
+
+
+def _describe_missing_turns(facts: RunFacts) -> list[str]:
+    """Describe the turns that have no message, in one phrase for each step."""
+    phrases = []
+    for step, turns in groupby(facts.state.missing(), lambda turn: turn.step):
+        names = [facts.name(turn.persona) for turn in turns]
+        if not step.in_discussion:
+            phrases.append(f"the {step.title.lower()}")
+        elif len(names) == len(step.speakers) > 1:
+            phrases.append(f"all {len(names)} turns of {step.title}")
+        else:
+            phrases.append(f"{', '.join(names)} in {step.title}")
+    return phrases
+
+
+def _quorum_warnings(facts: RunFacts) -> Iterator[Notice]:
+    """Name the rounds that fell short of their quorum. One that is merely under way has not."""
+    state = facts.state
+    for step in facts.plan.rounds:
+        outcome = facts.outcomes.get(step.id)
+        needed = state.quorum_of(step)
+        a_turn_failed = any(f"{step.id}.{seat}" in state.failed for seat in step.speakers)
+        if outcome:
+            if not outcome.has_quorum and (outcome.spoiled or a_turn_failed or state.is_closed):
+                turnout = outcome.turnout if outcome.ballots else "no ballot counted"
+                text = f"{step.title} needs {count(needed, 'valid ballot')} ({turnout}), so it has no result."
+                yield Notice("No quorum", text)
+        elif len(step.speakers) == 1 and not step.round.ballot and not facts.complete:
+            continue  # The first warning already says that its only speaker is missing.
+        elif a_turn_failed:
+            answered = len(facts.said_in(step.id))
+            if answered < needed:
+                text = f"{step.title} has {answered} of the {count(needed, 'answer')} that it needs."
+                yield Notice("No quorum", text)
+
+
+def _gate_warnings(facts: RunFacts) -> Iterator[Notice]:
+    """Say why a complete run does not pass `--fail-on`."""
+    gate = facts.gate
+    if not gate or not facts.complete:
+        return
+    if gate.result == "matched":
+        yield Notice("The gate is shut", gate.reason)
+    elif gate.result == "cannot-tell":
+        already_shown = {gap.label for gap in facts.gaps}
+        causes = [gap.text for gap in gate.gaps if gap.label not in already_shown]
+        yield Notice("The gate cannot tell", " ".join([*causes, "It stays shut, since not all was read."]))
+
+
+def _vote_warnings(facts: RunFacts) -> Iterator[Notice]:
+    """Warn of a chair that overrode the vote, of a tie, and of dissent that the synthesis left out."""
+    verdict, basis = facts.verdict, facts.verdict.basis
     reason = f"Its reason: {verdict.reason}" if verdict.reason else "It gave no reason."
     if basis and verdict.overrides_vote:
         text = f"It chose “{verdict.choice}” against the vote ({basis.headline}). {reason}"
         yield Notice("The chair overrode the vote", text)
     elif verdict.tie:
         text = " and ".join(f"“{option}”" for option in verdict.leaders)
-        votes = basis and basis.tally.get(verdict.leaders[0])
+        votes = basis.tally.get(verdict.leaders[0]) if basis else None
         text += f" have {count(votes, 'vote')} each." if votes else " are level."
-        if verdict.choice and view.sections:
+        if verdict.choice and facts.sections:
             text += f" The chair chose “{verdict.choice}”. {reason}"
         elif verdict.reason:
             text += f" {verdict.reason}"
         yield Notice("The vote is a tie", text)
-    if dropped := left_out(view.state, verdict.dissent):
-        text = f"The synthesis neither cites nor names {view.names(dropped)}, who voted otherwise."
+    ignored = left_out(facts.state, verdict.dissent)
+    if ignored:
+        text = f"The synthesis neither cites nor names {facts.names(ignored)}, who voted otherwise."
         yield Notice("The chair left out dissent", text)
 
 
-def _failed_checks(view: "ReportView") -> Iterator[Notice]:
-    if failed := tuple(citation for citation in view.citations if not citation.verified):
+def _check_warnings(facts: RunFacts) -> Iterator[Notice]:
+    """Warn of what code and the checker found wrong in the synthesis."""
+    failed = tuple(citation for citation in facts.citations if not citation.verified)
+    if failed:
         where = ", ".join(dict.fromkeys(citation.section_title for citation in failed))
         yield Notice(f"{count(len(failed), 'citation')} failed the check", f"See {where}.", citations=failed)
-    if figures := view.checks.figures:
-        text = f"No source and no message has {', '.join(figures)}."
+    if facts.checks.figures:
+        text = f"No source and no message has {', '.join(facts.checks.figures)}."
         yield Notice("Figures with no source", text)
-    for ruling in view.checks.contradicted:
-        text = f"It {objection(ruling)}."
-        if not ruling.item.choice:
-            text = (
-                f"In {ruling.item.section.title}: “{ruling.item.claim.text}” The checker {objection(ruling)}."
-            )
-        yield Notice("The checker found a contradiction", text)
-    for ruling in view.checks.unsupported_facts:
-        yield Notice("The recommendation states an unsupported fact", f"The checker {objection(ruling)}.")
-    if CHECKER in view.plan.assessors and CHECKER in view.state.failed:
-        yield Notice("The checker did not answer", _sentence(view.state.failed[CHECKER]))
-
-
-def _shut_gate(view: "ReportView") -> Iterator[Notice]:
-    """Say why a complete run does not pass `--fail-on`."""
-    gate = view.gate
-    if not gate or not view.complete:
-        return
-    if gate.result == "matched":
-        yield Notice("The gate is shut", gate.reason)
-    elif gate.result == "cannot-tell":
-        already_shown = {gap.label for gap in view.gaps}
-        causes = [gap.text for gap in gate.gaps if gap.label not in already_shown]
-        yield Notice("The gate cannot tell", " ".join([*causes, "It stays shut, since not all was read."]))
-
-
-def _partial(view: "ReportView") -> Notice:
-    """Give each cause of an incomplete run once, then what is missing and the command that continues."""
-    state, text = view.state, _UNFINISHED[view.status.status]
-    models_by_cause: dict[str, dict[str, None]] = {}
-    for turn in (turn for turn in state.missing() if turn.id in state.failed):
-        # Several models often fail for one cause, and a reason opens with its model's id.
-        cause = state.failed[turn.id].removeprefix(f"{turn.model.id}: ")
-        models_by_cause.setdefault(cause, {})[turn.model.id] = None
-    failures = [f"{', '.join(models)}: {cause}" for cause, models in models_by_cause.items()]
-    # The status gives these failures by turn id, and `_no_quorum` tells of the rounds that fell short.
-    own_reason = state.cut_short if view.status.status in ("failed", "partial") else view.status.reason
-    causes = " ".join(map(_sentence, filter(None, [own_reason, *failures])))
-    text += f": {causes}" if own_reason else f". {causes}".rstrip()
-    missing = []
-    for step, group in groupby(state.missing(), lambda turn: turn.step):
-        names = [view.name(turn.persona) for turn in group]
-        if not step.in_discussion:
-            missing.append(f"the {step.title.lower()}")
-        elif len(names) == len(step.speakers) > 1:
-            missing.append(f"all {len(names)} turns of {step.title}")
+    for ruling in facts.checks.contradicted:
+        item = ruling.item
+        if item.choice:
+            text = f"It {objection(ruling)}."
         else:
-            missing.append(f"{', '.join(names)} in {step.title}")
-    text += f" Missing: {'; '.join(missing)}." if missing else ""
-    steps = next_commands(state, view.status, Path(view.run_dir))
-    way = next((command for command in steps if not command.only_reads), None)
-    if way is None:
-        return Notice("Partial", text)
-    lead = "To ask for them, repeat the command with" if way.repeats else "To continue:"
-    return Notice("Partial", f"{text} {lead}", way.command)
+            text = f"In {item.section.title}: “{item.claim.text}” The checker {objection(ruling)}."
+        yield Notice("The checker found a contradiction", text)
+    for ruling in facts.checks.unsupported_facts:
+        yield Notice("The recommendation states an unsupported fact", f"The checker {objection(ruling)}.")
+    if CHECKER in facts.plan.assessors and CHECKER in facts.state.failed:
+        yield Notice("The checker did not answer", _sentence(facts.state.failed[CHECKER]))
 
 
-def _no_quorum(view: "ReportView") -> Iterator[Notice]:
-    """Name the rounds that fell short. One that is merely under way has not."""
-    for step in view.plan.rounds:
-        outcome, said, needed = view.outcomes.get(step.id), view.said_in(step.id), view.state.quorum_of(step)
-        failed = any(f"{step.id}.{seat}" in view.state.failed for seat in step.speakers)
-        if outcome and not outcome.has_quorum and (outcome.spoiled or failed or view.state.is_closed):
-            got = outcome.turnout if outcome.ballots else "no ballot counted"
-            yield Notice(
-                "No quorum",
-                f"{step.title} needs {count(needed, 'valid ballot')} ({got}), so it has no result.",
-            )
-        elif not outcome and failed and len(said) < needed:
-            yield Notice(
-                "No quorum", f"{step.title} has {len(said)} of the {count(needed, 'answer')} that it needs."
-            )
-
-
-def follow_up(view: "ReportView") -> Iterator[Notice]:
-    """Open a follow-up's report: what its ballot changed, then its question."""
-    if not view.plan.follow_up:
+def follow_up(facts: RunFacts) -> Iterator[Notice]:
+    """Yield the first lines of a follow-up's report: what its ballot changed, then its question."""
+    if not facts.plan.follow_up:
         return
-    if again := view.revote:
-        text = (
-            f"It was “{again.before}”, and is now “{again.after}”."
-            if again.changed
-            else f"It is still “{again.after}”."
-        )
-        moves = [
-            f"{view.name(move.persona)} moved from “{move.before}” to “{move.after}”." for move in again.moves
-        ]
-        nobody = ["No seat moved."] if view.verdict.basis else []
-        yield Notice(
-            "The verdict changed" if again.changed else "The verdict stands",
-            " ".join([text, *(moves or nobody)]),
-        )
-    yield Notice("Follow-up question", " ".join(view.plan.follow_up_question.split()))
+    revote = facts.revote
+    if revote:
+        if revote.changed:
+            label = "The verdict changed"
+            sentences = [f"It was “{revote.before}”, and is now “{revote.after}”."]
+        else:
+            label = "The verdict stands"
+            sentences = [f"It is still “{revote.after}”."]
+        for move in revote.moves:
+            sentences.append(f"{facts.name(move.persona)} moved from “{move.before}” to “{move.after}”.")
+        if facts.verdict.basis and not revote.moves:
+            sentences.append("No seat moved.")
+        yield Notice(label, " ".join(sentences))
+    yield Notice("Follow-up question", " ".join(facts.plan.follow_up_question.split()))
 
 
-def low_score(view: "ReportView") -> Notice | None:
-    score, least = view.state.score, view.plan.min_score
-    if not score or score.passes(least):
+def low_score(facts: RunFacts) -> Notice | None:
+    """Say why the score does not pass and what would raise it. Return `None` if it passes or is absent."""
+    score, minimum = facts.state.score, facts.plan.min_score
+    if not score or score.passes(minimum):
         return None
     if score.failures:
         text = f"{score.total} out of 100 does not pass, since the synthesis failed a check."
         return Notice("Low score", " ".join([text, *score.failures]))
-    worst = sorted(score.parts, key=lambda part: part.points - part.out_of)
-    advice = " ".join(part.advice for part in worst[:2] if part.advice)
-    text = f"{score.total} out of 100 is not above the minimum of {least}."
-    return Notice("Low score", f"{text} To raise it: {advice}" if advice else text)
+    most_points_lost_first = sorted(score.parts, key=lambda part: part.points - part.out_of)
+    advice = " ".join(part.advice for part in most_points_lost_first[:2] if part.advice)
+    text = f"{score.total} out of 100 is not above the minimum of {minimum}."
+    if advice:
+        text += f" To raise it: {advice}"
+    return Notice("Low score", text)
 
 
-def _unread_in_library(view: "ReportView") -> list[str]:
-    """Gather what the lookups found that they could not read. A resumed run may have said it twice."""
-    results = [result for message in view.state.spoken() for result in message.results]
-    return list(dict.fromkeys(notice for result in results for notice in result.notices))
+def notes(facts: RunFacts) -> Iterator[Notice]:
+    """Yield the notes on how the run went, which come at the end of a report."""
+    plan = facts.plan
+    for unread in [*plan.topic_notices, *plan.notices, *_unread_in_library(facts)]:
+        yield Notice("Not read", _sentence(unread))
+    if plan.follow_up:
+        yield Notice("Follow-up", f"This continues the run {plan.follow_up.parent}.")
+    yield from _notes_on_models(facts)
+    yield from _notes_on_turns(facts)
+    yield from _notes_on_the_synthesis(facts)
 
 
-def notes(view: "ReportView") -> Iterator[Notice]:
-    state = view.state
-    yield from (
-        Notice("Not read", _sentence(notice))
-        for notice in [*state.plan.topic_notices, *state.plan.notices, *_unread_in_library(view)]
-    )
-    if state.plan.follow_up:
-        yield Notice("Follow-up", f"This continues the run {state.plan.follow_up.parent}.")
-    if model := caveats.one_model(state):
-        yield Notice(
-            "One model for every seat", f"All ran on {model}, so their agreement is not independent."
-        )
-    stood_in: dict[tuple[str, str, str], list[str]] = {}
-    for swap in caveats.substitutions(state):
-        stood_in.setdefault((swap.used, swap.planned, swap.reason), []).append(swap.turn)
-    for (used, planned, reason), turns in stood_in.items():
+def _unread_in_library(facts: RunFacts) -> list[str]:
+    """List what the lookups found but could not read. A resumed run may have said it twice."""
+    unread: list[str] = []
+    for message in facts.state.spoken():
+        for result in message.results:
+            unread.extend(result.notices)
+    return list(dict.fromkeys(unread))
+
+
+def _notes_on_models(facts: RunFacts) -> Iterator[Notice]:
+    """Note one model in every seat, the fallbacks that answered, and models changed during the run."""
+    only_model = caveats.one_model(facts.state)
+    if only_model:
+        text = f"All ran on {only_model}, so their agreement is not independent."
+        yield Notice("One model for every seat", text)
+
+    turns_by_fallback: dict[tuple[str, str, str], list[str]] = {}
+    for swap in caveats.substitutions(facts.state):
+        turns_by_fallback.setdefault((swap.used, swap.planned, swap.reason), []).append(swap.turn)
+    for (used, planned, reason), turns in turns_by_fallback.items():
         text = f"{used} stood in for {planned} in {', '.join(turns)}"
-        yield Notice("Fallback", text + (f": {_sentence(reason)}" if reason else "."))
-    changes: dict[tuple[str, str], list[caveats.ChangedModel]] = {}
-    for change in caveats.changed_models(state):
-        changes.setdefault((change.before, change.after), []).append(change)
-    for (before, after), same in changes.items():
-        who = ", ".join(view.name(change.persona) for change in same)
-        since = ", ".join(turn for change in same for turn in change.turns) or "no turn yet"
-        yield Notice("Model changed", f"{who} went from {before} to {after}, which answered {since}.")
-    if failed := [turn for turn in state.missing_ids() if turn in state.failed]:
-        yield Notice("Failed turns", f"Any calls of {', '.join(failed)} are recorded in the folder attempts.")
-    if doubtful := caveats.in_doubt(state, view.status):
+        yield Notice("Fallback", f"{text}: {_sentence(reason)}" if reason else f"{text}.")
+
+    changes_by_models: dict[tuple[str, str], list[caveats.ChangedModel]] = {}
+    for change in caveats.changed_models(facts.state):
+        changes_by_models.setdefault((change.before, change.after), []).append(change)
+    for (before, after), changes in changes_by_models.items():
+        who = ", ".join(facts.name(change.persona) for change in changes)
+        answered = ", ".join(chain.from_iterable(change.turns for change in changes)) or "no turn yet"
+        yield Notice("Model changed", f"{who} went from {before} to {after}, which answered {answered}.")
+
+
+def _notes_on_turns(facts: RunFacts) -> Iterator[Notice]:
+    """Note the turns that failed, are in doubt, do not count, broke a rule, or were skipped or discarded."""
+    state = facts.state
+    failed = ", ".join(turn for turn in state.missing_ids() if turn in state.failed)
+    if failed:
+        yield Notice("Failed turns", f"Any calls of {failed} are recorded in the run's “attempts” folder.")
+    doubtful = caveats.in_doubt(state, facts.status)
+    if doubtful:
         text = f"{count(len(doubtful), 'call')} had no known outcome, and may have been billed"
         yield Notice("Calls in doubt", f"{text}: {', '.join(doubtful)}.")
-    for ballot in view.verdict.spoiled:
+    for ballot in facts.verdict.spoiled:
         why = _sentence(ballot.answer.spoiled or "")
-        yield Notice("Spoiled ballot", f"{view.byline(ballot.id)}, is not counted: {why}")
-    if uncited := ", ".join(message.id for message in caveats.uncited(state)):
+        yield Notice("Spoiled ballot", f"{facts.byline(ballot.id)}, is not counted: {why}")
+    uncited = ", ".join(message.id for message in caveats.uncited(state))
+    if uncited:
         yield Notice("Uncited replies", f"{uncited} had to refer to another seat's message, and did not.")
-    for reason, skipped in groupby(caveats.skipped(state).items(), lambda pair: pair[1]):
-        yield Notice("Skipped rounds", f"{', '.join(step for step, _ in skipped)}: {_sentence(reason)}")
+    reason_by_round = caveats.skipped(state)
+    for reason, round_ids in groupby(reason_by_round, lambda round_id: reason_by_round[round_id]):
+        yield Notice("Skipped rounds", f"{', '.join(round_ids)}: {_sentence(reason)}")
     for recovery in state.recoveries:
         if recovery.action == "discard":
             yield Notice("Discarded attempt", f"{recovery.turn}: {_sentence(recovery.reason)}")
-    if model := weak_checker(state):
+
+
+def _notes_on_the_synthesis(facts: RunFacts) -> Iterator[Notice]:
+    """Note a checker that is not trusted, a synthesis by the host, and a judge that gave no grade."""
+    state = facts.state
+    model = weak_checker(state)
+    if model:
         text = f"{model} is too often wrong as a checker, so its rulings do not count. Name a stronger one."
         yield Notice("Weak checker", text)
     if state.synthesis and state.synthesis.origin == "host":
         yield Notice("The host wrote the synthesis", "Code checked it as it would a model's.")
-    for turn in (turn for turn in view.plan.turns.values() if turn.id in state.failed):
-        if turn.step.optional and turn.id != CHECKER:
+    for turn in facts.plan.turns.values():
+        if turn.id in state.failed and turn.step.optional and turn.id != CHECKER:
             yield Notice(f"No grade from the {turn.persona}", _sentence(state.failed[turn.id]))
 
 
 def _sentence(text: str) -> str:
+    """End text with exactly one full stop."""
     return text.rstrip(". ") + "."

@@ -15,19 +15,23 @@ from council_flow.text import printable
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 Span = tuple[int, int]
 
 # These bracket a highlight while the text is parsed. `printable` spells out any that a model wrote.
 _ON, _OFF = "\x01", "\x02"
 _PIECES = re.compile(f"(<[^>]*>|{_ON}|{_OFF})")
+# A block's start tag, and its own content up to any list inside it.
 _BLOCK = re.compile(r"(<(?:p|li|h5)\b)(?=(.*?)(?:</p>|</li>|</h5>|<[ou]l))", re.DOTALL)
 _MARKUP = re.compile(r"[*`]|(?<!\w)_|^[ \t]*(?:[-+#>~]|\d+[.)] )", re.MULTILINE)
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t]*\n\s*")
+# The punctuation and list numbers that come before a span's first word.
 _LEAD = re.compile(r"(?:[\W_]|\d{1,9}[.)] )*+")
 _LONGEST_PARSED = 20_000
 """Characters. Some inputs take the parser quadratic time, so a longer text is shown unformatted."""
 _DEEPEST = 20
+"""The levels of nesting that the parser reads."""
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
@@ -49,15 +53,19 @@ class Highlights:
         for quote in quotes:
             if quote.start is not None and quote.end is not None:
                 spans.setdefault(quote.message, []).append((quote.start, quote.end))
-        self.marks = {
-            message: {span: f"q{message}-{number}" for number, span in enumerate(merged(found), 1)}
-            for message, found in spans.items()
-        }
+        self.marks: dict[str, dict[Span, str]] = {}
+        """By message id: each span to highlight, with the id of its element."""
+        for message_id, quoted in spans.items():
+            numbered = enumerate(merged(quoted), 1)
+            self.marks[message_id] = {span: f"q{message_id}-{number}" for number, span in numbered}
 
     def target(self, quote: Quote) -> str:
-        """The id of the citation's words if they were found, and else of its message."""
-        marks = self.marks.get(quote.message, {}).items() if quote.start is not None else ()
-        return next((id_ for (start, end), id_ in marks if start <= (quote.start or 0) < end), quote.message)
+        """Return the id of the element with a citation's words if they were found, or else of its message."""
+        if quote.start is not None:
+            for (start, end), element_id in self.marks.get(quote.message, {}).items():
+                if start <= quote.start < end:
+                    return element_id
+        return quote.message
 
 
 def excerpt(text: str, most: int) -> str:
@@ -66,43 +74,81 @@ def excerpt(text: str, most: int) -> str:
     if len(line) <= most:
         return line
     whole_words = line[:most].rpartition(" ")[0]
-    return (whole_words if 2 * len(whole_words) > most else line[: most - 1]).rstrip(",;:") + "…"
+    # Cut between words, unless that would lose half of the room.
+    kept = whole_words if 2 * len(whole_words) > most else line[: most - 1]
+    return kept.rstrip(",;:") + "…"
 
 
 def gist(text: str, most: int) -> str:
     """Shorten a reply to plain words. It keeps both ends, since the reason often comes last."""
-    if len(text) <= _LONGEST_PARSED and _MARKUP.search(text):
-        blocks = (
-            "".join(t.content or " " * ("break" in t.type) for t in b.children or [b])
-            for b in _parser().parse(text)
-        )
-        text = " ".join(re.sub(r"(?<=\w)$", ".", block) for block in blocks)
-    if len(line := one_line(text)) <= most:
+    if _is_worth_parsing(text):
+        text = " ".join(_plain_words(block) for block in _parser().parse(text))
+    line = one_line(text)
+    if len(line) <= most:
         return line
+    # Begin the ending at a sentence, or else at a word.
     ending = line[-most // 2 :]
-    return f"{excerpt(line, most // 2)} {ending.split('. ' if '. ' in ending else ' ', 1)[-1]}"
+    boundary = ". " if ". " in ending else " "
+    return f"{excerpt(line, most // 2)} {ending.split(boundary, 1)[-1]}"
+
+
+def _is_worth_parsing(text: str) -> bool:
+    """Tell whether text may hold Markdown, and is short enough to parse quickly."""
+    return len(text) <= _LONGEST_PARSED and bool(_MARKUP.search(text))
+
+
+def _plain_words(block: "Token") -> str:
+    """Return a parsed block's words without markup, adding a full stop to a heading or item that has none."""
+    words = ""
+    for token in block.children or [block]:
+        if token.content:
+            words += token.content
+        elif "break" in token.type:
+            words += " "
+    return re.sub(r"(?<=\w)$", ".", words)
 
 
 def prose(text: str, marks: Mapping[Span, str] | None = None, linked: Container[str] = ()) -> Markup:
     """Format text. `marks` gives each span to highlight its id, and message ids in `linked` become links."""
     marks = marks or {}
-    markup = _formatted(_bracketed(text, marks))
+    markup = _markdown_to_html(_bracket_spans(text, marks))
     if RIGHT_TO_LEFT.search(text):
-        markup = _BLOCK.sub(lambda m: f'{m[1]} dir="{direction(_PIECES.sub("", m[2]))}"', markup)
+        markup = _BLOCK.sub(_add_direction, markup)
     if marks:
-        markup = _highlighted(markup, marks.values())
+        markup = _brackets_to_marks(markup, marks.values())
     if linked:
-        # No tag made so far holds a bare message id: a highlight's id has a letter before it.
-        markup = MESSAGE_ID.sub(lambda m: f'<a href="#{m[0]}">{m[0]}</a>' if m[0] in linked else m[0], markup)
+        markup = _link_message_ids(markup, linked)
     return Markup(f'<div class="prose" dir="{direction(text)}">{markup}</div>')
 
 
-def _bracketed(text: str, spans: Iterable[Span]) -> str:
-    """Brackets go inside a span's outer punctuation, where they cannot change what the Markdown means."""
+def _add_direction(block: re.Match[str]) -> str:
+    """Add to a block's start tag the direction of the block's own words."""
+    start_tag, content = block.groups()
+    words = _PIECES.sub("", content)
+    return f'{start_tag} dir="{direction(words)}"'
+
+
+def _link_message_ids(markup: str, linked: Container[str]) -> str:
+    """Turn each message id that is in `linked` into a link to that message."""
+
+    def link(match: re.Match[str]) -> str:
+        message_id = match[0]
+        return f'<a href="#{message_id}">{message_id}</a>' if message_id in linked else message_id
+
+    # No tag made so far holds a bare message id: a highlight's id has a letter before it.
+    return MESSAGE_ID.sub(link, markup)
+
+
+def _bracket_spans(text: str, spans: Iterable[Span]) -> str:
+    """Put `_ON` and `_OFF` around each span.
+
+    They go inside the span's outer punctuation, where they cannot change what the Markdown means.
+    """
     pieces, done = [], 0
     for start, end in spans:
         lead = _LEAD.match(text, start, end)
-        start = lead.end() if lead and lead.end() < end else start
+        if lead and lead.end() < end:
+            start = lead.end()
         while end > start + 1 and not text[end - 1].isalnum():
             end -= 1
         pieces += [printable(text[done:start]), _ON, printable(text[start:end]), _OFF]
@@ -110,47 +156,57 @@ def _bracketed(text: str, spans: Iterable[Span]) -> str:
     return "".join([*pieces, printable(text[done:])])
 
 
-def _formatted(text: str) -> str:
-    if len(text) <= _LONGEST_PARSED and _MARKUP.search(text):
+def _markdown_to_html(text: str) -> str:
+    """Render Markdown as HTML. Text that cannot be parsed whole becomes plain paragraphs."""
+    if _is_worth_parsing(text):
         parser = _parser()
         tokens = parser.parse(text)
         # The parser drops what is nested too deeply.
         if all(token.level < _DEEPEST - 2 for token in tokens):
             for token in tokens:
-                if token.type == "fence":
-                    label = token.info.strip() and f"<small>{escape(token.info.strip(), quote=False)}</small>"
-                    code = escape(token.content, quote=False)
-                    token.type, token.content = "html_block", f"<pre>{label}<code>{code}</code></pre>"
-                elif token.type.startswith("heading"):
-                    token.tag = "h5"
-                elif token.type == "list_item_open" and token.info.isdecimal():
-                    token.attrSet("value", token.info)
+                _adapt_to_page(token)
             return str(parser.renderer.render(tokens, parser.options, {}))
     paragraphs = _PARAGRAPH_BREAK.split(escape(text.strip("\n"), quote=False))
     return "".join(f'<p class="plain">{paragraph}</p>' for paragraph in paragraphs)
 
 
+def _adapt_to_page(token: "Token") -> None:
+    """Show a code block's label, put a heading below the page's own, and keep a list item's own number."""
+    if token.type == "fence":
+        language = escape(token.info.strip(), quote=False)
+        label = f"<small>{language}</small>" if language else ""
+        code = escape(token.content, quote=False)
+        token.type, token.content = "html_block", f"<pre>{label}<code>{code}</code></pre>"
+    elif token.type.startswith("heading"):
+        token.tag = "h5"
+    elif token.type == "list_item_open" and token.info.isdecimal():
+        token.attrSet("value", token.info)
+
+
 @functools.cache
 def _parser() -> "MarkdownIt":
-    """A parser with no rule for HTML, entities, images or links."""
+    """Build a Markdown parser that has no rule for HTML, entities, images or links."""
     from markdown_it import MarkdownIt
 
     rules = ["list", "code", "fence", "blockquote", "heading", "emphasis", "backticks", "newline"]
     return MarkdownIt("zero", {"breaks": True, "maxNesting": _DEEPEST}).enable(rules)
 
 
-def _highlighted(markup: str, ids: Iterable[str]) -> str:
-    """A highlight may cross tags, so each run of text in it gets its own <mark>. The first has the id."""
+def _brackets_to_marks(markup: str, ids: Iterable[str]) -> str:
+    """Turn the bracketed spans into highlights that have the given ids.
+
+    A highlight may cross tags, so each run of text in it gets its own <mark>. The first has the id.
+    """
     remaining, pieces = iter(ids), []
-    opening = ""
+    start_tag = ""  # Empty outside a highlight.
     for piece in _PIECES.split(markup):
         if piece == _ON:
-            opening = f'<mark id="{next(remaining)}" tabindex="-1">'
+            start_tag = f'<mark id="{next(remaining)}" tabindex="-1">'
         elif piece == _OFF:
-            opening = ""
-        elif opening and piece.strip() and not piece.startswith("<"):
-            pieces.append(f"{opening}{piece}</mark>")
-            opening = "<mark>"
+            start_tag = ""
+        elif start_tag and piece.strip() and not piece.startswith("<"):
+            pieces.append(f"{start_tag}{piece}</mark>")
+            start_tag = "<mark>"
         else:
             pieces.append(piece)
     return "".join(pieces)

@@ -38,13 +38,15 @@ def render_blocks(template: str, /, **variables: Any) -> dict[str, str]:
 
 
 def _load(template: str) -> jinja2.Template:
+    """Load a built-in template in the environment for its format."""
     return _environment(html=template.endswith(".html.j2")).get_template(template)
 
 
 @functools.cache
 def _environment(html: bool) -> jinja2.Environment:
+    """Build the Jinja environment that escapes every value as HTML or, without `html`, as Markdown."""
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(lambda name: (_source(name), str(_FOLDER / name), None)),
+        loader=jinja2.FunctionLoader(lambda name: (_read_template(name), str(_FOLDER / name), None)),
         bytecode_cache=BytecodeCache(_FOLDER, __file__),
         autoescape=True,
         finalize=_as_html if html else _as_markdown,
@@ -55,7 +57,7 @@ def _environment(html: bool) -> jinja2.Environment:
     )
     environment.filters |= {
         "plain": lambda text: escape(printable(text)),
-        "style_hash": lambda css: base64.b64encode(hashlib.sha256(css.encode()).digest()).decode(),
+        "style_hash": _style_hash,
         "px": lambda number: f"{round(number, 2):g}",
         "prose": prose,
         "direction": md.direction,
@@ -70,29 +72,37 @@ def _environment(html: bool) -> jinja2.Environment:
     return environment
 
 
-def _source(name: str) -> str:
+def _read_template(name: str) -> str:
     """Read a template. The indentation of HTML is for its author, and is left out of the page."""
     text = (_FOLDER / name).read_text(encoding="utf-8")
     return re.sub(r"(?m)^ +", "", text) if name.endswith(".html.j2") else text
 
 
+def _style_hash(css: str) -> str:
+    """Hash a style sheet, so that the page's content security policy can allow it."""
+    return base64.b64encode(hashlib.sha256(css.encode()).digest()).decode()
+
+
 @functools.cache
 def _style_sheet() -> Markup:
-    return Markup(re.sub(r"/\*.*?\*/|\n *|(?<=[:;,{}]) | (?=[{}])", "", _source("page.css")))
+    """Return page.css without its comments and spare white space."""
+    return Markup(re.sub(r"/\*.*?\*/|\n *|(?<=[:;,{}]) | (?=[{}])", "", _read_template("page.css")))
 
 
 @jinja2.pass_context
 def _as_html(context: Context, value: object) -> object:
+    """Escape a value that a template writes into HTML."""
     return _escaped(context, value, lambda text: str(escape(printable(text))), html=True)
 
 
 @jinja2.pass_context
 def _as_markdown(context: Context, value: object) -> object:
+    """Escape a value that a template writes into Markdown."""
     return _escaped(context, value, md.inline)
 
 
 def _stressed(context: Context, parts: Sequence[str]) -> Markup:
-    """Three parts of a sentence as one line of Markdown, with the middle one in bold.
+    """Join three parts of a sentence into one line of Markdown, with the middle one in bold.
 
     They are escaped as one text, since markup could begin in one part and end in the next.
     """
@@ -100,11 +110,18 @@ def _stressed(context: Context, parts: Sequence[str]) -> Markup:
     if "**" in _CODE_OR_BOLD.sub("", sentence):  # As in `f(**kwargs)`, which is no emphasis.
         return Markup(md.code_span(sentence))
     before, middle, after = (part if "`" in part else part.replace("**", "") for part in parts)
-    if before.count("`") % 2 and middle.count("`") % 2:  # Emphasis cannot start or end inside code.
-        before, middle = before[: before.rindex("`")], before[before.rindex("`") :] + middle
-    if (before + middle).count("`") % 2 and "`" in after:
-        middle, after = middle + after[: after.index("`") + 1], after[after.index("`") + 1 :]
+    # Emphasis cannot start or end inside a code span, so the bold part grows to take in the whole span.
+    if _has_open_code_span(before) and _has_open_code_span(middle):
+        span_start = before.rindex("`")
+        before, middle = before[:span_start], before[span_start:] + middle
+    if _has_open_code_span(before + middle) and "`" in after:
+        span_end = after.index("`") + 1
+        middle, after = middle + after[:span_end], after[span_end:]
     return Markup(_escaped(context, f"{before}**{middle}**{after}", md.inline))
+
+
+def _has_open_code_span(text: str) -> bool:
+    return text.count("`") % 2 == 1
 
 
 def _escaped(context: Context, value: object, escaper: Callable[[str], str], html: bool = False) -> object:

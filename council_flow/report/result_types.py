@@ -366,6 +366,7 @@ class EstimateJson(ProjectionJson):
 
 
 class ErrorDetailJson(TypedDict):
+    code: Annotated[str, about("The kind of error, for a program to act on."), ADDED_LATER]
     message: str
     help: str
 

@@ -11,21 +11,24 @@ from council_flow.report import charts, custom
 from council_flow.report.notices import Notice
 from council_flow.report.prose import Highlights
 from council_flow.report.render import render, render_blocks
-from council_flow.report.transcript import entries
+from council_flow.report.transcript import transcript_entries
 from council_flow.report.view import ReportView
+
+_COLOURS = 6
+"""page.css has this many colours for options, as the classes `o0` to `o5`."""
 
 
 def report_markdown(view: ReportView, strict: bool = False) -> str:
-    return _report(view, custom.MARKDOWN, {}, strict).strip("\n") + "\n"
+    """Write report.md. With `strict`, a user's template that fails is an error, and not passed over."""
+    return _render_report(view, custom.MARKDOWN, {}, strict).strip("\n") + "\n"
 
 
 def report_html(view: ReportView, strict: bool = False) -> str:
     """Build the page: one file that loads nothing and runs no script."""
-    colours = {option: f"o{index % 6}" for index, option in enumerate(view.options)}
+    colours = {option: f"o{index % _COLOURS}" for index, option in enumerate(view.options)}
     highlights = Highlights(citation.quote for citation in view.citations)
-    main = _report(
-        view, custom.HTML, {"charts": charts, "colours": colours, "highlights": highlights}, strict
-    )
+    page_variables = {"charts": charts, "colours": colours, "highlights": highlights}
+    main = _render_report(view, custom.HTML, page_variables, strict)
     # Escaped text holds no tag, so any style sheet here was written in the user's template.
     styles = re.findall(r"(?s)<style>(.*?)</style>", main)
     title = f"{view.headline} · {view.topic.title}"
@@ -33,32 +36,40 @@ def report_html(view: ReportView, strict: bool = False) -> str:
 
 
 def report_through(view: ReportView, name: str, templates: Mapping[str, str]) -> str:
-    """The report through a template that is not the run's own. Its failure is an error."""
+    """Write the report through a template that is not the run's own. Its failure is an error."""
     view.plan = replace(view.plan, report_template=name, templates=templates)
-    write = report_html if custom.form_of(name, templates) is custom.HTML else report_markdown
+    write = report_html if custom.format_of(name, templates) is custom.HTML else report_markdown
     return write(view, strict=True)
 
 
 def transcript_markdown(view: ReportView) -> str:
-    return render("transcript.md.j2", view=view, entries=entries(view.state)).strip("\n") + "\n"
+    """Write transcript.md."""
+    return render("transcript.md.j2", view=view, entries=transcript_entries(view.state)).strip("\n") + "\n"
 
 
-def _report(view: ReportView, form: custom.Form, extras: dict[str, object], strict: bool) -> str:
-    """Render the user's template if it is for this form and works, or else the standard report."""
-    variables, name = {"view": view, "warnings": view.warnings, **extras}, view.plan.report_template
-    template = f"report.{form.suffix}.j2"
-    if name and custom.form_of(name, view.plan.templates) is form:
-        standard = render_blocks(template, **variables)
-        try:
-            text = custom.fill(name, view, form, standard, variables).strip("\n")
-        except CouncilError as error:
-            if strict:
-                raise
-            failure = Notice("This is the standard report", f"The run is safe, but {error.message}")
-            return render(template, **variables | {"warnings": [*view.warnings, failure]})
-        if view.complete or (
-            text.startswith(standard["heading"].strip()) and standard["warnings"].strip() in text
-        ):
-            return text
-        return f"{form.partial.format(form.inline(view.warnings[0].body))}\n\n{text}"
-    return render(template, **variables)
+def _render_report(
+    view: ReportView, form: custom.ReportFormat, page_variables: Mapping[str, object], strict: bool
+) -> str:
+    """Render the user's template if it is for this format and works, or else the standard report."""
+    variables = {"view": view, "warnings": view.warnings, **page_variables}
+    standard_template = f"report.{form.suffix}.j2"
+    own_template = view.plan.report_template
+    if not own_template or custom.format_of(own_template, view.plan.templates) is not form:
+        return render(standard_template, **variables)
+
+    blocks = render_blocks(standard_template, **variables)
+    try:
+        text = custom.render_custom(own_template, view, form, blocks, variables).strip("\n")
+    except CouncilError as error:
+        if strict:
+            raise
+        failure = Notice("This is the standard report", f"The run is safe, but {error.message}")
+        variables["warnings"] = [*view.warnings, failure]
+        return render(standard_template, **variables)
+
+    # No template may make an incomplete run look complete.
+    keeps_the_warnings = text.startswith(blocks["heading"].strip()) and blocks["warnings"].strip() in text
+    if view.complete or keeps_the_warnings:
+        return text
+    partial_warning = form.partial.format(form.inline(view.warnings[0].body))
+    return f"{partial_warning}\n\n{text}"

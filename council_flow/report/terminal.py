@@ -36,92 +36,151 @@ def print_answer(view: ReportView, text: str) -> None:
 
 
 def print_report(view: ReportView) -> None:
-    def text(words: str, style: str = "") -> Text:
-        """Never markup, whatever it holds."""
-        return Text(isolated(words, view.right_to_left, printable), style)
-
-    console = Console(highlight=False)
-    width = min(console.width, _WIDEST)
-    gate_is_shut = view.gate is not None and view.gate.result != "pass"
-    all_is_well = view.complete and not view.gaps and not gate_is_shut
-    console.print(text(view.headline, "bold green" if all_is_well else "bold yellow"), width=width)
-    console.print(text(view.topic.title, "dim"), width=width)
-    for each in view.follow_up:
-        console.print(text(f"{each.label}. ", "bold") + text(each.text), width=width)
-    for warning in view.warnings:
-        console.print(text(f"{warning.label}. ", "bold yellow") + text(one_line(warning.text)), width=width)
-        if warning.command:  # On a line of its own and never wrapped, so that it can be pasted.
-            console.print(Text(printable(f"  {warning.command}")), soft_wrap=True)
-    for entry in (entry for part in view.parts for entry in part.terminal_entries()):
-        heading = Text(" ").join(text(one_line(words), style) for words, style in entry.heading)
-        # Unwrapped, so that an editor can open a path in it.
-        console.print("", heading, sep="\n", soft_wrap=True)
-        for words, style in entry.paragraphs:
-            console.print(Padding(text(words, style), (0, 0, 0, 2), expand=False), width=width)
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="bold", max_width=24, overflow="fold")
-    grid.add_column(overflow="fold")
-    for label, lines in _rows(view):
-        if any(lines):
-            grid.add_row(text(label), Text("\n").join(map(text, lines)))
-    console.print("", grid, "", width=width, sep="\n")
-    for head, rows in (outcome.table for outcome in view.counts if outcome.table):
-        table = Table(*(Column(text(title), overflow="fold") for title in head), box=None, pad_edge=False)
-        for row in rows:
-            table.add_row(*map(text, row))
-        console.print(table, "", width=width, sep="\n")
-    console.print(
-        text(f"In full: {Path(view.run_dir) / 'report.md'} and transcript.md", "dim"), soft_wrap=True
-    )
+    """Print the headline, the warnings and a summary, and say where the whole report is."""
+    screen = _Screen(view)
+    screen.print_heading()
+    screen.print_warnings()
+    screen.print_carried_parts()
+    screen.print_summary()
+    screen.print_count_tables()
+    files = f"In full: {Path(view.run_dir) / 'report.md'} and transcript.md"
+    screen.console.print(screen.text(files, "dim"), soft_wrap=True)
 
 
-def _rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
-    verdict, recommendation = view.verdict, ("Recommendation", _claims(view.recommendation))
-    if not verdict.choice:
-        yield recommendation
-    yield from ((view.count_title(outcome), [view.count_line(outcome)]) for outcome in view.counts)
-    yield from ((message.author, [message.text]) for message in view.last_words)
-    yield "Remarks", [remark for outcome in view.counts for remark in outcome.remarks]
+class _Screen:
+    """Prints the parts of one run's report."""
+
+    def __init__(self, view: ReportView) -> None:
+        self.view = view
+        self.console = Console(highlight=False)
+        self.width = min(self.console.width, _WIDEST)
+
+    def text(self, words: str, style: str = "") -> Text:
+        """Wrap words so that neither Rich nor the terminal reads anything in them as markup."""
+        return Text(isolated(words, self.view.right_to_left, printable), style)
+
+    def print_heading(self) -> None:
+        """Print the headline, in green only if all is well, then the topic and any follow-up's lines."""
+        view = self.view
+        gate_is_shut = view.gate is not None and view.gate.result != "pass"
+        all_is_well = view.complete and not view.gaps and not gate_is_shut
+        style = "bold green" if all_is_well else "bold yellow"
+        self.console.print(self.text(view.headline, style), width=self.width)
+        self.console.print(self.text(view.topic.title, "dim"), width=self.width)
+        for notice in view.follow_up:
+            line = self.text(f"{notice.label}. ", "bold") + self.text(notice.text)
+            self.console.print(line, width=self.width)
+
+    def print_warnings(self) -> None:
+        for warning in self.view.warnings:
+            line = self.text(f"{warning.label}. ", "bold yellow") + self.text(one_line(warning.text))
+            self.console.print(line, width=self.width)
+            if warning.command:  # On a line of its own and never wrapped, so that it can be pasted.
+                self.console.print(Text(printable(f"  {warning.command}")), soft_wrap=True)
+
+    def print_carried_parts(self) -> None:
+        """Print what kinds of reply add to the report, such as findings."""
+        for part in self.view.parts:
+            for entry in part.terminal_entries():
+                heading = Text(" ").join(self.text(one_line(words), style) for words, style in entry.heading)
+                # Unwrapped, so that an editor can open a path in it.
+                self.console.print("", heading, sep="\n", soft_wrap=True)
+                for words, style in entry.paragraphs:
+                    indented = Padding(self.text(words, style), (0, 0, 0, 2), expand=False)
+                    self.console.print(indented, width=self.width)
+
+    def print_summary(self) -> None:
+        """Print the rows of the summary that have anything to say, as two columns."""
+        grid = Table.grid(padding=(0, 2))
+        grid.add_column(style="bold", max_width=24, overflow="fold")
+        grid.add_column(overflow="fold")
+        for label, lines in _summary_rows(self.view):
+            if any(lines):
+                grid.add_row(self.text(label), Text("\n").join(self.text(line) for line in lines))
+        self.console.print("", grid, "", width=self.width, sep="\n")
+
+    def print_count_tables(self) -> None:
+        """Print the table of each final count that has one."""
+        for outcome in self.view.counts:
+            if not outcome.table:
+                continue
+            columns = [Column(self.text(title), overflow="fold") for title in outcome.table.head]
+            table = Table(*columns, box=None, pad_edge=False)
+            for row in outcome.table.rows:
+                table.add_row(*map(self.text, row))
+            self.console.print(table, "", width=self.width, sep="\n")
+
+
+def _summary_rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
+    """Yield each row of the summary as its label and its lines, which may be empty."""
+    # The recommendation leads, unless the headline already gives a choice.
+    if not view.choice:
+        yield "Recommendation", _claim_lines(view.recommendation)
+    remarks: list[str] = []
+    for outcome in view.counts:
+        yield view.count_title(outcome), [view.count_line(outcome)]
+        remarks.extend(outcome.remarks)
+    for message in view.last_words:
+        yield message.author, [message.text]
+    yield "Remarks", remarks
     yield "Agreement", [view.agreement]
-    yield "Dissent", list(_dissent(view)) or _claims(view.disputed) or [view.no_dissent]
+    yield "Dissent", _dissent_lines(view) or _claim_lines(view.disputed) or [view.no_dissent]
     yield "Conditions", [f"{message.author}: {message.condition}" for message in view.conditions]
-    yield "Next action", _claims(view.next_action)
-    if verdict.choice:
-        yield recommendation
-    if verdict.opening:
-        moves = [
-            f"{message.author} moved in {message.round_title} ({message.id})." for message, _ in view.moves
-        ]
-        moves = [f"{count(len(moves), 'move')}: see the report."] if len(moves) > _SPELT_OUT else moves
-        yield (
-            "Opening vote" if verdict.opening.tally else "Opening result",
-            [" ".join([f"{view.count_line(verdict.opening)}.", *moves])],
-        )
+    yield "Next action", _claim_lines(view.next_action)
+    if view.choice:
+        yield "Recommendation", _claim_lines(view.recommendation)
+    first_count = view.verdict.opening
+    if first_count:
+        label = "Opening vote" if first_count.tally else "Opening result"
+        yield label, [" ".join([f"{view.count_line(first_count)}.", *_move_sentences(view)])]
     yield "Set aside", [part.set_aside() for part in view.parts]
     yield "Not reviewed", [some_of(view.not_reviewed)]
     yield "Claims", [view.evidence]
-    yield "Read", [view.read]
+    yield "Read", [view.sources_line]
     yield "Low score", [view.low_score.text if view.low_score else ""]
     yield "Cost", [view.cost]
-    labels = ", ".join(dict.fromkeys(note.label for note in view.notes)).capitalize()
-    notes = [one_line(str(note)) for note in view.notes]
-    yield "Notes", [f"{labels}: see the report."] if len(notes) > _SPELT_OUT else notes
+    yield "Notes", _note_lines(view)
 
 
-def _claims(sections: Sequence[SectionView]) -> list[str]:
-    return [
-        ("• " if section.kind == "list" else "")
-        + claim.text
-        + (claim.problem and f" ({': '.join(filter(None, [claim.finding, claim.problem]))})")
-        for section in sections
-        for claim in section.claims
-    ]
+def _claim_lines(sections: Sequence[SectionView]) -> list[str]:
+    """Write each claim of some sections, followed by any problem that the checks found in it."""
+    lines = []
+    for section in sections:
+        bullet = "• " if section.kind == "list" else ""
+        for claim in section.claims:
+            line = bullet + claim.text
+            if claim.problem and claim.finding:
+                line += f" ({claim.finding}: {claim.problem})"
+            elif claim.problem:
+                line += f" ({claim.problem})"
+            lines.append(line)
+    return lines
 
 
-def _dissent(view: ReportView) -> Iterator[str]:
+def _dissent_lines(view: ReportView) -> list[str]:
+    """Quote the first dissents in short, and name the seats behind the rest."""
+    lines = []
     for message in view.dissent[:_SPELT_OUT]:
-        earlier = f", from the earlier round {title}" if (title := view.earlier_round(message)) else ""
-        yield f"{message.author} ({message.choice}, {message.id}{earlier}):"
-        yield f"“{message.summary(170)}”"
-    if others := view.dissent[_SPELT_OUT:]:
-        yield f"And {len(others)} more: {view.names(others)}"
+        earlier_round = view.earlier_round(message)
+        origin = f", from the earlier round {earlier_round}" if earlier_round else ""
+        lines.append(f"{message.author} ({message.choice}, {message.id}{origin}):")
+        lines.append(f"“{message.summary(170)}”")
+    others = view.dissent[_SPELT_OUT:]
+    if others:
+        lines.append(f"And {len(others)} more: {view.names(others)}")
+    return lines
+
+
+def _move_sentences(view: ReportView) -> list[str]:
+    """Say who changed their vote and where, or only how often if there are many changes."""
+    if len(view.moves) > _SPELT_OUT:
+        return [f"{count(len(view.moves), 'move')}: see the report."]
+    return [f"{message.author} moved in {message.round_title} ({message.id})." for message, _ in view.moves]
+
+
+def _note_lines(view: ReportView) -> list[str]:
+    """Give the notes on the run, or only their labels if there are many."""
+    if len(view.notes) > _SPELT_OUT:
+        labels = ", ".join(dict.fromkeys(note.label for note in view.notes))
+        return [f"{labels.capitalize()}: see the report."]
+    return [one_line(str(note)) for note in view.notes]

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from msgspec.structs import asdict
-
 from council_flow.journal.state import State
 from council_flow.records.messages import Message, Note
+from council_flow.records.sources import Source
 
 
-def entries(state: State) -> list[Message | Note]:
+def transcript_entries(state: State) -> list[Message | Note]:
     """List the messages in plan order, with each note before the first message that saw it."""
     waiting = {note.id: note for note in state.notes}
     found: list[Message | Note] = []
@@ -23,12 +22,13 @@ def entries(state: State) -> list[Message | Note]:
     return [*found, *waiting.values()]
 
 
-def record(entry: Message | Note) -> dict[str, Any]:
+def entry_json(entry: Message | Note) -> dict[str, Any]:
+    """Convert a message or a note to its entry in transcript.jsonl and in a checkpoint."""
     if isinstance(entry, Note):
         blank = {"turn": None, "round": None, "persona": None, "model": None}
         return {"id": entry.id, **blank, "text": entry.text, "saw": []}
     answer = entry.answer
-    ballot = {"choice": answer.choice, **answer.values, "spoiled": answer.spoiled}
+    optional = {"choice": answer.choice, **answer.values, "spoiled": answer.spoiled, "labels": entry.labels}
     return {
         "id": entry.id,
         "turn": entry.turn,
@@ -37,29 +37,34 @@ def record(entry: Message | Note) -> dict[str, Any]:
         "model": entry.model,
         "text": entry.text,
         "saw": entry.saw,
-        **{key: value for key, value in {**ballot, "labels": entry.labels}.items() if value},
+        **{key: value for key, value in optional.items() if value},
         **lookups_json(entry),
     }
 
 
 def lookups_json(message: Message) -> dict[str, Any]:
-    """The key `lookups`, with what each found, for a message that asked for any."""
-    lookups = [
-        {
-            **asdict(lookup),
-            "note": result.note if result else None,
-            "sources": [
-                {"id": s.id, "path": s.path, "line": s.first_line, "page": s.first_page, "text": s.text}
-                for s in (result.sources if result else ())
-            ],
-        }
-        for lookup, result in message.lookups
-    ]
+    """Give the key `lookups`, with what each lookup found. Give no key if the message asked for none."""
+    lookups = []
+    for lookup, result in message.lookups:
+        note = result.note if result else None
+        sources = [_source_json(source) for source in result.sources] if result else []
+        lookups.append({"tool": lookup.tool, "input": lookup.input, "note": note, "sources": sources})
     return {"lookups": lookups} if lookups else {}
 
 
+def _source_json(source: Source) -> dict[str, Any]:
+    return {
+        "id": source.id,
+        "path": source.path,
+        "line": source.first_line,
+        "page": source.first_page,
+        "text": source.text,
+    }
+
+
 def transcript_jsonl(state: State) -> str:
-    return "".join(json.dumps(record(entry)) + "\n" for entry in entries(state))
+    """Write transcript.jsonl, which has a line for each message and note."""
+    return "".join(json.dumps(entry_json(entry)) + "\n" for entry in transcript_entries(state))
 
 
 class Visibility:
@@ -68,44 +73,68 @@ class Visibility:
     def __init__(self, state: State) -> None:
         self._state = state
         self._round_of = {message.id: message.round for message in state.spoken()}
-        self._sizes = Counter(self._round_of.values())
-        self._known: dict[tuple[str, ...], str] = {}
+        self._round_sizes = Counter(self._round_of.values())
+        self._described: dict[tuple[str, ...], str] = {}
 
     def describe(self, saw: tuple[str, ...]) -> str:
-        """`Opening, Challenge (M004 to M007), N001`, or `no other message`."""
-        if saw not in self._known:
-            self._known[saw] = ", ".join(self._parts(saw)) or "no other message"
-        return self._known[saw]
+        """Describe the ids that a turn saw: `Opening, Challenge (M004 to M007), N001`, for example."""
+        if saw not in self._described:
+            self._described[saw] = ", ".join(self._phrases(saw)) or "no other message"
+        return self._described[saw]
 
     def label_key(self, round_id: str) -> str:
         """Say what the labels of an anonymous round stood for. Empty for any other round."""
-        messages = self._state.said_in(self._state.plan.step[round_id])
-        labels = {label: id_ for message in messages for label, id_ in (message.labels or {}).items()}
-        key = ", ".join(f"{label} is {labels[label]}" for label in sorted(labels, key=lambda x: (len(x), x)))
-        return key and f"Authors were hidden: {key}."
+        message_ids: dict[str, str] = {}
+        for message in self._state.said_in(self._state.plan.step[round_id]):
+            message_ids.update(message.labels or {})
+        if not message_ids:
+            return ""
+        labels = sorted(message_ids, key=lambda label: (len(label), label))  # Z comes before AA.
+        key = ", ".join(f"{label} is {message_ids[label]}" for label in labels)
+        return f"Authors were hidden: {key}."
 
-    def _parts(self, saw: Sequence[str]) -> list[str]:
-        plan, parts = self._state.plan, []
-        seen: dict[str, list[str]] = {step: [] for step in self._sizes}
-        for message_id in filter(self._round_of.__contains__, saw):
-            seen[self._round_of[message_id]].append(message_id)
-        for whole, group in groupby(seen, lambda step: len(seen[step]) == self._sizes[step]):
-            if whole:
-                titles = [plan.step[step].title for step in group]
-                parts.append(
-                    f"all {len(titles)} rounds" if len(titles) == len(plan.rounds) > 2 else _span(titles)
-                )
+    def _phrases(self, saw: Sequence[str]) -> list[str]:
+        """Name the rounds that were seen whole, the messages seen of any other round, and then the notes."""
+        seen_in: dict[str, list[str]] = {round_id: [] for round_id in self._round_sizes}
+        notes = []
+        for entry_id in saw:
+            if entry_id in self._round_of:
+                seen_in[self._round_of[entry_id]].append(entry_id)
             else:
-                parts += [
-                    f"{plan.step[step].title} ({_ids(sorted(seen[step]))})" for step in group if seen[step]
-                ]
-        return [*parts, *filter(None, [_ids([note for note in saw if note not in self._round_of])])]
+                notes.append(entry_id)
+
+        def was_seen_whole(round_id: str) -> bool:
+            return len(seen_in[round_id]) == self._round_sizes[round_id]
+
+        plan = self._state.plan
+        phrases = []
+        for whole, round_ids in groupby(seen_in, was_seen_whole):
+            if whole:
+                titles = [plan.step[round_id].title for round_id in round_ids]
+                is_every_round = len(titles) == len(plan.rounds) > 2
+                phrases.append(f"all {len(titles)} rounds" if is_every_round else _list_or_range(titles))
+                continue
+            for round_id in round_ids:
+                if seen_in[round_id]:
+                    phrases.append(f"{plan.step[round_id].title} ({_id_ranges(sorted(seen_in[round_id]))})")
+        if notes:
+            phrases.append(_id_ranges(notes))
+        return phrases
 
 
-def _span(names: Sequence[str]) -> str:
+def _list_or_range(names: Sequence[str]) -> str:
+    """List up to three consecutive names, and write more as `first to last`."""
     return ", ".join(names) if len(names) <= 3 else f"{names[0]} to {names[-1]}"
 
 
-def _ids(ids: Sequence[str]) -> str:
-    runs = groupby(enumerate(ids), lambda pair: int(pair[1][1:]) - pair[0])
-    return ", ".join(_span([name for _, name in run]) for _, run in runs)
+def _id_ranges(ids: Sequence[str]) -> str:
+    """List ids, shortening each long run of consecutive ones: `M001, M004 to M009`."""
+    runs: list[list[str]] = []
+    previous = None
+    for entry_id in ids:
+        number = int(entry_id[1:])
+        if number - 1 != previous:
+            runs.append([])
+        runs[-1].append(entry_id)
+        previous = number
+    return ", ".join(_list_or_range(run) for run in runs)
