@@ -6,14 +6,16 @@ from pathlib import Path
 
 from council_flow import Plan, PlanOptions, Preview, Project, Result, Run, RunOptions, open_run
 from council_flow.api.machine import model_file
+from council_flow.api.reachable import why_unreachable
 from council_flow.errors import UsageError, option_name
 
-FLAGS = ("--max-usd", "--allow-host", "--allow-secrets", "--redact", "--config-reviewed")
-"""The server's own flags. Advice that names one is for the user, and not for the caller."""
+_YAML = (".yaml", ".yml")
 
 
 @dataclass(frozen=True)
 class Grants:
+    """The project, the cap and the permissions that the server was started with."""
+
     project: Project
     """Its path is resolved, and is the server's working directory."""
     max_usd: float | None
@@ -26,7 +28,7 @@ class Grants:
             )
 
     def inside(self, name: str) -> Path:
-        """The real path of something in the project."""
+        """Return the real path of a name. Refuse one that leaves the project or enters `.git`."""
         if not name.isprintable():
             raise UsageError(f"{name!r} is not a path", "give a path inside the project")
         path = Path(os.path.realpath(self.project.path / name))
@@ -45,6 +47,7 @@ class Grants:
         return path
 
     def file(self, name: str) -> Path:
+        """Return the path of an ordinary file in the project, or refuse the name."""
         # Reading a pipe would stall every run of the server.
         if not os.path.isfile(self.inside(name)):  # noqa: PTH113 (never raises)
             raise UsageError(
@@ -53,7 +56,7 @@ class Grants:
         return self.project.path / name
 
     def material(self, name: str) -> Path:
-        """A file, a folder or a glob in the project. It is a `Path`, which is never taken for an address."""
+        """Check a file, folder or glob for seats to read. Return a `Path`, which is never taken for a URL."""
         if "://" in name:
             raise UsageError(
                 f"{name} is an address, which only the user can give",
@@ -61,34 +64,72 @@ class Grants:
                 code="path-not-allowed",
             )
         path = self.inside(name)
-        is_many = os.path.isdir(path) or not os.path.lexists(path)  # noqa: PTH112 (never raises)
-        return self.project.path / name if is_many else self.file(name)
+        if os.path.isdir(path) or not os.path.lexists(path):  # noqa: PTH112 (never raises)
+            return self.project.path / name  # A folder or a glob leaves out what it may not reach.
+        file = self.file(name)
+        self._require_reachable(path, name)
+        return file
 
     def definition(self, name: str) -> str:
-        """The name or path of a spec, a format, a pack or a mix of packs."""
+        """Check the name or path of a spec, a format, a pack or a mix of packs, and return it."""
         for part in (name, *map(str.strip, name.split("+"))):
             for path in (self.inside(part), self.inside(os.path.join("councils", part))):  # noqa: PTH118
+                if not os.path.isfile(path):  # noqa: PTH113 (never raises)
+                    continue
                 # A run's files hold the caller's own words, and a spec can set a model's price.
-                if os.path.isfile(path) and path.suffix not in (".yaml", ".yml"):  # noqa: PTH113
+                if path.suffix not in _YAML:
                     raise UsageError(f"{part} is not a YAML file", "name a council, or a .yaml file")
+                self._require_definition(path, part)
         return name
 
-    def checked(self, shaping: PlanOptions) -> PlanOptions:
-        """A caller's options, once every file that they name is known to lie in the project."""
-        for flag in shaping.model:
-            # `local:FILE` could name any file on the disk, or one to download.
-            for name in filter(None, map(model_file, (flag, flag.partition("=")[2]))):
-                self.file(os.path.expanduser(name))  # noqa: PTH111 (never raises)
-        files = [self.material(str(name)) for name in shaping.context_file]
-        library = [self.material(str(name)) for name in shaping.library]
-        for name in filter(None, (shaping.pack, shaping.synthesis)):
-            self.definition(name)
-        return replace(shaping, context_file=files, library=library, cwd=self.project.path)
+    def definitions(self, name: str) -> str:
+        """Check what a caller asks to validate, which may also be a folder of specs, and return it."""
+        folder = self.inside(self.definition(name))
+        if os.path.isdir(folder) and name not in self.project.names("spec"):  # noqa: PTH112 (never raises)
+            for subfolder in (folder, folder / "packs", folder / "formats"):
+                for path in subfolder.glob("*"):
+                    if path.suffix in _YAML:
+                        shown = str(path.relative_to(self.project.path))
+                        self._require_definition(self.inside(shown), shown)
+        return name
+
+    def _require_definition(self, path: Path, name: str) -> None:
+        """Refuse a hidden or ignored YAML file outside `councils/`, since diagnostics quote its lines."""
+        if not path.is_relative_to(self.project.path / "councils"):
+            self._require_reachable(path, name)
+
+    def _require_reachable(self, path: Path, name: str) -> None:
+        """Refuse a file that no folder or glob would reach, such as `.env`."""
+        reason = why_unreachable(path, self.project.path)
+        if reason:
+            raise UsageError(
+                f"{name} is out of a caller's reach ({reason})",
+                "only the user can name such a file, to the `council` command",
+                code="path-not-allowed",
+            )
+
+    def checked(self, options: PlanOptions) -> PlanOptions:
+        """Return a caller's options, after checking every file that they name."""
+        for choice in options.model:
+            # `local:FILE` could name any file on the disk, or one to download. So could `NAME=local:FILE`.
+            for model_id in (choice, choice.partition("=")[2]):
+                name = model_file(model_id)
+                if name:
+                    self.file(os.path.expanduser(name))  # noqa: PTH111 (never raises)
+        files = [self.material(str(name)) for name in options.context_file]
+        library = [self.material(str(name)) for name in options.library]
+        for name in (options.pack, options.synthesis):
+            if name:
+                self.definition(name)
+        return replace(options, context_file=files, library=library, cwd=self.project.path)
 
     def run(self, run_dir: str | None) -> Run:
-        """A run in the project: the named one, or the latest."""
-        named = str(self.project.default_run(read_only=True).run_dir) if run_dir is None else run_dir
-        folder = self.inside(str(open_run(self.inside(named)).run_dir))
+        """Open the named run, or else the latest. All of its files must lie in the project."""
+        if run_dir is None:
+            run_dir = str(self.project.default_run(read_only=True).run_dir)
+        # A checkpoint file leads to its run's folder, and a file in that folder may be a link.
+        opened = open_run(self.inside(run_dir))
+        folder = self.inside(str(opened.run_dir))
         for entry in folder.iterdir():
             self.inside(str(entry))
         return Run(folder.relative_to(self.project.path))
@@ -117,21 +158,23 @@ class Grants:
 
     def require_allowed(self, plan: Plan) -> None:
         """Refuse a plan whose models, tools or library the server may not use."""
+        use_the_command = "only the user can continue it, with `council advance`"
         if plan.tools:
-            raise UsageError(f"this run uses {', '.join(plan.tools)}", "continue it with `council advance`")
+            raise UsageError(f"this run uses {', '.join(plan.tools)}", use_the_command)
         if plan.library and Path(plan.library_root) != self.project.path:
-            raise UsageError("this run's library is in another project", "continue it with `council advance`")
+            raise UsageError("this run's library is in another project", use_the_command)
         preview = Preview(plan, self.options)
         self.require_cap(preview)
         preview.require_allowed_hosts()
-        if (clis := plan.agent_clis) and not self.options.config_reviewed:
+        if plan.agent_clis and not self.options.config_reviewed:
             raise UsageError(
-                f"this run calls {' and '.join(clis)} on the user's own login and settings",
+                f"this run calls {' and '.join(plan.agent_clis)} on the user's own login and settings",
                 f"read `council doctor`, then start the server with {option_name('config_reviewed')}",
                 code="config-not-reviewed",
             )
 
     def require_no_more_secrets(self, result: Result) -> None:
+        """Refuse a run that was allowed to send credentials, unless the server is too."""
         if result.may_send_secrets and not self.options.allow_secrets:
             raise UsageError(
                 "this run may send text that looks like a credential, and this server may not",

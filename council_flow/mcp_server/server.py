@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import os
 import signal
+from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
@@ -11,9 +12,10 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import UnexpectedToolError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
 
-from council_flow.errors import CouncilError, UsageError
-from council_flow.mcp_server.background import WORDING, Background, described
-from council_flow.mcp_server.grants import FLAGS, Grants
+from council_flow.errors import CouncilError, UsageError, option_name
+from council_flow.mcp_server.background import WORDING, Background
+from council_flow.mcp_server.grants import Grants
+from council_flow.mcp_server.refusals import SERVER_FLAGS, describe
 from council_flow.mcp_server.tools import Tools
 
 _TOOLS = ("list", "validate", "estimate", "start", "status", "brief", "host", "note", "finalize", "ask")
@@ -21,16 +23,20 @@ _READ_ONLY = ("list", "validate", "estimate", "status", "brief")
 
 
 class _Server(MCPServer[None]):
+    """The SDK's server, with this program's errors as failed tool results."""
+
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
+        """Call a tool. Refuse an unknown argument, and report a `CouncilError` without a traceback."""
         # The SDK drops an argument that it does not know, and a misspelt `max_usd` must not start a run.
         for tool in await self.list_tools():
+            if tool.name != name:
+                continue
             known = tool.input_schema["properties"]
-            if tool.name == name and (unknown := next((key for key in arguments if key not in known), None)):
-                flag = f"--{unknown.replace('_', '-')}"
-                fix = f"start the server with {flag}" if flag in FLAGS else f"it takes {', '.join(known)}"
-                return _refusal(UsageError(f"{name} takes no argument {unknown!r}", fix))
+            for argument in arguments:
+                if argument not in known:
+                    return _refusal(_unknown_argument(name, argument, known))
         try:
             return await super().call_tool(name, arguments, context)
         except UnexpectedToolError as error:
@@ -42,10 +48,23 @@ class _Server(MCPServer[None]):
             raise
 
 
+def _unknown_argument(tool: str, argument: str, known: Iterable[str]) -> UsageError:
+    """Make the error for an argument that a tool lacks, which may be one of the server's own flags."""
+    if argument in SERVER_FLAGS:
+        fix = f"start the server with {option_name(argument)}"
+    else:
+        fix = f"it takes {', '.join(known)}"
+    return UsageError(f"{tool} takes no argument {argument!r}", fix)
+
+
 def _refusal(error: CouncilError) -> CallToolResult:
-    facts = described(error)
+    """Turn an error into a failed tool result, as text and as data."""
+    facts = describe(error)
+    text = f"error: {facts['message']}"
+    if facts["help"]:
+        text += f"\nhelp: {facts['help']}"
     return CallToolResult(
-        content=[TextContent(type="text", text=f"error: {CouncilError(**facts)}")],
+        content=[TextContent(type="text", text=text)],
         structured_content={"version": 1, "error": facts},
         is_error=True,
     )
@@ -59,7 +78,8 @@ async def serve(grants: Grants) -> None:
         "council", instructions=WORDING["instructions"], version=version("council-flow"), log_level="WARNING"
     )
     for name in _TOOLS:
-        tool, read_only = getattr(tools, name), name in _READ_ONLY
+        tool = getattr(tools, name)
+        read_only = name in _READ_ONLY
         hints = ToolAnnotations(read_only_hint=read_only, open_world_hint=not read_only)
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints)
     serving = asyncio.create_task(server.run_stdio_async())

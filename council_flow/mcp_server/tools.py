@@ -2,10 +2,10 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import functools
 import inspect
-from collections.abc import Awaitable, Callable
-from dataclasses import fields
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context
@@ -16,16 +16,17 @@ from council_flow.api.project import Kind
 from council_flow.errors import RunBusyError, UsageError
 from council_flow.mcp_server.background import Background
 from council_flow.mcp_server.grants import Grants
+from council_flow.mcp_server.refusals import PLAN_ARGUMENTS
 
 Json = dict[str, Any]
 Call = Context[Any, Any]
-_SHAPING = [field for field in fields(PlanOptions) if field.metadata.get("mcp")]
 _CHANGEABLE = ("model", "max_output_tokens", "reasoning")
 _POLL_SECONDS = 0.25
 _STOPPED = ("ready", "failed", "capped", "awaiting-consent")
 
 
 def _about(text: str, **limits: Any) -> Any:
+    """Describe a tool's argument to the agent, with any limits on its value."""
     return Field(description=text, **limits)
 
 
@@ -41,76 +42,91 @@ Wait = Annotated[
 ]
 
 
-def _shaped(tool: Callable[..., Awaitable[Json]]) -> Callable[..., Awaitable[Json]]:
-    """Show a tool's `shaping` parameter to the agent as one argument for each option that it may give."""
+def _with_plan_arguments(tool: Callable[..., Awaitable[Json]]) -> Callable[..., Awaitable[Json]]:
+    """Show a tool's `plan_options` parameter to the agent as one argument for each option it may give."""
 
     @functools.wraps(tool)
     async def call(self: "Tools", **arguments: Any) -> Json:
-        shaping = PlanOptions(**{field.name: arguments.pop(field.name) for field in _SHAPING})
-        return await tool(self, shaping=shaping, **arguments)
+        given = {field.name: arguments.pop(field.name) for field in PLAN_ARGUMENTS}
+        return await tool(self, plan_options=PlanOptions(**given), **arguments)
 
+    # The SDK builds the tool's schema from its signature.
     signature = inspect.signature(tool)
-    parameters = list(signature.parameters.values())
-    place = list(signature.parameters).index("shaping")
-    parameters[place : place + 1] = [
-        inspect.Parameter(
-            field.name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=field.default,
-            annotation=Annotated[
-                tuple[str, ...] if field.default == () else field.type, _about(field.metadata["mcp"])
-            ],
-        )
-        for field in _SHAPING
-    ]
+    parameters = []
+    for parameter in signature.parameters.values():
+        if parameter.name == "plan_options":
+            parameters += [_parameter_for(field) for field in PLAN_ARGUMENTS]
+        else:
+            parameters.append(parameter)
     call.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     return call
+
+
+def _parameter_for(field: dataclasses.Field[Any]) -> inspect.Parameter:
+    """Make the tool parameter for a field of `PlanOptions`. A repeatable one is a list of strings."""
+    value_type = tuple[str, ...] if field.default == () else field.type
+    annotation = Annotated[value_type, _about(field.metadata["mcp"])]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation
+    )
+
+
+def _require_only_changeable(arguments: Json) -> None:
+    """Refuse an argument that a run which has begun cannot take."""
+    defaults = vars(PlanOptions())
+    for name, value in arguments.items():
+        if name not in _CHANGEABLE and value != defaults.get(name):
+            raise UsageError(
+                f"a run keeps what it began with, so run_dir takes no {name}",
+                f"beside run_dir, give only {', '.join(_CHANGEABLE)}",
+            )
 
 
 class Tools:
     """The tools. None awaits between a check and the change that it allows, so calls cannot interleave."""
 
     def __init__(self, grants: Grants, background: Background) -> None:
-        self._grants, self._background = grants, background
+        self._grants = grants
+        self._background = background
 
     async def list(self, kind: Kind | None = None) -> Json:
-        """The councils, packs, personas, add-ons and formats that can be named, the project's own first."""
+        """List the councils, packs, personas, add-ons and formats that can be named, the project's first."""
         return {"version": 1, **self._grants.project.catalog(kind)}
 
     async def validate(self, spec: Annotated[str | None, _SPEC] = None) -> Json:
         """Check a spec, or with no spec all of the project's. Gives each problem with its place and fix."""
-        names = [] if spec is None else [self._grants.definition(spec)]
+        names = [] if spec is None else [self._grants.definitions(spec)]
         return self._grants.project.validate(*names).document()
 
-    @_shaped
+    @_with_plan_arguments
     async def estimate(
         self,
         spec: Annotated[str, _SPEC],
         topic: Annotated[str | None, _TOPIC] = None,
         *,
-        shaping: PlanOptions,
+        plan_options: PlanOptions,
     ) -> Json:
-        """The calls and cost of a run, and what is left of the server's cap. Calls no model.
+        """Estimate the calls and cost of a run, and give what is left of the server's cap. Calls no model.
 
         Show the user this, and get their yes, before you start a run that costs money.
         """
-        ahead = self._preview(spec, topic, shaping).estimate()
+        estimate = self._preview(spec, topic, plan_options).estimate()
         cap = self._grants.max_usd
         return {
             "version": 1,
-            **ahead.to_dict(),
-            "warnings": self._within_cap(ahead).warnings,
+            **estimate.to_dict(),
+            "warnings": self._within_cap(estimate).warnings,
             "server_cap": None if cap is None else {"max_usd": cap, "left_usd": self._background.left_usd},
         }
 
-    @_shaped
+    @_with_plan_arguments
     async def start(
         self,
         call: Call,
         spec: Annotated[str | None, _SPEC] = None,
         topic: Annotated[str | None, _TOPIC] = None,
         *,
-        shaping: PlanOptions,
+        plan_options: PlanOptions,
         max_usd: LowerCap = None,
         run_dir: Annotated[
             str | None,
@@ -125,25 +141,21 @@ class Tools:
         The topic and context go to every member's provider, so give only what the user lets you share.
         """
         if run_dir is None:
-            run = self._created(self._preview(spec, topic, shaping), max_usd)
+            run = self._create(self._preview(spec, topic, plan_options), max_usd)
         else:
-            given = {**vars(shaping), "spec": spec, "topic": topic, "max_usd": max_usd}
-            change = {name: given.pop(name) for name in _CHANGEABLE}
-            defaults = vars(PlanOptions())
-            if extra := next((name for name, value in given.items() if value != defaults.get(name)), None):
-                raise UsageError(
-                    f"a run keeps what it began with, so run_dir takes no {extra}",
-                    f"beside run_dir, give only {', '.join(_CHANGEABLE)}",
-                )
+            _require_only_changeable({**vars(plan_options), "spec": spec, "topic": topic, "max_usd": max_usd})
             run = self._grants.run(run_dir)
-            if any(value not in (None, ()) for value in change.values()):
-                self._change_models(run, self._grants.checked(shaping))
+            if any(getattr(plan_options, name) not in (None, ()) for name in _CHANGEABLE):
+                self._change_models(run, self._grants.checked(plan_options))
             self._grants.require_startable(run.status())
         warnings = []
-        if not self._background.busy(run) and (before := run.status()).status in _STOPPED:
-            warnings = self._within_cap(before.remaining).warnings if run_dir is None else []
-            self._background.advance(run)
-        return {**await self._answer(call, run, wait), **({"warnings": warnings} if warnings else {})}
+        if not self._background.is_busy(run):
+            before = run.status()
+            if before.status in _STOPPED:
+                if run_dir is None:
+                    warnings = self._within_cap(before.remaining).warnings
+                self._background.advance(run)
+        return await self._answer(call, run, wait, warnings)
 
     async def ask(
         self,
@@ -180,20 +192,20 @@ class Tools:
             reasoning=reasoning,
             cwd=given.cwd,
         )
-        run = self._created(Preview(plan, grants.options), max_usd)
+        run = self._create(Preview(plan, grants.options), max_usd)
         return await self._advance_and_answer(call, run, run.status(), wait)
 
     async def status(self, call: Call, run_dir: AnyRun = None, wait: Wait = 0) -> Json:
-        """Where a run stands, what is new, and what to do next. Once it is closed, also its report."""
+        """Show a run's status, what is new, and what to do next. Once it is closed, also its report."""
         return await self._answer(call, self._grants.run(run_dir), wait)
 
     async def brief(self, run_dir: AnyRun = None) -> Json:
-        """All that was said, and the system text, prompt and reply schema of each turn that waits for you.
+        """Show all that was said, and the system text, prompt and reply schema of each turn of yours.
 
         Give a sub-agent its turn's system, prompt and schema, and never the snapshot: rounds may be blind.
         """
         result = self._grants.run(run_dir).status()
-        return {**result.brief(), **self._background.answer(result)}
+        return {**result.brief(), **self._background.tool_result(result)}
 
     async def host(
         self,
@@ -205,7 +217,7 @@ class Tools:
         wait: Wait = 0,
     ) -> Json:
         """Supply a turn that is due. The run then goes on by itself. Never fake another member's turn."""
-        run = self._idle(run_dir)
+        run = self._idle_run(run_dir)
         result = run.host(
             message, expect_revision=expect_revision, turn=turn, redact=self._grants.options.redact
         )
@@ -219,7 +231,7 @@ class Tools:
         expect_revision: Revision,
     ) -> Json:
         """Add information that every later turn sees. Calls no model."""
-        run = self._idle(run_dir)
+        run = self._idle_run(run_dir)
         run.note(message, expect_revision=expect_revision, redact=self._grants.options.redact)
         return await self._answer(call, run, 0)
 
@@ -244,7 +256,7 @@ class Tools:
             raise UsageError("partial and reason go together", "give both to close a run early, or neither")
         if message is not None and expect_revision is None:
             raise UsageError("a synthesis must say what it has read", "add expect_revision, from brief")
-        run = self._idle(run_dir)
+        run = self._idle_run(run_dir)
         # The calls to the chair or a judge are made in the background, under the server's cap.
         result = run.finalize(
             message, expect_revision=expect_revision, partial=partial, reason=reason, advance=False
@@ -252,28 +264,34 @@ class Tools:
         return await self._advance_and_answer(call, run, result, wait)
 
     def _change_models(self, run: Run, given: PlanOptions) -> None:
+        """Give a stopped run's remaining turns other models, if the server may use them."""
         self._require_idle(run)
         self._grants.require_no_more_secrets(run.status())
         change = (given.model, given.max_output_tokens, given.reasoning)
         run.change_models(*change, options=self._grants.options, check=self._grants.require_allowed)
 
-    def _within_cap(self, ahead: Estimate) -> Estimate:
-        """The estimate of a new run, under what is left of the server's cap too."""
-        return ahead if self._grants.max_usd is None else ahead.within(self._background.left_usd)
+    def _within_cap(self, estimate: Estimate) -> Estimate:
+        """Put the estimate of a new run under what is left of the server's cap too."""
+        return estimate if self._grants.max_usd is None else estimate.within(self._background.left_usd)
 
-    def _preview(self, spec: str | None, topic: str | None, shaping: PlanOptions) -> Preview:
-        if spec is None or (topic is None and shaping.base is None):
+    def _preview(self, spec: str | None, topic: str | None, plan_options: PlanOptions) -> Preview:
+        """Check a caller's arguments, and compile the run that they describe."""
+        if spec is None or (topic is None and plan_options.base is None):
             raise UsageError(
                 "a new run needs a spec and a topic",
                 "give both, or base in place of the topic to review a change; start continues a run_dir",
             )
-        shaping = self._grants.checked(shaping)
+        plan_options = self._grants.checked(plan_options)
         loaded = load_spec(
-            self._grants.definition(spec), cwd=shaping.cwd, base=shaping.base, encoding=shaping.encoding
+            self._grants.definition(spec),
+            cwd=plan_options.cwd,
+            base=plan_options.base,
+            encoding=plan_options.encoding,
         )
-        return Preview(shaping.compile(loaded, topic), self._grants.options)
+        return Preview(plan_options.compile(loaded, topic), self._grants.options)
 
-    def _created(self, preview: Preview, max_usd: float | None) -> Run:
+    def _create(self, preview: Preview, max_usd: float | None) -> Run:
+        """Create a run under the lower of its own cap and the caller's, and write its reports."""
         if max_usd is not None:
             own = preview.plan.budget.max_usd
             preview.plan = preview.plan.capped(max_usd if own is None else min(max_usd, own), None)
@@ -283,29 +301,34 @@ class Tools:
         run.render()
         return run
 
-    def _idle(self, run_dir: str) -> Run:
-        """A run that may be changed now."""
+    def _idle_run(self, run_dir: str) -> Run:
+        """Open a run in order to change it. Refuse one that is making calls, or that is not allowed."""
         run = self._grants.run(run_dir)
         self._grants.require_startable(run.status())
         self._require_idle(run)
         return run
 
     def _require_idle(self, run: Run) -> None:
-        if self._background.busy(run):
+        if self._background.is_busy(run):
             raise RunBusyError("the run is making calls", "call status with wait, then send this again")
 
     async def _advance_and_answer(self, call: Call, run: Run, changed: Result, wait: float) -> Json:
-        self._background.jobs.pop(run.run_dir, None)
+        """Set a run going again after a change, if it is ready, and give the tool's result."""
+        self._background.latest.pop(run.run_dir, None)
         if changed.status == "ready":
             self._background.advance(run)
-        warnings = {"warnings": changed.warnings} if changed.warnings else {}
-        return {**await self._answer(call, run, wait), **warnings}
+        return await self._answer(call, run, wait, changed.warnings)
 
-    async def _answer(self, call: Call, run: Run, wait: float) -> Json:
+    async def _answer(self, call: Call, run: Run, wait: float, warnings: Sequence[str] = ()) -> Json:
+        """Wait up to `wait` seconds for a run to stop, sending progress, and give the tool's result."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(wait):
-                if wait and (job := self._background.jobs.get(run.run_dir)):
-                    await job.follow(lambda number, line: call.report_progress(number, message=line))
+                run_task = self._background.latest.get(run.run_dir)
+                if wait and run_task:
+                    await run_task.follow(lambda number, line: call.report_progress(number, message=line))
                 while wait and run.is_busy:  # by a command that the user ran
                     await asyncio.sleep(_POLL_SECONDS)
-        return self._background.answer(run.status())
+        answer = self._background.tool_result(run.status())
+        if warnings:
+            answer["warnings"] = warnings
+        return answer
