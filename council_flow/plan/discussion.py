@@ -50,13 +50,6 @@ class Discussion:
         """Return the chair's synthesis, once it is written."""
         return self.messages.get(SYNTHESIS)
 
-    @property
-    def grades(self) -> list[Message]:
-        """List the messages in which a judge graded the discussion."""
-        return [
-            message for step in self.plan.asides for message in self.said_in(step) if message.answer.grade
-        ]
-
     def said_in(self, step: Step) -> list[Message]:
         """List a step's messages, in seat order."""
         return [message for turn in self.plan.turns_of(step) if (message := self.messages.get(turn.id))]

@@ -9,7 +9,7 @@ from council_flow.plan.records import Plan
 from council_flow.plan.steps import Step
 from council_flow.record import Record
 from council_flow.replies.outcome import Outcome
-from council_flow.verdict.votes import sections
+from council_flow.replies.synthesis.sections import sections
 
 
 class FinalAnswer(Record):
@@ -75,7 +75,7 @@ def _from_synthesis(state: State) -> FinalAnswer | None:
     """Take the section that recommends, or else the first, with the chair's choice."""
     if state.synthesis is None:
         return None
-    written = sections(state)
+    written = sections(state.plan.format, state.synthesis)
     recommending = [(section, claims) for section, claims in written if section.role == "recommendation"]
     section, claims = (recommending or written)[0]
     if section.kind == "list":

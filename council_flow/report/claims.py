@@ -11,10 +11,10 @@ from urllib.parse import quote as url_quote
 from council_flow.journal.state import State
 from council_flow.records.messages import Claim, Quote
 from council_flow.records.sources import Source
+from council_flow.replies.synthesis.checks import Checks
+from council_flow.replies.synthesis.rulings import ClaimRuling
+from council_flow.replies.synthesis.sections import sections
 from council_flow.text import count
-from council_flow.verdict.checks import Checks
-from council_flow.verdict.rulings import Ruling
-from council_flow.verdict.votes import sections
 
 _MARKS = {
     "quoted": "quoted",
@@ -100,7 +100,7 @@ def section_views(state: State, checks: Checks, run_dir: str) -> list[SectionVie
         return Citation(next(anchors), section_title, quote, quote.is_verified, place, link)
 
     views = []
-    for section, claims in sections(state):
+    for section, claims in sections(state.plan.format, state.synthesis):
         shown = []
         for position, claim in enumerate(claims):
             citations = [citation(section.title, quote) for quote in claim.quotes]
@@ -111,7 +111,7 @@ def section_views(state: State, checks: Checks, run_dir: str) -> list[SectionVie
 
 
 def _claim_view(
-    claim: Claim, citations: Sequence[Citation], ruling: Ruling | None, recaps: Container[str]
+    claim: Claim, citations: Sequence[Citation], ruling: ClaimRuling | None, recaps: Container[str]
 ) -> ClaimView:
     """Give a claim one mark. The checker's objection, if it counts, outranks a quotation that was found."""
     check = ruling.check if ruling else None
@@ -129,7 +129,7 @@ def _claim_view(
     return ClaimView(claim.text, claim.support, mark, problem, citations, basis, check, remark)
 
 
-def objection(ruling: Ruling) -> str:
+def objection(ruling: ClaimRuling) -> str:
     """Say what the checker holds against a claim, in words that follow "the checker"."""
     if ruling.item.choice:
         text = f"finds that the recommendation does not follow the choice “{ruling.item.choice}”"
@@ -144,7 +144,7 @@ def objection(ruling: Ruling) -> str:
     return f"{text} ({ruling.reason.rstrip('.')})" if ruling.reason else text
 
 
-def _describe_ruling(ruling: Ruling) -> str:
+def _describe_ruling(ruling: ClaimRuling) -> str:
     """Say what the checker made of a claim to which it has no objection that counts."""
     if ruling.against:
         words = "".join(ruling.against.sentence)

@@ -12,11 +12,13 @@ from council_flow.journal.status import RunStatus
 from council_flow.record import Record
 from council_flow.records.messages import Message
 from council_flow.replies.outcome import Outcome
+from council_flow.replies.synthesis.checks import checks
+from council_flow.replies.synthesis.judge import grades
 from council_flow.report.claims import Citation, section_views
 from council_flow.report.escape import one_line
 from council_flow.report.prose import gist
 from council_flow.report.transcript import Visibility
-from council_flow.verdict.checks import checks
+from council_flow.verdict.closing import proceedings_of
 from council_flow.verdict.gate import decide, unread_parts
 from council_flow.verdict.revote import revote
 from council_flow.verdict.votes import verdict
@@ -67,7 +69,9 @@ class RunFacts:
         self.answer_message = self._latest_answer()
         """The message that `output.answer` makes the run's answer, once there is one."""
 
-        self.checks = checks(state)
+        self.proceedings = proceedings_of(state)
+        self.grades = grades(state.messages.values())
+        self.checks = checks(self.proceedings)
         self.sections = section_views(state, self.checks, run_dir)
         self.citations: list[Citation] = []
         for section in self.sections:

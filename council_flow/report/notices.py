@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from council_flow.plan.output import CHECKER
+from council_flow.replies.synthesis.rulings import weak_checker
+from council_flow.replies.synthesis.sections import left_out
 from council_flow.report.claims import Citation, objection
 from council_flow.report.facts import RunFacts
 from council_flow.report.next_commands import next_commands
 from council_flow.text import count
 from council_flow.verdict import caveats
-from council_flow.verdict.rulings import weak_checker
-from council_flow.verdict.votes import left_out
 
 _UNFINISHED = {
     "partial": "The run was closed with turns missing",
@@ -160,7 +160,7 @@ def _vote_warnings(facts: RunFacts) -> Iterator[Notice]:
         elif verdict.reason:
             text += f" {verdict.reason}"
         yield Notice("The vote is a tie", text)
-    ignored = left_out(facts.state, verdict.dissent)
+    ignored = left_out(facts.proceedings)
     if ignored:
         text = f"The synthesis neither cites nor names {facts.names(ignored)}, who voted otherwise."
         yield Notice("The chair left out dissent", text)
@@ -295,9 +295,12 @@ def _notes_on_turns(facts: RunFacts) -> Iterator[Notice]:
 def _notes_on_the_synthesis(facts: RunFacts) -> Iterator[Notice]:
     """Note a checker that is not trusted, a synthesis by the host, and a judge that gave no grade."""
     state = facts.state
-    model = weak_checker(state)
+    model = weak_checker(facts.proceedings)
     if model:
-        text = f"{model} is too often wrong as a checker, so its rulings do not count. Name a stronger one."
+        text = (
+            f"{model} is too often wrong as a checker, so its rulings do not count. It read the claims, but "
+            "only code has checked them. Name a stronger model in `output.checker`."
+        )
         yield Notice("Weak checker", text)
     if state.synthesis and state.synthesis.origin == "host":
         yield Notice("The host wrote the synthesis", "Code checked it as it would a model's.")

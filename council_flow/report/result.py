@@ -13,14 +13,17 @@ from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.records.messages import Claim, Quote, Score
 from council_flow.records.sources import Location, Source
+from council_flow.replies.synthesis.checks import checks
+from council_flow.replies.synthesis.judge import grades
+from council_flow.replies.synthesis.rulings import ClaimRuling
+from council_flow.replies.synthesis.sections import left_out, sections
 from council_flow.report.answer import final_answer
 from council_flow.report.result_fields import ResultFields
 from council_flow.verdict import caveats
-from council_flow.verdict.checks import checks
+from council_flow.verdict.closing import proceedings_of
 from council_flow.verdict.gate import decide
 from council_flow.verdict.revote import revote
-from council_flow.verdict.rulings import Ruling
-from council_flow.verdict.votes import Move, Verdict, left_out, sections, verdict
+from council_flow.verdict.votes import Move, Verdict, verdict
 
 if TYPE_CHECKING:
     from council_flow.report import result_types as types
@@ -149,7 +152,7 @@ def _verdict_json(votes: Verdict) -> types.VerdictJson:
 
 def _dissent_json(state: State, votes: Verdict) -> list[types.DissentJson]:
     """List the votes against the verdict, and mark those that the synthesis left out."""
-    left_out_ids = {vote.id for vote in left_out(state, votes.dissent)}
+    left_out_ids = {vote.id for vote in left_out(proceedings_of(state))}
     entries = []
     for vote in votes.dissent:
         entry: types.DissentJson = {
@@ -194,10 +197,10 @@ def _substitution_json(substitution: caveats.Substitution) -> types.Substitution
 
 def _sections_json(state: State) -> dict[str, list[types.ClaimJson]]:
     """List the claims of the synthesis by section id, each with the checker's ruling if a checker ran."""
-    check_results = checks(state)
+    check_results = checks(proceedings_of(state))
     sources = {source.id: source for source in state.sources()}
     by_section: dict[str, list[types.ClaimJson]] = {}
-    for section, claims in sections(state):
+    for section, claims in sections(state.plan.format, state.synthesis):
         by_section[section.id] = []
         for position, claim in enumerate(claims):
             entry = _claim_json(claim, sources, state.plan.recaps)
@@ -226,7 +229,7 @@ def _claim_json(claim: Claim, sources: Mapping[str, Source], recaps: Container[s
     }
 
 
-def _add_ruling(entry: types.ClaimJson, ruling: Ruling) -> None:
+def _add_ruling(entry: types.ClaimJson, ruling: ClaimRuling) -> None:
     """Add the checker's ruling to a claim's entry, with the words on which any objection rests."""
     entry["check"] = ruling.check
     entry["check_reason"] = ruling.reason or None
@@ -280,7 +283,7 @@ def _score_json(state: State) -> types.ScoreJson | None:
 
 def _grade_json(state: State) -> types.GradeJson | None:
     """Give the judge's grade, or `None` if no judge gave one."""
-    message = next(iter(state.grades), None)
+    message = next(iter(grades(state.messages.values())), None)
     if message is None or message.answer.grade is None:
         return None
     grade = message.answer.grade

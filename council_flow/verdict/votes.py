@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from council_flow.journal.state import State
 from council_flow.record import Record
-from council_flow.records.messages import Claim, Message
-from council_flow.records.spec import Section
+from council_flow.records.messages import Message
 from council_flow.replies.outcome import Outcome, Placing
-from council_flow.replies.synthesis import sections as written
 
 
 class Move(Record):
@@ -152,13 +150,3 @@ def _move(ballots: Sequence[_CastBallot], same: Callable[[str, str], bool]) -> M
     while same(last.choice, ballots[changed - 1].choice):
         changed -= 1
     return Move(first.message.persona, first.choice, last.choice, ballots[changed].message.id)
-
-
-def sections(state: State) -> list[tuple[Section, tuple[Claim, ...]]]:
-    return written.sections(state.plan.format, state.synthesis)
-
-
-def left_out(state: State, dissent: Sequence[Message]) -> tuple[Message, ...]:
-    from council_flow.verdict.closing import proceedings_of
-
-    return written.left_out(proceedings_of(state))

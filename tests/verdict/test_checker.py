@@ -195,6 +195,7 @@ def test_a_checker_that_cannot_quote_raises_no_warning(hold, cast):
     }
     assert "checker" not in warnings_of(held)
     assert "openai:gpt-5-nano is too often wrong as a checker" in held.report
+    assert "only code has checked them" in held.report
 
 
 @pytest.mark.parametrize("model", BUILTINS)
