@@ -44,7 +44,7 @@ class Diagnostic:
 
 
 def _excerpt(place: Place) -> str:
-    """The line, and a caret under the column."""
+    """Show the line of a place, with a caret under its column."""
     index = place.column - 1
     start = max(index - _BEFORE, 0) if len(place.source) > _WIDTH else 0
     end = start + _WIDTH
@@ -54,6 +54,7 @@ def _excerpt(place: Place) -> str:
 
 
 def _columns(text: str) -> int:
+    """Count the terminal columns that a text takes."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
@@ -62,7 +63,7 @@ def _columns(text: str) -> int:
 
 
 def _visible(text: str) -> str:
-    """The text with spaces for tabs, and with whatever a terminal would obey or hide spelt out."""
+    """Replace tabs with spaces, and spell out whatever a terminal would obey or hide."""
     text = text.replace("\t", "    ")
     if text.isprintable():
         return text

@@ -21,37 +21,43 @@ def load_env_file(path: Path | None) -> None:
     """Set each of the file's variables that the environment leaves unset or empty."""
     if path is None:
         return
-    for name, value in _variables(path).items():
+    for name, value in _read_variables(path).items():
         if not os.environ.get(name):
-            os.environ[name], loaded_from[name] = value, path
+            os.environ[name] = value
+            loaded_from[name] = path
 
 
 def env_file_help(message: str, project: str) -> str | None:
-    """The flag to add, if a `.env` here or in the project sets a variable that an error names."""
-    missing = [name for name in re.findall(r"\w+", message) if not os.environ.get(name)]
-    for path in (folder / ".env" for folder in (Path.cwd(), Path(project) if project else find_project())):
+    """Suggest `--env-file` if a `.env` here or in the project sets a variable that an error message names."""
+    unset = [word for word in re.findall(r"\w+", message) if not os.environ.get(word)]
+    project_folder = Path(project) if project else find_project()
+    for path in (Path.cwd() / ".env", project_folder / ".env"):
+        if not os.path.isfile(path):  # noqa: PTH113 (never raises)
+            continue
         try:
-            names = _variables(path) if os.path.isfile(path) else {}  # noqa: PTH113 (never raises)
+            names = _read_variables(path)
         except UsageError:
             continue
-        if found := next(filter(names.get, missing), None):
+        supplied = [name for name in unset if name in names]
+        if supplied:
             shown = shlex.quote(str(shortest(path)))
             others = f" and {count(len(names) - 1, 'other variable')}" if len(names) > 1 else ""
-            return (
-                f"{shown} sets {found}{others}: if you trust that file, add {option_name('env_file')} {shown}"
-            )
+            option = option_name("env_file")
+            return f"{shown} sets {supplied[0]}{others}: if you trust that file, add {option} {shown}"
     return None
 
 
-def _variables(path: Path) -> dict[str, str]:
-    """The variables that a file gives a value. `${NAME}` stays text, so that no other secret is copied in."""
+def _read_variables(path: Path) -> dict[str, str]:
+    """Read the variables that a file sets. `${NAME}` stays text, so that no other secret is copied in."""
     from dotenv.parser import parse_stream
 
     found = {}
     for binding in parse_stream(io.StringIO(read_text(path, SPEC_BYTES))):
         if binding.error or (binding.key and not _NAME.fullmatch(binding.key)):
             text, line = binding.original
-            line += text[: len(text) - len(text.lstrip())].count("\n")
+            # The parser counts the blank lines before a binding as part of it.
+            leading_blanks = text.removesuffix(text.lstrip())
+            line += leading_blanks.count("\n")
             raise UsageError(f"line {line} of {path} is not NAME=VALUE", "correct it, or start it with #")
         if binding.key and binding.value:
             found[binding.key] = binding.value

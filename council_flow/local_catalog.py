@@ -31,11 +31,12 @@ class Builtin(Record):
 
     @property
     def title(self) -> str:
+        """Return the model's name without its owner."""
         return self.repo.partition("/")[2]
 
     @property
     def files(self) -> tuple[str, ...]:
-        """Every file that the conversion reads."""
+        """List every file that the conversion reads."""
         return ("config.json", "tokenizer.json", self.template_file, *self.weights)
 
 
@@ -82,5 +83,5 @@ BUILTINS = {
 
 
 def builtin_for(model_id: str) -> Builtin | None:
-    """The built-in model that an id in a plan stands for, if it stands for one."""
+    """Find the built-in model that an id in a plan names, if it names one."""
     return BUILTINS.get(FIRST_RELEASE_LOCAL if model_id in ("local", "local:") else model_id)

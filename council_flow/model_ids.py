@@ -46,6 +46,7 @@ def split_id(model_id: str) -> tuple[str, str]:
 
 @functools.cache
 def plugin_providers() -> tuple[str, ...]:
+    """List the names of the providers that other installed packages register."""
     from importlib.metadata import entry_points
 
     return tuple(sorted(entry_points(group=ENTRY_POINTS).names))
@@ -68,6 +69,7 @@ def check_model_id(model_id: str) -> None:
 
 
 def is_loopback(url: str) -> bool:
+    """Tell whether an address names this machine, as `localhost` or by a loopback IP address."""
     try:
         host = urlsplit(url).hostname or ""
         return host == "localhost" or ipaddress.ip_address(host).is_loopback

@@ -100,7 +100,7 @@ def end_group(leader: "Popen[bytes]", *, force: bool) -> None:
 
 
 def try_lock(file: IO[bytes], *, shared: bool = False) -> bool:
-    """Lock an open file until it is closed. Gives false at once if someone else's lock is in the way."""
+    """Lock an open file until it is closed. Return false at once if someone else's lock is in the way."""
     try:
         if sys.platform == "win32":
             # Its locks are never shared, and bar reading, so this one lies far past the end of the file.
@@ -115,7 +115,7 @@ def try_lock(file: IO[bytes], *, shared: bool = False) -> bool:
 
 @contextlib.contextmanager
 def waiting_for_directory(path: Path) -> Iterator[None]:
-    """Wait until nobody else has a directory locked, and lock it during the block. Leaves no file in it."""
+    """Wait until nobody else has a directory locked, and lock it during the block. Leave no file in it."""
     with contextlib.ExitStack() as stack:
         if sys.platform == "win32":
             import hashlib
@@ -123,7 +123,7 @@ def waiting_for_directory(path: Path) -> Iterator[None]:
 
             from filelock import FileLock
 
-            # Windows cannot lock a directory, so a file in the user's own temporary folder stands for it.
+            # Windows cannot lock a directory, so a file in the user's own temporary folder is locked.
             digest = hashlib.sha256(os.fsencode(os.path.normcase(path.resolve()))).hexdigest()
             stack.enter_context(FileLock(Path(tempfile.gettempdir(), f"council-{digest}.lock")))
         else:
@@ -135,7 +135,7 @@ def waiting_for_directory(path: Path) -> Iterator[None]:
 
 
 def hold(file: IO[bytes]) -> None:
-    """Lock an open file for as long as any process, heirs included, keeps it open."""
+    """Lock an open file for as long as this process or any child keeps it open."""
     if sys.platform != "win32":
         with contextlib.suppress(OSError):  # Where the file system has no locks, `is_held` says so.
             fcntl.flock(file, fcntl.LOCK_EX)

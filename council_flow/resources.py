@@ -7,5 +7,5 @@ _ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
 
 
 def builtin_path(*parts: str) -> Path:
-    """A path under `specs`, `prompts` or `schemas`, in a wheel or in a checkout."""
+    """Return a path under `specs`, `prompts` or `schemas`, in a wheel or in a checkout."""
     return _ROOT.joinpath(*parts)

@@ -41,9 +41,9 @@ _WORD_CHARACTERS = (string.ascii_letters + string.digits + "_-").encode()
 _WORD_SHAPE = bytes(ord("x" if byte in _WORD_CHARACTERS else " ") for byte in range(256))
 _URL = r"://[^\s/:@]{0,128}+:([^\s/@]{1,256}+)@[\w\[]"
 _KEY_MARKER = r"-----(BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-# What stands between two lines of a key in a file, a string literal, a comment or a diff.
+# What comes between two lines of a key in a file, a string literal, a comment or a diff.
 _KEY_GAP = r"""(?:\\[nr]|// |[\s"'`+>#,.*\\-])*+"""
-_KEY_OPENING = rf"{_KEY_GAP}(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,80}}+{_KEY_GAP})*+"
+_KEY_HEADERS = rf"{_KEY_GAP}(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,80}}+{_KEY_GAP})*+"
 _KEY_LINES = rf"[A-Za-z0-9+/=]{{16,}}+(?:{_KEY_GAP}[A-Za-z0-9+/=]{{16,}}+)*+"
 # A key's last line and its checksum are short.
 _KEY_CLOSING = (
@@ -52,7 +52,7 @@ _KEY_CLOSING = (
 )
 _HUNK_HEADER = r"@@ -\d[\d,]*+ \+\d[\d,]*+ @@([^\n]{0,200}+)"
 PRIVATE_KEY = "private key"
-_NAMES = ("password", "passwd", "passphrase", "secret", "token", "key")
+_CREDENTIAL_NAMES = ("password", "passwd", "passphrase", "secret", "token", "key")
 _KEY_KINDS = ("api", "secret", "access", "private", "account", "auth", "encryption", "signing")
 _ASSIGNED = (
     r"""["']?[ \t]{0,8}(?:=>|:=|[:=]|[ ]is[ ])[ \t]{0,8}"""
@@ -132,6 +132,7 @@ def mask(text: str) -> str:
 
 
 def _replace(text: str, keep_columns: bool) -> str:
+    """Replace each credential with asterisks if `keep_columns`, and otherwise with the name of its kind."""
     parts, position = [], 0
     for start, end, kind in _spans(text):
         cover = re.sub(".", "*", text[start:end]) if keep_columns else f"[REDACTED {kind}]"
@@ -170,9 +171,11 @@ def _spans(text: str, excerpt: bool = False) -> list[Span]:
 
 
 def _tokens(text: str) -> Iterator[Span]:
+    """Find the credentials that have a known form, such as a provider's API key, but not placeholders."""
     # A scan for each pattern is slow over a whole library, and few texts have a long word that needs one.
     has_word_token = re.search(_ANY_ONE_WORD_TOKEN, _long_words(text), re.ASCII)
-    for kind, pattern in (_ONE_WORD_TOKENS if has_word_token else ()) + _OTHER_TOKENS:
+    patterns = _ONE_WORD_TOKENS + _OTHER_TOKENS if has_word_token else _OTHER_TOKENS
+    for kind, pattern in patterns:
         for match in re.finditer(pattern, text, re.ASCII):
             before = text[max(match.start() - 2, 0) : match.start()]
             is_escape = before in ("\\n", "\\r", "\\t")
@@ -193,7 +196,8 @@ def _long_words(text: str) -> str:
 
 
 def _private_keys(text: str) -> Iterator[Span]:
-    """Find the base64 beside a private key's markers. Code that stands between two markers is no key."""
+    """Find the base64 beside a private key's markers. Code that lies between two markers is no key."""
+    # Each stretch between two markers is searched. `None` is the start or the end of the text.
     markers = [None, *re.finditer(_KEY_MARKER, text), None]
     for before, after in pairwise(markers):
         begin = before if before and before[1] == "BEGIN" else None
@@ -202,12 +206,12 @@ def _private_keys(text: str) -> Iterator[Span]:
             continue
         start = before.end() if before else 0
         stop = after.start() if after else len(text)
-        body_start = _end_of(_KEY_OPENING, text, start)
+        body_start = _end_of(_KEY_HEADERS, text, start)
         for lines in re.compile(_KEY_LINES).finditer(text, start, stop):
             closing = re.compile(_KEY_CLOSING).match(text, lines.end()) if is_closed else None
             end = closing.end() if closing else lines.end()
             has_long_line = re.search("[A-Za-z0-9+/]{40}", lines[0]) is not None
-            if begin and lines.start() <= body_start:
+            if begin and lines.start() <= body_start:  # The base64 comes straight after BEGIN.
                 yield begin.start(), end, PRIVATE_KEY
             elif not is_closed:
                 break
@@ -233,35 +237,50 @@ def _cut_keys(text: str, excerpt: bool) -> Iterator[Span]:
 def _is_key_line(word: str) -> bool:
     """Tell a full line of PEM or OpenSSH base64 from a hexadecimal digest, a path or a long name."""
     capitals = sum(map(str.isupper, word))
-    return (
-        60 <= len(word) <= 77 and len(word) / 5 < capitals < len(word) and not re.fullmatch("[0-9A-F]+", word)
-    )
+    has_full_length = 60 <= len(word) <= 77
+    has_mixed_case = len(word) / 5 < capitals < len(word)
+    return has_full_length and has_mixed_case and not re.fullmatch("[0-9A-F]+", word)
 
 
 def _end_of(pattern: str, text: str, start: int) -> int:
+    """Return the offset at which a pattern that matches at `start` ends, or `start` if it does not match."""
     match = re.compile(pattern).match(text, start)
     return match.end() if match else start
 
 
 def _url_passwords(text: str) -> Iterator[Span]:
+    """Find the password in each address of the form `SCHEME://USER:PASSWORD@HOST`."""
     for match in re.finditer(_URL, text):
         if not re.search(_PLACEHOLDER, match[1]):
             yield *match.span(1), "password in a URL"
 
 
 def _assignments(text: str) -> Iterator[Span]:
-    for name in filter(text.lower().__contains__, _NAMES):
-        for spelling in filter(text.__contains__, (name, name.title(), name.upper())):
-            for match in re.finditer(spelling + _ASSIGNED, text):
-                prefix = text[max(match.start() - 12, 0) : match.start()].lower().rstrip("_- ")
-                if name == "key" and not prefix.endswith(_KEY_KINDS):
-                    continue
-                group, is_password = match.lastindex or 0, name.startswith("pass")
-                is_entry = re.match(r"\w+\W?\s*(?:=>|:[^=])", match[0])
-                if is_entry and re.fullmatch(_LABEL, match[group]):
-                    continue
-                if _is_literal(match[group], is_password, quoted=group < 3):
-                    yield *match.span(group), "password" if is_password else "secret value"
+    """Find the literal values that are assigned to names such as `password` or `api_key`."""
+    for name, match in _assignment_matches(text):
+        prefix = text[max(match.start() - 12, 0) : match.start()].lower().rstrip("_- ")
+        if name == "key" and not prefix.endswith(_KEY_KINDS):
+            continue
+        # The value is in group 1 or 2 if it is quoted, and otherwise in group 3.
+        group = match.lastindex or 0
+        is_table_entry = re.match(r"\w+\W?\s*(?:=>|:[^=])", match[0])
+        if is_table_entry and re.fullmatch(_LABEL, match[group]):
+            continue
+        is_password = name.startswith("pass")
+        if _is_literal(match[group], is_password, quoted=group < 3):
+            yield *match.span(group), "password" if is_password else "secret value"
+
+
+def _assignment_matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Yield each assignment to one of `_CREDENTIAL_NAMES`, in lower, title or upper case, with that name."""
+    lowered = text.lower()
+    for name in _CREDENTIAL_NAMES:
+        if name not in lowered:  # `in` is far quicker than the pattern.
+            continue
+        for spelling in (name, name.title(), name.upper()):
+            if spelling in text:
+                for match in re.finditer(spelling + _ASSIGNED, text):
+                    yield name, match
 
 
 def _is_literal(value: str, is_password: bool, quoted: bool) -> bool:

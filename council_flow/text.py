@@ -27,11 +27,12 @@ def decode(data: bytes, name: str, limit: int, errors: str = "strict") -> str:
         text: str = webencodings.decode(data, "utf-8", errors=errors)[0]
     except UnicodeDecodeError as error:
         if b"\0" not in data:
+            # The dot takes the place of the bad byte, so that a line which starts with it is counted.
             line = len((error.object[: error.start] + b".").splitlines())
             raise UsageError(
                 f"{name} is not text in UTF-8, at line {line}", _SAVE_AS_UTF8, code="not-text"
             ) from None
-        text = "\0"
+        text = "\0"  # Zero bytes mean a binary file, which is refused below.
     if "\0" in text or text.startswith("%PDF-"):
         raise UsageError(f"{name} is not text", "save it as UTF-8 text", code="not-text")
     if "\r" not in text:  # One character is found far faster than two.
@@ -50,7 +51,8 @@ def decode_material(data: bytes, name: str, limit: int, encoding: str | None) ->
         if isinstance(error, LimitError) or data.startswith(_BYTE_ORDER_MARKS):
             raise
         # Only UTF-16 and UTF-32 put zero bytes in text. In any other encoding they mean a binary file.
-        if b"\0" in data and not (encoding and len("ab".encode(encoding)) >= 4):
+        is_wide = encoding and len("ab".encode(encoding)) >= 4
+        if b"\0" in data and not is_wide:
             raise
         if not encoding:
             fix = (
@@ -92,6 +94,7 @@ def require_encoding(name: str | None) -> str | None:
 
 
 def _require_within(size: int, name: str, limit: int) -> None:
+    """Refuse a file called `name` whose size in bytes is past a limit."""
     if size > limit:
         raise LimitError(f"{name} is larger than the limit of {limit // MIB} MiB", "shorten it or split it")
 
@@ -131,6 +134,7 @@ def require_text(text: str, name: str) -> str:
 
 
 def byte_size(text: str) -> int:
+    """Count the bytes that a text takes in UTF-8."""
     return len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
 
 
@@ -158,6 +162,7 @@ def some_of(items: Sequence[str], most: int = 10) -> str:
 
 
 def dollars(usd: float | None) -> str:
+    """Write an amount such as `$1.50` or `$0.0032`, or `unknown` for `None`."""
     if usd is None:
         return "unknown"
     if usd >= 1 or usd == round(usd, 2):

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from council_flow.api.history import History
     from council_flow.api.runs import Run
     from council_flow.records.spec import Model, Spec
-    from council_flow.spec.catalog import Entry as Entry
+    from council_flow.spec.catalog import CatalogEntry as CatalogEntry
     from council_flow.spec.catalog import Validation
 
 Kind = Literal["councils", "packs", "personas", "addons", "formats"]
@@ -24,7 +24,7 @@ class Project:
     def __init__(self, cwd: StrPath | None = None) -> None:
         self.path, self._cwd = find_project(cwd), cwd
 
-    def catalog(self, kind: Kind | None = None) -> dict[str, list["Entry"]]:
+    def catalog(self, kind: Kind | None = None) -> dict[str, list["CatalogEntry"]]:
         """What can be named, of one kind or of all, with the project's own first."""
         from council_flow.spec.catalog import Catalog
 

@@ -15,7 +15,7 @@ from council_flow.errors import UsageError
 from council_flow.text import count
 
 if TYPE_CHECKING:
-    from council_flow.api.project import Entry
+    from council_flow.api.project import CatalogEntry
 
 
 @click.command("list")
@@ -31,7 +31,7 @@ def list_(kind: Kind | None, as_json: bool, cwd: Path | None) -> None:
     emit_either(as_json, groups, "\n\n".join(_table(name, entries) for name, entries in groups.items()))
 
 
-def _table(kind: str, entries: list["Entry"]) -> str:
+def _table(kind: str, entries: list["CatalogEntry"]) -> str:
     rows = []
     for entry in entries:
         text = " ".join(entry["description"].split())

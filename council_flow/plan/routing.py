@@ -10,7 +10,7 @@ from math import log
 from council_flow.evidence.words import stem
 from council_flow.record import Record
 from council_flow.records.spec import Pack, Persona
-from council_flow.spec.seats import deal, take
+from council_flow.spec.dealing import deal, take
 
 FALLBACK = "strategy"
 RESERVE = "ops"

@@ -9,8 +9,8 @@ from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.plan.assign_models import ModelAssignment
 from council_flow.plan.routing import FALLBACK, route
 from council_flow.records.spec import Pack, Persona, Spec
+from council_flow.spec.dealing import seat, size_for_models, take
 from council_flow.spec.packs import builtin_pack, builtin_packs
-from council_flow.spec.seats import seat, size_for_models, take
 
 
 def council_size(

@@ -19,6 +19,7 @@ from council_flow.spec.load import (
     load_spec,
     named_files,
     own_files,
+    paths_as_typed,
     resolved,
     yaml_files,
 )
@@ -38,7 +39,7 @@ _LOADERS: dict[str, Callable[..., Any]] = {
 _KINDS_BY_FOLDER = {folder: kind for kind, folder in FOLDERS.items()}
 
 
-class Entry(TypedDict):
+class CatalogEntry(TypedDict):
     """Something that a spec or a flag can name. A built-in has no `path`."""
 
     name: str
@@ -54,33 +55,51 @@ class Catalog:
         self.project = find_project(cwd)
         self._own = functools.cache(self._load_own)
 
-    def entries(self, kind: str) -> list[Entry]:
-        if kind in ("personas", "addons"):
-            return self._personas() if kind == "personas" else self._addons()
+    def entries(self, kind: str) -> list[CatalogEntry]:
+        """List the councils, packs, formats, personas or add-ons, with the project's own first."""
+        if kind == "personas":
+            return self._personas()
+        if kind == "addons":
+            return self._addons()
         return self._files(_KINDS_BY_FOLDER.get(kind, "spec"))
 
-    def _personas(self) -> list[Entry]:
-        packs = [*self._own("pack"), *((pack.name, None, pack) for pack in builtin_packs())]
-        return [
-            _entry(f"{name}/{persona.id}", persona.mission, path)
-            for name, path, pack in packs
-            for persona in (pack.personas if pack else ())
+    def _personas(self) -> list[CatalogEntry]:
+        """List the personas of every valid pack, as `PACK/ID`."""
+        builtin = [(pack.name, None, pack) for pack in builtin_packs()]
+        entries = []
+        for name, path, pack in [*self._own("pack"), *builtin]:
+            if pack:
+                entries += [
+                    _entry(f"{name}/{persona.id}", persona.mission, path) for persona in pack.personas
+                ]
+        return entries
+
+    def _addons(self) -> list[CatalogEntry]:
+        """List the add-ons that the project's specs define or change, and then the built-in ones."""
+        builtin = builtin_addons().values()
+        paths = {}
+        # In reverse, so that an add-on which several specs share is listed under the first of them.
+        for _, path, spec in reversed(self._own("spec")):
+            if spec:
+                paths.update(dict.fromkeys(spec.addons.values(), path))
+        own = [
+            _entry(addon.id, addon.instruction, path) for addon, path in paths.items() if addon not in builtin
         ]
+        return own + [_entry(addon.id, addon.instruction, None) for addon in builtin]
 
-    def _addons(self) -> list[Entry]:
-        specs = reversed(self._own("spec"))
-        paths = {addon: path for _, path, spec in specs if spec for addon in spec.addons.values()}
-        builtin = dict.fromkeys(builtin_addons().values())
-        own = {addon: path for addon, path in paths.items() if addon not in builtin}
-        return [_entry(addon.id, addon.instruction, path) for addon, path in (own | builtin).items()]
-
-    def _files(self, kind: str) -> list[Entry]:
-        own = [_entry(n, got.description if got else "", path, bool(got)) for n, path, got in self._own(kind)]
-        trees = {name: builtin_tree(kind, name) for name in builtin_names(kind)}
-        return own + [_entry(name, tree.get("description", "").strip(), None) for name, tree in trees.items()]
+    def _files(self, kind: str) -> list[CatalogEntry]:
+        """List the project's specs, packs or formats, and then the built-in ones."""
+        entries = []
+        for name, path, loaded in self._own(kind):
+            description = loaded.description if loaded else ""
+            entries.append(_entry(name, description, path, valid=bool(loaded)))
+        for name in builtin_names(kind):
+            description = builtin_tree(kind, name).get("description", "").strip()
+            entries.append(_entry(name, description, None))
+        return entries
 
     def _load_own(self, kind: str) -> list[tuple[str, str, Any]]:
-        """The name, path and record of each of the project's files. A file with errors has no record."""
+        """Load the project's files of a kind as (name, path, record). A file with errors has no record."""
         found = []
         for name, path in named_files(kind, self.project).items():
             try:
@@ -91,7 +110,7 @@ class Catalog:
         return found
 
 
-def _entry(name: str, description: str, path: str | None, valid: bool = True) -> Entry:
+def _entry(name: str, description: str, path: str | None, valid: bool = True) -> CatalogEntry:
     return {"name": name, "description": description, "path": path, "valid": valid}
 
 
@@ -104,73 +123,104 @@ class Validation(Record):
 
     @property
     def errors(self) -> int:
+        """Count the errors."""
         return sum(diagnostic.severity == "error" for diagnostic in self.diagnostics)
 
     @property
     def warnings(self) -> int:
+        """Count the warnings."""
         return len(self.diagnostics) - self.errors
 
     @property
     def valid(self) -> bool:
+        """Tell whether the files pass: with no errors, and under `strict` with no warnings either."""
         return not (self.diagnostics if self.strict else self.errors)
 
     def document(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Build the JSON that `--json` prints."""
         totals = {"version": 1, "valid": self.valid, "errors": self.errors, "warnings": self.warnings}
-        return {**totals, "diagnostics": [_record(diagnostic) for diagnostic in self.diagnostics]}
+        return {**totals, "diagnostics": [_diagnostic_json(diagnostic) for diagnostic in self.diagnostics]}
 
 
 def validate(
-    names: Iterable[str], cwd: StrPath | None, doubt: PriceCheck, strict: bool, encoding: str | None = None
+    names: Iterable[str],
+    cwd: StrPath | None,
+    check_price: PriceCheck,
+    strict: bool,
+    encoding: str | None = None,
 ) -> Validation:
     """Check the named files or, with no names, the settings and the project's councils, packs and formats."""
     project = find_project(cwd)
     require_encoding(encoding)
-    owners = {p: owner for owner in OWNERS for p in config_paths(owner, project) if os.path.lexists(p)}
-
-    lock = {project / LOCK: "lock"} if os.path.lexists(project / LOCK) else {}
-
-    def kind_of(name: str) -> str:
-        path = Path(os.path.abspath(name if cwd is None or os.path.lexists(name) else project / name))  # noqa: PTH100
-        return owners.get(path) or lock.get(path) or _KINDS_BY_FOLDER.get(Path(name).parent.name, "spec")
-
-    paths = dict.fromkeys(path for name in names for path in _expand(name, project, cwd))
-    targets = [(kind_of(path), path) for path in paths]
-    if not targets:
-        targets = [(kind, str(path)) for kind in FOLDERS for path in own_files(kind, project).values()]
-        targets += [(owner, str(path)) for path, owner in owners.items()]
-    if all(kind != "lock" for kind, _ in targets):
-        targets += [(kind, str(path)) for path, kind in lock.items()]
+    targets = _files_to_check(names, project, cwd)
     if not targets:
         fix = "name a spec, or write one with `council new NAME`"
         raise UsageError(f"there is nothing to check in {project / 'councils'}", fix)
-    found = dict.fromkeys(each for kind, name in targets for each in _check(kind, name, cwd, doubt, encoding))
-    return Validation(len(targets), tuple(found), strict)
+    diagnostics: list[Diagnostic] = []
+    for kind, name in targets:
+        diagnostics += _check_file(kind, name, cwd, check_price, encoding)
+    # Specs that share a file each report its mistakes.
+    distinct = tuple(dict.fromkeys(diagnostics))
+    return Validation(len(targets), distinct, strict)
 
 
-def _expand(name: str, project: Path, cwd: StrPath | None) -> list[str]:
-    """The files that a name stands for: itself, or those in a folder that no council is named like."""
-    folder = next(filter(os.path.isdir, [Path(name)] if cwd is None else [project / name, Path(name)]), None)
-    if not folder or name in (*own_files("spec", project), *builtin_names("spec")):
+def _files_to_check(names: Iterable[str], project: Path, cwd: StrPath | None) -> list[tuple[str, str]]:
+    """List the kind and the name of each file to validate. The lock file, if any, is always among them."""
+    settings: dict[Path, str] = {}
+    for owner in OWNERS:
+        for path in filter(os.path.lexists, config_paths(owner, project)):
+            settings[path] = owner
+    lock = project / LOCK
+    has_lock = os.path.lexists(lock)
+
+    def kind_of(name: str) -> str:
+        """Tell what kind of file a name refers to, from where the file is."""
+        written = name if cwd is None or os.path.lexists(name) else project / name
+        path = Path(os.path.abspath(written))  # noqa: PTH100
+        if path in settings:
+            return settings[path]
+        if has_lock and path == lock:
+            return "lock"
+        return _KINDS_BY_FOLDER.get(Path(name).parent.name, "spec")
+
+    expanded = []
+    for name in names:
+        expanded += _expand_folder(name, project, cwd)
+    targets = [(kind_of(name), name) for name in dict.fromkeys(expanded)]
+    if not targets:
+        for kind in FOLDERS:
+            targets += [(kind, str(path)) for path in own_files(kind, project).values()]
+        targets += [(owner, str(path)) for path, owner in settings.items()]
+    if has_lock and all(kind != "lock" for kind, _ in targets):
+        targets.append(("lock", str(lock)))
+    return targets
+
+
+def _expand_folder(name: str, project: Path, cwd: StrPath | None) -> list[str]:
+    """List a folder's specs, packs and formats. Any other name, or a council's name, is returned alone."""
+    folder = next(filter(os.path.isdir, paths_as_typed(name, project, cwd)), None)
+    if not folder or name in own_files("spec", project) or name in builtin_names("spec"):
         return [name]
-    found = [
-        str(path) for each in FOLDERS.values() for path in yaml_files((folder / each).absolute()).values()
-    ]
+    found = []
+    for subfolder in FOLDERS.values():
+        found += [str(path) for path in yaml_files((folder / subfolder).absolute()).values()]
     if not found:
         raise UsageError(f"there is nothing to check in {name}", "name a spec, or a folder that holds some")
     return found
 
 
-def _check(
-    kind: str, name: str, cwd: StrPath | None, doubt: PriceCheck, encoding: str | None
+def _check_file(
+    kind: str, name: str, cwd: StrPath | None, check_price: PriceCheck, encoding: str | None
 ) -> tuple[Diagnostic, ...]:
-    """One file's diagnostics. A name that leads nowhere is one of them, so other files are still checked."""
+    """Return one file's diagnostics. A missing file is one of them, so that the others are still checked."""
     try:
         if kind == "lock":
             return tuple(edited_files(find_project(cwd)))
         options = {"encoding": encoding} if kind in ("spec", "pack") else {}
         loaded = _LOADERS[kind](name, cwd=cwd, **options)
-        return (*loaded.warnings, *_low_prices(loaded, name, cwd, doubt, encoding)) if kind == "spec" else ()
+        if kind != "spec":
+            return ()
+        return (*loaded.warnings, *_low_prices(loaded, name, cwd, check_price, encoding))
     except SpecError as error:
         return error.diagnostics
     except UsageError as error:
@@ -178,16 +228,22 @@ def _check(
 
 
 def _low_prices(
-    spec: Spec, name: str, cwd: StrPath | None, doubt: PriceCheck, encoding: str | None
+    spec: Spec, name: str, cwd: StrPath | None, check_price: PriceCheck, encoding: str | None
 ) -> Iterator[Diagnostic]:
-    low = {alias: why for alias, model in spec.models.items() if (why := doubt(model))}
-    places = {key: place for key, _, place in resolved(name, cwd=cwd, encoding=encoding)} if low else {}
+    """Yield a warning for each price in a spec that is too low to believe."""
+    low = {}
+    for alias, model in spec.models.items():
+        if reason := check_price(model):
+            low[alias] = reason
+    if not low:
+        return  # Finding the places means loading the spec again.
+    places = {key: place for key, _, place in resolved(name, cwd=cwd, encoding=encoding)}
     for alias, message in low.items():
         fix = "remove it; if it is what you pay, state it in your own settings"
         yield Diagnostic("low-price", places[f"models.{alias}.price.input"], message, fix, "warning")
 
 
-def _record(diagnostic: Diagnostic) -> dict[str, Any]:
+def _diagnostic_json(diagnostic: Diagnostic) -> dict[str, Any]:
     def where(place: Place) -> dict[str, Any]:
         return {"path": place.path, "line": place.line, "column": place.column}
 

@@ -59,20 +59,22 @@ def load_config(project: Path, store: Disk | None = None) -> Config:
     budget = user.budget.lowest(own.budget)
     if store is not None:
         budget = budget.lowest(read_config("project", project).budget)
-    overruled = {
-        f"budget.{key}" for key, value in asdict(own.budget).items() if value != getattr(budget, key)
-    }
+    own_origins = dict(own.origins)
+    for key, value in asdict(own.budget).items():
+        if value != getattr(budget, key):  # A lower cap from elsewhere overrules the project's.
+            own_origins.pop(f"budget.{key}", None)
     return replace(
         user,
         models={**user.models, **own.models},
         default_models=own.default_models or user.default_models,
         language=own.language or user.language,
         budget=budget,
-        origins={**user.origins, **{key: at for key, at in own.origins.items() if key not in overruled}},
+        origins={**user.origins, **own_origins},
     )
 
 
 def user_config() -> Config:
+    """Read the user's own settings, without any project's."""
     return read_config("user", Path())
 
 
@@ -121,17 +123,17 @@ def _parse(owner: Owner, root: Path, path: Path, text: str) -> Config:
             message = f"{quote(alias)} is a provider's name, so it cannot be an alias"
             problems.add("bad-id", node.label, message, "choose another alias")
     models = Models(tree["models"], files, complete=True)
-    env_file = _env_file(tree["env_file"], problems)
-    servers = {name: _server(node, problems) for name, node in tree["mcp_servers"].present.items()}
+    env_file = _env_file_path(tree["env_file"], problems)
+    servers = {name: _build_server(node, problems) for name, node in tree["mcp_servers"].present.items()}
     problems.raise_errors()
 
     def qualified(names: tuple[str, ...]) -> tuple[str, ...]:
+        """Write this file's aliases as `OWNER/ALIAS`, which no other file's alias can shadow."""
         return tuple(f"{owner}/{name}" if name in models.aliases else name for name in names)
 
-    aliases = {name: replace(m, fallback=qualified(m.fallback)) for name, m in models.aliases.items()}
-    written = {f"{key}.{k}": n for key in ("models", "budget") for k, n in tree[key].present.items()}
-    written |= {key: node for key, node in tree.present.items() if key not in ("version", "models", "budget")}
-    written.pop("mcp_servers", None)  # `doctor` prints these values, and a server's may be secret.
+    aliases = {
+        name: replace(model, fallback=qualified(model.fallback)) for name, model in models.aliases.items()
+    }
     return tree.build(
         Config,
         models={f"{owner}/{name}": model for name, model in aliases.items()} | aliases,
@@ -139,14 +141,29 @@ def _parse(owner: Owner, root: Path, path: Path, text: str) -> Config:
         budget=tree["budget"].build(Budget),
         env_file=env_file,
         mcp_servers=servers,
-        origins={key: (node.data(), node.label.place) for key, node in written.items()},
+        origins=_origins(tree),
     )
+
+
+def _origins(tree: Node) -> dict[str, tuple[Any, Place]]:
+    """Map each dotted key of a settings file to its value and its place."""
+    written = {}
+    for section in ("models", "budget"):
+        for key, node in tree[section].present.items():
+            written[f"{section}.{key}"] = node
+    for key, node in tree.present.items():
+        # `doctor` prints these values, and an MCP server's may be secret.
+        if key not in ("version", "models", "budget", "mcp_servers"):
+            written[key] = node
+    return {key: (node.data(), node.label.place) for key, node in written.items()}
 
 
 def _refuse_user_settings(raw: Node, problems: Problems) -> None:
     """Report and drop what only the user's file may hold, of which the schema would say less."""
-    user_keys, project_keys = (schema_of(name)["properties"].keys() for name in _SCHEMAS.values())
-    for key in [key for key in raw.entries if key in user_keys - project_keys]:
+    user_keys = schema_of(_SCHEMAS["user"])["properties"]
+    project_keys = schema_of(_SCHEMAS["project"])["properties"]
+    refused = [key for key in raw.entries if key in user_keys and key not in project_keys]
+    for key in refused:
         message = f"a project's settings cannot set `{key}`"
         problems.add("user-only", raw.value.pop(key).label, message, _USER_ONLY_FIX)
     for node in raw["models"].entries.values():
@@ -158,21 +175,30 @@ def _refuse_user_settings(raw: Node, problems: Problems) -> None:
 
 def _refuse_model_files(models: Node, problems: Problems) -> None:
     """Report each model that the embedded runtime would download or load, for which nobody is asked."""
-    for node in (model for entry in models.entries.values() for model in entry.elements or [entry]):
-        provider, name = split_id(node.value) if isinstance(node.value, str) else ("", "")
+    ids = []
+    for entry in models.entries.values():
+        ids += entry.elements or [entry]
+    for node in ids:
+        if not isinstance(node.value, str):
+            continue
+        provider, name = split_id(node.value)
         if provider == "local" and not re.fullmatch(r"[\w-]*", name):
             problems.add("user-only", node, "a project's settings cannot name a model file", _USER_ONLY_FIX)
 
 
-def _server(node: Node, problems: Problems) -> McpServer:
+def _build_server(node: Node, problems: Problems) -> McpServer:
+    """Build an MCP server's record, and report one that has both or neither of `command` and `url`."""
     keys = node.present.keys()
-    if not node.broken and keys != {"url"} and ("url" in keys or "command" not in keys):
+    is_remote = keys == {"url"}
+    is_program = "command" in keys and "url" not in keys
+    if not node.broken and not is_remote and not is_program:
         fix = "write {command, args, env} or {url}"
         problems.add("conflict", node.label, "an MCP server has either a `command` or a `url`", fix)
     return node.build(McpServer, args=node["args"].strings)
 
 
-def _env_file(node: Node, problems: Problems) -> Path | None:
+def _env_file_path(node: Node, problems: Problems) -> Path | None:
+    """Return the path that `env_file` names, and report one that is relative or missing."""
     if not node.value:
         return None
     if not node.value.isprintable():

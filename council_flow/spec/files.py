@@ -43,6 +43,7 @@ class MissingFile(UsageError):
 
 @functools.cache
 def builtin_names(kind: str) -> tuple[str, ...]:
+    """List the names of the built-in specs, packs or formats."""
     names = (path.stem for path in builtin_path("specs", FOLDERS[kind]).glob("*.yaml"))
     return tuple(sorted(name for name in names if name != "addons"))
 
@@ -55,6 +56,7 @@ def builtin_tree(kind: str, name: str) -> Node:
 
 
 def read_builtin(*parts: str) -> Node:
+    """Read a YAML file under the package's `specs/`, with every scalar still text."""
     path, problems = builtin_path("specs", *parts), Problems()
     tree = read_yaml(SourceFile(path, read_text(path, SPEC_BYTES), builtin=True), problems)
     problems.raise_errors()
@@ -78,7 +80,7 @@ class Files:
 
     @property
     def read_from_disk(self) -> frozenset[Path]:
-        """The working tree's files that were read, and the paths that led to them."""
+        """Return the working tree's files that were read, and the paths that led to them."""
         if isinstance(self.store, Revision):
             return frozenset()
         return frozenset([*self._named, *self._sources, *self._documents])
@@ -88,7 +90,7 @@ class Files:
         self._named.update(Path(os.path.normpath(path.absolute())) for path in paths)
 
     def named(self, kind: str, at: Node, name: str) -> Node:
-        """Read the spec, pack or format that `name` stands for at that place. Broken when there is none."""
+        """Read the spec, pack or format that is named at `at`. Return a broken node if there is none."""
         if not is_bare(name):
             path = self.confine(at, name)
             return self.tree(path, kind, at) if path else at.as_broken()
@@ -96,7 +98,8 @@ class Files:
             return builtin_tree(kind, name)
         fix = suggest(name, builtin_names(kind), "give a path")
         for folder in (at.source.path.parent, self.project / "councils" / FOLDERS[kind]):
-            if self.store.is_file(own := folder / f"{name}.yaml"):
+            own = folder / f"{name}.yaml"
+            if self.store.is_file(own):
                 relative = os.path.relpath(own, at.source.path.parent)
                 fix = f"a bare name is always a built-in; for your own, write {relative}"
         noun = "council" if kind == "spec" else kind
@@ -114,7 +117,8 @@ class Files:
         written = at.source.path.parent / name.replace("\\", "/")
         path = self.store.real(self.folder / from_folder if from_folder else written)
         roots = [root for root in (self.project, self.folder) if path.is_relative_to(root)]
-        if (vendored := self._vendored_folder(at.source.path)) and not path.is_relative_to(vendored):
+        vendored = self._vendored_folder(at.source.path)
+        if vendored and not path.is_relative_to(vendored):
             message = f"{quote(name)} leads outside the folder of the vendored council that names it"
             fix = (
                 "its owners have to move the file into their councils/; name your own files in your own spec"
@@ -132,10 +136,12 @@ class Files:
         return None
 
     def _vendored_folder(self, file: Path) -> Path | None:
+        """Find the folder under `councils/vendor/` that holds a file, if one does."""
         vendor = self.project / VENDOR
         return next((folder for folder in file.parents if folder.parent == vendor), None)
 
     def source(self, path: Path, at: Node | None, limit: int = SPEC_BYTES) -> SourceFile | None:
+        """Read a text file once. If it cannot be read, report that at `at` and return `None`."""
         if path not in self._sources:
             self._sources[path] = None
             blank = SourceFile(path, "", prefix=self.store.prefix)
@@ -166,7 +172,10 @@ class Files:
 
     def definition(self, path: Path, at: Node | None) -> SourceFile | None:
         """Read a YAML file or a template. Together they have a limit, and none may hold a credential."""
-        if self._definition_bytes > DEFINITION_BYTES or not (source := self.source(path, at)):
+        if self._definition_bytes > DEFINITION_BYTES:
+            return None
+        source = self.source(path, at)
+        if source is None:
             return None
         self._definition_bytes += byte_size(source.text)
         if at and self._definition_bytes > DEFINITION_BYTES:
@@ -181,7 +190,10 @@ class Files:
         """Read the documents in the files, folders and globs that a list names."""
         found: list[Document] = []
         for name in names.elements:
-            if self._context_bytes > INPUT_BYTES or not (path := self.material(name)):
+            if self._context_bytes > INPUT_BYTES:
+                break
+            path = self.material(name)
+            if path is None:
                 continue
             try:
                 found += self._documents_at(path, name.value.replace("\\", "/"))
@@ -194,10 +206,11 @@ class Files:
         return tuple(found)
 
     def library(self, names: Node) -> tuple[str, ...]:
-        """Spell the files, folders and globs of a list from the project's root. None is read yet."""
+        """Return a list's files, folders and globs as paths from the project's root. None is read yet."""
         found = []
         for name in names.elements:
-            if not (path := self.material(name)):
+            path = self.material(name)
+            if path is None:
                 continue
             try:
                 found.append(inside(path, self.project, name.value))
@@ -216,6 +229,7 @@ class Files:
         return self.confine(name, name.value)
 
     def _documents_at(self, path: Path, written: str) -> list[Document]:
+        """Read the document at a path, or all those in a folder or glob. `written` is the spec's own text."""
         store = self.store
         if store.is_folder(path) or (is_glob(written) and not store.exists(path)):
             within, reach = inside(path, self.project, written), store.reach(self.project)
@@ -226,12 +240,14 @@ class Files:
         return [replace(document, name=Path(written).name, path=project_path(path, self.project))]
 
     def _document(self, path: Path, name: str) -> Document:
+        """Read a document once, and count it towards the limit on context."""
         if path not in self._documents:
             self._documents[path] = self.store.document(path, name, self.encoding)
             self._context_bytes += byte_size(self._documents[path].text)
         return self._documents[path]
 
     def _refuse(self, error: UsageError, path: Path, at: Node) -> None:
+        """Report an error from reading `path` as a problem at the place that names the file."""
         code = "limit" if isinstance(error, LimitError) else "unreadable-file"
         shown = SourceFile(path, "", prefix=self.store.prefix).shown
         self.problems.add(code, at, error.message.replace(str(path), shown), error.help)
@@ -250,12 +266,15 @@ def _warn_of_jinja(node: Node, problems: Problems, key: str = "") -> None:
         problems.add(
             "literal-jinja", node, f"`{key}` is not a template, so its braces are sent as they are", fix
         )
-    for name, child in (*node.entries.items(), *((key, item) for item in node.elements)):
+    children = list(node.entries.items())
+    children += [(key, item) for item in node.elements]  # An item goes by the key of its list.
+    for name, child in children:
         if name not in ("objective", "description", "models"):
             _warn_of_jinja(child, problems, name)
 
 
 def digest(text: str) -> str:
+    """Return a text's SHA-256 in hexadecimal."""
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
 

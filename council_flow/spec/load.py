@@ -23,7 +23,8 @@ from council_flow.spec.nodes import Node, SourceFile
 from council_flow.spec.output import build_format, build_output
 from council_flow.spec.packs import build_pack
 from council_flow.spec.problems import nearest, quote, suggest
-from council_flow.spec.rounds import RoundChecks, build_rounds
+from council_flow.spec.round_checks import RoundChecks
+from council_flow.spec.rounds import build_rounds
 from council_flow.spec.seats import Seats, check_persona
 from council_flow.spec.stores import Disk, Revision
 from council_flow.spec.template_checks import check_templates
@@ -40,12 +41,23 @@ def load_spec(
     base: str | None = None,
     encoding: str | None = None,
 ) -> Spec:
-    """The spec at a path, under the project's `councils/`, or built in, in that order.
+    """Load and check a spec, with everything that it extends and names.
 
-    A mapping is read as if it were a file at the project's root. With `base`, a spec of the project is read
-    from that git revision, so that a change cannot alter the council that reviews it.
-    `encoding` is that of its context files which are not UTF-8.
-    Raises `SpecError` with every problem in it, or `UsageError` when there is no such spec.
+    Args:
+        path_or_name: A path, the name of a spec under the project's `councils/`, or the name of a built-in
+            one, tried in that order. A mapping is read as if it were a file at the project's root.
+        cwd: The project's folder. By default it is the enclosing git repository, or the current folder.
+        base: A git revision from which to read a spec of the project, so that a change cannot alter the
+            council that reviews it.
+        encoding: The encoding of the spec's context files that are not UTF-8.
+
+    Raises:
+        SpecError: The spec has mistakes. The error lists them all.
+        UsageError: There is no such spec.
+
+    Example:
+        spec = load_spec("quick")
+        plan = compile_spec(spec, "Should we move billing to a queue?")
     """
     if isinstance(path_or_name, Mapping):
         top, files = _from_mapping(path_or_name, find_project(cwd))
@@ -58,7 +70,7 @@ def load_spec(
 def load_spec_at(
     ref: str, path_or_name: StrPath, *, cwd: StrPath | None = None, encoding: str | None = None
 ) -> Spec:
-    """The spec, and every file that it names, as a git revision has them."""
+    """Load a spec, and every file that it names, as the git revision `ref` has them."""
     project = find_project(cwd)
     top, files = _open("spec", path_or_name, project, Revision(ref, project))
     files.encoding = require_encoding(encoding)
@@ -74,7 +86,7 @@ def load_packs(
     base: str | None = None,
     read_from: set[Path] | None = None,
 ) -> tuple[Pack, ...]:
-    """The packs behind `a`, `a+b` or a path. Their add-ons and models are checked against `spec`.
+    """Load the packs that `a`, `a+b` or a path names, and check their add-ons and models against `spec`.
 
     The files that they come from are added to `read_from`.
     """
@@ -100,6 +112,7 @@ def load_format(
     base: str | None = None,
     read_from: set[Path] | None = None,
 ) -> Format:
+    """Load and check a format by name or path. The files that it comes from are added to `read_from`."""
     tree, files = _open_as_of(base, "format", name_or_path, cwd)
     built = build_format(tree, files.problems)
     files.problems.raise_errors()
@@ -111,7 +124,8 @@ def load_format(
 def own_content(kind: str, text: str, *, cwd: StrPath | None = None) -> list[dict[str, Any]]:
     """Read the YAML of the packs or the format that a flag names. A built-in one is only named."""
     content = []
-    for name in _pack_names(text) if kind == "pack" else [text]:
+    names = _pack_names(text) if kind == "pack" else [text]
+    for name in names:
         tree, files = _open(kind, name, cwd)
         files.problems.raise_errors()
         content.append({"built-in": name} if tree.source.builtin else tree.data())
@@ -126,30 +140,45 @@ def _pack_names(text: str) -> list[str]:
 
 
 def load_report_template(name_or_path: StrPath, *, cwd: StrPath | None = None) -> tuple[str, dict[str, str]]:
-    """A report template's key, and the source of every template that it can reach."""
+    """Load a report template. Return its key, and the text of every template that it can reach."""
     name, project = os.fspath(name_or_path), find_project(cwd)
     folder = project / "councils" / "prompts"
-    places = [Path(name)] if cwd is None else [project / name, Path(name)]
-    places = [*([] if is_bare(name) else places), folder / name, folder / f"{name}.j2"]
-    if not (path := next(filter(_DISK.is_file, places), None)):
+    candidates = [folder / name, folder / f"{name}.j2"]
+    if not is_bare(name):
+        candidates = paths_as_typed(name, project, cwd) + candidates
+    path = next(filter(_DISK.is_file, candidates), None)
+    if path is None:
         if name in REPORT_TEMPLATES:
             return name, builtin_templates()
-        known = [*REPORT_TEMPLATES, *(each.stem for each in folder.glob("*.j2"))]
+        known = [*REPORT_TEMPLATES, *(file.stem for file in folder.glob("*.j2"))]
         raise MissingFile(f"there is no report template {quote(name)}", suggest(name, known, "give a path"))
     # A link in the project must not lead out of it, so only a folder that the user named counts as their own.
     path = Path(os.path.normpath(path.absolute()))
-    files = Files(project, project if path.is_relative_to(project) else path.parent.resolve(), _DISK)
-    path = path if path.is_relative_to(project) else files.folder / path.name
+    if path.is_relative_to(project):
+        files = Files(project, project, _DISK)
+    else:
+        files = Files(project, path.parent.resolve(), _DISK)
+        path = files.folder / path.name
     templates = TemplateFiles(files)
     key = templates.named(Node(f"./{path.name}", SourceFile(path, "")), ())
     files.problems.raise_errors()
     return str(key), templates.sources
 
 
+def paths_as_typed(name: str, project: Path, cwd: StrPath | None) -> list[Path]:
+    """List what a path that the user typed may mean. With `cwd` it is tried from the project first."""
+    if cwd is None:
+        return [Path(name)]
+    return [project / name, Path(name)]
+
+
 def resolved(
     path_or_name: StrPath, *, cwd: StrPath | None = None, encoding: str | None = None
 ) -> list[tuple[str, Any, Place]]:
-    """The merged spec as (dotted key, value, where it was written). Rounds and sections go by their ids."""
+    """List the merged spec's values as (dotted key, value, where it was written).
+
+    Rounds and sections are keyed by their ids.
+    """
     top, files = _open("spec", path_or_name, cwd)
     files.encoding = require_encoding(encoding)
     merged = merge_chain(top, files)
@@ -158,24 +187,26 @@ def resolved(
 
 
 def own_files(kind: str, project: Path) -> dict[str, Path]:
-    """The project's specs, packs or formats by name."""
+    """Find the project's own specs, packs or formats, by name."""
     return yaml_files(project / "councils" / FOLDERS[kind])
 
 
 def named_files(kind: str, project: Path) -> dict[str, Path]:
-    """The project's own files of a kind, and then the vendored ones as `vendor/NAME/FILE`."""
-    vendored = {
-        f"{VENDOR.name}/{folder.name}/{name}": path
-        for folder in sorted((project / VENDOR).glob("[!.]*"))
-        for name, path in yaml_files(folder / FOLDERS[kind]).items()
-    }
+    """Find the project's own files of a kind by name, and then the vendored ones as `vendor/NAME/FILE`."""
+    vendored = {}
+    for folder in sorted((project / VENDOR).glob("[!.]*")):
+        for name, path in yaml_files(folder / FOLDERS[kind]).items():
+            vendored[f"{VENDOR.name}/{folder.name}/{name}"] = path
     return own_files(kind, project) | vendored
 
 
 def yaml_files(folder: Path) -> dict[str, Path]:
-    return {
-        path.stem: path for suffix in reversed(SUFFIXES) for path in sorted(folder.glob(f"[!.]*{suffix}"))
-    }
+    """Find a folder's visible YAML files by name. `NAME.yaml` wins over `NAME.yml`."""
+    found = {}
+    for suffix in reversed(SUFFIXES):
+        for path in sorted(folder.glob(f"[!.]*{suffix}")):
+            found[path.stem] = path
+    return found
 
 
 def _open_as_of(base: str | None, kind: str, name: StrPath, cwd: StrPath | None) -> tuple[Node, Files]:
@@ -184,21 +215,25 @@ def _open_as_of(base: str | None, kind: str, name: StrPath, cwd: StrPath | None)
         return _open(kind, name, cwd)
     project, written = find_project(cwd), Path(os.path.normpath(Path(name).absolute()))
     repository = repository_of(project) or project
-    is_users = _DISK.is_file(written) and not any(
-        path.is_relative_to(repository) for path in (written, _DISK.real(written))
-    )
-    return _open(kind, name, cwd, _DISK if is_users else Revision(base, project))
+    if _DISK.is_file(written):
+        in_repository = written.is_relative_to(repository) or _DISK.real(written).is_relative_to(repository)
+        if not in_repository:
+            return _open(kind, name, cwd)
+    return _open(kind, name, cwd, Revision(base, project))
 
 
 def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _DISK) -> tuple[Node, Files]:
+    """Find and read a spec, pack or format. Return its YAML, and a reader for the files that it names."""
     name, project = os.fspath(path_or_name), find_project(cwd)
     folder = project / "councils" / FOLDERS[kind]
-    paths = [Path(name)] if cwd is None else [project / name, Path(name)]
+    paths = paths_as_typed(name, project, cwd)
     paths += [folder / f"{name}{suffix}" for suffix in ("", *SUFFIXES)]
     if name.startswith(f"{VENDOR.name}/"):
         vendored = project / "councils" / name
         paths += [vendored.parent / FOLDERS[kind] / f"{vendored.name}{suffix}" for suffix in SUFFIXES]
-    if path := next((each for each in paths if store.exists(each) and not store.is_folder(each)), None):
+    for index, path in enumerate(paths):
+        if not store.exists(path) or store.is_folder(path):
+            continue
         real = store.real(path)
         written = Path(os.path.normpath(path.absolute()))
         if written.is_relative_to(project) and not real.is_relative_to(store.real(project)):
@@ -206,7 +241,7 @@ def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _
                 f"{path} is a link that leads outside the project", f"if you trust it, name {real}"
             )
         files = Files(project, real.parent, store)
-        files.note_names(paths[: paths.index(path) + 1])
+        files.note_names(paths[: index + 1])
         return files.tree(real, kind), files
     if name in builtin_names(kind):
         tree = builtin_tree(kind, name)
@@ -214,24 +249,36 @@ def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _
         # A change that deletes the project's own file would hand the verdict to this one.
         files.note_names(paths)
         return tree, files
+    raise _missing_file(kind, name, project, store)
+
+
+def _missing_file(kind: str, name: str, project: Path, store: Disk) -> MissingFile:
+    """Make the error for a name that matches no file, with a guess at what was meant."""
     if kind == "spec" and " " in name.strip() and not name.endswith(SUFFIXES):
         fix = 'name the council first and then the topic, as in: council run quick "TOPIC"'
-        raise MissingFile(f"there is no council named {quote(name)}", fix)
+        return MissingFile(f"there is no council named {quote(name)}", fix)
     if not is_bare(name):
         fix = f"check the path; {command_name('list', '`council list`')} shows the names"
-        if close := nearest(name, named_files(kind, project), 0.8):
-            fix = fix if close == name else f"did you mean `{close}`?"
-        raise MissingFile(f"there is no {kind} file {store.prefix}{name}", fix)
-    own = [Path(each).stem for each in store.names(folder) if each.endswith(SUFFIXES)]
+        close = nearest(name, named_files(kind, project), 0.8)
+        if close and close != name:
+            fix = f"did you mean `{close}`?"
+        return MissingFile(f"there is no {kind} file {store.prefix}{name}", fix)
+    file_names = store.names(project / "councils" / FOLDERS[kind])
+    own = [Path(file_name).stem for file_name in file_names if file_name.endswith(SUFFIXES)]
     fix = suggest(name, [*own, *builtin_names(kind)], "give a path")
     noun = "council" if kind == "spec" else kind
-    raise MissingFile(f"there is no {noun} named {quote(store.prefix + name)}", fix)
+    return MissingFile(f"there is no {noun} named {quote(store.prefix + name)}", fix)
 
 
 def _from_mapping(mapping: Mapping[str, Any], project: Path) -> tuple[Node, Files]:
     """Write the mapping as YAML and read that, so that it has every check of a file, with a line to show."""
+
+    def to_json(value: Any) -> Any:
+        """Convert the two other types that a mapping may hold: any kind of mapping, and a path."""
+        return dict(value) if isinstance(value, Mapping) else os.fspath(value)
+
     try:
-        plain = json.dumps(mapping, default=lambda v: dict(v) if isinstance(v, Mapping) else os.fspath(v))
+        plain = json.dumps(mapping, default=to_json)
         text = yaml.safe_dump(json.loads(plain), sort_keys=False, allow_unicode=True)
     except (TypeError, ValueError, RecursionError) as error:
         fix = "use only mappings, lists, text, paths, numbers, True, False and None"
@@ -251,12 +298,13 @@ class _WithText(Disk):
         return path == self._path or super().is_file(path)
 
     def read(self, path: Path, limit: int) -> str:
-        return (
-            decode(self._text.encode(), str(path), limit) if path == self._path else super().read(path, limit)
-        )
+        if path == self._path:
+            return decode(self._text.encode(), str(path), limit)
+        return super().read(path, limit)
 
 
 def _build(merged: MergedSpec, files: Files) -> Spec:
+    """Build a `Spec` from merged YAML, running every check. Raise `SpecError` if any finds an error."""
     root, problems = merged.root, files.problems
     models = Models(root["models"], files, merged.complete)
     models.check(root["output"]["model"])
@@ -267,6 +315,9 @@ def _build(merged: MergedSpec, files: Files) -> Spec:
     rounds = build_rounds(merged, templates)
     RoundChecks(rounds, merged, seats, problems).run()
     options = root["options"]
+    inputs = {}
+    for name, node in root["inputs"].present.items():
+        inputs[name] = Input(node.get("default"), node.get("description", ""))
     spec = root.build(
         Spec,
         name=root.get("name", root.source.path.stem),
@@ -275,9 +326,7 @@ def _build(merged: MergedSpec, files: Files) -> Spec:
         rounds=rounds,
         output=build_output(root["output"], files, templates),
         templates=templates.sources,
-        inputs={
-            k: Input(v.get("default"), v.get("description", "")) for k, v in root["inputs"].present.items()
-        },
+        inputs=inputs,
         context=files.documents(root["context"]),
         library=files.library(root["library"]),
         options="auto" if options.value == "auto" else tuple(map(str.strip, options.strings)),
@@ -297,24 +346,28 @@ def _build(merged: MergedSpec, files: Files) -> Spec:
 
 
 def _fingerprint(spec: Spec, folder: Path) -> str:
-    """A digest of what the spec means, in which comments, layout and the checkout's place do not count."""
+    """Hash what the spec means, ignoring its comments, its layout and where it is checked out."""
     text_digest = functools.cache(digest)
 
     def encode(record: Any) -> Any:
+        """Convert a record for JSON. A document counts only by its name and its text."""
         if isinstance(record, Document):
             return [record.name, text_digest(record.text)]
         return asdict(record) if isinstance(record, Record) else vars(record)
 
     text = json.dumps(replace(spec, path="", own_content=(), read_from=()), default=encode)
+    # A model file's id holds its absolute path, which differs between checkouts.
     return digest(text.replace(json.dumps(f"local:{folder}")[:-1], '"local:.'))
 
 
 def _leaves(node: Node, key: str) -> Iterator[tuple[str, Any, Place]]:
+    """Yield each value at or under a dotted key, with its own key and its place."""
     children: Mapping[str, Node] = node.entries
     if key in ("rounds", "output.sections"):
         children = {item.get("id"): item for item in node.elements}
     for name, child in children.items():
         yield from _leaves(child, f"{key}.{name}" if key else name)
+    # A `null` elsewhere only removes a value, but `personas.ID: null` is a setting in itself.
     unseats = key.startswith("personas.") and key.count(".") == 1
     if not children and (node.value is not None or unseats):
         yield key, node.data(), node.label.place

@@ -33,51 +33,68 @@ class Pin(Record):
 
 
 def read_lock(project: Path) -> dict[str, Pin]:
-    """The project's pins by name. Raises `SpecError` when the lock file is damaged."""
-    return {name: Pin(**node.data()) for name, node in _sources(project).items()}
+    """Read the project's pins by name. Raise `SpecError` when the lock file is damaged."""
+    return {name: Pin(**node.data()) for name, node in _read_pin_nodes(project).items()}
 
 
 def lock_text(pins: Mapping[str, Pin]) -> str:
+    """Write pins as the text of a lock file."""
     document = {"version": 1, "sources": {name: as_dict(pins[name]) for name in sorted(pins)}}
     body = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=4096)
     return f"# Written by `council add` and `council update`. Commit it with the folders beside it.\n{body}"
 
 
 def file_digest(data: bytes) -> str:
-    """A digest that is the same whichever line endings a checkout has."""
+    """Hash a file's bytes, with the same result whichever line endings a checkout has."""
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def composed(digests: Mapping[str, str]) -> dict[str, str]:
-    """Digests by path, with each accent in one form, since macOS and its git respell a file's name."""
+    """Normalise the paths that key some digests to NFC, since macOS and its git respell accents."""
     return {unicodedata.normalize("NFC", path): digest for path, digest in digests.items()}
 
 
 def digests_on_disk(folder: Path) -> dict[str, str]:
-    """The digest of each file in a folder, but for hidden ones. That of a link or a device is empty."""
+    """Hash each visible file under a folder, by path.
+
+    A link, a device, or a file that is unreadable or too large gets an empty digest, which matches no pin.
+    """
+    if folder.is_symlink():
+        return {}
     found = {}
-    for path in sorted(folder.rglob("*")) if not folder.is_symlink() else ():
+    for path in sorted(folder.rglob("*")):
         relative = path.relative_to(folder)
-        if any(part.startswith(".") for part in relative.parts) or (path.is_dir() and not path.is_symlink()):
+        is_hidden = any(part.startswith(".") for part in relative.parts)
+        if is_hidden or (path.is_dir() and not path.is_symlink()):
             continue
-        plain = not path.is_symlink() and path.is_file() and os.access(path, os.R_OK)
-        fits = plain and path.stat().st_size <= 2 * VENDOR_BYTES
-        found[relative.as_posix()] = file_digest(path.read_bytes()) if fits else ""
+        is_readable = not path.is_symlink() and path.is_file() and os.access(path, os.R_OK)
+        if is_readable and path.stat().st_size <= 2 * VENDOR_BYTES:
+            found[relative.as_posix()] = file_digest(path.read_bytes())
+        else:
+            found[relative.as_posix()] = ""
     return composed(found)
 
 
 def edited_files(project: Path) -> Iterator[Diagnostic]:
-    """A warning for each vendored file that differs from its pin."""
-    for name, pin in _sources(project).items():
+    """Yield a warning for each vendored file that differs from its pin."""
+    for name, pin in _read_pin_nodes(project).items():
         pinned, found = composed(pin["files"].data()), digests_on_disk(project / VENDOR / name)
-        for path in sorted(path for path in {*pinned, *found} if pinned.get(path) != found.get(path)):
-            change = "added" if path not in pinned else "edited" if path in found else "deleted"
+        for path in sorted({*pinned, *found}):
+            if path not in pinned:
+                change = "added"
+            elif path not in found:
+                change = "deleted"
+            elif pinned[path] != found[path]:
+                change = "edited"
+            else:
+                continue
             message = f"{quote(f'{VENDOR.as_posix()}/{name}/{path}')} was {change} after it was pinned"
             fix = "undo that, and put your change in a spec that `extends` the vendored one"
             yield Diagnostic("vendor-edited", pin.label.place, message, fix, "warning")
 
 
-def _sources(project: Path) -> dict[str, Node]:
+def _read_pin_nodes(project: Path) -> dict[str, Node]:
+    """Read and check the lock file, and return each pin's YAML by name. With no lock file there are none."""
     path = project / LOCK
     if not os.path.lexists(path):
         return {}

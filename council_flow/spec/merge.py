@@ -23,11 +23,14 @@ class MergedSpec:
 
 
 def merge_chain(top: Node, files: Files) -> MergedSpec:
+    """Merge a spec with all that it extends, starting from the most distant parent."""
     layers = _chain(top, files)
-    merged = MergedSpec(top.holding({}), complete=not layers[-1].broken and not layers[-1]["extends"].broken)
-    merged.rounds_known = merged.complete
+    complete = not layers[-1].broken and not layers[-1]["extends"].broken
+    merged = MergedSpec(top.holding({}), complete=complete, rounds_known=complete)
     rounds: list[Node] = []
-    for layer in reversed([layer for layer in layers if not layer.broken]):
+    for layer in reversed(layers):
+        if layer.broken:
+            continue
         base = _prepare_base(merged.root, layer, files.problems)
         rounds = _merge_rounds(rounds, layer["rounds"], merged, files.problems)
         merged.root = _merge(base, layer)
@@ -36,16 +39,17 @@ def merge_chain(top: Node, files: Files) -> MergedSpec:
     entries.pop("extends", None)
     if "rounds" in entries:
         entries["rounds"] = entries["rounds"].holding(rounds)
-    if "name" not in top.entries:
+    if "name" not in top.entries:  # A name is not inherited.
         entries.pop("name", None)
     return merged
 
 
 def _chain(top: Node, files: Files) -> list[Node]:
-    """The spec, then each one that it extends. A broken node ends a chain that could not be followed."""
+    """List the spec, then each one that it extends. A broken node ends a chain that cannot be followed."""
     layers, problems = [top], files.problems
     problems.layers.append(top.source)
-    while (name := layers[-1]["extends"]).value:
+    while layers[-1]["extends"].value:
+        name = layers[-1]["extends"]
         if len(layers) > EXTENDS_DEPTH:
             message = f"`extends` passes the limit of {EXTENDS_DEPTH} levels"
             problems.add("limit", name, message, "build on fewer specs")
@@ -64,6 +68,7 @@ def _chain(top: Node, files: Files) -> list[Node]:
 
 
 def _merge(base: Node, over: Node) -> Node:
+    """Lay one value over another. Two mappings merge key by key, and anything else is replaced."""
     if not isinstance(over.value, dict) or not isinstance(base.value, dict):
         return over
     entries = dict(base.value)
@@ -73,14 +78,19 @@ def _merge(base: Node, over: Node) -> Node:
 
 
 def _prepare_base(base: Node, layer: Node, problems: Problems) -> Node:
-    """The base, made ready for the two rules that are not a merge by key."""
+    """Adjust the inherited values for the two rules that are not a merge by key.
+
+    A layer's `format` or `sections` replaces both, and a model's bare id can be given settings.
+    """
     entries = dict(base.entries)
     chosen = [key for key in ("format", "sections") if key in layer["output"].present]
     if len(chosen) == 2:
         message = "`format` and `sections` are both given"
         problems.add("conflict", layer["output"]["sections"].label, message, "keep one of them")
     if chosen and base["output"].entries:
-        kept = {k: v for k, v in base["output"].entries.items() if k not in ("format", "sections")}
+        kept = {
+            key: node for key, node in base["output"].entries.items() if key not in ("format", "sections")
+        }
         entries["output"] = base["output"].holding(kept)
     if models := dict(base["models"].entries):
         # `ALIAS: ID` is short for `ALIAS: {id: ID}`, so settings can be laid over it.
@@ -92,17 +102,17 @@ def _prepare_base(base: Node, layer: Node, problems: Problems) -> Node:
 
 
 def _merge_rounds(inherited: list[Node], listed: Node, merged: MergedSpec, problems: Problems) -> list[Node]:
+    """Apply one spec's `rounds` to the inherited ones. An entry adds, amends, moves or removes a round."""
     if listed.absent:
         return inherited
     merged.rounds_known &= listed.intact
     if listed.value is None and not listed.broken:
         return []
     rounds = {node.get("id"): node for node in inherited}
-    order = list(rounds)
     seen: dict[str, Node] = {}
     moves = []
     named = {entry.get("id") for entry in listed.elements}
-    unnamed = [name for name in order if name not in named]
+    not_amended = [name for name in rounds if name not in named]
     for entry in listed.elements:
         name = entry.get("id")
         if name is None:
@@ -112,31 +122,47 @@ def _merge_rounds(inherited: list[Node], listed: Node, merged: MergedSpec, probl
             problems.add("duplicate-id", entry["id"], message, "merge the two or rename one", seen[name])
         elif entry.get("remove"):
             if name in rounds:
-                order.remove(name)
                 del rounds[name]
                 merged.removed_rounds[name] = entry["remove"].label
             elif merged.rounds_known:
                 message = f"there is no inherited round {quote(name)} to remove"
                 problems.add("unknown-round", entry["id"], message, suggest(name, rounds))
         else:
-            own = entry.holding({k: v for k, v in entry.entries.items() if k not in ("before", "remove")})
             if name not in rounds:
-                order.append(name)
-                _warn_if_misspelt(entry, unnamed, problems)
-            rounds[name] = _merge(rounds[name], own) if name in rounds else own
-            if "ballot" in own.entries:  # One kind's settings mean nothing to another, so they never merge.
-                rounds[name].entries["ballot"] = own["ballot"]
-            moves += [(name, entry["before"])] if entry.get("before") else []
+                _warn_if_misspelt(entry, not_amended, problems)
+            rounds[name] = _amend_round(rounds.get(name), entry)
+            if entry.get("before"):
+                moves.append((name, entry["before"]))
         seen.setdefault(name, entry["id"])
+    order = _reorder(list(rounds), moves, merged, problems)
+    return [rounds[name] for name in order]
+
+
+def _amend_round(inherited: Node | None, entry: Node) -> Node:
+    """Lay an entry over the inherited round of its id, if any, without the keys that direct the merge."""
+    own = entry.holding({key: node for key, node in entry.entries.items() if key not in ("before", "remove")})
+    if inherited is None:
+        return own
+    amended = _merge(inherited, own)
+    if "ballot" in own.entries:  # One kind's settings mean nothing to another, so they never merge.
+        amended.entries["ballot"] = own["ballot"]
+    return amended
+
+
+def _reorder(
+    ids: list[str], moves: list[tuple[str, Node]], merged: MergedSpec, problems: Problems
+) -> list[str]:
+    """Move rounds in front of the ones that their `before` names. A move is an id and its `before`."""
+    order, known = list(ids), set(ids)
     for name, before in moves:
-        if before.value in rounds and before.value != name:
+        if before.value in known and before.value != name:
             order.remove(name)
             order.insert(order.index(before.value), name)
         elif merged.rounds_known:
             others = (other for other in order if other != name)
             message = f"there is no other round {quote(before.value)}"
             problems.add("unknown-round", before, message, suggest(before.value, others))
-    return [rounds[name] for name in order]
+    return order
 
 
 def _warn_if_misspelt(entry: Node, inherited: list[str], problems: Problems) -> None:

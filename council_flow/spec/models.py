@@ -24,7 +24,7 @@ from council_flow.spec.problems import Problems, nearest, quote, report_cycles
 from council_flow.spec.schema import CREDENTIAL_NAME, branches, report_credential, schema_of
 
 _MAKERS = {"claude": "anthropic", "gpt": "openai", "gemini": "gemini", "grok": "xai"}
-_BY_FIX = {
+_OWNED_PARAMS_BY_FIX = {
     "set `id` instead": "model models route",
     "write a prompt template instead": "messages input prompt system instructions contents template "
     "prediction",
@@ -41,7 +41,7 @@ _BY_FIX = {
     "remove it": "stream_options extra_headers extra_query cache_control prompt_cache_options "
     "previous_response_id conversation background truncation",
 }
-OWNED_PARAMS = {name: fix for fix, names in _BY_FIX.items() for name in names.split()}
+OWNED_PARAMS = {name: fix for fix, names in _OWNED_PARAMS_BY_FIX.items() for name in names.split()}
 """The request fields that the runner owns, each with its fix. Compare in lower case, as Go servers do."""
 NESTED_PARAMS = ("options", "extra_body", "output_config")
 """Mappings inside `params` where the same names are owned."""
@@ -51,7 +51,10 @@ class Models:
     """The aliases under `models`, against which every reference to a model is checked."""
 
     def __init__(self, listed: Node, files: Files, complete: bool, others: Iterable[str] = ()) -> None:
-        """`others` are aliases that are defined elsewhere."""
+        """Build and check the entries of `listed`.
+
+        `complete` is false when some aliases may be out of view. `others` are aliases defined elsewhere.
+        """
         self.files, self.problems, self.nodes = files, files.problems, listed.present
         self.complete = complete and not listed.broken
         self.names = dict.fromkeys([*self.nodes, *others])
@@ -62,20 +65,24 @@ class Models:
         self._check_fallbacks()
 
     def check(self, reference: Node) -> None:
-        """Report an alias or id that leads nowhere. `default` always leads somewhere."""
+        """Report a reference that is neither `default`, an alias nor a valid id."""
         name = reference.value
-        if name and name != "default" and name not in self.names and (self.complete or ":" in name):
+        if not name or name == "default" or name in self.names:
+            return
+        if self.complete or ":" in name:  # Otherwise it may be an alias that is out of view.
             self._check_id(reference, list(self.names))
 
     def chain(self, name: str) -> list[str]:
-        """The aliases that may answer for a name: itself, and every fallback that it can reach."""
+        """List the aliases that may answer for a name: itself, and every fallback that it can reach."""
         found = [name] if name in self.aliases else []
-        for alias in found:
-            fallbacks = dict.fromkeys(self.aliases[alias].fallback)
-            found += [each for each in fallbacks if each in self.aliases and each not in found]
+        for alias in found:  # The list grows as it is walked.
+            for fallback in self.aliases[alias].fallback:
+                if fallback in self.aliases and fallback not in found:
+                    found.append(fallback)
         return found
 
     def _add(self, alias: str, node: Node) -> None:
+        """Record one entry of `models`, as an alias or as the list of default models."""
         names_alias = isinstance(node.value, str) and node.value != alias and node.value in self.nodes
         if alias == "default" and (isinstance(node.value, list) or names_alias):
             references = node.elements if isinstance(node.value, list) else [node]
@@ -85,18 +92,24 @@ class Models:
         elif isinstance(node.value, list):
             message = "only `default` can be a list of models"
             self.problems.add("wrong-type", node, message, "give one id, and put the others in `fallback`")
-        elif model := self._model(node if isinstance(node.value, dict) else node.holding({"id": node})):
-            self.aliases[alias] = model
-            self.defaults = ("default",) if alias == "default" else self.defaults
+        else:
+            # `ALIAS: ID` is short for `ALIAS: {id: ID}`.
+            settings = node if isinstance(node.value, dict) else node.holding({"id": node})
+            if model := self._build_model(settings):
+                self.aliases[alias] = model
+                if alias == "default":
+                    self.defaults = ("default",)
 
-    def _model(self, node: Node) -> Model | None:
+    def _build_model(self, node: Node) -> Model | None:
+        """Check a model's settings and build its record. Return `None` if it has no id."""
         _check_params(node["params"], self.problems)
         self._check_access(node)
         if self.complete:
             self.problems.require(node, "the model", "id", "add `id: PROVIDER:NAME`")
         price = node["price"]
-        for key in ("input", "output") if self.complete and price.value is not None else ():
-            self.problems.require(price, "the price", key, "add it, in USD per million tokens")
+        if self.complete and price.value is not None:
+            for key in ("input", "output"):
+                self.problems.require(price, "the price", key, "add it, in USD per million tokens")
         if node.get("id") is None:
             return None
         if self._check_id(node["id"], []):
@@ -110,6 +123,7 @@ class Models:
         )
 
     def _check_id(self, node: Node, aliases: list[str]) -> bool:
+        """Report a model id that is not valid. Return whether an installed provider could serve it."""
         name = node.value
         try:
             check_model_id(name)
@@ -132,6 +146,7 @@ class Models:
         self.check(reference)
 
     def _check_access(self, node: Node) -> None:
+        """Check a model's `api_key_env` and `base_url`, neither of which may hold a credential itself."""
         variable = node.get("api_key_env", "")
         if re.fullmatch(r"\$\{?\w+\}?", variable):
             message = "`api_key_env` takes the variable's name alone"
@@ -150,22 +165,21 @@ class Models:
             report_credential(node["base_url"], self.problems)
 
     def _check_applies(self, node: Node) -> None:
+        """Report each setting of a model that its provider has no use for."""
         provider = split_id(node.get("id"))[0]
-        unused = ["base_url", "api_key_env"] if provider in (*AGENT_CLIS, HOST, "local") else []
-        unused += ["params"] if provider in (*AGENT_CLIS, HOST) else []
-        if node.get("session") == "resume" and provider in BUILTIN_PROVIDERS and provider not in AGENT_CLIS:
-            unused.append("session")
-        unused += ["stream"] if provider in (*AGENT_CLIS, HOST, "local") else []
-        unused += ["api"] if provider in BUILTIN_PROVIDERS and provider not in OPENAI_API else []
-        for key in (key for key in unused if node.get(key) or node.get(key) is False):
-            at = self.problems.latest(node[key].label, node["id"])
-            message = f"`{key}` does not apply to `{provider}`"
-            self.problems.add("conflict", at, message, f"remove it, or set `{key}: null` if it is inherited")
+        for key in _inapplicable_keys(provider, node.get("session")):
+            if node.get(key) or node.get(key) is False:
+                at = self.problems.latest(node[key].label, node["id"])
+                message = f"`{key}` does not apply to `{provider}`"
+                self.problems.add(
+                    "conflict", at, message, f"remove it, or set `{key}: null` if it is inherited"
+                )
         if node.get("reasoning") and provider in TAKES_NO_EFFORT:
             at = self.problems.latest(node["reasoning"].label, node["id"])
             self.problems.add("no-effort", at, f"`reasoning` cannot be sent to `{provider}`", "remove it")
 
     def _check_fallbacks(self) -> None:
+        """Check that every `fallback` names a model, and that they form no cycle."""
         for node in self.nodes.values():
             for reference in node["fallback"].elements:
                 self._check_concrete(reference)
@@ -173,24 +187,45 @@ class Models:
         report_cycles("fallback", edges, self.problems)
 
 
+def _inapplicable_keys(provider: str, session: str | None) -> list[str]:
+    """List the keys of a model that mean nothing to a provider. A plug-in may use any of them."""
+    if provider not in BUILTIN_PROVIDERS:
+        return []
+    is_http = provider not in (*AGENT_CLIS, HOST, "local")
+    applies = {
+        "base_url": is_http,
+        "api_key_env": is_http,
+        "params": is_http or provider == "local",
+        "session": session != "resume" or provider in AGENT_CLIS,
+        "stream": is_http,
+        "api": provider in OPENAI_API,
+    }
+    return [key for key in applies if not applies[key]]
+
+
 def model_help(name: str, aliases: Collection[str], error: UsageError) -> str:
-    """What to write in place of a name that `check_model_id` refused with `error`."""
+    """Say what to write in place of a name that `check_model_id` refused with `error`."""
     if meant := nearest(name, aliases) or _meant_id(name):
         return f"did you mean {quote(meant)}?"
     return error.help if aliases else error.help.replace("an alias, or ", "")
 
 
 def _meant_id(name: str) -> str | None:
-    provider, rest = [*re.split("[:/]", name, maxsplit=1), ""][:2]
+    """Guess the id that was meant by a name whose provider is missing or misspelt."""
     if split_id(name)[0] in BUILTIN_PROVIDERS:
         return None
+    # `-cl` is left out, because `claude-cl` is a slip for the provider `claude-cli`.
     if family := re.match(r"(claude|gpt|gemini|grok)-(?!cl)[\w.-]+$", name):
         return f"{_MAKERS[family[1]]}:{name}"
+    provider, *rest = re.split("[:/]", name, maxsplit=1)
     close = nearest(provider, BUILTIN_PROVIDERS, 0.75)
-    return f"{close}:{rest}" if close and rest else close
+    if close and rest and rest[0]:
+        return f"{close}:{rest[0]}"
+    return close
 
 
 def _check_params(params: Node, problems: Problems) -> None:
+    """Report the keys of `params` that the runner owns, that name a credential, or that look misspelt."""
     model = branches(schema_of("spec")["properties"]["models"]["additionalProperties"])["object"]
     known = model["properties"]["params"]["properties"]
     for key, node in params.present.items():

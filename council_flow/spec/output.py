@@ -11,8 +11,9 @@ _DEFAULT_FORMAT = "recommendation"
 
 
 def build_output(node: Node, files: Files, templates: TemplateFiles) -> Output:
+    """Build and check a spec's `output`, and load the format and templates that it names."""
     if node.get("sections"):
-        chosen = Format("custom", _sections(node["sections"], files.problems))
+        chosen = Format("custom", _build_sections(node["sections"], files.problems))
     else:
         tree = files.named("format", node["format"], node.get("format", _DEFAULT_FORMAT))
         chosen = build_format(tree, files.problems)
@@ -58,13 +59,15 @@ def _check_synthesis_keys(node: Node, problems: Problems) -> None:
 
 
 def build_format(tree: Node, problems: Problems) -> Format:
+    """Build a format from its file's YAML. Its name defaults to the file's."""
     name = tree.get("name", tree.source.path.stem)
-    return tree.build(Format, name=name, sections=_sections(tree["sections"], problems))
+    return tree.build(Format, name=name, sections=_build_sections(tree["sections"], problems))
 
 
-def _sections(listed: Node, problems: Problems) -> tuple[Section, ...]:
+def _build_sections(listed: Node, problems: Problems) -> tuple[Section, ...]:
+    """Build a list of sections, and check their ids and their `max_items`."""
     nodes = [node for node in listed.elements if node.get("id")]
-    # `choice` stands beside the sections in the chair's reply.
+    # `choice` is a key of the chair's reply, beside those of the sections.
     check_ids((node["id"] for node in nodes), "section", problems, reserved=("choice",))
     for node in nodes:
         if node.get("max_items") and node.get("kind") != "list" and not node["kind"].broken:

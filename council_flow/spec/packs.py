@@ -14,7 +14,7 @@ from council_flow.spec.problems import RESERVED_SEATS, Problems, check_ids, near
 
 
 def persona_fields(node: Node, files: Files | None) -> dict[str, Any]:
-    """The `Persona` fields that an entry sets. Built-in personas name no files."""
+    """Collect the `Persona` fields that an entry sets. `files` is `None` for a built-in, which names none."""
     fields = node.fields_of(Persona)
     if "model" in fields:
         fields["model"] = None if node.get("model") == "default" else model_name(node["model"], files)
@@ -24,48 +24,56 @@ def persona_fields(node: Node, files: Files | None) -> dict[str, Any]:
 
 
 def model_name(node: Node, files: Files | None) -> str:
-    """The alias or id that a node holds. A model file's path starts from the file that names it."""
+    """Return the alias or id that a node holds, resolving a model file's path from the file that names it."""
     name: str = node.value
     provider, _, path = name.partition(":")
     if files is None or provider != "local" or not path.lower().endswith(".gguf"):
         return name
     found = files.confine(node, path)
-    on_hub = path.count("/") >= 2 and not path.startswith((".", "/"))
-    return name if found is None or (on_hub and not os.path.isfile(found)) else f"local:{found}"  # noqa: PTH113
+    if found is None:
+        return name
+    # OWNER/REPO/FILE.gguf is a file on Hugging Face, unless there is such a file here.
+    may_be_on_hub = path.count("/") >= 2 and not path.startswith((".", "/"))
+    if may_be_on_hub and not os.path.isfile(found):  # noqa: PTH113 (never raises)
+        return name
+    return f"local:{found}"
 
 
 def build_pack(tree: Node, files: Files | None) -> Pack:
+    """Build a pack from its file's YAML. `files` is `None` for a built-in pack, which needs no checks."""
     name = tree.get("name", tree.source.path.stem)
     seats = tree["personas"].present
     if files and not tree.source.builtin:
         check_ids((node.label for node in seats.values()), "persona", files.problems, RESERVED_SEATS)
+    personas = []
+    for key, node in seats.items():
+        base = _base_persona(node["use"], files)
+        personas.append(replace(base, id=key, pack=name, **persona_fields(node, files)))
     return tree.build(
         Pack,
         name=name,
         description=tree.get("description", "").strip(),
-        personas=tuple(
-            replace(_used(node["use"], files), id=key, pack=name, **persona_fields(node, files))
-            for key, node in seats.items()
-        ),
+        personas=tuple(personas),
         keywords={word: node.value for word, node in tree["keywords"].entries.items()},
         signals={kind: node.strings for kind, node in tree["signals"].present.items()},
     )
 
 
-def _used(use: Node, files: Files | None) -> Persona:
-    """The built-in persona that a pack's entry starts from, or a blank one."""
+def _base_persona(use: Node, files: Files | None) -> Persona:
+    """Find the built-in persona that a pack's entry names in `use`, or else return a blank one."""
     if not use.value or files is None:
         return Persona("")
-    personas = {f"{pack.name}/{each.id}": each for pack in builtin_packs() for each in pack.personas}
-    if use.value not in personas:
-        message = f"a pack can `use` only a built-in persona, and {quote(use.value)} is none"
-        fix = (
-            f"did you mean `{close}`?"
-            if (close := nearest(use.value, personas))
-            else "see `council list personas`"
-        )
-        files.problems.add("unknown-persona", use, message, fix)
-    return personas.get(use.value, Persona(""))
+    personas = {}
+    for pack in builtin_packs():
+        for persona in pack.personas:
+            personas[f"{pack.name}/{persona.id}"] = persona
+    if use.value in personas:
+        return personas[use.value]
+    message = f"a pack can `use` only a built-in persona, and {quote(use.value)} is none"
+    close = nearest(use.value, personas)
+    fix = f"did you mean `{close}`?" if close else "see `council list personas`"
+    files.problems.add("unknown-persona", use, message, fix)
+    return Persona("")
 
 
 @functools.cache
@@ -79,7 +87,7 @@ def builtin_packs() -> tuple[Pack, ...]:
 
 
 def pack_trees(at: Node, files: Files) -> list[Node]:
-    """The files behind `a`, `a+b` or a path."""
+    """Read the YAML of each pack that a node names as `a`, `a+b` or a path."""
     names = dict.fromkeys(name.strip() for name in at.value.split("+"))
     if len(names) > PERSONAS:
         files.problems.add("limit", at, f"the mix passes the limit of {PERSONAS} packs", "mix fewer")
@@ -93,7 +101,7 @@ def builtin_addons() -> dict[str, Addon]:
 
 
 def build_addons(listed: Node, problems: Problems, complete: bool) -> dict[str, Addon]:
-    """The built-in add-ons with the spec's own laid over them."""
+    """Lay the spec's own add-ons over the built-in ones, and report a new one with no instruction."""
     addons = dict(builtin_addons())
     for key, node in listed.present.items():
         base = addons.get(key, Addon(key, title_of(key), ""))

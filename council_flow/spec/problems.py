@@ -29,6 +29,7 @@ WARNINGS = (
 MOST_PROBLEMS = 500
 _MOST_LISTED = 12
 _MOST_COMPARED = 200
+_MOST_CYCLES = 20
 RESERVED_SEATS = ("chair", "default")
 RESERVED_ROUNDS = ("options", "synthesis", "judge")
 
@@ -47,12 +48,17 @@ class Problems:
         """The `extends` through which built-in values come in."""
 
     def add(self, code: str, at: Node, message: str, help: str, related: Node | None = None) -> None:
+        """Record a problem at a node. Raise `SpecError` once there are too many to go on.
+
+        The code decides whether it is a warning. `related` is the other of two places that clash.
+        """
         if at.source.builtin and self.inherited:
             # A built-in is sound by itself, so the mistake is in what the user's file does to it.
             message += f" (inherited from the built-in {at.source.path.name}, line {at.line})"
             at = self.inherited
         severity: Literal["error", "warning"] = "warning" if code in WARNINGS else "error"
-        self.reported += severity == "error"
+        if severity == "error":
+            self.reported += 1
         place = at.place
         key = (place.path, place.line, place.column, code, message)
         other = related.place if related else None
@@ -69,52 +75,72 @@ class Problems:
 
     @property
     def past_limit(self) -> bool:
+        """Tell whether the spec has passed one of the stated limits."""
         return any(found.code == "limit" for found in self._found.values())
 
     def has(self, code: str, at: Node) -> bool:
-        """Whether that code has been reported on the node's line."""
+        """Tell whether that code has been reported on the node's line."""
         return (code, at.source, at.line) in self._lines
 
     def latest(self, *nodes: Node) -> Node:
-        """The one of several clashing values that the most derived spec wrote. The first wins a tie."""
+        """Pick which of several clashing values to blame: the one that the most derived spec wrote.
+
+        The first wins a tie.
+        """
         written = [node for node in nodes if not node.absent] or [nodes[0]]
         return min(written, key=self.depth)
 
     def depth(self, node: Node) -> int:
-        """How many `extends` lie between the spec and the file that holds the node."""
+        """Count the `extends` that lie between the spec and the file that holds the node."""
         return self.layers.index(node.source) if node.source in self.layers else len(self.layers)
 
     def sorted(self) -> tuple[Diagnostic, ...]:
-        files = list(dict.fromkeys(path for path, *_ in self._found))
-        order = sorted(self._found, key=lambda key: (files.index(key[0]), key[1], key[2]))
-        return tuple(self._found[key] for key in order)
+        """Return the problems file by file, in the order of their lines and columns."""
+        diagnostics = self._found.values()
+        paths = list(dict.fromkeys(diagnostic.place.path for diagnostic in diagnostics))
+
+        def position(diagnostic: Diagnostic) -> tuple[int, int, int]:
+            place = diagnostic.place
+            return paths.index(place.path), place.line, place.column
+
+        return tuple(sorted(diagnostics, key=position))
 
     def raise_errors(self) -> None:
+        """Raise `SpecError` with every problem, if any of them is an error."""
         if self.reported:
             raise SpecError(self.sorted())
 
 
 def quote(value: object) -> str:
-    """A user's value for a message: on one line, short, and without any credential."""
+    """Put a user's value in backticks for a message: on one line, short, and without any credential."""
     text = mask(str(value)[:400]).replace("\n", "\\n")
     return f"`{text}`" if len(text) <= 80 else f"`{text[:77]}...`"
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.65) -> str | None:
-    by_fold = {name.lower(): name for name in islice(known, _MOST_COMPARED)}
-    close = difflib.get_close_matches(word[:80].lower(), by_fold, n=1, cutoff=cutoff)
+    """Find the known name most like a word, or `None` if none is as alike as `cutoff`, from 0 to 1."""
+    by_lower_case = {name.lower(): name for name in islice(known, _MOST_COMPARED)}
+    close = difflib.get_close_matches(word[:80].lower(), by_lower_case, n=1, cutoff=cutoff)
     # difflib rates swapped letters in a short word as no likeness at all.
-    close = close or [name for name in by_fold if len(name) == len(word) and sorted(name) == sorted(word)]
-    return by_fold[close[0]] if close else None
+    close = close or [
+        name for name in by_lower_case if len(name) == len(word) and sorted(name) == sorted(word)
+    ]
+    return by_lower_case[close[0]] if close else None
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
-    """A help line: the nearest name, or else the names to choose from and what else can be done."""
+    """Write a line of help: the nearest known name, or else the names to choose from and `otherwise`."""
     names = list(islice(known, _MOST_COMPARED))
     if close := nearest(word, names):
         return f"did you mean `{close}`?"
-    listed = ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
-    return "; or ".join(filter(None, [listed and f"use one of {listed}", otherwise])) or "remove it"
+    listed = ", ".join(names[:_MOST_LISTED])
+    if len(names) > _MOST_LISTED:
+        listed += ", ..."
+    if not listed:
+        return otherwise or "remove it"
+    if otherwise:
+        return f"use one of {listed}; or {otherwise}"
+    return f"use one of {listed}"
 
 
 def check_ids(ids: Iterable[Node], noun: str, problems: Problems, reserved: Collection[str] = ()) -> None:
@@ -122,7 +148,8 @@ def check_ids(ids: Iterable[Node], noun: str, problems: Problems, reserved: Coll
     seen: dict[str, Node] = {}
     for node in ids:
         folded = node.value.strip().casefold()
-        folded = folded.replace("-", "_") if noun == "section" else folded  # A chair's reply may mix them up.
+        if noun == "section":
+            folded = folded.replace("-", "_")  # A chair's reply may mix them up.
         if folded in reserved or (noun == "round" and WINDOWS_DEVICE.fullmatch(folded)):
             owner = "every council" if folded in reserved else "Windows"
             message = f"{quote(node.value)} is reserved by {owner}, so it cannot name a {noun}"
@@ -133,22 +160,29 @@ def check_ids(ids: Iterable[Node], noun: str, problems: Problems, reserved: Coll
             again = problems.latest(node, seen[folded])
             first = seen[folded] if again is node else node
             message = f"the {noun} {quote(again.value)} is given twice"
-            message += "" if first.value == again.value else f", once as {quote(first.value)}"
+            if first.value != again.value:
+                message += f", once as {quote(first.value)}"
             problems.add("duplicate-id", again, message, "remove or rename one", first)
         seen.setdefault(folded, node)
 
 
 def report_cycles(key: str, edges: dict[str, list[Node]], problems: Problems) -> bool:
-    """Report cycles among names whose edges are nodes that hold names. Says whether there was one."""
-    graph = {name: {node.value: node for node in nodes} for name, nodes in edges.items()}
-    for found in range(20):
+    """Report the cycles that a key such as `after` forms, and return whether there is one.
+
+    `edges` gives, for each name, the nodes in which it names others.
+    """
+    graph = {}
+    for name, nodes in edges.items():
+        graph[name] = {node.value: node for node in nodes}
+    for cycles_found in range(_MOST_CYCLES):
         try:
             TopologicalSorter(graph).prepare()
         except CycleError as error:
             ring = error.args[1][::-1]
+            # Taking this cycle's links out lets the next search find another.
             links = [graph[name].pop(target) for name, target in pairwise(ring)]
             message = f"`{key}` forms a cycle: {' -> '.join(ring)}"
             problems.add("cycle", problems.latest(*links), message, "remove one of these links")
         else:
-            return found > 0
+            return cycles_found > 0
     return True

@@ -1,19 +1,20 @@
-"""Who sits on a council: the first seats of its packs, then the spec's `personas` entries."""
+"""Checking a spec's seats, by seating them as `dealing.py` would for a run."""
 
 import functools
-from collections.abc import Collection, Mapping, Sequence
-from itertools import chain, cycle, zip_longest
+from collections.abc import Collection, Mapping
+from itertools import cycle
 from typing import Any, Literal
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import PERSONAS
 from council_flow.records.spec import Model, Pack, Persona
+from council_flow.spec.dealing import deal, seat, size_for_models, take
 from council_flow.spec.files import Files
 from council_flow.spec.merge import MergedSpec
 from council_flow.spec.models import Models
-from council_flow.spec.nodes import Node, title_of
+from council_flow.spec.nodes import Node
 from council_flow.spec.packs import (
     build_addons,
     build_pack,
@@ -26,72 +27,6 @@ from council_flow.spec.problems import RESERVED_SEATS, check_ids, nearest, quote
 from council_flow.text import count
 
 _MOST_USEFUL_SEATS = 6
-MIX_SIZE = 5
-
-
-def deal(packs: Sequence[Pack]) -> tuple[Persona, ...]:
-    """Every seat of the packs, one from each in turn. Of two with the same id, the first dealt stays."""
-    dealt: dict[str, Persona] = {}
-    for persona in chain.from_iterable(zip_longest(*(pack.personas for pack in packs))):
-        if persona is not None:
-            dealt.setdefault(persona.id, persona)
-    return tuple(dealt.values())
-
-
-def size_for_models(defaults: Sequence[str]) -> int:
-    """What `size: models` comes to: a seat for each default model, or three seats for a single one."""
-    return len(defaults) if len(defaults) > 1 else 3
-
-
-def take(packs: Sequence[Pack], size: int | None, strategy: Pack) -> tuple[Persona, ...]:
-    """The first `size` seats of a pack or a mix, and then of `strategy`. No pack gives no seats."""
-    if not packs:
-        return ()
-    own = deal(packs)
-    if size is None:
-        return own if len(packs) == 1 else own[: max(MIX_SIZE, len(packs))]
-    if size < 1:
-        raise UsageError(f"a size of {size} seats nobody", "use a size of 1 or more")
-    _check_limit(size)
-    ids = {persona.id for persona in own}
-    seats = own + tuple(persona for persona in strategy.personas if persona.id not in ids)
-    if size > len(seats):
-        names = "+".join(pack.name for pack in packs)
-        spare = len(seats) - len(own)
-        raise UsageError(
-            f"a size of {size} cannot be filled: {names} has {count(len(own), 'seat')}"
-            + (f", and {strategy.name} adds {spare}" if spare else ""),
-            f"use a size of {len(seats)} or less, mix in another pack (`a+b`), or add seats under `personas`",
-        )
-    return seats[:size]
-
-
-def seat(
-    taken: Sequence[Persona], packs: Sequence[Pack], entries: Mapping[str, Mapping[str, Any] | None]
-) -> tuple[Persona, ...]:
-    """Apply `personas` entries, in order, to the seats taken.
-
-    `packs` is empty under `auto`. There an entry never inherits from a routed seat, so that what it
-    means does not depend on the topic.
-    """
-    seats = {persona.id: persona for persona in taken}
-    amendable = {persona.id: persona for persona in (*deal(packs), *taken)} if packs else {}
-    for id, fields in entries.items():
-        if fields is None:
-            seats.pop(id, None)
-        else:
-            seats[id] = replace(amendable.get(id, Persona(id)), **{**fields, "id": id})
-    if not seats:
-        raise UsageError("the council has no seats", "name a `pack`, or add a seat under `personas`")
-    _check_limit(len(seats))
-    return tuple(
-        replace(persona, name=persona.name or title_of(persona.id).title()) for persona in seats.values()
-    )
-
-
-def _check_limit(seats: int) -> None:
-    if seats > PERSONAS:
-        raise LimitError(f"{count(seats, 'persona')} are more than the limit of {PERSONAS}", "seat fewer")
 
 
 def check_persona(node: Node, models: Models, addons: Collection[str] | None) -> None:
@@ -104,6 +39,7 @@ def check_persona(node: Node, models: Models, addons: Collection[str] | None) ->
 
 
 def _has_brief(persona: Persona) -> bool:
+    """Tell whether a persona is told what to care about."""
     return bool(persona.mission or persona.optimizes_for or persona.distrusts)
 
 
@@ -115,17 +51,20 @@ class Seats:
         self.listed = self.root["personas"]
         self.addons = build_addons(self.root["addons"], self.problems, merged.complete)
         self._addons_known = merged.complete and not self.root["addons"].broken
-        self.known = merged.complete and not any(self.root[k].broken for k in ("pack", "size", "personas"))
+        self.known = merged.complete and not any(
+            self.root[key].broken for key in ("pack", "size", "personas")
+        )
         """False when a mistake that was already reported hides who is seated."""
         self._pack = functools.cache(lambda tree: build_pack(tree, files))
         self.auto = self.root.get("pack") == "auto"
         trees = pack_trees(self.root["pack"], files) if self.root.get("pack") and not self.auto else []
         self.known &= not any(tree["personas"].broken for tree in trees)
-        self._named = tuple(self._pack(tree) for tree in trees if not tree.broken)
-        self.packs: Literal["auto"] | tuple[Pack, ...] = "auto" if self.auto else self._named
-        for node in (node for tree in trees for node in tree["personas"].present.values()):
-            self._check_references(node)
-        self.entries = {key: self._entry(node) for key, node in self.listed.entries.items()}
+        self._named_packs = tuple(self._pack(tree) for tree in trees if not tree.broken)
+        self.packs: Literal["auto"] | tuple[Pack, ...] = "auto" if self.auto else self._named_packs
+        for tree in trees:
+            for node in tree["personas"].present.values():
+                self._check_references(node)
+        self.entries = {key: self._entry_fields(node) for key, node in self.listed.entries.items()}
         labels = (node.label for node in self.listed.present.values())
         check_ids(labels, "persona", self.problems, RESERVED_SEATS)
         self.seated = self._seat() if self.known else ()
@@ -133,36 +72,42 @@ class Seats:
         if self.known:
             self._check_unseated(merged.declared_personas)
             self._check_count()
+            self._check_letter_case()
             self._check_judge()
             self._warn([tree["personas"] for tree in trees])
 
     @property
     def fixed(self) -> bool:
-        """Whether the seats are the same for every topic and choice of models."""
+        """Tell whether the seats are the same for every topic and choice of models."""
         return self.known and not self.auto and self.root.get("size") != "models"
 
     def may_seat(self, name: str) -> bool:
+        """Tell whether some run could have a seat with this id, given that routing and `size` may vary."""
         if not self.known or name in self._ids:
             return True
         if self.fixed or name in self.entries:
             return False
-        return any(p.id == name for pack in self._named or builtin_packs() for p in pack.personas)
+        packs = self._named_packs or builtin_packs()
+        return any(persona.id == name for persona in deal(packs))
 
     def model_names(self) -> dict[str, str | None]:
-        """Each seat's alias or id, with the `default` list dealt in turn."""
+        """Map each seat to its model's alias or id. Seats with none take the default models in turn."""
         dealt = cycle(self.models.defaults or [None])
         return {persona.id: persona.model or next(dealt) for persona in self.seated}
 
-    def _entry(self, node: Node) -> Mapping[str, Any] | None:
+    def _entry_fields(self, node: Node) -> Mapping[str, Any] | None:
+        """Check an entry of `personas` and return the fields that it sets, or `None` if it unseats."""
         if node.value is None and not node.broken:
             return None
         self._check_references(node)
-        return {**self._used(node["use"]), **persona_fields(node, self.files)}
+        return {**self._used_fields(node["use"]), **persona_fields(node, self.files)}
 
     def _check_references(self, node: Node) -> None:
+        """Check that the model and the add-ons which a persona names exist."""
         check_persona(node, self.models, self.addons if self._addons_known else None)
 
-    def _used(self, use: Node) -> dict[str, Any]:
+    def _used_fields(self, use: Node) -> dict[str, Any]:
+        """Return the fields, other than the id, of the persona that `use: PACK/ID` names."""
         if not use.value:
             return {}
         pack_name, _, name = use.value.rpartition("/")
@@ -178,43 +123,54 @@ class Seats:
         return {field: value for field, value in asdict(personas[name]).items() if field != "id"}
 
     def _seat(self) -> tuple[Persona, ...]:
-        size, at = self.root.get("size"), self.root["size"]
+        """Seat the council. If its `size` cannot be met, report that, clear `known` and seat nobody."""
+        size_node = self.root["size"]
+        size = size_node.value
         if size == "models":
             size = size_for_models(self.models.defaults)
         if size and size > PERSONAS:
-            self.problems.add("limit", at, f"`size` passes the limit of {PERSONAS} personas", "seat fewer")
-        elif not self.auto and not self._named:
+            self.problems.add(
+                "limit", size_node, f"`size` passes the limit of {PERSONAS} personas", "seat fewer"
+            )
+            self.known = False
+            return ()
+        if not self.auto and not self._named_packs:
             if size and self.root["pack"].absent:
                 message = "`size` is set without a `pack`"
-                self.problems.add("conflict", at.label, message, "add one, or remove it")
-            return self._apply(())
-        else:
-            strategy = builtin_pack("strategy")
-            try:
-                # Routing can draw on every pack, so `strategy` stands in for as many seats as it has.
-                size = min(size, len(strategy.personas)) if size and self.auto else size
-                return self._apply(take(self._named or (strategy,), size, strategy))
-            except UsageError as error:
-                code = "limit" if isinstance(error, LimitError) else "bad-value"
-                at = self.problems.latest(self.listed.label if code == "limit" else at, self.root["pack"])
-                self.problems.add(code, at, error.message, error.help)
-        self.known = False
-        return ()
+                self.problems.add("conflict", size_node.label, message, "add one, or remove it")
+            return self._apply_entries(())
+        strategy = builtin_pack("strategy")
+        if size and self.auto:
+            # Routing can draw on every pack, so `strategy` stands in for as many seats as it has.
+            size = min(size, len(strategy.personas))
+        try:
+            return self._apply_entries(take(self._named_packs or (strategy,), size, strategy))
+        except UsageError as error:
+            if isinstance(error, LimitError):
+                code, cause = "limit", self.listed.label
+            else:
+                code, cause = "bad-value", size_node
+            self.problems.add(code, self.problems.latest(cause, self.root["pack"]), error.message, error.help)
+            self.known = False
+            return ()
 
-    def _apply(self, taken: tuple[Persona, ...]) -> tuple[Persona, ...]:
+    def _apply_entries(self, taken: tuple[Persona, ...]) -> tuple[Persona, ...]:
         """Apply the entries. An empty council is left for `_check_count`, which knows the other causes."""
         ids = {persona.id for persona in taken} | set(self.entries)
-        anyone = any(self.entries.get(key, {}) is not None for key in ids)
-        return seat(taken, self._named, self.entries) if anyone else ()
+        unseated = {key for key, fields in self.entries.items() if fields is None}
+        if ids == unseated:
+            return ()
+        return seat(taken, self._named_packs, self.entries)
 
     def _check_unseated(self, declared: set[str]) -> None:
+        """Report each `ID: null` whose id is in no pack, nor among the `declared` seats of any parent."""
         pack, depth = self.root["pack"], self.problems.depth
         for key, node in self.listed.entries.items():
             # A `null` written for an earlier pack is not a mistake of the spec that changed the pack.
             stale = not pack.absent and depth(node) > depth(pack)
             if self.entries[key] is not None or key in declared or stale:
                 continue
-            names = [persona.id for persona in self._on_offer()]
+            names = [persona.id for persona in self._pack_personas()]
             spares = [persona.id for persona in builtin_pack("strategy").personas] if names else []
             if key not in names + spares:
                 otherwise = f"write `{key}: {{}}` to add a seat with no brief"
@@ -223,13 +179,17 @@ class Seats:
                 self.problems.add("unknown-persona", node.label, message, fix)
                 self.known = False
 
-    def _on_offer(self) -> list[Persona]:
-        """Every persona of the spec's packs, or under `auto` of the built-in ones."""
-        return [p for pack in (builtin_packs() if self.auto else self._named) for p in pack.personas]
+    def _pack_personas(self) -> list[Persona]:
+        """List every persona of the spec's packs, or under `auto` of the built-in ones."""
+        packs = builtin_packs() if self.auto else self._named_packs
+        return [persona for pack in packs for persona in pack.personas]
 
     def _check_count(self) -> None:
+        """Report a council with no seats or too many, and warn of one with more than are useful."""
         size = self.root.get("size")
-        number = max(len(self.seated), size if self.auto and isinstance(size, int) else 0)
+        number = len(self.seated)
+        if self.auto and isinstance(size, int):  # Routing may seat more than the stand-in pack did.
+            number = max(number, size)
         at = self.problems.latest(self.listed.label, self.root["size"], self.root["pack"])
         if number > PERSONAS:
             message = f"{number} seats pass the limit of {PERSONAS} personas"
@@ -240,9 +200,13 @@ class Seats:
         elif not number and self.known:
             self.problems.add("no-speakers", at, "the council has no seats", "add a `pack` or `personas`")
             self.known = False
+
+    def _check_letter_case(self) -> None:
+        """Report an entry whose id is that of a pack's seat in another letter case."""
         folded = {key.casefold(): node for key, node in self.listed.present.items()}
         for persona in self.seated:
-            if persona.id not in self.entries and (node := folded.get(persona.id.casefold())):
+            node = folded.get(persona.id.casefold())
+            if node and persona.id not in self.entries:
                 written = quote(node.label.value)
                 message = f"{written} differs from the pack's `{persona.id}` only in letter case"
                 fix = f"write `{persona.id}` to amend that seat"
@@ -257,33 +221,54 @@ class Seats:
             self.problems.add("conflict", at, message, "give the seat another id, and `name: Judge`")
 
     def _warn(self, pack_entries: list[Node]) -> None:
+        """Warn of seats that are probably not what was meant. `pack_entries` has each pack's `personas`."""
         if self.problems.reported:
             return  # A brief with a mistake in it would be judged on what is left of it.
         self._warn_if_misspelt()
         self._warn_of_spares()
-        briefed = list(filter(_has_brief, self.seated))
-        if briefed and not self.auto and not any("execution" in p.grounded_in for p in self.seated):
+        self._warn_if_nobody_executes()
+        self._warn_of_twins(pack_entries)
+
+    def _warn_if_nobody_executes(self) -> None:
+        """Warn when the seats have briefs, but none speaks for those who would do the work."""
+        if self.auto or not any(_has_brief(persona) for persona in self.seated):
+            return
+        if not any("execution" in persona.grounded_in for persona in self.seated):
             at = self.problems.latest(self.listed.label, self.root["size"], self.root["pack"])
             fix = "add `grounded_in: [execution]` to the seat that would do the work"
             self.problems.add("no-execution", at, "no seat is grounded in execution", fix)
-        names = self.model_names()
-        first: dict[object, str] = {}
-        for p in briefed:
-            alias = self.models.aliases.get(names[p.id] or "")
-            model = repr(alias or Model(names[p.id] or ""))
-            brief = (p.mission, p.optimizes_for, p.distrusts, frozenset(p.addons), p.context, model)
-            if (twin := first.setdefault(brief, p.id)) != p.id:
-                places = [each[key].label for key in (p.id, twin) for each in (self.listed, *pack_entries)]
-                message = f"`{p.id}` has the same brief and model as `{twin}`"
-                fix = "give it another concern, add-on or model, or remove it"
-                self.problems.add("twin-seats", self.problems.latest(*places), message, fix)
+
+    def _warn_of_twins(self, pack_entries: list[Node]) -> None:
+        """Warn of each seat that has the same brief and model as an earlier one."""
+        model_names = self.model_names()
+        first_with: dict[object, str] = {}
+        for persona in filter(_has_brief, self.seated):
+            model_name = model_names[persona.id] or ""
+            # A model holds mappings, and so cannot be part of a key as it is.
+            model = repr(self.models.aliases.get(model_name) or Model(model_name))
+            brief = (persona.mission, persona.optimizes_for, persona.distrusts)
+            twin = first_with.setdefault(
+                (brief, frozenset(persona.addons), persona.context, model), persona.id
+            )
+            if twin == persona.id:
+                continue
+            places = []
+            for key in (persona.id, twin):
+                places += [entries[key].label for entries in (self.listed, *pack_entries)]
+            message = f"`{persona.id}` has the same brief and model as `{twin}`"
+            fix = "give it another concern, add-on or model, or remove it"
+            self.problems.add("twin-seats", self.problems.latest(*places), message, fix)
 
     def _warn_of_spares(self) -> None:
-        """Warn when a `size` that was written for another pack fills this one up with strangers."""
-        size, pack, names = self.root["size"], self.root["pack"], {pack.name for pack in self._named}
-        spares = [p.id for p in self.seated if p.pack and p.pack not in names and p.id not in self.entries]
+        """Warn when an inherited `size`, written for another pack, adds seats from outside this one."""
+        size, pack = self.root["size"], self.root["pack"]
+        names = {named.name for named in self._named_packs}
+        spares = []
+        for persona in self.seated:
+            if persona.pack and persona.pack not in names and persona.id not in self.entries:
+                spares.append(persona.id)
         if names and spares and self.problems.depth(size) > self.problems.depth(pack):
-            own = len(deal(self._named))
+            own = len(deal(self._named_packs))
             message = f"the pack has {count(own, 'seat')}, so the inherited `size: {size.value}` also seats "
             fix = f"write `size: {own}` to seat only the pack, or `size: {size.value}` to keep them"
             self.problems.add("spare-seats", pack, message + ", ".join(spares), fix)
@@ -294,10 +279,10 @@ class Seats:
             node = self.listed[persona.id]
             if node.absent or _has_brief(persona) or node.get("name") or node.get("use"):
                 continue
-            homes = {each.id: each.pack for each in self._on_offer() if _has_brief(each)}
-            if meant := nearest(persona.id, homes, 0.85):
+            pack_of = {other.id: other.pack for other in self._pack_personas() if _has_brief(other)}
+            if meant := nearest(persona.id, pack_of, 0.85):
                 message = f"{quote(persona.id)} adds a seat with no brief, and does not amend `{meant}`"
                 fix = f"did you mean `{meant}`? To keep a new seat, give it a `mission` or a `name`"
                 if self.auto:
-                    fix = f"`pack: auto` has no seats to amend; add `use: {homes[meant]}/{meant}`"
+                    fix = f"`pack: auto` has no seats to amend; add `use: {pack_of[meant]}/{meant}`"
                 self.problems.add("not-amended", node.label, message, fix)

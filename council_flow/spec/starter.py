@@ -33,17 +33,21 @@ def write_starter(name: str, parent: str, cwd: StrPath | None) -> Path:
 
 
 def _reference(parent: Path, folder: Path, project: Path) -> str:
-    """How a spec in `folder` names its parent."""
+    """Write the value of `extends` by which a spec in `folder` names its parent."""
     if parent.parent == builtin_path("specs"):
         return parent.stem
     if not parent.is_relative_to(project.resolve()):
         raise UsageError(f"a spec cannot extend {parent}, which is outside the project", "copy it in first")
     relative = Path(os.path.relpath(parent, folder.resolve())).as_posix()
-    relative = relative if parent.suffix else f"./{relative}"
-    return relative if re.fullmatch(r"[\w./-]+", relative) else json.dumps(relative, ensure_ascii=False)
+    if not parent.suffix:
+        relative = f"./{relative}"  # A bare name would mean a built-in.
+    if re.fullmatch(r"[\w./-]+", relative):
+        return relative
+    return json.dumps(relative, ensure_ascii=False)  # YAML needs it quoted.
 
 
 def _write(path: Path, text: str) -> None:
+    """Create the spec's file, and put a fresh copy of the JSON Schema beside it."""
     schema = path.with_name(SCHEMA)
     try:
         path.parent.mkdir(exist_ok=True)

@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from council_flow.errors import LimitError, UsageError
 from council_flow.limits import INPUT_BYTES, MIB
@@ -17,19 +18,27 @@ from council_flow.text import decode, read_text
 _MOST_LINKS = 40
 _LINK, _FOLDER, _SUBMODULE = "120000", "040000", "160000"
 
-_Entry = tuple[str, str, int, Path]
-"""The mode, object name and size of something in a git tree, and the repository that holds the object."""
-_ABSENT: _Entry = ("", "", 0, Path())
+
+class _GitObject(NamedTuple):
+    """A file, link, folder or submodule in a git tree, with the repository that holds it."""
+
+    mode: str
+    object_id: str
+    size: int
+    repository: Path
+
+
+_ABSENT = _GitObject("", "", 0, Path())
 
 
 class Disk:
     """The files on disk. It uses `os.path`, which unlike `Path` does not raise on an impossible name."""
 
     prefix = ""
-    """What stands before a path in a diagnostic."""
+    """What is written before a path in a diagnostic."""
 
     def real(self, path: Path) -> Path:
-        """The path with symlinks resolved. A loop of links comes back as a path that is no file."""
+        """Resolve the links in a path. A loop of links comes back as a path that is no file."""
         return Path(os.path.realpath(path))
 
     def exists(self, path: Path) -> bool:
@@ -42,16 +51,19 @@ class Disk:
         return os.path.isdir(path)  # noqa: PTH112
 
     def names(self, folder: Path) -> list[str]:
+        """List the names in a folder. A path that is no folder has none."""
         return sorted(entry.name for entry in folder.glob("*")) if self.is_folder(folder) else []
 
     def read(self, path: Path, limit: int) -> str:
+        """Read a text file, or refuse one that is past `limit` bytes."""
         return read_text(path, limit)
 
     def document(self, path: Path, name: str, encoding: str | None = None) -> Document:
+        """Read a context file of any supported format. Errors call it `name`."""
         return read_file(path, name, INPUT_BYTES, encoding=encoding)
 
     def reach(self, project: Path) -> Reach:
-        """What folders and globs can reach."""
+        """Return the view of a project through which folders and globs are expanded."""
         return Reach(project)
 
 
@@ -67,29 +79,34 @@ class Revision(Disk):
         except UsageError:
             fix = "check the name; a shallow clone has to fetch it first"
             raise UsageError(f"git has no revision {ref!r}", fix) from None
-        self._top = (_FOLDER, tree, 0, self._root)
+        self._top = _GitObject(_FOLDER, tree, 0, self._root)
         self._listing = functools.cache(self._list)
 
     def real(self, path: Path) -> Path:
-        found, waiting, links = Path(), list(reversed(path.absolute().parts)), 0
-        while waiting and links <= _MOST_LINKS:
+        """Resolve the links in a path as the revision has them, one part at a time."""
+        resolved = Path()
+        waiting = list(reversed(path.absolute().parts))
+        links_followed = 0
+        while waiting and links_followed <= _MOST_LINKS:
             part = waiting.pop()
-            found = found.parent if part == ".." else found / part
-            mode, name, size, repository = self._entry(found)
-            if mode == _LINK:
-                target = os.fsdecode(self._blob(name, repository)) if size < 4096 else part
+            resolved = resolved.parent if part == ".." else resolved / part
+            entry = self._entry(resolved)
+            if entry.mode == _LINK:
+                # A target that is too long to be a path is not read, and counts as a loop.
+                target = os.fsdecode(self._blob(entry)) if entry.size < 4096 else part
                 waiting += reversed(Path(target.replace("\0", "")).parts)
-                found, links = found.parent, links + 1
-        return found
+                resolved = resolved.parent
+                links_followed += 1
+        return resolved
 
     def exists(self, path: Path) -> bool:
         return self._entry(self.real(path.parent) / path.name) != _ABSENT
 
     def is_file(self, path: Path) -> bool:
-        return self._entry(self.real(path))[0].startswith("100")
+        return self._entry(self.real(path)).mode.startswith("100")  # 100644, or 100755 if it is executable.
 
     def is_folder(self, path: Path) -> bool:
-        return self._entry(self.real(path))[0] in (_FOLDER, _SUBMODULE)
+        return self._entry(self.real(path)).mode in (_FOLDER, _SUBMODULE)
 
     def names(self, folder: Path) -> list[str]:
         return list(self._listing(self._entry(self.real(folder))))
@@ -104,23 +121,26 @@ class Revision(Disk):
         return _RevisionReach(project, self)
 
     def _bytes(self, path: Path, limit: int) -> bytes:
-        _, name, size, repository = self._entry(path)
-        if size > limit:
+        """Read a file from git, or refuse one that is past `limit` bytes."""
+        entry = self._entry(path)
+        if entry.size > limit:
             raise LimitError(f"{path} is larger than the limit of {limit // MIB} MiB", "shorten it")
-        return self._blob(name, repository)
+        return self._blob(entry)
 
-    def _entry(self, path: Path) -> _Entry:
-        """What is at a path with no links among its folders."""
+    def _entry(self, path: Path) -> _GitObject:
+        """Look up a path that has no links among its folders. Return `_ABSENT` if nothing is there."""
         if not path.is_relative_to(self._root):
             return _ABSENT
         entry, here = self._top, self._root
         for part in path.relative_to(self._root).parts:
-            entry, here = self._listing(entry).get(part, _ABSENT), here / part
-            if entry[0] == _SUBMODULE:
-                entry = (*entry[:3], here)
+            entry = self._listing(entry).get(part, _ABSENT)
+            here = here / part
+            if entry.mode == _SUBMODULE:  # Its objects are in a repository of its own.
+                entry = entry._replace(repository=here)
         return entry
 
-    def _list(self, folder: _Entry) -> dict[str, _Entry]:
+    def _list(self, folder: _GitObject) -> dict[str, _GitObject]:
+        """Ask git what a folder or a submodule holds, by name."""
         kind, tree, _, repository = folder
         if kind not in (_FOLDER, _SUBMODULE):
             return {}
@@ -132,14 +152,16 @@ class Revision(Disk):
             message = f"the submodule {repository.relative_to(self._root)} lacks the commit {tree[:12]}"
             raise UsageError(message, "run git submodule update --init, and git fetch inside it") from None
         return {
-            entry.name: (entry.mode, entry.object_id, entry.size, repository)
+            entry.name: _GitObject(entry.mode, entry.object_id, entry.size, repository)
             for entry in tree_entries(output)
         }
 
-    def _blob(self, name: str, repository: Path) -> bytes:
-        return self._git("-C", str(repository), "cat-file", "blob", name)
+    def _blob(self, entry: _GitObject) -> bytes:
+        """Ask git for the content of a file, or for the target of a link."""
+        return self._git("-C", str(entry.repository), "cat-file", "blob", entry.object_id)
 
     def _git(self, *arguments: str) -> bytes:
+        """Run git in the repository and return its output. Raise `UsageError` if it fails."""
         try:
             done = subprocess.run(
                 ["git", *arguments], cwd=self._root, stdin=subprocess.DEVNULL, capture_output=True
@@ -168,11 +190,13 @@ class _RevisionReach(Reach):
         return self._revision.real(self.project / path) != self.project / path
 
     def irregular(self, path: str) -> str:
+        """Say what a path is if it is not an ordinary file, and otherwise return an empty string."""
         if self.is_link(path):
             return "a link"
         return "" if self._revision.is_file(self.project / path) else "not an ordinary file"
 
     def listing(self, base: str) -> Iterator[tuple[str, str]]:
+        """Yield each path at or under `base`, without following links, and with no reason to skip it."""
         if self.is_link(base) or not self._revision.is_folder(self.project / base):
             yield base, ""
             return

@@ -26,7 +26,7 @@ _SWITCHES = ("first", "last", "must_cite", "anonymous", "unsigned", "own")
 
 @functools.cache
 def prompt_variables(reader: str = "seat") -> dict[str, Any]:
-    """The names that the prompt of a `seat` or of the `chair` may use, each with its shape."""
+    """Return the names that the prompt of a `seat` or of the `chair` may use, each with its shape."""
     groups = yaml.load(builtin_path("prompts", "variables.yaml").read_bytes(), Loader)
     return {**groups["shared"], **groups[reader]}
 
@@ -34,7 +34,7 @@ def prompt_variables(reader: str = "seat") -> dict[str, Any]:
 def report_variables(
     inputs: Iterable[str] = (), sections: Iterable[str] = (), rounds: Iterable[str] = ()
 ) -> dict[str, Any]:
-    """The names that a report template may use, given the spec's inputs and its sections' and rounds' ids."""
+    """Return the names that a report template may use, given the ids of inputs, sections and rounds."""
     shapes = yaml.load(builtin_path("prompts", "report-variables.yaml").read_bytes(), Loader)
     return {
         **shapes,
@@ -45,40 +45,59 @@ def report_variables(
 
 
 def check_templates(spec: Spec, merged: MergedSpec, templates: TemplateFiles) -> None:
-    root = merged.root
-    report = report_variables(
-        spec.inputs, (s.id for s in spec.output.format.sections), (r.id for r in spec.rounds)
-    )
-    # Where a mistake that is already reported hides what exists, any name is let through.
-    if not merged.complete or root["inputs"].broken:
-        report["inputs"] = None
-    if not merged.rounds_known:
-        report["round"] = None
-    if not merged.complete or not spec.output.format.sections or not root["output"]["sections"].intact:
-        report["section"] = None
-    objectives = [node["objective"] for node in root["rounds"].elements if node.get("objective")]
-    # An objective that an alias repeats is written once, so it is checked once.
-    own = {(n.source, n.line, n.column): n for n in objectives if not n.source.builtin}
-    prompts = [templates.inline(node) for node in own.values() if sandbox.has_jinja(node.value)]
-    prompts += filter(None, map(templates.parsed.get, dict.fromkeys(r.prompt for r in spec.rounds)))
+    """Check the names in each of the user's templates, and try rendering those whose names are right."""
+    prompts = _round_prompts(spec, merged, templates)
     if templates.problems.past_limit:
         return
-    uses = [(parsed, prompt_variables() | {"inputs": report["inputs"]}) for parsed in prompts]
+    report = _report_variables_of(spec, merged)
+    inputs = {"inputs": report["inputs"]}
+    uses = [(parsed, prompt_variables() | inputs) for parsed in prompts]
     if parsed := templates.parsed.get(spec.output.prompt):
-        uses.append((parsed, prompt_variables("chair") | {"inputs": report["inputs"]}))
+        uses.append((parsed, prompt_variables("chair") | inputs))
     if parsed := templates.parsed.get(spec.output.template or ""):
         uses.append((parsed, report))
-    trees = [parsed.tree for parsed in (*prompts, *templates.parsed.values()) if parsed.tree]
-    assigned = {name for tree in trees for name in assigned_names(tree)}
+    assigned: set[str] = set()
+    for parsed in (*prompts, *templates.parsed.values()):
+        if parsed.tree:
+            assigned.update(assigned_names(parsed.tree))
     trial = _Trial(spec, templates)
     for parsed, variables in uses:
-        before = templates.problems.reported
+        errors_before = templates.problems.reported
         try:
             NameCheck(templates, variables, assigned).run(parsed)
         except RecursionError:
             templates.problems.add("limit", parsed.at(1), "the template is nested too deeply", "simplify it")
-        if templates.problems.reported == before:
+        if templates.problems.reported == errors_before:
             trial.run(parsed, variables)
+
+
+def _round_prompts(spec: Spec, merged: MergedSpec, templates: TemplateFiles) -> list[Parsed]:
+    """List the user's templates for rounds: the objectives that hold Jinja, then the `prompt` files."""
+    objectives = {}
+    for round_node in merged.root["rounds"].elements:
+        node = round_node["objective"]
+        if node.value and not node.source.builtin:
+            # An objective that an alias repeats is written once, so it is checked once.
+            objectives[node.source, node.line, node.column] = node
+    prompts = [templates.inline(node) for node in objectives.values() if sandbox.has_jinja(node.value)]
+    keys = dict.fromkeys(round.prompt for round in spec.rounds)
+    return prompts + [templates.parsed[key] for key in keys if key in templates.parsed]
+
+
+def _report_variables_of(spec: Spec, merged: MergedSpec) -> dict[str, Any]:
+    """Return the names that this spec's report template may use, each with its shape."""
+    root, sections = merged.root, spec.output.format.sections
+    section_ids = [section.id for section in sections]
+    round_ids = [round.id for round in spec.rounds]
+    variables = report_variables(spec.inputs, section_ids, round_ids)
+    # Where a mistake that is already reported hides what exists, any name is let through.
+    if not merged.complete or root["inputs"].broken:
+        variables["inputs"] = None
+    if not merged.rounds_known:
+        variables["round"] = None
+    if not merged.complete or not sections or not root["output"]["sections"].intact:
+        variables["section"] = None
+    return variables
 
 
 class _Trial:
@@ -86,22 +105,28 @@ class _Trial:
 
     def __init__(self, spec: Spec, templates: TemplateFiles) -> None:
         self.spec, self.templates, self.problems = spec, templates, templates.problems
-        self.inputs = {name: "1" if i.default is None else i.default for name, i in spec.inputs.items()}
-        self.spent = 0.0
+        self.inputs = {
+            name: "1" if declared.default is None else declared.default
+            for name, declared in spec.inputs.items()
+        }
+        self.seconds_spent = 0.0
 
     def run(self, parsed: Parsed, variables: dict[str, Any]) -> None:
+        """Compile a template and those that it reaches, then render it as late and as early in a run."""
         # Each rendering is bounded, but a spec can hold thousands. A run bounds the ones not tried here.
-        if self.spent > bounds.SECONDS or None in variables.values():
+        if self.seconds_spent > bounds.SECONDS or None in variables.values():
             return
         started = time.thread_time()
         reached = self.templates.reached(parsed)
-        if reached and all([self._compiles(each) for each in reached]):  # noqa: C419 (reports every one)
+        compiles = [self._compiles(template) for template in reached]  # Every failure is reported.
+        if reached and all(compiles):
             for full in (True, False):
                 if not self._renders(parsed, _sample(variables, full) | {"inputs": self.inputs}, full):
                     break
-        self.spent += time.thread_time() - started
+        self.seconds_spent += time.thread_time() - started
 
     def _compiles(self, parsed: Parsed) -> bool:
+        """Compile a template, report any failure, and return whether it compiled."""
         try:
             sandbox.compiled(parsed.key, parsed.text)
         except TemplateSyntaxError as error:
@@ -114,6 +139,7 @@ class _Trial:
         return False
 
     def _renders(self, parsed: Parsed, values: dict[str, Any], full: bool) -> bool:
+        """Render a template and return whether that worked. `full` says that no list of values is empty."""
         renderer = sandbox.templates_for(self.spec.templates)
         try:
             if parsed.inline:
@@ -121,34 +147,43 @@ class _Trial:
             else:
                 renderer.render(parsed.key, values)
         except UsageError as error:
-            cause = error.__cause__ or error
-            key, line = sandbox.failing_line(cause) or (parsed.key, 1)
-            holder = parsed if key == parsed.key else self.templates.parsed.get(key)
-            at = holder.at(line) if holder else parsed.at(1)
-            is_mistyped = isinstance(cause, TypeError | TemplateRuntimeError)
-            if isinstance(error, LimitError):
-                reason = cause.message if isinstance(cause, LimitError) else "passed the limit on recursion"
-                reason = reason.removeprefix(f"the template {key} ")
-                self.problems.add("limit", at, f"the template {reason}", error.help)
-            elif unset := re.fullmatch(r"'(\w+)' is undefined", str(cause)):
-                at = holder.at(line, unset[1]) if holder else at
-                message = f"{quote(unset[1])} is undefined on some branches"
-                self.problems.add("undefined-name", at, message, "set it before the branch, too")
-            elif full and is_mistyped and not isinstance(cause, UndefinedError):
-                fix = "join text with `~`; an input is text, so use `| int` to count with it"
-                if isinstance(cause, SecurityError):
-                    fix = "that method is not available; most have a filter, such as `format`"
-                self.problems.add("template-fails", at, f"the template fails: {str(cause)[:200]}", fix)
+            self._report_failure(parsed, error, full)
             return False
         return True
 
+    def _report_failure(self, parsed: Parsed, error: UsageError, full: bool) -> None:
+        """Report a failed rendering at its line, unless the made-up values may be to blame."""
+        cause = error.__cause__ or error
+        key, line = sandbox.failing_line(cause) or (parsed.key, 1)
+        holder = parsed if key == parsed.key else self.templates.parsed.get(key)
+        at = holder.at(line) if holder else parsed.at(1)
+        is_mistyped = isinstance(cause, TypeError | TemplateRuntimeError)
+        if isinstance(error, LimitError):
+            reason = cause.message if isinstance(cause, LimitError) else "passed the limit on recursion"
+            reason = reason.removeprefix(f"the template {key} ")
+            self.problems.add("limit", at, f"the template {reason}", error.help)
+        elif unset := re.fullmatch(r"'(\w+)' is undefined", str(cause)):
+            at = holder.at(line, unset[1]) if holder else at
+            message = f"{quote(unset[1])} is undefined on some branches"
+            self.problems.add("undefined-name", at, message, "set it before the branch, too")
+        elif full and is_mistyped and not isinstance(cause, UndefinedError):
+            fix = "join text with `~`; an input is text, so use `| int` to count with it"
+            if isinstance(cause, SecurityError):
+                fix = "that method is not available; most have a filter, such as `format`"
+            self.problems.add("template-fails", at, f"the template fails: {str(cause)[:200]}", fix)
+
 
 def _sample(shape: Any, full: bool, name: str = "") -> Any:
-    """Values as they are late in a run, or else at its start, with every list empty."""
+    """Make up a value of a shape: if `full`, as late in a run, and else as at its start, with empty lists."""
     if isinstance(shape, dict):
         return {key: _sample(item, full, key) for key, item in shape.items()}
     if isinstance(shape, list):
-        return [_sample(shape[0], full)] * (2 if full else 0)
+        if not full:
+            return []
+        item = _sample(shape[0], full)
+        return [item, item]
     if name in _SWITCHES:
-        return full != (name == "first")
-    return 1 + full if name in _NUMBERS else "1"
+        return not full if name == "first" else full
+    if name in _NUMBERS:
+        return 2 if full else 1
+    return "1"

@@ -30,6 +30,7 @@ LINKS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
 
 @functools.cache
 def builtin_templates() -> dict[str, str]:
+    """Read the text of every built-in template, by name."""
     return {path.stem: read_text(path, SPEC_BYTES) for path in sorted(builtin_path("prompts").glob("*.j2"))}
 
 
@@ -47,6 +48,7 @@ class Parsed:
 
     @property
     def inline(self) -> bool:
+        """Tell whether the template is an objective, written in the YAML and not in a file of its own."""
         return self.key == sandbox.INLINE
 
     @property
@@ -54,22 +56,38 @@ class Parsed:
         return self.origin.source.builtin
 
     def at(self, line: int, word: str = "", after: str = "") -> Node:
-        """Where a word stands in the file. Jinja records no columns, so it is looked for from `line` on."""
-        offset = sum(len(text) + 1 for text in self.text.split("\n")[: line - 1])
-        for lead in dict.fromkeys((after, "")) if word else ():
-            for found in re.compile(rf"{lead}(?<!\w)({re.escape(word)})(?!\w)").finditer(self.text, offset):
-                if self._in_tag(found.start(1)):
-                    return self.origin.source.at(self._in_file(found.start(1)))
-        rest = self.text[offset:].partition("\n")[0]
-        tag = re.search(r"\{[{%#]", rest) or re.search(r"\S", rest)
-        return self.origin.source.at(self._in_file(offset + (tag.start() if tag else 0)))
+        """Locate a word of the template in its file, or else the first tag or text of `line`.
+
+        Jinja records no columns, so the word is searched for in the tags from that line on. A match that
+        follows the regular expression `after` is preferred.
+        """
+        line_start = sum(len(text) + 1 for text in self.text.split("\n")[: line - 1])
+        offset = None
+        if word:
+            offset = self._find_in_tags(word, after, line_start)
+            if offset is None and after:
+                offset = self._find_in_tags(word, "", line_start)
+        if offset is None:
+            text = self.text[line_start:].partition("\n")[0]
+            first = re.search(r"\{[{%#]", text) or re.search(r"\S", text)
+            offset = line_start + (first.start() if first else 0)
+        return self.origin.source.at(self._in_file(offset))
+
+    def _find_in_tags(self, word: str, after: str, start: int) -> int | None:
+        """Find the offset of a whole word that is inside a tag and follows the pattern `after`."""
+        pattern = re.compile(rf"{after}(?<!\w)({re.escape(word)})(?!\w)")
+        for match in pattern.finditer(self.text, start):
+            if self._in_tag(match.start(1)):
+                return match.start(1)
+        return None
 
     def _in_tag(self, offset: int) -> bool:
+        """Tell whether an offset lies inside `{{ }}` or `{% %}`."""
         opened = max(self.text.rfind(mark, 0, offset) for mark in ("{{", "{%"))
         return opened > max(self.text.rfind(mark, 0, offset) for mark in ("}}", "%}"))
 
     def _in_file(self, offset: int) -> int:
-        """The offset in the file of an offset in the template.
+        """Convert an offset in the template to an offset in its file.
 
         In YAML, quoting and folding only add characters or change blanks, so the others are matched in order.
         """
@@ -79,8 +97,12 @@ class Parsed:
         before = len(source.lines[line]) if self.origin.style in ("|", ">") else self.origin.column - 1
         start = position = source.line_starts[line] + before
         for char in self.text[: offset + 1]:
-            if "!" <= char <= "~" and not (position := source.text.find(char, position) + 1):
+            if not "!" <= char <= "~":  # Only visible ASCII is sure to be in the file as it is.
+                continue
+            found = source.text.find(char, position)
+            if found < 0:
                 return start
+            position = found + 1
         return max(position - 1, start)
 
 
@@ -97,10 +119,14 @@ class TemplateFiles:
 
     @property
     def sources(self) -> dict[str, str]:
+        """Return the text of every built-in template and of each one loaded here, by key."""
         return builtin_templates() | {key: parsed.text for key, parsed in self.parsed.items()}
 
     def named(self, at: Node, builtins: tuple[str, ...]) -> str | None:
-        """The key of the template that a spec names there, if it names one."""
+        """Load the template that a node names, if any, and return its key.
+
+        A bare name has to be one of `builtins`.
+        """
         name: str | None = at.value
         if not name:
             return None
@@ -116,43 +142,48 @@ class TemplateFiles:
         return key
 
     def inline(self, at: Node) -> Parsed:
+        """Parse an objective, which is a template written in the YAML."""
         return self._parse(Parsed(sandbox.INLINE, at.value.strip(), at))
 
     def get(self, key: str) -> Parsed | None:
-        """A built-in or a user's template, or `None` for one whose absence has been reported."""
+        """Return a built-in or a user's template, or `None` for one whose absence has been reported."""
         return _builtin(key) if key in builtin_templates() else self.parsed.get(key)
 
     def reached(self, parsed: Parsed) -> list[Parsed]:
-        """The template and the user's others that it leads to. Empty when one of them has a mistake."""
+        """List a template and the user's others that it leads to, or nothing if one has a mistake."""
         found = [parsed]
-        for each in found:
-            if each.tree is None or any(key not in self.parsed for key in each.links):
+        for template in found:  # The list grows as it is walked.
+            if template.tree is None or any(key not in self.parsed for key in template.links):
                 return []
-            linked = (self.parsed[key] for key in dict.fromkeys(each.links) if key)
+            linked = (self.parsed[key] for key in dict.fromkeys(template.links) if key)
             found += [other for other in linked if other not in found]
         return found
 
     def _load(self, key: str, at: Node, name: str) -> None:
+        """Read and parse a user's template once. `name` is what it is called at `at`."""
         if key in self._loading:
             ring = [*self._loading[self._loading.index(key) :], key]
-            message = "templates form a cycle: " + " -> ".join(each.removeprefix("./") for each in ring)
+            message = "templates form a cycle: " + " -> ".join(link.removeprefix("./") for link in ring)
             self.problems.add("cycle", at, message, "remove one of these links")
         elif key not in self.parsed and len(self.parsed) >= MOST_TEMPLATES:
             message = f"the spec passes the limit of {MOST_TEMPLATES} templates"
             self.problems.add("limit", at, message, "use fewer")
         elif key not in self.parsed:
             path = self.files.confine(at, name, key.removeprefix("./"))
-            if path and (source := self.files.definition(path, at)):
+            source = self.files.definition(path, at) if path else None
+            if source:
                 self.parsed[key] = Parsed(key, source.text, Node(None, source))
                 self._loading.append(key)
                 self._parse(self.parsed[key])
                 self._loading.pop()
 
     def _parse(self, parsed: Parsed) -> Parsed:
+        """Give a template its syntax tree and load those that it links to, or report why that fails."""
         if self.tokens > MOST_TOKENS:
             return parsed
         try:
-            self.tokens += (tokens := sandbox.count_tokens(parsed.text))
+            tokens = sandbox.count_tokens(parsed.text)
+            self.tokens += tokens
             if tokens <= sandbox.TOKENS and self.tokens > MOST_TOKENS:
                 message = f"takes the spec past the limit of {MOST_TOKENS:,} Jinja tokens"
                 raise LimitError(message, "use loops")
@@ -169,10 +200,12 @@ class TemplateFiles:
             for link in links:
                 before = self.problems.reported
                 self._follow(parsed, link.template)  # type: ignore[attr-defined]
-                parsed.links += [None] if self.problems.reported > before else []
+                if self.problems.reported > before:
+                    parsed.links.append(None)
         return parsed
 
     def _report_syntax(self, parsed: Parsed, error: TemplateSyntaxError) -> None:
+        """Report Jinja's syntax error at the word that its message names."""
         message = (error.message or "").rstrip(".")
         culprit = re.search(r"(?:got|tag|unexpected|char) '([^']+)'", message)
         word = culprit[1] if culprit else ""
@@ -181,6 +214,7 @@ class TemplateFiles:
         self.problems.add("template-syntax", at, mask(message[:1].lower() + message[1:400]), fix)
 
     def _follow(self, parsed: Parsed, target: nodes.Expr) -> None:
+        """Check the name in an `extends`, `include` or `import`, and load the user's file that it names."""
         name = literal_text(target)
         at = parsed.at(target.lineno, name or "")
         if name is None:
@@ -193,16 +227,19 @@ class TemplateFiles:
             fix = "name the file in the round's `prompt` instead"
             self.problems.add("unknown-template", at, "an objective cannot read a file", fix)
         elif not is_bare(name):
-            parsed.links.append(key := sandbox.template_key(name, parsed.key))
+            key = sandbox.template_key(name, parsed.key)
+            parsed.links.append(key)
             self._load(key, at, name)
 
 
 def literal_text(node: nodes.Node) -> str | None:
+    """Return the text of a Jinja string literal, or `None` for any other expression."""
     return node.value if isinstance(node, nodes.Const) and isinstance(node.value, str) else None
 
 
 @functools.cache
 def _builtin(key: str) -> Parsed:
+    """Parse a built-in template."""
     text = builtin_templates()[key]
     origin = Node(None, SourceFile(builtin_path("prompts", f"{key}.j2"), text, builtin=True))
     return Parsed(key, text, origin, sandbox.parse(text))

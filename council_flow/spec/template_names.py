@@ -39,23 +39,24 @@ class Expressions:
         """Where a user's template last named a built-in one."""
 
     def shape(self, parsed: Parsed, node: nodes.Node | None, scope: Scope) -> Any:
+        """Check the names in an expression, and return its shape."""
         match node:
             case None:
                 return None
             case nodes.Name(ctx="load") | nodes.NSRef():
-                return self._name(parsed, node, scope)
+                return self._name_shape(parsed, node, scope)
             case nodes.Getattr():
-                return self._attribute(parsed, node, self.shape(parsed, node.node, scope), node.attr)
+                return self._attribute_shape(parsed, node, self.shape(parsed, node.node, scope), node.attr)
             case nodes.Getitem():
                 owner = self.shape(parsed, node.node, scope)
                 self.shape(parsed, node.arg, scope)
                 if (key := literal_text(node.arg)) is not None:
-                    return self._attribute(parsed, node, owner, key)
+                    return self._attribute_shape(parsed, node, owner, key)
                 if isinstance(owner, list):
                     return owner if isinstance(node.arg, nodes.Slice) else owner[0]
                 return None
             case nodes.Filter() | nodes.Test():
-                return self._applied(parsed, node, scope)
+                return self._filter_shape(parsed, node, scope)
             case nodes.Sub() if self._is_hyphenated(parsed, node, scope):
                 return None
         for child in node.iter_child_nodes():
@@ -72,13 +73,15 @@ class Expressions:
         keys = scope.get(owner)
         if not isinstance(keys, dict) or start in keys:
             return False
-        meant = next((k for k in keys if k.startswith(f"{start}-") and f"{owner}.{k}" in parsed.text), None)
-        if meant:
-            message, fix = f"Jinja reads the `-` in {quote(meant)} as a minus", f'write {owner}["{meant}"]'
-            self._report("template-syntax", parsed, node, start, r"\.", message, fix)
-        return meant is not None
+        for key in keys:
+            if key.startswith(f"{start}-") and f"{owner}.{key}" in parsed.text:
+                message, fix = f"Jinja reads the `-` in {quote(key)} as a minus", f'write {owner}["{key}"]'
+                self._report("template-syntax", parsed, node, start, r"\.", message, fix)
+                return True
+        return False
 
-    def _name(self, parsed: Parsed, node: nodes.Name | nodes.NSRef, scope: Scope) -> Any:
+    def _name_shape(self, parsed: Parsed, node: nodes.Name | nodes.NSRef, scope: Scope) -> Any:
+        """Return a variable's shape, or report that it is undefined."""
         name = node.name
         if name in scope:
             return scope[name]
@@ -92,16 +95,18 @@ class Expressions:
         self._report("undefined-name", parsed, node, name, r"(?<!\.)", f"{quote(name)} is undefined", fix)
         return None
 
-    def _attribute(self, parsed: Parsed, node: nodes.Node, owner: Any, name: str) -> Any:
+    def _attribute_shape(self, parsed: Parsed, node: nodes.Node, owner: Any, name: str) -> Any:
+        """Return the shape of an attribute of the shape `owner`, or report that it has no such attribute."""
         if isinstance(owner, dict) and name in owner:
             return owner[name]
-        code, written = "undefined-name", _written(getattr(node, "node", None))
+        code, written = "undefined-name", _as_written(getattr(node, "node", None))
         message = f"{written} has no attribute {quote(name)}"
         if isinstance(node, nodes.Filter):
             message = f"the items of {written} have no attribute {quote(name)}"
+        methods = _MAPPING_METHODS if isinstance(owner, dict) else bounds.METHODS
         if name.startswith("_"):
             message, fix = f"{quote(name)} is private", "a template can read only the documented variables"
-        elif owner is None or name in (_MAPPING_METHODS if isinstance(owner, dict) else bounds.METHODS):
+        elif owner is None or name in methods:
             return None
         elif isinstance(owner, list):
             fix = "it is a list: loop over it, or use a filter such as `length` or `first`"
@@ -117,36 +122,52 @@ class Expressions:
         self._report(code, parsed, node, name, r"[.'\"]\s?", message, fix)
         return None
 
-    def _applied(self, parsed: Parsed, node: nodes.Filter | nodes.Test, scope: Scope) -> Any:
-        asks = node.name in ("defined", "undefined", "default", "d")
-        if asks and isinstance(node.node, nodes.Name) and node.node.name in self.assigned:
+    def _filter_shape(self, parsed: Parsed, node: nodes.Filter | nodes.Test, scope: Scope) -> Any:
+        """Check a filter or a test with its arguments, and return the shape of its result."""
+        allows_undefined = node.name in ("defined", "undefined", "default", "d")
+        if allows_undefined and isinstance(node.node, nodes.Name) and node.node.name in self.assigned:
             scope.setdefault(node.node.name, None)
         value = self.shape(parsed, node.node, scope)
         for argument in node.iter_child_nodes(exclude=("node",)):
             self.shape(parsed, argument, scope)
-        is_test = isinstance(node, nodes.Test)
-        self._known("test" if is_test else "filter", parsed, node, node.name)
-        if is_test:
+        if isinstance(node, nodes.Test):
+            self._check_exists("test", parsed, node, node.name)
             return _PLAIN
-        texts = [literal_text(argument) for argument in node.args]
-        if node.name == "map" and texts and texts[0]:
-            self._known("filter", parsed, node, texts[0])
-        if (position := _TEST_POSITION.get(node.name, len(texts))) < len(texts) and (test := texts[position]):
-            self._known("test", parsed, node, test)
+        self._check_exists("filter", parsed, node, node.name)
+        # Some filters take the name of another filter, or of a test.
+        if node.name == "map" and (name := _literal_argument(node, 0)):
+            self._check_exists("filter", parsed, node, name)
+        if node.name in _TEST_POSITION and (name := _literal_argument(node, _TEST_POSITION[node.name])):
+            self._check_exists("test", parsed, node, name)
         if not isinstance(value, list):
             return None
-        named = {str(keyword.key): literal_text(keyword.value) for keyword in node.kwargs}
-        path = texts[0] if texts and node.name in _NAMES_ATTRIBUTE else named.get("attribute")
-        picked = None
-        for dotted in path.split(",") if path else ():
-            picked = value[0]
-            for name in dotted.split("."):
-                picked = None if name.isdigit() else self._attribute(parsed, node, picked, name)
+        picked = self._picked_shape(parsed, node, value[0])
         if node.name == "map":
             return [picked]
-        return value if node.name in _KEEP_ITEMS else value[0] if node.name in _PICK_ITEM else None
+        if node.name in _KEEP_ITEMS:
+            return value
+        if node.name in _PICK_ITEM:
+            return value[0]
+        return None
 
-    def _known(self, noun: str, parsed: Parsed, node: nodes.Node, name: str) -> None:
+    def _picked_shape(self, parsed: Parsed, node: nodes.Filter, item: Any) -> Any:
+        """Check the attributes that a filter reads from each item of a list. Return the last one's shape."""
+        if node.args and node.name in _NAMES_ATTRIBUTE:
+            paths = literal_text(node.args[0])
+        else:
+            keywords = {str(keyword.key): literal_text(keyword.value) for keyword in node.kwargs}
+            paths = keywords.get("attribute")
+        if not paths:
+            return None
+        picked = None
+        for path in paths.split(","):  # `sort` takes several, as in "a.b,c".
+            picked = item
+            for name in path.split("."):
+                picked = None if name.isdigit() else self._attribute_shape(parsed, node, picked, name)
+        return picked
+
+    def _check_exists(self, noun: str, parsed: Parsed, node: nodes.Node, name: str) -> None:
+        """Report a name that is no filter or no test of the sandbox. `noun` says which it should be."""
         language = sandbox.language()
         known: Iterable[str] = language.tests if noun == "test" else language.filters
         known = sorted(entry for entry in known if entry.isidentifier())
@@ -159,6 +180,7 @@ class Expressions:
     def _report(
         self, code: str, parsed: Parsed, node: nodes.Node, word: str, after: str, message: str, fix: str
     ) -> None:
+        """Report a mistake at a word. One in a built-in template is reported where the user's names it."""
         if not parsed.builtin:
             self.problems.add(code, parsed.at(node.lineno, word, after), message, fix)
         elif self.link:
@@ -179,42 +201,55 @@ class NameCheck:
         self.macros: list[tuple[Parsed, list[nodes.Node], Scope]] = []
 
     def run(self, parsed: Parsed) -> None:
-        self._template(parsed, ChainMap({}, self.expressions.variables, self.globals))
+        """Report every name that is undefined in a template, or in those that it links to."""
+        self._check_template(parsed, ChainMap({}, self.expressions.variables, self.globals))
         # A macro's body may use names that are set after its definition, so bodies go last.
         while self.macros:
-            self._statements(*self.macros.pop())
+            self._check_statements(*self.macros.pop())
 
-    def _template(self, parsed: Parsed, scope: Scope) -> None:
+    def _check_template(self, parsed: Parsed, scope: Scope) -> None:
+        """Check a template and those that it extends: first their top-level statements, then their blocks."""
         self.visits[parsed.key] += 1
         if self.visits[parsed.key] > _MOST_VISITS:
             return
         chain, complete = self._chain(parsed)
-        for link in chain:
-            self._statements(link, link.tree.body if link.tree else [], scope)
+        for template in chain:
+            if template.tree:
+                self._check_statements(template, template.tree.body, scope)
         inherited: list[str] = []
-        for link in reversed(chain):
-            blocks = list(link.tree.find_all(nodes.Block)) if link.tree else []
+        for template in reversed(chain):
+            if not template.tree:
+                continue
+            is_child = template is not chain[-1]
+            blocks = list(template.tree.find_all(nodes.Block))
             for block in blocks:
-                outer = self.scoped_blocks.get(block.name, scope)
-                has_super = block.name in inherited or not complete or link is not chain[-1]
-                self._statements(link, block.body, outer.new_child({"super": None} if has_super else {}))
-            if link.tree and link is not chain[-1] and complete:
-                self._check_child(link, link.tree.body, inherited)
+                inner = self.scoped_blocks.get(block.name, scope).new_child()
+                if block.name in inherited or not complete or is_child:
+                    inner["super"] = None
+                self._check_statements(template, block.body, inner)
+            if is_child and complete:
+                self._check_child(template, template.tree.body, inherited)
             inherited += [block.name for block in blocks]
 
     def _chain(self, parsed: Parsed) -> tuple[list[Parsed], bool]:
-        """The template and those that it extends, and whether all of them could be read."""
+        """List a template and those that it extends, and tell whether all of them could be read."""
         chain, complete = [parsed], True
-        for link in chain:
-            complete &= link.tree is not None
-            for extends in link.tree.find_all(nodes.Extends) if link.tree else ():
-                parent = self._linked(link, extends.template)
-                complete &= parent is not None and parent not in chain
-                chain += [parent] if parent and parent not in chain else []
+        for template in chain:  # The list grows as it is walked.
+            if template.tree is None:
+                complete = False
+                continue
+            for extends in template.tree.find_all(nodes.Extends):
+                parent = self._linked(template, extends.template)
+                if parent is None or parent in chain:
+                    complete = False
+                else:
+                    chain.append(parent)
         return chain, complete
 
     def _linked(self, parsed: Parsed, target: nodes.Expr) -> Parsed | None:
-        if (name := literal_text(target)) is None:
+        """Find the template that an `extends`, `include` or `import` names, if it could be loaded."""
+        name = literal_text(target)
+        if name is None:
             return None
         linked = self.templates.get(sandbox.template_key(name, parsed.key))
         if linked and linked.builtin and not parsed.builtin:
@@ -230,15 +265,20 @@ class NameCheck:
                 message = f"the extended template has no block {quote(node.name)}"
                 at = parsed.at(node.lineno, node.name, r"block\s+")
                 self.problems.add("unknown-block", at, message, suggest(node.name, dict.fromkeys(inherited)))
-            elif extended and isinstance(node, nodes.Output) and (text := _first_text(parsed, node)):
+            elif extended and isinstance(node, nodes.Output):
+                text = _first_text(parsed, node)
+                if text is None:
+                    continue
                 fix = f"move it into one of the blocks {', '.join(dict.fromkeys(inherited))}"
                 self.problems.add("ignored-text", text, "text outside a block is never rendered", fix)
 
-    def _statements(self, parsed: Parsed, body: Iterable[nodes.Node], scope: Scope) -> None:
+    def _check_statements(self, parsed: Parsed, body: Iterable[nodes.Node], scope: Scope) -> None:
         for node in body:
-            self._statement(parsed, node, scope)
+            self._check_statement(parsed, node, scope)
 
-    def _statement(self, parsed: Parsed, node: nodes.Node, scope: Scope) -> None:
+    def _check_statement(self, parsed: Parsed, node: nodes.Node, scope: Scope) -> None:
+        """Check the expressions in one statement, and add the names that it sets to `scope`."""
+
         def shape(expression: nodes.Node | None, within: Scope = scope) -> Any:
             return self.expressions.shape(parsed, expression, within)
 
@@ -249,28 +289,31 @@ class NameCheck:
             case nodes.For():
                 items = shape(node.iter)
                 item = items[0] if isinstance(items, list) else None
-                inner = scope.new_child(_bound(node.target, item))
+                inner = scope.new_child(_bindings(node.target, item))
                 shape(node.test, inner)
                 loop = _LOOP | {"previtem": item, "nextitem": item}
-                self._statements(parsed, node.body, inner.new_child({"loop": loop}))
-                self._statements(parsed, node.else_, scope.new_child())
+                self._check_statements(parsed, node.body, inner.new_child({"loop": loop}))
+                self._check_statements(parsed, node.else_, scope.new_child())
             case nodes.If():
                 shape(node.test)
                 branches = [(body, scope.new_child()) for body in (node.body, node.elif_, node.else_)]
                 for body, inner in branches:
-                    self._statements(parsed, body, inner)
+                    self._check_statements(parsed, body, inner)
                 # What a branch sets has one shape or another afterwards, so its attributes go unchecked.
-                scope.update({name: None for _, inner in branches for name in inner.maps[0]})
+                for _, inner in branches:
+                    scope.update(dict.fromkeys(inner.maps[0]))
             case nodes.Assign():
                 shape(node.target)
-                scope.update(_bound(node.target, shape(node.node)))
+                scope.update(_bindings(node.target, shape(node.node)))
             case nodes.AssignBlock():
-                self._statements(parsed, node.body, scope.new_child())
+                self._check_statements(parsed, node.body, scope.new_child())
                 shape(node.filter)
-                scope.update(_bound(node.target, None))
+                scope.update(_bindings(node.target, None))
             case nodes.With():
-                pairs = [_bound(t, shape(v)) for t, v in zip(node.targets, node.values, strict=True)]
-                self._statements(parsed, node.body, scope.new_child(dict(ChainMap(*pairs))))
+                bound: dict[str, Any] = {}
+                for target, value in zip(node.targets, node.values, strict=True):
+                    bound = _bindings(target, shape(value)) | bound
+                self._check_statements(parsed, node.body, scope.new_child(bound))
             case nodes.Macro() | nodes.CallBlock():
                 names = [argument.name for argument in node.args] + ["caller", "varargs", "kwargs"]
                 inner = scope.new_child(dict.fromkeys(names))
@@ -280,23 +323,24 @@ class NameCheck:
                 else:
                     shape(node.call)
             case nodes.Include() | nodes.Import() | nodes.FromImport():
-                self._link(parsed, node, scope)
+                self._check_link(parsed, node, scope)
             case nodes.FilterBlock():
-                self._statements(parsed, node.body, scope.new_child())
+                self._check_statements(parsed, node.body, scope.new_child())
                 shape(node.filter)
             case nodes.Expr():
                 shape(node)
             case nodes.Output():
-                self._statements(parsed, node.nodes, scope)
+                self._check_statements(parsed, node.nodes, scope)
 
-    def _link(
+    def _check_link(
         self, parsed: Parsed, node: nodes.Include | nodes.Import | nodes.FromImport, scope: Scope
     ) -> None:
+        """Check an included or imported template, and add the names that are imported to `scope`."""
         linked = self._linked(parsed, node.template)
         inner: Scope = scope.new_child() if node.with_context else ChainMap({}, self.globals)
         exported = None
         if linked and linked.tree:
-            self._template(linked, inner)
+            self._check_template(linked, inner)
             exported = dict.fromkeys(assigned_names(linked.tree))
         if isinstance(node, nodes.Import):
             scope[node.target] = exported
@@ -311,18 +355,25 @@ class NameCheck:
 
 
 def assigned_names(tree: nodes.Template) -> list[str]:
-    """Every name that a template sets, anywhere in it."""
+    """List every name that a template sets, anywhere in it."""
     stored = [name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"]
     return stored + [macro.name for macro in tree.find_all(nodes.Macro)]
 
 
-def _bound(target: nodes.Node, shape: Any) -> dict[str, Any]:
+def _bindings(target: nodes.Node, shape: Any) -> dict[str, Any]:
+    """Map the names that an assignment sets to their shapes. Those of an unpacked tuple are unknown."""
     if isinstance(target, nodes.Name):
         return {target.name: shape}
     return dict.fromkeys(name.name for name in target.find_all(nodes.Name))
 
 
+def _literal_argument(node: nodes.Filter, position: int) -> str | None:
+    """Return a filter's argument at a position, if it has one there and that is a string literal."""
+    return literal_text(node.args[position]) if position < len(node.args) else None
+
+
 def _first_text(parsed: Parsed, output: nodes.Output) -> Node | None:
+    """Locate the first thing that a statement writes, other than blanks."""
     for part in output.nodes:
         if not isinstance(part, nodes.TemplateData):
             return parsed.at(part.lineno)
@@ -331,8 +382,8 @@ def _first_text(parsed: Parsed, output: nodes.Output) -> Node | None:
     return None
 
 
-def _written(node: nodes.Node | None) -> str:
-    """`persona.addons` for a chain of names, and a vaguer word for anything else."""
+def _as_written(node: nodes.Node | None) -> str:
+    """Name an expression for a message: `persona.addons` for a chain of names, or else "this value"."""
     names = []
     while isinstance(node, nodes.Getattr):
         names.append(node.attr)

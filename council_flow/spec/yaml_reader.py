@@ -15,32 +15,34 @@ _TEXT_TAG = "tag:yaml.org,2002:str"
 _QUOTE_JINJA = 'quote the whole value, as in objective: "{{ topic }}"'
 _GLUED_COMMENT = re.compile(r" #\w")
 _TOO_DEEP = (f"nesting passes the limit of {SPEC_NESTING} levels", "flatten it")
-_VALUE = re.compile(r"[ -]*+[\w-]++: ++(?=\S)")
+_UP_TO_VALUE = re.compile(r"[ -]*+[\w-]++: ++(?=\S)")
 _ODD_COLON = re.compile(r"[ -]*+[\w-]++(?::[^\S \t]|：)")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _QUOTE = "put the whole value in quotes, or write `|` and put the text on indented lines below"
 
 
-class _Refused(Exception):
+class _FatalMistake(Exception):
     """A mistake that ends the reading of a file. Its arguments are those of `Problems.add`."""
 
 
 @dataclass
 class TreeSize:
+    """The size of some YAML, with its aliases expanded. `height` is its number of levels."""
+
     nodes: int = 0
     characters: int = 0
     height: int = 0
 
 
 def read_yaml(source: SourceFile, problems: Problems, total: TreeSize | None = None) -> Node:
-    """The file's one document, with every scalar still text. A file that cannot be read is a broken node.
+    """Read a file's one document, with every scalar still text. An unreadable file gives a broken node.
 
     `total` is shared by files that count towards one limit.
     """
     reader = _Reader(source, problems, total or TreeSize())
     try:
         return reader.document()
-    except _Refused as refused:
+    except _FatalMistake as refused:
         problems.add(*refused.args)
     except yaml.YAMLError as error:
         at, message, fix = _explain(error, source)
@@ -52,6 +54,8 @@ def read_yaml(source: SourceFile, problems: Problems, total: TreeSize | None = N
 
 
 class _Reader:
+    """Builds the nodes of one file from the parser's events. `depth` is always a level of nesting, from 1."""
+
     def __init__(self, source: SourceFile, problems: Problems, total: TreeSize) -> None:
         self.source, self.problems = source, problems
         self.events = yaml.parse(source.text, Loader)
@@ -59,36 +63,40 @@ class _Reader:
         self.total = total
 
     def document(self) -> Node:
+        """Read the file's root node, and refuse a second document that is not empty."""
         root = None
         for event in self.events:
             if isinstance(event, yaml.DocumentStartEvent):
                 start = self.at(event)
                 found = self.node(next(self.events), 1)[0]
                 if root and found.value != "":
-                    raise _Refused("yaml-syntax", start, "a second document starts here", "keep one per file")
+                    raise _FatalMistake(
+                        "yaml-syntax", start, "a second document starts here", "keep one per file"
+                    )
                 root = root or found
         return root or Node("", self.source)
 
     def at(self, event: Any) -> Node:
+        """Make an empty node at the place where an event starts."""
         # YAML 1.1 breaks lines at three more characters than editors do, so positions come from offsets.
         return self.source.at(event.start_mark.index)
 
     def node(self, event: Any, depth: int) -> tuple[Node, int]:
-        """The node that starts with this event, and how many levels it has."""
+        """Read the node that starts with this event. Return it with its number of levels."""
         node = self.at(event)
         if isinstance(event, yaml.AliasEvent):
             return self.alias(str(event.anchor), node, depth)
         if event.tag not in (None, "!", _TEXT_TAG):
             message = f"the tag {quote(event.tag)} is not supported"
-            raise _Refused("yaml-syntax", node, message, "remove it, or quote text that starts with `!`")
+            raise _FatalMistake("yaml-syntax", node, message, "remove it, or quote text that starts with `!`")
         nodes, characters, height = self.total.nodes, self.total.characters, 0
         if isinstance(event, yaml.ScalarEvent):
             node.value, node.style = event.value, event.style or ("!" if event.tag else "")
-            self.grow(node, 1, len(event.value), 0)
+            self.count_size(node, 1, len(event.value), 0)
             if not node.style and (" " in node.value or node.value.startswith("“")):
-                self.check_whole(node, event.end_mark)
+                self.check_not_cut_short(node, event.end_mark)
         else:
-            self.grow(node, 1, 0, depth)
+            self.count_size(node, 1, 0, depth)
             fill = self.sequence if isinstance(event, yaml.SequenceStartEvent) else self.mapping
             height = 1 + fill(node, depth + 1)
         if event.anchor:
@@ -96,36 +104,41 @@ class _Reader:
             self.anchors[event.anchor] = (node, size)
         return node, height
 
-    def check_whole(self, node: Node, end: Any) -> None:
+    def check_not_cut_short(self, node: Node, end: Any) -> None:
         """Report unquoted prose that YAML silently cuts short."""
         if _GLUED_COMMENT.match(self.source.text, end.index):
             fix = "put the whole value in quotes, or a space after `#` if it is a comment"
             self.problems.add("ignored-text", node, "YAML drops the rest of this text, from `#` on", fix)
         elif node.value[0] == "“" and "”" not in node.value and self.source.text.startswith(",", end.index):
             message = "curly quotes do not hold text together, so the comma ends it"
-            raise _Refused("yaml-syntax", node, message, 'use straight quotes: "')
+            raise _FatalMistake("yaml-syntax", node, message, 'use straight quotes: "')
 
     def alias(self, name: str, at: Node, depth: int) -> tuple[Node, int]:
+        """Return a copy of the node that `*name` refers to, with its number of levels."""
         if name not in self.anchors:
             message = f"no finished anchor is named {quote(name)}"
-            raise _Refused("yaml-syntax", at, message, "define it first, or quote text that starts with `*`")
+            raise _FatalMistake(
+                "yaml-syntax", at, message, "define it first, or quote text that starts with `*`"
+            )
         target, size = self.anchors[name]
-        self.grow(at, size.nodes, size.characters, depth + size.height - 1)
+        self.count_size(at, size.nodes, size.characters, depth + size.height - 1)
         return target.holding(target.value), size.height
 
-    def grow(self, at: Node, nodes: int, characters: int, depth: int) -> None:
+    def count_size(self, at: Node, nodes: int, characters: int, depth: int) -> None:
+        """Add to the running size, and stop reading if that or the depth passes a limit."""
         self.total.nodes += nodes
         self.total.characters += characters
         if depth > SPEC_NESTING:
-            raise _Refused("limit", at, *_TOO_DEEP)
+            raise _FatalMistake("limit", at, *_TOO_DEEP)
         if self.total.nodes > SPEC_NODES:
             message = f"the spec passes the limit of {SPEC_NODES:,} nodes, with aliases expanded"
-            raise _Refused("limit", at, message, "use fewer values and aliases")
+            raise _FatalMistake("limit", at, message, "use fewer values and aliases")
         if self.total.characters > INPUT_BYTES:
             message = f"the spec passes the limit of {INPUT_BYTES // MIB} MiB of text, with aliases expanded"
-            raise _Refused("limit", at, message, "use fewer aliases of long text")
+            raise _FatalMistake("limit", at, message, "use fewer aliases of long text")
 
     def sequence(self, node: Node, depth: int) -> int:
+        """Read a list's items into `node`. Return the number of levels of the tallest."""
         node.value, tallest = [], 0
         while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
             item, height = self.node(event, depth)
@@ -134,6 +147,7 @@ class _Reader:
         return tallest
 
     def mapping(self, node: Node, depth: int) -> int:
+        """Read a mapping's entries into `node`. Return the number of levels of the tallest value."""
         entries: dict[str, Node] = {}
         merged: dict[str, Node] = {}
         tallest = 0
@@ -142,28 +156,30 @@ class _Reader:
             value, height = self.node(next(self.events), depth)
             value.key, tallest = key, max(tallest, height)
             if not isinstance(key.value, str):
-                self.complex_key(node, key)
+                self.report_complex_key(node, key)
             elif key.value[:1].isspace() and not key.style:
                 message = f"the character U+{ord(key.value[0]):04X} is used as indentation"
-                raise _Refused("yaml-syntax", key, message, "indent with spaces")
+                raise _FatalMistake("yaml-syntax", key, message, "indent with spaces")
             elif key.value == "<<" and not key.style:
                 merged = self.merge_key(value) | merged
             elif key.value in entries:
-                self.duplicate(entries[key.value].label, key)
+                self.report_duplicate(entries[key.value].label, key)
             else:
                 entries[key.value] = value
         node.value = None if node.broken else merged | entries
         return tallest
 
     def merge_key(self, value: Node) -> dict[str, Node]:
+        """Collect the entries that `<<` brings in. Of several mappings, the first wins."""
         merged: dict[str, Node] = {}
         for part in reversed(value.elements or [value]):
             if not isinstance(part.value, dict):
-                raise _Refused("yaml-syntax", value.label, "`<<` takes mappings", "write <<: *ANCHOR")
+                raise _FatalMistake("yaml-syntax", value.label, "`<<` takes mappings", "write <<: *ANCHOR")
             merged.update(part.value)
         return merged
 
-    def complex_key(self, mapping: Node, key: Node) -> None:
+    def report_complex_key(self, mapping: Node, key: Node) -> None:
+        """Report a key that is not text, which is usually unquoted Jinja, and mark its mapping broken."""
         if isinstance(key.value, dict):
             self.problems.add(
                 "yaml-syntax", mapping, "YAML reads an unquoted `{{` as a mapping", _QUOTE_JINJA
@@ -172,24 +188,27 @@ class _Reader:
             self.problems.add("yaml-syntax", key, "a key must be text", "put it in quotes")
         mapping.broken = True
 
-    def duplicate(self, first: Node, again: Node) -> None:
+    def report_duplicate(self, first: Node, again: Node) -> None:
         message = f"{quote(again.value)} is given twice, at line {first.line} and line {again.line}"
-        self.problems.add("duplicate-key", again, message, "merge the two or rename one", related=first)
+        self.problems.add(
+            "duplicate-key", again, message, "merge the two or rename one", related=first
+        )
 
 
 def _explain(error: yaml.YAMLError, source: SourceFile) -> tuple[Node, str, str]:
     """Turn the parser's complaint into a place, a message, and what to quote or change."""
 
-    def near(offset: int) -> Node:
+    def place_of(offset: int) -> Node:
+        """Locate an offset, moving one at the very end of the file back to its last line of text."""
         return source.at(min(offset, len(source.text.rstrip("\n"))))
 
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         found = _UNPRINTABLE.search(source.text)
-        at = near(found.start() if found else 0)
+        at = place_of(found.start() if found else 0)
         return at, "YAML does not allow this control character", "delete it"
     problem, context = error.problem or "", error.context or ""
-    at = near(error.problem_mark.index)
-    opened = near(error.context_mark.index) if error.context_mark else at
+    at = place_of(error.problem_mark.index)
+    opened = place_of(error.context_mark.index) if error.context_mark else at
     line = source.lines[at.line - 1]
     indentation = line[: len(line) - len(line.lstrip())]
     if odd := re.search("[^ ]", indentation):
@@ -206,10 +225,11 @@ def _explain(error: yaml.YAMLError, source: SourceFile) -> tuple[Node, str, str]
         return at, "a backslash in double quotes starts an escape", fix
     if "quoted scalar" in context:
         return opened, "this quote is never closed", "add the closing quote"
-    value = _VALUE.match(line)
-    start = line[value.end() :] if value and value.end() < at.column else ""
-    if start.startswith(("{{", "{%", "{#")) and value:
-        at = Node(None, source, at.line, value.end() + 1)
+    up_to_value = _UP_TO_VALUE.match(line)
+    # The value of `key: value`, if the parser stumbled in that part of the line.
+    start = line[up_to_value.end() :] if up_to_value and up_to_value.end() < at.column else ""
+    if start.startswith(("{{", "{%", "{#")) and up_to_value:
+        at = Node(None, source, at.line, up_to_value.end() + 1)
         return at, f"YAML reads an unquoted `{start[:2]}` as a mapping", _QUOTE
     if "mapping values are not allowed" in problem:
         if start:

@@ -15,6 +15,7 @@ class BytecodeCache(jinja2.FileSystemBytecodeCache):
         self._made_by = f"{jinja2.__version__} {Path(compiler).stat().st_mtime_ns}"
 
     def get_source_checksum(self, source: str) -> str:
+        """Hash a template with what compiles it, so that a change to either discards the cached code."""
         return super().get_source_checksum(self._made_by + source)
 
     def dump_bytecode(self, bucket: Bucket) -> None:

@@ -37,29 +37,35 @@ INLINE = "objective"
 
 
 def template_key(name: str, parent: str) -> str:
-    """The key of the template that `parent` calls `name`. A path starts from the parent's folder."""
+    """Return the key of the template that `parent` calls `name`. A path starts from the parent's folder."""
     if is_bare(name):
         return name
     return "./" + posixpath.normpath(posixpath.join(posixpath.dirname(parent), name.replace("\\", "/")))
 
 
 class _Namespace(Namespace):
+    """Jinja's `namespace()`, which does not write out its content, since that would bypass the meter."""
+
     def __repr__(self) -> str:
         return "<namespace>"
 
 
 def _bounded_filter(function: Callable[..., Any], check: bounds.Check) -> Callable[..., Any]:
+    """Wrap a filter so that `check` sees each call first, and the meter is charged for its result."""
+    # Some filters take Jinja's context or environment before the value.
     first = 1 if hasattr(function, "jinja_pass_arg") else 0
 
     @functools.wraps(function)
     def bounded(*arguments: Any, **named: Any) -> Any:
-        bounds.checked(check, arguments[first], (*arguments[first + 1 :], *named.values()))
+        bounds.check_call(check, arguments[first], (*arguments[first + 1 :], *named.values()))
         return bounds.made(function(*arguments, **named))
 
     return bounded
 
 
 def _timed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a function so that each call first checks the rendering's time limit."""
+
     @functools.wraps(function)
     def timed(*arguments: Any, **named: Any) -> Any:
         bounds.meter().tick()
@@ -69,6 +75,8 @@ def _timed(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
+    """Jinja's sandbox, cut down to the filters and methods that `bounds` can measure."""
+
     intercepted_binops = frozenset(("+", "*", "**", "%"))
     concat = staticmethod(bounds.joined)
 
@@ -95,7 +103,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         tests: dict[str, Any] = dict(self.tests)
         self.tests = {name: _timed(test) for name, test in tests.items() if name not in ("lower", "upper")}
         for name in ("odd", "even", "divisibleby"):
-            self.tests[name] = _bounded_filter(tests[name], bounds.on_numbers)
+            self.tests[name] = _bounded_filter(tests[name], bounds.check_parity_test)
         self.globals = {"range": safe_range, "dict": dict, "namespace": _Namespace}
 
     def join_path(self, template: str, parent: str) -> str:
@@ -113,25 +121,27 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().getitem(obj, argument)
 
     def wrap_str_format(self, value: Any) -> None:
-        """`str.format` is not among the methods on offer."""
+        """Turn off Jinja's own support for `str.format`, which templates may not call."""
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """Allow the public attributes of Jinja's helpers, a `groupby` pair's, and the listed methods."""
         if isinstance(obj, LoopContext | Namespace | TemplateModule | TemplateReference | BlockReference):
             return not attr.startswith("_")
         return attr in bounds.METHODS or (isinstance(obj, tuple) and attr in ("grouper", "list"))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        """Apply an operator, checking its cost before and charging for its result after."""
         bounds.check_operation(operator, left, right)
         return bounds.made(super().call_binop(context, operator, left, right))
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **named: Any) -> Any:
-        given = (
-            *arguments,
-            *(value for key, value in named.items() if key not in ("_loop_vars", "_block_vars")),
-        )
+        """Call a method, a macro or a global, checking its cost before and charging for what it builds."""
+        # Jinja adds these two arguments itself.
+        named_values = [value for key, value in named.items() if key not in ("_loop_vars", "_block_vars")]
+        given = (*arguments, *named_values)
         bounds.weigh(given)
         if isinstance(function, BuiltinMethodType):
-            bounds.checked(bounds.METHODS[function.__name__], function.__self__, given)
+            bounds.check_call(bounds.METHODS[function.__name__], function.__self__, given)
             return bounds.made(super().call(context, function, *arguments, **named))
         result = super().call(context, function, *arguments, **named)
         return bounds.made(result) if function is dict else result
@@ -141,28 +151,30 @@ class _Metering(NodeTransformer):
     """Routes through the meter whatever Jinja would compile to bare Python."""
 
     def generic_visit(self, node: nodes.Node, *arguments: Any, **named: Any) -> nodes.Node:
+        """Rewrite a node and all below it to use the meter. Refuse the syntax that cannot be metered."""
         if isinstance(node, nodes.EvalContextModifier):
             raise TemplateSyntaxError("`autoescape` is not available", node.lineno)
         if isinstance(node, nodes.Call | nodes.Filter | nodes.Test) and (node.dyn_args or node.dyn_kwargs):
             raise TemplateSyntaxError("`*` and `**` arguments are not available", node.lineno)
         node = super().generic_visit(node)
         if isinstance(node, nodes.For):
-            node.body.insert(0, nodes.ExprStmt(_through("timed", nodes.Const(0, lineno=node.lineno))))
-            node.test = _through("timed", node.test) if node.test else None
+            node.body.insert(0, nodes.ExprStmt(_wrap_in_guard("timed", nodes.Const(0, lineno=node.lineno))))
+            node.test = _wrap_in_guard("timed", node.test) if node.test else None
         elif isinstance(node, nodes.Output):
             node.nodes = [
-                n if isinstance(n, nodes.TemplateData) else _through("written", n) for n in node.nodes
+                part if isinstance(part, nodes.TemplateData) else _wrap_in_guard("written", part)
+                for part in node.nodes
             ]
         elif isinstance(node, nodes.Concat):
-            return _through(
-                "joined", nodes.List([_through("written", n) for n in node.nodes], lineno=node.lineno)
-            )
-        elif _builds(node):
-            return _through("made", node)
+            parts = [_wrap_in_guard("written", part) for part in node.nodes]
+            return _wrap_in_guard("joined", nodes.List(parts, lineno=node.lineno))
+        elif _builds_value(node):
+            return _wrap_in_guard("made", node)
         return node
 
 
-def _builds(node: nodes.Node) -> bool:
+def _builds_value(node: nodes.Node) -> bool:
+    """Tell whether an expression makes a new value, or compares two, without calling the sandbox."""
     if isinstance(node, nodes.Getitem):
         return isinstance(node.arg, nodes.Slice)
     if isinstance(node, nodes.Tuple):
@@ -170,23 +182,24 @@ def _builds(node: nodes.Node) -> bool:
     return isinstance(node, nodes.List | nodes.Dict | nodes.Compare | nodes.Sub)
 
 
-def _through(guard: str, node: nodes.Node) -> nodes.Expr:
+def _wrap_in_guard(guard: str, node: nodes.Node) -> nodes.Expr:
+    """Pass an expression through one of the hidden filters that `_Sandbox` registers."""
     return nodes.Filter(node, f" {guard}", [], [], None, None, lineno=node.lineno)
 
 
 @functools.cache
 def language() -> Environment:
-    """The filters, tests and globals that a template may use."""
+    """Return an environment with the filters, tests and globals that a template may use."""
     return _Sandbox()
 
 
 def count_tokens(source: str) -> int:
-    """The number of Jinja tokens in a source, counted no further than just past the limit."""
+    """Count the Jinja tokens in a template's text, stopping just past the limit."""
     return sum(1 for _ in islice(language().lex(source), TOKENS + 1))
 
 
 def parse(source: str) -> nodes.Template:
-    """A template's syntax tree. Raises `TemplateSyntaxError`, or `LimitError` if it is too large."""
+    """Parse a template. Raise `TemplateSyntaxError`, or `LimitError` if it is too large."""
     if len(source) > TOKENS and count_tokens(source) > TOKENS:
         raise LimitError(f"is past the limit of {TOKENS:,} Jinja tokens", "split it, or use loops")
     try:
@@ -197,7 +210,7 @@ def parse(source: str) -> nodes.Template:
 
 @functools.lru_cache(maxsize=1024)
 def compiled(name: str, source: str) -> CodeType:
-    """A template's metered code. A source is compiled once per process, and a built-in prompt only once."""
+    """Return a template's metered code. It is cached for the process, and for a built-in on disk too."""
     if name == INLINE or not is_bare(name):
         return _compile(name, source)
     cache = BytecodeCache(Path(__file__).parent, __file__)
@@ -209,6 +222,7 @@ def compiled(name: str, source: str) -> CodeType:
 
 
 def _compile(name: str, source: str) -> CodeType:
+    """Compile a template with metering added. The time does not count against a rendering under way."""
     meter, started = bounds.METER.get(), time.thread_time()
     token = bounds.METER.set(None)
     try:
@@ -223,6 +237,8 @@ def _compile(name: str, source: str) -> CodeType:
 
 
 class _Loader(BaseLoader):
+    """Loads templates from a mapping of keys to their text, and never from the disk."""
+
     def __init__(self, sources: Mapping[str, str]) -> None:
         self.sources = sources
 
@@ -244,9 +260,11 @@ class Templates:
         )
 
     def render(self, name: str, variables: Mapping[str, Any]) -> str:
+        """Render the template with this key. Raise `UsageError` if it fails or passes a limit."""
         return _render(name, lambda: self._environment.get_template(name), variables)
 
     def render_inline(self, source: str, variables: Mapping[str, Any]) -> str:
+        """Render a template that is given as text, such as a round's objective."""
         if not has_jinja(source):
             return source
         return _render(INLINE, lambda: self._inline(source), variables)
@@ -257,6 +275,7 @@ def has_jinja(source: str) -> bool:
 
 
 def templates_for(sources: Mapping[str, str]) -> Templates:
+    """Return the `Templates` for these texts by key, shared with other callers who have the same ones."""
     return _cached_templates(tuple(sources.items()))
 
 
@@ -266,7 +285,7 @@ def _cached_templates(sources: Iterable[tuple[str, str]]) -> Templates:
 
 
 def failing_line(error: BaseException) -> tuple[str, int] | None:
-    """The template and line at which a rendering failed. Jinja writes them into the traceback."""
+    """Find the template and the line at which a rendering failed. Jinja writes them into the traceback."""
     frames = traceback.walk_tb(error.__traceback__)
     found = [
         (frame.f_code.co_filename, line) for frame, line in frames if "__jinja_exception__" in frame.f_globals
@@ -275,6 +294,7 @@ def failing_line(error: BaseException) -> tuple[str, int] | None:
 
 
 def _render(name: str, load: Callable[[], Template], variables: Mapping[str, Any]) -> str:
+    """Load and render a template under a fresh meter. Turn any failure into an error that names its line."""
     token = bounds.METER.set(bounds.Meter())
     try:
         text = load().render(variables)

@@ -1,8 +1,8 @@
 import pytest
 
 from council_flow.errors import LimitError, UsageError
+from council_flow.spec.dealing import seat, take
 from council_flow.spec.packs import builtin_pack
-from council_flow.spec.seats import seat, take
 
 
 def packs(names):

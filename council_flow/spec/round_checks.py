@@ -1,0 +1,208 @@
+"""Checking the keys of a spec's rounds. `round_order.py` checks whatever depends on their order."""
+
+import re
+
+from council_flow.limits import TURNS
+from council_flow.records.spec import CHAIR, Round
+from council_flow.replies import kind_named
+from council_flow.replies.base import Ballot
+from council_flow.spec.merge import MergedSpec
+from council_flow.spec.nodes import Node
+from council_flow.spec.output import answer_names
+from council_flow.spec.problems import RESERVED_ROUNDS, Problems, check_ids, quote, suggest
+from council_flow.spec.round_order import OrderChecks
+from council_flow.spec.rounds import ballot_kind_node, ballot_names
+from council_flow.spec.seats import Seats
+
+
+class RoundChecks:
+    """The checks on a spec's rounds, which run once the specs are merged."""
+
+    def __init__(
+        self, rounds: tuple[Round, ...], merged: MergedSpec, seats: Seats, problems: Problems
+    ) -> None:
+        self.rounds = {round.id: round for round in rounds}
+        self.nodes = {node.get("id"): node for node in merged.root["rounds"].elements}
+        self.merged, self.seats, self.problems = merged, seats, problems
+        self.repeated = {round.id.casefold(): round for round in rounds if round.repeat}
+        self.seated = [persona.id for persona in seats.seated]
+        everyone = set(self.seated)  # Thousands of rounds may share this one set.
+        self.speakers: dict[str, set[str]] = {}
+        """The ids of those who speak in each round."""
+        for round in rounds:
+            if round.speakers or round.excluded:
+                self.speakers[round.id] = set(round.speakers or self.seated).difference(round.excluded)
+            else:
+                self.speakers[round.id] = everyone
+
+    def run(self) -> None:
+        """Report every mistake in the rounds, including those in their order."""
+        root, problems = self.merged.root, self.problems
+        if not self.rounds and self.merged.rounds_known:
+            fix = "add `rounds: [{id: opening}]`, or `extends: full`"
+            problems.add("missing-key", root["rounds"].label, "the council has no rounds", fix)
+        check_ids((node["id"] for node in self.nodes.values()), "round", problems, RESERVED_ROUNDS)
+        for round in self.rounds.values():
+            self._check_speakers(round, self.nodes[round.id])
+            self._check_ballot(round, self.nodes[round.id])
+            if self.merged.complete:
+                self._check_repeat(round, self.nodes[round.id])
+                self._check_until(round, self.nodes[round.id])
+                self._check_pass_id(round, self.nodes[round.id])
+        self._check_research()
+        self._check_answer()
+        self._check_size()
+        self._check_adjustable()
+        self._check_options()
+        OrderChecks(self.rounds, self.speakers, self.merged, self.seats, problems).run()
+
+    def _check_speakers(self, round: Round, node: Node) -> None:
+        """Check that `speakers` and `except` name only seats, and leave someone to speak."""
+        named = [speaker for speaker in node["speakers"].elements if speaker.value != CHAIR]
+        named += node["except"].elements
+        for name in named:
+            if self.seats.may_seat(name.value):
+                continue
+            entry = self.seats.listed[name.value]
+            at = self.problems.latest(name, entry.label)
+            message = f"the round `{round.id}` names {quote(name.value)}, who has no seat"
+            if at is name:
+                fix = suggest(name.value, self.seated, "seat it under `personas`")
+            else:  # A spec has unseated a persona whom an inherited round names.
+                fix = "override that round too"
+            self.problems.add("unknown-persona", at, message, fix)
+        if not self.speakers[round.id] and (self.seats.fixed or round.speakers):
+            message = f"nobody speaks in the round `{round.id}`"
+            self.problems.add("no-speakers", node["except"].label, message, "leave at least one seat in it")
+
+    def _check_answer(self) -> None:
+        """Check that `output.answer` names rounds in which one speaker writes prose."""
+        for name in answer_names(self.merged.root["output"]):
+            round = self.rounds.get(name.value)
+            if round is None:
+                if self.merged.rounds_known:
+                    fix = suggest(name.value, self.rounds)
+                    self.problems.add("unknown-round", name, f"unknown round {quote(name.value)}", fix)
+                continue
+            node = self.nodes[round.id]
+            speakers = len(self.speakers[round.id])
+            if round.ballot or round.lookups:
+                key = "ballot" if round.ballot else "lookups"
+                at = self.problems.latest(name, node[key].label)
+                message = f"`{round.id}` gives the answer, so it cannot have `{key}`"
+                self.problems.add("conflict", at, message, "give the answer in a later round")
+            elif speakers > 1 and not node["speakers"].broken:
+                at = self.problems.latest(name, node["speakers"].label)
+                message = f"`{round.id}` gives the answer, but has {speakers} speakers"
+                self.problems.add("conflict", at, message, "name one, as in `speakers: [chair]`")
+
+    def _check_ballot(self, round: Round, node: Node) -> None:
+        """Check that a round's kind of ballot exists, and accepts the settings that it is given."""
+        kind = kind_named(round.reply)
+        named, given = ballot_kind_node(node), node["ballot"]
+        if not isinstance(kind, Ballot):
+            if named.value is not None:
+                fix = suggest(named.value, ballot_names())
+                self.problems.add("bad-value", named, f"{quote(named.value)} is not a kind of ballot", fix)
+            return
+        for key in round.ballot_settings:
+            if key not in kind.defaults:
+                takes = f"it takes {', '.join(kind.defaults)}" if kind.defaults else "it takes none"
+                message = f"{quote(key)} is not a setting of the ballot `{round.ballot}`"
+                self.problems.add("unknown-key", given[key].label, message, f"remove it: {takes}")
+        if any(setting.broken for setting in given.entries.values()):
+            return
+        for key, message, fix in kind.setting_problems({**kind.defaults, **round.ballot_settings}):
+            at = given[key].label if key in given.present else named
+            self.problems.add("bad-value", at, message, fix)
+
+    def _check_repeat(self, round: Round, node: Node) -> None:
+        """Check that the long form of `repeat` has a `default` and a `max` that is no lower."""
+        repeat = node["repeat"]
+        if isinstance(repeat.value, dict):
+            for key in ("default", "max"):
+                self.problems.require(repeat, "`repeat`", key, "write {default: 2, max: 4}, or a number")
+        if round.repeat and round.max_repeat and round.repeat > round.max_repeat:
+            at = self.problems.latest(repeat["default"], repeat["max"])
+            message = f"`default` is {round.repeat}, above a `max` of {round.max_repeat}"
+            self.problems.add("conflict", at, message, "raise `max`")
+
+    def _check_until(self, round: Round, node: Node) -> None:
+        """Check that a round with `until` votes and repeats."""
+        if not round.until:
+            return
+        ballot, repeat = node["ballot"], node["repeat"]
+        ballot_known = (round.ballot or ballot.value is None) and not ballot.broken
+        if ballot_known and not kind_named(round.reply).picks:
+            at = self.problems.latest(node["until"].label, ballot.label)
+            message = f"`until` needs votes, but `{round.id}` has none"
+            self.problems.add("until-without-vote", at, message, "add `ballot: vote`")
+        elif repeat.value is None and not repeat.broken:
+            at = self.problems.latest(node["until"].label, repeat.label)
+            message = f"`until` is set, but `{round.id}` does not repeat"
+            self.problems.add("conflict", at, message, "add `repeat: 3`")
+
+    def _check_pass_id(self, round: Round, node: Node) -> None:
+        """Report an id such as `debate-2` when a repeated round `debate` has a pass of that id."""
+        numbered = re.fullmatch(r"(.+)-([1-9][0-9]*)", round.id)
+        if not numbered:
+            return
+        base = self.repeated.get(numbered[1].casefold())
+        if base and int(numbered[2]) <= (base.max_repeat or base.repeat or 0):
+            at = self.problems.latest(node["id"], self.nodes[base.id]["repeat"].label)
+            message = f"`{round.id}` is also the id of a pass of the repeated round `{base.id}`"
+            self.problems.add("duplicate-id", at, message, "rename one of the two rounds")
+
+    def _check_research(self) -> None:
+        """Check that `lookups` never goes with a ballot, and is there for `tracked` and the `library`."""
+        for name, node in self.nodes.items():
+            round = self.rounds[name]
+            if round.lookups and round.ballot:
+                at = self.problems.latest(node["lookups"].label, node["ballot"].label)
+                message = f"`{name}` has both `lookups` and a `ballot`"
+                self.problems.add("conflict", at, message, "vote in a later round")
+            elif round.tracked and not round.lookups and not node["lookups"].broken:
+                message = f"`{name}` has `tracked` but no `lookups`"
+                self.problems.add("conflict", node["tracked"].label, message, "remove it")
+        library = self.merged.root["library"]
+        has_lookups = any(node.get("lookups") or node["lookups"].broken for node in self.nodes.values())
+        if library.elements and not has_lookups and self.merged.rounds_known:
+            fix = "give a round `lookups: 3`, or show the files whole under `context`"
+            self.problems.add(
+                "conflict", library.label, "there is a `library`, but no round looks in it", fix
+            )
+
+    def _check_adjustable(self) -> None:
+        """Check that at most one round has a `max`, which makes it the round that `--rounds` sets."""
+        adjustable = [round.id for round in self.rounds.values() if round.max_repeat]
+        if len(adjustable) > 1:
+            first, second = adjustable[:2]
+            at = self.problems.latest(*(self.nodes[name]["repeat"] for name in reversed(adjustable)))
+            message = f"`--rounds` can set only one round, but `{first}` and `{second}` have a `max`"
+            self.problems.add("conflict", at, message, "give all but one a plain number")
+
+    def _check_size(self) -> None:
+        """Check the number of turns against its limit, and blame the largest round if it repeats."""
+        turns = {}
+        for name, round in self.rounds.items():
+            turns[name] = (round.repeat or 1) * max(len(self.speakers[name]), 1)
+        total = sum(turns.values())
+        if total > TURNS:
+            largest = self.nodes[max(turns, key=lambda name: turns[name])]
+            at = largest["repeat"] if largest.get("repeat") else self.merged.root["rounds"].label
+            message = f"the rounds have {total:,} turns, past the limit of {TURNS:,}"
+            self.problems.add("limit", at, message, "use fewer passes, rounds or speakers")
+
+    def _check_options(self) -> None:
+        """Report an option that is given twice, and warn of a vote with no options."""
+        options = self.merged.root["options"]
+        check_ids(options.elements, "option", self.problems)
+        votes = [
+            self.nodes[name]["ballot"]
+            for name, round in self.rounds.items()
+            if kind_named(round.reply).needs_options
+        ]
+        if votes and options.value is None and not options.broken and self.merged.complete:
+            at = self.problems.latest(*votes, options.label)
+            fix = "add `options: auto` or a list; `--option` replaces either"
+            self.problems.add("no-options", at, "a round votes, but there are no `options`", fix)

@@ -1,0 +1,205 @@
+"""Checking what depends on the order of a spec's rounds: `after`, `sees`, `when` and resumed sessions."""
+
+from dataclasses import replace
+from graphlib import TopologicalSorter
+
+from council_flow.records.spec import Round
+from council_flow.replies import kind_named
+from council_flow.spec.merge import MergedSpec
+from council_flow.spec.nodes import Node
+from council_flow.spec.problems import Problems, quote, report_cycles, suggest
+from council_flow.spec.seats import Seats
+
+
+class OrderChecks:
+    """The checks that need to know which rounds come before which.
+
+    A set of rounds is a bit mask here, since thousands of rounds may each follow all the others.
+    """
+
+    def __init__(
+        self,
+        rounds: dict[str, Round],
+        speakers: dict[str, set[str]],
+        merged: MergedSpec,
+        seats: Seats,
+        problems: Problems,
+    ) -> None:
+        self.rounds, self.speakers = rounds, speakers
+        self.nodes = {node.get("id"): node for node in merged.root["rounds"].elements}
+        self.merged, self.seats, self.problems = merged, seats, problems
+        self.bit = {name: 1 << index for index, name in enumerate(rounds)}
+        self.ancestors: dict[str, int] = {}
+        """For each round, those that it follows, however indirectly. The keys are in running order."""
+        self.voting_rounds = [name for name, round in rounds.items() if kind_named(round.reply).picks]
+        self.finding_rounds = [
+            name for name, round in rounds.items() if kind_named(round.reply).fills_carried
+        ]
+        self.ballots_known = all(
+            round.ballot or self.nodes[name]["ballot"].absent for name, round in rounds.items()
+        )
+        """False when a round's `ballot` could not be read, so that any kind may have been meant."""
+
+    def run(self) -> None:
+        """Report every mistake that can be found. Most checks are skipped when the order is unknown."""
+        order_known = self._find_ancestors()
+        for round in self.rounds.values():
+            node = self.nodes[round.id]
+            sees_known = self._check_names(node["sees"])
+            if not order_known:
+                continue
+            if sees_known and self._check_sees_earlier(round, node):
+                self._check_sees_enough(round, node)
+            if round.when == "found" or kind_named(round.reply).revises_carried:
+                self._check_found(round, node)
+            if round.when:
+                self._check_when(round, node)
+        if order_known and self.seats.known:
+            self._check_sessions()
+
+    def _ancestors_among(self, round: Round, names: list[str]) -> list[str]:
+        """List those of the named rounds that come before a round."""
+        return [name for name in names if self.ancestors[round.id] & self.bit[name]]
+
+    def _check_names(self, listed: Node) -> bool:
+        """Report the unknown rounds in a list such as `after` or `sees`. Return whether the list is valid."""
+        unknown = [node for node in listed.elements if node.value not in self.rounds]
+        if self.merged.rounds_known:
+            for node in unknown:
+                self._report_unknown(node, listed)
+        return listed.intact and not unknown
+
+    def _report_unknown(self, node: Node, listed: Node) -> None:
+        """Report an unknown round where it is named, or where a spec that extends that one removed it."""
+        removal = self.merged.removed_rounds.get(node.value)
+        if removal and self.problems.depth(removal) < self.problems.depth(node):
+            message = f"the round {quote(node.value)} is removed, but another round still names it"
+            fix = f"override that round's {quote(listed.label.value)}"
+            self.problems.add("unknown-round", removal, message, fix, node)
+        else:
+            fix = suggest(node.value, self.rounds)
+            self.problems.add("unknown-round", node, f"unknown round {quote(node.value)}", fix)
+
+    def _find_ancestors(self) -> bool:
+        """Check each `after` and fill in `ancestors`. Return false when a mistake hides the order."""
+        names_known = True
+        edges = {}
+        for name, node in self.nodes.items():
+            names_known &= self._check_names(node["after"])
+            # An implied edge is marked absent, so that a cycle is blamed on one that was written.
+            implied = [replace(node, value=parent, absent=True) for parent in self.rounds[name].after]
+            edges[name] = node["after"].elements or implied
+        has_cycle = report_cycles("after", edges, self.problems)
+        if has_cycle or not names_known or not self.merged.rounds_known:
+            return False
+        parents = {name: round.after for name, round in self.rounds.items()}
+        for name in TopologicalSorter(parents).static_order():
+            self.ancestors[name] = 0
+            for parent in parents[name]:
+                self.ancestors[name] |= self.ancestors[parent] | self.bit[parent]
+        return True
+
+    def _check_found(self, round: Round, node: Node) -> None:
+        """Check that a round which needs findings follows one that reports them."""
+        if self.ballots_known and not self._ancestors_among(round, self.finding_rounds):
+            key = "when" if round.when == "found" else "ballot"
+            at = self.problems.latest(node[key].label, node["after"].label)
+            message = f"`{round.id}` needs findings, but it follows no round that reports any"
+            self.problems.add("when-without-vote", at, message, "give an earlier round `ballot: findings`")
+
+    def _check_when(self, round: Round, node: Node) -> None:
+        """Check that one vote is nearest to a round with `when`, so that it is clear which is tested."""
+        tested = self.finding_rounds if round.when == "found" else self.voting_rounds
+        votes = self._ancestors_among(round, tested)
+        before_a_vote = 0
+        for name in votes:
+            before_a_vote |= self.ancestors[name]
+        nearest = [name for name in votes if not before_a_vote & self.bit[name]]
+        if len(nearest) > 1:
+            message = f"`when` could test `{nearest[0]}` or `{nearest[1]}`, since `{round.id}` follows both"
+            fix = "put one of them after the other, or let this round follow only one"
+        elif not nearest and self.ballots_known and round.when != "found":
+            message = f"`when` needs an earlier vote to test, but `{round.id}` follows none"
+            fix = "give an earlier round `ballot: vote`, or remove `when`"
+        else:
+            return
+        at = self.problems.latest(node["when"].label, node["after"].label)
+        self.problems.add("when-without-vote", at, message, fix)
+
+    def _check_sees_earlier(self, round: Round, node: Node) -> bool:
+        """Report each round in `sees` that does not come before this one. Return whether they all do."""
+        earlier = self.ancestors[round.id]
+        if _may_repeat(round, node):
+            earlier |= self.bit[round.id]
+        late = [name for name in node["sees"].elements if not earlier & self.bit[name.value]]
+        for name in late:
+            message = f"`{round.id}` sees `{name.value}`, which does not come before it"
+            if name.value == round.id:
+                fix = "a round sees itself only if it repeats"
+            else:
+                fix = f"add `{name.value}` to `after`, or move it up the list"
+            at = self.problems.latest(name, node["after"].label)
+            self.problems.add("sees-later-round", at, message, fix)
+        return not late
+
+    def _check_sees_enough(self, round: Round, node: Node) -> None:
+        """Check that a round which ranks or must cite other seats' messages can see some."""
+        if self._sees_a_round(round, node):
+            return
+        causes = (node["sees"].label, node["after"].label, *self.merged.removed_rounds.values())
+        sees_earlier_speakers = round.order == "sequential" and round.sees != "own"
+        if kind_named(round.reply).reviews:
+            at = self.problems.latest(node["ballot"], *causes)
+            message = f"`{round.id}` ranks messages, but sees no earlier round"
+            self.problems.add("nothing-to-rank", at, message, "put it after a round that it sees")
+        elif round.must_cite and not sees_earlier_speakers and not node["order"].broken:
+            at = self.problems.latest(node["must_cite"].label, *causes)
+            sight = "only its own messages" if round.sees == "own" else "nothing"
+            message = f"`{round.id}` must cite another seat, but sees {sight}"
+            self.problems.add("nothing-to-cite", at, message, "let it see a round, or set `must_cite: false`")
+
+    def _sees_a_round(self, round: Round, node: Node) -> bool:
+        """Tell whether a round shows other seats' messages from an earlier round or an earlier pass."""
+        if round.sees == "own":
+            return False
+        if round.sees in ("all", "previous"):
+            return bool(round.after) or _may_repeat(round, node)
+        return bool(round.sees)
+
+    def _check_sessions(self) -> None:
+        """Refuse to hide anything from a resumed session, which remembers all that it was shown."""
+        models = self.seats.models
+        for persona, name in self.seats.model_names().items():
+            resuming = [
+                alias for alias in models.chain(name or "") if models.aliases[alias].session == "resume"
+            ]
+            if not resuming:
+                continue
+            if hidden := self._hidden_from(persona):
+                cause, reason = hidden
+                alias = resuming[0]
+                at = self.problems.latest(models.nodes[alias]["session"], cause.label)
+                message = f"`{persona}` resumes its session, but {reason}"
+                fix = f"set `session: fresh` on the model `{alias}`"
+                self.problems.add("unsafe-resume", at, message, fix)
+
+    def _hidden_from(self, persona: str) -> tuple[Node, str] | None:
+        """Find the first round that hides something from a persona. Return the key to blame, and why."""
+        spoken_in = 0
+        for name, ancestors in self.ancestors.items():
+            round, node = self.rounds[name], self.nodes[name]
+            if persona not in self.speakers[name]:
+                continue
+            if round.anonymous:
+                return node["anonymous"], f"the round `{name}` is anonymous"
+            if round.sees != "all" and (ancestors or round.repeat):
+                return node["sees"], f"does not see everything in the round `{name}`"
+            if spoken_in & ~ancestors:
+                return node["after"], f"the round `{name}` runs beside another in which it speaks"
+            spoken_in |= self.bit[name]
+        return None
+
+
+def _may_repeat(round: Round, node: Node) -> bool:
+    """Tell whether a round can have a second pass. One whose `repeat` could not be read is assumed to."""
+    return (round.max_repeat or round.repeat or 1) > 1 or node["repeat"].broken
