@@ -190,9 +190,7 @@ class _Reader:
 
     def report_duplicate(self, first: Node, again: Node) -> None:
         message = f"{quote(again.value)} is given twice, at line {first.line} and line {again.line}"
-        self.problems.add(
-            "duplicate-key", again, message, "merge the two or rename one", related=first
-        )
+        self.problems.add("duplicate-key", again, message, "merge the two or rename one", related=first)
 
 
 def _explain(error: yaml.YAMLError, source: SourceFile) -> tuple[Node, str, str]:

@@ -1,7 +1,6 @@
 """A plain key needs an entry in the schema and a field in its record, and nothing else."""
 
-from dataclasses import field, make_dataclass
-
+import msgspec
 import pytest
 
 from council_flow import load_spec
@@ -38,8 +37,8 @@ HOMES = {
 @pytest.mark.parametrize("name", HOMES)
 def test_a_new_key_reaches_its_record(name, monkeypatch):
     module, schema, find = HOMES[name]
-    extra = [("patience", int, field(default=0))]
-    record = make_dataclass(name, extra, bases=(getattr(module, name),), frozen=True)
+    extra = [("patience", int, 0)]
+    record = msgspec.defstruct(name, extra, bases=(getattr(module, name),), frozen=True)
     monkeypatch.setattr(module, name, record)
     monkeypatch.setitem(schema["properties"], "patience", {"type": "integer"})
     write({"spec.yaml": SPEC % (dict.fromkeys(HOMES, "") | {name: "patience: 3"})})
