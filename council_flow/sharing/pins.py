@@ -32,7 +32,7 @@ class Effect(Record):
     problem: str | None = None
 
 
-class PinChange(Record):
+class MovedPin(Record):
     """A vendored folder's pin, before and after."""
 
     name: str
@@ -47,7 +47,7 @@ class PinChange(Record):
 class PinChange(Record):
     """What `add` or `update` did. Their `--json` prints it."""
 
-    sources: tuple[PinChange, ...]
+    sources: tuple[MovedPin, ...]
     councils: tuple[Effect, ...]
 
 
@@ -126,7 +126,7 @@ def _move(project: Path, old: Mapping[str, Pin], wanted: Mapping[str, tuple[str,
         pins[name] = Pin(url, ref, snapshot.commit, new)
         changed = tuple(sorted(path for path in {*found, *new} if found.get(path) != new.get(path)))
         old_commit = old_pin.commit if old_pin else None
-        sources.append(PinChange(name, url, ref, old_commit, snapshot.commit, changed))
+        sources.append(MovedPin(name, url, ref, old_commit, snapshot.commit, changed))
     lock = lock_text(pins).encode()
     if len(lock) > SPEC_BYTES:
         raise LimitError(
