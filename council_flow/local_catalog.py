@@ -8,9 +8,6 @@ from council_flow.record import Record
 DEFAULT_LOCAL = "local:smollm3"
 """The model that `local` names. A plan stores this id, so that a run keeps its model across releases."""
 
-FIRST_RELEASE_LOCAL = "local:smollm2"
-"""The model that a bare `local` means in a stored plan. Only the first release stored that id."""
-
 
 class Builtin(Record):
     """A model on Hugging Face, as safetensors at a pinned revision, which is converted on this machine."""
@@ -83,5 +80,5 @@ BUILTINS = {
 
 
 def builtin_for(model_id: str) -> Builtin | None:
-    """Find the built-in model that an id in a plan names, if it names one."""
-    return BUILTINS.get(FIRST_RELEASE_LOCAL if model_id in ("local", "local:") else model_id)
+    """Return the built-in model that an id names, if it names one."""
+    return BUILTINS.get(DEFAULT_LOCAL if model_id in ("local", "local:") else model_id)

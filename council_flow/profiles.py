@@ -1,6 +1,6 @@
 """What a model can do. A spec sets it with `profile`, and everything else asks the profile."""
 
-from council_flow.local_catalog import BUILTINS, DEFAULT_LOCAL, builtin_for
+from council_flow.local_catalog import builtin_for
 from council_flow.record import Record
 
 
@@ -23,7 +23,7 @@ PROFILES = {profile.name: profile for profile in (STANDARD, SMALL)}
 
 def default_profile(model_id: str) -> str:
     """Name the profile that a model gets when the spec gives it none."""
-    builtin = BUILTINS.get(DEFAULT_LOCAL if model_id == "local" else model_id)
+    builtin = builtin_for(model_id)
     return builtin.profile if builtin else STANDARD.name
 
 

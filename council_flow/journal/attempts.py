@@ -32,7 +32,7 @@ class Attempts:
         self._stored: set[str] | None = None
 
     def located(self, request: Request, attempt_id: str, persona: str) -> Request:
-        """The request, with the folders in which a provider may work."""
+        """Add to a request the folders in which its provider may work."""
         return replace(request, call_dir=self._folder / attempt_id, seat_dir=self._folder / "seats" / persona)
 
     def require_room(self, prompt_bytes: int, output_tokens: int) -> None:
@@ -44,7 +44,7 @@ class Attempts:
                 raise OSError(errno.ENOSPC, "No space left on device for the next reply")
 
     def store_blocks(self, texts: tuple[str, ...]) -> tuple[str, ...]:
-        """Store the texts that are new, and give the id of each text."""
+        """Store the texts that are new, and return the id of each text."""
         with storing(self._blocks):
             stored = self._stored_ids()
             new = {}
@@ -60,12 +60,14 @@ class Attempts:
         return tuple(self._ids[text] for text in texts)
 
     def _stored_ids(self) -> set[str]:
+        """Return the ids in `blocks.jsonl`. The first use reads the file, and cuts off a torn last line."""
         if self._stored is None:
             self._folder.mkdir(mode=0o700, exist_ok=True)
             data = self._blocks.read_bytes() if self._blocks.exists() else b""
             if data and not data.endswith(b"\n"):
                 os.truncate(self._blocks, data.rfind(b"\n") + 1)
-            self._stored = set(filter(None, map(_block_id, data.split(b"\n")[:-1])))
+            ids = [_block_id(line) for line in data.split(b"\n")[:-1]]
+            self._stored = {block_id for block_id in ids if block_id}
         return self._stored
 
     def write(self, attempt: Attempt) -> None:
@@ -74,7 +76,7 @@ class Attempts:
         write_atomic(self._folder / f"{attempt.id}.json", text, sync=attempt.reply is not None)
 
     def read(self, attempt_id: str) -> Attempt | None:
-        """A stored attempt, or `None` if a power cut took its file before it held a reply."""
+        """Load a stored attempt. `None` if a power cut took its file before it held a reply."""
         try:
             return from_stored(Attempt, json.loads((self._folder / f"{attempt_id}.json").read_bytes()))
         except (OSError, ValueError, KeyError):
@@ -82,7 +84,7 @@ class Attempts:
 
 
 def _block_id(line: bytes) -> str | None:
-    """The id on a line of `blocks.jsonl`. A damaged line has none, so its block is stored again."""
+    """Read the id on a line of `blocks.jsonl`. A damaged line has none, so its block is stored again."""
     try:
         return str(json.loads(line)["id"])
     except (ValueError, KeyError, TypeError):

@@ -40,39 +40,47 @@ class Attempt(Record):
 
 
 class Started(Record, tag="started"):
+    """The first entry, which freezes all that the run needs."""
+
     format: int
     plan: Plan
     permissions: Permissions = Permissions()
     recorded: Mapping[str, Message] = field(default_factory=dict)
-    """Messages of an earlier run that stand in for calls, by request key or by turn id."""
+    """Messages of an earlier run that take the place of calls, by request key or by turn id."""
     offline: bool = False
     fail_on: tuple[str, ...] = ()
 
 
 class BudgetSet(Record, tag="budget-set"):
+    """The run gets other caps."""
+
     max_usd: float | None
     max_calls: int | None
     allotted: bool = False
-    """Whether `max_usd` is a share of an MCP server's cap, and not the user's cap for this run."""
+    """Whether `max_usd` is a share of an engine's cap, and not the user's cap for this run."""
 
 
 class ModelsChanged(Record, tag="models-changed"):
     """The turns still to come get other models, token limits or efforts."""
 
     chains: Mapping[str, tuple[Model, ...]]
-    """The new model and fallbacks of each seat, chair or judge that changes."""
+    """The new model and fallbacks of each speaker that changes."""
     aliases: Mapping[str, Model] = field(default_factory=dict)
     permissions: Permissions = Permissions()
     """The run's permissions from now on."""
-    dearer: bool = False
+    may_cost_more: bool = field(default=False, name="dearer")
     """Whether the run may now cost more, so that the user must agree again."""
 
 
 class Consented(Record, tag="consented"):
+    """The user has agreed to pay for the whole run, or for one round."""
+
     scope: Literal["all", "round"]
 
 
 class RoundOpened(Record, tag="round-opened"):
+    """A step of the discussion has been admitted under the caps, and its calls may start."""
+
     round: str
     paid: bool
     """Whether it used up the consent to one round."""
@@ -95,6 +103,8 @@ class TurnExcused(Record, tag="turn-excused"):
 
 
 class CallStarted(Record, tag="call-started"):
+    """A call is about to be sent. Its worst case is reserved from now on."""
+
     attempt: str
     """`TURN.N`, which names its file under `attempts/`."""
     turn: str
@@ -107,14 +117,16 @@ class CallStarted(Record, tag="call-started"):
     passed_over: str | None = None
     """Why the seat's own model could not be called, on a fallback's call."""
     limit: int | None = None
-    """Its token limit. The first release did not record it."""
+    """Its token limit, or `None` where the journal does not hold it."""
     prefixes: tuple[str, ...] = ()
-    """Digests of long openings of its prompt, whose tokens its usage will bound for later calls."""
+    """Hashes of its prompt's prefixes. A later call with the same prefix reserves the tokens of this one."""
     ballot_tokens: int = 0
     """The tokens that its reply was expected to take beyond its prose."""
 
 
 class CallEnded(Record, tag="call-ended"):
+    """A call was answered or has failed."""
+
     attempt: str
     billing: Literal["reported", "free", "unmetered", "unpriced", "unreported"]
     """`unreported`: it may have cost money but no usage came back, so its reservation stays spent."""
@@ -134,6 +146,8 @@ class ReplyRejected(Record, tag="rejected"):
 
 
 class Accepted(Record, tag="accepted"):
+    """A turn has its message."""
+
     message: Message
 
 
@@ -163,6 +177,8 @@ class NoteAdded(Record, tag="note-added"):
 
 
 class Recovered(Record, tag="recovered"):
+    """The user has accepted or discarded the call at which `on_failure: halt` stopped a turn."""
+
     turn: str
     action: Literal["accept", "discard"]
     reason: str = ""
@@ -170,6 +186,8 @@ class Recovered(Record, tag="recovered"):
 
 
 class Stopped(Record, tag="stopped"):
+    """The run has paused, and can be continued."""
+
     status: Literal["capped", "awaiting-consent", "ready"]
     reason: str
     cap: Literal["usd", "calls"] | None = None
@@ -185,6 +203,8 @@ class CutShort(Record, tag="cut-short"):
 
 
 class Closed(Record, tag="closed"):
+    """The run has ended, and never changes again."""
+
     score: Score | None = None
     """`None` for a council with no chair, and for a follow-up."""
 

@@ -29,10 +29,11 @@ def lock_for_writing(journal: IO[bytes], run_dir: Path) -> None:
 
 @contextlib.contextmanager
 def without_writer(run_dir: Path) -> Iterator[bool]:
-    """Keep writers out of a run during the block. Gives false, and keeps nobody out, if it has one."""
+    """Keep writers out of a run during the block. Yields false, and keeps nobody out, if it has one."""
     with contextlib.ExitStack() as stack:
         try:
-            free = posix.try_lock(stack.enter_context((run_dir / JOURNAL).open("rb")), shared=True)
+            journal = stack.enter_context((run_dir / JOURNAL).open("rb"))
+            free = posix.try_lock(journal, shared=True)
         except OSError:  # There is no journal, or no lock that a writer could hold.
             free = True
         yield free
@@ -48,12 +49,13 @@ def creating(run_dir: Path) -> Iterator[None]:
 
 
 def is_held(run_dir: Path) -> bool:
-    """Whether a process is writing to the run."""
+    """Tell whether a process is writing to the run."""
     with without_writer(run_dir) as free:
         return not free
 
 
 def _busy(run_dir: Path) -> RunBusyError:
+    """Make the error for a run that another process is writing to."""
     return RunBusyError(
         f"another process is writing to {run_dir}", f"wait for it, or watch it: {hint(run_dir, 'status')}"
     )

@@ -17,6 +17,7 @@ from council_flow.journal import events as ev
 from council_flow.journal.format import FORMAT, read_entry, to_stored
 from council_flow.journal.lock import LOCK, creating, lock_for_writing
 from council_flow.journal.state import State
+from council_flow.replies import kind_named
 
 _SEAL = b',"hash":"'
 _FORMAT = re.compile(rb'\{"seq":1,[^{]*"format":(\d{1,9})')
@@ -26,9 +27,9 @@ Listener = Callable[[State, ev.Event, bool], None]
 
 
 def _line(event: ev.Event, number: int, at: float, previous: bytes) -> tuple[bytes, bytes]:
-    """An event's line, and its hash."""
+    """Encode an event as a line that is sealed after the `previous` hash. Return the line and its hash."""
     record = {"seq": number, "at": at, **to_stored(event)}
-    body = json.dumps(record, separators=(",", ":")).encode()[:-1]
+    body = json.dumps(record, separators=(",", ":")).encode()[:-1]  # The seal goes before the last brace.
     seal = _hash(previous, body)
     return body + _SEAL + seal + b'"}\n', seal
 
@@ -66,7 +67,8 @@ class JournalReader:
             self._lines += 1
             self.length += len(line) + 1
             # Git on Windows may have changed the line endings of a committed recording.
-            if line := line.rstrip(b"\r"):
+            line = line.rstrip(b"\r")
+            if line:
                 self._apply(*self._decode(line))
         if self._state is None:
             raise _damaged(self._path, 1)
@@ -74,7 +76,8 @@ class JournalReader:
 
     def _decode(self, line: bytes) -> tuple[ev.Event, float]:
         """Check a line's seal, and return its entry and its time."""
-        if self._state is None and (stated := _FORMAT.match(line)) and int(stated[1]) > FORMAT:
+        stated = _FORMAT.match(line) if self._state is None else None
+        if stated and int(stated[1]) > FORMAT:
             raise _newer(self._path, self._lines, f"has format {int(stated[1])}")
         body, _, ending = line.rpartition(_SEAL)
         self.seal = _hash(self.seal, body)
@@ -86,7 +89,8 @@ class JournalReader:
             del record["seq"], record["hash"]
             entry = read_entry(record)
             if isinstance(entry, ev.Started):
-                {step.kind for step in entry.plan.unrolled}  # Raises `KeyError` for a newer ballot.
+                for step in entry.plan.unrolled:
+                    kind_named(step.round.reply)  # Raises `KeyError` for a newer ballot.
         except KeyError as unknown:
             # The seal holds, so this was written on purpose. It may bear on spending, so it is not skipped.
             raise _newer(self._path, self._lines, f"holds {unknown}") from None
@@ -95,6 +99,7 @@ class JournalReader:
         return entry, at
 
     def _apply(self, entry: ev.Event, at: float) -> None:
+        """Fold one entry into the state, and tell the listener."""
         if self._state is None:
             if not isinstance(entry, ev.Started):
                 raise _damaged(self._path, self._lines)
@@ -109,6 +114,7 @@ class JournalReader:
 
 
 def _damaged(path: Path, number: int) -> JournalError:
+    """Make the error for a line that was edited or damaged."""
     return JournalError(
         f"{path}:{number}: the journal was edited or damaged at this line",
         "restore it from a copy; a journal is only ever appended to",
@@ -116,20 +122,23 @@ def _damaged(path: Path, number: int) -> JournalError:
 
 
 def _newer(path: Path, number: int, what: str) -> JournalError:
+    """Make the error for a line that only a newer release can read."""
     return JournalError(f"{path}:{number}: the journal {what}, from a newer release", "upgrade council-flow")
 
 
 def read_state(run_dir: Path) -> State:
-    """The state of a run, even while it is being written. Changes nothing."""
+    """Read a run's state, even while it is being written. Changes nothing."""
     return JournalReader(run_dir).read_more()
 
 
 def is_closed(run_dir: Path) -> bool:
-    """Whether a run has ended, judged from the journal's last line alone."""
+    """Tell whether a run has ended, from the journal's last line alone."""
     with (run_dir / JOURNAL).open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 65536))
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - 65536))
         whole_lines = file.read().rpartition(b"\n")[0]
-    return b'"type":"closed"' in whole_lines.rstrip().rpartition(b"\n")[2][:80]
+    last_line = whole_lines.rstrip().rpartition(b"\n")[2]
+    return b'"type":"closed"' in last_line[:80]  # An entry's own type comes before any text in it.
 
 
 def require_unused(run_dir: Path) -> None:
@@ -152,6 +161,7 @@ def require_unused(run_dir: Path) -> None:
 
 
 def create_journal(run_dir: Path, started: ev.Started) -> None:
+    """Create a run's directory, which only the user can read, and write its first entry."""
     require_unused(run_dir)
     try:
         run_dir.mkdir(parents=True, exist_ok=True)
@@ -162,7 +172,8 @@ def create_journal(run_dir: Path, started: ev.Started) -> None:
         ) from None
     with creating(run_dir):
         require_unused(run_dir)
-        write_atomic(run_dir / JOURNAL, _line(started, 1, round(time.time(), 3), b"")[0].decode(), sync=True)
+        line, _ = _line(started, 1, round(time.time(), 3), b"")
+        write_atomic(run_dir / JOURNAL, line.decode(), sync=True)
 
 
 class Journal:
@@ -216,6 +227,7 @@ class Journal:
             self._write(b"".join(lines))
 
     def _write(self, lines: bytes) -> None:
+        """Write lines after the last whole one, without syncing them."""
         with storing(self._path):
             # Whatever lies past the last whole line was torn by a crash or a full disk.
             if self._file.seek(0, os.SEEK_END) != self._length:
@@ -227,6 +239,7 @@ class Journal:
         self._unsynced = True
 
     def sync(self) -> None:
+        """Make everything that was appended survive a power cut."""
         if self._unsynced:
             with storing(self._path):
                 os.fsync(self._file.fileno())

@@ -15,7 +15,9 @@ from council_flow.project import StrPath, find_project, shortest
 
 
 def _slug(text: str, words: int) -> str:
-    return "-".join(re.findall("[a-z0-9]+", text[:200].lower())[:words])[:40].strip("-")
+    """Join the first few words of a text with hyphens, for a directory's name."""
+    first_words = re.findall("[a-z0-9]+", text[:200].lower())[:words]
+    return "-".join(first_words)[:40].strip("-")
 
 
 def runs_folder(project: Path) -> Path:
@@ -32,7 +34,8 @@ def require_no_symlink(project: Path, path: Path, flag: str) -> None:
     """Refuse a default path that leads elsewhere: a checkout can bring a link to anywhere."""
     relative = path.relative_to(project)
     inside = (project / part for part in (*relative.parents[:-1], relative))
-    if link := next((each for each in inside if each.is_symlink()), None):
+    link = next((place for place in inside if place.is_symlink()), None)
+    if link:
         raise UsageError(
             f"{shortest(link)} is a symlink, and none is followed unless you name the path",
             f"remove the link, or give {flag}",
@@ -40,7 +43,7 @@ def require_no_symlink(project: Path, path: Path, flag: str) -> None:
 
 
 def foreign(project: Path, folders: Sequence[Path]) -> dict[Path, str]:
-    """Those folders under `.council/` that may have come with a checkout, each with the sign of that."""
+    """Find which of some folders under `.council/` may have come with a checkout, and say why."""
     tracked = _tracked(project) if folders else set()
     holding = {parent for path in tracked for parent in path.parents}
     found = {}
@@ -54,7 +57,7 @@ def foreign(project: Path, folders: Sequence[Path]) -> dict[Path, str]:
 
 
 def _tracked(project: Path) -> set[Path]:
-    """The files, links and submodules that git tracks under `.council/`, in lower case."""
+    """Collect the files, links and submodules that git tracks under `.council/`, in lower case."""
     if not any((folder / ".git").exists() for folder in (project, *project.parents)):
         return set()
     import subprocess
@@ -73,31 +76,36 @@ def _tracked(project: Path) -> set[Path]:
     if done.returncode and b"not a git repository" not in done.stderr:
         raise UsageError(
             f"cannot tell whether git tracks .council: {os.fsdecode(done.stderr).strip()}",
-            f"mend that, or name the directory with {option_name('run_dir')} or {option_name('output')}",
+            f"fix that, or name the directory with {option_name('run_dir')} or {option_name('output')}",
         )
     return {Path(os.fsdecode(name).casefold()) for name in done.stdout.split(b"\0") if name}
 
 
 def own_runs(project: Path) -> list[Path]:
-    """The runs under `.council/runs` that were made here, oldest first. Refuses if there are only others."""
+    """List the runs under `.council/runs` that were made here, oldest first. Refuse if none of them was."""
     folder = project / ".council" / "runs"
     require_no_symlink(project, folder, option_name("run_dir"))
     found = [journal.parent for journal in folder.glob(f"*/{JOURNAL}")]
     others = foreign(project, found)
     if found and len(others) == len(found):
         raise _not_made_here(others[found[0]], f"name it with {option_name('run_dir')} if you trust it")
-    runs = (run for run in found if run not in others)
-    return [shortest(run) for run in sorted(runs, key=lambda run: (run / JOURNAL).stat().st_mtime_ns)]
+    runs = [run for run in found if run not in others]
+    runs.sort(key=lambda run: (run / JOURNAL).stat().st_mtime_ns)
+    return [shortest(run) for run in runs]
 
 
 def require_own_batch(project: Path, folder: Path) -> None:
     """Refuse a batch's default folder if it may have come with a checkout."""
     require_no_symlink(project, folder, option_name("output"))
-    if sign := foreign(project, [folder] if folder.exists() else []).get(folder):
+    if not folder.exists():
+        return
+    sign = foreign(project, [folder]).get(folder)
+    if sign:
         raise _not_made_here(sign, f"choose a new {option_name('output')}, or name this one if you trust it")
 
 
 def _not_made_here(sign: str, fix: str) -> UsageError:
+    """Make the error for a folder that may have come with a checkout."""
     return UsageError(f"{sign}, so it may have come with the checkout, with results that nobody ran", fix)
 
 
@@ -110,12 +118,13 @@ def keep_out_of_git(path: Path) -> None:
 
 
 def new_run_dir(plan: Plan) -> Path:
+    """Name a new run's directory under `.council/runs` by its date, council and topic."""
     parts = [time.strftime("%Y%m%d"), _slug(plan.name, 4), _slug(plan.topic, 5), os.urandom(3).hex()]
     return shortest(runs_folder(Path(plan.project)) / "-".join(filter(None, parts)))
 
 
 def run_dir_of(path: StrPath) -> Path:
-    """The run that a directory, one of its files or one of its checkpoints belongs to."""
+    """Find the run that a directory, one of its files or one of its checkpoints belongs to."""
     found = Path(path)
     try:
         if found.is_file():
@@ -134,8 +143,10 @@ def run_dir_of(path: StrPath) -> Path:
 
 
 def latest_closed(project: Path) -> Path:
-    if run := next(filter(is_closed, reversed(own_runs(project))), None):
-        return run
+    """Find the project's most recent run that has ended."""
+    for run in reversed(own_runs(project)):
+        if is_closed(run):
+            return run
     raise UsageError(
         f"{project} has no finished run under .council/runs",
         f"name one with {option_name('parent')}",
@@ -144,7 +155,7 @@ def latest_closed(project: Path) -> Path:
 
 
 def default_run_dir(cwd: StrPath | None, *, read_only: bool) -> Path:
-    """The project's only unfinished run or, for a command that only reads, its latest."""
+    """Find the project's only unfinished run or, for a command that only reads, its latest."""
     project = find_project(cwd)
     runs = own_runs(project)
     if read_only and runs:

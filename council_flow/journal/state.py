@@ -27,17 +27,19 @@ class Call:
 
     @property
     def in_doubt(self) -> bool:
-        """Whether it was sent and nothing is known of its outcome."""
+        """Tell whether it was sent and nothing is known of its outcome."""
         return self.end is None or (self.end.failure is not None and self.end.failure.kind == "in-doubt")
 
     @property
     def charge(self) -> float:
-        """What it counts for against the cap: its cost, or its worst case while that is unknown."""
-        return self.start.reserved if self.end is None or self.end.billing == "unreported" else self.end.usd
+        """Return what it counts for against the cap: its cost, or its worst case while that is unknown."""
+        if self.end is None or self.end.billing == "unreported":
+            return self.start.reserved
+        return self.end.usd
 
 
 class ModelChange(NamedTuple):
-    """A change to the model of a seat, the chair or the judge."""
+    """A change to the model of one speaker."""
 
     speaker: str
     old: Model
@@ -56,7 +58,7 @@ class State(Discussion):
         self.revision = 1
         """The number of events."""
         self.recorded = dict(started.recorded)
-        """The messages of an earlier run that may still stand in for calls."""
+        """The messages of an earlier run that may still take the place of calls."""
         self.permissions = started.permissions
         self.model_changes: list[ModelChange] = []
         self.budget = started.plan.budget
@@ -90,9 +92,11 @@ class State(Discussion):
 
     @property
     def charged(self) -> float:
+        """Add up what all the run's calls count for against the cap, in USD."""
         return sum(call.charge for call in self.calls.values())
 
     def apply(self, event: ev.Event, at: float) -> None:
+        """Fold the next event, which happened at that time, into the state."""
         self.revision += 1
         self.updated_at = at
         self.stopped = None
@@ -142,8 +146,7 @@ class State(Discussion):
                     self.too_long.add(event.turn)
             case ev.Reopened():
                 for turn_id in event.spoiled:
-                    key = self.messages.pop(turn_id).key
-                    self.recorded = {k: m for k, m in self.recorded.items() if key != k and m.turn != turn_id}
+                    self._drop_message(turn_id)
                 for turn_id in (*self.open_failures(), *event.spoiled):
                     self._forget_tries(turn_id)
             case ev.NoteAdded():
@@ -161,17 +164,22 @@ class State(Discussion):
                 self.score, self.is_closed = event.score, True
 
     def has_ended(self, step: Step) -> bool:
+        """Tell whether a step is over, so that the steps which wait for it may start."""
         if self.cut_short is not None and not step.closing:
             return True
         if step.in_discussion:
             return step.id in self.closed or step.id in self.skipped
-        return step.id in self.messages or (step.optional and step.id in (*self.failed, *self.skipped))
+        # A step that stands aside has one turn, which bears the step's own id.
+        if step.id in self.messages:
+            return True
+        return step.optional and (step.id in self.failed or step.id in self.skipped)
 
     def discussion_over(self) -> bool:
+        """Tell whether only closing steps, such as the synthesis, are left."""
         return all(step.closing or self.has_ended(step) for step in self.plan.steps)
 
     def open_failures(self) -> list[str]:
-        """The failed turns that the run has not gone on without, in plan order."""
+        """List the ids of the failed turns that the run has not gone on without, in plan order."""
         failed = (
             turn for turn in self.plan.turns.values() if turn.id in self.failed and not turn.step.optional
         )
@@ -180,30 +188,45 @@ class State(Discussion):
         return [turn.id for turn in failed if turn.step.id not in self.closed]
 
     def missing_ids(self) -> list[str]:
+        """List the ids of the turns that are required and have no message."""
         return [turn.id for turn in self.missing()]
 
     def planned_model(self, turn: Turn) -> Model:
-        """The model that a turn was meant for when it was answered, or that it is meant for now."""
-        at = self.added_at.get(turn.id, self.revision)
-        later = (c.old for c in self.model_changes if c.speaker == turn.persona and c.revision > at)
-        return next(later, turn.model)
+        """Return the model that a turn was meant for when it was answered, or that it is meant for now."""
+        answered_at = self.added_at.get(turn.id, self.revision)
+        for change in self.model_changes:
+            if change.speaker == turn.persona and change.revision > answered_at:
+                return change.old
+        return turn.model
 
     def _change_models(self, event: ev.ModelsChanged) -> None:
+        """Give the plan its new models, and forget the sessions and open tries of the old ones."""
         for speaker, chain in event.chains.items():
             self.model_changes.append(
                 ModelChange(speaker, self.plan.chains[speaker][0], chain[0], self.revision)
             )
             self.sessions.pop(speaker, None)
         # The old models' attempts say nothing about the new ones. `Reopened` deals with the failed turns.
-        for turn_id in [t for t in self.tries if t not in self.messages]:
+        unanswered = [turn_id for turn_id in self.tries if turn_id not in self.messages]
+        for turn_id in unanswered:
             if self.plan.turns[turn_id].persona in event.chains:
                 del self.tries[turn_id]
         self.plan = replace(self.plan.with_chains(event.chains), aliases=event.aliases)
         self.permissions = event.permissions
-        if event.dearer:
+        if event.may_cost_more:
             self.consent = None
 
+    def _drop_message(self, turn_id: str) -> None:
+        """Remove a turn's message, and any recorded one that would bring it back."""
+        dropped = self.messages.pop(turn_id)
+        self.recorded = {
+            key: message
+            for key, message in self.recorded.items()
+            if key != dropped.key and message.turn != turn_id
+        }
+
     def _forget_tries(self, turn_id: str) -> None:
+        """Let a turn start again, as if it had never been called or given up."""
         self.failed.pop(turn_id, None)
         self.too_long.discard(turn_id)
         self.tries.pop(turn_id, None)

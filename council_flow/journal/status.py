@@ -1,4 +1,4 @@
-"""Where a run stands, as the scheduler sees it."""
+"""The status of a run, as the scheduler sees it."""
 
 from typing import Literal
 

@@ -1,5 +1,6 @@
 """Reading what earlier releases stored. No other module should need to know how their data differed."""
 
+import itertools
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -15,6 +16,10 @@ from council_flow.secrets import redact
 
 Stored = dict[str, Any]
 
+_BARE_LOCAL = ("local", "local:")
+_FIRST_RELEASE_LOCAL = "local:smollm2"
+"""The model that a bare `local` names in stored data. Later releases store the id that it names."""
+
 
 def upgrade_entry(entry: Stored) -> None:
     """Rewrite a journal's entry, in place, as this release would have stored it."""
@@ -22,40 +27,55 @@ def upgrade_entry(entry: Stored) -> None:
         case "started":
             _upgrade_plan(entry["plan"])
             for message in entry.get("recorded", {}).values():
-                _upgrade_answer(message["answer"])
+                _upgrade_message(message)
         case "accepted":
-            _upgrade_answer(entry["message"]["answer"])
+            _upgrade_message(entry["message"])
+        case "call-started":
+            entry["model"] = _model_id(entry["model"])
         case "models-changed":
-            _upgrade_models([*entry["chains"].values(), entry.get("aliases", {}).values()])
+            _upgrade_models(entry["chains"].values(), entry.get("aliases", {}))
         case "turn-failed":
             # The first release said so only in these words.
             entry.setdefault("too_long", "-token window of " in entry["reason"])
 
 
 def _upgrade_plan(plan: Stored) -> None:
+    """Gather a plan's assessors under one key, and upgrade its models and its change."""
     for assessor in (JUDGE, CHECKER):  # Their models each had a key of their own.
         models = plan.pop(assessor, None)
         if models:
             plan.setdefault("assessors", {})[assessor] = models
-    seats = [seat["models"] for seat in plan["seats"]]
-    _upgrade_models(
-        [*seats, plan["chair"], *plan.get("assessors", {}).values(), plan.get("aliases", {}).values()]
-    )
+    chains = [seat["models"] for seat in plan["seats"]]
+    chains += [plan["chair"], *plan.get("assessors", {}).values()]
+    _upgrade_models(chains, plan.get("aliases", {}))
     if plan.get("change"):
         _upgrade_change(plan["change"])
 
 
-def _upgrade_models(chains: Iterable[Iterable[Stored]]) -> None:
-    """Give each model its profile. The first release had none, and held every embedded model to a grammar."""
-    for chain in chains:
-        for model in chain:
-            profile = SMALL if model["id"].partition(":")[0] == "local" else STANDARD
-            model.setdefault("profile", profile.name)
+def _upgrade_models(chains: Iterable[Iterable[Stored]], aliases: Mapping[str, Stored]) -> None:
+    """Give each model its profile, and a bare `local` the id of the model that it named."""
+    called = list(itertools.chain.from_iterable(chains))
+    # An alias holds the id as the spec wrote it, so there `local` is the old model only if the speakers' is.
+    has_bare_local = any(model["id"] in _BARE_LOCAL for model in called)
+    for model in (*called, *aliases.values()):
+        # The first release had no profiles, and constrained every embedded model with a grammar.
+        profile = SMALL if model["id"].partition(":")[0] == "local" else STANDARD
+        model.setdefault("profile", profile.name)
+        if has_bare_local:
+            model["id"] = _model_id(model["id"])
 
 
-def _upgrade_answer(answer: Stored) -> None:
-    """Move the values of a kind of reply, which stood among the answer's own keys, under `values`."""
-    for key in [key for key in answer if key not in Answer.__struct_fields__]:
+def _model_id(stored_id: str) -> str:
+    """Return the id that now names the model which was stored under `stored_id`."""
+    return _FIRST_RELEASE_LOCAL if stored_id in _BARE_LOCAL else stored_id
+
+
+def _upgrade_message(message: Stored) -> None:
+    """Upgrade the id of a message's model, and move its kind's own keys under its answer's `values`."""
+    message["model"] = _model_id(message["model"])
+    answer = message["answer"]
+    own_keys = [key for key in answer if key not in Answer.__struct_fields__]
+    for key in own_keys:
         answer.setdefault("values", {})[key] = answer.pop(key)
 
 
@@ -71,8 +91,8 @@ def _upgrade_change(change: Stored) -> None:
 
 def upgrade_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
     """Fill in the keys that an earlier release left out of a batch's `batch.json`."""
-    # The first release's plans hold the bare id `local`, and the folder's later cases must match them.
-    return {"local": "local", **manifest}
+    # The first release named no model here, and the folder's later cases must get that of its earlier ones.
+    return {**manifest, "local": _model_id(manifest.get("local", "local"))}
 
 
 def changes_without_digests(state: State, asked: Plan, choices: Mapping[str, Any]) -> list[str]:
@@ -137,6 +157,7 @@ def _texts_by_name(plan: Plan) -> dict[str, str]:
 
 
 def _own_templates(plan: Plan) -> dict[str, list[str]]:
+    """Map each of the user's own templates to its words, without the white space between them."""
     return {key: source.split() for key, source in plan.templates.items() if not is_bare(key)}
 
 

@@ -7,10 +7,9 @@ from itertools import cycle
 from msgspec.structs import replace
 
 from council_flow.errors import UsageError, option_name
-from council_flow.local_catalog import BUILTINS
 from council_flow.model_ids import HOST, check_model_id
 from council_flow.plan.steps import Seat
-from council_flow.profiles import SMALL, default_profile
+from council_flow.profiles import default_profile
 from council_flow.records.spec import CHAIR, Model, Persona, Spec
 from council_flow.spec.config import Config
 from council_flow.spec.models import model_help
@@ -121,12 +120,9 @@ def fallback_chain(name: str, model_named: Callable[[str], Model]) -> tuple[Mode
 
 
 def pinned(model: Model, local: str) -> Model:
-    """Replace the id `local` by that of the model which it now names, so that a run keeps that model."""
-    if model.provider != "local" or model.id in BUILTINS:
+    """Replace the id `local` by that of the model which it names, so that a run keeps that model."""
+    if model.provider != "local" or model.name:
         return model
-    if local == "local":  # A batch of the first release, which steered every embedded model.
-        return replace(model, profile=SMALL.name)
-    if model.name:
-        return model
-    chosen = "" if model.profile == default_profile(model.id) else model.profile
-    return replace(model, id=local, profile=chosen)
+    # An empty profile becomes the named model's own, so only one that the spec chose is kept.
+    profile = "" if model.profile == default_profile(model.id) else model.profile
+    return replace(model, id=local, profile=profile)

@@ -34,10 +34,13 @@ class Hunk(Record):
         last = max(number + len(self.marks) - self.marks.count(REMOVED) - 1, 1)
         for mark, text in zip(self.marks, self.text.split("\n"), strict=True):
             yield mark, min(number, last), text
-            number += mark != REMOVED
+            if mark != REMOVED:
+                number += 1
 
 
 class ChangedFile(Record):
+    """One file of a change, with the hunks that seats are shown."""
+
     path: str
     how: str
     """Such as `added` or `renamed from old.py`."""
@@ -49,6 +52,7 @@ class ChangedFile(Record):
 
     @property
     def text(self) -> str:
+        """Write the file's heading and its hunks, with each line after its number."""
         hunks = []
         for hunk in self.hunks:
             lines = []
@@ -68,12 +72,14 @@ class ChangedFile(Record):
             lines = []
             for mark, number, text in hunk.lines():
                 lines.append(mask_parts(text, by_line[number]) if mark == ADDED else text)
-            # A change that an earlier release stored has no `credentials`, so its text is scanned too.
+            # A stored change may list no `credentials` and still hold one, so the text is scanned too.
             hunks.append(replace(hunk, text=mask("\n".join(lines))))
         return replace(self, hunks=tuple(hunks), credentials=())
 
 
 class Change(Record, omit_defaults=False):
+    """The files under review, and the changed files that no seat is shown."""
+
     title: str
     files: tuple[ChangedFile, ...]
     left_out: Mapping[str, str] = field(default_factory=dict)
@@ -91,14 +97,15 @@ class Change(Record, omit_defaults=False):
 
     @property
     def text(self) -> str:
-        """The change as a topic."""
+        """Write the change out as a topic."""
         parts = [self.title]
         if self.messages:
             quoted = "\n".join(f"> {line}".rstrip() for line in self.messages.splitlines())
             parts.append(f"Its author wrote:\n{quoted}")
         if self.left_out:
             names = [f"- {path} ({why})" for path, why in self.left_out.items() if why != PRIVATE]
-            if unnamed := len(self.left_out) - len(names):
+            unnamed = len(self.left_out) - len(names)
+            if unnamed:
                 names.append(f"- {count(unnamed, 'file')} ({PRIVATE})")
             parts.append("\n".join(["Changed, but not shown:", *names]))
         if self.files:
@@ -107,13 +114,13 @@ class Change(Record, omit_defaults=False):
 
     @property
     def paths(self) -> set[str]:
-        """Every path that the change touches."""
+        """Collect every path that the change touches."""
         shown = {path for file in self.files for path in (file.path, file.old_path) if path}
         return shown | self.left_out.keys()
 
     @property
     def not_reviewed(self) -> list[str]:
-        """Each file that no seat was shown, with the reason."""
+        """List each file that no seat was shown, with the reason."""
         names = [f"{path} ({why})" for path, why in self.left_out.items()]
         if self.untracked:
             names.append(f"{some_of(self.untracked)} (not tracked by git)")
@@ -137,4 +144,5 @@ class Change(Record, omit_defaults=False):
 
 
 def title_of(files: int, base: str = "") -> str:
+    """Word the title of a change to that many files."""
     return f"A change to {count(files, 'file')}" + (f" since {base}" if base else "")

@@ -25,17 +25,19 @@ class Quote(Record):
     by: Literal["chair", "code"] = "chair"
     """Who picked the words."""
     sentence: tuple[str, ...] = ()
-    """When found: the words before it in its sentence, its own as they stand there, and those after it."""
+    """When found: the words before it in its sentence, its own as written there, and those after it."""
     corrected_from: str | None = None
     """The id that the chair gave, when code found the words under another."""
 
     @property
     def is_verified(self) -> bool:
-        """Whether it passed every check that applied to it."""
+        """Tell whether it passed every check that applied to it."""
         return self.check in ("found", "no-quote")
 
 
 class Claim(Record):
+    """One statement in a synthesis, with the citations that support it."""
+
     text: str
     quotes: tuple[Quote, ...] = ()
     support: Literal["quoted", "cited", "unsupported"] | None = None
@@ -46,18 +48,20 @@ class Claim(Record):
     """Its figures that stand in no source and no message."""
 
     def backing(self, recaps: Container[str]) -> Literal["source", "members"] | None:
-        """Whether it quotes a text that no seat wrote, or rests on what members said, or on nothing.
+        """Say whether it quotes a text that no seat wrote, rests on what members said, or has no backing.
 
         `recaps` are the ids of the sources that only repeat what members said.
         """
-        sound = [quote for quote in self.quotes if quote.is_verified]
-        said = [quote for quote in sound if quote.message.startswith("M") or quote.message in recaps]
-        if any(quote.check == "found" and quote not in said for quote in sound):
+        verified = [quote for quote in self.quotes if quote.is_verified]
+        said = [quote for quote in verified if quote.message.startswith("M") or quote.message in recaps]
+        if any(quote.check == "found" and quote not in said for quote in verified):
             return "source"
         return "members" if said else None
 
 
 class ScorePart(Record):
+    """The points for one criterion of a score or a grade."""
+
     id: str
     points: int
     out_of: int
@@ -67,12 +71,15 @@ class ScorePart(Record):
 
 
 class Score(Record):
+    """A rating of a synthesis, which code computed or a judge gave."""
+
     total: int
     parts: tuple[ScorePart, ...]
     failures: tuple[str, ...] = ()
     """The checks that the synthesis failed, as sentences."""
 
     def passes(self, minimum: int) -> bool:
+        """Tell whether the total is above `minimum` and no check failed."""
         return self.total > minimum and not self.failures
 
 
@@ -100,7 +107,7 @@ class Message(Record):
 
     turn: str
     id: str
-    """`M001`, ... Empty, as `round` is, for a turn that no seat takes."""
+    """`M001`, ... Empty, as `round` is, for a turn that stands aside from the discussion."""
     round: str
     persona: str
     model: str
@@ -113,22 +120,23 @@ class Message(Record):
     key: str = ""
     """The digest of its request, by which a later run can reuse it."""
     origin: Literal["call", "host", "reused", "placeholder"] = "call"
-    """A placeholder stands for a reply that does not exist yet, in dry runs and estimates."""
+    """A placeholder takes the place of a reply that does not exist yet, in dry runs and estimates."""
     results: tuple[LookupResult, ...] = ()
     """What its lookups have found so far, in the order asked."""
 
     @property
     def lookups(self) -> list[tuple[Lookup, LookupResult | None]]:
-        """Each lookup that it asked for, with the result if there is one yet."""
+        """Pair each lookup that it asked for with its result, if there is one yet."""
         return list(zip_longest(self.answer.lookups, self.results))
 
     @property
     def awaits_results(self) -> bool:
+        """Tell whether any lookup that it asked for has yet to be made."""
         return len(self.results) < len(self.answer.lookups)
 
     @property
     def sources(self) -> list[Source]:
-        """The passages that its lookups found."""
+        """List the passages that its lookups found."""
         return [source for result in self.results for source in result.sources]
 
     @property

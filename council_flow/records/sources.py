@@ -19,7 +19,7 @@ _GREP_LINE = re.compile(r"(?P<path>.+?):(?P<line>\d{1,9})(?: (?P<place>\[.+?\]))
 
 
 class Location(Record):
-    """Where in a source some words stand. A Word file or a web page has only its path."""
+    """Where in a source some words are. A Word file or a web page has only its path."""
 
     path: str
     line: int | None = None
@@ -79,7 +79,7 @@ class Source(Record):
 
     @classmethod
     def passage(cls, path: str, whole: str, start: int, text: str, *, extracted: bool) -> "Source":
-        """Make a source of `text`, which stands at `start` in the `whole` text of a file in the project.
+        """Make a source of `text`, which begins at `start` in the `whole` text of a file in the project.
 
         It knows its first line, and its first page, slide or sheet. The runner gives it its id.
         """
@@ -110,7 +110,8 @@ class Source(Record):
         """Name its path with its lines or its first page, slide or sheet, such as `src/app.py:10-42`."""
         if self.grep:
             return self.path
-        return str(self.locate(0)) + ("" if self.extracted else f"-{self.last_line}")
+        start = self.locate(0)
+        return str(start) if self.extracted else f"{start}-{self.last_line}"
 
     def locate(self, offset: int) -> Location:
         """Find the line, page, slide or sheet of the character at `offset`, such as a quotation's first."""
@@ -130,6 +131,7 @@ class Source(Record):
         return [self._grepped_line(match) for match in _GREP_LINE.finditer(self.text)]
 
     def _grepped_line(self, match: re.Match[str]) -> "Source":
+        """Make a passage of one line of a `grep` result, with that line's own file and place."""
         place = match["place"] or ""
         passage = Source.passage(match["path"], place, 0, match["text"], extracted=bool(place))
         return replace(passage, id=self.id, first_line=int(match["line"]))
@@ -170,4 +172,5 @@ class McpServer(Record):
 
 
 def source_id(number: int) -> str:
+    """Write a source's number as its id, such as `S002`."""
     return f"S{number:03}"

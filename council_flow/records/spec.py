@@ -32,6 +32,8 @@ class Price(Record):
 
 
 class Model(Record):
+    """A model's id, with its settings from the spec."""
+
     id: str
     fallback: tuple[str, ...] = ()
     """Aliases or ids."""
@@ -71,7 +73,7 @@ class Document(Record):
     """The file's name without its folder. Text from elsewhere has whatever name tells it apart."""
     text: str
     path: str = ""
-    """The file's path from the project's root. Empty for anything else, and in a run of the first release."""
+    """The file's path from the project's root. Empty if it is no such file, or none was stored."""
     extracted: bool = False
     """Whether a loader made the text from another format, such as PDF."""
     digest: str = ""
@@ -87,7 +89,7 @@ class Document(Record):
 
     @property
     def label(self) -> str:
-        """What prompts, messages and reports call it."""
+        """Return the name by which prompts, messages and reports call it."""
         return self.path or self.name
 
     def as_stored(self) -> "Document":
@@ -109,12 +111,16 @@ class Document(Record):
 
 
 class Addon(Record):
+    """An extra instruction that any seat can be given."""
+
     id: str
     name: str
     instruction: str
 
 
 class Persona(Record):
+    """A point of view that can be seated, with its private context."""
+
     id: str
     name: str = ""
     """Empty until seated, when it defaults to the id in title case."""
@@ -131,6 +137,8 @@ class Persona(Record):
 
 
 class Pack(Record):
+    """A set of personas for one domain."""
+
     name: str
     description: str
     personas: tuple[Persona, ...]
@@ -141,6 +149,8 @@ class Pack(Record):
 
 
 class Round(Record):
+    """An entry of a spec's `rounds`."""
+
     id: str
     title: str
     after: tuple[str, ...] = ()
@@ -185,6 +195,8 @@ class Round(Record):
 
 
 class Section(Record):
+    """One section of a synthesis."""
+
     id: str
     title: str
     kind: Literal["text", "list"] = "text"
@@ -198,6 +210,8 @@ class Section(Record):
 
 
 class Format(Record):
+    """The sections that a synthesis has."""
+
     name: str
     sections: tuple[Section, ...]
     description: str = ""
@@ -206,6 +220,8 @@ class Format(Record):
 
 
 class Output(Record):
+    """A spec's `output`, which says how the council concludes."""
+
     format: Format
     model: str | None = None
     template: str | None = None
@@ -222,20 +238,21 @@ class Output(Record):
 
 
 class Budget(Record):
+    """A run's caps, and how often the user is asked to agree to its cost."""
+
     max_usd: float | None = None
     max_calls: int | None = None
     confirm: Literal["once", "each-round"] = "once"
 
     def lowest(self, other: "Budget") -> "Budget":
-        """The stricter of two budgets, in each respect."""
-        return Budget(
-            min((cap for cap in (self.max_usd, other.max_usd) if cap is not None), default=None),
-            min((cap for cap in (self.max_calls, other.max_calls) if cap is not None), default=None),
-            other.confirm if self.confirm == "once" else self.confirm,
-        )
+        """Combine two budgets, taking the stricter in each respect."""
+        usd_caps = [cap for cap in (self.max_usd, other.max_usd) if cap is not None]
+        call_caps = [cap for cap in (self.max_calls, other.max_calls) if cap is not None]
+        confirm = other.confirm if self.confirm == "once" else self.confirm
+        return Budget(min(usd_caps, default=None), min(call_caps, default=None), confirm)
 
     def with_caps(self, max_usd: float | None, max_calls: int | None) -> "Budget":
-        """This budget, with the caps that the user gave in place of its own."""
+        """Return the budget with the caps that the user gave, if any, in place of its own."""
         for keyword, cap in (("max_usd", max_usd), ("max_calls", max_calls)):
             if cap is not None and not 0 <= cap < float("inf"):
                 raise UsageError(
@@ -249,6 +266,8 @@ class Budget(Record):
 
 
 class Input(Record):
+    """A value that a spec declares under `inputs`, and that `--set` gives."""
+
     default: str | None = None
     description: str = ""
 
@@ -264,7 +283,7 @@ class Settings(Record, kw_only=True):
     """The language of the replies. Empty for the topic's."""
 
     def settings(self) -> dict[str, Any]:
-        """Every setting by name."""
+        """Return every setting by name."""
         return {name: getattr(self, name) for name in Settings.__struct_fields__}
 
 

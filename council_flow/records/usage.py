@@ -40,6 +40,8 @@ class Usage(Record):
 
 
 class Failure(Record):
+    """Why a call gave no reply, and whether another is worth making."""
+
     kind: FailureKind | str
     """A plug-in may name a kind of its own."""
     message: str
@@ -55,7 +57,7 @@ class Failure(Record):
 
     @property
     def is_refusal(self) -> bool:
-        """Whether the model turned the call away for now, because of a rate limit or an overload."""
+        """Tell whether the model turned the call away for now, because of a rate limit or an overload."""
         return self.retry and (self.kind == "rate-limit" or (self.cause == "overloaded" and not self.billed))
 
 

@@ -130,7 +130,7 @@ def user_texts(plan: Plan) -> Iterator[tuple[str, str]]:
         yield "topic", plan.topic
     else:
         yield "the commit messages", plan.change.messages
-        # A change that an earlier release stored has no `credentials`, so its text is scanned too.
+        # A stored change may list no `credentials` and still hold one, on any kind of line.
         if not any(file.credentials for file in plan.change.files):
             yield "topic", replace(plan.change, messages="").text
     yield option_name("original_ask"), plan.original_ask

@@ -58,14 +58,19 @@ def test_a_run_of_the_first_release_continues_on_smollm2(council, project):
     said = council("advance", "--run-dir", "run").stderr
     assert OLD in said
     assert NEW not in said
-    assert stored_models(project / "run") == {("local", "small")}
+    assert stored_models(project / "run") == {("local:smollm2", "small")}
 
 
 @pytest.mark.parametrize("kind", ["batch", "eval"])
 @pytest.mark.parametrize(
     ("recorded", "model_id", "needs"),
-    [(None, "local:smollm3", NEW), ({}, "local", OLD), ({"local": "local:smollm2"}, "local:smollm2", OLD)],
-    ids=["new", "first-release", "another-default"],
+    [
+        (None, "local:smollm3", NEW),
+        ({}, "local:smollm2", OLD),
+        ({"local": "local"}, "local:smollm2", OLD),
+        ({"local": "local:smollm2"}, "local:smollm2", OLD),
+    ],
+    ids=["new", "first-release", "bare-id", "another-default"],
 )
 def test_a_folder_keeps_its_model_for_cases_to_come(council, project, kind, recorded, model_id, needs):
     (project / "panel.yaml").write_text(SPEC)

@@ -64,7 +64,7 @@ def test_a_file_has_its_trained_window_up_to_a_cap(project, trained, given, used
 
 def test_the_window_is_known_without_a_file_only_for_the_built_in_models():
     names = ["local:smollm3", "local", "local:tiny", "local:absent.gguf", "local:a/b/c.gguf"]
-    assert [source.window(Model(name)) for name in names] == [16_384, 8192, 8192, None, None]
+    assert [source.window(Model(name)) for name in names] == [16_384, 16_384, 8192, None, None]
 
 
 @given(st.integers(0, len(header(1))), st.binary(max_size=40))

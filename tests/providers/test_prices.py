@@ -77,7 +77,7 @@ def test_what_the_spec_says_stands():
     assert described(Model("openai:gpt-4o")).context_window == 128_000
     assert described(Model("openai:gpt-4o", context_window=99)).context_window == 99
     assert described(Model("openai:gpt-4o", price=Price(1, 2))).price == Price(1, 2)
-    assert described(Model("local")).context_window == 8192
+    assert described(Model("local:smollm2")).context_window == 8192
 
 
 def test_anthropics_cache_writes_are_never_taken_for_plain_input():

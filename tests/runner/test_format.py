@@ -49,7 +49,7 @@ def holds_upgraded(new, old):
         return all(key in new and holds_upgraded(new[key], value) for key, value in old.items())
     if isinstance(old, list):
         return len(new) == len(old) and all(map(holds_upgraded, new, old))
-    return new == old
+    return new == old or (old, new) == ("local", "local:smollm2")
 
 
 def test_nothing_that_a_release_stored_is_lost_in_reading_it():
@@ -111,7 +111,7 @@ def holds(new, old):
         return all(key in new and holds(new[key], value) for key, value in old.items())
     if isinstance(old, list):
         return len(new) == len(old) and all(map(holds, new, old))
-    return new == old
+    return new == old or (old, new) == ("local", "local:smollm2")
 
 
 def test_a_finished_run_reads_as_it_did(ask, council):
