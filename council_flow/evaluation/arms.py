@@ -165,7 +165,7 @@ class Arms(Work):
         neutral, step = self._vote.rounds[0].round, first_vote(plan)
         objective = neutral.objective
         if earlier:
-            # A run that has started keeps its wording, which may be that of an older release.
+            # A run that has started keeps its wording, even if the built-in one now differs.
             objective = earlier.plan.rounds[0].round.objective
         elif step.round.objective and not Discussion(plan).visible_steps(step):
             # Withholding the task's instructions would flatter the council. Those of a later vote are left

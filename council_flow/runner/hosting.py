@@ -44,6 +44,7 @@ def brief(state: State) -> dict[str, Any]:
 
 
 def _message_json(message: Message) -> dict[str, Any]:
+    """Describe a message for the host's brief."""
     return {
         "id": message.id,
         "turn": message.turn,
@@ -58,6 +59,7 @@ def _message_json(message: Message) -> dict[str, Any]:
 
 
 def _prompt_json(prompt: Prompt) -> dict[str, Any]:
+    """Describe a turn that waits for the host, for its brief."""
     return {
         "id": prompt.turn.id,
         "persona": prompt.turn.persona,

@@ -45,6 +45,7 @@ class Narrator:
         return [self._stopped(state)]
 
     def _add_to_totals(self, end: ev.CallEnded) -> None:
+        """Add a call's tokens and cost. One call with no known price makes the total cost unknown."""
         if end.usage:
             self._tokens += end.usage.input + end.usage.output
         if end.billing == "unpriced":
@@ -143,6 +144,7 @@ def _call_facts(state: State, call: Call) -> dict[str, Any]:
 
 
 def _call_ended(state: State, end: ev.CallEnded) -> events.CallEndedEvent:
+    """Make the public event for a call's end."""
     call = state.calls[end.attempt]
     return events.CallEndedEvent(
         **_call_facts(state, call),
@@ -155,6 +157,7 @@ def _call_ended(state: State, end: ev.CallEnded) -> events.CallEndedEvent:
 
 
 def _message(state: State, message: Message) -> events.MessageEvent:
+    """Make the public event for an accepted message."""
     step = state.plan.turns[message.turn].step
     return events.MessageEvent(
         id=message.id,

@@ -67,7 +67,7 @@ def require_checked_out(change: Change, project: Path) -> None:
         raise UsageError(f"the change under review cannot be found here: {error.message}", fix) from None
     now = {file.path: file for file in files}
     for file in change.files:
-        # An earlier release may have shown a file that this one leaves out.
+        # The stored change may show a file that is now left out, which cannot be compared.
         if file.path not in left_out and not _is_same_edit(file, now.get(file.path)):
             message = f"{file.path} is no longer as it is in the change under review"
             raise UsageError(f"{message}, so lookups would read other code", fix)

@@ -38,7 +38,7 @@ class Verify(Ballot):
 
     def ballot_fields(self, spec: ReplySpec) -> Sequence[Field]:
         ids = _to_rule_on(spec.carried, spec.persona)
-        if not ids:  # Only a run that an earlier release began has such a turn.
+        if not ids:  # An idle speaker is excused, unless the journal already holds a call to it.
             words = "an empty list, since every finding is your own."
             return [Field("checks", array_of(some_text(), 0), words)]
         item = object_of(

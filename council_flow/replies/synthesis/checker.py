@@ -170,11 +170,11 @@ class RawRuling(NamedTuple):
     check: Check
     reason: str
     quote: str | None
-    """`None` in a run of an earlier release, which asked for no words."""
+    """`None` if the stored answer has no `quotes`, since its checker was asked for no words."""
 
 
 def gave_words(answer: Answer) -> bool:
-    """Tell whether the checker was asked for the words that its rulings rest on, as it once was not."""
+    """Tell whether the checker was asked for the words that its rulings rest on."""
     return "quotes" in answer.values
 
 
@@ -182,7 +182,7 @@ def said_about(answer: Answer, items: Sequence[CheckerItem]) -> list[tuple[Check
     """Pair each item that the checker read with what it said."""
     rulings, quotes = answer.values["rulings"], answer.values.get("quotes")
     if quotes is None:
-        items = _as_first_asked(items)
+        items = _as_asked_without_words(items)
     said = []
     for item in items:
         if item.label in rulings:
@@ -191,8 +191,8 @@ def said_about(answer: Answer, items: Sequence[CheckerItem]) -> list[tuple[Check
     return said
 
 
-def _as_first_asked(items: Sequence[CheckerItem]) -> list[CheckerItem]:
-    """Restate the items as earlier releases asked them: a recommendation was set only beside the choice."""
+def _as_asked_without_words(items: Sequence[CheckerItem]) -> list[CheckerItem]:
+    """Restate the items as a checker that gave no words read them: a recommendation beside the choice."""
     choice = items[-1].choice if items else None
     restated = []
     for item in items:

@@ -74,7 +74,7 @@ def weak_checker(proceedings: Proceedings) -> str | None:
 def _verify(item: CheckerItem, said: RawRuling, texts: Mapping[str, Sequence[str]]) -> ClaimRuling:
     """Look up the words that a ruling rests on. An objection whose words are not found becomes `unclear`."""
     if said.quote is None:
-        # The run is of an earlier release, and its stored score has counted the ruling as it was given.
+        # No words were asked for, and the run's stored score has counted the ruling as it was given.
         return ClaimRuling(item, said.check, said.reason)
     if said.check == "supported":
         return ClaimRuling(item, "supported")
