@@ -23,38 +23,57 @@ class Estimate(Record):
 
     @property
     def total(self) -> "ProjectionJson":
+        """Return the calls, tokens and cost of all the turns together."""
         return cast("ProjectionJson", self._turns.summary())
 
     @property
     def rounds(self) -> dict[str, "ProjectionJson"]:
+        """Return the calls, tokens and cost of each round, by its id."""
         return {name: cast("ProjectionJson", part.summary()) for name, part in self._turns.by_round().items()}
 
     @property
     def models(self) -> dict[str, "ProjectionJson"]:
+        """Return the calls, tokens and cost of each model, by its id."""
         return {name: cast("ProjectionJson", part.summary()) for name, part in self._turns.by_model().items()}
 
     @property
     def paid(self) -> bool:
-        """Whether any call, or its fallback, may cost money."""
+        """Tell whether any call, or its fallback, may cost money."""
         return self._turns.paid
 
     @property
     def remarks(self) -> list[str]:
-        """Sentences on what the figures leave out, and on whether the caps will let the run end."""
+        """List sentences on what the figures leave out, and on whether the caps will let the run end."""
         return estimate_remarks(self._turns, self._budget, self._spent)
 
     @property
     def warnings(self) -> list[str]:
-        """Those of the remarks that say why the run may not end, or not under its cap."""
+        """List those of the remarks that say why the run may not end, or not under its cap."""
         return estimate_warnings(self._turns, self._budget, self._spent)
 
     def with_caps(self, max_usd: float | None, max_calls: int | None) -> "Estimate":
+        """Return the estimate of the same turns under other caps.
+
+        Args:
+            max_usd, max_calls: The new caps. `None` keeps the present one.
+
+        Example:
+            print(estimate.with_caps(0.50, None).warnings)
+        """
         return replace(self, _budget=self._budget.with_caps(max_usd, max_calls))
 
     def within(self, max_usd: float) -> "Estimate":
-        """The same turns under this cap, or under their own if that is lower."""
+        """Return the estimate of the same turns under a further cap.
+
+        Args:
+            max_usd: The cap in dollars. The turns' own cap holds if it is lower.
+
+        Example:
+            print(estimate.within(0.50).warnings)
+        """
         own = self._budget.max_usd
         return self.with_caps(max_usd if own is None else min(own, max_usd), None)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the estimate as `council estimate --json` prints it."""
         return self._turns.to_dict()

@@ -1,6 +1,6 @@
 """Listing and searching a project's past runs.
 
-Reading a journal takes milliseconds, so a run's result.json stands in for it unless the journal is newer.
+Reading a journal takes milliseconds, so a run's result.json is read instead unless the journal is newer.
 """
 
 import json
@@ -43,33 +43,38 @@ class History(Record):
 
     @property
     def usd(self) -> float:
-        """The sum of the costs that are known."""
+        """Add up the costs that are known."""
         return round(sum(run["usd"] or 0.0 for run in self.runs), 9)
 
 
 def search(project: Path, words: str, since: date | None) -> History:
-    wanted, found = words.casefold().split(), []
+    """Find a project's runs that hold all of the words and began on or after a day, newest first."""
+    wanted = words.casefold().split()
+    found = []
     for run_dir in reversed(own_runs(project)):
         started = _started(run_dir)
-        if since is None or started.date() >= since:
-            summary, text = _read(run_dir, started)
-            if all(word in text for word in wanted):
-                found.append((started, summary))
-    return History([summary for _, summary in sorted(found, key=lambda pair: pair[0], reverse=True)])
+        if since is not None and started.date() < since:
+            continue
+        summary, text = _read(run_dir, started)
+        if all(word in text for word in wanted):
+            found.append((started, summary))
+    found.sort(key=lambda pair: pair[0], reverse=True)
+    return History([summary for _, summary in found])
 
 
 def _started(run_dir: Path) -> datetime:
-    """When a run began, in local time, or else when its folder last changed."""
+    """Return when a run began, in local time, or else when its folder last changed."""
     try:
         with (run_dir / JOURNAL).open("rb") as journal:
             first = _STARTED_AT.match(journal.read(40))
     except OSError:
         first = None
-    return datetime.fromtimestamp(int(first[1]) if first else run_dir.stat().st_mtime, UTC).astimezone()
+    seconds = int(first[1]) if first else run_dir.stat().st_mtime
+    return datetime.fromtimestamp(seconds, UTC).astimezone()
 
 
 def _read(run_dir: Path, started: datetime) -> tuple[RunSummary, str]:
-    """A run's summary, and the text in which words are looked for."""
+    """Return a run's summary and its searchable text, from result.json or else from the journal."""
     when = started.isoformat(timespec="seconds")
     try:
         return _summary(run_dir, when, _stored_result(run_dir))
@@ -88,11 +93,12 @@ def _read(run_dir: Path, started: datetime) -> tuple[RunSummary, str]:
 
 
 def _stored_result(run_dir: Path) -> dict[str, Any]:
-    """The content of result.json. Raises `ValueError` if the run has moved on since it was written."""
+    """Read result.json. Raise `ValueError` if the run has moved on since it was written."""
     journal, path = run_dir / JOURNAL, run_dir / "result.json"
     result: dict[str, Any] = json.loads(path.read_bytes())
     stale = path.stat().st_mtime_ns < journal.stat().st_mtime_ns
     if result["status"] not in ("complete", "partial"):
+        # An open run can gain events within the clock's resolution, so they are counted too.
         stale = stale or is_held(run_dir) or journal.read_bytes().count(b"\n") != result["revision"]
     if stale:
         raise ValueError(f"{path} is out of date")
@@ -100,7 +106,10 @@ def _stored_result(run_dir: Path) -> dict[str, Any]:
 
 
 def _summary(run_dir: Path, started: str, result: dict[str, Any]) -> tuple[RunSummary, str]:
-    question, usd = (result.get("follow_up") or {}).get("question", ""), result["cost"]["usd"]
+    """Make a run's summary, and its searchable text in lower case, from its result."""
+    follow_up = result.get("follow_up") or {}
+    question = follow_up.get("question", "")
+    usd = result["cost"]["usd"]
     summary = RunSummary(
         run_dir=str(run_dir),
         started=started,
@@ -116,7 +125,9 @@ def _summary(run_dir: Path, started: str, result: dict[str, Any]) -> tuple[RunSu
 
 
 def _searched(result: dict[str, Any]) -> Iterator[str]:
+    """Yield the texts of a result in which words are looked for."""
     yield from (result["spec"]["name"], result["status"], result["topic"], *result["options"])
     yield from (result["verdict"][key] or "" for key in ("choice", "reason"))
-    yield from (claim["text"] for claims in result["sections"].values() for claim in claims)
+    for claims in result["sections"].values():
+        yield from (claim["text"] for claim in claims)
     yield from (vote["text"] for vote in result["dissent"])

@@ -16,17 +16,19 @@ class Draft:
     """A form above a line, and the prompt below it. It stays until it is accepted, so no words are lost."""
 
     def __init__(self, path: Path, form: str, prompt: str) -> None:
-        self.path, self._form, self._prompt = path, form, printable(prompt).strip()
-        # The prompt as it now stands goes under whatever an earlier sitting wrote.
+        self.path = path
+        self._form = form
+        self._prompt = printable(prompt).strip()
         if not self.path.exists():
             write_atomic(self.path, f"{self._form}\n\n{_MARK}\n\n{self._prompt}\n")
             return
+        # The current prompt goes under whatever the person wrote earlier.
         above, mark, _ = self._parts()
         if mark and not self._untouched(above):
             write_atomic(self.path, f"{above}{_MARK}\n\n{self._prompt}\n")
 
     def written(self) -> str:
-        """What the person wrote, or nothing."""
+        """Return what the person wrote above the line, or an empty string if they wrote nothing."""
         above, mark, below = self._parts()
         if not mark and self._prompt[:200] in above:
             raise UsageError(
@@ -39,9 +41,11 @@ class Draft:
         return ""
 
     def _parts(self) -> tuple[str, str, str]:
+        """Read the file as the text above the line, the line itself and the text below it."""
         return read_text(self.path, 2 * limits.PROMPT_BYTES).partition(_MARK)
 
     def _untouched(self, text: str) -> bool:
+        """Tell whether a text is blank or still the empty form."""
         return text.split() in ([], self._form.split())
 
 
@@ -49,17 +53,35 @@ class HostTurn:
     """A due turn's prompt, and a plain-text form for it, so that a person need not write JSON."""
 
     def __init__(self, prompt: Prompt) -> None:
-        self._kind, self._reply = prompt.turn.step.kind, prompt.reply
-        self.id, self.persona = prompt.turn.id, prompt.turn.persona
-        self.system, self.prompt, self.schema = prompt.system, prompt.text, prompt.schema
+        self._kind = prompt.turn.step.kind
+        self._reply = prompt.reply
+        self.id = prompt.turn.id
+        self.persona = prompt.turn.persona
+        self.system = prompt.system
+        self.prompt = prompt.text
+        self.schema = prompt.schema
         self.is_synthesis = self.id == SYNTHESIS
         self.form = self._kind.blank_form(self._reply)
 
     def from_form(self, filled: str) -> str:
-        """Turn the filled-in form into the message that `Run.host` takes."""
+        """Turn the filled-in form into the message that `Run.host` takes.
+
+        Args:
+            filled: The text of `form`, with the person's answers in it.
+
+        Example:
+            run.host(turn.from_form(text), expect_revision=result.revision, turn=turn.id)
+        """
         return self._kind.from_form(self._reply, filled)
 
     def draft(self, run_dir: Path) -> Draft:
-        """Lay out a file in which a person can answer: the form or their earlier words, then the task."""
+        """Write a file in which a person can answer: the form or their earlier words, then the task.
+
+        Args:
+            run_dir: The run's directory, which will hold the file.
+
+        Example:
+            print("Please edit", turn.draft(run.run_dir).path)
+        """
         task = self.prompt.replace(self._kind.in_words(self._reply), "").rstrip() + "\n\n"
         return Draft(run_dir / f"draft-{self.id}.md", self.form, task + self._kind.directions(self._reply))

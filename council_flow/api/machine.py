@@ -42,7 +42,14 @@ class Findings(TypedDict):
 
 
 def doctor(cwd: StrPath | None = None) -> Findings:
-    """Check the settings, agent CLIs, keys, extras and local models. Calls no model and changes nothing."""
+    """Check the settings, agent CLIs, keys, extras and local models. Calls no model and changes nothing.
+
+    Args:
+        cwd: The project. The default is the enclosing repository, else the working directory.
+
+    Example:
+        print(doctor()["keys"])
+    """
     from council_flow.providers.agents.doctor import examine_agents
     from council_flow.providers.local.download import converted_path
 
@@ -60,6 +67,7 @@ def doctor(cwd: StrPath | None = None) -> Findings:
 
 
 def _cloud(name: str) -> CloudFindings:
+    """Find out whether a cloud's extra is installed and its key is set."""
     module, variable = _CLOUD_MODULES[name], CLOUD_KEYS[name]
     # Asked for a module of a package that is absent, `find_spec` raises.
     installed = bool(find_spec(module.partition(".")[0]) and find_spec(module))
@@ -67,6 +75,6 @@ def _cloud(name: str) -> CloudFindings:
 
 
 def model_file(model_id: str) -> str | None:
-    """The file that a model id names, as `local:FILE` does."""
+    """Return the file that a model id names, as `local:FILE` does, or `None` if it names none."""
     provider, name = split_id(model_id)
     return name if provider == "local" and not builtin_for(model_id) else None

@@ -1,4 +1,4 @@
-"""The options that shape a plan. Each field is also a flag and, if it says so, an MCP argument."""
+"""The options that decide a plan. Each field is also a flag and, if it says so, an MCP argument."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -106,9 +106,16 @@ class PlanOptions:
         continuing: StrPath | None = None,
         reusing: StrPath | None = None,
     ) -> Plan:
-        """Compile a spec. When `continuing` a run as a debate, the topic and seats default to that run's.
+        """Compile a spec with these options.
 
-        With no topic, that of the run named by `reusing` is taken, with its context and options.
+        Args:
+            spec: What `load_spec` returned.
+            topic: The question, or `None` to take it from an earlier run or from `base`.
+            continuing: A run to continue as a debate. The topic and seats default to that run's.
+            reusing: A run whose topic, context and options are taken when there is no topic.
+
+        Example:
+            plan = PlanOptions(model=["host"], size=3).compile(load_spec("quick"), "Shard the database?")
         """
         if continuing is None and topic is None and reusing is not None:
             from council_flow.runner.reuse import compile_rerun

@@ -40,15 +40,16 @@ class Preview:
     """A plan with its run's options, and the earlier runs that they name. Nothing here calls a model."""
 
     def __init__(self, plan: Plan, options: RunOptions | None = None) -> None:
-        self.plan, self.options = plan, options or RunOptions()
+        self.plan = plan
+        self.options = options or RunOptions()
         if self.options.reuse or self.options.continue_as_debate:
             from council_flow.runner.start import with_earlier_runs
 
             self.plan, self.options = with_earlier_runs(plan, self.options)
 
     @cached_property
-    def _described(self) -> Plan:
-        """The plan as a run would have it, with its library checked and its tools described."""
+    def _research_plan(self) -> Plan:
+        """Return the plan as a run would have it, with its library checked and its tools described."""
         if self.options.offline or not (self.plan.library or self.plan.tools):
             return self.plan
         from council_flow.runner.start import ready_for_research
@@ -57,12 +58,16 @@ class Preview:
 
     @property
     def paid_models(self) -> dict[str, bool]:
-        """For each model that may cost money, by its id, whether its price is known."""
+        """Map the id of each model that may cost money to whether its price is known."""
         from council_flow.cost.budget import costs_money
         from council_flow.cost.estimate import priced
 
-        paid = list(filter(costs_money, priced(self.plan).models))
-        return {model.id: all(same.price for same in paid if same.id == model.id) for model in paid}
+        has_price: dict[str, bool] = {}
+        for model in priced(self.plan).models:
+            if costs_money(model):
+                # Two aliases may share an id, and only one of them state a price.
+                has_price[model.id] = has_price.get(model.id, True) and bool(model.price)
+        return has_price
 
     def require_allowed_hosts(self) -> None:
         """Refuse a plan that would send prompts to a host which the options do not allow."""
@@ -71,16 +76,29 @@ class Preview:
         require_allowed_hosts(self.plan, self.options.allow_host)
 
     def estimate(self) -> "Estimate":
+        """Estimate what the run would cost. Turns that it would reuse cost nothing.
+
+        Example:
+            print(Preview(plan).estimate().total["worst_usd"])
+        """
         from council_flow.api.estimate import Estimate
         from council_flow.cost.estimate import estimate, priced
 
         return Estimate(
-            estimate(Discussion(priced(self._described)), self.options.recorded), self.plan.budget
+            estimate(Discussion(priced(self._research_plan)), self.options.recorded), self.plan.budget
         )
 
     def prompts(self, turn: str | None = None) -> Iterator[Prompt]:
-        """The prompt of every turn in plan order, or of one turn."""
-        plan = self._described
+        """Yield the prompt of every turn, in the plan's order.
+
+        Args:
+            turn: Yield only the prompt of the turn with this id.
+
+        Example:
+            for prompt in Preview(plan).prompts():
+                print(prompt)
+        """
+        plan = self._research_plan
         if self.options.fail_on or self.options.redact:
             from council_flow.runner import preflight, start
 
@@ -91,53 +109,78 @@ class Preview:
 
             nearest = ", ".join(get_close_matches(turn, plan.turns, cutoff=0))
             raise UsageError(f"this run would have no turn {turn!r}", f"the nearest are {nearest}")
-        for p in (each.prompt for each in planned_prompts(Discussion(plan), self.options.recorded)):
-            if not turn or p.turn.id == turn:
-                yield Prompt(
-                    p.turn.id,
-                    p.turn.persona,
-                    p.model.id,
-                    p.saw,
-                    p.system,
-                    p.text,
-                    p.schema,
-                    p.turn.step.condition,
-                )
-                if turn:
-                    return
+        for planned in planned_prompts(Discussion(plan), self.options.recorded):
+            rendered = planned.prompt
+            if turn and rendered.turn.id != turn:
+                continue
+            yield Prompt(
+                id=rendered.turn.id,
+                persona=rendered.turn.persona,
+                model=rendered.model.id,
+                sees=rendered.saw,
+                system=rendered.system,
+                prompt=rendered.text,
+                schema=rendered.schema,
+                condition=rendered.turn.step.condition,
+            )
+            if turn:
+                return
         if turn:
             raise UsageError(f"the round of {turn} would be skipped", "`council plan` shows which rounds run")
 
     def write_prompts(self, folder: StrPath, turn: str | None = None) -> list[Prompt]:
-        """Write each prompt to a file, as `--prompts-dir` does, and return them."""
+        """Write each prompt to a file, as `--prompts-dir` does, and return the prompts.
+
+        Args:
+            folder: Where the files go. Those of turns that no longer exist are removed.
+            turn: Write only the turn with this id, and remove nothing.
+
+        Example:
+            Preview(plan).write_prompts("prompts")
+        """
         prompts = list(self.prompts(turn))
         _write_pages(prompts, Path(folder), whole=not turn)
         return prompts
 
     def require_form(self, to: "Form") -> None:
-        """Refuse a form that a run of this plan could not be rendered in."""
+        """Refuse a form that a run of this plan could not be rendered in.
+
+        Args:
+            to: The form, as for `council render --to`.
+
+        Example:
+            Preview(plan).require_form("sarif")
+        """
         from council_flow.api.result import Result
         from council_flow.journal.events import Started
         from council_flow.journal.format import FORMAT
         from council_flow.journal.state import State
 
+        # A run that has only just started is enough to find out.
         Result(Path(), State(Started(FORMAT, self.plan), 0.0)).require_form(to)
 
     def create(self, run_dir: StrPath | None = None) -> "Run":
-        """Create the run. Whatever can be refused is refused before its directory exists."""
+        """Create the run. Whatever can be refused is refused before its directory exists.
+
+        Args:
+            run_dir: An absent or empty directory. The default is a new one under `.council/runs/`.
+
+        Example:
+            result = Preview(plan).create().advance(confirm=True)
+        """
         from council_flow.api.runs import create_prepared
 
         return create_prepared(self.plan, self.options, run_dir)
 
 
 def _page(prompt: Prompt, title: str) -> str:
-    """A prompt as plain text. A file's title is its turn's id alone, since a model can differ by machine."""
+    """Lay out a prompt as text. A file's title leaves out the model, which can differ by machine."""
     only = f"(runs only {prompt.condition})\n" if prompt.condition else ""
     return f"=== turn {title} ===\n{only}--- system ---\n{prompt.system}\n--- prompt ---\n{prompt.prompt}\n"
 
 
 def _is_page(path: Path) -> bool:
-    """Whether a dry run wrote the file. A merge may have left conflict markers further down."""
+    """Tell from its first line whether a dry run wrote a file. A merge may have spoilt the rest."""
     if not path.is_file():
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -148,15 +191,17 @@ def _write_pages(prompts: list[Prompt], folder: Path, *, whole: bool) -> None:
     """Write a file for each turn. For a `whole` run, remove the files of turns that are gone."""
     pages = {folder / f"{prompt.id}.txt": _page(prompt, prompt.id) for prompt in prompts}
     try:
-        if other := next((path for path in pages if path.exists() and not _is_page(path)), None):
-            raise UsageError(
-                f"{other} is not a prompt file, and would be lost",
-                f"choose another {option_name('prompts_dir')}",
-            )
+        for path in pages:
+            if path.exists() and not _is_page(path):
+                raise UsageError(
+                    f"{path} is not a prompt file, and would be lost",
+                    f"choose another {option_name('prompts_dir')}",
+                )
         folder.mkdir(parents=True, exist_ok=True)
-        for old in folder.glob("*.txt") if whole else ():
-            if old not in pages and _is_page(old):
-                old.unlink()
+        if whole:
+            for old in folder.glob("*.txt"):
+                if old not in pages and _is_page(old):
+                    old.unlink()
         for path, text in pages.items():
             path.unlink(missing_ok=True)  # A link of that name is replaced, not written through.
             path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")

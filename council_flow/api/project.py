@@ -22,35 +22,75 @@ class Project:
     """The folder that holds `councils/` and `.council/`: `cwd`, else the enclosing repository, else here."""
 
     def __init__(self, cwd: StrPath | None = None) -> None:
-        self.path, self._cwd = find_project(cwd), cwd
+        self.path = find_project(cwd)
+        self._cwd = cwd
 
     def catalog(self, kind: Kind | None = None) -> dict[str, list["CatalogEntry"]]:
-        """What can be named, of one kind or of all, with the project's own first."""
+        """List what can be named, by kind, with the project's own first.
+
+        Args:
+            kind: List only this kind, such as `packs`.
+
+        Example:
+            names = [entry["name"] for entry in Project().catalog("councils")["councils"]]
+        """
         from council_flow.spec.catalog import Catalog
 
         catalog = Catalog(self._cwd)
-        return {name: catalog.entries(name) for name in ([kind] if kind else KINDS)}
+        kinds = [kind] if kind else KINDS
+        return {name: catalog.entries(name) for name in kinds}
 
     def names(self, kind: FileKind) -> list[str]:
-        """The names of the project's own, vendored and built-in files of a kind. Reads none of them."""
+        """List the names of the project's own, vendored and built-in files. Reads none of them.
+
+        Args:
+            kind: `spec`, `pack` or `format`.
+
+        Example:
+            print(Project().names("pack"))
+        """
         from council_flow.spec.load import named_files
 
         return [*named_files(kind, self.path), *builtin_names(kind)]
 
     def validate(self, *specs: str, strict: bool = False, encoding: str | None = None) -> "Validation":
-        """Find every problem in some specs or, with none, in the settings and the project's own files."""
+        """Find every problem in some specs or, with none, in the settings and the project's own files.
+
+        Args:
+            specs: Names, paths or folders.
+            strict: Count a warning as a failure too.
+            encoding: The encoding of the context files that are not UTF-8.
+
+        Example:
+            print(Project().validate("councils/review.yaml").diagnostics)
+        """
         from council_flow.spec.catalog import validate
 
         return validate(specs, self._cwd, _doubt_about_price, strict, encoding)
 
     def new_spec(self, name: str, *, extends: str = "full") -> Path:
-        """Write a commented spec to `councils/NAME.yaml`, and return its path."""
+        """Write a commented spec to `councils/NAME.yaml`, and return its path.
+
+        Args:
+            name: The new council's name.
+            extends: The council that it builds on.
+
+        Example:
+            path = Project().new_spec("hiring", extends="quick")
+        """
         from council_flow.spec.starter import write_starter
 
         return write_starter(name, extends, self._cwd)
 
     def default_run(self, *, read_only: bool = False) -> "Run":
-        """The project's only unfinished run or, for a caller that only reads, its latest."""
+        """Open the project's only unfinished run.
+
+        Args:
+            read_only: Open the latest run instead, for a caller that changes nothing.
+
+        Example:
+            print(Project().default_run(read_only=True).status().status)
+        """
         from council_flow.api.runs import open_run
         from council_flow.journal.run_dir import default_run_dir
 
@@ -59,7 +99,16 @@ class Project:
     def read_topic(
         self, name: str, data: bytes | None = None, *, encoding: str | None = None
     ) -> tuple[str, list[str]]:
-        """The text of a file, folder, glob or address, or of `data`, and notices of what was left out."""
+        """Read a topic, and return its text with notices of what was left out.
+
+        Args:
+            name: A file, a folder, a glob or an address. With `data`, only what messages call it.
+            data: Bytes to read in place of a file, such as standard input's.
+            encoding: The encoding of text that is not UTF-8.
+
+        Example:
+            topic, notices = Project().read_topic("proposal.pdf")
+        """
         from council_flow.limits import INPUT_BYTES
         from council_flow.sources.context import as_one_text, read_named
         from council_flow.sources.loaders import extract
@@ -71,39 +120,72 @@ class Project:
             found = read_named([name], Reach(self.path), encoding)
         else:
             found = (extract(data, name, INPUT_BYTES, encoding=encoding),)
-        return as_one_text(found), [notice for document in found for notice in document.notices]
+        notices: list[str] = []
+        for document in found:
+            notices += document.notices
+        return as_one_text(found), notices
 
     def file_as_topic(self, spec: "Spec", name: str, text: str) -> str:
-        """Turn a topic that was read from a source file into a change, if the spec reports findings."""
+        """Turn a topic that was read from a source file into a change, if the spec reports findings.
+
+        Args:
+            spec: The council that will get the topic.
+            name: The file's path.
+            text: The file's text, which any other council gets as it is.
+
+        Example:
+            topic = Project().file_as_topic(load_spec("code-review"), "app.py", source)
+        """
         from council_flow.plan.change import file_as_topic
 
         return file_as_topic(spec, name, text, self.path)
 
     def latest_closed_run(self) -> "Run":
-        """The run that `council ask` follows up when it is given none."""
+        """Open the run that ended last, which `council ask` follows up by default.
+
+        Example:
+            result = Project().latest_closed_run().ask("Why?", confirm=True)
+        """
         from council_flow.api.runs import Run
         from council_flow.journal.run_dir import latest_closed
 
         return Run(latest_closed(self.path))
 
     def runs(self, words: str = "", *, since: date | None = None) -> "History":
-        """The runs under `.council/runs` that hold all of the words, and began on that day or later."""
+        """List the runs under `.council/runs`, newest first.
+
+        Args:
+            words: Keep only the runs that hold all of these words.
+            since: Keep only the runs that began on this day or later.
+
+        Example:
+            print(Project().runs("billing", since=date(2026, 1, 1)).usd)
+        """
         from council_flow.api.history import search
 
         return search(self.path, words, since)
 
     def enters_git(self, path: Path) -> bool:
-        """Whether a real path in the project leads into `.git`, which can hold credentials."""
+        """Tell whether a path leads into `.git`, which can hold credentials.
+
+        Args:
+            path: A real path in the project.
+
+        Example:
+            assert project.enters_git(project.path / ".git" / "config")
+        """
         return enters_git(path, self.path)
 
 
 def builtin_names(kind: FileKind) -> list[str]:
+    """List the names of the built-in specs, packs or formats."""
     from council_flow.spec import files
 
     return list(files.builtin_names(kind))
 
 
 def _doubt_about_price(model: "Model") -> str | None:
+    """Say why the price that a spec states for a model is not believed, or return `None`."""
     if model.price is None:
         return None
     from council_flow.cost.stated_prices import why_not_believed

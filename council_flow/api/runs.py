@@ -1,111 +1,41 @@
-"""Creating a run, and the methods that read or continue one."""
+"""Creating and opening a run, and the methods that advance one."""
 
 import contextlib
-import functools
-import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar, Union
+from typing import TYPE_CHECKING, Any, Literal, Union
 
-from council_flow.api.forms import Form
+from council_flow.api.blocking import blocking
 from council_flow.api.result import Result
-from council_flow.errors import RunBusyError, UsageError, command_name, option_name
-from council_flow.journal.lock import is_held
-from council_flow.journal.log import Journal, read_state
+from council_flow.api.stored_run import StoredRun
+from council_flow.errors import UsageError, command_name, option_name
+from council_flow.journal.log import Journal
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.plan.records import Plan
-from council_flow.project import StrPath, find_project
-from council_flow.runner.options import RunOptions, SpendOptions, secrets_policy
-from council_flow.runner.schedule import run_status
+from council_flow.project import StrPath
+from council_flow.runner.options import RunOptions, SpendOptions
 
 if TYPE_CHECKING:
-    from council_flow.api.estimate import Estimate
-    from council_flow.events import Event
     from council_flow.runner.engine import Engine
     from council_flow.runner.observer import Observer
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Progress = Union[Callable[[str], None], "Observer", None]
 
 
 def open_run(run_dir: StrPath) -> "Run":
-    """The run in a directory, or the one that a checkpoint file belongs to."""
+    """Open an existing run.
+
+    Args:
+        run_dir: The run's directory, or one of its checkpoint files.
+
+    Example:
+        print(open_run(".council/runs/NAME").status().status)
+    """
     return Run(run_dir_of(run_dir))
 
 
-def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
-    """The twin of an `..._async` function, which takes the same arguments and starts its own event loop."""
-
-    @functools.wraps(function)
-    def twin(*args: P.args, **kwargs: P.kwargs) -> T:
-        import asyncio
-
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            pass
-        else:
-            return _on_another_thread(function(*args, **kwargs))
-        return asyncio.run(function(*args, **kwargs))
-
-    twin.__name__ = function.__name__.removesuffix("_async")
-    twin.__qualname__ = function.__qualname__.removesuffix("_async")
-    return twin
-
-
-def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
-    """Wait for work on a thread of its own, since this one has a loop already, as a notebook's does.
-
-    An interrupt cancels the work and waits for that, so nothing goes on spending behind the caller's back.
-    """
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor, wait
-
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(work)
-
-    def drive() -> T:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            return runner.run(asyncio.wait_for(task, None))
-
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            outcome = thread.submit(drive)
-            # A signal that the system hands to another thread does not end a wait that has no time limit.
-            while not outcome.done():
-                wait([outcome], timeout=0.1)
-            return outcome.result()
-        except KeyboardInterrupt:
-            with contextlib.suppress(RuntimeError):  # The loop has closed, so the work is over.
-                loop.call_soon_threadsafe(task.cancel)
-            raise
-
-
-class Run:
-    """A run directory. Every method reads the journal afresh."""
-
-    def __init__(self, run_dir: Path, first_estimate: "Estimate | None" = None) -> None:
-        self.run_dir = run_dir
-        self.first_estimate = first_estimate
-        """The estimate that was made to create the run. `None` for a run that was opened."""
-
-    @property
-    def is_busy(self) -> bool:
-        """Whether a process is writing to the run."""
-        return is_held(self.run_dir)
-
-    def status(self) -> Result:
-        state = read_state(self.run_dir)
-        return Result(self.run_dir, state, running=not state.is_closed and self.is_busy)
-
-    def brief(self) -> dict[str, Any]:
-        """The status, with `snapshot` (all that was said) and `turns` (the prompts due from the host)."""
-        return self.status().brief()
-
-    def estimate(self) -> dict[str, Any]:
-        """What the turns still to come will cost, as `council estimate --json` gives it. Calls no model."""
-        return self.status().remaining.to_dict()
+class Run(StoredRun):
+    """A run directory. It adds the methods that may call a model to those of `StoredRun`."""
 
     async def advance_async(
         self,
@@ -123,9 +53,19 @@ class Run:
         progress: Progress = None,
         engine: "Engine | None" = None,
     ) -> Result:
-        """Make the calls that are due. `confirm="round"` buys one round, whatever the spec says.
+        """Make the calls that are due, until the run ends or needs something. `advance` is the blocking twin.
 
-        `model`, `max_output_tokens` and `reasoning` change the turns still to come, as `change_models` does.
+        Args:
+            confirm: Agree to the cost. `"round"` buys one round, whatever the spec says.
+            auto_continue: Do not stop for consent between rounds.
+            max_usd, max_calls: New caps for the whole run.
+            model, max_output_tokens, reasoning: Change the turns still to come, as `change_models` does.
+            allow_host, allow_secrets, config_reviewed: The permissions that a new model may need.
+            progress: A function that is given each line of progress, or an `Observer`.
+            engine: Shares its connections, concurrency and cap with the other runs that use it.
+
+        Example:
+            result = await run.advance_async(confirm=True, max_usd=0.50)
         """
         spending = SpendOptions(confirm, auto_continue, max_usd, max_calls)
         allowed = RunOptions(
@@ -138,39 +78,16 @@ class Run:
 
     advance = blocking(advance_async)
 
-    def change_models(
-        self,
-        model: str | Sequence[str] = (),
-        max_output_tokens: int | None = None,
-        reasoning: str | None = None,
-        *,
-        options: RunOptions | None = None,
-        max_usd: float | None = None,
-        max_calls: int | None = None,
-        check: Callable[[Plan], None] | None = None,
-    ) -> None:
-        """Give the turns still to come other models, another token limit or another effort. Calls no model.
-
-        `options` holds any permission that the new models need, and `max_usd` and `max_calls` the caps that
-        are about to be set. `check` may refuse the new plan before it is recorded.
-        """
-        if not model and max_output_tokens is None and reasoning is None:
-            return
-        from council_flow.runner.change import change_models, changed_plan
-        from council_flow.runner.loop import require_sources
-
-        def change(journal: Journal) -> None:
-            journal.state.budget.with_caps(max_usd, max_calls)  # Refuses a bad cap before anything changes.
-            plan = changed_plan(journal.state.plan, model, max_output_tokens, reasoning)
-            if check:
-                check(plan)
-            change_models(journal, plan, options or RunOptions(), max_usd)
-            require_sources(journal)
-
-        self._change(change)
-
     async def advance_within(self, allowance: float, *, progress: Progress = None) -> Result:
-        """Agree to all rounds, but spend at most this many more dollars. The run's own cap holds too."""
+        """Agree to all rounds, and advance the run under an allowance. The run's own cap holds too.
+
+        Args:
+            allowance: The most that this call may spend, in dollars.
+            progress: As for `advance_async`.
+
+        Example:
+            result = await run.advance_within(0.25)
+        """
         from council_flow.runner.engine import Engine
 
         async with Engine(max_usd=allowance) as engine:
@@ -178,116 +95,23 @@ class Run:
                 confirm=True, auto_continue=True, progress=progress, engine=engine
             )
 
-    def events(self, after: int = 0, *, wait: float = 2.0) -> AsyncIterator["Event"]:
-        """Replay the run's events, and then follow it until it ends or stops, whichever process advances it.
+    async def ask_async(self, question: str, **options: Any) -> Result:
+        """Run a follow-up in a new run, as `council ask` does. `ask` is the blocking twin.
 
         Args:
-            after: Leave out the events whose `seq` is this or less, to go on from where a reader stopped.
-            wait: The seconds to wait for some process to take up a run that is `ready`.
+            question: The question or the new fact.
+            options: The keywords of `follow_up` and of `run`.
 
         Example:
-            async for event in run.events():
-                print(event.to_dict())
+            result = await run.ask_async("What if the budget halves?", confirm=True)
         """
-        from council_flow.runner.stream import follow
-
-        return follow(self.run_dir, after, wait)
-
-    def follow_up(
-        self,
-        question: str,
-        *,
-        seat: str | None = None,
-        revote: bool = False,
-        context: str | None = None,
-        context_file: StrPath | Sequence[StrPath] = (),
-        encoding: str | None = None,
-        model: str | Sequence[str] = (),
-        max_output_tokens: int | None = None,
-        reasoning: str | None = None,
-        cwd: StrPath | None = None,
-    ) -> Plan:
-        """The plan of a new run that puts a question to this closed one's council. Calls no model."""
-        from council_flow.plan.change_models import with_limits
-        from council_flow.plan.material import reach_of, read_context
-        from council_flow.runner.follow_up import follow_up_plan
-
-        facts = read_context(context, context_file, reach_of(cwd, (), tracked=False), encoding)
-        models = [model] if isinstance(model, str) else model
-        plan = follow_up_plan(self.run_dir, question, seat, revote, facts, models, find_project(cwd))
-        return with_limits(plan, max_output_tokens, reasoning)
-
-    async def ask_async(self, question: str, **options: Any) -> Result:
-        """Run a follow-up, as `council ask` does. The options are those of `follow_up` and of `run`."""
-        own = {name: options.pop(name) for name in Run.follow_up.__kwdefaults__ or () if name in options}
-        return await run_async(self.follow_up(question, **own), **options)
+        follow_up_options = {}
+        for name in Run.follow_up.__kwdefaults__ or ():
+            if name in options:
+                follow_up_options[name] = options.pop(name)
+        return await run_async(self.follow_up(question, **follow_up_options), **options)
 
     ask = blocking(ask_async)
-
-    def due_turn(self, turn: str | None = None) -> str:
-        """The id of the only turn that waits for the host, or `turn` if it does. Otherwise says why not."""
-        from council_flow.runner.hosting import due_turn
-
-        with Journal(self.run_dir) as journal:
-            return due_turn(journal, turn)
-
-    def host(
-        self,
-        message: str,
-        *,
-        expect_revision: int,
-        turn: str | None = None,
-        redact: bool = False,
-        allow_secrets: bool = False,
-        wait: float = 0,
-    ) -> Result:
-        """Supply a turn that is due, waiting up to `wait` seconds for other hosts. Calls no model."""
-        from council_flow.runner.hosting import host
-
-        secrets = secrets_policy(redact, allow_secrets)
-        return self._change(lambda journal: host(journal, message, expect_revision, turn, secrets), wait)
-
-    def note(
-        self,
-        message: str,
-        *,
-        expect_revision: int,
-        redact: bool = False,
-        allow_secrets: bool = False,
-        wait: float = 0,
-    ) -> Result:
-        """Add information that every later turn sees."""
-        from council_flow.runner.hosting import note
-
-        secrets = secrets_policy(redact, allow_secrets)
-        return self._change(lambda journal: note(journal, message, expect_revision, secrets), wait)
-
-    def recover(
-        self,
-        *,
-        accept: bool = False,
-        discard: bool = False,
-        reason: str | None = None,
-        turn: str | None = None,
-        confirm_stopped: bool = False,
-    ) -> Result:
-        """Resolve the attempts that `on_failure: halt` stopped at. Calls no model."""
-        from council_flow.runner.recovery import recover
-
-        if accept == discard:
-            raise UsageError(
-                "recover needs one decision",
-                f"give {option_name('accept')}, or {option_name('discard')} {option_name('reason', 'TEXT')}",
-            )
-        if discard and not (reason or "").strip():
-            raise UsageError(
-                "discarding an attempt needs a reason, for the record", f"add {option_name('reason', 'TEXT')}"
-            )
-        return self._change(
-            lambda j: recover(
-                j, accept=accept, reason=reason or "", turn=turn, confirm_stopped=confirm_stopped
-            )
-        )
 
     def finalize(
         self,
@@ -305,8 +129,16 @@ class Run:
     ) -> Result:
         """Close the run with the host's synthesis or, with no message, the model chair's.
 
-        With `advance=False`, any call to the chair or a judge is left to the next `advance`.
-        `model`, `max_output_tokens`, `reasoning` and `options` are as for `change_models`.
+        Args:
+            message: The synthesis, as JSON or as Markdown under the section titles.
+            expect_revision: The revision that its writer read. A message needs it.
+            partial, reason: Close the run before the discussion is over, and say why. They go together.
+            progress: As for `advance_async`.
+            advance: If false, any call to the chair or a judge is left to the next `advance`.
+            model, max_output_tokens, reasoning, options: As for `change_models`.
+
+        Example:
+            result = run.finalize(partial=True, reason="out of time")
         """
         from council_flow.runner.change import change_models, changed_plan
         from council_flow.runner.hosting import finalize
@@ -334,50 +166,39 @@ class Run:
             )
         result = self._change(close)
         if advance and not result.is_closed:
-            warnings, result = result.warnings, self.advance(progress=progress)
+            warnings = result.warnings
+            result = self.advance(progress=progress)
             result.warnings = warnings
         return result
 
-    def render(self, *, to: Form = "md") -> str:
-        """Rebuild the derived files from the journal, and return the report in one form. Calls no model."""
-        result = self.status()
-        result.write_files()
-        return result.rendered(to)
-
     async def _advance(self, spending: SpendOptions, progress: Progress, engine: "Engine | None") -> Result:
+        """Advance the run on the given engine, or on one of its own."""
         from council_flow.runner.engine import Engine
         from council_flow.runner.observer import Observer
 
         subscriber = None
         if progress is not None:
-            subscriber = (progress if isinstance(progress, Observer) else Observer(progress)).event
+            observer = progress if isinstance(progress, Observer) else Observer(progress)
+            subscriber = observer.event
+        # An engine that the caller gave is theirs to close.
         async with Engine() if engine is None else contextlib.nullcontext(engine) as chosen:
             return Result(self.run_dir, await chosen.advance(self.run_dir, spending, subscriber))
-
-    def _change(self, change: Callable[[Journal], list[str] | None], wait: float = 0) -> Result:
-        """Apply a change, which returns warnings. It queues behind other hosts, never behind a model."""
-        from council_flow.report.files import write_derived
-
-        deadline = time.monotonic() + wait
-        while True:
-            try:
-                with Journal(self.run_dir) as journal:
-                    with journal.transaction():  # A command that is refused changes nothing.
-                        warnings = change(journal) or []
-                    result = Result(self.run_dir, journal.state, warnings=warnings)
-                    write_derived(self.run_dir, journal.state, run_status(journal.state))
-                return result
-            except RunBusyError:
-                calls = read_state(self.run_dir).calls.values()
-                if time.monotonic() > deadline or any(call.end is None for call in calls):
-                    raise
 
     def __repr__(self) -> str:
         return f"<Run {self.run_dir}>"
 
 
 def create_run(plan: Plan, options: RunOptions | None = None, *, run_dir: StrPath | None = None) -> Run:
-    """Create a run and call nothing, as `council init` does."""
+    """Create a run and call nothing, as `council init` does.
+
+    Args:
+        plan: What `compile_spec` returned.
+        options: The run's permissions, its gate, and any earlier run to reuse.
+        run_dir: An absent or empty directory. The default is a new one under `.council/runs/`.
+
+    Example:
+        run = create_run(compile_spec(load_spec("quick"), "Shard the database?"))
+    """
     options = options or RunOptions()
     if options.reuse or options.continue_as_debate:
         from council_flow.runner.start import with_earlier_runs
@@ -391,8 +212,8 @@ def create_prepared(plan: Plan, options: RunOptions, run_dir: StrPath | None) ->
     from council_flow.api.estimate import Estimate
     from council_flow.runner import start
 
-    created, ahead = start.create_run(plan, None if run_dir is None else Path(run_dir), options)
-    return Run(created, Estimate(ahead, plan.budget))
+    created, estimate = start.create_run(plan, None if run_dir is None else Path(run_dir), options)
+    return Run(created, Estimate(estimate, plan.budget))
 
 
 async def run_async(
@@ -414,11 +235,27 @@ async def run_async(
     progress: Progress = None,
     engine: "Engine | None" = None,
 ) -> Result:
-    """Create a run, and take it as far as it can go. The options are the flags of `council run`.
+    """Create a run, and take it as far as it can go. `run` is the blocking twin.
 
     A caller's mistake raises `UsageError` before anything is sent. What models do is the result's `status`.
-    `progress` is called with a line of text at each step. Runs that are given one `engine` share its
-    connections, each model's concurrency and its cap.
+
+    Args:
+        plan: What `compile_spec` returned.
+        run_dir: An absent or empty directory. The default is a new one under `.council/runs/`.
+        confirm, auto_continue, max_usd, max_calls: Consent and caps, as for `Run.advance_async`.
+        reuse: An earlier run whose replies are taken where the request is the same.
+        offline: With `reuse`, call nothing, and fail if a request is new.
+        continue_as_debate: An earlier run whose answers become this debate's first round.
+        fail_on: The options or severities that fail the gate, and so set the result's `exit_code`.
+        allow_host: The hosts that a spec's `base_url` may name.
+        redact, allow_secrets: Mask text that looks like a credential, or send it as it is.
+        config_reviewed: State that the settings of the agent CLIs in use have been reviewed.
+        progress: A function that is given each line of progress, or an `Observer`.
+        engine: Shares its connections, concurrency and cap with the other runs that use it.
+
+    Example:
+        plan = compile_spec(load_spec("quick"), "Shard the database?")
+        result = await run_async(plan, confirm=True, max_usd=0.50)
     """
     SpendOptions(confirm, auto_continue)  # Refuses bad ones before the directory exists.
     options = RunOptions(
@@ -433,8 +270,9 @@ async def run_async(
     )
     created = create_run(plan.capped(max_usd, max_calls), options, run_dir=run_dir)
     if progress and created.first_estimate:
+        notify = progress if callable(progress) else progress.notice
         for warning in created.first_estimate.warnings:
-            (progress if callable(progress) else progress.notice)(f"warning: {warning}")
+            notify(f"warning: {warning}")
     return await created.advance_async(
         confirm=confirm, auto_continue=auto_continue, progress=progress, engine=engine
     )

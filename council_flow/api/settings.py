@@ -37,20 +37,27 @@ def find_settings(project: Path) -> SettingsFindings:
     files: dict[str, str] = {}
     for owner in OWNERS:
         paths = config_paths(owner, project)
+        # The one that exists, or else where it would go.
         files[owner] = str(next(filter(os.path.lexists, paths), paths[0]))
     try:
         config = load_config(project)
         env_file.load_env_file(config.env_file)
     except UsageError as error:
         return {"files": files, "values": [], "problem": str(error)}
-    found = [(key, value, f"{at.path}:{at.line}") for key, (value, at) in config.origins.items()]
-    if models := os.environ.get("COUNCIL_MODEL", "").strip(", "):
-        found = [each for each in found if each[0] != "models.default"]
-        found.append(("models.default", models, "COUNCIL_MODEL"))
+    values = []
+    for key, (value, place) in config.origins.items():
+        values.append(Setting(key=key, value=value, source=f"{place.path}:{place.line}"))
+    models = os.environ.get("COUNCIL_MODEL", "").strip(", ")
+    if models:
+        # The variable replaces the files' default model.
+        values = [setting for setting in values if setting["key"] != "models.default"]
+        values.append(Setting(key="models.default", value=models, source="COUNCIL_MODEL"))
     elif not config.default_models:
-        found.append(("models.default", "local", "the built-in default"))
-    if hosts := os.environ.get("COUNCIL_ALLOW_HOSTS"):
-        found.append(("allow_hosts", hosts, "COUNCIL_ALLOW_HOSTS"))
-    found += [(name, "set", str(path)) for name, path in env_file.loaded_from.items() if name in os.environ]
-    values = [Setting(key=key, value=value, source=source) for key, value, source in found]
+        values.append(Setting(key="models.default", value="local", source="the built-in default"))
+    hosts = os.environ.get("COUNCIL_ALLOW_HOSTS")
+    if hosts:
+        values.append(Setting(key="allow_hosts", value=hosts, source="COUNCIL_ALLOW_HOSTS"))
+    for name, path in env_file.loaded_from.items():
+        if name in os.environ:
+            values.append(Setting(key=name, value="set", source=str(path)))  # Never the key itself.
     return {"files": files, "values": values, "problem": None}

@@ -10,8 +10,8 @@ from typing import Literal
 
 from msgspec import field
 
+from council_flow.api.blocking import blocking
 from council_flow.api.options import PlanOptions
-from council_flow.api.runs import blocking
 from council_flow.batch.budget import Say
 from council_flow.batch.cases import Cases, read_cases
 from council_flow.batch.driver import Driver, default_jobs, in_this_process, notices_to
@@ -41,7 +41,7 @@ class BatchOptions(Record):
     jobs: int | None = None
     engine: Literal["local", "temporal"] = "local"
     task_queue: str = "council"
-    shaping: PlanOptions = field(default_factory=PlanOptions)
+    plan_options: PlanOptions = field(default_factory=PlanOptions)
     options: RunOptions = field(default_factory=RunOptions)
     column: Mapping[str, str] = field(default_factory=dict)
     """By field, the name that the file of cases has for it."""
@@ -49,7 +49,9 @@ class BatchOptions(Record):
 
 def cases_for(given: BatchOptions) -> Cases:
     """Read the file of cases that the options name."""
-    return read_cases(given.cases, find_project(given.shaping.cwd), given.column, given.shaping.encoding)
+    return read_cases(
+        given.cases, find_project(given.plan_options.cwd), given.column, given.plan_options.encoding
+    )
 
 
 class Batch:
@@ -61,15 +63,15 @@ class Batch:
         remote = given.engine == "temporal"
         if remote:
             _require_temporal()
-        project = find_project(given.shaping.cwd)
+        project = find_project(given.plan_options.cwd)
         self.cases = cases or cases_for(given)
         path = given.output or default_folder(project, self.kind, spec.name, given.cases)
         self.folder = Folder(path, self.kind)
         # The file of cases may hold the expected answers.
-        shaping = replace(given.shaping, withhold=[*given.shaping.withhold, given.cases])
-        reach = reach_of(shaping.cwd, shaping.withhold, shaping.tracked)
-        context = read_context(shaping.context, shaping.context_file, reach, shaping.encoding)
-        self.work = Work(spec, shaping, replace(given.options, elsewhere=remote), self.folder, context)
+        plan_options = replace(given.plan_options, withhold=[*given.plan_options.withhold, given.cases])
+        reach = reach_of(plan_options.cwd, plan_options.withhold, plan_options.tracked)
+        context = read_context(plan_options.context, plan_options.context_file, reach, plan_options.encoding)
+        self.work = Work(spec, plan_options, replace(given.options, elsewhere=remote), self.folder, context)
         self._given = given
 
     @contextlib.contextmanager

@@ -10,7 +10,7 @@ from council_flow.api.machine import MODEL_PREFIXES
 
 
 class _Offering(click.types.StringParamType):
-    """Known names, and files when none of them fits."""
+    """A value for which the shell is offered known names, or files when none of them fits."""
 
     def __init__(self, names: Callable[[], Iterable[str]]) -> None:
         self._names = names
@@ -42,6 +42,7 @@ _FILES = (
 
 
 def offer_values(command: click.Command) -> None:
+    """Give a command's parameters types that know what to offer the shell."""
     for param in command.params:
         if param.name in _NAMED or param.name in _FILES:
             param.type = _Offering(_NAMED.get(param.name, tuple))

@@ -8,7 +8,8 @@ import click
 from council_flow import Estimate, Preview
 from council_flow.cli import options as o
 from council_flow.cli.output import emit_either, table
-from council_flow.cli.shaping import preview_options, reuse_options
+from council_flow.cli.plan_flags import preview_options
+from council_flow.cli.record_flags import reuse_options
 from council_flow.text import price_tag
 
 
@@ -24,15 +25,16 @@ def command(preview: Preview, as_json: bool) -> None:
 
 
 def estimate_text(estimate: Estimate) -> str:
+    """Lay out an estimate as a table by round and by model, with its remarks below."""
     gap = [""] * 6
     rows = [*estimate_rows("Round", estimate.rounds), gap, *estimate_rows("Model", estimate.models), gap]
     return "\n".join([table([*rows, _row("Total", estimate.total)]), "", *estimate.remarks]).rstrip()
 
 
 def estimate_rows(title: str, parts: Mapping[str, Mapping[str, Any]]) -> list[list[str]]:
-    """A heading, and a row of figures for each part."""
+    """Make a heading, and a row of figures for each round or model."""
     heading = [title, "Calls", "Tokens in", "Tokens out", "Expected", "Worst case"]
-    return [heading, *(_row(*pair) for pair in parts.items())]
+    return [heading, *(_row(name, part) for name, part in parts.items())]
 
 
 def _row(name: str, part: Mapping[str, Any]) -> list[str]:

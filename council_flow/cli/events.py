@@ -12,11 +12,13 @@ from council_flow.cli.output import defused
 
 
 async def _print_events(run: Run) -> None:
+    """Print each of a run's events on a line, until the run stops."""
     async for event in run.events(wait=0):
         click.echo(defused(json.dumps(event.to_dict()), sys.stdout, "json"))
 
 
 async def _advance(run: Run, options: dict[str, Any]) -> Result:
+    """Advance a run and print its events at the same time."""
     # The run goes first, so that it is under way when the printer first looks.
     advancing = asyncio.create_task(run.advance_async(**options))
     printing = asyncio.create_task(_print_events(run))

@@ -11,10 +11,13 @@ import click
 
 from council_flow import HostTurn, Result, limits
 from council_flow.cli import options as o
-from council_flow.cli.advance import Change, ask_host, change_options, conclude, show_estimate, watching
+from council_flow.cli.advance import ModelChange, change_options, conclude, watching
+from council_flow.cli.consent import show_estimate
+from council_flow.cli.editor import ask_host
 from council_flow.cli.output import emit, emit_json, interactive, say
-from council_flow.cli.shaping import flags_for, read_input
+from council_flow.cli.record_flags import flags_for
 from council_flow.cli.status import show_status, status_text
+from council_flow.cli.topic import read_input
 from council_flow.errors import UsageError
 
 _QUEUE_SECONDS = 20
@@ -23,6 +26,7 @@ _on_a_run = o.stacked(o.which_run_options, o.json_option)
 
 
 def _message_options(*, required: bool) -> o.Decorator:
+    """Add --message-file and --expect-revision to a command."""
     return o.stacked(
         click.option(
             "--message-file",
@@ -54,12 +58,16 @@ def brief(which: o.WhichRun, as_json: bool) -> None:
 
 
 def _turn_text(turn: HostTurn) -> str:
+    """Lay out a due turn as text: its system text, its prompt and the form of its reply."""
     parts = {"system": turn.system, "prompt": turn.prompt}
     if turn.schema:
         parts["reply schema"] = json.dumps(turn.schema, ensure_ascii=False)
     if turn.is_synthesis:
         parts["or reply in Markdown, citing messages as [M001]"] = turn.form.rstrip()
-    return "\n".join([f"=== turn {turn.id} ===", *(f"--- {k} ---\n{v}" for k, v in parts.items())])
+    lines = [f"=== turn {turn.id} ==="]
+    for title, text in parts.items():
+        lines += [f"--- {title} ---", text]
+    return "\n".join(lines)
 
 
 @click.command()
@@ -87,10 +95,10 @@ def host(
     run = which.open()
     if message_file is None or expect_revision is None:
         ask_host(run, run.due_turn(turn), **secrets)
-        _show(run.status(), as_json)
+        _show_and_exit(run.status(), as_json)
     message = read_input(message_file, limits.REPLY_BYTES)
     result = run.host(message, expect_revision=expect_revision, turn=turn, wait=_QUEUE_SECONDS, **secrets)
-    _show(result, as_json)
+    _show_and_exit(result, as_json)
 
 
 @click.command()
@@ -99,8 +107,9 @@ def host(
 @_on_a_run
 def note(which: o.WhichRun, as_json: bool, message_file: Path, **keywords: Any) -> None:
     """Add information that every later turn sees. Calls no model."""
-    run, message = which.open(), read_input(message_file, limits.REPLY_BYTES)
-    _show(run.note(message, wait=_QUEUE_SECONDS, **keywords), as_json)
+    run = which.open()
+    message = read_input(message_file, limits.REPLY_BYTES)
+    _show_and_exit(run.note(message, wait=_QUEUE_SECONDS, **keywords), as_json)
 
 
 @click.command()
@@ -112,7 +121,7 @@ def note(which: o.WhichRun, as_json: bool, message_file: Path, **keywords: Any) 
 @_on_a_run
 def recover(which: o.WhichRun, as_json: bool, **keywords: Any) -> None:
     """Accept or discard an attempt that halted a run. Calls no model."""
-    _show(which.open().recover(**keywords), as_json)
+    _show_and_exit(which.open().recover(**keywords), as_json)
 
 
 @click.command()
@@ -125,7 +134,7 @@ def recover(which: o.WhichRun, as_json: bool, **keywords: Any) -> None:
 @_on_a_run
 def finalize(
     which: o.WhichRun,
-    change: Change,
+    change: ModelChange,
     as_json: bool,
     open_report: bool,
     message_file: Path | None,
@@ -145,7 +154,8 @@ def finalize(
     conclude(result, "json" if as_json else None, open_report)
 
 
-def _show(result: Result, as_json: bool) -> NoReturn:
+def _show_and_exit(result: Result, as_json: bool) -> NoReturn:
+    """Print a result's warnings and status, and exit with its code."""
     for warning in result.warnings:
         say(f"warning: {warning}")
     show_status(result, as_json)

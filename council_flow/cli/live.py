@@ -16,14 +16,17 @@ from rich.text import Text
 from council_flow import CallProgress, Observer
 from council_flow.text import dollars, printable
 
-_LINES_EACH = 3
+_LINES_PER_SPEAKER = 3
 _CHARACTERS_PER_TOKEN = 4
+_WRAPPED_CHARACTERS = 2000
 _SPINNER = "|/-\\"
 _CITATION_FIELDS = ("message", "quote")
 
 
 @dataclass
 class _Speaker:
+    """A call in flight, with the pieces of its reply so far."""
+
     name: str
     model: str
     structured: bool
@@ -59,16 +62,21 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 class LiveView(Observer):
+    """An observer that keeps the calls in flight on the screen, below the lines of progress."""
+
     def __init__(self, screen: IO[str]) -> None:
-        self._console = console = Console(file=screen, highlight=False)
+        console = Console(file=screen, highlight=False)
         super().__init__(lambda line: console.print(Text(printable(line)), soft_wrap=True))
+        self._console = console
         self._speakers: dict[str, _Speaker] = {}
         self._since = time.monotonic()
         self._totals = ""
         self.live = Live(console=console, get_renderable=self._draw, transient=True, refresh_per_second=6)
 
     def text(self, attempt: str, piece: str) -> None:
-        if speaker := self._speakers.get(attempt):
+        """Add a streamed piece to its call's reply."""
+        speaker = self._speakers.get(attempt)
+        if speaker:
             speaker.pieces.append(piece)
 
     def call_started(self, call: CallProgress) -> None:
@@ -79,30 +87,38 @@ class LiveView(Observer):
         self._speakers.pop(call.attempt, None)
 
     def changed(self) -> None:
+        """Refresh the totals at the foot of the view."""
         done, turns, tokens, usd = self.totals()
         cost = "" if usd == 0 else f", cost {dollars(usd)}"
         self._totals = f"{done} of {turns} turns, {tokens:,} tokens{cost}, "
 
     def _draw(self) -> Group:
-        now, speakers = time.monotonic(), list(self._speakers.values())
-        # Fewer lines each before fewer speakers.
+        """Build one frame: the speakers that fit on the screen, then the totals."""
+        now = time.monotonic()
+        speakers = list(self._speakers.values())
+        # On a short screen, each speaker gets fewer lines before any speaker is left out.
         height = max(self._console.height - 4, 2)
-        lines_each = min(max(height // max(len(speakers), 1) - 1, 1), _LINES_EACH)
-        room = height // (lines_each + 1)
-        rows = [row for speaker in speakers[:room] for row in self._rows(speaker, lines_each, now)]
+        share = height // max(len(speakers), 1) - 1  # One line is the speaker's title.
+        lines_per_speaker = min(max(share, 1), _LINES_PER_SPEAKER)
+        room = height // (lines_per_speaker + 1)
+        rows = []
+        for speaker in speakers[:room]:
+            rows += self._rows(speaker, lines_per_speaker, now)
         if speakers[room:]:
             rows.append(Text(f"  and {len(speakers) - room} more speaking"))
         totals = f"{_SPINNER[int(now * 6) % len(_SPINNER)]} {self._totals}{now - self._since:.0f} s"
         return Group(*rows, Text(), Text(totals, "cyan"))
 
     def _rows(self, speaker: _Speaker, lines: int, now: float) -> list[Text]:
+        """Build a speaker's title and the last few lines of its reply."""
         said = "".join(speaker.pieces)
         progress = f"about {len(said) // _CHARACTERS_PER_TOKEN} tokens" if said else "thinking"
         facts = f" ({speaker.model})  {progress}, {now - speaker.since:.0f} s"
         title = Text.assemble("  ", (printable(speaker.name), "bold"), printable(facts), no_wrap=True)
         words = " ".join((_prose(said) if speaker.structured else said).split())
         # Wrapped from a point that seldom moves, so that the lines scroll and do not reflow.
-        recent = printable(words[max(len(words) // 2000 - 1, 0) * 2000 :])
+        start = max(len(words) // _WRAPPED_CHARACTERS - 1, 0) * _WRAPPED_CHARACTERS
+        recent = printable(words[start:])
         wrapped = Text(recent, "dim").wrap(self._console, max(self._console.width - 5, 10)) if recent else ()
         return [title, *(Text("    ") + line for line in list(wrapped)[-lines:])]
 

@@ -11,11 +11,9 @@ from typing import Any
 import click
 
 from council_flow.api.signals import interrupt_on_stop_signals
-from council_flow.cli.output import emit_json, say
+from council_flow.cli.output import INTERRUPTED, emit_json, say
 from council_flow.cli.streams import guarded_streams
 from council_flow.errors import CouncilError, SpecError
-
-INTERRUPTED = 130
 
 COMMANDS: dict[str, dict[str, list[str]]] = json.loads(Path(__file__).with_name("commands.json").read_bytes())
 """By section of `--help`, each command's `module:function` and summary."""
@@ -24,13 +22,18 @@ _ALIASES = {"resume": "advance"}
 
 
 class _Council(click.Group):
+    """The `council` command, which finds its subcommands in commands.json and prints their errors."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_TARGETS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Import and return a subcommand, or return `None` for an unknown name."""
         target = _TARGETS.get(_ALIASES.get(cmd_name, cmd_name))
-        command: click.Command | None = resolve_name(f"council_flow.cli.{target}") if target else None
-        if command and ctx.resilient_parsing:
+        if target is None:
+            return None
+        command: click.Command = resolve_name(f"council_flow.cli.{target}")
+        if ctx.resilient_parsing:  # The shell is asking for completions.
             from council_flow.cli.completion import offer_values
 
             offer_values(command)
@@ -39,6 +42,7 @@ class _Council(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Find the subcommand that was typed. For an unknown one, suggest the nearest."""
         name = args[0]
         if name not in {*_TARGETS, *_ALIASES} and not name.startswith("-") and not ctx.resilient_parsing:
             from difflib import get_close_matches
@@ -49,24 +53,27 @@ class _Council(click.Group):
         return super().resolve_command(ctx, args)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
-        """The commands' names, without loading the commands."""
+        """Offer the commands' names to the shell, without loading the commands."""
         from click.shell_completion import CompletionItem
 
-        return [
-            CompletionItem(name, help=summary)
-            for group in COMMANDS.values()
-            for name, (_, summary) in group.items()
-            if name.startswith(incomplete)
-        ] + click.Command.shell_complete(self, ctx, incomplete)
+        items = []
+        for group in COMMANDS.values():
+            for name, (_, summary) in group.items():
+                if name.startswith(incomplete):
+                    items.append(CompletionItem(name, help=summary))
+        return items + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands in `--help`, by section."""
         for title, group in COMMANDS.items():
             with formatter.section(title):
                 formatter.write_dl([(f"{name:8}", summary) for name, (_, summary) in group.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run a subcommand, and turn an error or an interrupt into a message and an exit code."""
         as_json = "--json" in ctx.args
-        ctx.meta["typed"] = typed = list(ctx.args)
+        typed = list(ctx.args)
+        ctx.meta["typed"] = typed  # For spotting a glob that the shell expanded.
         try:
             return super().invoke(ctx)
         except CouncilError as error:
@@ -81,7 +88,8 @@ class _Council(click.Group):
                     error.message + _extra_argument_help(error.ctx.command, typed), error.ctx
                 )
             # It may repeat an argument, which is text like any other.
-            error.show(shown := io.StringIO())
+            shown = io.StringIO()
+            error.show(shown)
             say(shown.getvalue().removesuffix("\n"))
             ctx.exit(error.exit_code)
         except (KeyboardInterrupt, click.Abort):
@@ -89,9 +97,12 @@ class _Council(click.Group):
 
 
 def _extra_argument_help(command: click.Command, typed: list[str]) -> str:
+    """Guess why a command got one argument too many, and return a sentence with the fix."""
+    for flag in typed:
+        if flag in ("--context-file", "--library"):
+            example = f"{flag} 'src/*.py'"
+            return f". {flag} takes one path. Put a glob in quotes, as in {example}, and the topic too."
     names = {param.name for param in command.params}
-    if flag := next((word for word in typed if word in ("--context-file", "--library")), None):
-        return f". {flag} takes one path. Put a glob in quotes, as in {flag} 'src/*.py', and the topic too."
     if "topic" in names:
         return ". Put a topic of several words in quotes."
     return ". Name a run with --run-dir DIR." if "run_dir" in names else ""
@@ -109,7 +120,7 @@ def cli() -> None:
     """
 
 
-def _spare_the_collector() -> None:
+def _collect_garbage_seldom() -> None:
     """Search for reference cycles only after start-up, and then seldom.
 
     An SDK's import makes about 200,000 objects that live to the end. Searching them again and again, and once
@@ -121,7 +132,8 @@ def _spare_the_collector() -> None:
 
 
 def main() -> None:
-    _spare_the_collector()
+    """Run the `council` command. This is the program's entry point."""
+    _collect_garbage_seldom()
     interrupt_on_stop_signals()
     with guarded_streams():
         cli(prog_name="council")

@@ -9,7 +9,7 @@ import click
 from council_flow import Project, RunOptions
 from council_flow.cli import options as o
 from council_flow.cli.output import say
-from council_flow.cli.shaping import permission_options
+from council_flow.cli.record_flags import permission_options
 from council_flow.errors import UsageError
 from council_flow.text import dollars
 

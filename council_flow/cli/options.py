@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import click
 
@@ -18,21 +18,41 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+OutputForm = Form | Literal["events"]
+"""What a command that advances a run can print: a form of its result, or its events as they happen."""
+
 FILE = click.Path(path_type=Path, allow_dash=True)
 FOLDER = click.Path(path_type=Path, file_okay=False)
 
 
 def stacked(*decorators: Decorator) -> Decorator:
-    return lambda function: functools.reduce(lambda f, decorate: decorate(f), reversed(decorators), function)
+    """Combine decorators into one, as if they were written above a function in this order."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
 
 
 def gathered(name: str, record: Callable[..., object], *flags: Decorator) -> Decorator:
-    """Add flags to a command, which gets the values that `record` takes as one record, under `name`."""
+    """Add flags to a command, and hand it their values as one argument.
+
+    Args:
+        name: The parameter of the command that gets the record.
+        record: A class or function. It is called with the values that its own parameters name, which
+            may come from an earlier `gathered`, and the command no longer gets those.
+        flags: The Click decorators to add.
+    """
 
     def gather(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def command(**values: Any) -> Any:
-            own = {key: values.pop(key) for key in inspect.signature(record).parameters if key in values}
+            own = {}
+            for key in inspect.signature(record).parameters:
+                if key in values:
+                    own[key] = values.pop(key)
             return function(**values, **{name: record(**own)})
 
         return command
@@ -41,6 +61,7 @@ def gathered(name: str, record: Callable[..., object], *flags: Decorator) -> Dec
 
 
 def switch(*names: str, help: str) -> Decorator:
+    """Make a flag that takes no value."""
     return click.option(*names, is_flag=True, help=help)
 
 
@@ -52,6 +73,7 @@ open_option = switch("--open", "open_report", help="Open the HTML report in a br
 
 
 def _load_env_file(context: click.Context, _: click.Parameter, path: Path | None) -> None:
+    """Load the file that --env-file names, before any other flag is read."""
     if path and not context.resilient_parsing:
         from council_flow.api.settings import load_env_file
 
@@ -70,7 +92,7 @@ env_file_option = click.option(
 
 
 def form_options(*forms: str, help: str) -> Decorator:
-    """Gives a command `form`: what --to or --json asks for, or `None`."""
+    """Add --to and --json to a command, which gets `form`: what they ask for, or `None`."""
 
     def form(to: str | None, as_json: bool) -> str | None:
         if as_json and to not in (None, "json"):
@@ -89,7 +111,16 @@ output_options = form_options(
 """Gives `form` to a command that advances a run."""
 
 
+def report_form(form: OutputForm | None) -> Form | None:
+    """Return the form if it is one that only some councils have, and so needs checking before a run."""
+    if form == "events" or form == "json":
+        return None
+    return form
+
+
 class Caps(NamedTuple):
+    """The values of --max-usd and --max-calls."""
+
     max_usd: float | None = None
     max_calls: int | None = None
 
@@ -103,6 +134,8 @@ cap_options = gathered(
 
 
 class Consent(NamedTuple):
+    """The flags by which the user agrees to a run's cost beforehand."""
+
     confirm: bool
     auto_continue: bool
     yes: bool
@@ -118,14 +151,17 @@ consent_options = gathered(
 
 
 class WhichRun(NamedTuple):
+    """The flags that say which run a command acts on."""
+
     run_dir: Path | None
     cwd: Path | None
 
     def open(self, path: Path | None = None, *, read_only: bool = False) -> "Run":
-        """The run that `path` or --run-dir names, or else the project's default one."""
+        """Open the run that `path` or --run-dir names, or else the project's default one."""
         from council_flow import Project, open_run
 
-        if named := path or self.run_dir:
+        named = path or self.run_dir
+        if named:
             return open_run(named)
         run = Project(self.cwd).default_run(read_only=read_only)
         say(f"Using {run_flag(run.run_dir)}")

@@ -13,6 +13,8 @@ import click
 
 from council_flow.text import printable
 
+INTERRUPTED = 130
+"""The exit code after Ctrl-C."""
 _UNSEEN = "\u00ad\u034f\u200b-\u200f\u2060-\u2064\ufeff"
 """Characters that the runner's comparison of strings may pass over."""
 
@@ -22,7 +24,7 @@ def in_github_actions() -> bool:
 
 
 def defused(text: str, stream: IO[str], form: Literal["text", "json", "html"] = "text") -> str:
-    """Text in which GitHub Actions finds no workflow command, if the stream may lead to its log.
+    """Escape what GitHub Actions would take for a workflow command, if the stream may lead to its log.
 
     It obeys `::` at the start of a line, and `##[` anywhere. Each gets an escape of the text's own form, so
     JSON, HTML and Markdown prose read as they did.
@@ -36,6 +38,7 @@ def defused(text: str, stream: IO[str], form: Literal["text", "json", "html"] = 
 
 
 def _is_file(stream: IO[str]) -> bool:
+    """Tell whether a stream is redirected to an ordinary file."""
     try:
         return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
     except (OSError, ValueError, AttributeError):
@@ -45,7 +48,8 @@ def _is_file(stream: IO[str]) -> bool:
 def emit(text: str) -> None:
     """Print a result, which may be prose or a JSON document."""
     text = printable(text).removesuffix("\n")
-    click.echo(defused(text, sys.stdout, "json" if in_github_actions() and _is_json(text) else "text"))
+    is_json = in_github_actions() and _is_json(text)  # Elsewhere nothing is escaped, so it is not parsed.
+    click.echo(defused(text, sys.stdout, "json" if is_json else "text"))
 
 
 def emit_exactly(text: str) -> None:
@@ -65,6 +69,7 @@ def _is_json(text: str) -> bool:
 
 
 def emit_json(data: Any) -> None:
+    """Print a result as indented JSON."""
     click.echo(defused(json.dumps(data, indent=2), sys.stdout, "json"))
 
 
@@ -93,16 +98,17 @@ def say(text: str) -> None:
 
 
 def interactive() -> bool:
-    """Whether there is someone to ask."""
+    """Tell whether a person is at the terminal to answer a question."""
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """Aligned columns. The first `left` are text, and the rest are numbers."""
+    """Lay out rows in aligned columns. The first `left` columns are text, and the rest are numbers."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(widths[i]) if i < left else cell.rjust(widths[i]) for i, cell in enumerate(row)
-        ).rstrip()
-        for row in rows
-    )
+    lines = []
+    for row in rows:
+        cells = []
+        for index, cell in enumerate(row):
+            cells.append(cell.ljust(widths[index]) if index < left else cell.rjust(widths[index]))
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)

@@ -9,7 +9,8 @@ import click
 from council_flow import PlanOptions
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_either, emit_json, say, table
-from council_flow.cli.shaping import Topic, shaping_options, spec_for, topic_options
+from council_flow.cli.plan_flags import plan_flags, spec_for
+from council_flow.cli.topic import Topic, topic_options
 from council_flow.diff import (
     as_markdown,
     as_mermaid,
@@ -34,41 +35,44 @@ _ORIGIN_COLUMN = 72
 @o.form_options("table", "mermaid", "json", help="What to print. Default: table.")
 @click.option("--resolved", is_flag=True, help="Print the merged spec, with the origin of each value.")
 @topic_options
-@shaping_options
-def plan(spec: str, topic: Topic, shaping: PlanOptions, form: str | None, resolved: bool) -> None:
+@plan_flags
+def plan(spec: str, topic: Topic, plan_options: PlanOptions, form: str | None, resolved: bool) -> None:
     """Show who speaks when, who sees what, the number of calls and the critical path.
 
     Needs no key, and calls nothing. TOPIC matters only to a spec whose pack is auto.
     """
     if resolved:
-        _print_resolved(spec, form, shaping)
+        _print_resolved(spec, form, plan_options)
         return
-    shape = outline_of(plan_to_read(spec_for(spec, shaping), topic.given(shaping), shaping))
+    outline = outline_of(plan_to_read(spec_for(spec, plan_options), topic.given(plan_options), plan_options))
     if form == "json":
-        emit_json({"version": 1, **as_dict(shape)})
+        emit_json({"version": 1, **as_dict(outline)})
     elif form == "mermaid":
-        emit(as_mermaid(shape))
+        emit(as_mermaid(outline))
     else:
-        emit(as_table(shape, max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else _WIDTH))
+        width = max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else _WIDTH
+        emit(as_table(outline, width))
 
 
-def _print_resolved(spec: str, form: str | None, shaping: PlanOptions) -> None:
+def _print_resolved(spec: str, form: str | None, plan_options: PlanOptions) -> None:
+    """Print every value of the merged spec, with the file and line that it came from."""
     if form == "mermaid":
         raise UsageError("--resolved has no Mermaid form", "drop one of --resolved and --to mermaid")
-    if given := [
-        name
-        for name, value in vars(shaping).items()
-        if name not in ("cwd", "encoding") and value is not False and value not in (None, (), {})
-    ]:
-        raise UsageError(
-            f"--resolved shows only what the files say, so --{given[0].replace('_', '-')} would do nothing",
-            "drop one of the two",
-        )
-    values = resolved_values(spec, shaping.cwd, shaping.encoding)
-    settings = [f"{each['key']}: {json.dumps(each['value'], ensure_ascii=False)}" for each in values]
-    origins = [f"{'built-in ' if each['builtin'] else ''}{each['path']}:{each['line']}" for each in values]
+    for name, value in vars(plan_options).items():
+        # `is`, since a value of 0 equals False and was still given.
+        is_given = value is not False and value not in (None, (), {})
+        if is_given and name not in ("cwd", "encoding"):
+            raise UsageError(
+                f"--resolved shows only what the files say, so --{name.replace('_', '-')} would do nothing",
+                "drop one of the two",
+            )
+    values = resolved_values(spec, plan_options.cwd, plan_options.encoding)
+    settings = [f"{entry['key']}: {json.dumps(entry['value'], ensure_ascii=False)}" for entry in values]
     width = max(len(setting) for setting in settings if len(setting) <= _ORIGIN_COLUMN)
-    lines = (f"{setting:{width}}  # {origin}" for setting, origin in zip(settings, origins, strict=True))
+    lines = []
+    for setting, entry in zip(settings, values, strict=True):
+        built_in = "built-in " if entry["builtin"] else ""
+        lines.append(f"{setting:{width}}  # {built_in}{entry['path']}:{entry['line']}")
     emit_either(form == "json", {"values": values}, "\n".join(lines))
 
 
@@ -77,8 +81,8 @@ def _print_resolved(spec: str, form: str | None, shaping: PlanOptions) -> None:
 @click.argument("after", metavar="SPEC")
 @o.form_options("text", "md", "json", help="What to print. md suits a pull-request comment. Default: text.")
 @topic_options
-@shaping_options
-def diff(before: str, after: str, topic: Topic, shaping: PlanOptions, form: str | None) -> None:
+@plan_flags
+def diff(before: str, after: str, topic: Topic, plan_options: PlanOptions, form: str | None) -> None:
     """Show what a change to a spec does to its seats, models, calls, cost and prompts.
 
     Either SPEC may be GITREF:path, which reads the spec and every file that it names from that revision.
@@ -87,10 +91,11 @@ def diff(before: str, after: str, topic: Topic, shaping: PlanOptions, form: str 
     \b
     Try:  council diff HEAD:councils/review.yaml councils/review.yaml
     """
-    first, second = load_sources(before, after, shaping.cwd, shaping.encoding)
-    for warning in second.spec.warnings if second.spec else ():
-        say(f"{warning}\n")
-    comparison = compare(first, second, topic.given(shaping), shaping)
+    first, second = load_sources(before, after, plan_options.cwd, plan_options.encoding)
+    if second.spec:
+        for warning in second.spec.warnings:
+            say(f"{warning}\n")
+    comparison = compare(first, second, topic.given(plan_options), plan_options)
     if form == "json":
         emit_json({"version": 1, **as_dict(comparison)})
     elif form == "md":

@@ -32,6 +32,7 @@ def list_(kind: Kind | None, as_json: bool, cwd: Path | None) -> None:
 
 
 def _table(kind: str, entries: list["CatalogEntry"]) -> str:
+    """Lay out the catalog's entries of one kind under a heading."""
     rows = []
     for entry in entries:
         text = " ".join(entry["description"].split())
@@ -105,12 +106,16 @@ def _for_github(report: str, found: Sequence[Diagnostic]) -> str:
 
 
 def _annotation(diagnostic: Diagnostic) -> str:
+    """Write a diagnostic as the workflow command that makes GitHub show it on its line."""
+
     def escaped(text: str, marks: str) -> str:
         return "".join(f"%{ord(char):02X}" if char in marks else char for char in text)
 
-    place, workspace = diagnostic.place, Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
+    place = diagnostic.place
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
     path = Path(place.path).absolute()
-    path = path.relative_to(workspace) if path.is_relative_to(workspace) else path
+    if path.is_relative_to(workspace):
+        path = path.relative_to(workspace)
     file = escaped(path.as_posix(), "%\r\n:,")
     text = escaped(f"{diagnostic.message}\nhelp: {diagnostic.help}", "%\r\n")
     where = f"file={file},line={place.line},col={place.column}"

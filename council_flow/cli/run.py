@@ -4,30 +4,33 @@ import functools
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from council_flow import PlanOptions, Preview, Project, RunOptions
 from council_flow.cli import options as o
 from council_flow.cli.output import emit, emit_json, interactive, say
-from council_flow.cli.shaping import flags_for, preview_options, run_options, text_or_file, with_topic_notices
+from council_flow.cli.plan_flags import preview_options
+from council_flow.cli.record_flags import flags_for, run_options
+from council_flow.cli.topic import text_or_file, with_topic_notices
 from council_flow.errors import UsageError
 from council_flow.record import as_dict
 from council_flow.text import count
 
 if TYPE_CHECKING:
     from council_flow import Run
-    from council_flow.api.forms import Form
 
 _NEW_DIR = "An absent or empty directory for the run. Default: under .council/runs/."
-_RESHAPING = ("context_file", "encoding", "model", "max_output_tokens", "reasoning")
-"""The flags of `run` that can also shape a follow-up."""
-_creating = o.stacked(preview_options(run_options), o.env_file_option)
+_FOLLOW_UP_FLAGS = ("context_file", "encoding", "model", "max_output_tokens", "reasoning")
+"""The flags of `run` that a follow-up takes too."""
+_creation_flags = o.stacked(preview_options(run_options), o.env_file_option)
 
 
 @dataclass(frozen=True)
 class _DryRun:
+    """The flags of a dry run."""
+
     dry_run: bool
     turn: str | None
     prompts_dir: Path | None
@@ -37,7 +40,7 @@ class _DryRun:
             raise UsageError("--turn and --prompts-dir only work in a dry run", "add --dry-run")
 
 
-_running = o.stacked(
+_running_flags = o.stacked(
     click.option("--run-dir", "--output", "run_dir", type=Path, metavar="DIR", help=_NEW_DIR),
     o.gathered(
         "dry",
@@ -55,8 +58,8 @@ _running = o.stacked(
 
 @click.command()
 @click.argument("spec")
-@_running
-@_creating
+@_running_flags
+@_creation_flags
 @o.output_options
 def run(**values: Any) -> None:
     """Run a council on a topic and print its report.
@@ -73,8 +76,9 @@ def _run(
     dry: _DryRun,
     consent: o.Consent,
     open_report: bool,
-    form: str | None,
+    form: o.OutputForm | None,
 ) -> None:
+    """Create the previewed run, advance it, print its result and exit. A dry run only prints the prompts."""
     if dry.dry_run:
         if form not in (None, "json"):
             raise UsageError(f"a dry run has no result to print as {form}", "drop --to, or drop --dry-run")
@@ -82,8 +86,9 @@ def _run(
         return
     from council_flow.cli.advance import advance_interactively, conclude
 
-    if form not in (None, "json", "events"):
-        preview.require_form(cast("Form", form))
+    report_form = o.report_form(form)
+    if report_form:
+        preview.require_form(report_form)
     result = advance_interactively(_create(preview, run_dir), consent, o.Caps(), form)
     conclude(result, form, open_report)
 
@@ -104,15 +109,17 @@ def _follow_up(
     parent: Path | None,
     seat: str | None,
     revote: bool,
-    shaping: PlanOptions,
+    plan_options: PlanOptions,
     caps: o.Caps,
     options: RunOptions,
 ) -> Preview:
+    """Turn the flags of `ask` into the preview of the follow-up run."""
     from council_flow import open_run
 
-    cwd, given = shaping.cwd, {name: getattr(shaping, name) for name in _RESHAPING}
+    cwd = plan_options.cwd
+    given = {name: getattr(plan_options, name) for name in _FOLLOW_UP_FLAGS}
     earlier = open_run(parent) if parent else Project(cwd).latest_closed_run()
-    plan = earlier.follow_up(text_or_file(question, shaping), seat=seat, revote=revote, cwd=cwd, **given)
+    plan = earlier.follow_up(text_or_file(question, plan_options), seat=seat, revote=revote, cwd=cwd, **given)
     say(f"Following up {earlier.run_dir}")
     for notice in plan.notices:
         say(f"note: {notice}")
@@ -129,7 +136,7 @@ def _follow_up(
     ),
     click.option("--seat", metavar="ID", help="Ask only this seat, or the chair, in one call."),
     o.switch("--revote", help="Take the run's last ballot again, and report who moved."),
-    o.gathered("shaping", PlanOptions, flags_for(*_RESHAPING), o.cwd_option),
+    o.gathered("plan_options", PlanOptions, flags_for(*_FOLLOW_UP_FLAGS), o.cwd_option),
     o.cap_options,
     o.gathered(
         "options",
@@ -137,7 +144,7 @@ def _follow_up(
         flags_for("fail_on", "allow_host", "redact", "allow_secrets", "config_reviewed"),
     ),
 )
-@_running
+@_running_flags
 @o.env_file_option
 @o.output_options
 def ask(**values: Any) -> None:
@@ -152,7 +159,7 @@ def ask(**values: Any) -> None:
 @click.command()
 @click.argument("spec", default="hosted")
 @click.option("--run-dir", type=Path, metavar="DIR", help=_NEW_DIR)
-@_creating
+@_creation_flags
 @o.json_option
 def init(preview: Preview, run_dir: Path | None, as_json: bool) -> None:
     """Create a run and call nothing. SPEC defaults to hosted."""
@@ -165,9 +172,11 @@ def init(preview: Preview, run_dir: Path | None, as_json: bool) -> None:
 
 
 def _create(preview: Preview, run_dir: Path | None) -> "Run":
+    """Create the run and announce it. On a terminal, first ask whether agent CLIs' settings were reviewed."""
     plan, options = preview.plan, preview.options
-    if (clis := plan.agent_clis) and not (options.config_reviewed or options.offline) and interactive():
-        say(f"This council runs {' and '.join(clis)} on your own login.")
+    needs_review = plan.agent_clis and not (options.config_reviewed or options.offline)
+    if needs_review and interactive():
+        say(f"This council runs {' and '.join(plan.agent_clis)} on your own login.")
         say("`council doctor` shows which of your settings may still apply.")
         preview.options = replace(options, config_reviewed=click.confirm("Have you reviewed that?", err=True))
     created = preview.create(run_dir)
@@ -180,13 +189,14 @@ def _create(preview: Preview, run_dir: Path | None) -> "Run":
 
 
 def _show_prompts(preview: Preview, dry: _DryRun, as_json: bool) -> None:
+    """Print a dry run's prompts, or write them to files."""
     if preview.plan.pack_reason:
         say(f"Pack: {preview.plan.pack_reason}")
     prompts = preview.prompts(dry.turn)
     if dry.prompts_dir:
         written = preview.write_prompts(dry.prompts_dir, dry.turn)
         say(f"Wrote {count(len(written), 'prompt')} to {dry.prompts_dir}")
-        prompts = iter(written if as_json else ())
+        prompts = iter(written if as_json else ())  # Text goes to the files alone.
     if as_json:
         emit_json({"pack": preview.plan.pack, "turns": list(map(as_dict, prompts))})
     else:

@@ -30,11 +30,14 @@ def add(url: str, ref: str | None, name: str | None, as_json: bool, cwd: Path | 
     change = sharing.add(url, ref=ref, name=name, cwd=cwd)
     (source,) = change.sources
     lines = [f"Added {source.name} at {source.commit[:12]}, in councils/vendor/{source.name}/."]
-    for each in change.councils:
-        lines.append(f"  {each.council}" + (f": cannot be used here\n{each.problem}" if each.problem else ""))
-        lines += [f"    ! {caution}" for caution in (each.comparison.cautions if each.comparison else ())]
+    usable = []
+    for effect in change.councils:
+        problem = f": cannot be used here\n{effect.problem}" if effect.problem else ""
+        lines.append(f"  {effect.council}{problem}")
+        if effect.comparison:
+            lines += [f"    ! {caution}" for caution in effect.comparison.cautions]
+            usable.append(effect.council)
     emit_either(as_json, as_dict(change), "\n".join(lines))
-    usable = [each.council for each in change.councils if each.comparison]
     extend = f" To build on one: council new NAME --from {usable[-1]}" if usable else ""
     say(f"Read the files, then commit councils/vendor/.{extend}")
 
@@ -51,14 +54,18 @@ def update(name: str | None, ref: str | None, form: str | None, cwd: Path | None
     """
     change = sharing.update(name, ref=ref, cwd=cwd)
     parts = []
-    for each in change.sources:
-        start = "still at" if each.before == each.commit else f"{each.before!s:.12} ->"
-        parts.append(f"{each.name}: {start} {each.commit:.12}, {count(len(each.files), 'file')} changed")
-    parts += [_effect_text(each, form == "md") for each in change.councils] or ["No council is affected."]
+    for source in change.sources:
+        start = "still at" if source.before == source.commit else f"{source.before!s:.12} ->"
+        changed = count(len(source.files), "file")
+        parts.append(f"{source.name}: {start} {source.commit:.12}, {changed} changed")
+    parts += [_effect_text(effect, form == "md") for effect in change.councils]
+    if not change.councils:
+        parts.append("No council is affected.")
     emit_either(form == "json", as_dict(change), "\n\n".join(parts))
 
 
 def _effect_text(effect: sharing.Effect, markdown: bool) -> str:
+    """Describe what an update did to one of the project's councils."""
     if not effect.comparison:
         text = f"{effect.council}: cannot be used now\n{effect.problem}"
         return fenced(text, "text") if markdown else text

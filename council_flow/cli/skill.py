@@ -60,6 +60,7 @@ def command(agents: tuple[str, ...], in_project: bool, force: bool, cwd: Path | 
 
 
 def _folder(agent: str, project: Path | None) -> Path:
+    """Return the folder that holds an agent's `skills/`: in the project if one is given, else at home."""
     in_home, in_project = FOLDERS[agent]
     if project:
         return project / in_project
@@ -68,17 +69,19 @@ def _folder(agent: str, project: Path | None) -> Path:
 
 
 def _hash(path: Path) -> bytes:
-    """A file's hash, whatever line endings git on Windows has given it."""
+    """Hash a file, whatever line endings git on Windows has given it."""
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest().encode()
 
 
 def _edited(target: Path) -> bool:
+    """Tell whether an installed skill differs both from this release's and from what was installed."""
     receipt = target.with_name(_RECEIPT)
     ours = (_hash(SKILL), receipt.read_bytes().strip() if receipt.exists() else b"")
     return target.exists() and _hash(target) not in ours
 
 
 def _ask_to_replace(target: Path) -> None:
+    """Refuse to replace an edited skill, unless the person at the terminal agrees."""
     if not (interactive() and click.confirm(f"{target} was edited. Replace it?", err=True)):
         raise UsageError(
             f"{target} was edited, so nothing was installed",

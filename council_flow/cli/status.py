@@ -15,7 +15,7 @@ from council_flow.text import count, dollars
 
 
 def spent(result: Result) -> str:
-    """The calls and cost of a run so far, on one line."""
+    """Sum up the calls and cost of a run so far, on one line."""
     cost, calls = result.cost, result.calls
     parts = [count(calls["made"], "call"), f"cost {dollars(cost['usd'])}"]
     if calls["in_doubt"]:
@@ -28,6 +28,7 @@ def spent(result: Result) -> str:
 
 
 def status_text(result: Result) -> str:
+    """Lay out a run's status, progress and spending, followed by the commands that continue it."""
     said = len(result.messages)
     facts = {
         "Status": f"{result.status}: {result.reason}" if result.reason else result.status,
@@ -43,6 +44,7 @@ def status_text(result: Result) -> str:
 
 
 def show_status(result: Result, as_json: bool) -> None:
+    """Print a run's status, as text or as its `result.json`."""
     if as_json:
         emit_json(result.to_dict())
     else:
@@ -57,7 +59,7 @@ def emit_answer(result: Result) -> None:
         emit_exactly(result.answer["text"])
 
 
-def emit_form(text: str, form: str) -> None:
+def emit_form(text: str, form: Form) -> None:
     """Print a run that has been rendered to a form, with the escapes that the form calls for."""
     if form == "html":
         emit_page(text)
@@ -105,13 +107,14 @@ def render(
     run = which.open(path, read_only=True)
     if template is not None:
         text = run.status().through_template(template, cwd=which.cwd)
-        (emit_page if text.startswith("<!doctype") else emit)(text)
+        emit_form(text, "html" if text.startswith("<!doctype") else "md")
         return
     result = run.status()
     result.write_files()
+    wants_answer = form == "answer" or (form is None and result.plan.answer_rounds)
     if form is None and sys.stdout.isatty():
         result.show()
-    elif result.answer and (form == "answer" or (form is None and result.plan.answer_rounds)):
+    elif wants_answer and result.answer:
         emit_answer(result)
     else:
         emit_form(result.rendered(form or "md"), form or "md")

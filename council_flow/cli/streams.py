@@ -24,6 +24,7 @@ class _Sink(io.FileIO):
                 return super().write(data)
             except OSError as error:
                 self.failure = error
+        # Claim that it was all written, so that the buffer above does not try again.
         return memoryview(data).nbytes
 
     def isatty(self) -> bool:
@@ -50,14 +51,15 @@ def _guard(name: str) -> _Sink | None:
 @contextmanager
 def guarded_streams() -> Iterator[None]:
     """Run a command to its end whatever becomes of its output. Lost results turn only exit 0 into 1."""
-    results, _ = _guard("stdout"), _guard("stderr")
+    stdout = _guard("stdout")
+    _guard("stderr")
     try:
         yield
     except SystemExit as ending:
-        if results and not sys.stdout.closed:
+        if stdout and not sys.stdout.closed:
             sys.stdout.flush()
-        if not (results and results.failure):
+        if not (stdout and stdout.failure):
             raise
-        if results.failure.errno != errno.EPIPE:  # A reader such as `head` leaves on purpose.
-            say(f"error: cannot write to standard output: {results.failure.strerror}; send it somewhere else")
+        if stdout.failure.errno != errno.EPIPE:  # A reader such as `head` leaves on purpose.
+            say(f"error: cannot write to standard output: {stdout.failure.strerror}; send it somewhere else")
         sys.exit(ending.code or 1)

@@ -54,10 +54,10 @@ class Comparison(Record):
     """What the comparison had to assume."""
 
 
-def compare(first: Side, second: Side, topic: str | None, shaping: PlanOptions) -> Comparison:
+def compare(first: Side, second: Side, topic: str | None, plan_options: PlanOptions) -> Comparison:
     """Compile both sides with the same topic and flags, and find all that differs."""
     declared = {name for side in (first, second) if side.spec for name in side.spec.inputs}
-    before, after = _plan(first, topic, shaping, declared), _plan(second, topic, shaping, declared)
+    before, after = _plan(first, topic, plan_options, declared), _plan(second, topic, plan_options, declared)
     cost_before, cost_after = _cost(before), _cost(after)
     changes, prompts = changed_settings(before, after), changed_prompts(before, after)
     cautions = list(_cautions(before, after, cost_after)) if after and cost_after else []
@@ -89,7 +89,7 @@ def _cost(plan: Plan | None) -> Estimate | None:
     return estimate(Discussion(priced(plan)), {}) if plan else None
 
 
-def _plan(side: Side, topic: str | None, shaping: PlanOptions, declared: set[str]) -> Plan | None:
+def _plan(side: Side, topic: str | None, plan_options: PlanOptions, declared: set[str]) -> Plan | None:
     """Compile one side. `declared` holds the names of both sides' inputs."""
     spec = side.spec
     if spec is None:
@@ -97,12 +97,14 @@ def _plan(side: Side, topic: str | None, shaping: PlanOptions, declared: set[str
     # An input that only the other side has is no mistake. One that neither has still is.
     given = {
         name: value
-        for name, value in (shaping.set or {}).items()
+        for name, value in (plan_options.set or {}).items()
         if name in spec.inputs or name not in declared
     }
     try:
         # A lower cap in the settings must not hide a change to the spec's own.
-        return replace(plan_to_read(spec, topic, dataclasses.replace(shaping, set=given)), budget=spec.budget)
+        return replace(
+            plan_to_read(spec, topic, dataclasses.replace(plan_options, set=given)), budget=spec.budget
+        )
     except SpecError:
         raise
     except UsageError as error:

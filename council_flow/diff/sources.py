@@ -36,9 +36,9 @@ def resolved_values(spec: str, cwd: StrPath | None, encoding: str | None = None)
     return values
 
 
-def plan_to_read(spec: Spec, topic: str | None, shaping: PlanOptions) -> Plan:
+def plan_to_read(spec: Spec, topic: str | None, plan_options: PlanOptions) -> Plan:
     """Compile a spec with a marked placeholder for each required input that is not given."""
-    return replace(shaping, set=with_unset_inputs(spec, shaping.set or {})).compile(spec, topic)
+    return replace(plan_options, set=with_unset_inputs(spec, plan_options.set or {})).compile(spec, topic)
 
 
 def load_sources(

@@ -46,21 +46,21 @@ class Panel(Record):
     language: str
 
     @classmethod
-    def of(cls, cases: Cases, shaping: PlanOptions) -> "Panel":
+    def of(cls, cases: Cases, plan_options: PlanOptions) -> "Panel":
         """Build the panel for those cases and flags."""
-        options = [case.options or tuple(shaping.option) for case in cases.cases]
+        options = [case.options or tuple(plan_options.option) for case in cases.cases]
         all_alike = len(set(map(frozenset, options))) == 1
         columns = dict.fromkeys(name for case in cases.cases for name in case.inputs)
-        given = dict(shaping.set or {})
+        given = dict(plan_options.set or {})
         # A column in another letter case overrides the flag's input, as it does in a batch.
         respelt = {name.casefold() for name in given if name not in columns}
         inputs = {name: "" for name in columns if name.casefold() not in respelt}
         return cls(
-            names=_seats(shaping.model),
+            names=_seats(plan_options.model),
             has_options=any(options),
             options=options[0] if all_alike else (),
             inputs=inputs | given,
-            language=shaping.language or "",
+            language=plan_options.language or "",
         )
 
     def spec(self, cwd: StrPath | None) -> Spec:

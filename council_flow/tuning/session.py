@@ -31,7 +31,7 @@ _DIGEST_LINE = "# The digest of the lines above, as tune wrote them: "
 
 
 class Tuning(Batch):
-    """Candidate models, given as `shaping.model`, over cases with known answers."""
+    """Candidate models, given as `plan_options.model`, over cases with known answers."""
 
     kind = "tune"
     work: Ballots
@@ -41,8 +41,8 @@ class Tuning(Batch):
         require_expect(cases)
         if len(cases.cases) < 2:
             raise UsageError(f"{cases.path} holds one case", "give more: half choose, and half are held out")
-        panel = Panel.of(cases, given.shaping)
-        super().__init__(panel.spec(given.shaping.cwd), given, cases)
+        panel = Panel.of(cases, given.plan_options)
+        super().__init__(panel.spec(given.plan_options.cwd), given, cases)
         self.work = Ballots(self.work, panel)
 
     @contextlib.contextmanager
@@ -105,7 +105,7 @@ class Tuning(Batch):
     def _remarks(self, report: Json) -> list[str]:
         """Write the paragraphs of the comment at the top of the spec."""
         remarks = [f"{heading(report)}.", *conclusions(report)]
-        if files := self._given.shaping.context_file:
+        if files := self._given.plan_options.context_file:
             flags = shlex.join(word for file in files for word in ("--context-file", str(file)))
             remarks.append(f"It was measured with {flags}. Run it with the same.")
         return [
@@ -164,7 +164,7 @@ def tune(
     progress: Callable[[str], object] | None = None,
 ) -> Json:
     """Do what `council tune` does, and return what it prints with `--json`. `options` holds permissions."""
-    shaping = PlanOptions(
+    plan_options = PlanOptions(
         model=[model] if isinstance(model, str) else model,
         context_file=[context_file] if isinstance(context_file, str | Path) else context_file,
         encoding=encoding,
@@ -180,7 +180,7 @@ def tune(
         None if output is None else Path(output),
         (max_usd, max_calls),
         jobs,
-        shaping=shaping,
+        plan_options=plan_options,
         options=options or RunOptions(),
         column=column or {},
     )

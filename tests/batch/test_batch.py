@@ -76,7 +76,7 @@ def test_without_consent_it_prints_the_estimate_and_spends_nothing(council, serv
 
 @pytest.mark.parametrize(("answer", "code", "calls"), [("y\n", 0, 2 * CALLS), ("\n", 4, 0)])
 def test_a_terminal_is_asked_once(council, server, monkeypatch, answer, code, calls):
-    monkeypatch.setattr("council_flow.cli.scale.interactive", lambda: True)
+    monkeypatch.setattr("council_flow.cli.batch_run.interactive", lambda: True)
     write_cases(2)
     spec = write_spec("careful", "budget: {confirm: each-round}")
     done = council("batch", spec, "cases.jsonl", input=answer)
@@ -325,7 +325,7 @@ def test_reworded_built_in_prompts_are_pointed_out(batch, monkeypatch):
         spec = load_spec(*arguments, **names)
         return replace(spec, templates={**spec.templates, "system": "Reworded."})
 
-    monkeypatch.setattr("council_flow.cli.shaping.load_spec", newer)
+    monkeypatch.setattr("council_flow.cli.plan_flags.load_spec", newer)
     done = batch()
     assert done.exit_code == 0
     assert "1 run here began under another release's built-in prompts" in done.stderr

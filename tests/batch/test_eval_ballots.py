@@ -47,7 +47,7 @@ def guessing(monkeypatch, server):
         return None if is_chair(seen) else {"text": "It feels right.", "guess": guess}
 
     monkeypatch.setitem(sys.modules, "council_flow.replies.guess", SimpleNamespace(KIND=Guess()))
-    monkeypatch.setattr("council_flow.cli.shaping.load_spec", load)
+    monkeypatch.setattr("council_flow.cli.plan_flags.load_spec", load)
     server.script = script
     yield
     kind_named.cache_clear()

@@ -132,7 +132,7 @@ def with_another_round(monkeypatch):
         second = replace(spec.rounds[0], id="second", after=("opening",))
         return replace(spec, rounds=(*spec.rounds, second))
 
-    monkeypatch.setattr("council_flow.cli.shaping.load_spec", newer)
+    monkeypatch.setattr("council_flow.cli.plan_flags.load_spec", newer)
 
 
 def with_another_profile(monkeypatch):
@@ -196,7 +196,7 @@ def test_a_first_release_batch_on_local_goes_on_with_its_own_model(model, goes_o
     shutil.copytree(PROJECT / "runs/local", "out/runs/begun")
     Path("out/batch.json").write_text('{"version": 1, "kind": "batch", "max_usd": null, "max_calls": null}')
     Path("cases.csv").write_text(f"id,topic\nbegun,{TOPIC}\nnext,Another?\n")
-    options = BatchOptions(Path("cases.csv"), Path("out"), shaping=PlanOptions(model=[model]))
+    options = BatchOptions(Path("cases.csv"), Path("out"), plan_options=PlanOptions(model=[model]))
     for max_calls in (10, 20):  # The second time, the folder holds what this release wrote.
         batch = Batch(load_spec("quick"), options)
         with batch.folder:
