@@ -30,8 +30,8 @@ GATE_MATCHED = 6
 _GATE_CODES = {"pass": 0, "matched": GATE_MATCHED, "cannot-tell": INCOMPLETE}
 
 
-class SeatMessage(Record):
-    """What a seat said in one turn."""
+class Message(Record):
+    """What a seat said in one turn, as `Result.messages` lists it."""
 
     id: str
     turn: str
@@ -45,10 +45,6 @@ class SeatMessage(Record):
     """The values of its ballot as they are shown, by name. Empty for prose."""
     saw: tuple[str, ...]
     """The ids of the messages and notes in its prompt."""
-
-
-Message = SeatMessage
-"""The name under which `council_flow` exports it. Inside the program, `Message` is the journal's record."""
 
 
 class Result(ResultFields):
@@ -81,10 +77,10 @@ class Result(ResultFields):
         """The flag that raises the cap which stopped the run."""
 
     @cached_property
-    def messages(self) -> list[SeatMessage]:
+    def messages(self) -> list[Message]:
         """List what the seats have said, in plan order."""
         return [
-            SeatMessage(
+            Message(
                 id=message.id,
                 turn=message.turn,
                 round=message.round,
