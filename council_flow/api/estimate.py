@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Estimate(Record):
     """The expected and the worst cost of the turns to come, under a budget."""
 
-    _turns: turns.Estimate
+    _turns: turns.CostEstimate
     _budget: Budget
     _spent: tuple[float, int] = (0.0, 0)
     """The dollars and the calls that already count against the budget."""

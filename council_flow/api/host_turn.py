@@ -6,7 +6,7 @@ from council_flow import limits
 from council_flow.errors import UsageError
 from council_flow.files import write_atomic
 from council_flow.plan.output import SYNTHESIS
-from council_flow.prompting.render import Prompt
+from council_flow.prompting.render import RenderedPrompt
 from council_flow.text import printable, read_text
 
 _MARK = "-------- Write above this line. Everything below it is the prompt, and is not sent. --------"
@@ -52,7 +52,7 @@ class Draft:
 class HostTurn:
     """A due turn's prompt, and a plain-text form for it, so that a person need not write JSON."""
 
-    def __init__(self, prompt: Prompt) -> None:
+    def __init__(self, prompt: RenderedPrompt) -> None:
         self._kind = prompt.turn.step.kind
         self._reply = prompt.reply
         self.id = prompt.turn.id

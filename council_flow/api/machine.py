@@ -29,7 +29,7 @@ class CloudFindings(TypedDict):
     keys: dict[str, bool]
 
 
-class Findings(TypedDict):
+class DoctorReport(TypedDict):
     """What `council doctor` reports. Each flag says whether the thing is present."""
 
     project: str
@@ -41,7 +41,7 @@ class Findings(TypedDict):
     local_models: dict[str, bool]
 
 
-def doctor(cwd: StrPath | None = None) -> Findings:
+def doctor(cwd: StrPath | None = None) -> DoctorReport:
     """Check the settings, agent CLIs, keys, extras and local models. Calls no model and changes nothing.
 
     Args:

@@ -61,7 +61,7 @@ def read_cases(
 
     `column` and `encoding` are the flags of those names.
     """
-    problems = Problems(path)
+    problems = CaseProblems(path)
     columns = Columns(path, column or {})
     rows = 0
     cases: dict[str, Case] = {}
@@ -184,7 +184,7 @@ def _confined(name: str, folder: Path, project: Path) -> Path:
     return path
 
 
-class Problems:
+class CaseProblems:
     """Collects the errors of many cases, to raise them as one."""
 
     def __init__(self, path: Path) -> None:

@@ -6,13 +6,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from council_flow.batch import resume
-from council_flow.batch.cases import Case, Cases, Problems
+from council_flow.batch.cases import Case, CaseProblems, Cases
 from council_flow.batch.folder import Digests
 from council_flow.batch.jobs import Job, Work
 from council_flow.batch.tries import current_try, prepare_try, tries_of
 from council_flow.cost.advice import model_warnings
 from council_flow.cost.budget import require_prices
-from council_flow.cost.estimate import Estimate, remaining
+from council_flow.cost.estimate import CostEstimate, remaining
 from council_flow.cost.ledger import Amount
 from council_flow.journal.state import State
 from council_flow.plan.records import Plan
@@ -38,7 +38,7 @@ class TotalEstimate:
     worst_usd: float | None = 0.0
     billing: str = "free"
 
-    def add(self, estimate: Estimate) -> None:
+    def add(self, estimate: CostEstimate) -> None:
         self.calls += estimate.calls
         self.input_tokens += sum(item.tokens.input for item in estimate.items)
         self.output_tokens += sum(item.tokens.output for item in estimate.items)
@@ -77,7 +77,7 @@ class Preflight:
     missing_digests: dict[Path, Digests] = field(default_factory=dict)
     """By run directory, the digests to record for the runs that were stored without any."""
 
-    def add(self, plan: Plan, estimate: Estimate) -> None:
+    def add(self, plan: Plan, estimate: CostEstimate) -> None:
         """Add one council's remaining calls to the sums."""
         self.paid |= estimate.paid
         self.warnings |= dict.fromkeys(model_warnings(estimate))
@@ -96,7 +96,7 @@ def at_rest(state: State) -> bool:
 def check_cases(work: Work, cases: Cases, budget: Budget) -> Preflight:
     """Check and price every case, writing nothing. A `UsageError` names each one that could not be run."""
     found = Preflight(budget)
-    problems = Problems(cases.path)
+    problems = CaseProblems(cases.path)
     for case in cases.cases:
         with problems.at(case.line):
             needs = []

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from council_flow.batch.folder import state_of
 from council_flow.batch.jobs import Job
 from council_flow.batch.resume import with_changed_models
-from council_flow.cost.estimate import Estimate
+from council_flow.cost.estimate import CostEstimate
 from council_flow.cost.ledger import Amount
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
@@ -71,7 +71,7 @@ def current_try(job: Job, tries: Tries) -> tuple[Job, State | None]:
     return job, last
 
 
-def prepare_try(job: Job) -> tuple[ev.Started, Estimate]:
+def prepare_try(job: Job) -> tuple[ev.Started, CostEstimate]:
     """Check a try that has not begun, and return its first event and its estimate."""
     started, estimate = prepare(job.plan, job.setup)
     if job.is_retry:

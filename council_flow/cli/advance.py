@@ -21,7 +21,7 @@ _UNDER_WAY = ("ready", "running", *_HOSTS_TURN)
 _NEEDS_MONEY = ("awaiting-consent", "capped")
 
 
-class ModelChange(NamedTuple):
+class ModelFlags(NamedTuple):
     """The flags that change the turns still to come, and the permissions that a new model may need."""
 
     model: tuple[str, ...]
@@ -34,7 +34,7 @@ change_options = o.stacked(
     o.gathered("options", RunOptions, flags_for("allow_host", "allow_secrets", "config_reviewed")),
     o.gathered(
         "change",
-        ModelChange,
+        ModelFlags,
         click.option(
             "-m",
             "--model",
@@ -45,7 +45,7 @@ change_options = o.stacked(
         flags_for("max_output_tokens", "reasoning"),
     ),
 )
-"""Gives a command `change: ModelChange`."""
+"""Give a command `change: ModelFlags`."""
 
 
 @click.command("advance")
@@ -60,7 +60,7 @@ def command(
     which: o.WhichRun,
     consent: o.Consent,
     caps: o.Caps,
-    change: ModelChange,
+    change: ModelFlags,
     open_report: bool,
     form: o.OutputForm | None,
 ) -> None:

@@ -11,7 +11,7 @@ import click
 
 from council_flow import HostTurn, Result, limits
 from council_flow.cli import options as o
-from council_flow.cli.advance import ModelChange, change_options, conclude, watching
+from council_flow.cli.advance import ModelFlags, change_options, conclude, watching
 from council_flow.cli.consent import show_estimate
 from council_flow.cli.editor import ask_host
 from council_flow.cli.output import emit, emit_json, interactive, say
@@ -134,7 +134,7 @@ def recover(which: o.WhichRun, as_json: bool, **keywords: Any) -> None:
 @_on_a_run
 def finalize(
     which: o.WhichRun,
-    change: ModelChange,
+    change: ModelFlags,
     as_json: bool,
     open_report: bool,
     message_file: Path | None,

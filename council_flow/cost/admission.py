@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from council_flow.cost.budget import costs_money, shortfall
-from council_flow.cost.estimate import Estimate, estimate
+from council_flow.cost.estimate import CostEstimate, estimate
 from council_flow.journal import events as ev
 from council_flow.journal.state import State
 from council_flow.plan.steps import Turn
@@ -13,7 +13,7 @@ from council_flow.plan.steps import Turn
 class Admission(NamedTuple):
     """A round that may start."""
 
-    turns: Estimate
+    turns: CostEstimate
     set_aside: float = 0.0
     """The dollars that its calls should leave for the synthesis or the answer."""
 
@@ -26,7 +26,7 @@ def admit(state: State, turn: Turn, admitted: Mapping[str, float]) -> ev.Stopped
     budget, step = state.budget, turn.step
     unlimited = budget.max_usd is None and budget.max_calls is None
     if unlimited and (state.consent == "all" or not any(map(costs_money, state.plan.models))):
-        return Admission(Estimate(()))
+        return Admission(CostEstimate(()))
 
     own_steps = [step.id]
     if not (step.in_discussion or step.closing):

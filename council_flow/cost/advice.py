@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from msgspec.structs import replace
 
 from council_flow.cost.budget import calls_made, costs_money
-from council_flow.cost.estimate import Estimate, remaining
+from council_flow.cost.estimate import CostEstimate, remaining
 from council_flow.cost.stated_prices import how_to_price, unpriced_models
 from council_flow.journal.state import State
 from council_flow.model_ids import TAKES_NO_EFFORT
@@ -15,7 +15,7 @@ from council_flow.records.spec import Budget, Model
 from council_flow.text import count, dollars
 
 
-def estimate_remarks(ahead: Estimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
+def estimate_remarks(ahead: CostEstimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
     """Explain what an estimate's figures leave out, and whether the caps will let the run end."""
     return [
         *_remarks_on_turns(ahead),
@@ -25,7 +25,7 @@ def estimate_remarks(ahead: Estimate, budget: Budget, spent: tuple[float, int]) 
     ]
 
 
-def _remarks_on_turns(ahead: Estimate) -> Iterator[str]:
+def _remarks_on_turns(ahead: CostEstimate) -> Iterator[str]:
     """Point out the turns that are reused, and the rounds that may not run."""
     reused = sum(item.reused for item in ahead.items)
     if reused:
@@ -38,7 +38,7 @@ def _remarks_on_turns(ahead: Estimate) -> Iterator[str]:
         yield f"The total is the most: {rounds}. The least is {count(least.calls, 'call')}{cost}."
 
 
-def _remarks_on_models(ahead: Estimate) -> Iterator[str]:
+def _remarks_on_models(ahead: CostEstimate) -> Iterator[str]:
     """Point out the models whose cost is not in the figures, or is only assumed."""
     if any(item.called and prices.billing(item.model) == "unmetered" for item in ahead.items):
         yield "Unmetered calls use an agent CLI's subscription, and count only against --max-calls."
@@ -59,7 +59,7 @@ def _remarks_on_models(ahead: Estimate) -> Iterator[str]:
         yield f"The expected cost assumes these tokens of reasoning a call: {by_model}. See --reasoning."
 
 
-def _remarks_on_the_cap(ahead: Estimate, budget: Budget) -> Iterator[str]:
+def _remarks_on_the_cap(ahead: CostEstimate, budget: Budget) -> Iterator[str]:
     if not ahead.paid:
         return
     yield "The worst case has every reply at its token limit. Retries and fallbacks are extra."
@@ -71,7 +71,7 @@ def _remarks_on_the_cap(ahead: Estimate, budget: Budget) -> Iterator[str]:
         yield f"The cap is {dollars(budget.max_usd)}."
 
 
-def estimate_warnings(ahead: Estimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
+def estimate_warnings(ahead: CostEstimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
     """Warn of what may keep the run from ending under its caps. `spent` is its dollars and calls so far."""
     spent_usd, spent_calls = spent
     warnings = model_warnings(ahead)
@@ -83,7 +83,7 @@ def estimate_warnings(ahead: Estimate, budget: Budget, spent: tuple[float, int])
     return warnings
 
 
-def model_warnings(ahead: Estimate) -> list[str]:
+def model_warnings(ahead: CostEstimate) -> list[str]:
     """Warn of the models that are retired, that ignore `reasoning`, or whose cost cannot be bounded."""
     models = {(model.id, model.base_url): model for model in _callable_models(ahead)}.values()
     warnings = []
@@ -102,7 +102,7 @@ def model_warnings(ahead: Estimate) -> list[str]:
     return warnings
 
 
-def _callable_models(ahead: Estimate) -> Iterator[Model]:
+def _callable_models(ahead: CostEstimate) -> Iterator[Model]:
     """Yield the model and the fallbacks of every turn that needs a call."""
     for item in ahead.items:
         if item.called:
@@ -110,9 +110,9 @@ def _callable_models(ahead: Estimate) -> Iterator[Model]:
             yield from item.fallbacks
 
 
-def _warn_of_low_cap(ahead: Estimate, max_usd: float, spent: float) -> list[str]:
+def _warn_of_low_cap(ahead: CostEstimate, max_usd: float, spent: float) -> list[str]:
     """Warn if the turns would pass the cap at their expected cost, with nothing cached."""
-    uncached = Estimate(tuple(replace(item, projected=item.expected or 0.0) for item in ahead.items))
+    uncached = CostEstimate(tuple(replace(item, projected=item.expected or 0.0) for item in ahead.items))
     needed = spent + uncached.needs_usd
     if needed <= max_usd + 1e-9:
         return []

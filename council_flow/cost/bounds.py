@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from council_flow.journal.state import Call
 from council_flow.model_ids import AGENT_CLIS
-from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt, target_tokens
+from council_flow.prompting.render import BYTES_PER_TOKEN, RenderedPrompt, target_tokens
 from council_flow.providers import facts, prices
 from council_flow.record import Record
 from council_flow.records.spec import Model
@@ -52,7 +52,7 @@ class Bounds(Record):
         return self.floor + bisect_right(range(self.floor + 1, self.limit + 1), usd, key=self.usd)
 
 
-class History:
+class ModelHistory:
     """What a run's calls to one model have shown about it."""
 
     def __init__(self, model: Model, calls: Iterable[Call], *, must_reason: bool = False) -> None:
@@ -116,7 +116,7 @@ class History:
             for digest in call.start.prefixes:
                 self._prefix_tokens[digest] = max(usage.input, self._prefix_tokens.get(digest, 0))
 
-    def bounds(self, prompt: Prompt, unwritten: int = 0) -> Bounds:
+    def bounds(self, prompt: RenderedPrompt, unwritten: int = 0) -> Bounds:
         """Work out a call's bounds. `unwritten` is the tokens of replies that its prompt still lacks."""
         prefix_tokens, other_bytes = self._split_at_counted_prefix(prompt)
         # No tokenizer makes more tokens than a text has bytes, so this bound holds in any language.
@@ -128,14 +128,14 @@ class History:
         allowance = self._reasoning_room if self.unbounded else 0
         return Bounds(self._model, most_input, limit, min(floor, limit), allowance, self._overrun)
 
-    def expected(self, prompt: Prompt, bounds: Bounds, unwritten: int) -> Usage:
+    def expected(self, prompt: RenderedPrompt, bounds: Bounds, unwritten: int) -> Usage:
         """Predict the tokens that a call will take, with nothing cached."""
         prefix_tokens, other_bytes = self._split_at_counted_prefix(prompt)
         input_tokens = prefix_tokens + other_bytes // BYTES_PER_TOKEN + unwritten
         output_tokens = prompt.expected_output + round(sum(self._excesses) / len(self._excesses))
         return Usage(input_tokens, min(output_tokens, bounds.limit + bounds.allowance))
 
-    def _split_at_counted_prefix(self, prompt: Prompt) -> tuple[int, int]:
+    def _split_at_counted_prefix(self, prompt: RenderedPrompt) -> tuple[int, int]:
         """Return the reported tokens of the prompt's longest counted prefix, and the bytes that follow it."""
         if self._prefix_tokens:  # Hashing the prefixes is work that a first call can skip.
             for digest, size in reversed(prompt.long_prefixes):
@@ -143,7 +143,7 @@ class History:
                     return self._prefix_tokens[digest], prompt.size - size
         return 0, prompt.size
 
-    def _grown_limit(self, prompt: Prompt) -> int:
+    def _grown_limit(self, prompt: RenderedPrompt) -> int:
         """Raise the default limit to make room for reasoning, and to twice any limit that a reply reached."""
         limit = prompt.output_limit
         if not self.unbounded:
@@ -155,7 +155,7 @@ class History:
                 limit = max(limit, 2 * (call.start.limit or prompt.output_limit))
         return min(limit, highest_limit(prompt))
 
-    def _lowest_useful_limit(self, prompt: Prompt) -> int:
+    def _lowest_useful_limit(self, prompt: RenderedPrompt) -> int:
         """Return the limit below which the reply is likely to be cut off, and so is not worth paying for."""
         floor = prompt.least_output
         if not self.unbounded:
@@ -167,13 +167,13 @@ class History:
         return floor
 
 
-def highest_limit(prompt: Prompt) -> int:
+def highest_limit(prompt: RenderedPrompt) -> int:
     """Return the limit past which a call's own never grows, however often its replies are cut off."""
     highest = max(LARGEST_LIMIT, prompt.output_limit)
     return _within_window(prompt, min(highest, facts.largest_output(prompt.model) or highest))
 
 
-def _within_window(prompt: Prompt, limit: int) -> int:
+def _within_window(prompt: RenderedPrompt, limit: int) -> int:
     """Lower a limit to what the model's window leaves beside the prompt."""
     if window := prompt.model.context_window:
         return max(min(limit, window - prompt.expected_input), prompt.expected_output)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from council_flow.cost.bounds import FRAMING_TOKENS, Bounds, History
+from council_flow.cost.bounds import FRAMING_TOKENS, Bounds, ModelHistory
 from council_flow.cost.budget import costs_money
 from council_flow.cost.stated_prices import with_believed_price
 from council_flow.journal.state import State
@@ -14,7 +14,7 @@ from council_flow.plan.records import Plan
 from council_flow.plan.research import result_bytes
 from council_flow.plan.steps import is_host
 from council_flow.prompting.dry_run import planned_prompts
-from council_flow.prompting.render import BYTES_PER_TOKEN, Prompt
+from council_flow.prompting.render import BYTES_PER_TOKEN, RenderedPrompt
 from council_flow.providers import facts, prices
 from council_flow.record import Record
 from council_flow.records.messages import Message
@@ -55,7 +55,7 @@ class Item(Record):
     """The tokens that its worst case allows for reasoning which no limit bounds."""
 
 
-class Estimate(Record):
+class CostEstimate(Record):
     """The cost of some turns: expected with nothing cached, and at worst with every reply at its limit."""
 
     items: tuple[Item, ...]
@@ -95,18 +95,18 @@ class Estimate(Record):
                 return kind
         return "free"
 
-    def where(self, test: Callable[[Item], bool]) -> "Estimate":
+    def where(self, test: Callable[[Item], bool]) -> "CostEstimate":
         """Keep only the turns that pass a test."""
-        return Estimate(tuple(filter(test, self.items)))
+        return CostEstimate(tuple(filter(test, self.items)))
 
-    def unconditional(self) -> "Estimate":
+    def unconditional(self) -> "CostEstimate":
         """Keep only the turns that run however the ballots fall."""
         return self.where(lambda item: not item.condition)
 
-    def by_round(self) -> dict[str, "Estimate"]:
+    def by_round(self) -> dict[str, "CostEstimate"]:
         return self._grouped(lambda item: item.step)
 
-    def by_model(self) -> dict[str, "Estimate"]:
+    def by_model(self) -> dict[str, "CostEstimate"]:
         return self._grouped(lambda item: item.model.id)
 
     def to_dict(self) -> dict[str, Any]:
@@ -124,11 +124,11 @@ class Estimate(Record):
         result["models"] = [{"id": model, **part.summary()} for model, part in self.by_model().items()]
         return result
 
-    def _grouped(self, key: Callable[[Item], str]) -> dict[str, "Estimate"]:
+    def _grouped(self, key: Callable[[Item], str]) -> dict[str, "CostEstimate"]:
         groups: dict[str, list[Item]] = {}
         for item in self.items:
             groups.setdefault(key(item), []).append(item)
-        return {name: Estimate(tuple(items)) for name, items in groups.items()}
+        return {name: CostEstimate(tuple(items)) for name, items in groups.items()}
 
     def summary(self) -> dict[str, Any]:
         """Total the calls, tokens and dollars as JSON."""
@@ -176,14 +176,14 @@ def overflow(model: Model, input_tokens: int, output_tokens: int) -> str | None:
 
 def estimate(
     discussion: Discussion, recorded: Mapping[str, Message], steps: Container[str] | None = None
-) -> Estimate:
+) -> CostEstimate:
     """Estimate the turns still to come in a priced plan, or only those of the given steps."""
     forecast = _Forecast(discussion)
     turns = planned_prompts(discussion, recorded, steps)
-    return Estimate(tuple(forecast.item(planned.prompt, planned.reused) for planned in turns))
+    return CostEstimate(tuple(forecast.item(planned.prompt, planned.reused) for planned in turns))
 
 
-def remaining(state: State) -> Estimate:
+def remaining(state: State) -> CostEstimate:
     """Estimate the turns that the run may still call, which excludes a failed turn of a closed round."""
     steps = {step.id for step in state.plan.steps if step.closing or state.cut_short is None}
     return estimate(state, state.recorded, set() if state.is_closed else steps - state.closed)
@@ -194,7 +194,7 @@ class _Forecast:
 
     def __init__(self, discussion: Discussion) -> None:
         self._calls = list(discussion.calls.values()) if isinstance(discussion, State) else []
-        self._histories: list[tuple[Model, History]] = []
+        self._histories: list[tuple[Model, ModelHistory]] = []
         self._unwritten: dict[str, tuple[int, int]] = {}
         """The expected and the most tokens of each reply for which a short placeholder stands."""
         self._result_bytes = result_bytes(discussion.plan) if discussion.plan.first_source else 0
@@ -207,7 +207,7 @@ class _Forecast:
         self._sent: dict[str, set[str]] = {}
         """By model id: the steps that will have sent it the topic and the context."""
 
-    def item(self, prompt: Prompt, reused: bool) -> Item:
+    def item(self, prompt: RenderedPrompt, reused: bool) -> Item:
         """Estimate the next turn, and remember its size for the later turns that will read it."""
         turn, model = prompt.turn, prompt.model
         likely, most = self._unwritten_tokens(prompt)
@@ -254,7 +254,7 @@ class _Forecast:
         self._sent.setdefault(model.id, set()).add(turn.step.id)
         return item
 
-    def _unwritten_tokens(self, prompt: Prompt) -> tuple[int, int]:
+    def _unwritten_tokens(self, prompt: RenderedPrompt) -> tuple[int, int]:
         """Add up the expected and the most tokens of the replies for which the prompt has placeholders."""
         likely_total = most_total = 0
         for name in (*prompt.saw, *prompt.asides_seen):
@@ -268,15 +268,15 @@ class _Forecast:
         size = lookups * (self._result_bytes + _LOOKUP_TAG_BYTES)
         return size // BYTES_PER_TOKEN, size
 
-    def _history(self, model: Model) -> History:
+    def _history(self, model: Model) -> ModelHistory:
         for known, history in self._histories:
             if known == model:
                 return history
-        history = History(model, self._calls)
+        history = ModelHistory(model, self._calls)
         self._histories.append((model, history))
         return history
 
-    def _cached(self, prompt: Prompt, history: History) -> int:
+    def _cached(self, prompt: RenderedPrompt, history: ModelHistory) -> int:
         """Predict the tokens that earlier turns will have left in the provider's cache."""
         if history.caches is False or not prompt.long_prefixes:
             return 0
@@ -284,7 +284,7 @@ class _Forecast:
             return prompt.long_prefixes[-1][1] // BYTES_PER_TOKEN
         return prompt.long_prefixes[0][1] // BYTES_PER_TOKEN if history.caches else 0
 
-    def _least(self, prompt: Prompt, bounds: Bounds, tokens: Usage) -> float:
+    def _least(self, prompt: RenderedPrompt, bounds: Bounds, tokens: Usage) -> float:
         """Price the call at its lowest limit, once earlier turns have had its long prefix counted."""
         if prompt.model.id in self._sent and prompt.long_prefixes:
             rest = prompt.size - prompt.long_prefixes[-1][1]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from council_flow.cost.budget import calls_made
-from council_flow.cost.estimate import Estimate
+from council_flow.cost.estimate import CostEstimate
 from council_flow.errors import CouncilError
 from council_flow.files import JOURNAL
 from council_flow.journal.log import read_state
@@ -36,11 +36,11 @@ class Amount(Record):
         return cls(state.charged, calls_made(state)) if state else cls()
 
     @classmethod
-    def worst(cls, ahead: Estimate) -> Self:
+    def worst(cls, ahead: CostEstimate) -> Self:
         return cls(ahead.worst_usd or 0.0, ahead.calls)
 
     @classmethod
-    def projected(cls, ahead: Estimate) -> Self:
+    def projected(cls, ahead: CostEstimate) -> Self:
         """Return the lowest cap under which the turns are projected to end."""
         return cls(ahead.needs_usd, ahead.calls)
 

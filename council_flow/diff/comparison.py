@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from council_flow.api.options import PlanOptions
-from council_flow.cost.estimate import Estimate, estimate, priced
+from council_flow.cost.estimate import CostEstimate, estimate, priced
 from council_flow.diff.outline import outline_of
 from council_flow.diff.prompts import PromptChanges, changed_prompts
-from council_flow.diff.settings import Change, changed_settings
+from council_flow.diff.settings import SettingChange, changed_settings
 from council_flow.diff.sources import Side, plan_to_read
 from council_flow.errors import SpecError, UsageError
 from council_flow.model_ids import HOST, is_loopback
@@ -24,7 +24,7 @@ from council_flow.text import count, dollars
 Status = Literal["added", "removed", "changed", "unchanged"]
 
 
-class Totals(Record):
+class PlanTotals(Record):
     """The size and cost of one side's plan."""
 
     source: str
@@ -45,10 +45,10 @@ class Comparison(Record):
     """All that differs between two specs. `diff --json` prints it."""
 
     status: Status
-    before: Totals | None
-    after: Totals | None
+    before: PlanTotals | None
+    after: PlanTotals | None
     cautions: tuple[str, ...]
-    changes: tuple[Change, ...]
+    changes: tuple[SettingChange, ...]
     prompts: PromptChanges
     notes: tuple[str, ...]
     """What the comparison had to assume."""
@@ -85,7 +85,7 @@ def _status(before: Plan | None, after: Plan | None, differs: bool) -> Status:
     return "changed" if differs else "unchanged"
 
 
-def _cost(plan: Plan | None) -> Estimate | None:
+def _cost(plan: Plan | None) -> CostEstimate | None:
     return estimate(Discussion(priced(plan)), {}) if plan else None
 
 
@@ -112,11 +112,11 @@ def _plan(side: Side, topic: str | None, plan_options: PlanOptions, declared: se
         raise type(error)(message, error.unspelt_help, code=error.code) from None
 
 
-def _totals(side: Side, plan: Plan | None, cost: Estimate | None) -> Totals | None:
+def _totals(side: Side, plan: Plan | None, cost: CostEstimate | None) -> PlanTotals | None:
     if plan is None or cost is None:
         return None
     summary = cost.summary()
-    return Totals(
+    return PlanTotals(
         source=side.source,
         name=plan.name,
         sha256=plan.sha256,
@@ -142,7 +142,7 @@ def _notes(before: Plan | None, after: Plan | None, topic: str | None, differs: 
     return notes
 
 
-def _cautions(before: Plan | None, after: Plan, cost: Estimate) -> Iterator[str]:
+def _cautions(before: Plan | None, after: Plan, cost: CostEstimate) -> Iterator[str]:
     """Yield a sentence for each new risk: where text goes, what is spent, and what breaks for callers."""
 
     def new(listed: Callable[[Plan], Iterable[str]]) -> str:
@@ -219,7 +219,7 @@ def _breaking(before: Plan, after: Plan) -> Iterator[str]:
         yield f"--set can no longer name: {inputs}."
 
 
-def _unaffordable(plan: Plan, cost: Estimate) -> Iterator[str]:
+def _unaffordable(plan: Plan, cost: CostEstimate) -> Iterator[str]:
     """Say why a run of the plan would not start, or would not finish under its caps."""
     budget, expected = plan.budget, cost.expected_usd
     if budget.max_usd is not None and expected is None:

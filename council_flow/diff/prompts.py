@@ -16,7 +16,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.prompting.dry_run import planned_prompts
-from council_flow.prompting.render import Prompt
+from council_flow.prompting.render import RenderedPrompt
 from council_flow.record import Record
 from council_flow.spec.template_files import builtin_templates
 
@@ -120,7 +120,7 @@ def _prompt_parts(plan: Plan | None) -> dict[str, _PromptParts]:
     return prompts
 
 
-def _masked(blocks: Sequence[str], prompt: Prompt) -> str:
+def _masked(blocks: Sequence[str], prompt: RenderedPrompt) -> str:
     """Join a prompt's blocks, with each round's messages folded into one line and their ids masked."""
 
     def message(match: re.Match[str]) -> str:

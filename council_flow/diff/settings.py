@@ -62,7 +62,7 @@ _DEFAULTS = {
 """Values that go unsaid when an item is added or removed."""
 
 
-class Change(Record):
+class SettingChange(Record):
     """One difference in settings, with all the items that share it."""
 
     area: str
@@ -75,11 +75,11 @@ class Change(Record):
     after: Any
 
 
-def changed_settings(before: Plan | None, after: Plan | None) -> tuple[Change, ...]:
+def changed_settings(before: Plan | None, after: Plan | None) -> tuple[SettingChange, ...]:
     """List the changes from one plan to another, area by area. `None` stands for a council that is absent."""
     old = _areas(before) if before else {}
     new = _areas(after) if after else {}
-    merged: dict[str, Change] = {}
+    merged: dict[str, SettingChange] = {}
     for area in old or new:
         for change in _compare(area, old.get(area, {}), new.get(area, {}), old.get("seats", {})):
             # Items that change alike are listed together. One that comes or goes stands alone, unless it is
@@ -91,23 +91,23 @@ def changed_settings(before: Plan | None, after: Plan | None) -> tuple[Change, .
     return tuple(merged.values())
 
 
-def _compare(area: str, old: Items, new: Items, old_seats: Items) -> Iterator[Change]:
+def _compare(area: str, old: Items, new: Items, old_seats: Items) -> Iterator[SettingChange]:
     """Yield one area's removed items, then its added and changed ones, then any change of their order."""
     for name in [*(name for name in old if name not in new), *new]:
         ids = (name,) if name else ()
         if name not in old:
-            yield Change(area, "added", ids, None, None, _without_defaults(new[name]))
+            yield SettingChange(area, "added", ids, None, None, _without_defaults(new[name]))
         elif name in new:
             for key in {**old[name], **new[name]}:
                 was, now = old[name].get(key), new[name].get(key)
                 if was != now:
-                    yield Change(area, "changed", ids, key, was, now)
+                    yield SettingChange(area, "changed", ids, key, was, now)
         elif area != "models" or name not in old_seats:  # A seat's model goes with the seat.
-            yield Change(area, "removed", ids, None, _without_defaults(old[name]), None)
+            yield SettingChange(area, "removed", ids, None, _without_defaults(old[name]), None)
     old_order = [name for name in old if name in new]
     new_order = [name for name in new if name in old]
     if old_order != new_order and area in ("seats", "rounds", "sections"):
-        yield Change(area, "changed", (), "order", list(old), list(new))
+        yield SettingChange(area, "changed", (), "order", list(old), list(new))
 
 
 def _without_defaults(settings: Settings) -> Settings:

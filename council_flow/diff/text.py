@@ -8,7 +8,7 @@ from typing import Any
 
 from council_flow.diff.comparison import Comparison
 from council_flow.diff.prompts import GAP, PromptChanges, changed_lines, nonblank_lines
-from council_flow.diff.settings import Change
+from council_flow.diff.settings import SettingChange
 from council_flow.report.escape import fenced, inline, one_line, ticks
 from council_flow.text import count, dollars, price_tag
 
@@ -209,9 +209,9 @@ class _SettingWriter:
         self._seats = comparison.after.seats if comparison.after else ()
         self._kept_seats = [seat for seat in self._seats if seat in old_seats]
 
-    def area(self, changes: Sequence[Change]) -> Iterator[str]:
+    def area(self, changes: Sequence[SettingChange]) -> Iterator[str]:
         """Write one area's changes, each indented under the items that share it."""
-        subjects: dict[tuple[str, tuple[str, ...]], list[Change]] = {}
+        subjects: dict[tuple[str, tuple[str, ...]], list[SettingChange]] = {}
         for change in changes:
             subjects.setdefault((change.change, change.ids), []).append(change)
         for (kind, ids), shared in subjects.items():
@@ -226,7 +226,7 @@ class _SettingWriter:
                 for line in write(change):
                     yield f"{line[0]} {indent}{line[1:]}"
 
-    def _added(self, change: Change) -> Iterator[str]:
+    def _added(self, change: SettingChange) -> Iterator[str]:
         """Write the settings of a new item, less any prose that the changed prompts show."""
         for key, value in change.after.items():
             if change.area == "files":
@@ -236,7 +236,7 @@ class _SettingWriter:
             else:
                 yield f"+{key}: {_value(value)}"
 
-    def _new_prose(self, change: Change, key: str, text: str) -> Iterator[str]:
+    def _new_prose(self, change: SettingChange, key: str, text: str) -> Iterator[str]:
         signed = [line.text for line in changed_lines("", text)]
         if self._in_prompts(change, signed):
             return
@@ -263,7 +263,7 @@ class _SettingWriter:
             for line in new_lines:
                 yield f"+  {line}"
 
-    def _changed(self, change: Change) -> Iterator[str]:
+    def _changed(self, change: SettingChange) -> Iterator[str]:
         """Write a changed setting as `before -> after` or, for prose, as its changed lines."""
         key = change.key or ""
         if not (_is_prose(key, change.before) or _is_prose(key, change.after)):
@@ -280,13 +280,13 @@ class _SettingWriter:
                 yield f"   {GAP}"
             yield from (f"{line.text[0]}  {line.text[1:]}" for line in hunk)
 
-    def _in_prompts(self, change: Change, signed: Sequence[str]) -> bool:
+    def _in_prompts(self, change: SettingChange, signed: Sequence[str]) -> bool:
         """Say whether the changed prompts already show all these lines."""
         if change.area == "files":
             return self._prompt_lines.issuperset(signed)
         return all(line in self._prompt_lines or line[1:] in self._prompt_text[line[0]] for line in signed)
 
-    def _who(self, change: Change) -> str:
+    def _who(self, change: SettingChange) -> str:
         """Name the items that share a change, as `every seat but ann` where that is shorter."""
         among = self._seats if change.change == "added" else self._kept_seats
         absent = [seat for seat in among if seat not in change.ids]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from council_flow.plan.conditions import idle_turns, skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.steps import Turn
-from council_flow.prompting.render import Prompt, Prompter
+from council_flow.prompting.render import Prompter, RenderedPrompt
 from council_flow.record import Record
 from council_flow.records.messages import Message
 
@@ -18,11 +18,11 @@ KEPT = "kept:"
 class PlannedPrompt(Record):
     """The prompt of a turn still to come, with a placeholder for each reply that does not exist yet."""
 
-    prompt: Prompt
+    prompt: RenderedPrompt
     reused: bool
 
 
-def recall(recorded: Mapping[str, Message], prompt: Prompt) -> Message | None:
+def recall(recorded: Mapping[str, Message], prompt: RenderedPrompt) -> Message | None:
     """Find an earlier run's message that answers this prompt, and return it as a message of this run."""
     if not recorded:
         return None

@@ -38,7 +38,7 @@ def target_tokens(step: Step) -> int:
     return round(step.round.words * TOKENS_PER_WORD)
 
 
-class Prompt(Record, dict=True):
+class RenderedPrompt(Record, dict=True):
     """What one model is sent for one turn."""
 
     turn: Turn
@@ -165,7 +165,7 @@ class Prompter:
         self._templates = templates_for(discussion.plan.templates)
         self._system = self._templates.render("system", {"language": self._plan.language}).strip()
 
-    def prompt(self, turn: Turn, model: Model | None = None) -> Prompt:
+    def prompt(self, turn: Turn, model: Model | None = None) -> RenderedPrompt:
         """Render a turn's prompt from the discussion so far, for its own model or for a fallback."""
         model = model or turn.model
         step, position = turn.step, self._plan.position
@@ -179,7 +179,7 @@ class Prompter:
         parts = self._part_maker.parts_of(rendered, "" if reply_format in rendered else reply_format)
         shared_rounds = [earlier["id"] for earlier in variables["transcript"]] if step.read_alike else []
         asides = tuple(aside.id for aside in self._plan.asides if position[aside.id] < position[step.id])
-        prompt = Prompt(
+        prompt = RenderedPrompt(
             turn, model, self._system, parts, _prefixes(parts, shared_rounds), reply, inputs.saw, asides
         )
         if sum(map(byte_size, prompt.blocks)) > limits.PROMPT_BYTES:
@@ -189,7 +189,7 @@ class Prompter:
             )
         return prompt
 
-    def repair(self, prompt: Prompt, reply: str, problem: str) -> Prompt:
+    def repair(self, prompt: RenderedPrompt, reply: str, problem: str) -> RenderedPrompt:
         """Add to a prompt the reply that could not be read, and what was wrong with it."""
         addition = self._templates.render("repair", {"reply": fence("reply", reply), "problem": problem})
         return replace(prompt, parts=(*prompt.parts, Part("instructions", "", addition.rstrip())))

@@ -10,7 +10,7 @@ from council_flow.journal.events import Attempt
 from council_flow.journal.format import from_stored, to_stored
 from council_flow.journal.log import Journal
 from council_flow.journal.state import State
-from council_flow.prompting.render import Prompt
+from council_flow.prompting.render import RenderedPrompt
 from council_flow.records.messages import Answer, Message
 from council_flow.records.replies import ReplyContext
 from council_flow.replies.packaging import answer_text, own_words
@@ -19,7 +19,7 @@ from council_flow.runner.schedule import next_derived_event
 from council_flow.text import SURROGATE
 
 
-def reply_context(state: State, prompt: Prompt) -> ReplyContext:
+def reply_context(state: State, prompt: RenderedPrompt) -> ReplyContext:
     """Gather what a reply to the prompt is checked against, such as the messages that it may cite."""
     plan, turn = state.plan, prompt.turn
     saw, spoken = set(prompt.saw), state.spoken()
@@ -53,7 +53,7 @@ def _counted(state: State) -> Iterator[str]:
                 yield " | ".join(row)
 
 
-def read(state: State, prompt: Prompt, text: str) -> Answer:
+def read(state: State, prompt: RenderedPrompt, text: str) -> Answer:
     """Read a model's reply to the prompt. Raises `Unreadable`."""
     turn = prompt.turn
     text = answer_text(text)
@@ -67,7 +67,7 @@ def read(state: State, prompt: Prompt, text: str) -> Answer:
     return replace(answer, text=inner or answer.text)
 
 
-def message_of(prompt: Prompt, answer: Answer, attempt: Attempt | None = None) -> Message:
+def message_of(prompt: RenderedPrompt, answer: Answer, attempt: Attempt | None = None) -> Message:
     """Make the message that holds an answer. The attempt says what was asked, whatever notes came later."""
     # JSON can spell half a surrogate pair, which no later request could encode.
     stored, replaced = SURROGATE.subn("\ufffd", json.dumps(to_stored(answer), ensure_ascii=False))

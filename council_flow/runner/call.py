@@ -8,7 +8,7 @@ from council_flow import limits
 from council_flow.cost.bounds import highest_limit
 from council_flow.cost.budget import costs_money
 from council_flow.errors import CouncilError, UsageError
-from council_flow.prompting.render import Prompt
+from council_flow.prompting.render import RenderedPrompt
 from council_flow.providers.base import Provider, Recoverable, Reply, Request
 from council_flow.records.usage import Failure
 from council_flow.replies.packaging import answer_text
@@ -37,7 +37,7 @@ async def complete(provider: Provider, request: Request, on_text: Callable[[str]
     return Reply(failure=failure)
 
 
-def final_at_highest_limit(prompt: Prompt, request: Request, reply: Reply) -> Reply:
+def final_at_highest_limit(prompt: RenderedPrompt, request: Request, reply: Reply) -> Reply:
     """Rule out a retry of a paid reply that was cut off at a limit which can grow no more."""
     model, failure = prompt.model, reply.failure
     if not (failure and failure.kind == "truncated" and costs_money(model)) or model.max_output_tokens:

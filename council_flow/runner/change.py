@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 
 from council_flow.cost.budget import require_prices
-from council_flow.cost.estimate import Estimate, priced, remaining
+from council_flow.cost.estimate import CostEstimate, priced, remaining
 from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.journal import events as ev
 from council_flow.journal.log import Journal
@@ -118,7 +118,7 @@ def _checked_permissions(state: State, options: RunOptions) -> ev.Permissions:
     return permissions
 
 
-def _may_cost_more(before: Estimate, after: Estimate) -> bool:
+def _may_cost_more(before: CostEstimate, after: CostEstimate) -> bool:
     """Tell whether the turns to come may cost more than those that the user agreed to."""
     if not after.paid:
         return False

@@ -14,7 +14,7 @@ from council_flow.journal.state import State
 from council_flow.model_ids import HOST
 from council_flow.plan.output import SYNTHESIS
 from council_flow.plan.steps import Turn, is_host
-from council_flow.prompting.render import Prompt, Prompter
+from council_flow.prompting.render import Prompter, RenderedPrompt
 from council_flow.records.messages import Message, Note
 from council_flow.records.replies import Unreadable
 from council_flow.records.spec import Model
@@ -58,7 +58,7 @@ def _message_json(message: Message) -> dict[str, Any]:
     }
 
 
-def _prompt_json(prompt: Prompt) -> dict[str, Any]:
+def _prompt_json(prompt: RenderedPrompt) -> dict[str, Any]:
     """Describe a turn that waits for the host, for its brief."""
     return {
         "id": prompt.turn.id,
@@ -69,7 +69,7 @@ def _prompt_json(prompt: Prompt) -> dict[str, Any]:
     }
 
 
-def due_prompts(state: State) -> list[Prompt]:
+def due_prompts(state: State) -> list[RenderedPrompt]:
     """Render the prompt of each turn that waits for the host."""
     prompter = Prompter(state)
     return [prompter.prompt(turn) for turn in _due(state)]
@@ -235,7 +235,7 @@ def open_state(journal: Journal) -> State:
     return state
 
 
-def _require_current(journal: Journal, revision: int, prompt: Prompt | None) -> None:
+def _require_current(journal: Journal, revision: int, prompt: RenderedPrompt | None) -> None:
     """Refuse a revision after which the prompt changed or, with no prompt, anything was said."""
     state = journal.state
     # A message that stands aside has no id, and goes by its turn's.

@@ -14,7 +14,7 @@ from council_flow.journal.log import Journal
 from council_flow.journal.state import State
 from council_flow.plan.steps import Turn, is_host
 from council_flow.prompting.dry_run import KEPT, recall
-from council_flow.prompting.render import Prompt, Prompter
+from council_flow.prompting.render import Prompter, RenderedPrompt
 from council_flow.report.files import write_derived
 from council_flow.runner import preflight, schedule
 from council_flow.runner.answers import settle
@@ -164,7 +164,7 @@ class _Runner:
             if settled == len(state.messages) + len(state.failed):
                 return next(iter(waiting.values()), None)
 
-    def _to_send(self, turn: Turn) -> Prompt | None:
+    def _to_send(self, turn: Turn) -> RenderedPrompt | None:
         """Return a turn's prompt if a model must be called.
 
         Otherwise settle the turn with a recorded message or a failure, or leave it for the host.
@@ -189,7 +189,7 @@ class _Runner:
             return prompt
         return None
 
-    def _start_turn(self, prompt: Prompt) -> ev.Stopped | None:
+    def _start_turn(self, prompt: RenderedPrompt) -> ev.Stopped | None:
         """Start a turn, admitting its step first if need be. Return why the step was refused, if it was."""
         state, turn, step = self._state, prompt.turn, prompt.turn.step
         if step.id not in self._open:

@@ -17,7 +17,7 @@ from council_flow.model_ids import ANTHROPIC_API
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
 from council_flow.plan.steps import Step
-from council_flow.prompting.render import Prompt, Span, spans
+from council_flow.prompting.render import RenderedPrompt, Span, spans
 from council_flow.providers.prices import cache_rates
 from council_flow.records.spec import Model
 
@@ -36,7 +36,7 @@ class Breakpoints:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 
-    def arranged(self, prompt: Prompt, repair: bool) -> Prompt:
+    def arranged(self, prompt: RenderedPrompt, repair: bool) -> RenderedPrompt:
         """Mark the blocks of a prompt after which the provider should cache it.
 
         A schema of the turn's own would forfeit the cache, so on Anthropic's API it is left out if the prefix
@@ -116,7 +116,7 @@ class Warming:
         self._readable: dict[tuple[str, str, tuple[str, ...]], asyncio.Event] = {}
         """By model, reply schema and prefix. Set once no one should wait for that prefix any more."""
 
-    async def wait(self, prompt: Prompt) -> Callable[[], None]:
+    async def wait(self, prompt: RenderedPrompt) -> Callable[[], None]:
         """Wait while another call writes this prefix. Call the result when this one responds, or ends."""
         rates = cache_rates(prompt.model)
         if not rates:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from council_flow.cost.budget import require_prices
-from council_flow.cost.estimate import Estimate, estimate, priced
+from council_flow.cost.estimate import CostEstimate, estimate, priced
 from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.journal import events as ev
 from council_flow.journal.format import FORMAT
@@ -41,7 +41,7 @@ def with_earlier_runs(plan: Plan, options: RunOptions) -> tuple[Plan, RunOptions
     return plan, dataclasses.replace(options, recorded=recorded, reuse=None, continue_as_debate=None)
 
 
-def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, Estimate]:
+def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, CostEstimate]:
     """Check that a plan may be run, and return its run's first event and estimate. Writes nothing."""
     if plan.topic == NO_TOPIC:
         raise UsageError("this plan was compiled without a topic", "compile it with one")
@@ -89,7 +89,7 @@ def ready_for_research(plan: Plan) -> Plan:
     return with_tools_described(plan)
 
 
-def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[Path, Estimate]:
+def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[Path, CostEstimate]:
     """Write a new run's first event, and return its directory and its estimate."""
     if run_dir is not None:
         require_unused(run_dir)
@@ -103,7 +103,7 @@ def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[P
     return run_dir, ahead
 
 
-def _require_recorded(ahead: Estimate) -> None:
+def _require_recorded(ahead: CostEstimate) -> None:
     """Refuse an offline run in which any request is not in the recording."""
     miss = next((item for item in ahead.items if not item.reused), None)
     if miss:
@@ -115,7 +115,7 @@ def _require_recorded(ahead: Estimate) -> None:
         )
 
 
-def _require_sendable(plan: Plan, options: RunOptions, ahead: Estimate) -> None:
+def _require_sendable(plan: Plan, options: RunOptions, ahead: CostEstimate) -> None:
     """Refuse a plan whose prompts may not be sent, would not fit, or have no provider or price."""
     preflight.require_allowed_hosts(plan, options.allow_host)
     if not (options.allow_secrets or options.redact):

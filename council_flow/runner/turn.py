@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from council_flow.cost.bounds import History
+from council_flow.cost.bounds import ModelHistory
 from council_flow.cost.budget import Capped, call_ended, left_usd, shortfall
 from council_flow.cost.estimate import overflow
 from council_flow.errors import JournalError, LimitError, StorageError, UsageError, option_name
@@ -16,7 +16,7 @@ from council_flow.journal.attempts import Attempts
 from council_flow.journal.events import Attempt
 from council_flow.journal.log import Journal
 from council_flow.journal.state import Call
-from council_flow.prompting.render import Prompt, Prompter
+from council_flow.prompting.render import Prompter, RenderedPrompt
 from council_flow.providers.base import Provider, Request
 from council_flow.records.replies import Unreadable
 from council_flow.replies import kind_named
@@ -58,7 +58,7 @@ class TurnTaker:
         """Tell whether new calls must stop: the subscriber raised, or a turn failed under `halt`."""
         return bool(self._publisher.error or (self._halt and self._state.open_failures()))
 
-    async def take(self, first: Prompt) -> None:
+    async def take(self, first: RenderedPrompt) -> None:
         """Take a turn until it is accepted or given up. Raises `Capped` or `Halted` if it must stop."""
         turn = first.turn
         unavailable: dict[int, str] = {}
@@ -87,7 +87,7 @@ class TurnTaker:
         while self._in_flight:
             await asyncio.wait(self._in_flight.keys())
 
-    def _prompt(self, first: Prompt, fallback_index: int) -> Prompt:
+    def _prompt(self, first: RenderedPrompt, fallback_index: int) -> RenderedPrompt:
         """Return the turn's prompt for one model of its chain. `first` is that of its own model."""
         if not fallback_index:
             return first
@@ -104,7 +104,7 @@ class TurnTaker:
             )
         return attempt, attempt.reply.text
 
-    def _read(self, prompt: Prompt, call: Call) -> None:
+    def _read(self, prompt: RenderedPrompt, call: Call) -> None:
         """Accept or reject a call's stored reply. One rejected before is salvaged, or kept as spoiled."""
         attempt, text = self._stored(call)
         if call.rejected:
@@ -122,7 +122,7 @@ class TurnTaker:
                 return
         self._journal.append(ev.Accepted(answers.message_of(prompt, answer, attempt)))
 
-    def _salvage(self, first: Prompt) -> bool:
+    def _salvage(self, first: RenderedPrompt) -> bool:
         """Accept what the turn's kind can keep of its unreadable replies, and tell whether it kept any."""
         for call in self._state.tries[first.turn.id]:
             if not call.rejected:
@@ -138,7 +138,7 @@ class TurnTaker:
             return True
         return False
 
-    async def _send(self, first: Prompt, action: Send, passed_over: str | None) -> None:
+    async def _send(self, first: RenderedPrompt, action: Send, passed_over: str | None) -> None:
         """Wait for a slot and for room under the caps, and then make one call, on the record.
 
         `passed_over` says why the turn's own model could not be called, if it could not.
@@ -183,7 +183,7 @@ class TurnTaker:
         finally:
             release_waiters()
 
-    async def _make_room(self, prompt: Prompt) -> tuple[int, float]:
+    async def _make_room(self, prompt: RenderedPrompt) -> tuple[int, float]:
         """Return the call's token limit and worst case, once the caps and the disk have room for it.
 
         A call in flight usually takes less than was reserved for it, so this waits for those before it stops.
@@ -197,7 +197,7 @@ class TurnTaker:
                     raise
             await asyncio.wait(self._in_flight.keys(), return_when=asyncio.FIRST_COMPLETED)
 
-    def _reserve(self, prompt: Prompt) -> tuple[int, float] | None:
+    def _reserve(self, prompt: RenderedPrompt) -> tuple[int, float] | None:
         """Return the call's token limit and worst case. Raises if the caps or the disk lack room.
 
         `None` if money would lower the limit while calls are in flight, since those may yet free some.
@@ -206,7 +206,7 @@ class TurnTaker:
         if self.is_halted:
             raise Halted
         must_reason = self._pool.provider(prompt.model).refused_to_stop_reasoning()
-        bounds = History(prompt.model, state.calls.values(), must_reason=must_reason).bounds(prompt)
+        bounds = ModelHistory(prompt.model, state.calls.values(), must_reason=must_reason).bounds(prompt)
         limit = bounds.limit_within(left_usd(state) - self.set_aside.get(prompt.turn.step.id, 0.0))
         if limit < bounds.limit and self._in_flight:
             return None
@@ -216,7 +216,9 @@ class TurnTaker:
         self._attempts.require_room(prompt.size, limit + sum(self._in_flight.values()))
         return limit, usd
 
-    def _request(self, prompt: Prompt, fallback_index: int, limit: int, key: str) -> tuple[Request, Attempt]:
+    def _request(
+        self, prompt: RenderedPrompt, fallback_index: int, limit: int, key: str
+    ) -> tuple[Request, Attempt]:
         """Make the request for the turn's next call, and the attempt that records it."""
         turn, model = prompt.turn, prompt.model
         attempt_id = f"{turn.id}.{self._state.attempts.get(turn.id, 0) + 1}"
@@ -245,7 +247,7 @@ class TurnTaker:
     async def _call(
         self,
         provider: Provider,
-        prompt: Prompt,
+        prompt: RenderedPrompt,
         request: Request,
         attempt: Attempt,
         release_waiters: Callable[[], None],
@@ -275,7 +277,7 @@ class TurnTaker:
             landed.set_result(None)
 
 
-def _prefixes_to_count(prompt: Prompt) -> tuple[str, ...]:
+def _prefixes_to_count(prompt: RenderedPrompt) -> tuple[str, ...]:
     """Pick the hashes of the prefixes for which later calls may reserve the tokens that this one reports.
 
     They are the shortest long prefix, which every turn shares, and the longest, which the next round does.

@@ -32,14 +32,14 @@ _KINDS = {"120000": "a symbolic link", "160000": "a submodule"}
 _TELL_OWNERS = f"ask that repository's owners to change it, or choose another {option_name('ref')}"
 
 
-class Snapshot(Record):
+class FetchedFiles(Record):
     """The files under `councils/` at one commit, by their path in that folder."""
 
     commit: str
     files: dict[str, bytes]
 
 
-def fetch(url: str, ref: str, project: Path) -> Snapshot:
+def fetch(url: str, ref: str, project: Path) -> FetchedFiles:
     """Read `councils/` at a branch, tag or commit. A relative path as `url` starts from the project."""
     if _PASSWORD.match(url) or any(find_secrets(url)):
         fix = "leave it out, and let git's credential helper or an SSH key sign you in"
@@ -71,7 +71,9 @@ def fetch(url: str, ref: str, project: Path) -> Snapshot:
             raise UsageError(f"{url} has no councils/ folder at {ref}", fix)
         stream = io.BytesIO(git("cat-file", "--batch", stdin="\n".join([*blobs.values(), ""]).encode()))
     # Each blob is a line that ends in its size, that many bytes, and a newline.
-    return Snapshot(commit, {path: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for path in blobs})
+    return FetchedFiles(
+        commit, {path: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for path in blobs}
+    )
 
 
 def _blobs(listing: bytes) -> dict[str, str]:

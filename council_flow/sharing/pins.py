@@ -15,7 +15,7 @@ from council_flow.posix import waiting_for_directory
 from council_flow.project import VENDOR, WINDOWS_DEVICE, StrPath, find_project, shortest
 from council_flow.record import Record
 from council_flow.records.spec import Spec
-from council_flow.sharing.fetch import Snapshot, fetch
+from council_flow.sharing.fetch import FetchedFiles, fetch
 from council_flow.spec.load import load_spec, named_files
 from council_flow.spec.lock import LOCK, Pin, composed, digests_on_disk, file_digest, lock_text, read_lock
 from council_flow.spec.problems import suggest
@@ -137,7 +137,7 @@ def _move(project: Path, old: Mapping[str, Pin], wanted: Mapping[str, tuple[str,
     return PinChange(tuple(sources), tuple(_effects(before, _councils(project), project)))
 
 
-def _write(project: Path, snapshots: Mapping[str, Snapshot], lock: bytes) -> None:
+def _write(project: Path, snapshots: Mapping[str, FetchedFiles], lock: bytes) -> None:
     """Write everything aside, then move it into place. After a crash, the same command finishes the job."""
     vendor = project / VENDOR
     try:

@@ -65,7 +65,7 @@ class Lineup(Record):
         return Decision(max(valid, key=valid.count) == RIGHT, unanimous, escalated=False)
 
 
-class Score(Record):
+class LineUpScore(Record):
     """How a line-up does on some cases."""
 
     lineup: Lineup
@@ -113,7 +113,7 @@ class Half:
         self._groups = [(answers, len(bills), _totals(bills)) for answers, bills in alike.items()]
         self._usd = _totals([row.usd for row in rows])
 
-    def score(self, lineup: Lineup) -> Score:
+    def score(self, lineup: Lineup) -> LineUpScore:
         """Work out a line-up's accuracy and cost on these cases."""
         right = unanimous = unanimous_right = 0
         usd = sum(self._usd[voter] for voter in lineup.voters)
@@ -124,7 +124,7 @@ class Half:
             unanimous_right += cases * (decision.unanimous and decision.right)
             if lineup.decider is not None and decision.escalated:
                 usd += bills[lineup.decider]
-        return Score(lineup, self.cases, right, round(usd, 9), unanimous, unanimous_right)
+        return LineUpScore(lineup, self.cases, right, round(usd, 9), unanimous, unanimous_right)
 
     def lead(self, lineup: Lineup, other: Lineup) -> Lead:
         """Compare one line-up with another on these cases."""
@@ -138,19 +138,19 @@ class Half:
 class Choice(Record):
     """What the choosing half shows."""
 
-    singles: tuple[Score, ...]
+    singles: tuple[LineUpScore, ...]
     """Best first."""
-    contender: Score
+    contender: LineUpScore
     """The best council that costs no more than the best model or, if none does, the cheapest."""
     lead: Lead
     """The contender's, over the best model."""
-    frontier: tuple[Score, ...]
+    frontier: tuple[LineUpScore, ...]
     """The councils that gain a point or more on each cheaper model, and on the last such council."""
     councils: int
     """How many were tried."""
 
     @property
-    def best_single(self) -> Score:
+    def best_single(self) -> LineUpScore:
         return self.singles[0]
 
     @property
@@ -183,7 +183,7 @@ def choose(half: Half, candidates: int) -> Choice:
     return Choice(tuple(singles), contender, lead, tuple(frontier), len(councils))
 
 
-def _best_of(councils: Sequence[Score], single: Score, half: Half) -> Score:
+def _best_of(councils: Sequence[LineUpScore], single: LineUpScore, half: Half) -> LineUpScore:
     """Pick the most accurate council or, if it clearly beats the one model, the cheapest that is as good."""
     top = min(councils, key=_by_accuracy)
     if not half.lead(top.lineup, single.lineup).is_clear:
@@ -195,12 +195,12 @@ def _best_of(councils: Sequence[Score], single: Score, half: Half) -> Score:
     return top
 
 
-def _by_accuracy(score: Score) -> tuple[int, float, int]:
+def _by_accuracy(score: LineUpScore) -> tuple[int, float, int]:
     """Sort the most accurate first, then the cheapest, then the smallest."""
     return -score.right, score.usd, len(score.lineup.seats)
 
 
-def _by_cost(score: Score) -> tuple[float, int, int]:
+def _by_cost(score: LineUpScore) -> tuple[float, int, int]:
     """Sort the cheapest first, then the most accurate, then the smallest."""
     return score.usd, -score.right, len(score.lineup.seats)
 

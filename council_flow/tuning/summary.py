@@ -9,7 +9,7 @@ from council_flow.evaluation.comparison import FALSE_ALARMS, accuracy_interval, 
 from council_flow.evaluation.summary import ticks_to
 from council_flow.report.render import render
 from council_flow.text import count, dollars
-from council_flow.tuning.choice import Choice, Half, Lead, Lineup, Row, Score
+from council_flow.tuning.choice import Choice, Half, Lead, Lineup, LineUpScore, Row
 
 METHOD = (
     "The choice was made on one half of the cases, and these figures come from the other. A missing or "
@@ -25,7 +25,7 @@ def figures(choice: Choice, choosing: Sequence[Row], held_out: Sequence[Row], na
         decider = None if lineup.decider is None else names[lineup.decider]
         return {"kind": lineup.kind, "voters": [names[voter] for voter in lineup.voters], "decider": decider}
 
-    def measured(score: Score) -> Json:
+    def measured(score: LineUpScore) -> Json:
         return {**_share(score.right, score.cases), "usd": score.usd}
 
     def against_best(lead: Lead, cases: int) -> Json:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from council_flow.errors import UsageError
 from council_flow.local_catalog import BUILTINS
 from council_flow.providers.local.download import download
-from council_flow.providers.local.engine import Engine
+from council_flow.providers.local.engine import LocalEngine
 from tests.providers.test_local import model_caches  # noqa: F401
 from tests.support.outside import require
 
@@ -70,7 +70,7 @@ def convert_vocabulary(builtin, folder):
 def test_token_ids_are_the_original_tokenizers_and_the_chat_template_works(model_id, project):
     from tokenizers import Tokenizer
 
-    engine = Engine(convert_vocabulary(BUILTINS[model_id], project), 256)
+    engine = LocalEngine(convert_vocabulary(BUILTINS[model_id], project), 256)
     original = Tokenizer.from_file(str(project / "tokenizer.json")).compile()
     headers = {"Authorization": f"Bearer {engine.key}"}
     try:

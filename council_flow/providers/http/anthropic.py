@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from council_flow.errors import UsageError
 from council_flow.providers import facts
 from council_flow.providers.base import OnText, Reply, Request
-from council_flow.providers.http.concessions import Draft
+from council_flow.providers.http.dropped_parameters import RequestDraft
 from council_flow.providers.http.endpoint import NO_KEY
 from council_flow.providers.http.incoming import Incoming, amount, objects, section, string, tokens
 from council_flow.providers.http.outgoing import CACHE_CONTROL, Body, strict, text_parts
@@ -52,7 +52,7 @@ class AnthropicProvider(HttpProvider):
     def incoming(self, body: Body, on_text: OnText) -> Incoming:
         return _Events(on_text)
 
-    def body(self, draft: Draft) -> Body:
+    def body(self, draft: RequestDraft) -> Body:
         model, request = self.model, draft.request
         mark = CACHE_CONTROL if request.cache_after and draft.takes("cache hints") else {}
         body: Body = {
@@ -73,7 +73,7 @@ class AnthropicProvider(HttpProvider):
             body["output_config"] = output_config
         return {**model.params, **body}
 
-    def _thinking_settings(self, draft: Draft) -> tuple[Body, Body]:
+    def _thinking_settings(self, draft: RequestDraft) -> tuple[Body, Body]:
         """Spell the model's `reasoning` as the request's `thinking` and `output_config`."""
         model, limit = self.model, draft.request.max_output_tokens
         if "thinking" in model.params:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from council_flow.providers.base import OnText, Reply, Request
 from council_flow.providers.facts import is_ollama_cloud
-from council_flow.providers.http.concessions import Draft
+from council_flow.providers.http.dropped_parameters import RequestDraft
 from council_flow.providers.http.incoming import (
     BODY_BYTES,
     TOO_LONG,
@@ -47,7 +47,7 @@ class OllamaProvider(HttpProvider):
     def incoming(self, body: Body, on_text: OnText) -> Incoming:
         return _Lines(on_text)
 
-    def body(self, draft: Draft) -> Body:
+    def body(self, draft: RequestDraft) -> Body:
         request, params = draft.request, dict(self.model.params)
         effort = None if "think" in params else draft.effort(self.model)
         if effort:

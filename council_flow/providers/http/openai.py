@@ -10,7 +10,7 @@ import httpx2
 from msgspec.structs import replace
 
 from council_flow.providers.base import OnText, Reply, Request
-from council_flow.providers.http.concessions import Draft
+from council_flow.providers.http.dropped_parameters import RequestDraft
 from council_flow.providers.http.endpoint import NO_KEY
 from council_flow.providers.http.incoming import (
     Incoming,
@@ -71,7 +71,7 @@ class OpenAIProvider(HttpProvider):
     def incoming(self, body: Body, on_text: OnText) -> Incoming:
         return ResponseEvents(on_text) if "input" in body else _Chunks(on_text)
 
-    def body(self, draft: Draft) -> Body:
+    def body(self, draft: RequestDraft) -> Body:
         model, request = self.model, draft.request
         reaches_openai = self._reaches_openai()
         uses_responses = self._uses_responses(draft, reaches_openai)
@@ -116,7 +116,7 @@ class OpenAIProvider(HttpProvider):
         # OPENAI_BASE_URL may lead to a gateway or to another server altogether. The model's name tells which.
         return not self.model.base_url and bool(_OPENAI_NAME.match(self.model.name))
 
-    def _effort_field(self, draft: Draft) -> Body:
+    def _effort_field(self, draft: RequestDraft) -> Body:
         """Spell the model's `reasoning` as this provider takes it, unless `params` already do."""
         if "reasoning" in self.model.params or "reasoning_effort" in self.model.params:
             return {}
@@ -133,14 +133,14 @@ class OpenAIProvider(HttpProvider):
         without_quotation_marks(request.schema, stand_ins)
         return replace(reply, text=as_typed(reply.text, stand_ins))
 
-    def _uses_responses(self, draft: Draft, reaches_openai: bool) -> bool:
+    def _uses_responses(self, draft: RequestDraft, reaches_openai: bool) -> bool:
         """Tell whether to call the Responses API in place of Chat Completions."""
         if self.model.api:
             return self.model.api == "responses"
         return (reaches_openai and needs_responses_api(self.model)) or not draft.takes("Chat Completions")
 
 
-def _limit_field(draft: Draft, reaches_openai: bool) -> str:
+def _limit_field(draft: RequestDraft, reaches_openai: bool) -> str:
     """Choose the name of the token limit in a Chat Completions request."""
     if reaches_openai:
         return "max_completion_tokens" if draft.takes("max_completion_tokens") else "max_tokens"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from council_flow.providers import facts
 from council_flow.providers.base import OnText, Provider, Reply, Request, check_params
-from council_flow.providers.http.concessions import Concessions, Draft
+from council_flow.providers.http.dropped_parameters import DroppedParameters, RequestDraft
 from council_flow.providers.http.endpoint import Endpoint, endpoint_for, new_client
 from council_flow.providers.http.faults import SIGN_IN, api_failure, complaint, excerpt, network_failure
 from council_flow.providers.http.incoming import (
@@ -47,14 +47,14 @@ class HttpProvider(Provider):
         super().__init__(model)
         self.sdk: Any = None
         self._client: httpx2.AsyncClient | None = None
-        self._concessions = Concessions(model)
+        self._dropped = DroppedParameters(model)
 
     @abstractmethod
     def connect(self, client: httpx2.AsyncClient) -> Any:
         """Import the SDK and return its client, with retries off."""
 
     @abstractmethod
-    def body(self, draft: Draft) -> Body:
+    def body(self, draft: RequestDraft) -> Body:
         """Build the JSON body of the request."""
 
     @abstractmethod
@@ -81,13 +81,13 @@ class HttpProvider(Provider):
         """Allow by default for tokens that are written unseen: hidden reasoning, or a reply in one piece."""
         if self.model.timeout:
             return self.model.timeout
-        streams = self.model.stream and not self._concessions.refuses("streaming")
+        streams = self.model.stream and not self._dropped.refuses("streaming")
         if streams and not (facts.reasoning(self.model).room or self.refused_to_stop_reasoning()):
             return self.timeout
         return max(self.timeout, request.max_output_tokens // _UNSEEN_TOKENS_PER_SECOND)
 
     def refused_to_stop_reasoning(self) -> bool:
-        return self._concessions.refuses("reasoning: none")
+        return self._dropped.refuses("reasoning: none")
 
     async def prepare(self, notify: OnText) -> None:
         self._open()
@@ -105,12 +105,12 @@ class HttpProvider(Provider):
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
         self._open()
-        draft = self._concessions.draft(encodable(request))
+        draft = self._dropped.draft(encodable(request))
         body, limit = self.body(draft), draft.request.max_output_tokens
         incoming = self.incoming(body, on_text)
         failure = await self._exchange(request, body, incoming) or incoming.failure(limit)
         if failure and incoming.error and not incoming.text:
-            failure = self._concessions.learn(draft, failure, complaint(incoming.error))
+            failure = self._dropped.learn(draft, failure, complaint(incoming.error))
         elif failure and failure.kind == "truncated" and limit < request.max_output_tokens:
             # A higher limit would be lowered again, and the same reply paid for twice.
             failure = replace(failure, kind="overflow", help="ask for fewer words, or choose another model")

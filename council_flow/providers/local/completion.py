@@ -8,7 +8,7 @@ from typing import Any
 import httpx2
 
 from council_flow.providers.base import OnText, Reply, Request
-from council_flow.providers.local.engine import Engine
+from council_flow.providers.local.engine import LocalEngine
 from council_flow.providers.silence import Heartbeat
 from council_flow.records.usage import Failure, Usage
 
@@ -43,7 +43,7 @@ _OVERFLOW_HELP = "shorten the topic or context, or use a model with a larger win
 
 
 async def complete(
-    engine: Engine, window: int, params: Mapping[str, Any], request: Request, on_text: OnText
+    engine: LocalEngine, window: int, params: Mapping[str, Any], request: Request, on_text: OnText
 ) -> Reply:
     """Send a request to the server and stream its reply. Cancelling makes the server drop the call."""
     pieces: list[str] = []

@@ -144,7 +144,7 @@ def _bar(progress: Callable[[float], None]) -> Any:
     """Make a progress bar class for huggingface_hub that draws nothing and reports the share done."""
     from huggingface_hub.utils.tqdm import tqdm
 
-    class Bar(tqdm):
+    class ProgressBar(tqdm):
         def __init__(self, *, total: int | None = None, initial: int = 0, **_style: Any) -> None:
             super().__init__(total=total, initial=initial, disable=True)  # type: ignore[no-untyped-call]
 
@@ -158,4 +158,4 @@ def _bar(progress: Callable[[float], None]) -> Any:
 
         set_transfer_postfix_str = update_transfer
 
-    return Bar
+    return ProgressBar

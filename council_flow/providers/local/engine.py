@@ -62,7 +62,7 @@ def memory_needed(path: Path, window: int) -> int:
     return path.stat().st_size + window_bytes + _PROMPT_CACHE_MIB * 2**20 + _WORKING_BYTES
 
 
-class Engine:
+class LocalEngine:
     """A running server. The constructor blocks until the model is loaded."""
 
     def __init__(self, path: Path, window: int) -> None:
@@ -117,12 +117,12 @@ class Engine:
         self._log.close()
 
 
-_engines: list[Engine] = []
+_engines: list[LocalEngine] = []
 """The running servers, with the one that was used last at the end."""
 _loading = threading.Lock()
 
 
-def engine_for(path: Path, window: int) -> Engine:
+def engine_for(path: Path, window: int) -> LocalEngine:
     """Return the server that holds `path` with at least that window, starting one if need be. Blocks.
 
     Other servers are stopped to keep within the memory bound, so none may be answering a call.
@@ -140,6 +140,6 @@ def engine_for(path: Path, window: int) -> Engine:
             while _engines and sum(other.memory for other in _engines) > room:
                 # Seats speak in rotation, so the model that spoke last is the one needed latest.
                 _engines.pop().stop()
-            engine = Engine(path, window)
+            engine = LocalEngine(path, window)
         _engines.append(engine)
         return engine

@@ -17,7 +17,7 @@ from council_flow.profiles import PROFILES
 from council_flow.providers.base import OnText, Provider, Reply, Request, check_params
 from council_flow.providers.local import completion
 from council_flow.providers.local.download import Report, model_file
-from council_flow.providers.local.engine import Engine, engine_for, memory_bound, threads
+from council_flow.providers.local.engine import LocalEngine, engine_for, memory_bound, threads
 from council_flow.providers.local.source import read_header, source_of
 from council_flow.records.usage import Failure
 
@@ -87,7 +87,7 @@ class LocalProvider(Provider):
         self._window, self._file = self._window_for(file), file
         return file
 
-    async def _load(self, file: Path) -> Engine:
+    async def _load(self, file: Path) -> LocalEngine:
         return await _in_thread(lambda report: engine_for(file, self._window), lambda line: None)
 
     def _window_for(self, file: Path) -> int:

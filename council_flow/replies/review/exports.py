@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from council_flow.records.carried import ReportFacts
-from council_flow.replies.review.records import SEVERITIES, Finding, Place
+from council_flow.replies.review.records import SEVERITIES, CodeLocation, Finding
 from council_flow.text import printable
 
 _SARIF_LEVELS = {"critical": "error", "major": "warning", "minor": "note"}
@@ -91,7 +91,7 @@ def _sarif_result(finding: Finding, fingerprint: str) -> dict[str, Any]:
     return result
 
 
-def _sarif_location(place: Place, code: str = "") -> dict[str, Any]:
+def _sarif_location(place: CodeLocation, code: str = "") -> dict[str, Any]:
     """Describe a line or, for a finding that was not located, its whole file."""
     location: dict[str, Any] = {"artifactLocation": {"uri": quote(place.file)}}
     if place.line:

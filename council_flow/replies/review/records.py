@@ -22,7 +22,7 @@ class Check(NamedTuple):
     reason: str
 
 
-class Place(NamedTuple):
+class CodeLocation(NamedTuple):
     file: str
     line: int | None
 
@@ -56,7 +56,7 @@ class Finding(Record):
     checks: tuple[Check, ...] = ()
     unruled_by: tuple[str, ...] = ()
     """The seats that were asked to rule on it, and whose ruling is missing or could not be read."""
-    also_at: tuple[Place, ...] = ()
+    also_at: tuple[CodeLocation, ...] = ()
     """The other places of the duplicates that were merged into it."""
 
     @property
@@ -75,8 +75,8 @@ class Finding(Record):
         return self.status != "rejected"
 
     @property
-    def place(self) -> Place:
-        return Place(self.file, self.line)
+    def place(self) -> CodeLocation:
+        return CodeLocation(self.file, self.line)
 
     @property
     def label(self) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from council_flow.records.carried import ReportFacts, ReportPart, Styled, TerminalEntry
 from council_flow.replies.review.exports import annotations, sarif
-from council_flow.replies.review.records import SEVERITIES, Finding, Place
+from council_flow.replies.review.records import SEVERITIES, CodeLocation, Finding
 from council_flow.text import count
 
 _STYLES = {"critical": "bold red", "major": "bold yellow", "minor": "bold"}
@@ -66,7 +66,7 @@ class FindingsPart(ReportPart):
         prefix = self._facts.change.prefix if self._facts.change else ""
         moved = []
         for finding in self.standing:
-            also_at = tuple(Place(prefix + place.file, place.line) for place in finding.also_at)
+            also_at = tuple(CodeLocation(prefix + place.file, place.line) for place in finding.also_at)
             moved.append(replace(finding, file=prefix + finding.file, also_at=also_at))
         return moved
 

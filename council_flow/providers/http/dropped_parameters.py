@@ -37,7 +37,7 @@ _COMMON_LIMIT = 4096
 
 
 @dataclass
-class Draft:
+class RequestDraft:
     """One request as it will be sent. An adapter asks it which optional parts to put in the body."""
 
     request: Request
@@ -60,7 +60,7 @@ class Draft:
         return None
 
 
-class Concessions:
+class DroppedParameters:
     """The refusals of one model's server. They last as long as the process."""
 
     def __init__(self, model: Model) -> None:
@@ -76,9 +76,9 @@ class Concessions:
         """Tell whether the server has refused one of the `PARTS`."""
         return part in self._parts
 
-    def draft(self, request: Request) -> Draft:
+    def draft(self, request: Request) -> RequestDraft:
         """Fit a request to what the server is known to take."""
-        draft = Draft(request, frozenset(self._parts))
+        draft = RequestDraft(request, frozenset(self._parts))
         if request.schema and (request.schema in self._schemas or not draft.takes("structured output")):
             request = replace(request, schema=None)  # the prompt names the fields in words
         if request.system and not draft.takes("the system role"):
@@ -92,7 +92,7 @@ class Concessions:
         draft.request = replace(request, max_output_tokens=min(filter(None, limits)))
         return draft
 
-    def learn(self, sent: Draft, failure: Failure, reason: str) -> Failure:
+    def learn(self, sent: RequestDraft, failure: Failure, reason: str) -> Failure:
         """Drop or lower what the server refused, if that can cure the failure, and mark it for a retry."""
         limit = sent.request.max_output_tokens
         smaller, lasting = _smaller_limit(failure, reason.replace(self._model.name, "M"), limit)
@@ -119,7 +119,7 @@ class Concessions:
         )
 
 
-def _named_part(sent: Draft, failure: Failure, reason: str) -> str | None:
+def _named_part(sent: RequestDraft, failure: Failure, reason: str) -> str | None:
     """Find the part of the request that the reason names first. An error may go on to quote all of them."""
     if failure.kind == "bad-request":
         suspects = sent.used
