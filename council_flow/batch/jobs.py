@@ -36,7 +36,7 @@ class Work:
     """The councils that each case needs: here one, shaped by the command's flags and then by the case."""
 
     spec: Spec
-    shaping: PlanOptions
+    plan_options: PlanOptions
     setup: RunOptions
     folder: Folder
     context: tuple[Document, ...]
@@ -49,10 +49,10 @@ class Work:
     def plan(self, case: Case) -> Plan:
         """Compile the spec for one case."""
         flags = dataclasses.replace(
-            self.shaping,
+            self.plan_options,
             context=case.context or None,
             context_file=[case.context_file] if case.context_file else (),
-            option=case.options or self.shaping.option,
+            option=case.options or self.plan_options.option,
             set=self._given_inputs(case),
         )
         spec = replace(self.spec, context=(*self.spec.context, *self.context), local=self.folder.local)
@@ -64,11 +64,11 @@ class Work:
 
     @cached_property
     def _shared_choices(self) -> Choices:
-        return choices_of_command(self.spec, self.shaping, self.context)
+        return choices_of_command(self.spec, self.plan_options, self.context)
 
     def _given_inputs(self, case: Case) -> dict[str, str]:
         """Lay the case's inputs over those of `--set`."""
-        inputs = dict(self.shaping.set or {})
+        inputs = dict(self.plan_options.set or {})
         # A spreadsheet's headers come in any letter case.
         declared = {name.casefold(): name for name in self.spec.inputs}
         for name, value in case.inputs.items():

@@ -56,13 +56,16 @@ class Arms(Work):
             raise UsageError("two baselines have the same name", "give each spec its own `name`")
         self._ablate = ablate
         self._vote = compile_spec(
-            load_spec(builtin_path("specs", "baselines", "vote.yaml")), None, model=HOST, cwd=self.shaping.cwd
+            load_spec(builtin_path("specs", "baselines", "vote.yaml")),
+            None,
+            model=HOST,
+            cwd=self.plan_options.cwd,
         )
         self._baselines = {spec.name: self._baseline(spec) for spec in baselines}
 
     def _baseline(self, spec: Spec) -> Work:
         """Give another spec the council's material and default models. It keeps its own seats and rounds."""
-        given, researches = self.shaping, any(round_.lookups for round_ in spec.rounds)
+        given, researches = self.plan_options, any(round_.lookups for round_ in spec.rounds)
         flags = [flag.removeprefix("default=") for flag in given.model]
         # A flag such as `ann=MODEL` names one of the council's own seats.
         default_models = [flag for flag in flags if "=" not in flag.partition(":")[0]]

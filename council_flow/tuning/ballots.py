@@ -179,7 +179,9 @@ class Ballots(Work):
         super().__init__(**vars(work))
         self.panel = panel
         flags = [f"{seat}={name}" for seat, name in panel.names.items()]
-        self.shaping = dataclasses.replace(self.shaping, model=[next(iter(panel.names.values())), *flags])
+        self.plan_options = dataclasses.replace(
+            self.plan_options, model=[next(iter(panel.names.values())), *flags]
+        )
         self._run_name = f"ballots-{_digest(' '.join(flags))}"
 
     def run_dir(self, case: Case) -> Path:
@@ -206,7 +208,7 @@ class Ballots(Work):
                 "tune cannot deal private_context, since it has yet to choose the seats",
                 "put the facts in context, or measure a council on them with `council eval`",
             )
-        if self.panel.has_options and not (case.options or self.shaping.option):
+        if self.panel.has_options and not (case.options or self.plan_options.option):
             raise UsageError("the case has no options, and others do", "give it some, or tune it separately")
         plan = shuffled(super().plan(case), case)
         # A fallback's answer would be put down to the model that it stood in for.
