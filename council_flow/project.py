@@ -34,7 +34,7 @@ def shortest(path: Path) -> Path:
 
 
 def project_path(path: Path, project: Path) -> str:
-    """Write a real path from the project's root, or return an empty string if it lies outside."""
+    """Format a real path from the project's root, or return an empty string if it lies outside."""
     return path.relative_to(project).as_posix() if path.is_relative_to(project) else ""
 
 

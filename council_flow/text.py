@@ -149,7 +149,7 @@ def printable(text: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    """Write a number with its noun, such as `1 call` or `3 calls`."""
+    """Format a number with its noun, such as `1 call` or `3 calls`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -162,7 +162,7 @@ def some_of(items: Sequence[str], most: int = 10) -> str:
 
 
 def dollars(usd: float | None) -> str:
-    """Write an amount such as `$1.50` or `$0.0032`, or `unknown` for `None`."""
+    """Format an amount such as `$1.50` or `$0.0032`, or `unknown` for `None`."""
     if usd is None:
         return "unknown"
     if usd >= 1 or usd == round(usd, 2):
@@ -174,12 +174,12 @@ def dollars(usd: float | None) -> str:
 
 
 def price_tag(usd: float | None, billing: str) -> str:
-    """Write an estimate in dollars, or as `free` or `unmetered`."""
+    """Format an estimate in dollars, or as `free` or `unmetered`."""
     return billing if billing in ("free", "unmetered") else dollars(usd)
 
 
 def run_flag(run_dir: Path) -> str:
-    """Write the `--run-dir` flag, quoted so that it can be pasted into a shell."""
+    """Format the `--run-dir` flag, quoted so that it can be pasted into a shell."""
     return f"--run-dir {shlex.quote(str(run_dir))}"
 
 

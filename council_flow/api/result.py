@@ -135,20 +135,20 @@ class Result(ResultFields):
 
     @property
     def report(self) -> str:
-        """Write the report in Markdown."""
+        """Format the report in Markdown."""
         from council_flow.report.standard import report_markdown
 
         return report_markdown(self._view())
 
     @property
     def html(self) -> str:
-        """Write the report as a web page."""
+        """Format the report as a web page."""
         from council_flow.report.standard import report_html
 
         return report_html(self._view())
 
     def rendered(self, to: Form) -> str:
-        """Write the run in one of the forms that `council render --to` names.
+        """Format the run in one of the forms that `council render --to` names.
 
         Args:
             to: `answer`, `md`, `html`, `json`, `comment`, `sarif` or `github`.
@@ -197,7 +197,7 @@ class Result(ResultFields):
         return [str(warning) for warning in self._view().warnings]
 
     def for_pull_request(self, to: Literal["comment", "sarif", "github"]) -> str:
-        """Write the result for a pull request.
+        """Format the result for a pull request.
 
         Args:
             to: `comment` for a short comment in Markdown, `sarif`, or `github` for workflow annotations.
@@ -210,7 +210,7 @@ class Result(ResultFields):
         return comment(self._view()) if to == "comment" else export(self._view(), to)
 
     def through_template(self, name: StrPath, *, cwd: StrPath | None = None) -> str:
-        """Write the report through a template.
+        """Format the report through a template.
 
         Args:
             name: `adr`, the name of a template in councils/prompts/, or a path.
@@ -285,7 +285,7 @@ class Result(ResultFields):
         return {**self.to_dict(), **brief(self._state)}
 
     def snapshot_text(self) -> str:
-        """Write the topic, context, messages and notes, each in a tag that its own text cannot close."""
+        """Format the topic, context, messages and notes, each in a tag that its own text cannot close."""
         from council_flow.records.fences import fence
 
         parts = [fence("topic", self.topic)]

@@ -193,7 +193,7 @@ def _sheet_cells(values: Any, formulas: Any) -> Iterator[tuple[int, _Cells]]:
 
 
 def _shown(cell: Any, source: Any) -> str:
-    """Write a cell as text: a number as Excel shows it in full, and a date as ISO 8601."""
+    """Format a cell as text: a number as Excel shows it in full, and a date as ISO 8601."""
     from openpyxl.utils.escape import unescape
 
     value = cell.value

@@ -44,7 +44,10 @@ def best_try(tries: Tries) -> Path:
 
 
 def as_one_run(tries: Tries) -> State:
-    """Return the best try, changed in place to own the earlier calls that bought the replies it reused."""
+    """Return the best try, with the calls that earlier tries made for the replies that it reused.
+
+    The state is changed in place.
+    """
     best = tries[best_try(tries)]
     for earlier in reversed(tries.values()):
         if earlier is best or not earlier.is_closed:
@@ -60,7 +63,11 @@ def as_one_run(tries: Tries) -> State:
 
 
 def current_try(job: Job, tries: Tries) -> tuple[Job, State | None]:
-    """Choose the try to work on. Return its job, and its state if it has begun."""
+    """Return the job and the state of the try to work on.
+
+    That is the last try, unless there is none or it can be retried. It is then a new try, which has no state
+    yet.
+    """
     if not tries:
         return job, None
     *earlier, last = tries.values()
@@ -72,7 +79,7 @@ def current_try(job: Job, tries: Tries) -> tuple[Job, State | None]:
 
 
 def prepare_try(job: Job) -> tuple[ev.Started, CostEstimate]:
-    """Check a try that has not begun, and return its first event and its estimate."""
+    """Check a try that has not begun, and return its first journal entry and its estimate."""
     started, estimate = prepare(job.plan, job.setup)
     if job.is_retry:
         # If a missing turn fails again, the later prompts are unchanged, and must not be paid for again.
@@ -81,7 +88,10 @@ def prepare_try(job: Job) -> tuple[ev.Started, CostEstimate]:
 
 
 def _retry(job: Job, earlier: Sequence[State], last: State) -> Job:
-    """Build the job of the try that follows the `earlier` ones. `last` is the newest try on disk."""
+    """Build the next try's job from the plan of the `last` try, with any changed models.
+
+    It reuses the replies of the `earlier` tries, and has only the budget that they left.
+    """
     # The spec's budget holds for all the tries together.
     budget_left = Amount.cap(job.plan.budget) - sum(map(Amount.charged, earlier), Amount())
     max_usd, max_calls = budget_left.caps()

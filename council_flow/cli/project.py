@@ -106,7 +106,7 @@ def _for_github(report: str, found: Sequence[Diagnostic]) -> str:
 
 
 def _annotation(diagnostic: Diagnostic) -> str:
-    """Write a diagnostic as the workflow command that makes GitHub show it on its line."""
+    """Format a diagnostic as the workflow command that makes GitHub show it on its line."""
 
     def escaped(text: str, marks: str) -> str:
         return "".join(f"%{ord(char):02X}" if char in marks else char for char in text)

@@ -27,7 +27,7 @@ _TOPIC_NOTICES = "topic_notices"
 
 @dataclass(frozen=True)
 class Topic:
-    """The topic as it was given: as TOPIC, --topic or --topic-file. Only the first is guessed at."""
+    """The topic as it was given: as TOPIC, --topic or --topic-file. Only TOPIC may be text or a file."""
 
     topic: str | None
     topic_text: str | None
@@ -94,7 +94,7 @@ def _standard_input(limit: int) -> bytes:
 
 
 def _read_topic(name: str, plan_options: PlanOptions) -> str:
-    """Read a topic, less the blank lines at its end, which would make it another topic."""
+    """Read a topic, without the blank lines at its end, so that they do not change its prompts."""
     data = None
     if name == "-":
         name, data = "standard input", _standard_input(limits.INPUT_BYTES)
@@ -115,7 +115,7 @@ def with_topic_notices(plan: Plan) -> Plan:
 
 
 def text_or_file(word: str, plan_options: PlanOptions) -> str:
-    """Read the file or address that a word names, or else take the word itself as the text.
+    """Read the file or address that a word names, or standard input for `-`. Otherwise return the word.
 
     A folder, a glob or the name of a missing document is refused, since it is unlikely to be the question.
     """
@@ -140,7 +140,10 @@ def text_or_file(word: str, plan_options: PlanOptions) -> str:
 
 
 def _check_not_expanded(word: str) -> None:
-    """Catch `--context-file src/*.py`, which the shell turns into one context file and a topic."""
+    """Refuse a topic that seems to come from an unquoted glob after `--context-file` or `--library`.
+
+    A `.md`, `.txt` or `.rst` file may well be the topic, so it gets only a warning.
+    """
     typed = click.get_current_context().meta.get("typed", [])
     path = Path(word)
     for flag, first, second in zip(typed, typed[1:], typed[2:], strict=False):

@@ -90,7 +90,10 @@ def _cost(plan: Plan | None) -> CostEstimate | None:
 
 
 def _plan(side: Side, topic: str | None, plan_options: PlanOptions, declared: set[str]) -> Plan | None:
-    """Compile one side. `declared` holds the names of both sides' inputs."""
+    """Compile one version of the spec, with its own budget. Return `None` if that version has no spec.
+
+    Inputs that only the other version declares are left out.
+    """
     spec = side.spec
     if spec is None:
         return None
@@ -132,6 +135,7 @@ def _totals(side: Side, plan: Plan | None, cost: CostEstimate | None) -> PlanTot
 
 
 def _notes(before: Plan | None, after: Plan | None, topic: str | None, differs: bool) -> list[str]:
+    """List remarks on differences that the plan does not use, on a missing topic and on `pack: auto`."""
     notes = []
     if before and after and not differs and before.sha256 != after.sha256:
         notes.append("The specs differ only in what this plan does not use, such as a spare model or seat.")
@@ -171,6 +175,7 @@ def _only_in(these: Iterable[str], those: Iterable[str]) -> str:
 
 
 def _destinations(plan: Plan) -> Iterator[str]:
+    """Yield each server or provider that gets prompts, and mark those that the user must allow."""
     for model in plan.models:
         if model.base_url:
             allowed = "" if is_loopback(model.base_url) else " (a run needs --allow-host)"
@@ -180,12 +185,14 @@ def _destinations(plan: Plan) -> Iterator[str]:
 
 
 def _keys(plan: Plan) -> Iterator[str]:
+    """Yield `VARIABLE to DESTINATION` for each model that sets `api_key_env`."""
     for model in plan.models:
         if model.api_key_env:
             yield f"{model.api_key_env} to {model.base_url or model.provider}"
 
 
 def _prices(plan: Plan) -> Iterator[str]:
+    """Describe each price that the spec states for a model."""
     for model in plan.models:
         if model.price:
             yield f"{model.id} at ${model.price.input:g} in and ${model.price.output:g} out"

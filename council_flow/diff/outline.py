@@ -159,7 +159,7 @@ def _step(discussion: Discussion, step: Step) -> StepOutline:
 
 
 def as_table(outline: Outline, width: int) -> str:
-    """Write the outline as two tables, of seats and of rounds, at most `width` columns wide."""
+    """Format the outline as two tables, of seats and of rounds, at most `width` columns wide."""
 
     def paragraph(text: str) -> str:
         return textwrap.fill(one_line(text), width, subsequent_indent="  ", break_on_hyphens=False) + "\n"

@@ -37,7 +37,7 @@ Block = tuple[str, list[str]]
 
 
 def as_text(comparison: Comparison, sources: Sequence[str], table: Callable[[list[list[str]]], str]) -> str:
-    """Write the comparison for a terminal. `table` lays out rows of cells."""
+    """Return the comparison for a terminal. `table` lays out rows of cells."""
     parts = [f"{' -> '.join(sources)}: {_HEADLINES[comparison.status]}"]
     if comparison.status != "unchanged":
         parts.append(table(_figures(comparison)))
@@ -50,7 +50,7 @@ def as_text(comparison: Comparison, sources: Sequence[str], table: Callable[[lis
 
 
 def as_markdown(comparison: Comparison, sources: Sequence[str]) -> str:
-    """Write the comparison as a comment. A spec's text is code there, so it makes no link or mention."""
+    """Format the comparison as a comment. A spec's text is code there, so it makes no link or mention."""
     before, after = map(_code, sources)
     parts = [f"### {after}: {_HEADLINES[comparison.status]}", f"Compared with {before}."]
     left_out = 0
@@ -114,7 +114,7 @@ def _figures(comparison: Comparison) -> list[list[str]]:
 
 
 def _growth(was: float, now: float, money: bool) -> str:
-    """Write the change of a figure with its sign and, for money, its percentage."""
+    """Format the change of a figure with its sign and, for money, its percentage."""
     if not money:
         return f"{now - was:+,}"
     share = f" ({now / was - 1:+.0%})" if was and abs(now / was - 1) >= 0.005 else ""
@@ -302,7 +302,7 @@ def _is_prose(key: str, value: Any) -> bool:
 
 
 def _value(value: Any, unset: str = "none") -> str:
-    """Write a setting's value, or `unset` if it has none."""
+    """Format a setting's value, or `unset` if it has none."""
     if value in (None, "", (), []):
         return unset
     if isinstance(value, tuple | list) and all(isinstance(item, str) and "," not in item for item in value):
@@ -311,7 +311,7 @@ def _value(value: Any, unset: str = "none") -> str:
 
 
 def _code(text: str) -> str:
-    """Write text as a Markdown code span."""
+    """Format text as a Markdown code span."""
     marks = ticks(text, 1)
     pad = " " if len(marks) > 1 else ""
     return f"{marks}{pad}{one_line(text)}{pad}{marks}"

@@ -34,7 +34,7 @@ METHOD = (
 
 
 def as_text(report: Json, table: Callable[[list[list[str]], int], str]) -> str:
-    """Write the result for a terminal. `table` lays out rows, given how many of their columns are words."""
+    """Return the result for a terminal. `table` lays out rows, given how many columns are words."""
     parts = [heading(report)]
     if report["marked"]:
         parts += [table(accuracy_rows(report), 1), table(difference_rows(report), 2)]

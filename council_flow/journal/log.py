@@ -142,7 +142,7 @@ def is_closed(run_dir: Path) -> bool:
 
 
 def require_unused(run_dir: Path) -> None:
-    """Refuse a directory that holds anything but what a crash left before the first event."""
+    """Refuse a directory that holds anything but what a crash left before the first entry."""
     try:
         names = [entry.name for entry in run_dir.iterdir()]
     except FileNotFoundError:

@@ -43,7 +43,7 @@ def _stays_a_flag(mention: Mention) -> bool:
 
 
 def _spell(mention: Mention) -> str:
-    """Write a command as its tool, and an option as a tool's argument where there is one."""
+    """Format a command as its tool, and an option as a tool's argument where there is one."""
     if mention.kind == "command":
         tool = f"the `{_TOOL_FOR_COMMAND[mention.name]}` tool"
         return f"{tool} with run_dir {mention.run_dir}" if mention.run_dir else tool

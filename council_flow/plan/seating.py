@@ -16,7 +16,10 @@ from council_flow.spec.packs import builtin_pack, builtin_packs
 def council_size(
     spec: Spec, models: ModelAssignment, given: int | None, packs: str | tuple[Pack, ...]
 ) -> int | None:
-    """Decide how many seats to take from the packs: `--size`, or else what the spec says."""
+    """Return the size that the user gave, or else the spec's, which may follow the number of models.
+
+    Refuses a given size that is out of range, or that has no pack to take seats from.
+    """
     if given is None:
         return size_for_models(models.defaults) if spec.size == "models" else spec.size
     if not 1 <= given <= limits.PERSONAS:

@@ -20,7 +20,7 @@ class ShownLookups:
         """The id of the source that first showed a line, by its path, number and text."""
 
     def after(self, message: Message, masked: Callable[[str], str]) -> str:
-        """Write what follows a message's own block: each of its lookups, with the result."""
+        """Format what follows a message's own block: each of its lookups, with the result."""
         blocks = []
         for lookup, result in message.lookups:
             if result is None:
@@ -37,7 +37,7 @@ class ShownLookups:
         return "".join(f"\n{block}" for block in blocks)
 
     def _passage(self, source: Source) -> str:
-        """Write a found passage as a delimited source, or point to an earlier one with the same text."""
+        """Format a found passage as a delimited source, or point to an earlier one with the same text."""
         first = self._first_with_text.setdefault((source.path, source.first_line, source.text), source.id)
         if first != source.id:
             text = f"The same as {first}."
@@ -58,7 +58,7 @@ class ShownLookups:
         )
 
     def _new_lines(self, source: Source) -> str:
-        """Write a passage of a file, with a pointer in place of the lines that an earlier passage showed."""
+        """Return a passage of a file, with a pointer in place of the lines that an earlier passage showed."""
 
         def first_shown_in(numbered_line: tuple[int, str]) -> str:
             return self._first_with_line.setdefault((source.path, *numbered_line), source.id)

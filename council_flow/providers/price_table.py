@@ -32,7 +32,10 @@ class Listing(NamedTuple):
 
 
 def look_up(model: Model, *, any_region: bool = False) -> Listing:
-    """Find this very model in the table, at the rates that its `params` select."""
+    """Return the price and the window of exactly this model, at the rates that its `params` select.
+
+    A regional Vertex endpoint has no price, unless `any_region` accepts the global one.
+    """
     name = model.name.lower().removeprefix("models/")
     tables = _tables_for(model)
     if not tables:

@@ -62,7 +62,7 @@ class ReportPart(ABC):
         """Return the variables for a user's report template, escaped with the given functions."""
 
     def export(self, form: str, notices: Sequence[str]) -> str | None:
-        """Write the part in a format for machines, such as `sarif`. Return `None` if it has no such form."""
+        """Return the part in a format for machines, such as `sarif`. Return `None` if it has no such form."""
         return None
 
 

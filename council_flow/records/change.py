@@ -52,7 +52,7 @@ class ChangedFile(Record):
 
     @property
     def text(self) -> str:
-        """Write the file's heading and its hunks, with each line after its number."""
+        """Return the file's heading and its hunks, with each line after its number."""
         hunks = []
         for hunk in self.hunks:
             lines = []
@@ -97,7 +97,7 @@ class Change(Record, omit_defaults=False):
 
     @property
     def text(self) -> str:
-        """Write the change out as a topic."""
+        """Format the change as a topic."""
         parts = [self.title]
         if self.messages:
             quoted = "\n".join(f"> {line}".rstrip() for line in self.messages.splitlines())

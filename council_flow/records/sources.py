@@ -172,5 +172,5 @@ class McpServer(Record):
 
 
 def source_id(number: int) -> str:
-    """Write a source's number as its id, such as `S002`."""
+    """Format a source's number as its id, such as `S002`."""
     return f"S{number:03}"

@@ -88,7 +88,7 @@ class ReplyKind(ABC):
         return grammar.schema_to_send(self.counted_schema(spec), spec.profile)
 
     def in_words(self, spec: ReplySpec) -> str:
-        """Write the lines of a prompt that describe the reply."""
+        """Format the lines of a prompt that describe the reply."""
         fields = grammar.asked_fields(self.fields(spec), spec.profile)
         if not fields:
             return ""
@@ -158,7 +158,7 @@ class ReplyKind(ABC):
         return None
 
     def blank_form(self, spec: ReplySpec) -> str:
-        """Write the plain text that a person fills in, so that they need write no JSON."""
+        """Format the plain text that a person fills in, so that they need write no JSON."""
         return ""
 
     def directions(self, spec: ReplySpec) -> str:

@@ -183,7 +183,7 @@ def _json(number: Decimal) -> float:
 
 
 def _written(number: Decimal, unit: str = "") -> str:
-    """Write a number with its unit. Four digits take no comma, since they may be a year."""
+    """Format a number with its unit. Four digits take no comma, since they may be a year."""
     separator = "," if abs(number) >= 10_000 else ""
     return f"{_json(number):{separator}} {unit}".rstrip()
 

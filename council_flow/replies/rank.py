@@ -73,7 +73,7 @@ class Rank(Ballot):
         means = [mean[message.id] for message in order]
         ranking = []
         for message in order:
-            # Level answers share the place of the first of them.
+            # Tied answers share the place of the first of them.
             place = means.index(mean[message.id]) + 1
             ranking.append(Placing(place, message, sum(given[message.id]), len(given[message.id])))
         points_by_id = {placing.message.id: placing.points for placing in ranking}

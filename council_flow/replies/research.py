@@ -96,7 +96,7 @@ def _tools(spec: ReplySpec) -> dict[str, str]:
 
 
 def _tools_in_words(spec: ReplySpec) -> str:
-    """Write the lines that tell a seat which tools it has, and what the library holds."""
+    """Format the lines that tell a seat which tools it has, and what the library holds."""
     lines = ["The tools:"]
     for name, description in _tools(spec).items():
         lines.append(f'- "{name}" {description}')

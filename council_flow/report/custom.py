@@ -239,7 +239,7 @@ class _ReportVariables:
         return md.isolated(text, self.view.right_to_left, self.form.inline)
 
     def _render_claims(self, sections: Sequence[SectionView]) -> str:
-        """Write the claims of some sections as the standard report does."""
+        """Format the claims of some sections as the standard report does."""
         written = [self._render_builtin("claims", section=section) for section in sections if section.claims]
         return "\n\n".join(written)
 

@@ -131,13 +131,13 @@ def ticks(text: str, least: int) -> str:
 
 
 def code_span(text: str) -> str:
-    """Write text as inline code that nothing in it can end."""
+    """Format text as inline code that nothing in it can end."""
     line = one_line(text)
     fence = ticks(line, 1)
     return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
 
 
 def fenced(code: str, language: str) -> str:
-    """Write text as a code block that nothing in it can end."""
+    """Format text as a code block that nothing in it can end."""
     fence = ticks(code, 3)
     return f"{fence}{language}\n{code}\n{fence}"

@@ -66,7 +66,7 @@ class AnswerJson(TypedDict):
 
 
 class PlacingJson(TypedDict):
-    place: Annotated[Positive, about("Level answers share one.")]
+    place: Annotated[Positive, about("Tied answers share one.")]
     persona: str
     message: str
     points: Annotated[NonNegative, about("Borda points.")]
@@ -83,12 +83,12 @@ class VerdictJson(TypedDict):
             "An option with no vote is absent."
         ),
     ]
-    overrides_vote: Annotated[bool, about("The choice leads no final vote.")]
+    overrides_vote: Annotated[bool, about("The chair chose an option that did not win.")]
     tie: Annotated[bool, about("Several options have the most votes.")]
     reason: Annotated[str | None, about("The chair's reason. Always given for an override or a broken tie.")]
     opening_tally: Annotated[
         dict[str, Positive] | None,
-        about("The first vote among the ancestors of the final one. Null when it has none."),
+        about("The first vote that led up to the final one. Null if there was only one."),
     ]
     moves: Moves
     ranking: Annotated[list[PlacingJson], about("The last rank round, best first.")]

@@ -19,7 +19,7 @@ _COLOURS = 6
 
 
 def report_markdown(view: ReportView, strict: bool = False) -> str:
-    """Write report.md. With `strict`, a user's template that fails is an error, and not passed over."""
+    """Format report.md. With `strict`, a user's template that fails is an error, and not passed over."""
     return _render_report(view, custom.MARKDOWN, {}, strict).strip("\n") + "\n"
 
 
@@ -36,14 +36,14 @@ def report_html(view: ReportView, strict: bool = False) -> str:
 
 
 def report_through(view: ReportView, name: str, templates: Mapping[str, str]) -> str:
-    """Write the report through a template that is not the run's own. Its failure is an error."""
+    """Format the report through a template that is not the run's own. Its failure is an error."""
     view.plan = replace(view.plan, report_template=name, templates=templates)
     write = report_html if custom.format_of(name, templates) is custom.HTML else report_markdown
     return write(view, strict=True)
 
 
 def transcript_markdown(view: ReportView) -> str:
-    """Write transcript.md."""
+    """Format transcript.md."""
     return render("transcript.md.j2", view=view, entries=transcript_entries(view.state)).strip("\n") + "\n"
 
 

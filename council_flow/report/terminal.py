@@ -143,7 +143,7 @@ def _summary_rows(view: ReportView) -> Iterator[tuple[str, Sequence[str]]]:
 
 
 def _claim_lines(sections: Sequence[SectionView]) -> list[str]:
-    """Write each claim of some sections, followed by any problem that the checks found in it."""
+    """Format each claim of some sections, followed by any problem that the checks found in it."""
     lines = []
     for section in sections:
         bullet = "• " if section.kind == "list" else ""

@@ -122,7 +122,7 @@ def _describe_code(text: str) -> str:
 
 
 def _list_in_short(names: list[str]) -> str:
-    """Write `a`, `a and b`, `a, b and c`, or `a, b and 5 more`."""
+    """Format `a`, `a and b`, `a, b and c`, or `a, b and 5 more`."""
     if len(names) == 1:
         return names[0]
     if len(names) > 3:

@@ -63,7 +63,7 @@ def _source_json(source: Source) -> dict[str, Any]:
 
 
 def transcript_jsonl(state: State) -> str:
-    """Write transcript.jsonl, which has a line for each message and note."""
+    """Return the text of transcript.jsonl, with a line for each message and note."""
     return "".join(json.dumps(entry_json(entry)) + "\n" for entry in transcript_entries(state))
 
 
@@ -83,7 +83,7 @@ class Visibility:
         return self._described[saw]
 
     def label_key(self, round_id: str) -> str:
-        """Say what the labels of an anonymous round stood for. Empty for any other round."""
+        """Return a sentence that gives the message id behind each label of an anonymous round, or nothing."""
         message_ids: dict[str, str] = {}
         for message in self._state.said_in(self._state.plan.step[round_id]):
             message_ids.update(message.labels or {})

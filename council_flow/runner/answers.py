@@ -68,7 +68,10 @@ def read(state: State, prompt: RenderedPrompt, text: str) -> Answer:
 
 
 def message_of(prompt: RenderedPrompt, answer: Answer, attempt: Attempt | None = None) -> Message:
-    """Make the message that holds an answer. The attempt says what was asked, whatever notes came later."""
+    """Make the message that holds an answer, with any half of a surrogate pair replaced.
+
+    Given the attempt, its `saw` and `key` are kept, since a note that came later has changed the prompt.
+    """
     # JSON can spell half a surrogate pair, which no later request could encode.
     stored, replaced = SURROGATE.subn("\ufffd", json.dumps(to_stored(answer), ensure_ascii=False))
     if replaced:

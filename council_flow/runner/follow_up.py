@@ -166,7 +166,7 @@ def _repeatable_outcome(state: State) -> Outcome | None:
 
 
 def _recap(state: State) -> str:
-    """Write out all that a run said and concluded, as one document for its follow-up.
+    """Format all that a run said and concluded, as one document for its follow-up.
 
     The follow-up has ids of its own, so a message goes by its author and round, and a passage by its place.
     """

@@ -42,7 +42,7 @@ def with_earlier_runs(plan: Plan, options: RunOptions) -> tuple[Plan, RunOptions
 
 
 def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, CostEstimate]:
-    """Check that a plan may be run, and return its run's first event and estimate. Writes nothing."""
+    """Check that a plan may be run, and return its first journal entry and estimate. Writes nothing."""
     if plan.topic == NO_TOPIC:
         raise UsageError("this plan was compiled without a topic", "compile it with one")
     if options.offline and not options.recorded:
@@ -90,7 +90,7 @@ def ready_for_research(plan: Plan) -> Plan:
 
 
 def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[Path, CostEstimate]:
-    """Write a new run's first event, and return its directory and its estimate."""
+    """Write a new run's first journal entry, and return its directory and its estimate."""
     if run_dir is not None:
         require_unused(run_dir)
     started, ahead = prepare(plan, options)

@@ -48,7 +48,7 @@ def is_summary(text: str) -> bool:
 
 
 def as_added(path: str, text: str) -> str:
-    """Write a whole file as the diff that adds it."""
+    """Return a whole file as the diff that adds it."""
     lines = text.removesuffix("\n").split("\n")
     header = f"--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{len(lines)} @@\n"
     return header + "".join(f"+{line}\n" for line in lines)

@@ -140,7 +140,7 @@ def _chunk_end(text: str, start: int) -> int:
 
 
 def _joined(groups: Sequence[Sequence[str]], operator: str) -> str:
-    """Write a query in which any phrase of a group stands for that group.
+    """Format a query in which any phrase of a group stands for that group.
 
     A phrase holds only letters, digits and spaces, and is quoted, so nothing in it is FTS5's own syntax.
     """

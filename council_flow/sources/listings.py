@@ -23,7 +23,7 @@ def matching_lines(text: str, wanted: str) -> Iterator[int]:
 
 
 def grep_line(file: Text, place: int, length: int) -> str:
-    """Write a match as `PATH:LINE: TEXT`. A converted file's line also names its page, slide or sheet."""
+    """Return a match as `PATH:LINE: TEXT`. A converted file's line also names its page, slide or sheet."""
     text = file.text
     line_start = text.rfind("\n", 0, place) + 1
     line_end = text.find("\n", place)

@@ -38,7 +38,7 @@ def read_lock(project: Path) -> dict[str, Pin]:
 
 
 def lock_text(pins: Mapping[str, Pin]) -> str:
-    """Write pins as the text of a lock file."""
+    """Return pins as the text of a lock file."""
     document = {"version": 1, "sources": {name: as_dict(pins[name]) for name in sorted(pins)}}
     body = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=4096)
     return f"# Written by `council add` and `council update`. Commit it with the folders beside it.\n{body}"

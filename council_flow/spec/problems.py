@@ -129,7 +129,7 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.65) -> str | None
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
-    """Write a line of help: the nearest known name, or else the names to choose from and `otherwise`."""
+    """Format a line of help: the nearest known name, or else the names to choose from and `otherwise`."""
     names = list(islice(known, _MOST_COMPARED))
     if close := nearest(word, names):
         return f"did you mean `{close}`?"

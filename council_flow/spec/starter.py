@@ -33,7 +33,7 @@ def write_starter(name: str, parent: str, cwd: StrPath | None) -> Path:
 
 
 def _reference(parent: Path, folder: Path, project: Path) -> str:
-    """Write the value of `extends` by which a spec in `folder` names its parent."""
+    """Return the value of `extends` by which a spec in `folder` names its parent."""
     if parent.parent == builtin_path("specs"):
         return parent.stem
     if not parent.is_relative_to(project.resolve()):

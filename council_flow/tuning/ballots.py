@@ -78,7 +78,7 @@ class Panel(Record):
         description: str,
         remarks: Sequence[str] = (),
     ) -> str:
-        """Write a line-up as YAML, under a comment with a paragraph for each remark. `models` is by seat."""
+        """Format a line-up as YAML, under a comment with a paragraph for each remark. `models` is by seat."""
         ids = list(self.names)
         seats: dict[str, str | None] = dict.fromkeys(ids[place] for place in lineup.seats)
         aliases = {}
@@ -145,7 +145,7 @@ def _settings(model: Model) -> dict[str, Any]:
 
 
 def _in_one_line(value: Any) -> str:
-    """Write a value as one line of YAML."""
+    """Format a value as one line of YAML."""
     style = '"' if isinstance(value, str) and not value.isprintable() else None
     text = yaml.safe_dump(
         [value],

@@ -103,7 +103,7 @@ class Tuning(Batch):
         return report
 
     def _remarks(self, report: Json) -> list[str]:
-        """Write the paragraphs of the comment at the top of the spec."""
+        """Format the paragraphs of the comment at the top of the spec."""
         remarks = [f"{heading(report)}.", *conclusions(report)]
         if files := self._given.plan_options.context_file:
             flags = shlex.join(word for file in files for word in ("--context-file", str(file)))

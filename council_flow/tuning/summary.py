@@ -157,7 +157,7 @@ def _how_often(share: Json) -> str:
 
 
 def _per_thousand(score: Json) -> str:
-    """Write what 1,000 cases would cost, to the cent unless that would show as nothing."""
+    """Format what 1,000 cases would cost, to the cent unless that would show as nothing."""
     usd = 1000 * score["usd"] / score["cases"]
     return dollars(round(usd, 2) or usd)
 
@@ -191,7 +191,7 @@ def _held_out_rows(report: Json) -> list[list[str]]:
 
 
 def as_text(report: Json, table: Callable[[list[list[str]], int], str]) -> str:
-    """Write the result for a terminal. `table` lays out rows, given how many of their columns are words."""
+    """Return the result for a terminal. `table` lays out rows, given how many columns are words."""
     parts = [heading(report)]
     if report["held_out"]:
         parts += [table(_held_out_rows(report), 1), textwrap.fill(METHOD, 100)]

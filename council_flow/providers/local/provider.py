@@ -39,6 +39,7 @@ class LocalProvider(Provider):
     _window = 0
 
     def check(self) -> None:
+        """Refuse a missing [local] extra, and settings that cannot work, without downloading anything."""
         source = source_of(self.model)
         if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
             raise UsageError(
@@ -55,6 +56,7 @@ class LocalProvider(Provider):
             self._window_for(source)
 
     async def prepare(self, notify: OnText) -> None:
+        """Warn of a built-in model's quality, fetch its file, and load it unless another model is busy."""
         source = source_of(self.model)
         if isinstance(source, Builtin):
             notify(quality_notice(source))
@@ -67,6 +69,7 @@ class LocalProvider(Provider):
                 _busy.release()
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
+        """Wait until no embedded model is busy, then answer. A `UsageError` becomes an unbilled failure."""
         # Runs in other threads have their own event loops, so an asyncio lock would not hold them off.
         while not _busy.acquire(blocking=False):
             request.heartbeat.progress()  # Waiting for another run's call is not this model's silence.
@@ -83,11 +86,13 @@ class LocalProvider(Provider):
             _busy.release()
 
     async def _fetch(self, notify: OnText) -> Path:
+        """Download and convert the model if need be, remember its file and window, and return the file."""
         file = await _in_thread(lambda report: model_file(source_of(self.model), report), notify)
         self._window, self._file = self._window_for(file), file
         return file
 
     async def _load(self, file: Path) -> LocalEngine:
+        """Return the running server of the model's file. Call it after `_fetch`, while holding `_busy`."""
         return await _in_thread(lambda report: engine_for(file, self._window), lambda line: None)
 
     def _window_for(self, file: Path) -> int:
@@ -102,7 +107,7 @@ class LocalProvider(Provider):
 
 
 def stronger_models() -> list[tuple[str, str]]:
-    """List the stronger models that this machine seems to offer, each with the sign of it.
+    """List the stronger models that this machine seems to offer, each with how it was noticed.
 
     This only looks: no program is run and no socket is opened.
     """
@@ -118,7 +123,7 @@ def stronger_models() -> list[tuple[str, str]]:
 
 
 def quality_notice(builtin: Builtin) -> str:
-    """Tell the user that a built-in model is weak, and what to use instead."""
+    """Return a warning that a built-in model is weak, with what to use instead."""
     choices = ", ".join(f"--model {model} ({sign})" for model, sign in stronger_models())
     advice = "For a real decision, choose a stronger one with --model."
     if choices:

@@ -16,7 +16,7 @@ _ANNOTATION_LEVELS = {"critical": "error", "major": "warning", "minor": "notice"
 
 
 def sarif(findings: Sequence[Finding], facts: ReportFacts, notices: Sequence[str]) -> str:
-    """Write a SARIF log. Its run is successful only if the whole review was read."""
+    """Format a SARIF log. Its run is successful only if the whole review was read."""
     rules = [
         {
             "id": severity,
@@ -41,7 +41,7 @@ def sarif(findings: Sequence[Finding], facts: ReportFacts, notices: Sequence[str
 
 
 def annotations(findings: Sequence[Finding], facts: ReportFacts, notices: Sequence[str]) -> str:
-    """Write one workflow command for each finding, and one for each notice."""
+    """Format one workflow command for each finding, and one for each notice."""
     lines = []
     for finding in findings:
         properties = [f"file={_escape_property(finding.file)}"]

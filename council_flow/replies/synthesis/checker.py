@@ -126,7 +126,7 @@ def items_to_check(sections: Sequence[Section], synthesis: Answer) -> list[Check
 
 
 def _claims_with_their_texts(items: Sequence[CheckerItem], overview: Overview) -> list[str]:
-    """Write out each claim, with every cited text before the first claim that cites it."""
+    """Format each claim, with every cited text before the first claim that cites it."""
     # Only the checker's own prompt needs this, and every report loads this module.
     from council_flow.replies.synthesis.evidence.excerpts import excerpts
 

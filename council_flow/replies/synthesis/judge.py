@@ -17,11 +17,12 @@ _POINTS = re.compile(r"([0-9]{1,3})(?:\.0+)?")
 
 
 class Judge(ReplyKind):
-    """Points and a reason for each part of the score, as a model sees them."""
+    """Points and a reason for each part of the score, given by a model."""
 
     is_aside = True
 
     def briefing(self, name: str, overview: Overview) -> Briefing:
+        """Give the judge's template the synthesis, the counts and the seats' names."""
         return Briefing(summary_variables(overview), ReplySpec(name))
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:

@@ -43,7 +43,7 @@ class Writer:
         self._footnote_numbers: dict[str, int] = {}
 
     def write(self) -> str:
-        """Write the whole document, with its footnotes last."""
+        """Format the whole document, with its footnotes last."""
         parts = [self.blocks(self.document.blocks)]
         for note_id, note in list(self._footnotes.items()):
             parts.append(f"{self._footnote_mark(note_id)}: {self.blocks(note.blocks).strip()}")
@@ -80,13 +80,13 @@ class Writer:
         return text
 
     def run(self, text: str, style: Style) -> str:
-        """Write a run of text. Of its styles, only striking out changes what it says."""
+        """Return a run of text. Of its styles, only striking out changes what it says."""
         if style.strike and text.strip():
             return text.replace(text.strip(), f"~~{text.strip()}~~")
         return text
 
     def reference(self, note_id: str) -> str:
-        """Write what stands in the text where a footnote is called."""
+        """Format what stands in the text where a footnote is called."""
         return self._footnote_mark(note_id)
 
     def take_footnote(self, note_id: str) -> None:

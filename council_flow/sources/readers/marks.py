@@ -40,12 +40,12 @@ def aside(label: str, text: str) -> str:
 
 
 def comment(author: str | None, text: str) -> str:
-    """Write a reader's comment."""
+    """Format a reader's comment."""
     return aside(f"comment by {author}" if author else "comment", text)
 
 
 def list_label(kind: str, number: int) -> str:
-    """Write the label of a list's item, in the style of its first: `1`, `a`, `A`, `i` or `I`."""
+    """Format the label of a list's item, in the style of its first: `1`, `a`, `A`, `i` or `I`."""
     label = str(number)
     if kind in ("a", "A") and 0 < number <= 26 * 26:
         # After z come aa, bb and so on, as in Word.
@@ -60,7 +60,7 @@ def list_label(kind: str, number: int) -> str:
 
 
 def spell_out(text: str) -> str:
-    """Write raised text as `10^6`, and a lowered digit that would join a number as `101_2`.
+    """Format raised text as `10^6`, and a lowered digit that would join a number as `101_2`.
 
     `1st` and `CO2` stay as people type them.
     """

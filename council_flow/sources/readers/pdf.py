@@ -110,7 +110,7 @@ def _inspect(
 
 
 def _annotation(annotation: Any, flags: set[str]) -> str:
-    """Write a form's field or a reader's comment, and flag the marks that cannot be written."""
+    """Format a form's field or a reader's comment, and flag the marks that cannot be written."""
     kind = _entry(annotation, "/Subtype", "")
     if kind in ("/StrikeOut", "/Redact"):
         flags.add("struck")
@@ -124,7 +124,7 @@ def _annotation(annotation: Any, flags: set[str]) -> str:
 
 
 def _form_field(widget: Any) -> str:
-    """Write a field of a form with its value, as `[field amount: 86400 euros]`."""
+    """Format a field of a form with its value, as `[field amount: 86400 euros]`."""
     name = widget.get_inherited("/TU", "") or widget.get_inherited("/T", "")
     kind, value = widget.get_inherited("/FT"), widget.get_inherited("/V")
     if kind == "/Btn":

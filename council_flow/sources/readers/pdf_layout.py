@@ -77,7 +77,7 @@ class Layout:
         return lines
 
     def _table(self, rows: list[list[_Cell]], plain: list[str]) -> list[str]:
-        """Write neighbouring rows with pipes between their cells, if any has fewer cells than another."""
+        """Format neighbouring rows with pipes between their cells, if any has fewer cells than another."""
         width = max(map(len, rows))
         full_rows = [row for row in rows if len(row) == width]
         if len(full_rows) == len(rows):

@@ -120,7 +120,7 @@ def _mark_runs(root: Element) -> None:
 
 
 def _comments(root: Element) -> list[str]:
-    """Write a slide's comments. Older ones hold plain text, and newer ones hold runs and replies."""
+    """Format a slide's comments. Older ones hold plain text, and newer ones hold runs and replies."""
     texts = [plain.text or "" for plain in root.iter("{*}text")]
     texts += [text_of(body) for body in root.iter("{*}txBody")]
     return [marks.comment(None, text) for text in texts]

@@ -83,7 +83,7 @@ class _Editor:
         return changed
 
     def margin_texts(self, kind: str) -> list[str]:
-        """Write each different header, or each different footer, once."""
+        """Format each different header, or each different footer, once."""
         texts = []
         for link in self._archive.relationships(self._main, kind):
             root = self._archive.xml(link.part)
