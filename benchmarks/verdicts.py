@@ -87,11 +87,11 @@ def main():
 
 
 def compare(costs):
-    dearest = next(iter(costs.values()))[1]
+    first_cost = next(iter(costs.values()))[1]
     table(
         ["", "Calls a verdict", "Input cost, in plain tokens", "Ratio of input cost"],
         [
-            [name, f"{calls:g}", f"{paid:,.0f}", f"{paid / dearest:.2f}"]
+            [name, f"{calls:g}", f"{paid:,.0f}", f"{paid / first_cost:.2f}"]
             for name, (calls, paid) in costs.items()
         ],
     )

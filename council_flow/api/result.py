@@ -1,4 +1,4 @@
-"""A run at one revision: where it stands, what was said, and what it concluded."""
+"""A run at one revision: its status, what was said, and what it concluded."""
 
 import json
 from collections.abc import Sequence

@@ -60,6 +60,7 @@ async def take_back(run_dir: Path, budget: Budget, say: Say) -> State:
     """Lower a run's cap to what it has spent, so that no late worker can spend what others are given."""
 
     async def attempt() -> State:
+        """Lower the run's cap if it may still spend, and rewrite its derived files if they are stale."""
         with Journal(run_dir) as journal:
             state = journal.state
             cap = Amount.cap(state.budget)

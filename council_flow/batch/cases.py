@@ -100,7 +100,7 @@ def _refuse_sheet_errors(fields: Mapping[str, str]) -> None:
     """Refuse a failed formula, which a spreadsheet program saves in CSV as if it were text."""
     for name, value in fields.items():
         if value.strip() in _SHEET_ERRORS:
-            fix = "mend it, or empty it; if that is the text you mean, write the cases as JSON Lines"
+            fix = "fix it, or empty it; if that is the text you mean, write the cases as JSON Lines"
             raise UsageError(f"{name} holds the error {value.strip()}", fix)
 
 
@@ -111,6 +111,8 @@ def _digest(case: Case, context_file: str) -> str:
 
 
 def _case(line: int, fields: Mapping[str, Any], folder: Path, project: Path) -> Case:
+    """Build a case from the fields of one row."""
+
     def text(name: str) -> str:
         return _text(fields.get(name), name)
 
@@ -157,6 +159,7 @@ def _options(value: Any) -> tuple[str, ...]:
 
 
 def _inputs(fields: Mapping[str, Any]) -> dict[str, str]:
+    """Collect a row's inputs from its `inputs` object and its `inputs.NAME` columns, less blank ones."""
     given = fields.get("inputs") or {}
     if not isinstance(given, dict):
         raise UsageError(
@@ -200,6 +203,7 @@ class CaseProblems:
             self._lines.setdefault((error.message, error.help), []).append(line)
 
     def raise_any(self, cases: int) -> None:
+        """Raise one error that lists the problems, if there are any. `cases` is how many cases were read."""
         if not self._lines:
             return
         (message, fix), first_lines = next(iter(self._lines.items()))
@@ -212,6 +216,7 @@ class CaseProblems:
         raise UsageError("\n".join([f"{count(bad, 'bad case')}; nothing was run", *parts]))
 
     def _describe(self, message: str, fix: str, lines: list[int]) -> str:
+        """Describe one problem, with the lines that have it and its fix."""
         others = ", ".join(map(str, lines[1 : _LINES_SHOWN + 1]))
         if len(lines) > _LINES_SHOWN + 1:
             others += f" and {len(lines) - _LINES_SHOWN - 1:,} more"

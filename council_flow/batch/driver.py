@@ -154,6 +154,7 @@ class Driver:
         )
 
         async def advance_under(cap: Amount) -> State:
+            """Create the run if it is new, advance it under a cap, and stop the batch if all would fail."""
             nonlocal state
             if first_event and state is None:
                 if not job.is_retry:

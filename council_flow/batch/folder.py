@@ -173,6 +173,7 @@ class Folder:
         )
 
     def _read_manifest(self, file: BinaryIO) -> None:
+        """Load the caps from the manifest, refusing one that is damaged, newer or of another command."""
         path = self.path / MANIFEST
         try:
             file.seek(0)

@@ -51,6 +51,7 @@ def read_rows(
 
 
 def _json_rows(path: Path, text: str) -> Rows:
+    """Yield each line number of a JSON Lines file, with that line's fields or its error."""
     fix = 'write each case as one JSON object on one line: {"id": "a", "topic": "..."}'
     if re.match(r"\s*(\[|\{\s*\n)", text):
         raise UsageError(f"{path} is a JSON document, not JSON Lines", fix)
@@ -82,6 +83,7 @@ def _json_rows(path: Path, text: str) -> Rows:
 
 
 def _csv_rows(text: str, find_header: FindHeader) -> Rows:
+    """Find the header and the separator of a CSV file, and read the rows under that header."""
     csv.field_size_limit(max(csv.field_size_limit(), FILE_BYTES))
     lines = io.StringIO(text)
     # Any of the first lines may be the header, under any of the separators.
@@ -98,6 +100,7 @@ def _csv_rows(text: str, find_header: FindHeader) -> Rows:
 
 
 def _csv_cells(lines: Iterable[str], above: int, separator: str) -> Iterator[tuple[int, _Cells]]:
+    """Yield each row's line number and cells, and end with an error at an unpaired quote."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
         line = above + reader.line_num + 1
@@ -180,6 +183,7 @@ def _sheets(path: Path) -> dict[str, list[tuple[int, _Cells]]]:
 
 
 def _sheet_cells(values: Any, formulas: Any) -> Iterator[tuple[int, _Cells]]:
+    """Yield the number of each row that is not empty, with its cells as shown or its error."""
     for sheet in (values, formulas):
         sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
     for line, (row, written) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
@@ -198,7 +202,7 @@ def _shown(cell: Any, source: Any) -> str:
 
     value = cell.value
     if cell.data_type == "e":
-        raise UsageError(f"the cell {cell.coordinate} holds the error {value}", "mend it, or empty it")
+        raise UsageError(f"the cell {cell.coordinate} holds the error {value}", "fix it, or empty it")
     if value is None and source.data_type == "f" and cell.data_type != "str":
         fix = "open the workbook in a spreadsheet program, and save it"
         raise UsageError(f"the formula in {source.coordinate} has no saved value", fix)

@@ -108,6 +108,7 @@ async def on_workers(task_queue: str, say: Say) -> AsyncIterator[Advance]:
         say(f"Waiting for a worker. Start one with: council worker --task-queue {task_queue}")
 
     async def run(run_dir: Path) -> State:
+        """Hand a run to a worker, wait for it to stop, and return its state."""
         try:
             await _hand_over(client, task_queue, run_dir.absolute())
         except WorkflowFailureError as failure:
@@ -198,6 +199,7 @@ class _Councils:
 
     @activity.defn(name=ACTIVITY)
     async def advance(self, run_dir: str) -> None:
+        """Advance a run while sending heartbeats, and report its errors in Temporal's terms."""
         heartbeats = asyncio.create_task(_send_heartbeats())
         try:
             await self._advance(Path(run_dir))
@@ -212,6 +214,7 @@ class _Councils:
             heartbeats.cancel()
 
     async def _advance(self, run_dir: Path) -> None:
+        """Check that the run exists and uses only allowed hosts, then advance it on this machine."""
         state = state_of(run_dir)
         if state is None:
             raise UsageError(

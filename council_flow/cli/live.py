@@ -123,7 +123,7 @@ class LiveView(Observer):
         return [title, *(Text("    ") + line for line in list(wrapped)[-lines:])]
 
 
-class _Screen:
+class _SafeStderr:
     """Standard error on a terminal, whose closing must not end a run whose calls are being paid for."""
 
     def __init__(self) -> None:
@@ -142,7 +142,7 @@ class _Screen:
             self._stream.flush()
 
     def release(self) -> None:
-        """If the terminal has gone, discard whatever else is printed there, so that the exit code holds."""
+        """Discard whatever else is printed to a terminal that has gone, so that the exit code holds."""
         for descriptor in self._shown:
             if not os.isatty(descriptor):
                 nowhere = os.open(os.devnull, os.O_WRONLY)
@@ -153,7 +153,7 @@ class _Screen:
 @contextlib.contextmanager
 def live_view() -> Iterator[Observer]:
     """Show the view for as long as the block lasts."""
-    screen = _Screen()
+    screen = _SafeStderr()
     view = LiveView(cast("IO[str]", screen))
     try:
         with view.live:

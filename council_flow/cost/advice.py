@@ -60,6 +60,7 @@ def _remarks_on_models(ahead: CostEstimate) -> Iterator[str]:
 
 
 def _remarks_on_the_cap(ahead: CostEstimate, budget: Budget) -> Iterator[str]:
+    """Yield the sentences that explain the worst case and the cap, if any call is paid for."""
     if not ahead.paid:
         return
     yield "The worst case has every reply at its token limit. Retries and fallbacks are extra."

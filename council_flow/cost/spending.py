@@ -107,6 +107,7 @@ def _bill(call: Call) -> Bill:
 
 
 def _total(bills: Sequence[Bill]) -> Bill:
+    """Add up bills. The total's cost is unknown if the cost of any one is."""
     amounts = [bill.usd for bill in bills if bill.usd is not None]
     return Bill(
         calls=sum(bill.calls for bill in bills),

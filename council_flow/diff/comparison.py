@@ -116,6 +116,7 @@ def _plan(side: Side, topic: str | None, plan_options: PlanOptions, declared: se
 
 
 def _totals(side: Side, plan: Plan | None, cost: CostEstimate | None) -> PlanTotals | None:
+    """Sum up the size and cost of one side's plan, or return `None` if that side has no council."""
     if plan is None or cost is None:
         return None
     summary = cost.summary()

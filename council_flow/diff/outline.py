@@ -134,6 +134,7 @@ def _member(persona: Persona, models: Sequence[Model]) -> Member:
 
 
 def _step(discussion: Discussion, step: Step) -> StepOutline:
+    """Outline one step: who speaks, what they see, and how many calls it makes."""
     round_, skipped = step.round, discussion.skipped.get(step.id)
     # The judge and the checker also read the synthesis, which is no part of the discussion.
     conclusions = [parent for parent in step.after if parent == SYNTHESIS]

@@ -56,6 +56,7 @@ def as_markdown(comparison: Comparison, sources: Sequence[str]) -> str:
     left_out = 0
 
     def add(title: str, lines: Sequence[str]) -> None:
+        """Add a titled block of diff lines if the comment has room, and count the lines left out."""
         nonlocal left_out
         shown, rest = list(lines[:_BLOCK_LINES]), len(lines[_BLOCK_LINES:])
         if rest:
@@ -237,6 +238,7 @@ class _SettingWriter:
                 yield f"+{key}: {_value(value)}"
 
     def _new_prose(self, change: SettingChange, key: str, text: str) -> Iterator[str]:
+        """Yield an added text as diff lines under its key, unless the prompts' diff already shows it."""
         signed = [line.text for line in changed_lines("", text)]
         if self._in_prompts(change, signed):
             return

@@ -188,6 +188,7 @@ def compare(cases: Sequence[Mapping[str, Mark]]) -> Json:
 
 
 def _accuracy(arm: str, marks: Sequence[Mark]) -> Json:
+    """Sum up one arm's accuracy, failures, ties and cost over the cases."""
     right = sum(mark.right for mark in marks)
     return {
         "id": arm,

@@ -31,6 +31,7 @@ class Heartbeat:
         next_check: asyncio.TimerHandle
 
         def check(was_silent: bool) -> None:
+            """Cancel the call if two checks in a row find it silent, or else schedule the next check."""
             nonlocal next_check
             deadline = min(self._heard_at + seconds, self._progress_at + KEEP_ALIVE_TIMEOUTS * seconds)
             seconds_left = deadline - time.monotonic()

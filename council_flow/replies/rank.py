@@ -77,7 +77,9 @@ class Rank(Ballot):
             place = means.index(mean[message.id]) + 1
             ranking.append(Placing(place, message, sum(given[message.id]), len(given[message.id])))
         points_by_id = {placing.message.id: placing.points for placing in ranking}
-        best_first = ", ".join(f"{message_id} ({n} points)" for message_id, n in points_by_id.items())
+        best_first = ", ".join(
+            f"{message_id} ({points} points)" for message_id, points in points_by_id.items()
+        )
         return Count(
             headline=f"best first, {best_first}" if ranking else NOTHING_COUNTED.headline,
             ranking=tuple(ranking),

@@ -96,6 +96,7 @@ class RunFacts:
         return [self.messages[message.id] for message in self.state.said_in(self.plan.step[round_id])]
 
     def _message_view(self, message: Message) -> MessageView:
+        """Gather what a report shows of one message."""
         step = self.plan.step[message.round]
         outcome = self.outcomes.get(message.round)
         values, position, condition = step.kind.stance(message.answer)

@@ -77,7 +77,7 @@ def fetch(url: str, ref: str, project: Path) -> FetchedFiles:
 
 
 def _blobs(listing: bytes) -> dict[str, str]:
-    """The object name of each file to copy. Hidden ones stay behind, since git and editors obey some."""
+    """Map each file to copy to its object name. Hidden ones stay behind, since git and editors obey some."""
     blobs: dict[str, str] = {}
     spellings: dict[str, str] = {}
     total = 0
@@ -90,9 +90,12 @@ def _blobs(listing: bytes) -> dict[str, str]:
         if not parts or not all(map(_is_portable, parts)):
             raise UsageError(f"{name!r} is not a name that a file can have on every system", _TELL_OWNERS)
         path = PurePosixPath(*parts)
-        for each in map(str, (path, *path.parents)):
-            if (other := spellings.setdefault(unicodedata.normalize("NFC", each).casefold(), each)) != each:
-                raise UsageError(f"{other} and {each} would be one file on macOS and Windows", _TELL_OWNERS)
+        for spelling in map(str, (path, *path.parents)):
+            folded = unicodedata.normalize("NFC", spelling).casefold()
+            first_spelling = spellings.setdefault(folded, spelling)
+            if first_spelling != spelling:
+                message = f"{first_spelling} and {spelling} would be one file on macOS and Windows"
+                raise UsageError(message, _TELL_OWNERS)
         blobs[str(path)] = blob
         total += size
         if len(blobs) > VENDOR_FILES or total > VENDOR_BYTES:
@@ -112,6 +115,7 @@ class _GitFailed(UsageError):
 
 
 def _git(arguments: list[str], cwd: Path, stdin: bytes) -> bytes:
+    """Run git, apart from any repository that the environment names, and return its output."""
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
     env = {name: value for name, value in os.environ.items() if not _OTHER_REPOSITORY.fullmatch(name)}
     try:

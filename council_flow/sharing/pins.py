@@ -62,6 +62,7 @@ def add(
 
 
 def _add(project: Path, url: str, ref: str | None, name: str | None) -> PinChange:
+    """Vendor a repository's councils under a new name, which defaults to the repository's own."""
     pins = read_lock(project)
     if url and os.path.exists(url):  # noqa: PTH110 (never raises)
         name = name or Path(url).resolve().name
@@ -90,6 +91,7 @@ def update(name: str | None = None, *, ref: str | None = None, cwd: StrPath | No
 
 
 def _update(project: Path, name: str | None, ref: str | None) -> PinChange:
+    """Fetch the named vendored folder again, or all of them, at `ref` or at the ref that each has."""
     pins = read_lock(project)
     if not pins:
         raise UsageError("this project has no vendored councils", "add some with council add URL")

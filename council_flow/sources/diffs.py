@@ -132,15 +132,16 @@ def _changes_type(first: "PatchedFile", second: "PatchedFile") -> bool:
 
 
 def _omission(file: "PatchedFile", old_path: str, new_path: str, sets_attributes: bool) -> Omission | None:
+    """Say why a file of a diff is left out of the review, or return `None` if it is shown."""
     path = new_path or old_path
     if file.is_submodule:
         return omissions.SUBMODULE
     size = sum(len(line.value) for hunk in file for line in hunk)
-    old_opening = new_opening = ""
+    old_beginning = new_beginning = ""
     if len(file) > 0 and max(file[0].source_start, file[0].target_start) <= 1:
-        old_opening, new_opening = _text_of(file[0].source_lines()), _text_of(file[0].target_lines())
+        old_beginning, new_beginning = _text_of(file[0].source_lines()), _text_of(file[0].target_lines())
     omission = omissions.by_name(old_path, new_path, size) or omissions.as_generated(
-        old_path, new_path, old_opening, new_opening, size
+        old_path, new_path, old_beginning, new_beginning, size
     )
     if omission or not file.is_binary_file:
         return omission
@@ -150,6 +151,7 @@ def _omission(file: "PatchedFile", old_path: str, new_path: str, sets_attributes
 
 
 def _changed_file(file: "PatchedFile", old_path: str, new_path: str) -> ChangedFile:
+    """Convert one file of a diff to a `ChangedFile`, scanning both sides for credentials."""
     path = new_path or old_path
     old, new = Credentials(), Credentials()
     for hunk in file:

@@ -17,7 +17,7 @@ from council_flow.sources.git_entries import LINK, SUBMODULE, Entry, changed_ent
 from council_flow.sources.omissions import Omission
 from council_flow.text import printable
 
-_OPENING_BYTES = 8000
+_SNIFF_BYTES = 8000
 """How much of a file tells whether it is binary, as in git."""
 _LOG = ("log", "--reverse", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B")
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
@@ -90,6 +90,7 @@ def _changed_lines(file: ChangedFile) -> str:
 
 
 def _merge_base(ref: str, project: Path) -> str:
+    """Find the commit at which HEAD left `ref`, or raise an error that says why git cannot."""
     fix = f"{option_name('base')} works only inside a repository"
     shallow = run_git(project, "rev-parse", "--is-shallow-repository", fix=fix).strip() == b"true"
     deepen = "run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`"
@@ -124,6 +125,7 @@ def _changed_files(base: str, project: Path) -> tuple[list[ChangedFile], dict[st
 
 
 def _attributes(entries: list[Entry], base: str, project: Path) -> list[_Attributes]:
+    """Look up each entry's git filters, and whether the base commit marks it as generated."""
     names = {name for entry in entries for name in (entry.old_name, entry.new_name)}
     filters_now = filters_of(project, names)
     with scratch_folder() as folder:
@@ -177,6 +179,7 @@ def _read(entry: Entry, attributes: _Attributes) -> Versions | Omission | None:
 def _as_versions(
     entry: Entry, old: bytes, new: bytes, is_in_place: bool, excuse: Omission | None
 ) -> Versions | Omission | None:
+    """Decode a file's two versions, or say why it is left out. Return `None` if it has not changed."""
     before, after = _text(old), _text(new)
     differs_in_line_endings = is_in_place and old.replace(b"\r\n", b"\n") == new.replace(b"\r\n", b"\n")
     if differs_in_line_endings and after is not None:
@@ -206,7 +209,7 @@ def _as_filtered(entry: Entry, filters: set[str], size: int) -> Omission | None:
         return None
     if filters == {LARGE_FILE_FILTER}:
         staged_size = entry.staged_size()
-        if staged_size > _OPENING_BYTES or not entry.staged_content().startswith(b"version https://git-lfs"):
+        if staged_size > _SNIFF_BYTES or not entry.staged_content().startswith(b"version https://git-lfs"):
             return None
         return Omission("kept in Git LFS", is_unread=omissions.is_source(entry.path))
     if omissions.is_media(entry.path):
@@ -223,8 +226,10 @@ def _as_too_large(entry: Entry, limit: int) -> Omission:
     """Leave out a file that is past a limit. Its first bytes tell whether it is binary."""
     if omissions.is_media(entry.path) and not entry.new_path:
         return omissions.BINARY
-    opening = entry.disk_content(_OPENING_BYTES)
-    is_binary = b"\0" in opening and not opening.startswith((b"#!", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    first_bytes = entry.disk_content(_SNIFF_BYTES)
+    is_binary = b"\0" in first_bytes and not first_bytes.startswith(
+        (b"#!", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    )
     if omissions.is_source(entry.path):
         return omissions.too_large(limit)
     return omissions.BINARY if is_binary or not entry.new_path else omissions.too_large(limit)
@@ -242,6 +247,7 @@ def _text(data: bytes) -> str | None:
 
 
 def _how(entry: Entry) -> str:
+    """Describe how a file changed, such as `added` or `renamed from PATH`."""
     if not entry.new_path:
         return "deleted"
     if not entry.old_path:

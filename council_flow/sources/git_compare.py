@@ -52,8 +52,8 @@ def compared(versions: Sequence[Versions]) -> list[ChangedFile]:
     if not versions:
         return []
     # Git may take all of a huge data file for one function.
-    ordinary = {n: version for n, version in enumerate(versions) if _size(version) <= MIB}
-    huge = {n: version for n, version in enumerate(versions) if n not in ordinary}
+    ordinary = {number: version for number, version in enumerate(versions) if _size(version) <= MIB}
+    huge = {number: version for number, version in enumerate(versions) if number not in ordinary}
     output = _diff(ordinary, "--function-context", "--histogram") + _diff(huge)
     if len(output) > 2 * INPUT_BYTES:  # Parsing it would be slow, and the run would refuse it all the same.
         raise too_large(versions)

@@ -29,12 +29,12 @@ class Entry:
 
     @property
     def old_path(self) -> str:
-        """The old name as it is shown. Empty for an added file."""
+        """Return the old name as it is shown, or "" for an added file."""
         return "" if self.old_mode == ABSENT else shown_path(os.fsencode(self.old_name))
 
     @property
     def new_path(self) -> str:
-        """The new name as it is shown. Empty for a deleted file."""
+        """Return the new name as it is shown, or "" for a deleted file."""
         return "" if self.new_mode == ABSENT else shown_path(os.fsencode(self.new_name))
 
     @property
@@ -101,6 +101,7 @@ def changed_entries(base: str, project: Path) -> list[Entry]:
 
 
 def _listed(project: Path, *arguments: str) -> dict[str, Entry]:
+    """Run a git command that prints a raw diff, and return its entries by their new names."""
     entries = {}
     fields = iter(os.fsdecode(run_git(project, *arguments)).split("\0")[:-1])
     for field in fields:

@@ -61,6 +61,7 @@ class Index:
         self._db.close()
 
     def _rows(self, texts: Iterable[tuple[str, str]]) -> Iterator[tuple[int, str, str]]:
+        """Cut texts into chunks, remember where each lies, and yield its row for the search table."""
         for path, text in texts:
             folded_path = terms.fold(path)
             hyphenated = terms.hyphenated_words(text)[::-1]

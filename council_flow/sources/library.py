@@ -247,6 +247,7 @@ class Library:
 
     @functools.cached_property
     def _stamps(self) -> tuple[Stamp, ...]:
+        """List the size and modification time of each file, which tell whether a snapshot is current."""
         stamps = []
         for path in self._files:
             try:
@@ -272,6 +273,7 @@ class Library:
 
 
 def _read_lines(file: Text, first: int, last: int | None, limit: int) -> LookupResult:
+    """Return a range of a file's lines within `limit` bytes, with a note if some did not fit."""
     total = file.text.count("\n")
     if file.text and not file.text.endswith("\n"):
         total += 1

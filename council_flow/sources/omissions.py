@@ -93,16 +93,16 @@ def by_name(old_path: str, new_path: str, size: int) -> Omission | None:
 
 
 def as_generated(
-    old_path: str, new_path: str, old_opening: str, new_opening: str, size: int
+    old_path: str, new_path: str, old_beginning: str, new_beginning: str, size: int
 ) -> Omission | None:
     """Leave out a file that was generated in the base and still is, given the first lines of each side."""
-    is_generated_now = bool(new_path) and _looks_generated(new_path, new_opening)
+    is_generated_now = bool(new_path) and _looks_generated(new_path, new_beginning)
     if not old_path:
         if is_generated_now and size > _NEW_GENERATED_BYTES:
             return Omission("new, and too large to check that it is generated", is_unread=True)
         return None
     stays_generated = not new_path or (new_path == old_path and is_generated_now)
-    if stays_generated and _looks_generated(old_path, old_opening):
+    if stays_generated and _looks_generated(old_path, old_beginning):
         return GENERATED
     return None
 
@@ -121,8 +121,8 @@ def _is_lock_file(path: str) -> bool:
     return PurePosixPath(path).name in _LOCK_FILES and ".github/workflows/" not in path
 
 
-def _looks_generated(path: str, opening: str) -> bool:
-    first_lines = [line[:200] for line in opening.split("\n", 5)[:5]]
+def _looks_generated(path: str, beginning: str) -> bool:
+    first_lines = [line[:200] for line in beginning.split("\n", 5)[:5]]
     return bool(_GENERATED_NAME.fullmatch(path) or _GENERATED_MARK.search("\n".join(first_lines)))
 
 

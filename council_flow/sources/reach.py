@@ -78,6 +78,7 @@ class NamedPaths:
                         self._globs.append((folder, _patterns([f"/{pattern}"])))
 
     def __contains__(self, path: str) -> bool:
+        """Tell whether a path, or a folder above it, is named or matches a glob, whatever its case."""
         path = ancestor = path.casefold().rstrip("/")
         while ancestor:
             if ancestor in self._names:
@@ -117,7 +118,10 @@ class Reach:
     def select(self, name: str) -> Selection:
         """List the files behind a path or a glob from the project's root. An existing path beats a glob."""
         parts = [] if name == "." else name.split("/")
-        depth = next(n for n in range(len(parts), -1, -1) if not n or self.exists("/".join(parts[:n])))
+        # The longest leading part that exists is taken literally, and the rest as a glob.
+        depth = len(parts)
+        while depth and not self.exists("/".join(parts[:depth])):
+            depth -= 1
         base, pattern = "/".join(parts[:depth]), "/".join(parts[depth:])
         glob = _patterns([f"/{pattern}"]) if pattern else None
         found = Selection()
@@ -182,6 +186,7 @@ class Reach:
         return self._from_disk("", base, [])
 
     def _from_git(self, base: str) -> Iterator[tuple[str, str]]:
+        """Yield each path that git lists under `base`, with why it is left out, or "" if it is not."""
         if self.tracked:
             reached, left_out = ["--cached"], ["--others", "--directory"]
         else:
@@ -195,6 +200,7 @@ class Reach:
             yield path, "not tracked" if self.tracked else _IGNORED
 
     def _git(self, base: str, flags: list[str]) -> list[str]:
+        """List the paths under `base` that `git ls-files` prints with these flags."""
         fix = "git says which files are ignored, so it has to work here; or name the files one by one"
         try:
             arguments = ("--literal-pathspecs", "ls-files", "-z", *flags, "--", base or ".")

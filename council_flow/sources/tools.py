@@ -29,6 +29,7 @@ async def describe_tools(name: str, server: McpServer) -> dict[str, str]:
     """Describe what each tool of a server does and the arguments that it takes, by the tool's name."""
 
     async def listed(client: "Client") -> dict[str, str]:
+        """Return the description and the arguments of each tool of an MCP server, by its name."""
         found, cursor = {}, None
         for _ in range(_MOST_PAGES):
             page = await client.list_tools(cursor=cursor)

@@ -1,4 +1,4 @@
-"""Choosing which models to seat, and when to ask the dear one, from cases with known answers."""
+"""Choosing which models to seat, and when to ask the expensive one, from cases with known answers."""
 
 from council_flow.tuning.session import PAGE, Tuning, tune
 from council_flow.tuning.summary import as_text

@@ -158,7 +158,7 @@ def _in_one_line(value: Any) -> str:
     return text.strip()[1:-1]
 
 
-class Ballot(Record):
+class CandidateAnswer(Record):
     """One candidate's answer to one case."""
 
     choice: str | None
@@ -203,6 +203,7 @@ class Ballots(Work):
         yield Job(self.run_dir(case), self.plan(case), dataclasses.replace(self.setup, recorded=recorded))
 
     def plan(self, case: Case) -> Plan:
+        """Plan a case with its options shuffled and no fallbacks, refusing one that cannot be tuned on."""
         if case.private_context:
             raise UsageError(
                 "tune cannot deal private_context, since it has yet to choose the seats",
@@ -215,7 +216,7 @@ class Ballots(Work):
         return plan.with_chains({seat.id: (replace(seat.models[0], fallback=()),) for seat in plan.seats})
 
 
-def ballots_in(state: State, runs: Sequence[State], expect: str) -> dict[str, Ballot]:
+def ballots_in(state: State, runs: Sequence[State], expect: str) -> dict[str, CandidateAnswer]:
     """Mark each seat's ballot in a run. A reused one costs what it did in whichever of `runs` bought it."""
     plan = state.plan
     count = state.outcome(plan.rounds[0]) or NOTHING_COUNTED
@@ -232,11 +233,11 @@ def ballots_in(state: State, runs: Sequence[State], expect: str) -> dict[str, Ba
             payer, paid_turn = bought[message.key]
         choice = message.answer.choice if message and counted_as else None
         right = choice is not None and is_right(choice, count, expect, plan, plan)
-        ballots[turn.persona] = Ballot(choice, counted_as, right, cost_of(payer, {paid_turn}))
+        ballots[turn.persona] = CandidateAnswer(choice, counted_as, right, cost_of(payer, {paid_turn}))
     return ballots
 
 
-def as_row(ballots: Sequence[Ballot]) -> Row:
+def as_row(ballots: Sequence[CandidateAnswer]) -> Row:
     """Turn one case's ballots into numbers, giving equal answers the same number."""
     spellings = [ballot.counted_as for ballot in ballots]
     answers: list[int | None] = []

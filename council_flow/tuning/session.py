@@ -47,6 +47,7 @@ class Tuning(Batch):
 
     @contextlib.contextmanager
     def checked(self) -> Iterator[Preflight]:
+        """Run the batch's checks, and also refuse any model that has no known price."""
         with super().checked() as ahead:
             unpriced = [model for model, total in ahead.by_model.items() if total.billing == "unpriced"]
             if unpriced:
@@ -59,6 +60,7 @@ class Tuning(Batch):
             yield ahead
 
     def _write_results(self, driver: Driver) -> Json:
+        """Write each case's ballots, choose a line-up, write its spec and reports, and return the report."""
         summary, names = Summary(self.work, driver), self.work.panel.names
         held_out = held_out_ids(case.id for case in self.cases.cases)
         halves: dict[str, list[Row]] = {"choosing": [], "held-out": []}

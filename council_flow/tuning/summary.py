@@ -93,12 +93,14 @@ def conclusions(report: Json) -> list[str]:
         return ["Too few cases have finished to choose on some and report on others."]
     single = report["recommended"]["kind"] == "single"
     lines = _for_one_model(report) if single else _for_a_council(report)
-    if missed := [f"{n:,} from {name}" for name, n in report["unanswered"].items() if n]:
+    missed = [f"{ballots:,} from {name}" for name, ballots in report["unanswered"].items() if ballots]
+    if missed:
         lines.append(f"Missing or spoiled ballots count against a model: {', '.join(missed)}.")
     return lines
 
 
 def _for_a_council(report: Json) -> list[str]:
+    """Word the recommendation of a council, with how it did on the held-out cases."""
     held, best = report["contender"]["held_out"], report["held_out"]["best_single"]
     low, high = held["difference_interval"]
     cost = f"{held['usd'] / best['usd']:.2f} times as much" if best["usd"] else dollars(held["usd"])
@@ -120,6 +122,7 @@ def _for_a_council(report: Json) -> list[str]:
 
 
 def _for_one_model(report: Json) -> list[str]:
+    """Word the recommendation of a single model, with why no council was chosen."""
     best, contender = report["held_out"]["best_single"], report["contender"]
     chosen_on = contender["choosing"]
     cases = f"the {count(chosen_on['cases'], 'case')} that the choice was made on"

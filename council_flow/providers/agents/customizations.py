@@ -16,7 +16,7 @@ _KEYS = {"hooks": "hooks", "MCP servers": "mcpServers|mcp_servers", "plug-ins": 
 
 
 def may_apply(program: str, project: Path) -> list[dict[str, str]]:
-    """List what the program can still load, or be steered by, during a council's calls."""
+    """List what the program can still load, or be influenced by, during a council's calls."""
     found = _found(program, "still_read", project)
     for kind, names in _PROGRAMS[program]["variables"].items():
         for name in names:

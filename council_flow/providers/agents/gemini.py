@@ -84,6 +84,7 @@ class GeminiCli(AgentCli):
         )
 
     def _failure(self, result: Json, finish: str | None) -> Failure | None:
+        """Return the failure that a result shows, or `None` if the reply is complete and used no tool."""
         tool_stats = optional(optional(result, "stats", dict), "tools", dict)
         if optional(tool_stats, "totalCalls", int):
             return self.tool_use("the model called one")

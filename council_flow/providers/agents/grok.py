@@ -59,6 +59,7 @@ class GrokCli(AgentCli):
         )
 
     def _failure(self, result: Json) -> Failure | None:
+        """Return the failure that a result shows, or `None` if the turn ended normally."""
         stop = need(result, "stopReason", str)
         reason = stop.replace("_", "").lower()  # older versions print `EndTurn`
         if reason == "maxtokens":

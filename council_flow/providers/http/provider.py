@@ -104,6 +104,7 @@ class HttpProvider(Provider):
             await client.aclose()
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
+        """Send the request once. If the server refuses a parameter, drop or lower it for the retry."""
         self._open()
         draft = self._dropped.draft(encodable(request))
         body, limit = self.body(draft), draft.request.max_output_tokens

@@ -94,6 +94,7 @@ def _quantize(rows: NDArray[np.uint16], kind: gguf.GGMLQuantizationType) -> NDAr
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    """Write the network's dimensions and constants to the GGUF header."""
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_vocab_size(config["vocab_size"])
     writer.add_block_count(config["num_hidden_layers"])
@@ -114,6 +115,7 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 def _describe_tokenizer(
     writer: gguf.GGUFWriter, builtin: Builtin, folder: Path, config: dict[str, Any]
 ) -> None:
+    """Write the vocabulary, the merges and the chat template to the GGUF header."""
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
     tokens = {number: (text, gguf.TokenType.NORMAL) for text, number in tokenizer["model"]["vocab"].items()}
     for added in tokenizer["added_tokens"]:

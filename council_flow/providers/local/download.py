@@ -59,6 +59,7 @@ def _lock(target: Path, report: Report) -> AbstractContextManager[object]:
 
 
 def _download_and_convert(builtin: Builtin, target: Path, report: Report) -> None:
+    """Download a built-in model's weights and convert them. `target` appears only when complete."""
     from council_flow.providers.local.convert import convert
 
     if not all(_cached(builtin.repo, name, builtin.revision) for name in builtin.weights):
@@ -154,7 +155,7 @@ def _bar(progress: Callable[[float], None]) -> Any:
                 progress(self.n / self.total)
 
         def update_transfer(self, *_: Any, **__: Any) -> None:
-            """Without these two methods, a Xet download opens a second bar for the bytes on the wire."""
+            """Do nothing. Without this and its alias, a Xet download opens a second progress bar."""
 
         set_transfer_postfix_str = update_transfer
 

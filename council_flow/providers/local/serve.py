@@ -53,6 +53,7 @@ def start(settings: dict[str, Any]) -> Any:
 
 
 def main() -> None:
+    """Start a server with the settings on standard input, print its address, and exit when input ends."""
     # Ctrl-C reaches the whole process group, and the parent decides what it means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:

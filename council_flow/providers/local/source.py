@@ -122,6 +122,7 @@ def _read_number(file: BinaryIO, code: str) -> int:
 
 
 def _skip_values(file: BinaryIO, kind: int, count: int = 1) -> None:
+    """Move past `count` values of one type in a GGUF header."""
     if kind in _SCALARS:
         file.seek(count * struct.calcsize(_SCALARS[kind]), os.SEEK_CUR)
         return

@@ -78,6 +78,7 @@ def _fingerprints(findings: Sequence[Finding]) -> dict[str, str]:
 
 
 def _sarif_result(finding: Finding, fingerprint: str) -> dict[str, Any]:
+    """Convert a finding to a SARIF result."""
     result: dict[str, Any] = {
         "ruleId": finding.severity,
         "level": _SARIF_LEVELS[finding.severity],

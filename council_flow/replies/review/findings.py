@@ -94,6 +94,7 @@ class Findings(Ballot):
         return replace(self.placeholder(turn_id), values={"findings": items})
 
     def carry(self, carried: Carried | None, said: Sequence[Message], speakers: Sequence[str]) -> FindingPool:
+        """Add a round's findings to the pool, joining those worded alike and noting unreadable ones."""
         pool = as_pool(carried)
         lost = list(pool.lost)
         by_wording = {_wording(finding): finding for finding in pool.findings}

@@ -25,6 +25,7 @@ class FindingPool(Carried):
         return self._gaps_from(SEVERITIES[-1], seat_name)
 
     def gate(self, words: Sequence[str], seat_name: SeatName) -> Gate:
+        """Match if a finding that was not rejected is severe enough. Pass only if none can be missing."""
         mildest = max(words, key=SEVERITIES.index)
         level = mildest if mildest == SEVERITIES[0] else f"{mildest} or worse"
         matching = [finding for finding in self.findings if finding.stands and finding.is_at_least(mildest)]

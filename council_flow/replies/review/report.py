@@ -87,6 +87,7 @@ class FindingsPart(ReportPart):
         return lines
 
     def terminal_entries(self) -> list[TerminalEntry]:
+        """Lay out each finding that was not rejected, for the terminal."""
         entries = []
         for finding in self.standing:
             heading = [

@@ -69,6 +69,7 @@ class Verify(Ballot):
         return Answer(values={"checks": _wanted_checks(checks, spec)})
 
     def salvage(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Keep the rulings on each finding that has no unreadable or contradictory entry."""
         fields, prose_around = find_object(text, ["checks"])
         checks = []
         unclear = set()

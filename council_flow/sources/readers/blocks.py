@@ -55,6 +55,7 @@ class Writer:
         return between.join(filter(None, written))
 
     def block(self, block: Block) -> str:
+        """Write one block, such as a paragraph, a list or a table, as Markdown."""
         kind = block.kind
         if kind == "paragraph":
             return self.inlines(block.content).strip()
@@ -98,6 +99,7 @@ class Writer:
         return f"[^{number}]"
 
     def _other_inline(self, inline: Inline) -> str:
+        """Write a link, a picture, a footnote's mark, a line break, a formula or a checkbox."""
         match inline.kind:
             case "link":
                 text, target = self.inlines(inline.content), inline.target
@@ -127,6 +129,7 @@ class Writer:
         return "\n".join(lines)
 
     def _table(self, table: anydoc.Table) -> str:
+        """Write a table as Markdown. One that only lays out a single column becomes paragraphs."""
         grid = table.grid
         if table.kind == "layout" and all(len(row) == 1 for row in grid):
             return "\n\n".join(self.blocks(row[0].cell.blocks) for row in grid if row[0].cell)

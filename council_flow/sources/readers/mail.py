@@ -37,6 +37,7 @@ class _MailReader:
         return "\n\n".join(filter(None, ["\n".join(headers), self._part(message)]))
 
     def _part(self, part: EmailMessage) -> str:
+        """Return the text of one MIME part, which may be a body, an attachment or a group of parts."""
         kind = part.get_content_type()
         if part.is_multipart():
             return self._container(part)
@@ -56,6 +57,7 @@ class _MailReader:
         return text.strip()
 
     def _container(self, part: EmailMessage) -> str:
+        """Return the text of a part that holds other parts, using only one of a body's alternatives."""
         kind = part.get_content_type()
         children = cast(list[EmailMessage], part.get_payload())
         if part.defects:
@@ -76,6 +78,7 @@ class _MailReader:
         return "\n\n".join(filter(None, map(self._part, children)))
 
     def _attachment(self, part: EmailMessage, data: bytes) -> str:
+        """Return an attachment's text under its name, or a mark that says it was not read."""
         suffix = mimetypes.guess_extension(part.get_content_type()) or ""
         name = " ".join((part.get_filename() or f"unnamed{suffix}").split())
         try:

@@ -47,6 +47,7 @@ def read(file: InputFile) -> str:
 
 
 def _output_text(output: dict[str, Any], pages: PageReader, place: str) -> str:
+    """Return a cell's output as plain text, or in a richer form if the plain one is a placeholder."""
     if output["output_type"] == "stream":
         return _COLOUR.sub("", _joined(output["text"])).rstrip()
     if output["output_type"] == "error":

@@ -49,19 +49,19 @@ def read(file: InputFile) -> str:
         unseen["hidden shape"] += [place] * _remove_hidden_shapes(slide)
         _mark_runs(slide)
         archive.replace(part, slide)
-        opening = [f"[{place}]"]
+        divider_lines = [f"[{place}]"]
         for link in archive.relationships(part):
             if link.kind == "notesSlide":
                 notes = archive.xml(link.part)
                 _mark_runs(notes)
                 archive.replace(link.part, notes)
             elif link.kind == "comments":
-                opening += _comments(archive.xml(link.part))
+                divider_lines += _comments(archive.xml(link.part))
             elif link.kind in _UNSEEN:
                 unseen[_UNSEEN[link.kind]].append(place)
         # anydoc does not say where a slide begins, so a slide that says so is put before each.
         divider = f"divider{number}"
-        archive.replace(posixpath.join(posixpath.dirname(main), f"{divider}.xml"), _slide_of(opening))
+        archive.replace(posixpath.join(posixpath.dirname(main), f"{divider}.xml"), _slide_of(divider_lines))
         _list_before(entry, divider, links)
     archive.replace(main, presentation)
     archive.replace(relationships_part(main), links)

@@ -161,6 +161,7 @@ class _Editor:
         return list(dict.fromkeys(runs))
 
     def _apply_effect(self, run: Element) -> bool:
+        """Blank a run of hidden text, or mark a raised or lowered one. Tell whether it was edited."""
         paragraph = next(run.iterancestors("{*}p"), run)
         effects: dict[str, str] = {}
         if self._style_effects:

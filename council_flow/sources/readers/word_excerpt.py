@@ -23,14 +23,14 @@ class Excerpt:
 
     def __init__(self, xml: bytes, elements: Iterable[str], texts: Iterable[str]) -> None:
         self._xml = xml
-        opening = _ROOT.match(xml)
-        self._spans = _paragraphs_with(xml, elements, texts) if opening else None
-        if opening and self._spans is not None:
+        root_tag = _ROOT.match(xml)
+        self._spans = _paragraphs_with(xml, elements, texts) if root_tag else None
+        if root_tag and self._spans is not None:
             paragraphs = [xml[start:end] for start, end in self._spans]
             # This fails if a paragraph uses a prefix that is declared between it and the root.
             with suppress(etree.XMLSyntaxError):
                 self.root: Element = parse_xml(
-                    _BETWEEN.join([opening[0], *paragraphs, b"</%b>" % opening[1]])
+                    _BETWEEN.join([root_tag[0], *paragraphs, b"</%b>" % root_tag[1]])
                 )
                 return
         self._spans = None

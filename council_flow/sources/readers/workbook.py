@@ -23,7 +23,7 @@ def read(file: InputFile) -> str:
     entries = book.findall("{*}sheets/{*}sheet")
     file.require_pages(len(entries), "sheets")
     parts = {link.id: link.part for link in archive.relationships(main)}
-    editor = _Editor(file, archive, main, book)
+    editor = _SheetEditor(file, archive, main, book)
     asides, hidden_sheets = {}, []
     for entry in entries:
         name = entry.get("name", "")
@@ -58,7 +58,7 @@ def _tables_by_sheet(writer: blocks.Writer, parsed: list[Block], first_sheet: st
     return tables
 
 
-class _Editor:
+class _SheetEditor:
     """Edits the sheets of one workbook, and notes what is left out of them."""
 
     def __init__(self, file: InputFile, archive: Archive, main: str, book: Element) -> None:
@@ -113,6 +113,7 @@ class _Editor:
         return cells
 
     def _note_hidden(self, name: str, sheet: Element) -> None:
+        """Tell the user which of a sheet's rows and columns are hidden, and so left out."""
         from openpyxl.utils import get_column_letter
 
         rows = [row.get("r", "?") for row in sheet.iter("{*}row") if row.get("hidden") in _ON and len(row)]
