@@ -45,7 +45,7 @@ change_options = o.stacked(
         flags_for("max_output_tokens", "reasoning"),
     ),
 )
-"""Give a command `change: ModelFlags`."""
+"""Gives a command `change: ModelFlags`."""
 
 
 @click.command("advance")

@@ -82,11 +82,12 @@ def changed_prompts(before: Plan | None, after: Plan | None) -> PromptChanges:
     added = [turn for turn in new if turn not in old]
 
     differences = functools.cache(changed_lines)
-    edits = {
-        turn: [differences(was, now) for was, now in zip(old[turn].parts, new[turn].parts, strict=True)]
-        for turn in changed
-    }
-    seen = {part for prompt in (*old.values(), *(new[turn] for turn in common)) for part in prompt.parts}
+    edits = {}
+    for turn in changed:
+        pairs = zip(old[turn].parts, new[turn].parts, strict=True)
+        edits[turn] = [differences(was, now) for was, now in pairs]
+    known_prompts = [*old.values(), *(new[turn] for turn in common)]
+    seen = {part for prompt in known_prompts for part in prompt.parts}
     if before is None:
         # Every line of a new council is new, so only those that the built-in templates lack are shown.
         seen.update(builtin_templates().values())

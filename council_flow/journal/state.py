@@ -169,7 +169,7 @@ class State(Discussion):
             return True
         if step.in_discussion:
             return step.id in self.closed or step.id in self.skipped
-        # A step that stands aside has one turn, which bears the step's own id.
+        # A step outside the discussion has one turn, which bears the step's own id.
         if step.id in self.messages:
             return True
         return step.optional and (step.id in self.failed or step.id in self.skipped)

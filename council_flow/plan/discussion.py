@@ -23,7 +23,7 @@ class Discussion:
 
     plan: Plan
     messages: dict[str, Message] = field(default_factory=dict)
-    """The accepted replies by turn id, those that stand aside from the discussion among them."""
+    """The accepted replies by turn id, including those outside the discussion."""
     notes: list[Note] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """Why a step did not run, by its id."""
@@ -55,7 +55,7 @@ class Discussion:
         return [message for turn in self.plan.turns_of(step) if (message := self.messages.get(turn.id))]
 
     def spoken(self) -> list[Message]:
-        """List the messages of the discussion in plan order, without those of the steps that stand aside."""
+        """List the messages of the discussion in plan order, without those of the steps outside it."""
         return [message for step in self.plan.rounds for message in self.said_in(step)]
 
     def missing(self) -> list[Turn]:
@@ -240,7 +240,7 @@ class Discussion:
         return last
 
     def overview(self, step: Step) -> Overview:
-        """Gather what the speaker of a step that stands aside knows of the discussion."""
+        """Gather what the speaker of a step outside the discussion knows of it."""
         plan = self.plan
         voted = [earlier for earlier in plan.rounds if earlier.round.ballot and self.said_in(earlier)]
         is_uncounted = any(has_placeholder(self.said_in(earlier)) for earlier in voted)

@@ -95,7 +95,7 @@ class Step(Record):
         return {**self.kind.defaults, **self.round.ballot_settings} if isinstance(self.kind, Ballot) else {}
 
     def turn_id(self, speaker: str) -> str:
-        """Name a speaker's turn in it. A step that stands aside has one turn, which bears its own id."""
+        """Name a speaker's turn in it. A step outside the discussion has one turn, which bears its own id."""
         return f"{self.id}.{speaker}" if self.in_discussion else self.id
 
 

@@ -51,7 +51,7 @@ class RenderedPrompt(Record, dict=True):
     saw: tuple[str, ...]
     """The ids of the messages and notes in it."""
     asides_seen: tuple[str, ...]
-    """The ids of the earlier steps that stand aside, such as `options`, whose replies it holds."""
+    """The ids of the earlier steps outside the discussion, such as `options`, whose replies it holds."""
     cache_after: tuple[int, ...] = ()
     constrained: bool = True
     """Whether the schema is sent. The runner sets these two just before a call."""

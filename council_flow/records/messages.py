@@ -107,7 +107,7 @@ class Message(Record):
 
     turn: str
     id: str
-    """`M001`, ... Empty, as `round` is, for a turn that stands aside from the discussion."""
+    """`M001`, ... Empty, as `round` is, for a turn outside the discussion."""
     round: str
     persona: str
     model: str

@@ -68,15 +68,15 @@ class ReplyKind(ABC):
         return ()
 
     def briefing(self, name: str, overview: Overview) -> Briefing:
-        """Say what a speaker who stands aside is told, and asked for. `name` is this kind's own."""
+        """Say what a speaker outside the discussion is told, and asked for. `name` is this kind's own."""
         return Briefing({}, ReplySpec(name))
 
     def needless_reason(self, overview: Overview) -> str | None:
-        """Say why a round that stands aside has nothing to do, if so. It is then skipped."""
+        """Say why a round outside the discussion has nothing to do, if so. It is then skipped."""
         return None
 
     def closing_score(self, proceedings: "Proceedings") -> Score | None:
-        """Score a run as it closes, if this kind does. Only kinds that stand aside are asked."""
+        """Score a run as it closes, if this kind does. Only kinds outside the discussion are asked."""
         return None
 
     def counted_schema(self, spec: ReplySpec) -> Schema | None:

@@ -22,7 +22,7 @@ class CitableText(NamedTuple):
 
 
 class Overview(Record):
-    """What a turn that stands aside from the discussion knows of it."""
+    """What a turn outside the discussion knows of it."""
 
     format: Format
     seats: tuple[str, ...]
@@ -40,7 +40,7 @@ class Overview(Record):
     texts: Mapping[str, CitableText]
     """By id, in the order in which a prompt shows them."""
     asides: Mapping[str, Message]
-    """The earlier replies that stand aside from the discussion, by the name of their kind."""
+    """The earlier replies outside the discussion, by the name of their kind."""
 
 
 class Briefing(NamedTuple):

@@ -18,7 +18,7 @@ class RoundHeld(NamedTuple):
 
 
 class AsideReply(NamedTuple):
-    """A reply that stands aside from the discussion, such as the synthesis."""
+    """A reply outside the discussion, such as the synthesis."""
 
     message: Message
     models: tuple[Model, ...]

@@ -145,5 +145,8 @@ def _joined(groups: Sequence[Sequence[str]], operator: str) -> str:
 
     A phrase holds only letters, digits and spaces, and is quoted, so nothing in it is FTS5's own syntax.
     """
-    alternatives = [" OR ".join(f'"{phrase}"' for phrase in group) for group in groups]
+    alternatives = []
+    for group in groups:
+        quoted = [f'"{phrase}"' for phrase in group]
+        alternatives.append(" OR ".join(quoted))
     return f" {operator} ".join(f"({group})" for group in alternatives)

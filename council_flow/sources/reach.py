@@ -171,7 +171,11 @@ class Reach:
         """Find the outermost folder on the way to this one that nothing may enter, and say why."""
         if folder not in self._barred:
             parent, _, name = folder.rpartition("/")
-            why = "hidden" if name.startswith(".") else "a link" if self.is_link(folder) else ""
+            why = ""
+            if name.startswith("."):
+                why = "hidden"
+            elif self.is_link(folder):
+                why = "a link"
             if any(self.exists(f"{folder}/{marker}") for marker in (JOURNAL, MANIFEST)):
                 why = why or "a run directory"
             self._barred[folder] = self._bar(parent) or ((f"{folder}/", why) if why else None)
