@@ -16,6 +16,8 @@ _SMALLER = 0.85
 """Raised and lowered text is at most this share of the size of the text before it."""
 _LONGEST_RAISED = 12
 _LONGEST_CELL = 60
+_FILLED_LINE = 0.5
+"""Prose covers more than this share of its line with letters, however far justifying spreads its words."""
 _FIGURE = re.compile(r"\D{0,4}\d[\d\s.,'/-]*\D{0,4}")
 
 
@@ -88,14 +90,40 @@ class Layout:
         if any(before[1] > after[0] for before, after in pairwise(columns)):
             return plain  # The rows do not line up, so this is no table.
         lines = []
+        has_empty_cell = False
         for row, plain_line in zip(rows, plain, strict=True):
-            texts = [cell.text for cell in row] if len(row) == width else _in_columns(row, columns)
-            if texts is None:
+            if len(row) == width:
+                lines.append(_with_pipes([cell.text for cell in row]))
+            elif _may_be_prose(row, columns):
+                lines.append(plain_line)
+            elif texts := _in_columns(row, columns):
+                has_empty_cell = True
+                lines.append(_with_pipes(texts))
+            else:
                 self.has_unclear_table = True
                 lines.append(plain_line)
-            else:
-                lines.append(f"| {' | '.join(texts)} |")
-        return lines
+        # Pipes are there only to show an empty cell. Without one they could only garble a sentence.
+        return lines if has_empty_cell else plain
+
+
+def _with_pipes(texts: list[str]) -> str:
+    return f"| {' | '.join(texts)} |"
+
+
+def _may_be_prose(row: list[_Cell], columns: list[tuple[float, float]]) -> bool:
+    """Tell whether a row's gaps may be only the spaces of justified text, or those around another font."""
+    later_cells = row[1:] or row
+    figures = [cell for cell in later_cells if _FIGURE.fullmatch(cell.text)]
+    if 2 * len(figures) > len(later_cells):
+        return False
+    if all(_starts_a_column(cell, columns) for cell in later_cells):
+        return False
+    covered = sum(cell.right - cell.left for cell in row)
+    return covered > _FILLED_LINE * (row[-1].right - row[0].left)
+
+
+def _starts_a_column(cell: _Cell, columns: list[tuple[float, float]]) -> bool:
+    return any(abs(cell.left - left) < 0.5 for left, _ in columns)
 
 
 def _mark_heights(line: list[_Piece]) -> list[_Piece]:
