@@ -23,6 +23,8 @@ from council_flow.sources.readers import NotText
 
 _WORD = re.compile("[^\x00-\x3f]+")
 """A run without spaces, digits or common punctuation, which no common encoding uses inside a character."""
+_GOOD_CHARACTERS_PER_BAD_BYTE = 10
+"""A file with this many, not counting ASCII, is UTF-8 with a flaw. Other encodings give far fewer."""
 
 
 class Stamp(NamedTuple):
@@ -123,7 +125,7 @@ class Snapshot:
             return None
         text = mask(document.text)
         if document.notices and not document.extracted:
-            text = _WORD.sub(_unless_garbled, text)
+            text = _without_garbled_words(text)
         row = self._db.execute("INSERT INTO texts VALUES (?)", (text,)).lastrowid
         self._readings[path, own_lines] = _Reading(row, document.extracted, document.notices)
         return Text(path, text, document.extracted)
@@ -152,9 +154,19 @@ def _without_traceback(error: UsageError, path: str) -> UsageError:
     return UsageError(error.unspelt_message, error.unspelt_help, code=error.code)
 
 
-def _unless_garbled(word: re.Match[str]) -> str:
-    """Replace a word that has an undecodable byte, since its other letters may be wrong too."""
-    return "[unreadable]" if "\ufffd" in word[0] else word[0]
+def _without_garbled_words(text: str) -> str:
+    """Replace each word that may have been decoded wrongly, in a text that is not all UTF-8."""
+    bad_bytes = text.count("\ufffd")
+    good_characters = len(text) - len(text.encode("ascii", "ignore")) - bad_bytes
+    is_mostly_utf8 = good_characters >= _GOOD_CHARACTERS_PER_BAD_BYTE * bad_bytes
+
+    def unless_garbled(match: re.Match[str]) -> str:
+        word = match[0]
+        # A short word in another encoding can be valid UTF-8 by chance, and then reads as other letters.
+        is_sound = word.isascii() or (is_mostly_utf8 and "\ufffd" not in word)
+        return word if is_sound else "[unreadable]"
+
+    return _WORD.sub(unless_garbled, text)
 
 
 @functools.lru_cache(maxsize=2)
