@@ -97,7 +97,7 @@ class Project:
         return open_run(default_run_dir(self._cwd, read_only=read_only))
 
     def read_topic(
-        self, name: str, data: bytes | None = None, *, encoding: str | None = None
+        self, name: str, data: bytes | None = None, *, encoding: str | None = None, spec: "Spec | None" = None
     ) -> tuple[str, list[str]]:
         """Read a topic, and return its text with notices of what was left out.
 
@@ -105,40 +105,30 @@ class Project:
             name: A file, a folder, a glob or an address. With `data`, only what messages call it.
             data: Bytes to read in place of a file, such as standard input's.
             encoding: The encoding of text that is not UTF-8.
+            spec: The council that will get the topic. If it reports findings, a source file is read as the
+                diff that adds it.
 
         Example:
             topic, notices = Project().read_topic("proposal.pdf")
         """
         from council_flow.limits import INPUT_BYTES
+        from council_flow.plan.change import is_reviewed_source, read_as_added
         from council_flow.sources.context import as_one_text, read_named
         from council_flow.sources.loaders import extract
         from council_flow.sources.reach import Reach
         from council_flow.text import require_encoding
 
         encoding = require_encoding(encoding)
-        if data is None:
-            found = read_named([name], Reach(self.path), encoding)
+        if data is not None:
+            found = [extract(data, name, INPUT_BYTES, encoding=encoding)]
+        elif spec and is_reviewed_source(spec, name):
+            found = [read_as_added(name, self.path, encoding)]
         else:
-            found = (extract(data, name, INPUT_BYTES, encoding=encoding),)
+            found = list(read_named([name], Reach(self.path), encoding))
         notices: list[str] = []
         for document in found:
             notices += document.notices
         return as_one_text(found), notices
-
-    def file_as_topic(self, spec: "Spec", name: str, text: str) -> str:
-        """Turn a topic that was read from a source file into a change, if the spec reports findings.
-
-        Args:
-            spec: The council that will get the topic.
-            name: The file's path.
-            text: The file's text, which any other council gets as it is.
-
-        Example:
-            topic = Project().file_as_topic(load_spec("code-review"), "app.py", source)
-        """
-        from council_flow.plan.change import file_as_topic
-
-        return file_as_topic(spec, name, text, self.path)
 
     def latest_closed_run(self) -> "Run":
         """Open the run that ended last, which `council ask` follows up by default.

@@ -1,6 +1,6 @@
 """The flags that decide a new run's plan, and the way from them to a preview of that run."""
 
-from council_flow import PlanOptions, Preview, Project, RunOptions, Spec, load_spec
+from council_flow import PlanOptions, Preview, RunOptions, Spec, load_spec
 from council_flow.cli import options as o
 from council_flow.cli.output import say
 from council_flow.cli.record_flags import flag_names, flags_for
@@ -44,10 +44,8 @@ def preview_options(run_flags: o.Decorator) -> o.Decorator:
         earlier = options.continue_as_debate
         # An earlier run or the change under review can supply the topic.
         has_other_source = earlier or options.reuse or plan_options.base is not None
-        text = topic.given(plan_options) if has_other_source else topic.required(plan_options)
-        file_name = topic.topic_file or topic.topic
-        if text and file_name:
-            text = Project(plan_options.cwd).file_as_topic(loaded, file_name, text)
+        read_topic = topic.given if has_other_source else topic.required
+        text = read_topic(plan_options, loaded)
         plan = plan_options.compile(loaded, text, continuing=earlier, reusing=options.reuse)
         for notice in plan.notices:
             say(f"note: {notice}")

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from council_flow import Plan, PlanOptions, Project, limits
+from council_flow import Plan, PlanOptions, Project, Spec, limits
 from council_flow.cli import options as o
 from council_flow.cli.output import interactive, say
 from council_flow.cli.record_flags import flags_for
@@ -33,19 +33,19 @@ class Topic:
     topic_text: str | None
     topic_file: str | None
 
-    def given(self, plan_options: PlanOptions) -> str | None:
+    def given(self, plan_options: PlanOptions, spec: Spec | None = None) -> str | None:
         """Return the topic's text, reading any file that was named, or `None` if there is no topic."""
         if sum(source is not None for source in (self.topic, self.topic_text, self.topic_file)) > 1:
             raise UsageError("the topic is given twice", "use one of TOPIC, --topic and --topic-file")
         if self.topic_file is not None:
-            return _read_topic(self.topic_file, plan_options)
+            return _read_topic(self.topic_file, plan_options, spec)
         if self.topic is not None:
-            return text_or_file(self.topic, plan_options)
+            return text_or_file(self.topic, plan_options, spec)
         return self.topic_text
 
-    def required(self, plan_options: PlanOptions) -> str:
+    def required(self, plan_options: PlanOptions, spec: Spec | None = None) -> str:
         """Return the topic that was given or, on a terminal, ask the user to type one."""
-        topic = self.given(plan_options)
+        topic = self.given(plan_options, spec)
         if topic is not None:
             return topic
         if not interactive():
@@ -59,7 +59,7 @@ class Topic:
             if not typed:
                 raise UsageError("cancelled: there is no topic", code="empty-topic")
             try:
-                return text_or_file(typed.strip(), plan_options)
+                return text_or_file(typed.strip(), plan_options, spec)
             except UsageError as error:
                 say(error.message)
 
@@ -93,12 +93,14 @@ def _standard_input(limit: int) -> bytes:
     return sys.stdin.buffer.read(limit + 1)
 
 
-def _read_topic(name: str, plan_options: PlanOptions) -> str:
+def _read_topic(name: str, plan_options: PlanOptions, spec: Spec | None) -> str:
     """Read a topic, without the blank lines at its end, so that they do not change its prompts."""
     data = None
     if name == "-":
         name, data = "standard input", _standard_input(limits.INPUT_BYTES)
-    text, notices = Project(plan_options.cwd).read_topic(name, data, encoding=plan_options.encoding)
+    text, notices = Project(plan_options.cwd).read_topic(
+        name, data, encoding=plan_options.encoding, spec=spec
+    )
     for notice in notices:
         say(f"note: {notice}")
     click.get_current_context().meta[_TOPIC_NOTICES] = notices
@@ -109,12 +111,12 @@ def _read_topic(name: str, plan_options: PlanOptions) -> str:
 def with_topic_notices(plan: Plan) -> Plan:
     """Keep what was left out of the topic's file in the plan, so that the report says it too."""
     notices = click.get_current_context().meta.get(_TOPIC_NOTICES)
-    if not notices or plan.change:  # A change was read again, by its own lines.
+    if not notices:
         return plan
     return replace(plan, topic_notices=(*plan.topic_notices, *notices))
 
 
-def text_or_file(word: str, plan_options: PlanOptions) -> str:
+def text_or_file(word: str, plan_options: PlanOptions, spec: Spec | None = None) -> str:
     """Read the file or address that a word names, or standard input for `-`. Otherwise return the word.
 
     A folder, a glob or the name of a missing document is refused, since it is unlikely to be the question.
@@ -129,7 +131,7 @@ def text_or_file(word: str, plan_options: PlanOptions) -> str:
         )
     if word == "-" or os.path.exists(word) or re.fullmatch(_ADDRESS, word):  # noqa: PTH110
         _check_not_expanded(word)
-        return _read_topic(word, plan_options)
+        return _read_topic(word, plan_options, spec)
     if re.fullmatch(_DOCUMENT_NAME, word, re.IGNORECASE):
         raise UsageError(
             f"there is no file {word}", "check the path, or use --topic if these words are the topic"

@@ -11,7 +11,7 @@ from council_flow.errors import UsageError, option_name
 from council_flow.limits import INPUT_BYTES
 from council_flow.project import project_path
 from council_flow.records.change import PRIVATE, Change
-from council_flow.records.spec import Spec
+from council_flow.records.spec import Document, Spec
 from council_flow.replies import kind_named
 from council_flow.secrets import find_secrets
 from council_flow.sources import diffs, omissions
@@ -26,16 +26,20 @@ def reads_changes(spec: Spec) -> bool:
     return any(kind_named(round_.reply).reads_changes for round_ in spec.rounds)
 
 
-def file_as_topic(spec: Spec, name: str, text: str, project: Path) -> str:
-    """Turn a source file into the diff that adds it, for a council whose findings need a file and a line."""
+def is_reviewed_source(spec: Spec, name: str) -> bool:
+    """Tell whether a topic names a source file, for a council whose findings need a file and a line."""
     is_file = os.path.isfile(name)  # noqa: PTH113 (never raises)
-    if not (is_file and omissions.is_source(name) and reads_changes(spec)):
-        return text
+    return is_file and omissions.is_source(name) and reads_changes(spec)
+
+
+def read_as_added(name: str, project: Path, encoding: str | None) -> Document:
+    """Read a source file's own lines, even a web page's or a notebook's, as the diff that adds it."""
     path = Path(os.path.realpath(name))
-    own_text = read_file(path, name, INPUT_BYTES, own_lines=True).text
-    if own_text.startswith(("diff ", "--- ")):
-        return text
-    return diffs.as_added(project_path(path, repository_of(project) or project) or path.name, own_text)
+    document = read_file(Path(name), name, INPUT_BYTES, encoding=encoding, own_lines=True)
+    if not document.text.strip() or document.text.startswith(("diff ", "--- ")):
+        return document
+    path_in_diff = project_path(path, repository_of(project) or project) or path.name
+    return replace(document, text=diffs.as_added(path_in_diff, document.text))
 
 
 def change_since(base: str, topic: str | None, project: Path) -> Change:
