@@ -11,6 +11,9 @@ _SAMPLE = 4_000
 _FEWEST_WORDS = 12
 """A text of plain ASCII that is shorter may be English without one common word."""
 _COMMON_SHARE = 0.06
+_CODE_SYNTAX = re.compile(r"\w[(\[]|\w ?[-+*/:=!<>]?= ?\S|[{}]")
+_PHRASE = re.compile(r"(?<![\w.])[a-z]+ [a-z]+ [a-z]+(?![\w(\[]| ?=)", re.IGNORECASE)
+"""Three plain words in a row, as prose has them."""
 
 
 class Language:
@@ -38,6 +41,13 @@ def language_of(text: str) -> Language | None:
         return _languages()[best]
     # Code, tables and terse notes have few common words, and what words they have are English.
     if sample.isascii() and (hits["en"] or is_short):
+        return _languages()["en"]
+    return None
+
+
+def language_of_code(text: str) -> Language | None:
+    """Return English, the language of keywords, for source code that has no prose in it."""
+    if text.isascii() and _CODE_SYNTAX.search(text) and not _PHRASE.search(text):
         return _languages()["en"]
     return None
 

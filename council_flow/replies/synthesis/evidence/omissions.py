@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from council_flow.evidence.words import CODE, words
-from council_flow.replies.synthesis.evidence.languages import Language, language_of
+from council_flow.replies.synthesis.evidence.languages import Language, language_of, language_of_code
 from council_flow.replies.synthesis.evidence.quotations import Sentence
 
 _STATEMENT_END = re.compile(r"[;:；：](?!\d|//)")
@@ -28,7 +28,8 @@ def omission(sentence: Sentence, surroundings: str) -> OmittedQualifier | None:
     before, after = (_ASIDE.sub("", part) for part in _prose_around(sentence))
     if not words(before + after):
         return None
-    language = language_of("".join(sentence) + " " + surroundings)
+    whole = "".join(sentence)
+    language = language_of(f"{whole} {surroundings}") or language_of_code(whole)
     if not language:
         return OmittedQualifier("unknown")
     # Only the statement that holds the quotation can govern it.
