@@ -26,6 +26,7 @@ _UNSEEN = {
 }
 _UNSEEN |= dict.fromkeys(("iframe", "frame", "object", "embed"), "embedded page")
 _TYPE_STYLES = ("b", "strong", "i", "em", "u", "mark", "ins", "font")
+_HEAD_TAGS = ("title", "meta", "link", "base", "style", "script", "noscript", "template")
 _MOST_MERGED_CELLS = 200_000
 
 
@@ -103,6 +104,8 @@ class PageReader:
         page: Element | None = etree.fromstring(html.encode("utf-8", "replace") or b" ", parser)
         if any(error.level_name == "FATAL" for error in parser.error_log):
             raise self._too_deep()
+        if page is not None:
+            _move_content_out_of_head(page)
         return page
 
     def _to_markdown(self, html: str) -> str:
@@ -215,6 +218,22 @@ def _span(cell: Element, name: str) -> int:
     if not digits:
         return 1
     return min(int(digits[1]), 1000) if name == "colspan" else int(digits[1])
+
+
+def _move_content_out_of_head(page: Element) -> None:
+    """Start the body where a browser does. With no `<body>` tag, lxml leaves a `<main>` in the head."""
+    head = page.find("head")
+    if head is None:
+        return
+    content = [element for element in head if element.tag not in _HEAD_TAGS]
+    if not content:
+        return
+    body = page.find("body")
+    if body is None:
+        body = etree.SubElement(page, "body")
+    content[-1].tail = (content[-1].tail or "") + (body.text or "")
+    body.text = None
+    body[:0] = content
 
 
 def _write_numbers(numbered: Element) -> None:

@@ -32,6 +32,10 @@ def read(file: InputFile) -> str:
     file.require_unpacked(len(data) - _picture_bytes(data))
     writer = _RtfWriter(file, blocks.parse(file, _CONTROL_WORD.sub(_lend, data), "rtf"))
     text = writer.write()
+    groups = re.sub(rb"\\[\\{}]", b"", data)  # An escaped brace is text.
+    # Raw binary data may hold any braces.
+    if groups.count(b"{") > groups.count(b"}") and rb"\bin" not in groups:
+        file.note("seems to be cut short, so its end may be missing")
     if re.search(rb"\\(deleted|revised)(?![a-z0])", data):
         file.note_tracked_changes()
     if writer.left_text_out and re.search(rb"\\v(?![a-z0])", data):
