@@ -61,7 +61,7 @@ def test_a_document_gives_clean_text_or_a_refusal_that_names_it(name, make, muta
     dice, data, refused = random.Random(0), make(), set()
     for number in range(80):
         try:
-            text = extract(mutate(data, dice), name, limits.INPUT_BYTES, mend=number % 2).text
+            text = extract(mutate(data, dice), name, limits.INPUT_BYTES, replace_bad_bytes=number % 2).text
         except UsageError as error:
             assert name in error.message
             refused.add(True)

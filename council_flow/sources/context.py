@@ -24,35 +24,47 @@ _USE_LIBRARY = (
 
 
 def read_named(names: Iterable[StrPath], reach: Reach, encoding: str | None = None) -> tuple[Document, ...]:
-    """The documents behind names that the user typed. A single file may lie anywhere."""
+    """Read the files, folders, globs and addresses that the user typed. A single file may lie anywhere."""
     documents: list[Document] = []
     for name in names:
-        text = require_text(os.fspath(name), "a context file's name")
-        real = Path(os.path.realpath(text))
+        typed = require_text(os.fspath(name), "a context file's name")
+        real_path = Path(os.path.realpath(typed))
         if is_address(name):
-            documents.append(read_address(text, limits.INPUT_BYTES, encoding))
-        elif os.path.isdir(text) or (is_glob(text) and not os.path.lexists(text)):  # noqa: PTH112
-            documents += read_folder(inside(real, reach.project, text), reach, encoding=encoding)
+            documents.append(read_address(typed, limits.INPUT_BYTES, encoding))
+        elif _is_folder_or_glob(typed):
+            documents += read_folder(inside(real_path, reach.project, typed), reach, encoding=encoding)
         else:
-            document = read_file(Path(text), text, limits.INPUT_BYTES, encoding=encoding)
-            path = project_path(real, reach.project)
-            # Only its name tells a file outside the project from another.
-            taken = not path and any(each.label == document.name for each in documents)
-            documents.append(replace(document, path=path, name=text if taken else document.name))
+            document = read_file(Path(typed), typed, limits.INPUT_BYTES, encoding=encoding)
+            path = project_path(real_path, reach.project)
+            # Only its name tells a file outside the project from another, so a namesake keeps its folder.
+            if not path and any(earlier.label == document.name for earlier in documents):
+                document = replace(document, name=typed)
+            documents.append(replace(document, path=path))
         require_small(documents)
     return tuple(documents)
+
+
+def _is_folder_or_glob(name: str) -> bool:
+    """Tell whether a name stands for many files. An existing path, such as `[id].tsx`, is never a glob."""
+    return os.path.isdir(name) or (is_glob(name) and not os.path.lexists(name))  # noqa: PTH112
 
 
 def read_folder(
     name: str, reach: Reach, read: Callable[[str], Document] | None = None, encoding: str | None = None
 ) -> list[Document]:
-    """The documents in a folder or a glob, given from the project's root. The first says what was skipped."""
+    """Read the files in a folder or a glob. A notice on the first document says which were skipped.
+
+    Args:
+        name: The folder or glob, from the project's root.
+        read: Reads one path in place of the file on disk, such as from a commit.
+    """
     found = reach.select(name)
     if len(found.files) > limits.CONTEXT_FILES:
         message = f"{name} holds {len(found.files):,} files, past the limit of {limits.CONTEXT_FILES:,}"
         raise LimitError(message, _USE_LIBRARY)
-    listing = hashlib.sha256("\0".join(found.files).encode("utf-8", "surrogatepass")).hexdigest()
-    documents, size = [], 0
+    listing_digest = hashlib.sha256("\0".join(found.files).encode("utf-8", "surrogatepass")).hexdigest()
+    documents = []
+    total_bytes = 0
     for path in found.files:
         try:
             if read:
@@ -60,17 +72,20 @@ def read_folder(
             else:
                 document = read_file(reach.project / path, path, limits.INPUT_BYTES, encoding=encoding)
         except UsageError as error:
+            # Text that is too large is refused, since the user may have meant the council to see it.
             if isinstance(error, LimitError) and not _is_binary(reach.project / path):
                 raise
             found.skipped[path] = why_skipped(error, path)
             continue
-        documents.append(replace(document, path=path, among=len(found.files), listing=listing))
-        if (size := size + byte_size(document.text)) > limits.INPUT_BYTES:
+        documents.append(replace(document, path=path, among=len(found.files), listing=listing_digest))
+        total_bytes += byte_size(document.text)
+        if total_bytes > limits.INPUT_BYTES:
             require_small(documents)
+
     if not documents:
-        cause = (
-            f"holds nothing to read: it skips {found.skipped_in_words}" if found.skipped else "holds no file"
-        )
+        cause = "holds no file"
+        if found.skipped:
+            cause = f"holds nothing to read: it skips {found.skipped_in_words}"
         raise UsageError(f"{name} {cause}", "check the path, or name a file itself")
     if found.skipped:
         notice = f"{name}: read {count(len(documents), 'file')}, and skipped {found.skipped_in_words}"
@@ -79,7 +94,7 @@ def read_folder(
 
 
 def why_skipped(error: UsageError, path: str) -> str:
-    """A refusal of one file, in the few words that stand beside its name."""
+    """Shorten the refusal of a file to the few words that follow its name in a list of skipped files."""
     cause = error.cause if isinstance(error, NotText) else error.message.removeprefix(f"{path} is ")
     if "--encoding" in error.help and "--encoding" not in cause:
         return f"{cause}; name its encoding with --encoding"
@@ -87,6 +102,7 @@ def why_skipped(error: UsageError, path: str) -> str:
 
 
 def _is_binary(path: Path) -> bool:
+    """Tell whether a file has a zero byte near its start, which is git's test too."""
     try:
         with path.open("rb") as file:
             return b"\0" in file.read(8000)
@@ -96,7 +112,8 @@ def _is_binary(path: Path) -> bool:
 
 def require_small(documents: Sequence[Document], others: Iterable[str] = ()) -> None:
     """Refuse documents and other texts that are past the limit together."""
-    if sum(map(byte_size, (*others, *(each.text for each in documents)))) > limits.INPUT_BYTES:
+    texts = [document.text for document in documents]
+    if sum(map(byte_size, [*others, *texts])) > limits.INPUT_BYTES:
         message = (
             f"the topic and context together are past the limit of {limits.INPUT_BYTES // limits.MIB} MiB"
         )
@@ -104,36 +121,56 @@ def require_small(documents: Sequence[Document], others: Iterable[str] = ()) -> 
 
 
 def largest(documents: Sequence[Document]) -> str:
-    """The end of a refusal for size, which names the largest documents."""
-    sizes = sorted(((byte_size(each.text), each.label) for each in dict.fromkeys(documents)), reverse=True)
+    """Name the three largest documents, in a clause that ends a refusal for size."""
+    sizes = [(byte_size(document.text), document.label) for document in dict.fromkeys(documents)]
+    if not sizes:
+        return ""
+    sizes.sort(reverse=True)
     named = ", ".join(f"{label} ({max(size // 1024, 1):,} KB)" for size, label in sizes[:3])
-    return named and f"; the largest {'files are' if len(sizes) > 1 else 'file is'} {named}"
+    files_are = "files are" if len(sizes) > 1 else "file is"
+    return f"; the largest {files_are} {named}"
 
 
 def as_one_text(documents: Sequence[Document]) -> str:
-    """Documents as a topic. Several stand under their paths."""
+    """Join documents into a topic. Where there are several, each has its path as a heading."""
     if len(documents) == 1:
         return documents[0].text
-    return "\n".join(f"## {each.label}\n\n{each.text.rstrip()}\n" for each in documents)
+    return "\n".join(f"## {document.label}\n\n{document.text.rstrip()}\n" for document in documents)
 
 
 def without_private(
     held: Sequence[Document], others: Iterable[Document], shared: bool
 ) -> tuple[Document, ...]:
-    """Documents less those which a folder or a glob swept up, and which are another seat's private context.
+    """Drop the documents that a folder or a glob swept up, and that are another seat's private context.
 
     A file belongs to whoever named it most narrowly, so `notes/` does not take what `notes/ann/` gave to Ann.
+    A document's `among` is the number of files in its folder or glob, and 0 if it was named by itself.
+
+    Args:
+        held: The shared context, or one seat's own.
+        others: The documents that are private to other seats.
+        shared: Whether `held` is the shared context, which loses a file that a seat named just as narrowly.
     """
-    narrowest: dict[str, int] = {}
+    narrowest_rival: dict[str, int] = {}
     for other in others:
-        narrowest[other.path] = min(other.among, narrowest.get(other.path, other.among))
-    named = {each.path for each in held if not each.among}
+        narrowest_rival[other.path] = min(other.among, narrowest_rival.get(other.path, other.among))
+
+    shown_paths = {document.path for document in held if not document.among}
     kept: list[Document] = []
-    for each in held:
-        rival = narrowest.get(each.path, limits.CONTEXT_FILES + 1)
-        if not each.among or not (each.path in named or rival < each.among + shared):
-            kept.append(each)
-            named.add(each.path)
-    if moved := [notice for each in held if each not in kept for notice in each.notices]:
-        kept[:1] = [replace(each, notices=(*moved, *each.notices)) for each in kept[:1]]
+    for document in held:
+        if document.among:
+            rival = narrowest_rival.get(document.path, limits.CONTEXT_FILES + 1)
+            belongs_to_rival = rival < document.among or (shared and rival == document.among)
+            if belongs_to_rival or document.path in shown_paths:
+                continue
+        kept.append(document)
+        shown_paths.add(document.path)
+
+    # A dropped document may carry the notice of what its folder skipped, which the user must still get.
+    orphaned_notices: list[str] = []
+    for document in held:
+        if document.notices and document not in kept:
+            orphaned_notices += document.notices
+    if kept and orphaned_notices:
+        kept[0] = replace(kept[0], notices=(*orphaned_notices, *kept[0].notices))
     return tuple(kept)

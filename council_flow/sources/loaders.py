@@ -35,10 +35,12 @@ _READERS = {
 }
 """The module in `readers` for each suffix. It is imported when a file needs it."""
 _NOT_REPLACEABLE = ("pdf", "docx")
+"""The suffixes whose built-in reader is used even if there is a plug-in."""
 _TEXT_FORMATS = ("html", "htm", "xhtml", "eml", "mht", "mhtml", "ipynb", "rtf")
 _UNREADABLE = re.compile("[\ufffd\uf020-\uf0ff]")
 """A character that a parser gave up on, or one of the private codes of fonts such as Symbol and Wingdings."""
 _PRIVATE_BULLET = re.compile("^( *)[\uf0b7\uf0a7\uf076\uf0d8]", re.MULTILINE)
+"""One of those private codes that is a list's bullet."""
 _IMAGE = ("an image", "describe it in words, or recognise its text with an OCR program")
 _NO_READER = {
     **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff", "heic", "ico"), _IMAGE),
@@ -47,7 +49,9 @@ _NO_READER = {
     "doc": ("a document in Word's older format", "save it as .docx"),
     **dict.fromkeys(("zip", "gz", "tar"), ("an archive", "unpack it, and name the folder")),
 }
-_DIFF = re.compile(rb"^%b--- .*\n%b\+\+\+ .*\n%b@@ " % ((rb"(?:\x1b\[[\d;]*m)*+",) * 3), re.MULTILINE)
+"""For each suffix that is refused, what the file is and what the user can do."""
+_COLOURS = rb"(?:\x1b\[[\d;]*m)*+"
+_DIFF = re.compile(rb"^%b--- .*\n%b\+\+\+ .*\n%b@@ " % (_COLOURS, _COLOURS, _COLOURS), re.MULTILINE)
 """A file's header in a diff, with or without a terminal's colours."""
 
 Reader = Callable[[InputFile], str]
@@ -82,18 +86,20 @@ def read_file(
     name: str,
     limit: int,
     *,
-    mend: bool = False,
+    replace_bad_bytes: bool = False,
     encoding: str | None = None,
     own_lines: bool = False,
 ) -> Document:
     """Read the document in a file, which messages call `name`. The keywords are those of `extract`."""
-    most = size_limit(name, limit)
+    most_bytes = size_limit(name, limit)
     try:
         with path.open("rb") as file:
-            data = file.read(most + 1)
+            data = file.read(most_bytes + 1)
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}", "check the path") from None
-    return extract(data, name, limit, mend=mend, encoding=encoding, own_lines=own_lines)
+    return extract(
+        data, name, limit, replace_bad_bytes=replace_bad_bytes, encoding=encoding, own_lines=own_lines
+    )
 
 
 def size_limit(name: str, text_limit: int) -> int:
@@ -107,7 +113,7 @@ def extract(
     limit: int,
     suffix: str = "",
     *,
-    mend: bool = False,
+    replace_bad_bytes: bool = False,
     encoding: str | None = None,
     declared_encoding: str | None = None,
     own_lines: bool = False,
@@ -121,7 +127,7 @@ def extract(
         name: What messages call the file.
         limit: The most bytes that its text may have.
         suffix: Its format, where the name does not tell.
-        mend: Replace the bytes that cannot be decoded, with a note, where the file would be refused.
+        replace_bad_bytes: Replace what cannot be decoded, with a note, where the file would be refused.
         encoding: The encoding of text that is not UTF-8 and has no byte-order mark.
         declared_encoding: The charset that a server or a mail gave for it, which comes before `encoding`.
         own_lines: Give the lines of a text format as they are, and do not convert them.
@@ -144,7 +150,7 @@ def extract(
         raise NotText(name, f"it is {kind}", fix)
     else:
         _require_within(len(data), limit, name)
-        text = _read_plain(file, limit, mend)
+        text = _read_plain(file, limit, replace_bad_bytes)
     return Document(
         PurePath(name).name,
         text,
@@ -154,7 +160,8 @@ def extract(
     )
 
 
-def _read_plain(file: InputFile, limit: int, mend: bool) -> str:
+def _read_plain(file: InputFile, limit: int, replace_bad_bytes: bool) -> str:
+    """Decode a file that needs no reader. A diff also loses a terminal's colours."""
     is_diff = b"@@ -" in file.data and _DIFF.search(file.data) is not None
     if is_diff:
         from council_flow.sources.diffs import plain_diff
@@ -164,8 +171,8 @@ def _read_plain(file: InputFile, limit: int, mend: bool) -> str:
     try:
         return _decode(file, limit)
     except UsageError:
-        # A diff is always mended, since it quotes files that whoever gives it cannot save again.
-        if not mend and not is_diff:
+        # A diff is never refused, since it quotes files that whoever gives it cannot save again.
+        if not replace_bad_bytes and not is_diff:
             raise
     text = decode(file.data, file.name, limit, errors="replace")
     first_line = text.count("\n", 0, text.find("\ufffd")) + 1
@@ -176,12 +183,15 @@ def _read_plain(file: InputFile, limit: int, mend: bool) -> str:
 
 
 def _decode(file: InputFile, limit: int) -> str:
+    """Decode plain text in the charset that was declared for it, or else as the user's own files are."""
+    # Zero bytes mean a binary file, whatever was declared, unless that is UTF-16.
     if file.declared_encoding and (b"\0" not in file.data or "16" in file.declared_encoding):
         return file.decode(file.data, file.declared_encoding)
     return decode_material(file.data, file.name, limit, file.encoding)
 
 
 def _require_within(size: int, limit: int, name: str) -> None:
+    """Refuse a file, or its text, that is past a limit in bytes."""
     if size <= limit:
         return
     fix = "shorten it or split it"
@@ -191,6 +201,7 @@ def _require_within(size: int, limit: int, name: str) -> None:
 
 
 def _convert(reader: Reader, file: InputFile) -> str:
+    """Run a reader. Refuse a damaged or empty file, and note the characters that could not be read."""
     try:
         text = plain_text(reader(file))
     except UsageError:
@@ -202,19 +213,22 @@ def _convert(reader: Reader, file: InputFile) -> str:
         fix = "if it holds pictures of text, run it through OCR first"
         raise NotText(file.name, "it holds no text", fix)
     if not text.isascii():
-        text, lost = _UNREADABLE.subn("\ufffd", _PRIVATE_BULLET.sub(r"\1•", text))
+        text = _PRIVATE_BULLET.sub(r"\1•", text)
+        text, lost = _UNREADABLE.subn("\ufffd", text)
         if lost:
             file.note(f"has {count(lost, 'character')} that could not be read, shown as \ufffd")
     return text
 
 
 def _suffix(name: str) -> str:
+    """Return a file's suffix in lower case, without its dot. A name such as `.env` has none."""
     stem, dot, suffix = name.rpartition("/")[2].rpartition(".")
     return suffix.lower() if stem and dot else ""
 
 
 @functools.cache
 def _plugins() -> "EntryPoints":
+    """List the loaders that installed packages provide, each named for its suffix."""
     from importlib.metadata import entry_points
 
     return entry_points(group=ENTRY_POINTS)
@@ -232,6 +246,7 @@ def _reader_for(suffix: str) -> Reader | None:
 
 
 def _load_plugin(suffix: str) -> type[Loader]:
+    """Import the plug-in for a suffix, and check that it is a `Loader`."""
     entry = _plugins()[suffix]
     fix = f"repair or reinstall the package that provides {entry.value}"
     try:

@@ -117,7 +117,12 @@ class Snapshot:
         try:
             data = _read_bytes(f"{self._project}/{path}", path)
             document = extract(
-                data, path, limits.DOCUMENT_BYTES, mend=True, encoding=self._encoding, own_lines=own_lines
+                data,
+                path,
+                limits.DOCUMENT_BYTES,
+                replace_bad_bytes=True,
+                encoding=self._encoding,
+                own_lines=own_lines,
             )
         except UsageError as error:
             # A copy, since the error's traceback and cause would keep the file's bytes in memory.

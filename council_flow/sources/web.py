@@ -34,6 +34,8 @@ _FIX = "check the address, or save the page and name the file"
 
 
 class _Download(NamedTuple):
+    """What a server sent."""
+
     data: bytes
     media_type: str
     charset: str | None
@@ -51,13 +53,8 @@ def read_address(address: str, limit: int, encoding: str | None = None) -> Docum
     name = _without_credentials(address)
     download = _download(address, name)
     suffix = _suffix(download.media_type, name)
-    final_name = _without_credentials(download.address)
-    redirect = ""
     # A file is often fetched from another address. A page that is may be the wrong one.
-    if suffix == "html" and _page_at(final_name) != _page_at(name):
-        redirect = f"{name} redirects to {final_name}"
-        if _SIGN_IN.search(final_name):
-            redirect += ", which looks like a sign-in page"
+    redirect = _describe_redirect(name, download.address) if suffix == "html" else ""
     try:
         document = extract(
             download.data, name, limit, suffix, encoding=encoding, declared_encoding=download.charset
@@ -66,8 +63,20 @@ def read_address(address: str, limit: int, encoding: str | None = None) -> Docum
         if redirect:
             raise UsageError(f"{redirect}, and {error.message}", _FIX) from error
         raise
-    notices = (f"{redirect}: that page was read in its place",) if redirect else ()
-    return replace(document, name=name, notices=notices + document.notices)
+    notices = document.notices
+    if redirect:
+        notices = (f"{redirect}: that page was read in its place", *notices)
+    return replace(document, name=name, notices=notices)
+
+
+def _describe_redirect(name: str, final_address: str) -> str:
+    """Say where an address led, or return "" if that is the page that was asked for."""
+    final_name = _without_credentials(final_address)
+    if _page_at(final_name) == _page_at(name):
+        return ""
+    if _SIGN_IN.search(final_name):
+        return f"{name} redirects to {final_name}, which looks like a sign-in page"
+    return f"{name} redirects to {final_name}"
 
 
 def _without_credentials(address: str) -> str:
@@ -96,9 +105,12 @@ def _suffix(media_type: str, name: str) -> str:
 
 
 def _download(address: str, name: str) -> _Download:
+    """Fetch an address within the limits on size and time. Messages call it `name`."""
     import httpx2
 
-    body, deadline = bytearray(), time.monotonic() + limits.SOURCE_SECONDS
+    body = bytearray()
+    # The client's own timeout is for each read, so a server that trickles would never reach it.
+    deadline = time.monotonic() + limits.SOURCE_SECONDS
     try:
         with httpx2.stream("GET", address, follow_redirects=True, timeout=limits.SOURCE_SECONDS) as response:
             if not response.is_success:
