@@ -10,10 +10,8 @@ import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from tests.spec.oversized import ALONE, CASES, LIBRARY, MIB, RUN, Case, many, spec
 from tests.support.server import Response, ScriptedServer
