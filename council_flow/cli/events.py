@@ -7,14 +7,16 @@ from typing import Any
 
 import click
 
-from council_flow import Result, Run
+from council_flow import Result, Run, RunBusyError
 from council_flow.cli.output import defused
 
 
 async def _print_events(run: Run) -> None:
     """Print each of a run's events on a line, until the run stops."""
     async for event in run.events(wait=0):
-        click.echo(defused(json.dumps(event.to_dict()), sys.stdout, "json"))
+        line = defused(json.dumps(event.to_dict()), sys.stdout, "json")
+        # A full pipe blocks its writer, which must not be the thread that makes the calls.
+        await asyncio.to_thread(click.echo, line)
 
 
 async def _advance(run: Run, options: dict[str, Any]) -> Result:
@@ -24,9 +26,13 @@ async def _advance(run: Run, options: dict[str, Any]) -> Result:
     printing = asyncio.create_task(_print_events(run))
     try:
         return await advancing
+    except RunBusyError:
+        printing.cancel()  # It would follow the other process to its end, and hold back the error.
+        raise
     finally:
         # The events end when the run does, also after an interrupt or an error.
-        await printing
+        if not printing.cancelling():
+            await printing
 
 
 def advance_printing_events(run: Run, **options: Any) -> Result:

@@ -23,7 +23,7 @@ def lock_for_writing(journal: IO[bytes], run_dir: Path) -> None:
     deadline = time.monotonic() + _WAIT_FOR_READERS
     while not posix.try_lock(journal):
         if is_held(run_dir) or time.monotonic() > deadline:
-            raise _busy(run_dir)
+            raise busy_error(run_dir)
         time.sleep(0.02)
 
 
@@ -44,7 +44,7 @@ def creating(run_dir: Path) -> Iterator[None]:
     """Be the one process that writes a new run's first line, during the block."""
     with storing(run_dir / LOCK), open(run_dir / LOCK, "ab", opener=private) as file:
         if not posix.try_lock(file):
-            raise _busy(run_dir)
+            raise busy_error(run_dir)
         yield
 
 
@@ -54,7 +54,7 @@ def is_held(run_dir: Path) -> bool:
         return not free
 
 
-def _busy(run_dir: Path) -> RunBusyError:
+def busy_error(run_dir: Path) -> RunBusyError:
     """Make the error for a run that another process is writing to."""
     return RunBusyError(
         f"another process is writing to {run_dir}", f"wait for it, or watch it: {hint(run_dir, 'status')}"

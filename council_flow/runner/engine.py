@@ -1,5 +1,6 @@
 """What many runs share: connections, each model's concurrency, and one cap."""
 
+import asyncio
 import itertools
 import math
 from pathlib import Path
@@ -11,7 +12,9 @@ from msgspec.structs import replace
 from council_flow.cost.budget import calls_made, costs_money
 from council_flow.cost.estimate import remaining
 from council_flow.cost.ledger import Amount, Applicant, Ledger
+from council_flow.errors import UsageError
 from council_flow.events import Subscriber
+from council_flow.journal.lock import busy_error, is_held
 from council_flow.journal.log import read_state
 from council_flow.journal.state import State
 from council_flow.records.spec import Budget
@@ -38,6 +41,9 @@ class Engine:
         self._ledger = Ledger(Budget().with_caps(max_usd, None), Amount())
         self._places = itertools.count()
         self._pool = Pool()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._advancing: set[Path] = set()
+        """The real paths of the runs that are under way, or are waiting for a share of the cap."""
 
     @property
     def left_usd(self) -> float | None:
@@ -47,13 +53,33 @@ class Engine:
 
     async def advance(self, run_dir: Path, spend: SpendOptions, subscriber: Subscriber | None) -> State:
         """Take a run as far as it can go. Programs pass `engine=` to `run_async` or `advance_async`."""
+        self._require_own_loop()
+        real_path = run_dir.resolve()
+        # Refused before it gets a share, which would be charged with all that the other writer spends.
+        if real_path in self._advancing or is_held(run_dir):
+            raise busy_error(run_dir)
         publisher = Publisher(run_dir, subscriber)
-        with publisher.under_way():
-            if self.max_usd is not None:
-                state = read_state(run_dir)
-                if not state.is_closed and any(map(costs_money, state.plan.models)):
-                    return await self._advance_in_shares(run_dir, state, spend, publisher)
-            return await loop.advance(run_dir, spend, self._pool, publisher)
+        self._advancing.add(real_path)
+        try:
+            with publisher.under_way():
+                if self.max_usd is not None:
+                    state = read_state(run_dir)
+                    if not state.is_closed and any(map(costs_money, state.plan.models)):
+                        return await self._advance_in_shares(run_dir, state, spend, publisher)
+                return await loop.advance(run_dir, spend, self._pool, publisher)
+        finally:
+            self._advancing.remove(real_path)
+
+    def _require_own_loop(self) -> None:
+        """Refuse a second event loop, on which the connections and queues would fail with calls in flight."""
+        running = asyncio.get_running_loop()
+        if self._loop is None:
+            self._loop = running
+        elif self._loop is not running:
+            raise UsageError(
+                "this engine belongs to another event loop, and each blocking call has a loop of its own",
+                "await `run_async` or `advance_async` for all of an engine's runs, inside one `asyncio.run`",
+            )
 
     async def _advance_in_shares(
         self, run_dir: Path, state: State, spend: SpendOptions, publisher: Publisher
@@ -74,7 +100,11 @@ class Engine:
             publisher.notice("Waiting for other runs, which hold the rest of the cap")
 
         async def advance_under(cap: Amount) -> State:
-            return await loop.advance(run_dir, replace(spend, share_usd=cap.usd), self._pool, publisher)
+            nonlocal spend
+            with_share = replace(spend, share_usd=cap.usd)
+            # The journal keeps the consent. Giving it again with a top-up would buy one more round.
+            spend = replace(spend, confirm=False, auto_continue=False)
+            return await loop.advance(run_dir, with_share, self._pool, publisher)
 
         ending = await self._ledger.spend_in_shares(applicant, advance_under)
         return ending.state if ending else state
