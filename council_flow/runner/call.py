@@ -1,6 +1,7 @@
 """Sending one request to a provider, and deciding whether what came back is a reply or a failure."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -8,11 +9,14 @@ from council_flow import limits
 from council_flow.cost.bounds import highest_limit
 from council_flow.cost.budget import costs_money
 from council_flow.errors import CouncilError, UsageError
+from council_flow.journal.format import from_stored, to_stored
 from council_flow.prompting.render import RenderedPrompt
 from council_flow.providers.base import Provider, Recoverable, Reply, Request
-from council_flow.records.usage import Failure
+from council_flow.records.usage import Failure, Usage
 from council_flow.replies.packaging import answer_text
 from council_flow.text import byte_size
+
+T = TypeVar("T")
 
 
 async def complete(provider: Provider, request: Request, on_text: Callable[[str], None]) -> Reply:
@@ -22,7 +26,7 @@ async def complete(provider: Provider, request: Request, on_text: Callable[[str]
         async with request.heartbeat.timeout(seconds):
             reply = await provider.complete(request, on_text)
         if isinstance(reply, Reply):
-            return reply
+            return _storable(reply)
         failure = Failure("protocol", f"the provider returned {type(reply).__name__}, and not a Reply")
     except TimeoutError:
         failure = Failure(
@@ -35,6 +39,29 @@ async def complete(provider: Provider, request: Request, on_text: Callable[[str]
     except Exception as error:  # A plug-in's bug must not cost the other seats their replies.
         failure = Failure("protocol", f"the provider raised {type(error).__name__}: {error}")
     return Reply(failure=failure)
+
+
+def _storable(reply: Reply) -> Reply:
+    """Give a reply's fields their declared types, since the run could not read any others back.
+
+    A plug-in often passes on an SDK's values, where `None` stands for no text or for an unknown count.
+    Raises `ValueError` for a text or a failure that has some other type.
+    """
+    usage = reply.usage
+    if usage and usage.usd is None and (usage.input is None or usage.output is None):
+        usage = None
+    try:
+        usage = usage and _retyped(Usage, usage)
+    except ValueError:
+        usage = None  # The reply is kept, and the call counts at its worst case.
+    failure = reply.failure and _retyped(Failure, reply.failure)
+    return replace(reply, text=from_stored(str, reply.text or ""), usage=usage, failure=failure)
+
+
+def _retyped(kind: type[T], record: T) -> T:
+    """Read a record back as it would be stored, with its default for each field that holds `None`."""
+    given = {name: value for name, value in to_stored(record).items() if value is not None}
+    return from_stored(kind, given)
 
 
 def final_at_highest_limit(prompt: RenderedPrompt, request: Request, reply: Reply) -> Reply:
