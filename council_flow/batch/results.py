@@ -135,6 +135,11 @@ def write_results(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
 
 def _cells(state: State, result: Json) -> Json:
     """Pick out of a run's result the cells of its row in the CSV file."""
+    if state.plan.answer_rounds and result["answer"]:
+        recommendation = result["answer"]["text"]
+    else:
+        claims = claims_of(state.plan.format, state.synthesis, "recommendation")
+        recommendation = "\n".join(claim.text for claim in claims)
     return {
         "topic": result["topic"],
         "status": result["status"],
@@ -142,9 +147,7 @@ def _cells(state: State, result: Json) -> Json:
         "run_dir": result["run_dir"],
         "choice": result["verdict"]["choice"],
         "tally": " | ".join(f"{option}: {votes}" for option, votes in result["verdict"]["tally"].items()),
-        "recommendation": "\n".join(
-            claim.text for claim in claims_of(state.plan.format, state.synthesis, "recommendation")
-        ),
+        "recommendation": recommendation,
         "score": result["score"] and result["score"]["total"],
         "calls": result["calls"]["made"],
         "usd": result["cost"]["usd"],

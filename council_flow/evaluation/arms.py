@@ -183,7 +183,7 @@ class Arms(Work):
         )
 
 
-_CARRIED = ("topic", "original_ask", "context", "inputs", "options", "language", "seed", "project")
+_CARRIED = ("topic", "original_ask", "history", "context", "inputs", "options", "language", "seed", "project")
 """The fields that the blind vote copies. It takes no budget, since it reserves all its calls at once."""
 
 
@@ -281,6 +281,7 @@ def _without(plan: Plan, seat_id: str) -> Plan | None:
         plan,
         seats=tuple(seat for seat in plan.seats if seat.id != seat_id),
         unrolled=tuple(replace(step, round=_seeing_only(step.round, kept)) for step in steps),
+        answer_rounds=tuple(round_id for round_id in plan.answer_rounds if round_id in kept),
     )
 
 

@@ -121,7 +121,8 @@ def compile_spec(
 
     if synthesis and not spec.output.chair:
         raise UsageError(
-            f"{spec.name} has no chair, so it writes no synthesis", f"drop {option_name('synthesis')}"
+            f"{spec.name} {_why_no_synthesis(spec)}, so it writes no synthesis",
+            f"drop {option_name('synthesis')}",
         )
     votes = any(kind_named(round_.ballot).needs_options for round_ in spec.rounds if round_.ballot)
     options = checked_options(option) if option else spec.options
@@ -210,7 +211,8 @@ def _assessors(
     if spec.output.checker or check:
         if not spec.output.chair:
             raise UsageError(
-                f"{spec.name} has no chair, so there is no synthesis to check", f"drop {option_name('check')}"
+                f"{spec.name} {_why_no_synthesis(spec)}, so there is no synthesis to check",
+                f"drop {option_name('check')}",
             )
         if CHECKER in (*seats, *(round_.id for round_ in spec.rounds)):
             raise UsageError(
@@ -218,6 +220,11 @@ def _assessors(
             )
         assessors[CHECKER] = models.chain(spec.output.checker) if spec.output.checker else models.chair()
     return assessors
+
+
+def _why_no_synthesis(spec: Spec) -> str:
+    """Word why a council writes no synthesis, to follow its name in an error."""
+    return "ends on an answer" if spec.output.answer else "has no chair"
 
 
 def _require_one_answerer(plan: Plan) -> None:

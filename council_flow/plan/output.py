@@ -21,8 +21,9 @@ def with_listed_options(steps: Sequence[Step]) -> list[Step]:
 
 
 def with_answer(steps: Sequence[Step], round_ids: Sequence[str]) -> list[Step]:
-    """Make the first of the steps that give the answer a closing one, so that the run always reaches it."""
-    first = next(step for step in steps if step.round.id in round_ids)
+    """Make the first step that is sure to give the answer a closing one, so that every run reaches it."""
+    answering = [step for step in steps if step.round.id in round_ids]
+    first = next((step for step in answering if not step.condition), answering[0])
     return [replace(step, closing=True) if step is first else step for step in steps]
 
 

@@ -127,7 +127,7 @@ def finalize(
     """Accept a written synthesis, or with no text leave it to the chair. A `reason` closes the run early."""
     state = open_state(journal)
     if not state.plan.chair_prompt:
-        return _close_on_the_count(journal, text, reason)
+        return _close_without_synthesis(journal, text, reason)
     _require_closable(journal, written=text is not None, early=reason is not None)
     cut_short = [] if reason is None else [ev.CutShort(require_text(reason, "the reason"))]
     prompt = Prompter(state).prompt(state.plan.turns[SYNTHESIS], Model(HOST))
@@ -135,10 +135,7 @@ def finalize(
         _require_current(journal, revision, prompt)
     if text is None:
         accept_stored(journal)
-        if not state.spoken():
-            raise UsageError(
-                "nobody has spoken, so there is nothing to sum up", "continue the run, or delete it"
-            )
+        _require_discussion(state)
         _require_room_to_sum_up(state)
         for event in cut_short:
             journal.append(event)
@@ -158,19 +155,30 @@ def finalize(
     return warnings
 
 
-def _close_on_the_count(journal: Journal, text: str | None, reason: str | None) -> list[str]:
-    """Close a council that has no chair before its last round has ended."""
+def _close_without_synthesis(journal: Journal, text: str | None, reason: str | None) -> list[str]:
+    """Close a council that writes no synthesis before its last round has ended."""
+    state = journal.state
     if text is not None or reason is None:
+        cause = "ends on an answer" if state.plan.answer_rounds else "has no chair"
         raise UsageError(
-            "this council has no chair, so it takes no synthesis and closes after its last round",
+            f"this council {cause}, so it takes no synthesis and closes after its last round",
             "continue it, "
             f"or close it early with {option_name('partial')} {option_name('reason', 'TEXT')} and no message",
         )
     cut_short = ev.CutShort(require_text(reason, "the reason"))
     accept_stored(journal)
+    sums_up = any(step.closing and state.visible_steps(step) for step in state.plan.steps)
+    if sums_up:
+        _require_discussion(state)
     journal.append(cut_short)
     answers.settle(journal)
     return []
+
+
+def _require_discussion(state: State) -> None:
+    """Refuse to pay for a summing-up of nothing."""
+    if not state.spoken():
+        raise UsageError("nobody has spoken, so there is nothing to sum up", "continue the run, or delete it")
 
 
 def _require_room_to_sum_up(state: State) -> None:

@@ -93,4 +93,4 @@ def compile_rerun(spec: Spec, path: StrPath, options: Mapping[str, Any]) -> Plan
     fresh = {document.label for document in plan.context} | {document.name for document in plan.context}
     kept = [document for document in earlier.context if document.label not in fresh]
     from_spec, from_flags = plan.context[: len(spec.context)], plan.context[len(spec.context) :]
-    return replace(plan, context=(*from_spec, *kept, *from_flags))
+    return replace(plan, context=(*from_spec, *kept, *from_flags), history=plan.history or earlier.history)

@@ -90,6 +90,7 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
         unrolled=unroll(rounds, [seat.id for seat in seats]),
         chair=earlier.chair,
         topic=earlier.topic,
+        history=plan.history or earlier.history,
         language=plan.language or earlier.language,
         original_ask=plan.original_ask or earlier.original_ask,
         context=tuple(documents.values()),
@@ -102,6 +103,11 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
         answer = Answer(message.text, message.answer.choice)
         turn_id = plan.rounds[0].turn_id(message.persona)
         recorded[turn_id] = replace(message, answer=answer, labels=None, results=())
+    if recorded.keys().isdisjoint(plan.turns):
+        raise UsageError(
+            f"nobody who opened the earlier run speaks in the first round of {plan.name}",
+            f"start a new run, without {option_name('continue_as_debate')}",
+        )
     return plan, recorded
 
 

@@ -1,6 +1,7 @@
 """Checking the keys of a spec's rounds. `round_order.py` checks whatever depends on their order."""
 
 import re
+from collections.abc import Sequence
 
 from council_flow.limits import TURNS
 from council_flow.records.spec import CHAIR, Round
@@ -77,7 +78,8 @@ class RoundChecks:
 
     def _check_answer(self) -> None:
         """Check that `output.answer` names rounds in which one speaker writes prose."""
-        for name in answer_names(self.merged.root["output"]):
+        names = answer_names(self.merged.root["output"])
+        for name in names:
             round = self.rounds.get(name.value)
             if round is None:
                 if self.merged.rounds_known:
@@ -95,6 +97,16 @@ class RoundChecks:
                 at = self.problems.latest(name, node["speakers"].label)
                 message = f"`{round.id}` gives the answer, but has {speakers} speakers"
                 self.problems.add("conflict", at, message, "name one, as in `speakers: [chair]`")
+        self._check_answer_is_certain(names)
+
+    def _check_answer_is_certain(self, names: Sequence[Node]) -> None:
+        """Check that some round which gives the answer always runs, or a run could end well with none."""
+        rounds = [self.rounds.get(name.value) for name in names]
+        if names and all(round and round.when for round in rounds):
+            at = self.problems.latest(names[0], self.nodes[names[0].value]["when"].label)
+            message = "every round that gives the answer has `when`, so a run could end with no answer"
+            fix = "remove that `when`, or also list under `output.answer` a round that always runs"
+            self.problems.add("conflict", at, message, fix)
 
     def _check_ballot(self, round: Round, node: Node) -> None:
         """Check that a round's kind of ballot exists, and accepts the settings that it is given."""
