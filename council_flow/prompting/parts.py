@@ -27,32 +27,31 @@ class PartMaker:
     """Makes the parts of a discussion's prompts. Prompts repeat each other, so equal parts are shared."""
 
     def __init__(self) -> None:
-        self._made: dict[tuple[str, str], Part] = {}
+        self._made: dict[tuple[str, str, object], Part] = {}
 
     def parts_of(self, rendered: str, ending: str = "") -> tuple[Part, ...]:
         """Split what a template wrote into parts. `ending` is a last paragraph to add."""
         parts: list[Part] = []
-        plain: list[str] = []
+        plain = ""
         shown: set[int] = set()
         for piece in pieces_of(rendered):
             # The instructions may repeat a document. That is their own text, which no other turn shares.
-            if isinstance(piece, Marked) and id(piece) not in shown:
+            if type(piece) is Marked and id(piece) not in shown:
                 shown.add(id(piece))
-                parts.append(self._part("".join(plain), piece))
-                plain = []
+                key = (plain, piece, piece.mark)
+                parts.append(self._made.get(key) or self._make(*key))
+                plain = ""
             else:
-                plain.append(piece)
-        instructions = "".join(plain).rstrip()
+                plain += piece
+        instructions = plain.rstrip()
         if ending:
             instructions += f"\n\n{ending}"
         if instructions:
             parts.append(Part("instructions", "", instructions))
         return tuple(parts)
 
-    def _part(self, lead_in: str, piece: Marked) -> Part:
-        """Return the part for a delimited text and the words before it, reusing an equal one."""
-        part = self._made.get((lead_in, piece))
-        if part is None or piece.mark != (part.kind, part.round):
-            assert isinstance(piece.mark, Role)
-            part = self._made[lead_in, piece] = Part(*piece.mark, "".join((lead_in, piece)))
+    def _make(self, lead_in: str, piece: str, role: object) -> Part:
+        """Make the part for a delimited text and the words before it, and keep it for later prompts."""
+        assert isinstance(role, Role)
+        part = self._made[lead_in, piece, role] = Part(*role, "".join((lead_in, piece)))
         return part

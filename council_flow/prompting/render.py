@@ -176,18 +176,18 @@ class Prompter:
         variables["objective"] = self._templates.render_inline(step.round.objective, variables).strip()
         rendered = self._templates.render(step.round.prompt, variables)
         # A user's template may leave out the fields of the reply, without which it could not be read.
-        parts = self._part_maker.parts_of(rendered, "" if reply_format in rendered else reply_format)
-        shared_rounds = [earlier["id"] for earlier in variables["transcript"]] if step.read_alike else []
-        asides = tuple(aside.id for aside in self._plan.asides if position[aside.id] < position[step.id])
-        prompt = RenderedPrompt(
-            turn, model, self._system, parts, _prefixes(parts, shared_rounds), reply, inputs.saw, asides
-        )
-        if sum(map(byte_size, prompt.blocks)) > limits.PROMPT_BYTES:
+        ending = "" if reply_format in rendered else reply_format
+        if ending and byte_size(rendered) + byte_size(ending) > limits.PROMPT_BYTES:
             raise LimitError(
                 f"the prompt of {turn.id} is past the limit of {limits.PROMPT_BYTES // limits.MIB} MiB",
                 "let the round see less, or shorten the context",
             )
-        return prompt
+        parts = self._part_maker.parts_of(rendered, ending)
+        shared_rounds = [earlier["id"] for earlier in variables["transcript"]] if step.read_alike else []
+        asides = tuple(aside.id for aside in self._plan.asides if position[aside.id] < position[step.id])
+        return RenderedPrompt(
+            turn, model, self._system, parts, _prefixes(parts, shared_rounds), reply, inputs.saw, asides
+        )
 
     def repair(self, prompt: RenderedPrompt, reply: str, problem: str) -> RenderedPrompt:
         """Add to a prompt the reply that could not be read, and what was wrong with it."""

@@ -154,7 +154,7 @@ class Variables:
         if message.answer.lookups:
             masked = self._masked if message.id in labels else str
             block = marked(block + lookups.after(message, masked), Role("message", step.id))
-        is_own = reader.step.in_discussion and message.persona == reader.persona
+        is_own = message.persona == reader.persona and reader.step.in_discussion
         return {**shown, "own": is_own, "block": block}
 
     def _signed(self, step: Step, message: Message) -> Json:
@@ -179,7 +179,9 @@ class Variables:
             }
         else:
             text, author, heading = message.text, self._plan.names[message.persona], {"id": message.id}
-        block = self._fence("message", text, **heading, author=author, **ballot)
+        # Under a label it is described again for each reader. Under its id it is described only once.
+        delimit = self._fence if label else fence
+        block = delimit("message", text, **heading, author=author, **ballot)
         return {
             "label": label or message.id,
             "author": author,

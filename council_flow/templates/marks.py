@@ -10,6 +10,7 @@ from collections.abc import Sequence
 class Marked(str):
     """A piece of text with a mark that says what it is."""
 
+    __slots__ = ("mark",)
     mark: object
 
     def __str__(self) -> str:
@@ -19,7 +20,8 @@ class Marked(str):
 class _Composed(str):
     """Text that was joined from pieces, some of which are marked."""
 
-    pieces: list[str]
+    __slots__ = ("pieces",)
+    pieces: Sequence[str]
 
     def __str__(self) -> str:
         return self
@@ -34,10 +36,13 @@ def marked(text: str, mark: object) -> Marked:
 def join(texts: Sequence[str]) -> str:
     """Join texts into one that remembers the marked pieces in them."""
     whole = "".join(texts)
-    if not any(isinstance(text, Marked | _Composed) for text in texts):
+    kinds = set(map(type, texts))
+    if Marked not in kinds and _Composed not in kinds:
         return whole
     composed = _Composed(whole)
-    composed.pieces = [piece for text in texts for piece in pieces_of(text)]
+    composed.pieces = texts
+    if _Composed in kinds:  # A macro or `super()` has joined some of them already.
+        composed.pieces = [piece for text in texts for piece in pieces_of(text)]
     return composed
 
 
