@@ -40,6 +40,7 @@ def preview_options(run_flags: o.Decorator) -> o.Decorator:
     def preview(
         spec: str, topic: Topic, plan_options: PlanOptions, caps: o.Caps, options: RunOptions
     ) -> Preview:
+        """Compile the plan that the arguments describe, print its notices, and return its preview."""
         loaded = spec_for(spec, plan_options)
         earlier = options.continue_as_debate
         # An earlier run or the change under review can supply the topic.

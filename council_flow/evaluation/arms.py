@@ -85,6 +85,7 @@ class Arms(Work):
         return Work(spec, shared, self.setup, self.folder, self.context)
 
     def jobs(self, case: Case) -> Iterator[Job]:
+        """Yield a case's runs: the council, the blind vote, and each other arm that applies."""
         home, plan = self.folder.case_dir(case.id), self.plan(case)
 
         def job(arm: str, plan: Plan) -> Job:

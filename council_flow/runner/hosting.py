@@ -246,7 +246,7 @@ def open_state(journal: Journal) -> State:
 def _require_current(journal: Journal, revision: int, prompt: RenderedPrompt | None) -> None:
     """Refuse a revision after which the prompt changed or, with no prompt, anything was said."""
     state = journal.state
-    # A message that stands aside has no id, and goes by its turn's.
+    # A message outside the discussion has no id, and goes by its turn's.
     turn_ids = {message.id or turn_id: turn_id for turn_id, message in state.messages.items()}
     note_ids = [note.id for note in state.notes]
     seen = [*prompt.saw, *prompt.asides_seen] if prompt else [*turn_ids, *note_ids]

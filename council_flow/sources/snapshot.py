@@ -60,7 +60,7 @@ class Snapshot:
     def __init__(
         self, project: Path, stamps: Iterable[Stamp], source_code: frozenset[str], encoding: str | None
     ) -> None:
-        """`source_code` names the files that are never converted, though their format has a reader."""
+        """Set up the snapshot. Files in `source_code` are never converted, whatever their format."""
         self._project = project
         self._paths = [stamp.path for stamp in stamps]
         self._source_code = source_code
@@ -114,6 +114,7 @@ class Snapshot:
         return path, path in self._source_code or (own_lines and is_text_format(path))
 
     def _read(self, path: str, own_lines: bool) -> Text | None:
+        """Read a file and store its text with secrets masked. On failure, store the error instead."""
         try:
             data = _read_bytes(f"{self._project}/{path}", path)
             document = extract(

@@ -109,6 +109,7 @@ class PageReader:
         return page
 
     def _to_markdown(self, html: str) -> str:
+        """Convert HTML to Markdown without the converter's escapes, and note what it could not read."""
         options = html_to_markdown.ConversionOptions(
             # Preprocessing drops navigation and forms.
             preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
@@ -132,6 +133,7 @@ class PageReader:
         return marks.spell_out(text).strip()
 
     def _remove_unseen(self, page: Element, place: str) -> None:
+        """Remove scripts and styles, and replace pictures and other media with their descriptions."""
         self._scripts += len(page.findall(".//script"))
         etree.strip_elements(page, "script", "style", "template", "datalist", with_tail=False)
         for element in list(page.iter(*_UNSEEN)):
@@ -173,6 +175,7 @@ class PageReader:
                 self._fill_merged_cells(group.findall("tr"))
 
     def _fill_merged_cells(self, rows: list[Element]) -> None:
+        """Add a marked cell for each place that a merged cell covers, so that the columns line up."""
         covered: defaultdict[int, dict[int, str]] = defaultdict(dict)
         for row_number, row in enumerate(rows):
             marks_by_column = covered[row_number]

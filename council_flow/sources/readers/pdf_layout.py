@@ -67,8 +67,10 @@ class Layout:
         return marks.spell_out("\n".join(written))
 
     def _lines(self) -> list[list[_Piece]]:
+        """Split the page's pieces of text into lines, each piece with its position and size on the page."""
         lines: list[list[_Piece]] = [[]]
-        for text, (a, b, c, d, e, f), text_matrix, size in self._pieces:
+        for text, page_matrix, text_matrix, size in self._pieces:
+            a, b, c, d, e, f = page_matrix  # The PDF standard's own names for a matrix's six numbers.
             _, _, up_x, up_y, x, y = text_matrix
             scale = math.hypot(up_x * a + up_y * c, up_x * b + up_y * d)
             for number, part in enumerate(text.split("\n")):

@@ -51,6 +51,10 @@ def _picture_bytes(data: bytes) -> int:
 
 
 def _lend(match: re.Match[bytes]) -> bytes:
+    """Rewrite a control word that the parser ignores as one that it reports.
+
+    Bold then marks raised text, italics mark hidden text, and a footnote holds a comment, header or footer.
+    """
     if match[1] is None:
         return match[0]
     word, is_off = match[1].decode(), match[2] == b"0"
@@ -79,8 +83,8 @@ class _RtfWriter(blocks.Writer):
         self._written_margins: set[str] = set()
         self._asides = {}
         for note in document.notes:
-            opening = note.blocks[0].content if note.blocks else None
-            if opening and (opening[0].text or "").startswith(_ASIDE):
+            beginning = note.blocks[0].content if note.blocks else None
+            if beginning and (beginning[0].text or "").startswith(_ASIDE):
                 self._asides[note.id] = note
                 self.take_footnote(note.id)
 
@@ -92,6 +96,7 @@ class _RtfWriter(blocks.Writer):
         return marks.raised(text) if style.bold else text
 
     def reference(self, note_id: str) -> str:
+        """Write a comment, header or footer where it occurs, and a real footnote's mark as usual."""
         if note_id not in self._asides:
             return super().reference(note_id)
         label, _, text = self.blocks(self._asides[note_id].blocks).removeprefix(_ASIDE).partition(":")
