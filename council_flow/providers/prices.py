@@ -19,6 +19,8 @@ _ANTHROPIC_CACHE_READ = 0.1
 _TYPICAL_PRICE = Price(input=2, output=10)
 _PROPRIETARY_NAME = re.compile(r"ft:|gpt-(?!oss)|chatgpt-|o\d|claude-|gemini-|grok-", re.IGNORECASE)
 """The models that nobody can host for themselves, so that a gateway in front of one still pays its maker."""
+_OPENAI_REGION = re.compile(r"(?<=//)\w+\.(?=api\.openai\.com\b)", re.IGNORECASE)
+"""The start of a host such as `eu.api.openai.com`, which charges at least what the main one does."""
 
 
 def described(model: Model) -> Model:
@@ -60,20 +62,30 @@ def lowest_list_price(model: Model) -> Price | None:
         plain_name = plain_name.split(":")[1]
     elif model.provider == "openrouter" and not _is_free_route(model):
         plain_name = plain_name.partition(":")[0]
-    plain = replace(model, id=f"{model.provider}:{plain_name}", params={})
+    plain = replace(_without_region(model), id=f"{model.provider}:{plain_name}", params={})
     return price_table.look_up(plain, any_region=True).price
+
+
+def _without_region(model: Model) -> Model:
+    """Move a model from a regional host of OpenAI's, which the price table lacks, to the main one."""
+    if not model.base_url:
+        return model
+    return replace(model, base_url=_OPENAI_REGION.sub("", model.base_url))
 
 
 def is_paid_service(model: Model) -> bool:
     """Tell whether the model's calls go to a service that charges for them, whatever price a spec states."""
     if _is_paid_at_unknown_price(model):
         return True
+    # Ollama also serves its cloud models through OpenAI's and Anthropic's APIs, even on loopback.
+    if model.provider in HTTP_PROVIDERS and facts.is_ollama_cloud(replace(model, id=f"ollama:{model.name}")):
+        return True
     if not _may_have_list_price(model) or _is_free_route(model):
         return False
     if model.provider in CLOUD_KEYS:
         return True
     if model.base_url:
-        return price_table.knows_service(model)
+        return price_table.knows_service(_without_region(model))
     # Only the user's own address variable can lead elsewhere than to the provider.
     return not is_loopback(facts.server_url(model)) or bool(_PROPRIETARY_NAME.match(model.name))
 

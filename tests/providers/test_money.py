@@ -60,6 +60,10 @@ def test_a_fine_tuned_model_stated_as_free_asks_for_consent(council, server, pro
         ("xai:unheard-of", FREE, {}),
         ("openrouter:openrouter/unheard-of", FREE, {}),
         ("openai:unheard-of", FREE, {"base_url": "https://api.groq.com/openai/v1"}),
+        ("openai:unheard-of", FREE, {"base_url": "https://eu.api.openai.com/v1"}),
+        ("openai:gpt-4o", Price(0.001, 0.001), {"base_url": "https://us.api.openai.com/v1"}),
+        ("openai:gpt-oss:120b", FREE, {"base_url": "https://ollama.com/v1"}),
+        ("openai:gpt-oss:120b-cloud", FREE, {"base_url": "http://localhost:11434/v1"}),
         ("gemini-cli", FREE, {}),
     ],
 )
