@@ -73,6 +73,18 @@ _LABEL = (
     r"[A-Z][a-z]++:?|(?:required|optional|nullable|sometimes|confirmed|string|hashed|hidden|invalid|missing)"
     r"(?:\|[\w:,]++)*+"
 )
+# A line of a `.env` file or a shell script. The value is searched for first, since `=` is quick to find.
+_SETTING_VALUE = (
+    r"""=(?<=[A-Z0-9]=)(?:"([^"\n]{7,512}+)"|'([^'\n]{7,512}+)'|([^\s"'`]\S{6,511}+)(?<![,;]))(?!\S)"""
+)
+_SETTING_NAME = r"[ \t+-]*+(?:export )?([A-Z][A-Z0-9_]*+)"
+_PASSWORD_NAME = (
+    r"(?:PASSWORD|PASSWD|PASSPHRASE|_PASS|DBPASS|_PWD)(?:_(?:PROD|PRODUCTION|LIVE|STAGING|DEV|\d+))?$"
+)
+_SECRET_WORDS = frozenset(["KEY", "APIKEY", "SECRET", "TOKEN"])
+_PUBLIC_WORDS = frozenset(
+    ["PUBLIC", "PUBLISHABLE", "CACHE", "GPG", "ID", "ARN", "NAME", "FILE", "PATH", "SHA"]
+)
 
 
 class Secret(Record):
@@ -159,6 +171,7 @@ def _spans(text: str, excerpt: bool = False) -> list[Span]:
         *_tokens(text),
         *_url_passwords(text),
         *_assignments(text),
+        *_settings(text),
     ]
     spans: list[Span] = []
     for start, end, kind in sorted(found, key=lambda span: span[0]):
@@ -291,3 +304,39 @@ def _is_literal(value: str, is_password: bool, quoted: bool) -> bool:
         return "password" not in value.lower() or any(map(str.isdigit, value))
     mixed = any(map(str.isalpha, value)) and any(map(str.isdigit, value))
     return mixed and len(value) >= (7 if is_password else 12) and not re.fullmatch(_WORDS, value)
+
+
+def _settings(text: str) -> Iterator[Span]:
+    """Find the credentials in lines of the form `NAME=value`, as a `.env` file has them.
+
+    Such a value is never a variable of a program, so more names and more values count than in `_assignments`.
+    """
+    for match in re.finditer(_SETTING_VALUE, text):
+        line_so_far = text[max(match.start() - 100, 0) : match.start()].rpartition("\n")[2]
+        name = re.fullmatch(_SETTING_NAME, line_so_far.removeprefix("\ufeff"))
+        if name is None:
+            continue
+        group = match.lastindex or 0
+        if re.search(_PASSWORD_NAME, name[1]):
+            if _is_password_setting(match[group]):
+                yield *match.span(group), "password"
+        elif _is_secret_setting(name[1], match[group]):
+            yield *match.span(group), "secret value"
+
+
+def _is_password_setting(value: str) -> bool:
+    """Tell a password from a placeholder, or from a default such as `postgres` or `test-password`."""
+    if re.search(_PLACEHOLDER, value) or re.search(r"(?i)pass|pwd|test|example|change|\$[{(]|\)$", value):
+        return False
+    return len(value) >= 12 or any(map(str.isdigit, value))
+
+
+def _is_secret_setting(name: str, value: str) -> bool:
+    """Tell whether a setting is named like a key or a token, and has a long value that is not words."""
+    words = set(name.split("_"))
+    if not words & _SECRET_WORDS or words & _PUBLIC_WORDS or re.search(r"\s|\$[{(]|\)$", value):
+        return False
+    # An AWS secret key may start with a slash, as a path does.
+    if re.fullmatch(r"/[A-Za-z0-9+/]{39}", value):
+        value = value.lstrip("/")
+    return len(value) >= 20 and _is_literal(value, is_password=False, quoted=False)

@@ -104,6 +104,8 @@ class Preview:
 
             start.gated_options(plan, self.options.fail_on)
             plan = preflight.redacted(plan) if self.options.redact else plan
+        if not self.options.allow_secrets:
+            plan = plan.with_masked_documents()
         if turn and turn not in plan.turns:
             from difflib import get_close_matches
 

@@ -37,8 +37,9 @@ def resolved_values(spec: str, cwd: StrPath | None, encoding: str | None = None)
 
 
 def plan_to_read(spec: Spec, topic: str | None, plan_options: PlanOptions) -> Plan:
-    """Compile a spec with a marked placeholder for each required input that is not given."""
-    return replace(plan_options, set=with_unset_inputs(spec, plan_options.set or {})).compile(spec, topic)
+    """Compile a spec to print: credentials are masked, and a missing input gets a marked placeholder."""
+    plan = replace(plan_options, set=with_unset_inputs(spec, plan_options.set or {})).compile(spec, topic)
+    return plan.with_masked_documents()
 
 
 def load_sources(

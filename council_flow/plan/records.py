@@ -17,6 +17,7 @@ from council_flow.records.change import Change
 from council_flow.records.sources import PLACE_MARK, Source, source_id
 from council_flow.records.spec import CHAIR, Document, Format, Model, Persona, Round, Settings
 from council_flow.replies.base import THE_OPTIONS
+from council_flow.secrets import mask
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -291,6 +292,10 @@ class Plan(Settings, dict=True):
             scopes=tuple(replace(scope, context=changed(scope.context)) for scope in self.scopes),
             seats=tuple(seats),
         )
+
+    def with_masked_documents(self) -> "Plan":
+        """Mask the credentials in its `documents` before they are printed, since a spec may name `.env`."""
+        return self.with_documents(lambda document: replace(document, text=mask(document.text)))
 
     @property
     def chains(self) -> dict[str, tuple[Model, ...]]:
