@@ -24,6 +24,11 @@ _SHORT_COMMANDS = re.compile(r"ne|neg|ni|nu|rm|ref|tag|tan|tau|text|to|top")
 _FORMULA = re.compile(
     r"\$(?!\s)[^$]{1,500}+(?<!\s)\$(?![\w{(])|\\\(.{1,500}?\\\)|\\\[.{1,500}?\\\]", re.DOTALL
 )
+# Common folders whose names are no words without their first letter, so `C:\temp` holds no tab.
+_FOLDER_ON_A_DRIVE = re.compile(
+    r"(?<![A-Z])[A-Z]:(?=\\(?:new|nginx|node|nodejs|node_modules|release|repo|repos|reports|temp|test|tests"
+    r"|tmp|tomcat|tools)\b)"
+)
 _WINDOWS_PATH = re.compile(r"(?:[A-Z]:|(?<![\w\\.])[\w.]++)(?:\\(?![nrt][A-Z])[\w.$~-]++)++")
 
 
@@ -40,6 +45,7 @@ def restore_in_string(raw: str) -> str:
     # A writer who doubled a backslash, and forgot none, means each escape as JSON does.
     if not certain and "\\\\" in raw:
         return raw
+    certain.update(drive.end() for drive in _FOLDER_ON_A_DRIVE.finditer(raw))
     as_text = {*certain, *_commands_in_context(raw, certain), *_path_separators(raw, certain)}
 
     def restored(escape: re.Match[str]) -> str:

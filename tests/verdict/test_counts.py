@@ -180,6 +180,8 @@ def text_of(written, ending="}"):
         r"$\alpha \underline{x} \tan y$",
         r"the pattern \bword\b",
         r"C:\temp\new\data",
+        r"C:\temp\new",
+        r"copy D:\repos\tools\run.txt to C:\tmp",
         r"in src\temp\dir",
     ],
 )
@@ -198,6 +200,7 @@ def test_single_backslashes_stay_and_line_breaks_beside_them_still_break(formula
         "cp $src\ni=$dest",
         "$$\ne = mc^2\n$$",
         "Option A:\nwait\tor go",
+        "Plan C:\tempty the queue\nD:\testimate it\nETA:\test. 3 days",
         "$\\frac{1}{2}$\nu is the speed",
         "page one\fPage two",
     ],
