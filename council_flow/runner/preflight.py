@@ -78,7 +78,7 @@ def require_judgeable(plan: Plan, is_gate: bool) -> None:
     if plan.change or plan.documents or not (is_gate or plan.reads_changes):
         return
     if is_summary(plan.topic):
-        fix = f"give the output of git diff without --stat, or use {option_name('base')}"
+        fix = f"give the output of git diff without --stat or the like, or use {option_name('base')}"
         raise UsageError("the topic is the summary of a diff, and holds no changed line", fix)
     if is_gate and plan.reads_changes and not plan.library:
         raise UsageError(

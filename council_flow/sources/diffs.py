@@ -20,6 +20,13 @@ _MERGE = re.compile(r"^diff --(?:cc|combined) .*\nindex ", re.MULTILINE)
 _SUMMARY = re.compile(
     r"^ ?\d+ files? changed, \d+ (?:insertion|deletion).*+(?:\n \w.*+)*+\s*+\Z", re.MULTILINE
 )
+_LIST_OF_FILES = re.compile(r"(?:(?:[\d-]++\t[\d-]++|[ACDMRTU]\d*+|:\d{6} [^\t\n]++)\t.++\n)++")
+"""The output of `git diff` with `--numstat`, `--name-status` or `--raw`."""
+_SUBMODULE_NOTICE = re.compile(r"^Submodule (.+) [0-9a-f]{7,}+\.{2,3}+[0-9a-f]{7,}+[: ]", re.MULTILINE)
+_UNMERGED_NOTICE = re.compile(r"^\* Unmerged path (.+)$", re.MULTILINE)
+_ONLY_IN_NOTICE = re.compile(r"^Only in ([^:\n]++): (.+)$", re.MULTILINE)
+_NEW_CONTENT = re.compile(r"^index \w++\.\.(?!e69de29|473a0f4|0000000)", re.MULTILINE)
+"""Git's line for a file whose content changes to something other than nothing, under either hash function."""
 _HEADER = re.compile(
     r"^(?:\\ |--- |\+\+\+ |index \w+\.\.|(?:dis)?similarity index |(?:rename|copy) (?:from|to) "
     r"|Binary files? |(?:old|new|new file|deleted file) mode ).*\n"
@@ -43,7 +50,9 @@ def plain_diff(text: str) -> str:
 
 
 def is_summary(text: str) -> bool:
-    """Tell whether a text is the output of `git diff --stat`, which holds no changed line."""
+    """Tell whether a text is the output of `git diff --stat` or the like, which holds no changed line."""
+    if _LIST_OF_FILES.fullmatch(text.strip() + "\n"):
+        return True
     return bool(_SUMMARY.search(text)) and not _START.search(text)
 
 
@@ -89,6 +98,7 @@ def change_in(text: str) -> Change | None:
             left_out[new_path or old_path] = omission
         else:
             files.append(_changed_file(file, old_path, new_path))
+    left_out |= _named_in_notices(text, [file.path for file in files])
     words = text[: start.start()] + "".join(_between(patch, diff.split("\n")))
     return Change(
         title_of(len({file.path for file in files}) + len(left_out)),
@@ -97,6 +107,21 @@ def change_in(text: str) -> Change | None:
         printable(words).strip(),
         unread={path: omission.reason for path, omission in left_out.items() if omission.is_unread},
     )
+
+
+def _named_in_notices(text: str, shown_paths: list[str]) -> dict[str, Omission]:
+    """Find the changed paths for which a diff has only a line of prose, such as `Only in new: job.py`."""
+    left_out = dict.fromkeys(_UNMERGED_NOTICE.findall(text), omissions.ONLY_NAMED)
+    for path in _SUBMODULE_NOTICE.findall(text):
+        # With `diff.submodule=diff`, the submodule's own changes follow.
+        if not any(shown.startswith(f"{path}/") for shown in shown_paths):
+            left_out[path] = omissions.SUBMODULE
+    # Only `diff -r` writes these. In git's output such a line is part of a commit's message.
+    if not re.search(r"(?m)^diff --git ", text):
+        for folder, name in _ONLY_IN_NOTICE.findall(text):
+            path = f"{folder.rstrip('/')}/{name}"
+            left_out[path] = omissions.BINARY if omissions.is_media(path) else omissions.ONLY_NAMED
+    return {printable(path): omission for path, omission in left_out.items()}
 
 
 def _refuse(cause: str, fix: str = _GIVE_THE_DIFF) -> NoReturn:
@@ -143,11 +168,18 @@ def _omission(file: "PatchedFile", old_path: str, new_path: str, sets_attributes
     omission = omissions.by_name(old_path, new_path, size) or omissions.as_generated(
         old_path, new_path, old_beginning, new_beginning, size
     )
-    if omission or not file.is_binary_file:
+    if omission:
         return omission
-    if not new_path or omissions.is_media(path):
-        return omissions.BINARY
-    return omissions.NOT_TEXT if sets_attributes else omissions.as_binary(path)
+    if file.is_binary_file:
+        if not new_path or omissions.is_media(path):
+            return omissions.BINARY
+        return omissions.NOT_TEXT if sets_attributes else omissions.as_called_binary(path)
+    if new_beginning.startswith("version https://git-lfs") and omissions.is_source(path):
+        return omissions.SOURCE_IN_LFS
+    # The diff was cut off after this header, as by `head`.
+    if len(file) == 0 and _NEW_CONTENT.search(str(file.patch_info)):
+        return omissions.ONLY_NAMED
+    return None
 
 
 def _changed_file(file: "PatchedFile", old_path: str, new_path: str) -> ChangedFile:

@@ -27,6 +27,8 @@ DELETED_DATA = Omission("a deleted data file")
 LINE_ENDINGS = Omission("only its line endings changed")
 NOT_TEXT = Omission("source that could not be read as text", is_unread=True)
 SUBMODULE = Omission("a submodule", is_unread=True)
+ONLY_NAMED = Omission("the diff names it and gives none of its lines", is_unread=True)
+SOURCE_IN_LFS = Omission("kept in Git LFS", is_unread=True)
 FILTERED = Omission(_FILTERED, is_unread=True)
 
 _SMALL_BYTES = 32 * 1024
@@ -110,6 +112,12 @@ def as_generated(
 def as_binary(path: str) -> Omission:
     """Leave out a file whose bytes are not text."""
     return NOT_TEXT if is_source(path) else BINARY
+
+
+def as_called_binary(path: str) -> Omission:
+    """Leave out a file that a diff calls binary. Its bytes are out of view, so only its name can tell."""
+    # It may be a script with a NUL in a comment, or a `requirements.txt` that PowerShell wrote in UTF-16.
+    return NOT_TEXT if _suffix(path) in ("", "txt") else as_binary(path)
 
 
 def too_large(limit: int) -> Omission:
