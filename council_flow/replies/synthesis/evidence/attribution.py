@@ -12,7 +12,7 @@ _SPEECH = (
     "says?|said|argue[sd]?|warn(?:s|ed)?|note[sd]|object(?:s|ed)|claim(?:s|ed)|state[sd]|writes|wrote"
     "|insist(?:s|ed)?|maintains|contend(?:s|ed)?|concede[sd]?|admit(?:s|ted)?|point(?:s|ed)? out"
     "|vote[sd]|dissent(?:s|ed)|propose[sd]?|suggest(?:s|ed)?|recommend(?:s|ed)?|(?:dis)?agree[sd]?"
-    "|oppose[sd]?|believe[sd]?|thinks?|thought"
+    "|oppose[sd]?|believe[sd]?|thinks?|thought|puts? it"
 )
 _ATTITUDE = (
     "want(?:s|ed)?|prefer(?:s|red)?|holds?|held|finds?|found|fear(?:s|ed)?|worrie[sd]|doubt(?:s|ed)|sees|saw"
@@ -42,7 +42,7 @@ def credited_seats(claim: str, names: Mapping[str, str]) -> dict[str, str]:
     credited: dict[str, str] = {}
     for match in name_list.finditer(claim):
         written = any_name.findall(match[0])
-        before, after = claim[max(0, match.start() - 20) : match.start()], claim[match.end() :]
+        before, after = claim[max(0, match.start() - 40) : match.start()], claim[match.end() :]
         if _speaks(before, after, is_whole_name=written[-1] in names.values(), foreign=foreign):
             credited |= {seats[name]: name for name in written}
     return credited
@@ -61,12 +61,23 @@ def _speaks(before: str, after: str, is_whole_name: bool, foreign: bool) -> bool
         return True
     if re.search(r"(?i)\baccording to (?:the )?$", before):
         return True
+    if is_whole_name and _is_given_as_source(before, after):
+        return True
     if not (is_whole_name and _SENTENCE_START.search(before)):
         return False
     if re.match(rf"[*_]*[:：]|['’]s (?:\w+ )?(?:{_VIEW})\b", after):
         return True
     # The verbs are English. In another language that code knows, a name that opens a sentence speaks.
     return foreign
+
+
+def _is_given_as_source(before: str, after: str) -> bool:
+    """Tell whether a name is a claim's source: "per X", "noted by X", "in X's view" or a last "(X)"."""
+    if re.search(rf"(?i)(?:(?:^|[,.;(] ?|\bas )per|\b(?:{_SPEECH}) by) (?:the )?$", before):
+        return True
+    if re.search(r"(?i)\bin (?:the )?$", before) and re.match(r"['’]s (?:view|words|opinion)\b", after):
+        return True
+    return before.endswith("(") and re.fullmatch(r"\)\.?\s*", after) is not None
 
 
 @functools.lru_cache(maxsize=8)

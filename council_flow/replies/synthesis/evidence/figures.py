@@ -56,6 +56,8 @@ _MOST_OPERANDS = 8
 _MOST_READINGS = 16
 _MOST_SPELT = 20
 """Up to here a number is often a word, which code reads only in English and Chinese."""
+_AMOUNT_AS_CODE = re.compile(r"`(\d[\d,.]*+%|[$€£]\d[\d,.]++[kKM]?)`")
+"""A percentage or a sum of money that is only set in code's type. `$1` may be a script's argument."""
 
 
 class Figure(NamedTuple):
@@ -99,7 +101,7 @@ class Figures:
 
         Code and addresses are not checked. With `sets_deadlines`, nor is a time such as "within 14 days".
         """
-        prose = _ADDRESS.sub("…", CODE.sub("…", text))
+        prose = _ADDRESS.sub("…", CODE.sub(_without_code, text))
         if sets_deadlines:
             prose = _DEADLINE.sub("…", prose)
         stated = [figure for figure in _figures(prose) if _is_stated(figure, prose)]
@@ -233,3 +235,9 @@ def _readings(digits: str) -> set[Decimal]:
     as_grouped = Decimal(whole + last)
     # Three digits after any other separator are thousands. After a point they may be either.
     return {as_decimal, as_grouped} if plain[-4] == "." else {as_grouped}
+
+
+def _without_code(code: re.Match[str]) -> str:
+    """Replace a span of code with an ellipsis, unless it is nothing but an amount."""
+    amount = _AMOUNT_AS_CODE.fullmatch(code[0])
+    return amount[1] if amount else "…"
