@@ -75,5 +75,5 @@ def test_a_revised_document_leads_the_report(server, council):
     assert (result["status"], result["calls"]["made"]) == ("complete", 4)
     assert "words, as Markdown" in server.requests[0].prompt
     report = Path(result["run_dir"], "report.md").read_text()
-    assert report.startswith("# Revision")
+    assert report.startswith("# Answer")
     assert "Swap shifts in the calendar." in report
