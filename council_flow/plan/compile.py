@@ -144,7 +144,10 @@ def compile_spec(
     read_from.update(path.absolute() for path in env_file.loaded_from.values())
     # A change to a private file is withheld, which shuts a gate by itself.
     read_from -= {project / document.path for seat in seats for document in seat.persona.context}
-    touched = touched_among(read_from, topic or "", change, project)
+    given_context = read_context(context, context_file, reach, encoding)
+    # The diff may also come as context, with a question for the topic. A folder's patches are no such diff.
+    given_texts = [topic or "", *(document.text for document in given_context if not document.among)]
+    touched = touched_among(read_from, "\n".join(given_texts), change, project)
 
     text = change.text if change else topic or NO_TOPIC
     if seed is None:  # A rerun on the same topic then makes the same requests, and can reuse them.
@@ -161,7 +164,7 @@ def compile_spec(
         sha256=spec.sha256,
         topic=text,
         original_ask=require_text(original_ask, option_name("original_ask")) if original_ask else "",
-        context=(*spec.context, *read_context(context, context_file, reach, encoding)),
+        context=(*spec.context, *given_context),
         inputs=inputs,
         options=() if options == "auto" and not votes else options,
         pack=pack_name,

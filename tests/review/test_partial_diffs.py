@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.review.conftest import commit, seats
-from tests.review.test_omissions import change, diff
+from tests.review.test_omissions import LENIENT, change, diff
 from tests.spec.conftest import git, write
 
 HEADER = "diff --git a/{0} b/{0}\nindex 1234567..89abcde 100644\n"
@@ -55,3 +55,11 @@ def test_a_change_that_needs_no_lines_is_not_unread(repository, flags):
 def test_a_vote_does_not_gate_a_list_of_changed_files(council, server, repository, flag):
     done = council("run", "review", "-", "-y", "--fail-on", "reject", input=diff("diff", flag, "main"))
     assert (done.exit_code, server.requests, "the summary of a diff" in done.stderr) == (2, [], True)
+
+
+def test_a_gate_takes_no_council_from_a_diff_that_is_given_as_context(council, server, repository):
+    commit({"councils/review.yaml": LENIENT})
+    write({"pr.diff": diff()})
+    done = council("run", "review", "Merge it?", "--context-file", "pr.diff", "-y", "--fail-on", "reject")
+    assert (done.exit_code, server.requests) == (2, [])
+    assert "the change touches councils/review.yaml" in done.stderr
