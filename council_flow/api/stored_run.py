@@ -24,6 +24,10 @@ class StoredRun:
     """The half of `Run` that calls no model. Every method reads the journal afresh."""
 
     def __init__(self, run_dir: Path, first_estimate: "Estimate | None" = None) -> None:
+        """Refer to the run in `run_dir`, without reading it.
+
+        `first_estimate` is the estimate that was made to create the run, or `None` for one that was opened.
+        """
         self.run_dir = run_dir
         self.first_estimate = first_estimate
         """The estimate that was made to create the run. `None` for a run that was opened."""
@@ -150,13 +154,13 @@ class StoredRun:
         return with_limits(plan, max_output_tokens, reasoning)
 
     def due_turn(self, turn: str | None = None) -> str:
-        """Return the id of the turn that waits for the host, or raise an error that says why none does.
+        """Return the id of the turn that waits for the host, or raise an error saying why none does.
 
-        Args:
-            turn: The turn to check. It is needed when several are due.
+        It takes the run's lock, so it raises `RunBusyError` while another process is writing.
 
-        Example:
-            turn_id = run.due_turn()
+        Args: turn: The turn to check. It is needed when several are due.
+
+        Example: turn_id = run.due_turn()
         """
         from council_flow.runner.hosting import due_turn
 

@@ -26,13 +26,17 @@ class NextCommand(NamedTuple):
     only_reads: bool = False
 
     def __str__(self) -> str:
+        """Give "purpose: command" or, if `repeats`, say to repeat the command with these flags."""
         if self.repeats:
             return f"{self.purpose}: repeat the command with {self.command}"
         return f"{self.purpose}: {self.command}"
 
 
 def cap_flag(state: State) -> str:
-    """Return the flag that raises the cap which stopped the run."""
+    """Return the flag that raises the cap which stopped the run, with a placeholder for its value.
+
+    It is `--max-calls N` for the cap on calls, and otherwise `--max-usd USD`, even if no cap stopped the run.
+    """
     return "--max-calls N" if state.stopped and state.stopped.cap == "calls" else "--max-usd USD"
 
 
@@ -97,7 +101,11 @@ def _may_have_a_reply_to_recover(state: State, status: RunStatus, run_dir: Path)
 
 
 def _may_have_answered(call: Call, run_dir: Path) -> bool:
-    """Tell whether a halted call has a stored reply, or went to a program that may have written one since."""
+    """Tell whether a halted call has a stored reply, or went to a program that may have answered.
+
+    An HTTP call counts only if it has no recorded end and its stored reply is not a failure. Any other call
+    counts only if it is in doubt or timed out, as the program may have written a reply since.
+    """
     if call.model.provider not in HTTP_PROVIDERS:
         timed_out = call.end and call.end.failure and call.end.failure.kind == "timeout"
         return bool(call.in_doubt or timed_out)

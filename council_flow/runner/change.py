@@ -33,7 +33,10 @@ def changed_plan(
 
 
 def _settings_for(plan: Plan) -> Config:
-    """Load the settings, but none from a file that the change under review touches."""
+    """Load the settings, or only the user's if the change under review touches the project's.
+
+    The project is found from the current directory.
+    """
     project = find_project()
     if touched_among(config_paths("project", project), plan.topic, plan.change, project):
         return user_config()
@@ -43,7 +46,12 @@ def _settings_for(plan: Plan) -> Config:
 def change_models(
     journal: Journal, plan: Plan, options: RunOptions, max_usd: float | None = None, *, closing: bool = False
 ) -> None:
-    """Give the run that plan's models from now on. `closing` says that only the chair is still to speak."""
+    """Give the run that plan's models from now on, or raise if `checked_change` refuses them.
+
+    It first settles an open run that awaits no recovery, and changes no model if that closes the run. Before
+    it journals a change, it accepts the stored replies of the old models. `closing` says that only the chair
+    is still to speak.
+    """
     if not (journal.state.is_closed or awaiting_recovery(journal.state)):
         settle(journal)
         if journal.state.is_closed:  # It had crashed just after its last reply, so no turn is left to change.
@@ -119,7 +127,11 @@ def _checked_permissions(state: State, options: RunOptions) -> ev.Permissions:
 
 
 def _may_cost_more(before: CostEstimate, after: CostEstimate) -> bool:
-    """Tell whether the turns to come may cost more than those that the user agreed to."""
+    """Tell whether the turns to come may cost more than those that the user agreed to.
+
+    It is false if none of them is paid for. Otherwise it is also true if either worst cost is unknown, or if
+    a paid turn may use a model that was not agreed to, even a cheaper one.
+    """
     if not after.paid:
         return False
     if not before.paid or before.worst_usd is None or after.worst_usd is None:

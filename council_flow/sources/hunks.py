@@ -30,6 +30,7 @@ class Credentials:
             self._by_line[line].append(replace(part, line=line))
 
     def on(self, line: int | None) -> list[SecretPart]:
+        """Return the parts of credentials on a line, or `[]` if it has none or `line` is `None`."""
         return self._by_line.get(line, [])
 
 

@@ -44,7 +44,11 @@ def decide(state: State, status: RunStatus) -> Gate | None:
 
 
 def unread_parts(state: State) -> list[Gap]:
-    """List what a reader must be told went unread, with or without a gate."""
+    """List what a reader must be told went unread, with or without a gate.
+
+    That is the files that no seat could be shown, and each carried state's gaps and skipped rounds. Missing
+    ballots on the options are left to `decide`.
+    """
     gaps = _unread_source(state)
     for carried in state.all_carried():
         gaps += _never_asked(state, carried)

@@ -55,10 +55,15 @@ def annotations(findings: Sequence[Finding], facts: ReportFacts, notices: Sequen
 
 
 def _title(finding: Finding) -> str:
+    """Return a finding's title, with "Disputed: " before it if the finding is disputed."""
     return f"Disputed: {finding.title}" if finding.status == "disputed" else finding.title
 
 
 def _body(finding: Finding) -> str:
+    """Join a finding's detail, other places and fix, and say if its line was not located.
+
+    The text is empty for a located finding that has none of them.
+    """
     lines = [finding.detail, finding.other_places, finding.fix and f"Fix: {finding.fix}"]
     if not finding.line:
         lines.append("Its line could not be located.")
@@ -109,8 +114,10 @@ def _message(text: str) -> dict[str, str]:
 
 
 def _escape_data(text: str) -> str:
+    """Make text printable, and escape `%` and newlines for a workflow command's message."""
     return printable(text).replace("%", "%25").replace("\n", "%0A")
 
 
 def _escape_property(text: str) -> str:
+    """Escape a workflow command's property value: as for its message, and also `:` and `,`."""
     return _escape_data(text).replace(":", "%3A").replace(",", "%2C")

@@ -55,7 +55,11 @@ def mentioned_seats(claim: str, names: Mapping[str, str]) -> set[str]:
 
 
 def _speaks(before: str, after: str, is_whole_name: bool, foreign: bool) -> bool:
-    """Tell from the words on each side of a name whether the claim gives it a view."""
+    """Tell from the words on each side of a name whether the claim gives it a view.
+
+    Part of a name counts only with a verb of speech or "according to". `foreign` means that the claim is in a
+    known language other than English, where a whole name that opens a sentence is enough.
+    """
     verbs = f"{_SPEECH}|{_ATTITUDE}" if is_whole_name else _SPEECH
     if re.match(rf"[*_]*{_BETWEEN} (?:{verbs})\b", after):
         return True

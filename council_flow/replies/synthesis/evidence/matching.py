@@ -63,6 +63,11 @@ class Matcher:
     """An index of the sentences in some messages. `source` is what every seat was given."""
 
     def __init__(self, messages: Sequence[Message], source: str) -> None:
+        """Index the messages' sentences, or none of them if their language is not one that code knows.
+
+        `source` is what every seat was given. A match must also hold most of the terms that a claim adds to
+        it.
+        """
         self._given = frozenset(terms(source))
         # Where code cannot read negations, it cannot tell a sentence from its opposite.
         self._language = language = language_of(" ".join(message.text for message in messages))
@@ -76,9 +81,11 @@ class Matcher:
                 )
 
     def quotes(self, claim: str, seats: int, among: Collection[str] = ()) -> list[list[Quote]]:
-        """Find, for each sentence of a claim, the closest sentences from up to `seats` different seats.
+        """Find, for each sentence of a claim, the closest sentences from up to `seats` seats.
 
-        `among` limits the search to the seats that the claim credits, if it credits any.
+        Each quote in a list is from a different seat. A sentence with no terms gets no list, and one with no
+        match gets an empty one. The result is `[]` if the messages' language is unknown. `among` limits the
+        search to the seats that the claim credits, if it credits any.
         """
         if not self._language:
             return []
@@ -129,7 +136,11 @@ def _reversed(claim: _Statement, said: _Statement) -> bool:
 
 
 def _opposed(these: frozenset[str], those: frozenset[str]) -> bool:
-    """Tell whether one set of terms holds the opposite of a term in the other."""
+    """Tell whether `those` holds the opposite of a term in `these`, in one direction only.
+
+    It looks for the second side of a pair in `_OPPOSITES`, or a negating prefix, in `those`. Call it both
+    ways round to find every opposite.
+    """
     if any(these & _stems(one) and those & _stems(other) for one, other in _OPPOSITES):
         return True
     return any(prefix + term in those for term in these for prefix in _NEGATING_PREFIXES)
