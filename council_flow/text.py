@@ -21,7 +21,11 @@ _SAVE_AS_UTF8 = 'save it as UTF-8; a spreadsheet program calls that "CSV UTF-8"'
 
 
 def decode(data: bytes, name: str, limit: int, errors: str = "strict") -> str:
-    """Decode UTF-8, or what a byte-order mark says, with every line ending as a newline."""
+    """Decode UTF-8, or what a byte-order mark says, with every line ending as a newline.
+
+    Raise `LimitError` past `limit` bytes, and `UsageError` for a binary file, a PDF or bad bytes. Messages
+    call the file `name`. `errors` is as for `bytes.decode`, so "replace" lets bad bytes through.
+    """
     _require_within(len(data), name, limit)
     try:
         text: str = webencodings.decode(data, "utf-8", errors=errors)[0]
@@ -44,6 +48,7 @@ def decode_material(data: bytes, name: str, limit: int, encoding: str | None) ->
     """Decode a topic, a context or library file, or a file of cases, to which `--encoding` applies.
 
     `encoding` is used only where the bytes are not UTF-8 and have no byte-order mark. Nothing is guessed.
+    Raise what `decode` does if the file is too large, or cannot be decoded either way.
     """
     try:
         return decode(data, name, limit)
@@ -74,7 +79,10 @@ def decode_material(data: bytes, name: str, limit: int, encoding: str | None) ->
 
 
 def require_encoding(name: str | None) -> str | None:
-    """Return Python's own name for the user's `--encoding`, or refuse one that is no text encoding."""
+    """Return Python's own name for the user's `--encoding`, or refuse one that is no text encoding.
+
+    `None` is returned as it is.
+    """
     if name is None:
         return None
     fix = "give a name such as cp1252 (Western Windows), cp932 (Japanese Windows), gb18030 or mac-roman"
@@ -100,7 +108,10 @@ def _require_within(size: int, name: str, limit: int) -> None:
 
 
 def plain_text(text: str) -> str:
-    """Clean the text of a parser or a program as `decode` would: newlines only, and no invalid characters."""
+    """Turn every line ending into a newline, drop NULs, and replace surrogates with U+FFFD.
+
+    This is for text from a parser or a program, which has not been through `decode`.
+    """
     try:
         text.encode()  # This finds a surrogate many times faster than the pattern does.
     except UnicodeEncodeError:
@@ -109,12 +120,18 @@ def plain_text(text: str) -> str:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """Read a text file, or refuse one that is past `limit` bytes."""
+    """Read a text file, or refuse one that is past `limit` bytes.
+
+    It is decoded by `decode`. Raise `UsageError` if it cannot be read or is not text.
+    """
     return decode(read_bytes(path, limit), str(path), limit)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    """Read a file, but no more of it than it takes to see that it is past `limit` bytes."""
+    """Read a file. Raise `LimitError` if its size is past `limit` bytes, and `UsageError` if it fails.
+
+    A pipe has no size, so up to `limit + 1` of its bytes are returned, and the caller must check the length.
+    """
     try:
         with path.open("rb") as file:
             _require_within(path.stat().st_size, str(path), limit)
@@ -124,7 +141,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def require_text(text: str, name: str) -> str:
-    """Refuse a string that is blank, or that holds bytes which the shell could not decode."""
+    """Return a string unchanged, or raise `UsageError` if it is blank or is not valid UTF-8.
+
+    An invalid one holds surrogates, which stand for bytes from the shell that could not be decoded. Messages
+    call the string `name`.
+    """
     if not text.strip():
         code = "empty-topic" if name == "the topic" else "empty-input"
         raise UsageError(f"{name} is empty", "give it some text", code=code)

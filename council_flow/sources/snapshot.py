@@ -76,7 +76,11 @@ class Snapshot:
         self._db.close()
 
     def text(self, path: str, *, own_lines: bool = False) -> Text | None:
-        """Return a file's text, or None if it cannot be read. With `own_lines`, text is never converted."""
+        """Return a file's text, or None if it cannot be read. With `own_lines`, text is never converted.
+
+        A file is read on first use. Later calls get that same text, or the same failure, which `problems`
+        explains.
+        """
         key = self._key(path, own_lines)
         with self._lock:
             if key not in self._readings:
@@ -90,18 +94,24 @@ class Snapshot:
             return self._latest[1]
 
     def problems(self, path: str, *, own_lines: bool = False) -> tuple[UsageError | None, tuple[str, ...]]:
-        """Return why a file that was asked for could not be read, and its reader's notes."""
+        """Return why a file that was asked for could not be read, and its reader's notes.
+
+        This reads nothing, so it returns `(None, ())` until the file's text has been asked for.
+        """
         reading = self._readings.get(self._key(path, own_lines))
         if reading is None:
             return None, ()
         return reading.error, reading.notices
 
     def has_two_texts(self, path: str) -> bool:
-        """Tell whether a file's own lines differ from the text that a reader makes of it."""
+        """Tell whether `text` reads a file separately with and without `own_lines`.
+
+        That depends only on the file's name and on `source_code`. The two texts are not compared.
+        """
         return self._key(path, own_lines=True) != self._key(path, own_lines=False)
 
     def index(self) -> Index:
-        """Return the index of every file, building it on first use."""
+        """Return the index of every readable file. The first call reads them all and builds it."""
         with self._lock:
             if self._index is None:
                 # Reading every file first measured faster than taking turns with the indexing.
@@ -111,10 +121,14 @@ class Snapshot:
             return self._index
 
     def _key(self, path: str, own_lines: bool) -> tuple[str, bool]:
+        """Return the key of a file's reading: its path, and whether it is read without conversion."""
         return path, path in self._source_code or (own_lines and is_text_format(path))
 
     def _read(self, path: str, own_lines: bool) -> Text | None:
-        """Read a file and store its text with secrets masked. On failure, store the error instead."""
+        """Read a file, and store and return its text with secrets masked.
+
+        On failure, store the error and return None. The caller must hold the lock.
+        """
         try:
             data = _read_bytes(f"{self._project}/{path}", path)
             document = extract(
@@ -138,7 +152,11 @@ class Snapshot:
 
 
 def _read_bytes(location: str, path: str) -> bytes:
-    """Read a file, unless it is too large or has become a link or a pipe since it was listed."""
+    """Read the file at `location`, which errors call `path`.
+
+    Raise `LimitError` if it is too large, and `NotText` if it cannot be opened or has become a link or a pipe
+    since it was listed.
+    """
     try:
         status = os.lstat(location)
         if not stat.S_ISREG(status.st_mode):
@@ -153,6 +171,7 @@ def _read_bytes(location: str, path: str) -> bytes:
 
 
 def _without_traceback(error: UsageError, path: str) -> UsageError:
+    """Copy an error without its traceback or the exception that caused it."""
     if isinstance(error, NotText):
         return NotText(path, error.cause, error.unspelt_help)
     if isinstance(error, LimitError):
@@ -161,7 +180,7 @@ def _without_traceback(error: UsageError, path: str) -> UsageError:
 
 
 def _without_garbled_words(text: str) -> str:
-    """Replace each word that may have been decoded wrongly, in a text that is not all UTF-8."""
+    """Put `[unreadable]` for each word that may be wrongly decoded, in a text that is not all UTF-8."""
     bad_bytes = text.count("\ufffd")
     good_characters = len(text) - len(text.encode("ascii", "ignore")) - bad_bytes
     is_mostly_utf8 = good_characters >= _GOOD_CHARACTERS_PER_BAD_BYTE * bad_bytes

@@ -69,7 +69,10 @@ def _split_identifiers(text: str) -> str:
 
 
 def fold_letters(text: str) -> str:
-    """Remove the differences that a reader ignores. SQLite does as much for ASCII, which is left alone."""
+    """Remove differences of case, accents and ligatures, and space out scripts that have no spaces.
+
+    Text that is all ASCII is returned unchanged, capitals included, since SQLite folds that itself.
+    """
     if text.isascii():
         return text
     text = unicodedata.normalize("NFKD", text).casefold()
@@ -91,7 +94,10 @@ def hyphenated_words(text: str) -> list[tuple[int, str]]:
 
 
 def query_words(query: str) -> list[str]:
-    """Pick the words of a query that tell one passage from another. An identifier stays whole."""
+    """Pick the first `MOST_WORDS` distinct words of a query. An identifier stays whole.
+
+    Common English words are left out, unless the query has no others.
+    """
     words = [word for word in dict.fromkeys(query.split()) if re.search(r"[^\W_]", word)]
     common = _COMMON_WORDS.split()
     telling = [word for word in words if word.lower() not in common]
@@ -99,7 +105,7 @@ def query_words(query: str) -> list[str]:
 
 
 def tokens_of(text: str) -> list[str]:
-    """Split folded text where the index does: at whatever is no letter, digit or vowel sign."""
+    """Split folded text into lower-case tokens as the index does: at all but letters, digits and marks."""
     kept = [character if unicodedata.category(character)[0] in "LNM" else " " for character in text]
     return "".join(kept).lower().split()
 
@@ -120,7 +126,11 @@ def spellings_of(word: str) -> list[str]:
 
 
 def splits_of(word: str) -> list[str]:
-    """Split a word in two at each place, since `javascript` lacks the capital at which the index split it."""
+    """Split a word in two at each place, since `javascript` lacks the capital at which the index split it.
+
+    Each split is one phrase, such as `java script`. Return [] for a word that is too long, is not ASCII
+    letters and digits, or already has such a capital.
+    """
     whole = " ".join(tokens_of(fold_letters(word)))
     if not (whole.isascii() and whole.isalnum()) or len(whole) > _LONGEST_WORD or fold(word) != word:
         return []
@@ -136,7 +146,9 @@ def identifiers_in(query: str) -> list[str]:
 def inflections_of(word: str, terms_starting: Callable[[str], list[str]]) -> list[str]:
     """Find the indexed terms that share a word's stem in some language of its script.
 
-    No language is guessed, since a query is too short for that and a library may mix several.
+    No language is guessed, since a query is too short for that and a library may mix several. The stems
+    themselves are returned too. `terms_starting` lists the indexed terms that have a prefix. Return [] for a
+    word that has a digit or several parts, or is too short or too long.
     """
     tokens = tokens_of(fold(word))
     if len(tokens) != 1 or not _SHORTEST_STEM <= len(tokens[0]) <= _LONGEST_WORD:
@@ -165,7 +177,10 @@ def inflections_of(word: str, terms_starting: Callable[[str], list[str]]) -> lis
 
 
 def _unstemmed(term: str, front: str) -> list[str]:
-    """List the words behind an indexed term. The index takes a last `s` for an English plural's."""
+    """List the words that an indexed term may stand for, without the attached prefix `front`.
+
+    The index drops a last `s` as if it were an English plural's, so an ASCII word is also listed with one.
+    """
     word = term.removeprefix(front)
     return [word, f"{word}s"] if word.isascii() else [word]
 
@@ -173,7 +188,10 @@ def _unstemmed(term: str, front: str) -> list[str]:
 def _with_other_endings(
     token: str, attached: list[str], terms_starting: Callable[[str], list[str]]
 ) -> list[str]:
-    """Find the terms that differ from a word only by a short ending, in a script that has no stemmer."""
+    """Find the terms that differ from a word only by a short ending, in a script that has no stemmer.
+
+    `attached` lists the prefixes, such as articles, that the word or a term may have in front.
+    """
     found = []
     for bare in dict.fromkeys(map(token.removeprefix, attached)):
         stem = bare[: max(len(bare) - 2, _SHORTEST_STEM)]

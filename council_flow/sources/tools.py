@@ -26,7 +26,11 @@ _MOST_PAGES = 100
 
 
 async def describe_tools(name: str, server: McpServer) -> dict[str, str]:
-    """Describe what each tool of a server does and the arguments that it takes, by the tool's name."""
+    """Describe what each tool of a server does and the arguments that it takes, by the tool's name.
+
+    `name` is the server's name in the settings. This starts or connects to the server, and raises
+    `UsageError` if that fails.
+    """
 
     async def listed(client: "Client") -> dict[str, str]:
         """Return the description and the arguments of each tool of an MCP server, by its name."""
@@ -46,7 +50,11 @@ async def describe_tools(name: str, server: McpServer) -> dict[str, str]:
 
 
 async def call_tool(tool: str, server: McpServer, arguments: str, limit: int) -> LookupResult:
-    """Call `SERVER/TOOL`, and keep at most `limit` bytes of its result. Credentials are masked both ways."""
+    """Call `SERVER/TOOL`, and keep at most `limit` bytes of its result. Credentials are masked both ways.
+
+    `arguments` is a JSON object as text. Bad arguments, or an error from the tool, give a result with only a
+    note. A server that fails or takes too long raises `UsageError`.
+    """
     name, _, own_name = tool.partition("/")
     try:
         given = json.loads(mask(arguments) or "{}")
@@ -75,6 +83,7 @@ async def call_tool(tool: str, server: McpServer, arguments: str, limit: int) ->
 
 
 def require_sdk() -> None:
+    """Raise `UsageError` if the `mcp` package, which is an optional extra, is not installed."""
     if find_spec("mcp") is None:
         raise UsageError(
             f"{option_name('tool')} needs the [mcp] extra",
@@ -84,7 +93,10 @@ def require_sdk() -> None:
 
 
 async def _using(name: str, server: McpServer, use: Callable[["Client"], Awaitable[T]]) -> T:
-    """Connect to a server, use it and let it go. Raises `UsageError` if it fails or takes too long."""
+    """Start or connect to a server, return what `use` gives for its client, and disconnect.
+
+    Raise `UsageError` if it fails or takes too long.
+    """
     from mcp import Client, StdioServerParameters
     from mcp.client.stdio import stdio_client
 

@@ -49,7 +49,11 @@ def is_address(name: object) -> bool:
 
 
 def read_address(address: str, limit: int, encoding: str | None = None) -> Document:
-    """Read the page or file at an address, with a note if the server sent another page in its place."""
+    """Read the page or file at an address, with a note if the server sent another page in its place.
+
+    `limit` is in bytes. The document is named by the address without its password and query. Raise
+    `UsageError` if it cannot be fetched or read.
+    """
     name = _without_credentials(address)
     download = _download(address, name)
     suffix = _suffix(download.media_type, name)
@@ -80,7 +84,7 @@ def _describe_redirect(name: str, final_address: str) -> str:
 
 
 def _without_credentials(address: str) -> str:
-    """Drop an address's password and query, either of which may be a credential."""
+    """Drop an address's user name, password, query and fragment, any of which may hold a credential."""
     return redact(re.sub(r"(?<=//)[^/?#]*@|[?#].*", "", address))
 
 
@@ -90,7 +94,7 @@ def _page_at(address: str) -> str:
 
 
 def _suffix(media_type: str, name: str) -> str:
-    """Choose the format by the media type or, where the server is vague, by the address."""
+    """Choose a format's suffix, such as `pdf`, by the media type or, if that is vague, by the address."""
     own_suffix = urlsplit(name).path.rpartition(".")[2].lower()
     if media_type in _SUFFIXES:
         return _SUFFIXES[media_type]
@@ -105,7 +109,10 @@ def _suffix(media_type: str, name: str) -> str:
 
 
 def _download(address: str, name: str) -> _Download:
-    """Fetch an address within the limits on size and time. Messages call it `name`."""
+    """Fetch an address within the limits on size and time. Messages call it `name`.
+
+    Redirects are followed. Raise `LimitError` past a limit, and `UsageError` for any other failure.
+    """
     import httpx2
 
     body = bytearray()

@@ -56,7 +56,10 @@ class Catalog:
         self._own = functools.cache(self._load_own)
 
     def entries(self, kind: str) -> list[CatalogEntry]:
-        """List the councils, packs, formats, personas or add-ons, with the project's own first."""
+        """List the councils, packs, formats, personas or add-ons, with the project's own first.
+
+        `kind` is "packs", "formats", "personas" or "addons". Any other value lists the councils.
+        """
         if kind == "personas":
             return self._personas()
         if kind == "addons":
@@ -149,7 +152,11 @@ def validate(
     strict: bool,
     encoding: str | None = None,
 ) -> Validation:
-    """Check the named files or, with no names, the settings and the project's councils, packs and formats."""
+    """Check the named files or, with no names, the settings and the project's councils, packs and formats.
+
+    Mistakes are returned, not raised. `UsageError` is raised if there is nothing to check, or the encoding is
+    unknown. With `strict`, a warning makes the result invalid too.
+    """
     project = find_project(cwd)
     require_encoding(encoding)
     targets = _files_to_check(names, project, cwd)
@@ -165,7 +172,11 @@ def validate(
 
 
 def _files_to_check(names: Iterable[str], project: Path, cwd: StrPath | None) -> list[tuple[str, str]]:
-    """List the kind and the name of each file to validate. The lock file, if any, is always among them."""
+    """List the kind and the name of each file to validate. The lock file, if any, is always among them.
+
+    A named folder stands for the files in it. No names means the project's own specs, packs and formats, and
+    the files of settings.
+    """
     settings: dict[Path, str] = {}
     for owner in OWNERS:
         for path in filter(os.path.lexists, config_paths(owner, project)):
@@ -197,7 +208,10 @@ def _files_to_check(names: Iterable[str], project: Path, cwd: StrPath | None) ->
 
 
 def _expand_folder(name: str, project: Path, cwd: StrPath | None) -> list[str]:
-    """List a folder's specs, packs and formats. Any other name, or a council's name, is returned alone."""
+    """List a folder's specs, packs and formats. Any other name, or a council's name, is returned alone.
+
+    Raise `UsageError` for a folder that holds none.
+    """
     folder = next(filter(os.path.isdir, paths_as_typed(name, project, cwd)), None)
     if not folder or name in own_files("spec", project) or name in builtin_names("spec"):
         return [name]

@@ -51,9 +51,10 @@ class Config(Record):
 
 
 def load_config(project: Path, store: Disk | None = None) -> Config:
-    """Lay the project's settings over the user's. Raises `SpecError` for a mistake in either.
+    """Lay the project's settings over the user's, keeping the lower of each cap.
 
-    When they come from a revision, the caps in the working tree hold too, since a lower one can rig nothing.
+    `store` is a revision from which to read the project's settings. The caps in the working tree then hold
+    too, since a lower one can rig nothing. Raise `SpecError` for a mistake in any of the files.
     """
     user, own = user_config(), read_config("project", project, store)
     budget = user.budget.lowest(own.budget)
@@ -88,7 +89,11 @@ def config_paths(owner: Owner, project: Path) -> list[Path]:
 
 
 def read_config(owner: Owner, project: Path, store: Disk | None = None) -> Config:
-    """Read the settings in one file. A file that is absent, or holds only comments, sets nothing."""
+    """Read the settings in one file. A file that is absent, or holds only comments, sets nothing.
+
+    Raise `SpecError` for a mistake in it, or if there is both a `.yaml` and a `.yml` file. `project` is
+    ignored for the user's settings.
+    """
     store = store or Disk()
     paths = [path for path in config_paths(owner, project) if store.exists(path)]
     if not paths:
@@ -106,7 +111,10 @@ def read_config(owner: Owner, project: Path, store: Disk | None = None) -> Confi
 
 @functools.lru_cache(maxsize=8)
 def _parse(owner: Owner, root: Path, path: Path, text: str) -> Config:
-    """Parse and check the settings in a text, once however many cases of a batch ask for them."""
+    """Parse and check the settings in a text, once however many cases of a batch ask for them.
+
+    Raise `SpecError` for a mistake. `root` is the folder that a model file named in it may not leave.
+    """
     files = Files(root, root, Disk())
     problems = files.problems
     raw = read_yaml(SourceFile(path, text), problems)
@@ -146,7 +154,10 @@ def _parse(owner: Owner, root: Path, path: Path, text: str) -> Config:
 
 
 def _origins(tree: Node) -> dict[str, tuple[Any, Place]]:
-    """Map each dotted key of a settings file to its value and its place."""
+    """Map each dotted key of a settings file to its value and its place.
+
+    `version` and `mcp_servers` are left out.
+    """
     written = {}
     for section in ("models", "budget"):
         for key, node in tree[section].present.items():
@@ -159,7 +170,10 @@ def _origins(tree: Node) -> dict[str, tuple[Any, Place]]:
 
 
 def _refuse_user_settings(raw: Node, problems: Problems) -> None:
-    """Report and drop what only the user's file may hold, of which the schema would say less."""
+    """Report and drop from a project's settings whatever only the user's file may hold.
+
+    The schema would refuse the same things, with a less helpful message.
+    """
     user_keys = schema_of(_SCHEMAS["user"])["properties"]
     project_keys = schema_of(_SCHEMAS["project"])["properties"]
     refused = [key for key in raw.entries if key in user_keys and key not in project_keys]
@@ -174,7 +188,10 @@ def _refuse_user_settings(raw: Node, problems: Problems) -> None:
 
 
 def _refuse_model_files(models: Node, problems: Problems) -> None:
-    """Report each model that the embedded runtime would download or load, for which nobody is asked."""
+    """Report each `local:` model in a project's settings that names a file or a repository.
+
+    The embedded runtime would download or load it without asking the user.
+    """
     ids = []
     for entry in models.entries.values():
         ids += entry.elements or [entry]
@@ -198,7 +215,10 @@ def _build_server(node: Node, problems: Problems) -> McpServer:
 
 
 def _env_file_path(node: Node, problems: Problems) -> Path | None:
-    """Return the path that `env_file` names, and report one that is relative or missing."""
+    """Return the path that `env_file` names, and report one that is relative or missing.
+
+    Such a path is still returned. Return `None` if the key is not set, or holds a control character.
+    """
     if not node.value:
         return None
     if not node.value.isprintable():

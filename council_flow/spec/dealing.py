@@ -26,7 +26,7 @@ def deal(packs: Sequence[Pack]) -> tuple[Persona, ...]:
 
 
 def size_for_models(defaults: Sequence[str]) -> int:
-    """Count the seats for `size: models`: one for each default model, or three for a single model."""
+    """Count the seats for `size: models`: one for each default model, or three if there are under two."""
     return len(defaults) if len(defaults) > 1 else 3
 
 
@@ -34,7 +34,8 @@ def take(packs: Sequence[Pack], size: int | None, strategy: Pack) -> tuple[Perso
     """Take the first `size` personas of a pack or a mix, and any that are lacking from the pack `strategy`.
 
     With no size, one pack gives all its personas and a mix gives `MIX_SIZE`, or one for each pack if that is
-    more. With no packs there are no seats.
+    more. With no packs there are no seats. Raise `UsageError` for a size that is below 1, is past the limit,
+    or cannot be filled.
     """
     if not packs:
         return ()
@@ -62,8 +63,9 @@ def seat(
 ) -> tuple[Persona, ...]:
     """Apply `personas` entries, in order, to the seats taken. Each adds, amends or, if `None`, removes one.
 
-    `packs` is empty under `auto`. There an entry never inherits from a routed seat, so that what it
-    means does not depend on the topic.
+    `packs` is empty under `auto`. There an entry never inherits from a routed seat, so that what it means
+    does not depend on the topic. A seat with no name is named after its id. Raise `UsageError` if there are
+    then no seats, or too many.
     """
     seats = {persona.id: persona for persona in taken}
     amendable = {persona.id: persona for persona in (*deal(packs), *taken)} if packs else {}

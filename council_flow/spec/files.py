@@ -67,6 +67,7 @@ class Files:
     """The files of one spec. Each is read once, and only from the project or the spec's own folder."""
 
     def __init__(self, project: Path, folder: Path, store: Disk) -> None:
+        """Start with nothing read and a new `Problems`. `folder` is the one that holds the spec."""
         self.problems, self.store = Problems(), store
         self.project, self.folder = store.real(project), folder
         self.encoding: str | None = None
@@ -86,11 +87,14 @@ class Files:
         return frozenset([*self._named, *self._sources, *self._documents])
 
     def note_names(self, paths: Iterable[Path]) -> None:
-        """Remember paths on which the choice of a file depended, with no link resolved."""
+        """Add to `read_from_disk` the paths that decided which file was read, with no link resolved."""
         self._named.update(Path(os.path.normpath(path.absolute())) for path in paths)
 
     def named(self, kind: str, at: Node, name: str) -> Node:
-        """Read the spec, pack or format that is named at `at`. Return a broken node if there is none."""
+        """Read the spec, pack or format that is named at `at`. A bare name always means a built-in.
+
+        If there is none, or it may not be read, report that and return a broken node.
+        """
         if not is_bare(name):
             path = self.confine(at, name)
             return self.tree(path, kind, at) if path else at.as_broken()
@@ -107,9 +111,11 @@ class Files:
         return at.as_broken()
 
     def confine(self, at: Node, name: str, from_folder: str = "") -> Path | None:
-        """Resolve the path of a file named at `at`. Return `None` when a spec may not read it.
+        """Resolve the path of a file named at `at`. If a spec may not read it, report why and return `None`.
 
-        `from_folder` is the same path as it reads from the spec's folder, if the caller knows that.
+        The path must stay inside the project or the spec's folder, and outside `.git`. A vendored council's
+        must stay inside its own folder. The file need not exist. `from_folder` is the same path as it reads
+        from the spec's folder, if the caller knows that.
         """
         if not name.isprintable():
             report_unprintable(at, name, self.problems)
@@ -153,7 +159,11 @@ class Files:
         return self._sources[path]
 
     def tree(self, path: Path, kind: str, at: Node | None = None) -> Node:
-        """Read, type and validate a user's YAML file."""
+        """Read a user's YAML file once, type its scalars, and validate it against the schema of `kind`.
+
+        Mistakes are reported to `problems`, and a file that cannot be read gives a broken node. `at` is where
+        the file is named.
+        """
         if (path, kind) not in self._trees:
             source = self.definition(path, at) if self._size.nodes <= SPEC_NODES else None
             if source is None:
@@ -164,14 +174,21 @@ class Files:
         return self._trees[path, kind]
 
     def own_content(self, top: Node) -> tuple[tuple[str, dict[str, Any]], ...]:
-        """Return the kind and the YAML of each user's file that was read. A built-in `top` is only named."""
+        """Return the kind and the YAML of each user's file that was read.
+
+        If the spec `top` is a built-in, `{"extends": NAME}` comes first and stands for its content.
+        """
         content = [(kind, tree.data()) for (_, kind), tree in self._trees.items()]
         if top.source.builtin:
             content.insert(0, ("spec", {"extends": top.source.path.stem}))
         return tuple(content)
 
     def definition(self, path: Path, at: Node | None) -> SourceFile | None:
-        """Read a YAML file or a template. Together they have a limit, and none may hold a credential."""
+        """Read a YAML file or a template, and count it towards the limit on their total size.
+
+        Return `None` if it cannot be read or that limit is passed. A credential in it is reported, and the
+        file is still returned.
+        """
         if self._definition_bytes > DEFINITION_BYTES:
             return None
         source = self.source(path, at)
@@ -187,7 +204,10 @@ class Files:
         return source
 
     def documents(self, names: Node) -> tuple[Document, ...]:
-        """Read the documents in the files, folders and globs that a list names."""
+        """Read the documents in the files, folders and globs that a list names.
+
+        A name that cannot be read is reported and skipped. Reading stops at the limit on all context.
+        """
         found: list[Document] = []
         for name in names.elements:
             if self._context_bytes > INPUT_BYTES:
@@ -206,7 +226,10 @@ class Files:
         return tuple(found)
 
     def library(self, names: Node) -> tuple[str, ...]:
-        """Return a list's files, folders and globs as paths from the project's root. None is read yet."""
+        """Return a list's files, folders and globs as paths from the project's root. None is read yet.
+
+        A file that is missing or out of bounds is reported.
+        """
         found = []
         for name in names.elements:
             path = self.material(name)
@@ -221,7 +244,10 @@ class Files:
         return tuple(found)
 
     def material(self, name: Node) -> Path | None:
-        """Resolve a file, folder or glob for seats to read. Return `None` if a spec may not name it."""
+        """Resolve a file, folder or glob for seats to read.
+
+        Report a web address, or a path that `confine` refuses, and return `None`.
+        """
         if is_address(name.value):
             fix = "save it in the project, or give the address yourself with --context-file"
             self.problems.add("outside-project", name, "a spec cannot name an address to read", fix)
@@ -260,7 +286,11 @@ def report_unprintable(at: Node, name: str, problems: Problems) -> None:
 
 
 def _warn_of_jinja(node: Node, problems: Problems, key: str = "") -> None:
-    """Warn of a prompt's variables in text that is not a template, and would be sent as it is."""
+    """Warn of a prompt's variables in text that is not a template, and would be sent as it is.
+
+    Everything under `node` is searched, but for `objective`, `description` and `models`. `key` is the node's
+    own key, for the message.
+    """
     if isinstance(node.value, str) and _JINJA.search(node.value):
         fix = "only a round's `objective` and the files that `prompt` and `template` name take Jinja"
         problems.add(

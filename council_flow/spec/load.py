@@ -88,7 +88,8 @@ def load_packs(
 ) -> tuple[Pack, ...]:
     """Load the packs that `a`, `a+b` or a path names, and check their add-ons and models against `spec`.
 
-    The files that they come from are added to `read_from`.
+    The files that they come from are added to `read_from`. Raise `SpecError` for a mistake, and `MissingFile`
+    for an unknown pack. `cwd`, `encoding` and `base` are as for `load_spec`.
     """
     packs = []
     for name in _pack_names(text):
@@ -122,7 +123,10 @@ def load_format(
 
 
 def own_content(kind: str, text: str, *, cwd: StrPath | None = None) -> list[dict[str, Any]]:
-    """Read the YAML of the packs or the format that a flag names. A built-in one is only named."""
+    """Read the YAML of the packs or the format that a flag's `text` names.
+
+    A built-in one gives only `{"built-in": NAME}`. Raise `SpecError` if a file does not fit its schema.
+    """
     content = []
     names = _pack_names(text) if kind == "pack" else [text]
     for name in names:
@@ -140,7 +144,11 @@ def _pack_names(text: str) -> list[str]:
 
 
 def load_report_template(name_or_path: StrPath, *, cwd: StrPath | None = None) -> tuple[str, dict[str, str]]:
-    """Load a report template. Return its key, and the text of every template that it can reach."""
+    """Load a report template. Return its key, and the text of every template that it can reach.
+
+    A file, at that path or under `councils/prompts/`, wins over a built-in of the same name. Raise
+    `MissingFile` if there is neither, and `SpecError` if it cannot be read or parsed.
+    """
     name, project = os.fspath(name_or_path), find_project(cwd)
     folder = project / "councils" / "prompts"
     candidates = [folder / name, folder / f"{name}.j2"]
@@ -177,7 +185,8 @@ def resolved(
 ) -> list[tuple[str, Any, Place]]:
     """List the merged spec's values as (dotted key, value, where it was written).
 
-    Rounds and sections are keyed by their ids.
+    Rounds and sections are keyed by their ids. The spec is fully checked first, so this raises what
+    `load_spec` does.
     """
     top, files = _open("spec", path_or_name, cwd)
     files.encoding = require_encoding(encoding)
@@ -210,7 +219,10 @@ def yaml_files(folder: Path) -> dict[str, Path]:
 
 
 def _open_as_of(base: str | None, kind: str, name: StrPath, cwd: StrPath | None) -> tuple[Node, Files]:
-    """Open a file as a revision has it, if one is given. A file outside the repository is the user's own."""
+    """Do what `_open` does, but from the git revision `base`, if one is given.
+
+    A file outside the repository is the user's own, and is always read from the disk.
+    """
     if base is None:
         return _open(kind, name, cwd)
     project, written = find_project(cwd), Path(os.path.normpath(Path(name).absolute()))
@@ -223,7 +235,12 @@ def _open_as_of(base: str | None, kind: str, name: StrPath, cwd: StrPath | None)
 
 
 def _open(kind: str, path_or_name: StrPath, cwd: StrPath | None, store: Disk = _DISK) -> tuple[Node, Files]:
-    """Find and read a spec, pack or format. Return its YAML, and a reader for the files that it names."""
+    """Find and read a spec, pack or format. Return its YAML, and a reader for the files that it names.
+
+    The name is tried as a path, then under the project's `councils/`, then as a built-in. Raise `MissingFile`
+    if none exists, and `UsageError` for a link that leads outside the project. Mistakes in the YAML are left
+    in the reader's `problems`.
+    """
     name, project = os.fspath(path_or_name), find_project(cwd)
     folder = project / "councils" / FOLDERS[kind]
     paths = paths_as_typed(name, project, cwd)
@@ -271,7 +288,11 @@ def _missing_file(kind: str, name: str, project: Path, store: Disk) -> MissingFi
 
 
 def _from_mapping(mapping: Mapping[str, Any], project: Path) -> tuple[Node, Files]:
-    """Write the mapping as YAML and read that, so that it has every check of a file, with a line to show."""
+    """Convert a mapping to YAML in memory and read that, returning what `_open` does for a file.
+
+    It thus gets every check of a file, with a line to show. Raise `UsageError` if it holds a value that
+    cannot be converted.
+    """
 
     def to_json(value: Any) -> Any:
         """Convert the two other types that a mapping may hold: any kind of mapping, and a path."""
@@ -361,7 +382,10 @@ def _fingerprint(spec: Spec, folder: Path) -> str:
 
 
 def _leaves(node: Node, key: str) -> Iterator[tuple[str, Any, Place]]:
-    """Yield each value at or under a dotted key, with its own key and its place."""
+    """Yield (dotted key, value, place) for each innermost value of `node`, whose own dotted key is `key`.
+
+    A list is one value, but for the rounds and sections. A `null` is left out unless it unseats a persona.
+    """
     children: Mapping[str, Node] = node.entries
     if key in ("rounds", "output.sections"):
         children = {item.get("id"): item for item in node.elements}

@@ -57,7 +57,8 @@ def composed(digests: Mapping[str, str]) -> dict[str, str]:
 def digests_on_disk(folder: Path) -> dict[str, str]:
     """Hash each visible file under a folder, by path.
 
-    A link, a device, or a file that is unreadable or too large gets an empty digest, which matches no pin.
+    A link, a device, or a file that is unreadable or too large gets an empty digest, which matches no pin. A
+    folder that is itself a link has no files.
     """
     if folder.is_symlink():
         return {}
@@ -76,7 +77,10 @@ def digests_on_disk(folder: Path) -> dict[str, str]:
 
 
 def edited_files(project: Path) -> Iterator[Diagnostic]:
-    """Yield a warning for each vendored file that differs from its pin."""
+    """Yield a warning for each vendored file that was added, deleted or edited since it was pinned.
+
+    Raise `SpecError` when the lock file is damaged.
+    """
     for name, pin in _read_pin_nodes(project).items():
         pinned, found = composed(pin["files"].data()), digests_on_disk(project / VENDOR / name)
         for path in sorted({*pinned, *found}):
@@ -94,7 +98,10 @@ def edited_files(project: Path) -> Iterator[Diagnostic]:
 
 
 def _read_pin_nodes(project: Path) -> dict[str, Node]:
-    """Read and check the lock file, and return each pin's YAML by name. With no lock file there are none."""
+    """Read and check the lock file, and return each pin's YAML by name. With no lock file there are none.
+
+    Raise `SpecError` when it is damaged.
+    """
     path = project / LOCK
     if not os.path.lexists(path):
         return {}

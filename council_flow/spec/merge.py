@@ -23,7 +23,10 @@ class MergedSpec:
 
 
 def merge_chain(top: Node, files: Files) -> MergedSpec:
-    """Merge a spec with all that it extends, starting from the most distant parent."""
+    """Merge a spec with all that it extends, starting from the most distant parent.
+
+    Mistakes are reported to `files.problems`. The name is not inherited, and rounds are merged by id.
+    """
     layers = _chain(top, files)
     complete = not layers[-1].broken and not layers[-1]["extends"].broken
     merged = MergedSpec(top.holding({}), complete=complete, rounds_known=complete)
@@ -45,7 +48,10 @@ def merge_chain(top: Node, files: Files) -> MergedSpec:
 
 
 def _chain(top: Node, files: Files) -> list[Node]:
-    """List the spec, then each one that it extends. A broken node ends a chain that cannot be followed."""
+    """List the spec, then each one that it extends. A broken node ends a chain that cannot be followed.
+
+    Their files are also recorded in `files.problems.layers`, which decides which file a clash is blamed on.
+    """
     layers, problems = [top], files.problems
     problems.layers.append(top.source)
     while layers[-1]["extends"].value:
@@ -78,9 +84,10 @@ def _merge(base: Node, over: Node) -> Node:
 
 
 def _prepare_base(base: Node, layer: Node, problems: Problems) -> Node:
-    """Adjust the inherited values for the two rules that are not a merge by key.
+    """Return the inherited values, adjusted for the two rules that are not a merge by key.
 
-    A layer's `format` or `sections` replaces both, and a model's bare id can be given settings.
+    A layer's `format` or `sections` replaces both, and a model's bare id can be given settings. A layer that
+    has both `format` and `sections` is reported.
     """
     entries = dict(base.entries)
     chosen = [key for key in ("format", "sections") if key in layer["output"].present]
@@ -102,7 +109,11 @@ def _prepare_base(base: Node, layer: Node, problems: Problems) -> Node:
 
 
 def _merge_rounds(inherited: list[Node], listed: Node, merged: MergedSpec, problems: Problems) -> list[Node]:
-    """Apply one spec's `rounds` to the inherited ones. An entry adds, amends, moves or removes a round."""
+    """Apply one spec's `rounds` to the inherited ones. An entry adds, amends, moves or removes a round.
+
+    Return the new list, which `rounds: null` empties. `merged.removed_rounds` and `merged.rounds_known` are
+    updated.
+    """
     if listed.absent:
         return inherited
     merged.rounds_known &= listed.intact
@@ -152,7 +163,10 @@ def _amend_round(inherited: Node | None, entry: Node) -> Node:
 def _reorder(
     ids: list[str], moves: list[tuple[str, Node]], merged: MergedSpec, problems: Problems
 ) -> list[str]:
-    """Move rounds in front of the ones that their `before` names. A move is an id and its `before`."""
+    """Move rounds in front of the ones that their `before` names. A move is an id and its `before`.
+
+    Return the ids in their new order. A `before` that names no other round is reported.
+    """
     order, known = list(ids), set(ids)
     for name, before in moves:
         if before.value in known and before.value != name:
@@ -166,7 +180,10 @@ def _reorder(
 
 
 def _warn_if_misspelt(entry: Node, inherited: list[str], problems: Problems) -> None:
-    """Warn of a new round whose id is nearly an inherited one, unless it is placed or numbered."""
+    """Warn of a new round whose id is nearly an inherited one.
+
+    A round that has `before` or `after`, or whose id ends in a digit, is taken to be new on purpose.
+    """
     name = entry.get("id")
     if entry["before"].absent and entry["after"].absent and not name[-1].isdigit():
         meant = nearest(name, inherited, 0.85)

@@ -65,7 +65,10 @@ class Models:
         self._check_fallbacks()
 
     def check(self, reference: Node) -> None:
-        """Report a reference that is neither `default`, an alias nor a valid id."""
+        """Report a reference that is neither `default`, an alias nor a valid id.
+
+        When `complete` is false, a name with no colon passes, since it may be an alias that is out of view.
+        """
         name = reference.value
         if not name or name == "default" or name in self.names:
             return
@@ -73,7 +76,10 @@ class Models:
             self._check_id(reference, list(self.names))
 
     def chain(self, name: str) -> list[str]:
-        """List the aliases that may answer for a name: itself, and every fallback that it can reach."""
+        """List the aliases that may answer for a name: itself, and every fallback that it can reach.
+
+        Only aliases are listed, so a name that is no alias gives [].
+        """
         found = [name] if name in self.aliases else []
         for alias in found:  # The list grows as it is walked.
             for fallback in self.aliases[alias].fallback:
@@ -123,7 +129,10 @@ class Models:
         )
 
     def _check_id(self, node: Node, aliases: list[str]) -> bool:
-        """Report a model id that is not valid. Return whether an installed provider could serve it."""
+        """Report a model id that is not valid. Return whether an installed provider could serve it.
+
+        `aliases` are only used to suggest what was meant.
+        """
         name = node.value
         try:
             check_model_id(name)
@@ -225,7 +234,10 @@ def _meant_id(name: str) -> str | None:
 
 
 def _check_params(params: Node, problems: Problems) -> None:
-    """Report the keys of `params` that the runner owns, that name a credential, or that look misspelt."""
+    """Report the keys of `params` that the runner owns, that name a credential, or that look misspelt.
+
+    A key that the runner owns is one that the program sets itself in a request, such as `messages`.
+    """
     model = branches(schema_of("spec")["properties"]["models"]["additionalProperties"])["object"]
     known = model["properties"]["params"]["properties"]
     for key, node in params.present.items():

@@ -136,7 +136,10 @@ class Node:
         return self.value
 
     def fields_of(self, record: Any) -> dict[str, Any]:
-        """Collect the values of the entries that are named like a field of the class `record`."""
+        """Collect the values of the entries that are named like a field of the class `record`.
+
+        Null and broken entries are left out, and the others are converted by `field_value`.
+        """
         values = {}
         for name in record.__struct_fields__:
             if self.get(name) is not None:

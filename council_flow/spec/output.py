@@ -44,7 +44,10 @@ def answer_names(output: Node) -> list[Node]:
 
 
 def _check_synthesis_keys(node: Node, problems: Problems) -> None:
-    """Report each key that needs a synthesis in a council that has none."""
+    """Report a `judge`, `checker` or `prompt` in an `output` that has `answer` or `chair: false`.
+
+    Each of those keys needs a synthesis, and such a council has none.
+    """
     if answer_names(node):
         cause, why, undo = node["answer"], "`answer` replaces it", "remove `answer`"
     elif node.get("chair") is False:

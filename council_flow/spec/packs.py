@@ -14,7 +14,10 @@ from council_flow.spec.problems import RESERVED_SEATS, Problems, check_ids, near
 
 
 def persona_fields(node: Node, files: Files | None) -> dict[str, Any]:
-    """Collect the `Persona` fields that an entry sets. `files` is `None` for a built-in, which names none."""
+    """Collect the `Persona` fields that an entry sets. `files` is `None` for a built-in, which names none.
+
+    The files in its `context` are read, and `model: default` becomes `None`.
+    """
     fields = node.fields_of(Persona)
     if "model" in fields:
         fields["model"] = None if node.get("model") == "default" else model_name(node["model"], files)
@@ -24,7 +27,11 @@ def persona_fields(node: Node, files: Files | None) -> dict[str, Any]:
 
 
 def model_name(node: Node, files: Files | None) -> str:
-    """Return the alias or id that a node holds, resolving a model file's path from the file that names it."""
+    """Return the alias or id that a node holds, resolving a model file's path from the file that names it.
+
+    A `local:` path that ends in `.gguf` comes back absolute, unless it may name a file on Hugging Face. One
+    that a spec may not read is reported, and returned as written.
+    """
     name: str = node.value
     provider, _, path = name.partition(":")
     if files is None or provider != "local" or not path.lower().endswith(".gguf"):
@@ -60,7 +67,10 @@ def build_pack(tree: Node, files: Files | None) -> Pack:
 
 
 def _base_persona(use: Node, files: Files | None) -> Persona:
-    """Find the built-in persona that a pack's entry names in `use`, or else return a blank one."""
+    """Find the built-in persona that a pack's entry names in `use`, or else return a blank one.
+
+    A name that is no built-in persona is reported.
+    """
     if not use.value or files is None:
         return Persona("")
     personas = {}
@@ -87,7 +97,10 @@ def builtin_packs() -> tuple[Pack, ...]:
 
 
 def pack_trees(at: Node, files: Files) -> list[Node]:
-    """Read the YAML of each pack that a node names as `a`, `a+b` or a path."""
+    """Read the YAML of each pack that a node names as `a`, `a+b` or a path.
+
+    A pack that cannot be read is reported, and gives a broken node.
+    """
     names = dict.fromkeys(name.strip() for name in at.value.split("+"))
     if len(names) > PERSONAS:
         files.problems.add("limit", at, f"the mix passes the limit of {PERSONAS} packs", "mix fewer")
@@ -101,7 +114,10 @@ def builtin_addons() -> dict[str, Addon]:
 
 
 def build_addons(listed: Node, problems: Problems, complete: bool) -> dict[str, Addon]:
-    """Lay the spec's own add-ons over the built-in ones, and report a new one with no instruction."""
+    """Lay the spec's own add-ons over the built-in ones, and report a new one with no instruction.
+
+    That is reported only if `complete` says that every spec which this one extends could be read.
+    """
     addons = dict(builtin_addons())
     for key, node in listed.present.items():
         base = addons.get(key, Addon(key, title_of(key), ""))

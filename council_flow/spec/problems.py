@@ -50,7 +50,8 @@ class Problems:
     def add(self, code: str, at: Node, message: str, help: str, related: Node | None = None) -> None:
         """Record a problem at a node. Raise `SpecError` once there are too many to go on.
 
-        The code decides whether it is a warning. `related` is the other of two places that clash.
+        The code decides whether it is a warning. `related` is the other of two places that clash. A problem
+        in an inherited built-in is placed at the user's `extends`, and a repeat is kept once.
         """
         if at.source.builtin and self.inherited:
             # A built-in is sound by itself, so the mistake is in what the user's file does to it.
@@ -69,13 +70,17 @@ class Problems:
             raise SpecError([*self.sorted(), Diagnostic("limit", place, message, "fix those above first")])
 
     def require(self, node: Node, noun: str, key: str, help: str) -> None:
-        """Report a key that a mapping still lacks once the specs are merged."""
+        """Report a key that a mapping still lacks once the specs are merged.
+
+        `noun` names the mapping in the message, as in "the model". A key that is broken is not reported
+        again.
+        """
         if node.get(key) is None and not node[key].broken:
             self.add("missing-key", node.label, f"{noun} has no `{key}`", help)
 
     @property
     def past_limit(self) -> bool:
-        """Tell whether the spec has passed one of the stated limits."""
+        """Tell whether a problem with the code `limit` has been reported."""
         return any(found.code == "limit" for found in self._found.values())
 
     def has(self, code: str, at: Node) -> bool:
@@ -91,7 +96,10 @@ class Problems:
         return min(written, key=self.depth)
 
     def depth(self, node: Node) -> int:
-        """Count the `extends` that lie between the spec and the file that holds the node."""
+        """Count the `extends` that lie between the spec and the file that holds the node.
+
+        The spec's own file is at 0. A file outside the chain, such as a pack, is deeper than any in it.
+        """
         return self.layers.index(node.source) if node.source in self.layers else len(self.layers)
 
     def sorted(self) -> tuple[Diagnostic, ...]:
@@ -144,7 +152,10 @@ def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
 
 
 def check_ids(ids: Iterable[Node], noun: str, problems: Problems, reserved: Collection[str] = ()) -> None:
-    """Report ids that are reserved or repeated. They become file names, so letter case does not count."""
+    """Report ids that are reserved or repeated. They become file names, so letter case does not count.
+
+    `noun` says what they are ids of, such as "round". A round also cannot have the name of a Windows device.
+    """
     seen: dict[str, Node] = {}
     for node in ids:
         folded = node.value.strip().casefold()

@@ -22,6 +22,7 @@ class RoundChecks:
     def __init__(
         self, rounds: tuple[Round, ...], merged: MergedSpec, seats: Seats, problems: Problems
     ) -> None:
+        """Index the rounds by id and work out who speaks in each. Nothing is checked until `run`."""
         self.rounds = {round.id: round for round in rounds}
         self.nodes = {node.get("id"): node for node in merged.root["rounds"].elements}
         self.merged, self.seats, self.problems = merged, seats, problems
@@ -77,7 +78,10 @@ class RoundChecks:
             self.problems.add("no-speakers", node["except"].label, message, "leave at least one seat in it")
 
     def _check_answer(self) -> None:
-        """Check that `output.answer` names rounds in which one speaker writes prose."""
+        """Check that `output.answer` names rounds in which one speaker writes prose.
+
+        At least one of those rounds must have no `when`.
+        """
         names = answer_names(self.merged.root["output"])
         for name in names:
             round = self.rounds.get(name.value)
@@ -166,7 +170,7 @@ class RoundChecks:
             self.problems.add("duplicate-id", at, message, "rename one of the two rounds")
 
     def _check_research(self) -> None:
-        """Check that `lookups` never goes with a ballot, and is there for `tracked` and the `library`."""
+        """Report `lookups` beside a ballot, `tracked` without `lookups`, and an unused `library`."""
         for name, node in self.nodes.items():
             round = self.rounds[name]
             if round.lookups and round.ballot:

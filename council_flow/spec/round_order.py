@@ -108,7 +108,11 @@ class OrderChecks:
             self.problems.add("when-without-vote", at, message, "give an earlier round `ballot: findings`")
 
     def _check_when(self, round: Round, node: Node) -> None:
-        """Check that one vote is nearest to a round with `when`, so that it is clear which is tested."""
+        """Check that one vote is nearest to a round with `when`, so that it is clear which is tested.
+
+        For `when: found`, the rounds that report findings take the place of the votes, and having none is
+        left to `_check_found`.
+        """
         tested = self.finding_rounds if round.when == "found" else self.voting_rounds
         votes = self._ancestors_among(round, tested)
         before_a_vote = 0
@@ -167,7 +171,10 @@ class OrderChecks:
         return bool(round.sees)
 
     def _check_sessions(self) -> None:
-        """Refuse to hide anything from a resumed session, which remembers all that it was shown."""
+        """Report each seat whose model, or a fallback, resumes its session while a round hides something.
+
+        A resumed session remembers all that it was shown, so nothing can be hidden from it.
+        """
         models = self.seats.models
         for persona, name in self.seats.model_names().items():
             resuming = [
@@ -184,7 +191,11 @@ class OrderChecks:
                 self.problems.add("unsafe-resume", at, message, fix)
 
     def _hidden_from(self, persona: str) -> tuple[Node, str] | None:
-        """Find the first round that hides something from a persona. Return the key to blame, and why."""
+        """Find the first round that hides something from a persona. Return the key to blame, and why.
+
+        Only rounds in which it speaks count. Such a round is anonymous, limits `sees`, or runs beside another
+        of them. Return `None` if there is none.
+        """
         spoken_in = 0
         for name, ancestors in self.ancestors.items():
             round, node = self.rounds[name], self.nodes[name]

@@ -73,7 +73,10 @@ def conform(raw: Node, schema: Schema, problems: Problems, *, validate: bool) ->
 
 
 def refuse_newer(raw: Node, subject: str, problems: Problems) -> None:
-    """Raise for a file of a later version, whose keys would otherwise be reported as mistakes."""
+    """Raise `SpecError` for a file of a later version, whose keys would otherwise be reported as mistakes.
+
+    `subject` opens the message, as in "this lock file is".
+    """
     version = raw["version"]
     if isinstance(version.value, str) and re.fullmatch("[2-9]|[1-9][0-9]+", version.value):
         message = f"{subject} of version {quote(version.value)}, and this release reads version 1"
@@ -164,7 +167,11 @@ def _validator() -> Any:
 
 
 def _report(error: "ValidationError", root: Node, problems: Problems) -> None:
-    """Report one of the validator's errors at its node, unless a mistake there is already reported."""
+    """Report one of the validator's errors at its node, unless a mistake there is already reported.
+
+    The tree is changed so that later checks stay silent: a bad value or a missing key becomes a broken node,
+    and an unknown key is removed.
+    """
     node = root
     for step in error.absolute_path:
         if node.broken:
@@ -193,7 +200,11 @@ def _report(error: "ValidationError", root: Node, problems: Problems) -> None:
 
 
 def _report_unknown_keys(node: Node, known: Schema, problems: Problems) -> None:
-    """Report and remove the keys of a mapping that are not among the `known` properties."""
+    """Report and remove the keys of a mapping that are not among the `known` properties.
+
+    A key such as `api_key` may be reported as a credential instead. A misspelt key leaves a broken node under
+    the key that was meant.
+    """
     is_model = bool(_params_of(known))
     unknown = [key for key in node.entries if key not in known]
     for key in unknown:
@@ -210,7 +221,7 @@ def _report_unknown_keys(node: Node, known: Schema, problems: Problems) -> None:
 
 
 def _params_of(properties: Schema) -> Schema:
-    """Return the properties of a mapping's `params`, which only a model has."""
+    """Return the schema's properties under `params`, or {} if these are not a model's `properties`."""
     params: Schema = properties.get("params", {}).get("properties", {})
     return params
 
@@ -244,7 +255,7 @@ def report_credential(at: Node, problems: Problems) -> None:
 
 @functools.cache
 def _places_of_keys() -> dict[str, list[str]]:
-    """List where in a spec each key belongs, to help with a key that is written at the wrong level."""
+    """Map each key to the places in a spec where it belongs, to help with one written at the wrong level."""
     places: dict[str, list[str]] = {}
 
     def visit(schema: Schema, path: str) -> None:

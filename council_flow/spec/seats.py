@@ -30,7 +30,10 @@ _MOST_USEFUL_SEATS = 6
 
 
 def check_persona(node: Node, models: Models, addons: Collection[str] | None) -> None:
-    """Report the model and add-ons of a persona that lead nowhere. `None` lets any add-on through."""
+    """Report a persona's model and add-ons if they are unknown.
+
+    `addons` holds the ids that exist, or is `None` to let any add-on through.
+    """
     models.check(node["model"])
     for addon in node["addons"].elements:
         if addons is not None and addon.value not in addons:
@@ -47,6 +50,7 @@ class Seats:
     """A spec's packs, add-ons and persona entries, seated and checked as for a run with no topic or flags."""
 
     def __init__(self, merged: MergedSpec, files: Files, models: Models) -> None:
+        """Load the packs and add-ons, seat the council, and report every mistake to `files.problems`."""
         self.root, self.files, self.problems, self.models = merged.root, files, files.problems, models
         self.listed = self.root["personas"]
         self.addons = build_addons(self.root["addons"], self.problems, merged.complete)
@@ -82,7 +86,10 @@ class Seats:
         return self.known and not self.auto and self.root.get("size") != "models"
 
     def may_seat(self, name: str) -> bool:
-        """Tell whether some run could have a seat with this id, given that routing and `size` may vary."""
+        """Tell whether some run could have a seat with this id, given that routing and `size` may vary.
+
+        Any id passes when an earlier mistake hides who is seated.
+        """
         if not self.known or name in self._ids:
             return True
         if self.fixed or name in self.entries:
@@ -91,7 +98,10 @@ class Seats:
         return any(persona.id == name for persona in deal(packs))
 
     def model_names(self) -> dict[str, str | None]:
-        """Map each seat to its model's alias or id. Seats with none take the default models in turn."""
+        """Map each seat to its model's alias or id. Seats with none take the default models in turn.
+
+        With no default models, those seats map to `None`.
+        """
         dealt = cycle(self.models.defaults or [None])
         return {persona.id: persona.model or next(dealt) for persona in self.seated}
 
@@ -107,7 +117,10 @@ class Seats:
         check_persona(node, self.models, self.addons if self._addons_known else None)
 
     def _used_fields(self, use: Node) -> dict[str, Any]:
-        """Return the fields, other than the id, of the persona that `use: PACK/ID` names."""
+        """Return the fields, other than the id, of the persona that `use: PACK/ID` names.
+
+        Return {} if there is no `use`, or if it names no persona, which is reported.
+        """
         if not use.value:
             return {}
         pack_name, _, name = use.value.rpartition("/")
@@ -155,7 +168,10 @@ class Seats:
             return ()
 
     def _apply_entries(self, taken: tuple[Persona, ...]) -> tuple[Persona, ...]:
-        """Apply the entries. An empty council is left for `_check_count`, which knows the other causes."""
+        """Return the seats that result from applying the `personas` entries to those `taken` from packs.
+
+        An empty council gives (), and is left for `_check_count` to report, which knows the other causes.
+        """
         ids = {persona.id for persona in taken} | set(self.entries)
         unseated = {key for key, fields in self.entries.items() if fields is None}
         if ids == unseated:
@@ -163,7 +179,10 @@ class Seats:
         return seat(taken, self._named_packs, self.entries)
 
     def _check_unseated(self, declared: set[str]) -> None:
-        """Report each `ID: null` whose id is in no pack, nor among the `declared` seats of any parent."""
+        """Report each `ID: null` whose id is in no pack, nor among the `declared` seats of any parent.
+
+        Such a mistake also clears `known`.
+        """
         pack, depth = self.root["pack"], self.problems.depth
         for key, node in self.listed.entries.items():
             # A `null` written for an earlier pack is not a mistake of the spec that changed the pack.
@@ -185,7 +204,10 @@ class Seats:
         return [persona for pack in packs for persona in pack.personas]
 
     def _check_count(self) -> None:
-        """Report a council with no seats or too many, and warn of one with more than are useful."""
+        """Report a council with no seats or too many, and warn of one with more than are useful.
+
+        Having no seats also clears `known`.
+        """
         size = self.root.get("size")
         number = len(self.seated)
         if self.auto and isinstance(size, int):  # Routing may seat more than the stand-in pack did.
@@ -213,7 +235,10 @@ class Seats:
                 self.problems.add("duplicate-id", node.label, message, fix)
 
     def _check_judge(self) -> None:
-        """Refuse a seat with the id `judge`, under which the judge's call is billed and reported."""
+        """Report a seat with the id `judge` if `output.judge` is set.
+
+        The judge's call is billed and reported under that id.
+        """
         judge = self.root["output"]["judge"]
         if judge.value and "judge" in self._ids:
             message = "`output.judge` is set, so no seat can have the id `judge`"
@@ -221,7 +246,10 @@ class Seats:
             self.problems.add("conflict", at, message, "give the seat another id, and `name: Judge`")
 
     def _warn(self, pack_entries: list[Node]) -> None:
-        """Warn of seats that are probably not what was meant. `pack_entries` has each pack's `personas`."""
+        """Warn of seats that are probably not what was meant. `pack_entries` has each pack's `personas`.
+
+        Nothing is checked once an error has been reported.
+        """
         if self.problems.reported:
             return  # A brief with a mistake in it would be judged on what is left of it.
         self._warn_if_misspelt()
@@ -239,7 +267,7 @@ class Seats:
             self.problems.add("no-execution", at, "no seat is grounded in execution", fix)
 
     def _warn_of_twins(self, pack_entries: list[Node]) -> None:
-        """Warn of each seat that has the same brief and model as an earlier one."""
+        """Warn of each seat that has the same brief, add-ons, context and model as an earlier one."""
         model_names = self.model_names()
         first_with: dict[object, str] = {}
         for persona in filter(_has_brief, self.seated):

@@ -16,7 +16,11 @@ _STARTER = Path(__file__).with_name("starter.yaml.j2")
 
 
 def write_starter(name: str, parent: str, cwd: StrPath | None) -> Path:
-    """Write `councils/NAME.yaml`, which extends `parent`, with the JSON Schema beside it."""
+    """Write `councils/NAME.yaml`, which extends `parent`, with the JSON Schema beside it.
+
+    Return the spec's path. Raise `UsageError` if the name is invalid or taken, or the parent cannot be loaded
+    or is outside the project.
+    """
     name = re.sub(r"\.ya?ml$", "", name)
     if not re.fullmatch(r"\w[\w-]{0,63}", name):
         raise UsageError(f"{name!r} cannot name a council", "use up to 64 letters, digits, `-` and `_`")
@@ -33,7 +37,10 @@ def write_starter(name: str, parent: str, cwd: StrPath | None) -> Path:
 
 
 def _reference(parent: Path, folder: Path, project: Path) -> str:
-    """Return the value of `extends` by which a spec in `folder` names its parent."""
+    """Return the value of `extends` by which a spec in `folder` names its parent.
+
+    Raise `UsageError` for a parent that is neither built in nor inside the project.
+    """
     if parent.parent == builtin_path("specs"):
         return parent.stem
     if not parent.is_relative_to(project.resolve()):

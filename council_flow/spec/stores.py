@@ -42,6 +42,7 @@ class Disk:
         return Path(os.path.realpath(path))
 
     def exists(self, path: Path) -> bool:
+        """Tell whether anything is at a path, counting a link that leads nowhere."""
         return os.path.lexists(path)
 
     def is_file(self, path: Path) -> bool:
@@ -71,6 +72,7 @@ class Revision(Disk):
     """The repository around `project` as a revision has it. Nothing is checked out, and no filter runs."""
 
     def __init__(self, ref: str, project: Path) -> None:
+        """Ask git for the tree of `ref`. Raise `UsageError` if there is no such repository or revision."""
         self.prefix, self._root = f"{ref}:", project
         top = self._git("rev-parse", "--show-toplevel")
         self._root = Path(os.fsdecode(top.rstrip(b"\r\n"))).resolve()
@@ -140,7 +142,10 @@ class Revision(Disk):
         return entry
 
     def _list(self, folder: _GitObject) -> dict[str, _GitObject]:
-        """Ask git what a folder or a submodule holds, by name."""
+        """Ask git what a folder or a submodule holds, by name.
+
+        Anything else holds nothing. Raise `UsageError` if a submodule's commit has not been fetched.
+        """
         kind, tree, _, repository = folder
         if kind not in (_FOLDER, _SUBMODULE):
             return {}
@@ -187,6 +192,7 @@ class _RevisionReach(Reach):
         return self._revision.exists(self.project / path)
 
     def is_link(self, path: str) -> bool:
+        """Tell whether a path is a link in the revision, or passes through one."""
         return self._revision.real(self.project / path) != self.project / path
 
     def irregular(self, path: str) -> str:
@@ -196,7 +202,10 @@ class _RevisionReach(Reach):
         return "" if self._revision.is_file(self.project / path) else "not an ordinary file"
 
     def listing(self, base: str) -> Iterator[tuple[str, str]]:
-        """Yield each path at or under `base`, without following links, and with no reason to skip it."""
+        """Yield `(path, "")` for each file or link at or under `base`, without following links.
+
+        The second item is the reason to skip a path, and a revision never has one.
+        """
         if self.is_link(base) or not self._revision.is_folder(self.project / base):
             yield base, ""
             return

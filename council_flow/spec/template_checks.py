@@ -34,7 +34,10 @@ def prompt_variables(reader: str = "seat") -> dict[str, Any]:
 def report_variables(
     inputs: Iterable[str] = (), sections: Iterable[str] = (), rounds: Iterable[str] = ()
 ) -> dict[str, Any]:
-    """Return the names that a report template may use, given the ids of inputs, sections and rounds."""
+    """Return the names that a report template may use, given the ids of inputs, sections and rounds.
+
+    Each name maps to its shape, in the form that `prompts/report-variables.yaml` uses.
+    """
     shapes = yaml.load(builtin_path("prompts", "report-variables.yaml").read_bytes(), Loader)
     return {
         **shapes,
@@ -45,7 +48,10 @@ def report_variables(
 
 
 def check_templates(spec: Spec, merged: MergedSpec, templates: TemplateFiles) -> None:
-    """Check the names in each of the user's templates, and try rendering those whose names are right."""
+    """Check the names in each of the user's templates, and try rendering those whose names are right.
+
+    Mistakes are reported to `templates.problems`.
+    """
     prompts = _round_prompts(spec, merged, templates)
     if templates.problems.past_limit:
         return
@@ -85,7 +91,11 @@ def _round_prompts(spec: Spec, merged: MergedSpec, templates: TemplateFiles) -> 
 
 
 def _report_variables_of(spec: Spec, merged: MergedSpec) -> dict[str, Any]:
-    """Return the names that this spec's report template may use, each with its shape."""
+    """Return the names that this spec's report template may use, each with its shape.
+
+    `inputs`, `round` or `section` has the shape `None`, which allows any name, if an earlier mistake hides
+    what it holds.
+    """
     root, sections = merged.root, spec.output.format.sections
     section_ids = [section.id for section in sections]
     round_ids = [round.id for round in spec.rounds]
@@ -112,7 +122,11 @@ class _Trial:
         self.seconds_spent = 0.0
 
     def run(self, parsed: Parsed, variables: dict[str, Any]) -> None:
-        """Compile a template and those that it reaches, then render it as late and as early in a run."""
+        """Compile a template and those that it reaches, then render it with made-up values.
+
+        It is rendered as late in a run, with full lists, and then as at the start, with empty ones. Nothing
+        is tried if a variable's shape is unknown, or once the trials together have used up their time.
+        """
         # Each rendering is bounded, but a spec can hold thousands. A run bounds the ones not tried here.
         if self.seconds_spent > bounds.SECONDS or None in variables.values():
             return
@@ -139,7 +153,10 @@ class _Trial:
         return False
 
     def _renders(self, parsed: Parsed, values: dict[str, Any], full: bool) -> bool:
-        """Render a template and return whether that worked. `full` says that no list of values is empty."""
+        """Render a template and return whether that worked. `full` says that no list of values is empty.
+
+        A failure goes to `_report_failure`.
+        """
         renderer = sandbox.templates_for(self.spec.templates)
         try:
             if parsed.inline:
@@ -174,7 +191,10 @@ class _Trial:
 
 
 def _sample(shape: Any, full: bool, name: str = "") -> Any:
-    """Make up a value of a shape: if `full`, as late in a run, and else as at its start, with empty lists."""
+    """Make up a value of a shape: if `full`, as late in a run, and else as at its start, with empty lists.
+
+    `name` is the variable's own name, which decides whether a plain value is a boolean, a number or text.
+    """
     if isinstance(shape, dict):
         return {key: _sample(item, full, key) for key, item in shape.items()}
     if isinstance(shape, list):

@@ -123,9 +123,10 @@ class TemplateFiles:
         return builtin_templates() | {key: parsed.text for key, parsed in self.parsed.items()}
 
     def named(self, at: Node, builtins: tuple[str, ...]) -> str | None:
-        """Load the template that a node names, if any, and return its key.
+        """Load the template that a node names and return its key, or `None` if the node is empty.
 
-        A bare name has to be one of `builtins`.
+        A bare name has to be one of `builtins`. A template that is unknown or unreadable is reported, and its
+        key is still returned.
         """
         name: str | None = at.value
         if not name:
@@ -160,7 +161,10 @@ class TemplateFiles:
         return found
 
     def _load(self, key: str, at: Node, name: str) -> None:
-        """Read and parse a user's template once. `name` is what it is called at `at`."""
+        """Read and parse a user's template once. `name` is what it is called at `at`.
+
+        A cycle, too many templates, or a file that cannot be read is reported instead.
+        """
         if key in self._loading:
             ring = [*self._loading[self._loading.index(key) :], key]
             message = "templates form a cycle: " + " -> ".join(link.removeprefix("./") for link in ring)
@@ -178,7 +182,11 @@ class TemplateFiles:
                 self._loading.pop()
 
     def _parse(self, parsed: Parsed) -> Parsed:
-        """Give a template its syntax tree and load those that it links to, or report why that fails."""
+        """Give a template its syntax tree and load those that it links to, or report why that fails.
+
+        Return the same `parsed`. Its `tree` stays `None` if it cannot be parsed, or the spec is past its
+        limit on tokens.
+        """
         if self.tokens > MOST_TOKENS:
             return parsed
         try:

@@ -64,7 +64,10 @@ class Expressions:
         return None
 
     def _is_hyphenated(self, parsed: Parsed, node: nodes.Node, scope: Scope) -> bool:
-        """Report `section.next-action`, which Jinja reads as a subtraction, as the one mistake that it is."""
+        """Tell whether a subtraction is really a key with a hyphen, such as `section.next-action`.
+
+        If it is, report that as one mistake, in place of the undefined names on each side of the minus.
+        """
         while isinstance(node, nodes.Sub):
             node = node.left
         if not isinstance(node, nodes.Getattr) or not isinstance(node.node, nodes.Name):
@@ -180,7 +183,11 @@ class Expressions:
     def _report(
         self, code: str, parsed: Parsed, node: nodes.Node, word: str, after: str, message: str, fix: str
     ) -> None:
-        """Report a mistake at a word. One in a built-in template is reported where the user's names it."""
+        """Report a mistake at a word, which `Parsed.at` locates with the pattern `after`.
+
+        A mistake in a built-in template gets a general message instead, at the place where the user's
+        template names the built-in.
+        """
         if not parsed.builtin:
             self.problems.add(code, parsed.at(node.lineno, word, after), message, fix)
         elif self.link:
@@ -208,7 +215,10 @@ class NameCheck:
             self._check_statements(*self.macros.pop())
 
     def _check_template(self, parsed: Parsed, scope: Scope) -> None:
-        """Check a template and those that it extends: first their top-level statements, then their blocks."""
+        """Check a template and those that it extends: first their top-level statements, then their blocks.
+
+        A template that has already been checked `_MOST_VISITS` times is skipped.
+        """
         self.visits[parsed.key] += 1
         if self.visits[parsed.key] > _MOST_VISITS:
             return
@@ -247,7 +257,11 @@ class NameCheck:
         return chain, complete
 
     def _linked(self, parsed: Parsed, target: nodes.Expr) -> Parsed | None:
-        """Find the template that an `extends`, `include` or `import` names, if it could be loaded."""
+        """Find the template that an `extends`, `include` or `import` names, if it could be loaded.
+
+        When a user's template names a built-in one, that place is kept in `expressions.link` for later
+        reports.
+        """
         name = literal_text(target)
         if name is None:
             return None
@@ -257,7 +271,10 @@ class NameCheck:
         return linked
 
     def _check_child(self, parsed: Parsed, body: list[nodes.Node], inherited: list[str]) -> None:
-        """Report what a child template has outside its parent's blocks, which Jinja silently drops."""
+        """Report what a child template has outside its parent's blocks, which Jinja silently drops.
+
+        That is text outside any block, and any block whose name is not in `inherited`.
+        """
         extended = False
         for node in body:
             extended |= isinstance(node, nodes.Extends)
@@ -277,7 +294,10 @@ class NameCheck:
             self._check_statement(parsed, node, scope)
 
     def _check_statement(self, parsed: Parsed, node: nodes.Node, scope: Scope) -> None:
-        """Check the expressions in one statement, and add the names that it sets to `scope`."""
+        """Check the expressions in one statement, and add the names that it sets to `scope`.
+
+        The bodies of blocks and macros are left to be checked later.
+        """
 
         def shape(expression: nodes.Node | None, within: Scope = scope) -> Any:
             return self.expressions.shape(parsed, expression, within)

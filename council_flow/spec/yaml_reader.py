@@ -37,7 +37,8 @@ class TreeSize:
 def read_yaml(source: SourceFile, problems: Problems, total: TreeSize | None = None) -> Node:
     """Read a file's one document, with every scalar still text. An unreadable file gives a broken node.
 
-    `total` is shared by files that count towards one limit.
+    `total` is shared by files that count towards one limit. Mistakes are reported to `problems`. An empty
+    file gives a node that holds "".
     """
     reader = _Reader(source, problems, total or TreeSize())
     try:
@@ -105,7 +106,11 @@ class _Reader:
         return node, height
 
     def check_not_cut_short(self, node: Node, end: Any) -> None:
-        """Report unquoted prose that YAML silently cuts short."""
+        """Report unquoted prose that YAML silently cuts short.
+
+        Text that a `#` cuts gets a warning. Text in curly quotes that a comma cuts ends the reading. `end` is
+        the parser's mark for the end of the scalar.
+        """
         if _GLUED_COMMENT.match(self.source.text, end.index):
             fix = "put the whole value in quotes, or a space after `#` if it is a comment"
             self.problems.add("ignored-text", node, "YAML drops the rest of this text, from `#` on", fix)
@@ -114,7 +119,10 @@ class _Reader:
             raise _FatalMistake("yaml-syntax", node, message, 'use straight quotes: "')
 
     def alias(self, name: str, at: Node, depth: int) -> tuple[Node, int]:
-        """Return a copy of the node that `*name` refers to, with its number of levels."""
+        """Return a copy of the node that `*name` refers to, with its number of levels.
+
+        The copy is shallow, but counts towards the limits at its full size. An unknown name ends the reading.
+        """
         if name not in self.anchors:
             message = f"no finished anchor is named {quote(name)}"
             raise _FatalMistake(

@@ -55,7 +55,10 @@ METER: ContextVar[Meter | None] = ContextVar("meter", default=None)
 
 
 def meter() -> Meter:
-    """Return the current meter. Compiling has none, so that Jinja cannot evaluate constants unmetered."""
+    """Return the meter of the rendering under way, or raise `TemplateRuntimeError` if there is none.
+
+    Compiling has none, so that Jinja cannot evaluate constants unmetered.
+    """
     current = METER.get()
     if current is None:
         raise TemplateRuntimeError("not rendering")
@@ -72,7 +75,9 @@ def require(size: float, limit: int = PROMPT_BYTES) -> None:
 def weigh(value: Any, limit: int = 4 * PROMPT_BYTES) -> int:
     """Estimate the length of a value written out, and refuse a collection that is past `limit`.
 
-    A part that is shared counts each time it appears. The value is walked one level of nesting at a time.
+    A part that is shared counts each time it appears. The value is walked one level of nesting at a time. A
+    string by itself is only measured. An integer past 64 bits is refused, and so is a rendering that is out
+    of time, each with `LimitError`.
     """
     if isinstance(value, str):
         return len(value)
@@ -97,7 +102,8 @@ def weigh(value: Any, limit: int = 4 * PROMPT_BYTES) -> int:
 def made(value: Any) -> Any:
     """Charge the meter for a value that the template has just built, and return it.
 
-    An iterator comes back as a list, and any kind of string as a plain one.
+    An iterator comes back as a list, and any kind of string as a plain one. Raise `LimitError` if the value
+    is too large, or the rendering is out of memory or time.
     """
     if isinstance(value, Iterator):
         value = list(value)
@@ -111,7 +117,10 @@ def made(value: Any) -> Any:
 
 
 def written(value: Any) -> str:
-    """Convert a value to output text. Only data is written: never a macro, a module or another object."""
+    """Convert a value to output text. Only data is written: never a macro, a module or another object.
+
+    Raise `TemplateRuntimeError` for those, and `LimitError` for a collection that is too large.
+    """
     if isinstance(value, str):
         return value
     _require_data(value)
@@ -121,7 +130,10 @@ def written(value: Any) -> str:
 
 
 def joined(parts: Iterable[str]) -> str:
-    """Join pieces of output, and refuse as soon as they pass the limit on a prompt."""
+    """Join pieces of output, and refuse as soon as they pass the limit on a prompt.
+
+    Marked pieces keep their marks, and the meter is charged for the result.
+    """
     kept, size = [], 0
     for part in parts:
         size += len(part)
@@ -305,7 +317,11 @@ METHODS: Mapping[str, Check] = {
 
 
 def check_call(check: Check, value: Any, arguments: Arguments) -> None:
-    """Refuse a filter or method call whose cost would be out of bounds."""
+    """Refuse a filter or method call whose cost would be out of bounds.
+
+    Raise `TemplateRuntimeError` if the value or an argument is not plain data. Then run `check`, which is the
+    call's entry in `FILTERS` or `METHODS`.
+    """
     for item in (value, *arguments):
         _require_data(item)
     check(value, arguments)

@@ -19,6 +19,7 @@ class BytecodeCache(jinja2.FileSystemBytecodeCache):
         return super().get_source_checksum(self._made_by + source)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
+        """Store compiled code, creating the folder if need be. Do nothing if it cannot be written."""
         with contextlib.suppress(OSError):  # A read-only installation compiles in every process.
             Path(self.directory).mkdir(exist_ok=True)
             super().dump_bytecode(bucket)

@@ -47,5 +47,8 @@ def join(texts: Sequence[str]) -> str:
 
 
 def pieces_of(text: str) -> Sequence[str]:
-    """List the pieces that a text was joined from, marked and plain, in order."""
+    """List the pieces that a text was joined from, marked and plain, in order.
+
+    A text that `join` did not make from marked pieces is its own only piece.
+    """
     return text.pieces if isinstance(text, _Composed) else (text,)

@@ -37,7 +37,10 @@ INLINE = "objective"
 
 
 def template_key(name: str, parent: str) -> str:
-    """Return the key of the template that `parent` calls `name`. A path starts from the parent's folder."""
+    """Return the key of the template that `parent` calls `name`. A path starts from the parent's folder.
+
+    A bare name is a built-in, and is its own key. Any other key starts with `./`.
+    """
     if is_bare(name):
         return name
     return "./" + posixpath.normpath(posixpath.join(posixpath.dirname(parent), name.replace("\\", "/")))
@@ -81,6 +84,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     concat = staticmethod(bounds.joined)
 
     def __init__(self, loader: BaseLoader | None = None) -> None:
+        """Replace Jinja's filters, tests and globals with the bounded ones that a template may use."""
         super().__init__(
             loader=loader,
             undefined=StrictUndefined,
@@ -107,6 +111,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         self.globals = {"range": safe_range, "dict": dict, "namespace": _Namespace}
 
     def join_path(self, template: str, parent: str) -> str:
+        """Check the time limit, and return the key of the template that `parent` calls `template`."""
         bounds.meter().tick()
         return template_key(template, parent)
 
@@ -117,6 +122,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().getattr(obj, attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
+        """Check the time limit, and then look up `obj[argument]` as Jinja's sandbox does."""
         bounds.meter().tick()
         return super().getitem(obj, argument)
 
@@ -183,7 +189,10 @@ def _builds_value(node: nodes.Node) -> bool:
 
 
 def _wrap_in_guard(guard: str, node: nodes.Node) -> nodes.Expr:
-    """Pass an expression through one of the hidden filters that `_Sandbox` registers."""
+    """Return a node that passes an expression through one of the hidden filters of `_Sandbox`.
+
+    `guard` is "made", "written", "joined" or "timed".
+    """
     return nodes.Filter(node, f" {guard}", [], [], None, None, lineno=node.lineno)
 
 
@@ -210,7 +219,10 @@ def parse(source: str) -> nodes.Template:
 
 @functools.lru_cache(maxsize=1024)
 def compiled(name: str, source: str) -> CodeType:
-    """Return a template's metered code. It is cached for the process, and for a built-in on disk too."""
+    """Return a template's metered code. It is cached for the process, and for a built-in on disk too.
+
+    Raise `TemplateSyntaxError`, or `LimitError` if it is too large or too deeply nested.
+    """
     if name == INLINE or not is_bare(name):
         return _compile(name, source)
     cache = BytecodeCache(Path(__file__).parent, __file__)
@@ -245,6 +257,7 @@ class _Loader(BaseLoader):
     def load(
         self, environment: Environment, name: str, globals: MutableMapping[str, Any] | None = None
     ) -> Template:
+        """Build the template with this key from its metered code, or raise `TemplateNotFound`."""
         if name not in self.sources:
             raise TemplateNotFound(name, f"there is no template {name!r}")
         return Template.from_code(environment, compiled(name, self.sources[name]), environment.globals)
@@ -264,7 +277,10 @@ class Templates:
         return _render(name, lambda: self._environment.get_template(name), variables)
 
     def render_inline(self, source: str, variables: Mapping[str, Any]) -> str:
-        """Render a template that is given as text, such as a round's objective."""
+        """Render a template that is given as text, such as a round's objective.
+
+        Text with no Jinja tag is returned as it is. Failures are raised as by `render`.
+        """
         if not has_jinja(source):
             return source
         return _render(INLINE, lambda: self._inline(source), variables)
@@ -285,7 +301,10 @@ def _cached_templates(sources: Iterable[tuple[str, str]]) -> Templates:
 
 
 def failing_line(error: BaseException) -> tuple[str, int] | None:
-    """Find the template and the line at which a rendering failed. Jinja writes them into the traceback."""
+    """Find the template and the line at which a rendering failed. Jinja writes them into the traceback.
+
+    Return the innermost template's key and line, or `None` if the error did not pass through a template.
+    """
     frames = traceback.walk_tb(error.__traceback__)
     found = [
         (frame.f_code.co_filename, line) for frame, line in frames if "__jinja_exception__" in frame.f_globals
@@ -294,7 +313,11 @@ def failing_line(error: BaseException) -> tuple[str, int] | None:
 
 
 def _render(name: str, load: Callable[[], Template], variables: Mapping[str, Any]) -> str:
-    """Load and render a template under a fresh meter. Turn any failure into an error that names its line."""
+    """Load and render a template under a fresh meter. Turn any failure into an error that names its line.
+
+    Passing a limit on time, memory, recursion or output raises `LimitError`, and any other failure
+    `UsageError`.
+    """
     token = bounds.METER.set(bounds.Meter())
     try:
         text = load().render(variables)

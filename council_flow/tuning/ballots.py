@@ -47,7 +47,10 @@ class Panel(Record):
 
     @classmethod
     def of(cls, cases: Cases, plan_options: PlanOptions) -> "Panel":
-        """Build the panel for those cases and flags."""
+        """Build the panel for those cases and flags.
+
+        Raise `UsageError` unless the flags name from 2 to `MOST_CANDIDATES` different models.
+        """
         options = [case.options or tuple(plan_options.option) for case in cases.cases]
         all_alike = len(set(map(frozenset, options))) == 1
         columns = dict.fromkeys(name for case in cases.cases for name in case.inputs)
@@ -104,7 +107,11 @@ class Panel(Record):
 
 
 def _seats(flags: Sequence[str]) -> dict[str, str]:
-    """Give each candidate a seat id, in an order that does not depend on the order of the flags."""
+    """Give each candidate a seat id, in an order that does not depend on the order of the flags.
+
+    Return the values of `-m` by seat id. Raise `UsageError` for the host, for `SEAT=MODEL`, and for too few
+    or too many different models.
+    """
     names = sorted(set(flags))
     for name in names:
         if "=" in name.partition(":")[0] or name == HOST:
@@ -131,6 +138,7 @@ def _seats(flags: Sequence[str]) -> dict[str, str]:
 
 
 def _digest(text: str) -> str:
+    """Return the first eight hexadecimal digits of a text's SHA-256."""
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:8]
 
 
@@ -176,6 +184,7 @@ class Ballots(Work):
     """
 
     def __init__(self, work: Work, panel: Panel) -> None:
+        """Copy `work`, give each seat its candidate model, and name the runs after this set of candidates."""
         super().__init__(**vars(work))
         self.panel = panel
         flags = [f"{seat}={name}" for seat, name in panel.names.items()]
@@ -185,6 +194,7 @@ class Ballots(Work):
         self._run_name = f"ballots-{_digest(' '.join(flags))}"
 
     def run_dir(self, case: Case) -> Path:
+        """Return the folder of the case's run with this set of candidates."""
         return self.folder.case_dir(case.id) / self._run_name
 
     def other_runs(self, case: Case) -> list[State]:
@@ -197,13 +207,17 @@ class Ballots(Work):
         return runs
 
     def jobs(self, case: Case) -> Iterator[Job]:
+        """Yield the case's one job, which may reuse the replies of its runs with other sets of candidates."""
         recorded = {
             message.key: message for run in self.other_runs(case) for message in run.messages.values()
         }
         yield Job(self.run_dir(case), self.plan(case), dataclasses.replace(self.setup, recorded=recorded))
 
     def plan(self, case: Case) -> Plan:
-        """Plan a case with its options shuffled and no fallbacks, refusing one that cannot be tuned on."""
+        """Plan a case with its options shuffled and no fallbacks, refusing one that cannot be tuned on.
+
+        That is a case with `private_context`, or one that has no options when others do.
+        """
         if case.private_context:
             raise UsageError(
                 "tune cannot deal private_context, since it has yet to choose the seats",
@@ -217,7 +231,11 @@ class Ballots(Work):
 
 
 def ballots_in(state: State, runs: Sequence[State], expect: str) -> dict[str, CandidateAnswer]:
-    """Mark each seat's ballot in a run. A reused one costs what it did in whichever of `runs` bought it."""
+    """Grade each seat's ballot in a run against the answer `expect`, and return the results by seat id.
+
+    A missing or spoiled ballot has no choice, and is not right. A reused one costs what it did in whichever
+    of `runs` bought it.
+    """
     plan = state.plan
     count = state.outcome(plan.rounds[0]) or NOTHING_COUNTED
     bought: dict[str, tuple[State, str]] = {}
@@ -238,7 +256,10 @@ def ballots_in(state: State, runs: Sequence[State], expect: str) -> dict[str, Ca
 
 
 def as_row(ballots: Sequence[CandidateAnswer]) -> Row:
-    """Turn one case's ballots into numbers, giving equal answers the same number."""
+    """Turn one case's ballots into numbers, giving equal answers the same number.
+
+    A right answer is `RIGHT`, and a missing one `None`. A cost that is unknown counts as 0.
+    """
     spellings = [ballot.counted_as for ballot in ballots]
     answers: list[int | None] = []
     for ballot in ballots:

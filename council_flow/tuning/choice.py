@@ -45,16 +45,22 @@ class Lineup(Record):
 
     @property
     def kind(self) -> Literal["single", "vote", "cascade"]:
+        """Name the line-up's form: one voter alone, a vote of several, or a cascade, which has a decider."""
         if self.decider is not None:
             return "cascade"
         return "vote" if len(self.voters) > 1 else "single"
 
     @property
     def seats(self) -> tuple[int, ...]:
+        """List the places of the voters, and then that of the decider if there is one."""
         return self.voters if self.decider is None else (*self.voters, self.decider)
 
     def decide(self, answers: Answers) -> Decision:
-        """Work out what this line-up would have answered, given every candidate's ballot on one case."""
+        """Work out what this line-up would have answered, given every candidate's ballot on one case.
+
+        The decider answers unless every voter gave the same valid answer. With no decider the commonest
+        answer wins, and a tie goes to the earliest seat. With no valid vote the line-up is wrong.
+        """
         valid = [answers[voter] for voter in self.voters if answers[voter] is not None]
         if not valid:  # The quorum is one. A run that misses it fails before the decider is asked.
             return Decision(right=False, unanimous=False, escalated=False)
@@ -114,7 +120,10 @@ class Half:
         self._usd = _totals([row.usd for row in rows])
 
     def score(self, lineup: Lineup) -> LineUpScore:
-        """Work out a line-up's accuracy and cost on these cases."""
+        """Work out a line-up's accuracy and cost on these cases.
+
+        A decider's cost counts only on the cases that it is asked to decide.
+        """
         right = unanimous = unanimous_right = 0
         usd = sum(self._usd[voter] for voter in lineup.voters)
         for answers, cases, bills in self._groups:
@@ -127,7 +136,7 @@ class Half:
         return LineUpScore(lineup, self.cases, right, round(usd, 9), unanimous, unanimous_right)
 
     def lead(self, lineup: Lineup, other: Lineup) -> Lead:
-        """Compare one line-up with another on these cases."""
+        """Count as wins the cases that only `lineup` gets right, and as losses those only `other` does."""
         pairs: Counter[tuple[bool, bool]] = Counter()
         for answers, cases, _ in self._groups:
             pairs[lineup.decide(answers).right, other.decide(answers).right] += cases
@@ -155,17 +164,24 @@ class Choice(Record):
 
     @property
     def affordable(self) -> bool:
+        """Tell whether the contender costs no more than the most accurate single model."""
         return self.contender.usd <= self.best_single.usd
 
     @property
     def recommended(self) -> Lineup:
-        """Recommend the contender only if its lead is clear, since the best of many leads by luck alone."""
+        """Return the contender if it is affordable and clearly leads, or else the best single model.
+
+        The lead has to be clear, since the best of many leads by luck alone.
+        """
         clear = self.affordable and self.lead.is_clear
         return (self.contender if clear else self.best_single).lineup
 
 
 def choose(half: Half, candidates: int) -> Choice:
-    """Try every line-up of two or more candidates on the choosing half."""
+    """Score each candidate alone, and every vote and cascade of them, and pick the contender.
+
+    `half` holds the cases on which the choice is made. `candidates` is the number of models, at least two.
+    """
     singles = sorted((half.score(Lineup((candidate,))) for candidate in range(candidates)), key=_by_accuracy)
     best_first = [single.lineup.voters[0] for single in singles]
     councils = [half.score(lineup) for lineup in _councils(best_first)]
@@ -215,6 +231,9 @@ def _councils(best_first: Sequence[int]) -> Iterator[Lineup]:
 
 
 def held_out_ids(ids: Iterable[str]) -> set[str]:
-    """Pick half of the cases by their ids alone, so that no order of the file can pick a kinder half."""
+    """Pick the half of the cases, rounded down, that is kept out of the choice and used to measure it.
+
+    It depends on the ids alone, so that no order of the file can pick a kinder half.
+    """
     shuffled = sorted(ids, key=lambda case_id: hashlib.sha256(case_id.encode()).digest())
     return set(shuffled[(len(shuffled) + 1) // 2 :])

@@ -37,6 +37,11 @@ class Tuning(Batch):
     work: Ballots
 
     def __init__(self, given: BatchOptions) -> None:
+        """Read the cases, and set up a batch in which every candidate votes on each.
+
+        Raise `UsageError` if there are fewer than two cases or candidates, or if the right answers seem to be
+        in a field other than `expect`.
+        """
         cases = cases_for(given)
         require_expect(cases)
         if len(cases.cases) < 2:
@@ -60,7 +65,11 @@ class Tuning(Batch):
             yield ahead
 
     def _write_results(self, driver: Driver) -> Json:
-        """Write each case's ballots, choose a line-up, write its spec and reports, and return the report."""
+        """Write each case's ballots, choose a line-up, write its spec and reports, and return the report.
+
+        Until each half has a case that has ended, nothing is chosen and no spec is written. The report's
+        `spec` and `held_out` are then `None`.
+        """
         summary, names = Summary(self.work, driver), self.work.panel.names
         held_out = held_out_ids(case.id for case in self.cases.cases)
         halves: dict[str, list[Row]] = {"choosing": [], "held-out": []}
@@ -128,6 +137,7 @@ def _write_spec(path: Path, text: str) -> None:
 
 
 def _digest(data: bytes) -> str:
+    """Return the first eight hexadecimal digits of the bytes' SHA-256."""
     return hashlib.sha256(data).hexdigest()[:8]
 
 
@@ -165,7 +175,12 @@ def tune(
     options: RunOptions | None = None,
     progress: Callable[[str], object] | None = None,
 ) -> Json:
-    """Do what `council tune` does, and return what it prints with `--json`. `options` holds permissions."""
+    """Do what `council tune` does, and return what it prints with `--json`. `options` holds permissions.
+
+    Each candidate in `model` answers every case in the file `cases`, and the recommended spec and the reports
+    are written to the tuning's folder. If that would cost money and `confirm` is false, no model is called,
+    and the result says that consent is awaited.
+    """
     plan_options = PlanOptions(
         model=[model] if isinstance(model, str) else model,
         context_file=[context_file] if isinstance(context_file, str | Path) else context_file,

@@ -18,7 +18,10 @@ METHOD = (
 
 
 def figures(choice: Choice, choosing: Sequence[Row], held_out: Sequence[Row], names: Sequence[str]) -> Json:
-    """Build the keys of `tune.json` that hold the choice, and how it does on the held-out cases."""
+    """Build the keys of `tune.json` that hold the choice, and how it does on the held-out cases.
+
+    `names` are the candidates' names, in the order of their places in a `Row`.
+    """
     half, best, contender = Half(held_out), choice.best_single.lineup, choice.contender.lineup
 
     def seated(lineup: Lineup) -> Json:
@@ -66,7 +69,7 @@ def figures(choice: Choice, choosing: Sequence[Row], held_out: Sequence[Row], na
 
 
 def _share(right: int, cases: int) -> Json:
-    """Give the accuracy on some cases, with its interval."""
+    """Build the JSON for `right` of `cases`, with the accuracy and its interval, or `None` for no cases."""
     if not cases:
         return {"cases": 0, "right": 0, "accuracy": None, "interval": None}
     interval = list(accuracy_interval(right, cases))
@@ -74,6 +77,7 @@ def _share(right: int, cases: int) -> Json:
 
 
 def heading(report: Json) -> str:
+    """Say how many cases the tuning rests on, starting with "Partial" if some are not yet graded."""
     marked, cases = report["marked"], report["cases"]
     if marked < cases:
         return f"Partial: tuned on {marked:,} of {count(cases, 'case')}"
@@ -144,15 +148,18 @@ def _for_one_model(report: Json) -> list[str]:
 
 
 def _percent(share: Json) -> str:
+    """Format an accuracy as a percentage, with its 95% interval."""
     return "{:.1%} (95% interval {:.1%} to {:.1%})".format(share["accuracy"], *share["interval"])
 
 
 def _points(lead: Json) -> str:
+    """Format a difference in accuracy as signed percentage points, with its 95% interval."""
     ends = (100 * end for end in lead["difference_interval"])
     return "{:+.1f} points (95% interval {:+.1f} to {:+.1f})".format(100 * lead["difference"], *ends)
 
 
 def _how_often(share: Json) -> str:
+    """Word how often the verdict was right on some cases, or that there were none, as a clause."""
     if not share["cases"]:
         return "there was no case to judge by"
     cases = count(share["cases"], "case")
@@ -166,7 +173,10 @@ def _per_thousand(score: Json) -> str:
 
 
 def _ranked(report: Json) -> list[Json]:
-    """List the line-ups, cheapest first, each with its number and whether it is the recommended one."""
+    """List the line-ups, cheapest first, each with its number and whether it is the recommended one.
+
+    The held-out figures decide the order, and are copied to the top level of each line-up.
+    """
     ranked = []
     cheapest_first = sorted(report["lineups"], key=lambda lineup: lineup["held_out"]["usd"])
     for number, lineup in enumerate(cheapest_first, 1):
@@ -203,7 +213,7 @@ def as_text(report: Json, table: Callable[[list[list[str]], int], str]) -> str:
 
 
 def tune_page(report: Json) -> str:
-    """Render the result as a page. The template report/templates/tune.html.j2 lays out its plot."""
+    """Return the result as HTML. The template report/templates/tune.html.j2 lays out its plot."""
     lineups = _ranked(report) if report["held_out"] else []
     ends = [100 * end for lineup in lineups for end in lineup["interval"]] or [0, 100]
     low, high = 10 * math.floor(min(ends) / 10), 10 * math.ceil(max(ends) / 10)

@@ -20,7 +20,10 @@ class Substitution(Record):
 
 
 def substitutions(state: State) -> tuple[Substitution, ...]:
-    """List the turns that another model wrote than the planned one, in plan order."""
+    """List the turns that another model wrote than the planned one, in plan order.
+
+    A fallback with the planned model's own id counts too. Turns that a host took do not.
+    """
     last_fallback: dict[str, int] = {}
     reasons: dict[str, str] = {}
     for call in state.calls.values():
@@ -44,7 +47,7 @@ def substitutions(state: State) -> tuple[Substitution, ...]:
 
 
 def _why_no_answer(call: Call) -> str:
-    """Say why a call failed or its reply was rejected. Return nothing if neither happened."""
+    """Say why a call failed or its reply was rejected. Return "" if neither happened."""
     if call.end and call.end.failure:
         return call.end.failure.message
     return call.rejected.problem if call.rejected else ""
@@ -89,7 +92,10 @@ def _described(model: Model) -> str:
 
 
 def in_doubt(state: State, status: RunStatus) -> list[str]:
-    """List the attempts whose outcome is unknown. In a running run, one with no end is only in flight."""
+    """List the sorted ids of the attempts whose outcome is unknown.
+
+    While the run is running, an attempt with no end is only in flight, and is left out.
+    """
     running = status.status == "running"
     return sorted(
         attempt for attempt, call in state.calls.items() if call.in_doubt and (call.end or not running)

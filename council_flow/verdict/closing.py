@@ -8,7 +8,10 @@ from council_flow.verdict.votes import verdict
 
 
 def closing_score(state: State) -> Score | None:
-    """Ask the run's kinds of reply for its score. Return `None` if none of them gives one."""
+    """Return the first score that one of the run's asides gives, in plan order.
+
+    Return `None` if none of them gives one, and always for a follow-up.
+    """
     if state.plan.follow_up:
         return None  # A score rates a whole discussion, and a follow-up is only one more question.
     proceedings = proceedings_of(state)

@@ -15,7 +15,11 @@ from council_flow.verdict.votes import verdict
 
 
 def decide(state: State, status: RunStatus) -> Gate | None:
-    """Decide a run's gate. Return `None` if it was started without `--fail-on`."""
+    """Decide a run's gate. Return `None` if it was started without `--fail-on`.
+
+    A run that is not complete cannot tell. Otherwise any match decides, even if something went unread. With
+    no match, any gap means that it cannot tell, and only a run with neither passes.
+    """
     fail_on = state.started.fail_on
     if not fail_on:
         return None
@@ -62,7 +66,7 @@ def _seat_name(state: State) -> SeatName:
 
 
 def _unread_source(state: State) -> list[Gap]:
-    """Report the files of the change that no seat could be shown."""
+    """Return one gap that names the files of the change which no seat could be shown, or [] if none."""
     change = state.plan.change
     if not change or not change.unread:
         return []
@@ -71,7 +75,10 @@ def _unread_source(state: State) -> list[Gap]:
 
 
 def _never_asked(state: State, carried: Carried) -> list[Gap]:
-    """Report that conditions skipped every round that could have filled some carried state."""
+    """Return one gap if every round that could have filled some carried state was skipped, or else [].
+
+    A change with no files gives no gap, since there was nothing to ask about.
+    """
     plan = state.plan
     if plan.change and not plan.change.files:
         return []  # There was nothing to ask about.
@@ -84,7 +91,11 @@ def _never_asked(state: State, carried: Carried) -> list[Gap]:
 
 
 def _gate_on_options(state: State, named: Sequence[str]) -> Gate:
-    """Pass only if both the verdict and every final count are against the named options."""
+    """Pass only if both the verdict and every final count are against the named options.
+
+    The gate is matched if the verdict is one of them, or a final count favours them. It cannot tell if the
+    verdict rests on no counted vote on the options, or if unread ballots could overturn a count.
+    """
     votes = verdict(state)
     if votes.choice not in state.options or not votes.finals:
         return cannot_tell([Gap("No vote", "The verdict rests on no counted vote on the options.")])

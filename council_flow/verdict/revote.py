@@ -16,7 +16,11 @@ class Revote(Record):
 
 
 def revote(state: State, votes: Verdict) -> Revote | None:
-    """Compare a follow-up's ballot with the earlier one. Return `None` unless it voted again, and ended."""
+    """Compare a follow-up's ballot with the earlier one.
+
+    Return `None` unless the run is a follow-up that has closed, has an earlier count to compare with, and has
+    a count of its own with a quorum.
+    """
     before = state.plan.follow_up and state.plan.follow_up.before
     outcome = next((counted for counted in votes.outcomes if counted.has_quorum), None)
     if not (before and outcome and state.is_closed):

@@ -43,7 +43,7 @@ class Verdict(Record):
 
     @property
     def tally(self) -> Mapping[str, int]:
-        """Return the tally of the last round with a quorum."""
+        """Return the tally of the last final count, which need not be `basis`, or {} if there is none."""
         return self.finals[-1].tally if self.finals else {}
 
     @property
@@ -58,7 +58,7 @@ class Verdict(Record):
 
     @property
     def tie(self) -> bool:
-        """Say whether several choices lead that count."""
+        """Say whether several choices lead the count which decided the verdict."""
         return len(self.leaders) > 1
 
     @property
@@ -114,7 +114,10 @@ def verdict(state: State) -> Verdict:
 
 
 def _choice_and_reason(state: State, finals: Sequence[Outcome]) -> tuple[str | None, str]:
-    """Return the chair's choice and reason or, once a run with no chair has closed, the count's winner."""
+    """Return the chair's choice and reason or, once a run with no chair has closed, the count's winner.
+
+    Return `(None, "")` while there is neither.
+    """
     if state.is_closed and finals and not state.plan.chair_prompt:
         is_tie = len(finals[-1].leaders) > 1
         reason = "With no chair, a tie goes to the earliest seat's choice." if is_tie else ""

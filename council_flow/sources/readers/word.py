@@ -24,7 +24,10 @@ _SYMBOLS = {
 
 
 def read(file: InputFile) -> str:
-    """Return the headers, the body with its comments and footnotes, and the footers."""
+    """Return the headers, the body with its comments and footnotes, and the footers.
+
+    What was left out, such as hidden text, is noted on `file`.
+    """
     archive = Archive(file, "docx")
     main = archive.main_part("word/document.xml")
     editor = _Editor(archive, main)
@@ -43,6 +46,7 @@ class _Editor:
     """Edits the parts of one file, and remembers what the user is to be told."""
 
     def __init__(self, archive: Archive, main: str) -> None:
+        """Read the file's styles and comments. `main` names the part that holds the body."""
         self._archive = archive
         self._main = main
         self._style_effects = self._read_styles()
@@ -52,11 +56,18 @@ class _Editor:
         self._unseen: defaultdict[str, list[str]] = defaultdict(list)
 
     def telling_texts(self) -> list[str]:
-        """List the further signs that a paragraph needs editing: some styles and fonts, and WordArt."""
+        """List the strings whose presence in a paragraph's XML shows that it may need editing.
+
+        They match the styles that hide, raise or lower text, the fonts of symbols, and WordArt. They add to
+        the elements in `_NEEDS_A_LOOK`.
+        """
         return [f'"{style}"' for style in self._style_effects] + ['"Symbol"', '"Wingdings', ":textpath"]
 
     def edit(self, root: Element) -> bool:
-        """Rewrite whatever anydoc would get wrong in a part, and tell whether there was any."""
+        """Rewrite in place whatever anydoc would get wrong under `root`, and tell whether there was any.
+
+        Hidden text, tracked changes and embedded files are remembered for `report`.
+        """
         found = defaultdict(list)
         for element in root.iter(*(f"{{*}}{name}" for name in (*_NEEDS_A_LOOK, "rStyle", "pStyle"))):
             found[local_name(element)].append(element)
@@ -83,7 +94,10 @@ class _Editor:
         return changed
 
     def margin_texts(self, kind: str) -> list[str]:
-        """Format each different header, or each different footer, once."""
+        """Format each different header, or each different footer, once.
+
+        `kind` is "header" or "footer". Their pictures are remembered for `report`.
+        """
         texts = []
         for link in self._archive.relationships(self._main, kind):
             root = self._archive.xml(link.part)
@@ -108,11 +122,13 @@ class _Editor:
             file.note_unseen(noun, places)
 
     def _part(self, kind: str) -> bytes:
+        """Read the part of a kind, such as "styles". Return empty bytes if the file has none."""
         links = self._archive.relationships(self._main, kind)
         part = links[0].part if links else f"word/{kind}.xml"
         return self._archive.read(part) if part in self._archive else b""
 
     def _read_comments(self) -> dict[str, Element]:
+        """Map the id of each comment in the file to its element."""
         xml = self._part("comments")
         if not xml:
             return {}
@@ -122,7 +138,10 @@ class _Editor:
         return comments
 
     def _read_styles(self) -> dict[str, dict[str, str]]:
-        """Find the styles that hide, raise or lower text, by themselves or by the style they are based on."""
+        """Find the styles that hide, raise or lower text, by themselves or by the style they are based on.
+
+        Each style's id maps to its effects, in the form that `_effects` gives.
+        """
         xml = self._part("styles")
         if not any(setting in xml for setting in (b"vanish", b"vertAlign", b"position")):
             return {}
@@ -145,7 +164,10 @@ class _Editor:
         return styles
 
     def _formatted_runs(self, found: dict[str, list[Element]]) -> list[Element]:
-        """List the runs that may be hidden, raised or lowered, each once."""
+        """List the runs that may be hidden, raised or lowered, each once.
+
+        `found` holds a part's elements by tag name. A run is Word's stretch of text with one formatting.
+        """
         settings = found["vertAlign"] + found["position"] + found["vanish"]
         for style in found["rStyle"] + found["pStyle"]:
             if self._style_effects and attribute(style, "val") in self._style_effects:
@@ -183,6 +205,7 @@ class _Editor:
         return bool(texts)
 
     def _write_symbol(self, symbol: Element) -> None:
+        """Insert a symbol's character into its run. An unknown one becomes `[symbol]`, and is noted."""
         code = int(attribute(symbol, "char", "0"), 16) & 0xFF
         character = _SYMBOLS.get(attribute(symbol, "font"), {}).get(code)
         if character is None:
@@ -190,6 +213,7 @@ class _Editor:
         _write_in_run(symbol, character or "[symbol]")
 
     def _write_comment(self, reference: Element) -> None:
+        """Insert a comment's author and text after the first run that refers to it."""
         comment = self._comments.pop(attribute(reference, "id"), None)
         run = next(reference.iterancestors("{*}r"), None)
         if comment is None or run is None:
@@ -201,7 +225,10 @@ class _Editor:
 
 
 def _effects(properties: Element | None) -> dict[str, str]:
-    """Read `hidden` and `height` from a run's properties. One that is switched off is ""."""
+    """Read `hidden` and `height` from a run's properties. One that is switched off is "".
+
+    `height` is "superscript" or "subscript". An effect that the properties do not set has no key.
+    """
     effects: dict[str, str] = {}
     if properties is None:
         return effects
@@ -217,7 +244,7 @@ def _effects(properties: Element | None) -> dict[str, str]:
 
 
 def _translate_symbol_fonts(root: Element) -> bool:
-    """Write the text that is typed in a font of symbols as those symbols, and tell whether there was any."""
+    """Replace the text in a font of symbols with those symbols, and tell whether such a font is used."""
     namespaces = {"w": str(root.tag).rpartition("}")[0].lstrip("{") or "none"}
     path = "//w:rFonts[@w:ascii='Symbol' or starts-with(@w:ascii, 'Wingdings')]"
     settings = root.xpath(path, namespaces=namespaces)
@@ -230,12 +257,14 @@ def _translate_symbol_fonts(root: Element) -> bool:
 
 
 def _new_text(run: Element, text: str) -> Element:
+    """Make a text element in the same XML namespace as `run`, without adding it to the document."""
     element = run.makeelement(str(run.tag).removesuffix("r") + "t", _KEEP_SPACES)
     element.text = text
     return element
 
 
 def _new_run(like: Element, text: str) -> Element:
+    """Make an unformatted run of text in the namespace of the run `like`, without adding it anywhere."""
     run = like.makeelement(like.tag)
     run.append(_new_text(like, text))
     return run
@@ -251,7 +280,7 @@ def _write_in_run(element: Element, text: str) -> None:
 
 
 def _write_ruby(ruby: Element) -> None:
-    """Write a word that has its pronunciation printed above it."""
+    """Replace a word that has its pronunciation printed above it with `word(pronunciation)`."""
     base = "".join(text_of(part) for part in ruby.iter("{*}rubyBase"))
     guide = "".join(text_of(part) for part in ruby.iter("{*}rt"))
     _write_in_run(ruby, f"{base}({guide})")
@@ -259,7 +288,7 @@ def _write_ruby(ruby: Element) -> None:
 
 
 def _write_form_field(field: Element) -> None:
-    """Write the state of a checkbox or a drop-down list of the kind that Word had before 2007."""
+    """Insert as text the state of a checkbox or a drop-down list of the kind that Word had before 2007."""
     run = next(field.iterancestors("{*}r"), None)
     if run is None:
         return
@@ -275,7 +304,7 @@ def _write_form_field(field: Element) -> None:
 
 
 def _mark_placeholder(setting: Element) -> None:
-    """Keep the prompt of an empty field from reading as its answer."""
+    """Wrap the prompt of an empty field as `[not filled in: ...]`, so that it does not read as an answer."""
     field = next(setting.iterancestors("{*}sdt"), setting)
     texts = list(field.iter("{*}t"))
     if texts and attribute(setting, "val") not in _OFF:
@@ -284,6 +313,7 @@ def _mark_placeholder(setting: Element) -> None:
 
 
 def _remove_deleted_row(deletion: Element) -> None:
+    """Remove the table row that a tracked deletion marks. Leave any other kind of deletion alone."""
     properties = deletion.getparent()
     if properties is not None and local_name(properties) == "trPr":
         row = next(properties.iterancestors())

@@ -22,6 +22,10 @@ class Excerpt:
     """The paragraphs of a part that hold one of some elements or texts. `root` is their parent."""
 
     def __init__(self, xml: bytes, elements: Iterable[str], texts: Iterable[str]) -> None:
+        """Parse the paragraphs of `xml` that hold a tag named in `elements`, or one of `texts`.
+
+        If they cannot be cut out cleanly, the whole part is parsed instead.
+        """
         self._xml = xml
         root_tag = _ROOT.match(xml)
         self._spans = _paragraphs_with(xml, elements, texts) if root_tag else None
@@ -51,7 +55,10 @@ class Excerpt:
 def _paragraphs_with(
     xml: bytes, elements: Iterable[str], texts: Iterable[str]
 ) -> list[tuple[int, int]] | None:
-    """Find where those paragraphs start and end, or return None if one of them cannot stand by itself."""
+    """Find the start and end offsets of each paragraph that holds one of `elements` or `texts`.
+
+    Return None if a match is outside any paragraph, or a paragraph cannot be edited by itself.
+    """
     if b"dropCap" in xml:  # Its paragraph is joined to the next.
         return None
     patterns = [rf"<w:(?:{'|'.join(elements)})[\s/>]", *map(re.escape, texts)]

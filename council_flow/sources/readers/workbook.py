@@ -16,7 +16,11 @@ _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|[A-Z])')
 
 
 def read(file: InputFile) -> str:
-    """Return each sheet under a line `[sheet NAME]`, followed by its comments and text boxes."""
+    """Return each sheet under a line `[sheet NAME]`, followed by its comments and text boxes.
+
+    Hidden and empty sheets are left out. What is hidden is noted on `file`. A workbook with too many sheets
+    is refused.
+    """
     archive = Archive(file, "xlsx")
     main = archive.main_part("xl/workbook.xml")
     book = archive.xml(main)
@@ -47,7 +51,10 @@ def read(file: InputFile) -> str:
 
 
 def _tables_by_sheet(writer: blocks.Writer, parsed: list[Block], first_sheet: str) -> dict[str, list[str]]:
-    """Sort anydoc's blocks by sheet. It heads each with the sheet's name, unless there is only one."""
+    """Format anydoc's blocks as text, and group them by the name of their sheet.
+
+    anydoc heads each sheet with its name, unless there is only one. `first_sheet` is the name in that case.
+    """
     tables = defaultdict(list)
     name = first_sheet
     for block in parsed:
@@ -62,6 +69,10 @@ class _SheetEditor:
     """Edits the sheets of one workbook, and notes what is left out of them."""
 
     def __init__(self, file: InputFile, archive: Archive, main: str, book: Element) -> None:
+        """Find the struck-out styles, and rewrite the archive's shared strings through `_mark_runs`.
+
+        `main` names the workbook's main part, and `book` is that part's XML.
+        """
         self._file = file
         self._archive = archive
         self.unseen: defaultdict[str, list[str]] = defaultdict(list)
@@ -76,7 +87,10 @@ class _SheetEditor:
                 archive.replace(link.part, strings)
 
     def edit_sheet(self, name: str, part: str) -> list[str]:
-        """Rewrite what anydoc would misread in a sheet, and return the texts that stand outside its cells."""
+        """Rewrite what anydoc would misread in a sheet, and return the texts that stand outside its cells.
+
+        Hidden rows and columns, and formulas with no stored value, are noted for the user.
+        """
         sheet = self._archive.xml(part)
         uncalculated = self._write_formulas(sheet)
         if uncalculated:
@@ -94,7 +108,7 @@ class _SheetEditor:
         ]
 
     def _write_formulas(self, sheet: Element) -> list[str]:
-        """Put its formula into each cell that has no value, and list those cells."""
+        """Put its formula into each cell that has no value, and list those cells' addresses, such as `B2`."""
         cells = []
         for formula in list(sheet.iter("{*}f")):
             cell = formula.getparent()
@@ -128,6 +142,7 @@ class _SheetEditor:
             self._file.note(f"has hidden columns on sheet {name}, left out: {some_of(columns)}")
 
     def _struck_cells(self, sheet: Element) -> list[str]:
+        """Return a list of one remark that names the cells styled as struck out, or [] if there are none."""
         if not self._struck_styles:
             return []
         cells = []
@@ -137,6 +152,7 @@ class _SheetEditor:
         return [marks.aside("cells that are struck out", ", ".join(cells))] if cells else []
 
     def _comments(self, part: str) -> list[str]:
+        """Format each comment on the sheet that is stored in `part`, with the address of its cell."""
         comments = []
         for link in self._archive.relationships(part, "comments"):
             for comment in self._archive.xml(link.part).iter("{*}comment"):
@@ -144,7 +160,7 @@ class _SheetEditor:
         return comments
 
     def _drawings(self, name: str, part: str) -> list[str]:
-        """Return the text boxes on a sheet, and keep the place of whatever else lies over its cells."""
+        """Return a sheet's text boxes, and add its pictures, charts, controls and files to `unseen`."""
         place = f"sheet {name}"
         self.unseen["embedded file"] += [
             place for _ in self._archive.relationships(part, "oleObject", "package")
@@ -191,6 +207,7 @@ def _struck_styles(styles: Element) -> set[str]:
 
 
 def _margin_texts(sheet: Element) -> list[str]:
+    """Format each different header and footer of a sheet, without its codes. A bare "Page" is left out."""
     texts = []
     for margin in sheet.iterfind("{*}headerFooter/*"):
         pieces = [_MARGIN_CODE.sub(" ", piece) for piece in (margin.text or "").split("&&")]
