@@ -44,7 +44,7 @@ class Diagnostic:
 
 
 def _excerpt(place: Place) -> str:
-    """Show the line of a place, with a caret under its column."""
+    """Format the source line of a place with a caret under its column, shortening a long line."""
     index = place.column - 1
     start = max(index - _BEFORE, 0) if len(place.source) > _WIDTH else 0
     end = start + _WIDTH
@@ -63,7 +63,7 @@ def _columns(text: str) -> int:
 
 
 def _visible(text: str) -> str:
-    """Replace tabs with spaces, and spell out whatever a terminal would obey or hide."""
+    """Replace tabs with spaces, and each unprintable character with its Python escape."""
     text = text.replace("\t", "    ")
     if text.isprintable():
         return text

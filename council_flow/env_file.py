@@ -18,7 +18,10 @@ loaded_from: dict[str, Path] = {}
 
 
 def load_env_file(path: Path | None) -> None:
-    """Set each of the file's variables that the environment leaves unset or empty."""
+    """Copy a file's variables into `os.environ`, except those that already have a non-empty value.
+
+    Each one that is set is recorded in `loaded_from`. Does nothing if `path` is `None`.
+    """
     if path is None:
         return
     for name, value in _read_variables(path).items():
@@ -28,7 +31,11 @@ def load_env_file(path: Path | None) -> None:
 
 
 def env_file_help(message: str, project: str) -> str | None:
-    """Suggest `--env-file` if a `.env` here or in the project sets a variable that an error message names."""
+    """Return help that suggests `--env-file`, or `None` if no `.env` file would help.
+
+    A `.env` in the current directory or the project helps if it sets a variable that the error's `message`
+    names and the environment lacks. Nothing is loaded from it.
+    """
     unset = [word for word in re.findall(r"\w+", message) if not os.environ.get(word)]
     project_folder = Path(project) if project else find_project()
     for path in (Path.cwd() / ".env", project_folder / ".env"):
@@ -48,7 +55,10 @@ def env_file_help(message: str, project: str) -> str | None:
 
 
 def _read_variables(path: Path) -> dict[str, str]:
-    """Read the variables that a file sets. `${NAME}` stays text, so that no other secret is copied in."""
+    """Read the variables that a file sets. `${NAME}` stays text, so that no other secret is copied in.
+
+    Empty values are left out. Raises `UsageError` for a line that is not `NAME=VALUE`.
+    """
     from dotenv.parser import parse_stream
 
     found = {}

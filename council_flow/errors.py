@@ -46,7 +46,11 @@ def option_name(keyword: str, placeholder: str = "", *, flag: str = "") -> str:
 
 
 def command_name(command: str, typed: str = "", run_dir: str | None = None) -> str:
-    """Name a command in the message or help of an error. `files.hint` names one that acts on a run."""
+    """Return a marker for a command, for use only in the message or help of an error.
+
+    `typed` is what a user types for it, by default `council COMMAND`. For a command that acts on a run, use
+    `files.hint`, which fills in `run_dir`.
+    """
     return _embed(Mention("command", command, typed or f"council {command}", run_dir))
 
 
@@ -60,6 +64,10 @@ class CouncilError(Exception):
     code = "error"
 
     def __init__(self, message: str, help: str = "", *, code: str | None = None) -> None:
+        """Store the message and the help, with their options and commands spelt for the command line.
+
+        `code`, if given, replaces the class's own.
+        """
         self._message_parts = _split(message)
         self._help_parts = _split(help)
         self.message, self.help = self.spelt(lambda mention: mention.typed)
@@ -143,11 +151,12 @@ class StorageError(CouncilError):
 
 
 def _embed(mention: Mention) -> str:
+    """Encode a mention as a marker that can be put in a string, and that `_split` reads back."""
     return f"{_DELIMITER}{json.dumps(mention)}{_DELIMITER}"
 
 
 def _split(text: str) -> Parts:
-    """Take the embedded mentions out of a text. They are the pieces in the odd places."""
+    """Split a text into its plain pieces and the mentions that `_embed` put between them."""
     parts: list[str | Mention] = []
     for index, piece in enumerate(str(text).split(_DELIMITER)):
         parts.append(Mention(*json.loads(piece)) if index % 2 else piece)
@@ -155,4 +164,5 @@ def _split(text: str) -> Parts:
 
 
 def _join(parts: Parts, spell: Callable[[Mention], str]) -> str:
+    """Join the parts into one text, with each mention as `spell` formats it."""
     return "".join(spell(part) if isinstance(part, Mention) else part for part in parts)

@@ -15,13 +15,16 @@ UNFINISHED = ".tmp"
 
 
 def hint(run_dir: Path, command: str) -> str:
-    """Name a command on a run, in the message or help of an error. Each front end spells it its own way."""
+    """Return a marker for a command on a run, for use only in the message or help of an error.
+
+    Each front end spells it its own way.
+    """
     return command_name(command, f"council {command} {run_flag(run_dir)}", str(run_dir))
 
 
 @contextlib.contextmanager
 def storing(path: Path) -> Iterator[None]:
-    """Turn a failed write into an error that says what to do."""
+    """Turn an `OSError` in the block into a `StorageError` that names `path` and says what to do."""
     try:
         yield
     except OSError as error:
@@ -43,7 +46,10 @@ def private(path: str, flags: int) -> int:
 
 
 def write_atomic(path: Path, text: str, *, sync: bool = False) -> None:
-    """Replace a file in one step. With `sync`, it also survives a power cut."""
+    """Replace a file in one step. With `sync`, it also survives a power cut.
+
+    Only the user can read the file, and its folder is created if need be. Raises `StorageError` on failure.
+    """
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}{UNFINISHED}")
     with storing(path):
         path.parent.mkdir(mode=0o700, exist_ok=True)

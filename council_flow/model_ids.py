@@ -53,7 +53,10 @@ def plugin_providers() -> tuple[str, ...]:
 
 
 def check_model_id(model_id: str) -> None:
-    """Raise `UsageError` unless an installed provider could serve the id."""
+    """Raise `UsageError` if an id names no installed provider, or has a name that it cannot take.
+
+    Whether the provider really has that model is not checked.
+    """
     provider, name = split_id(model_id)
     if provider not in BUILTIN_PROVIDERS and provider not in plugin_providers():
         known = ", ".join((*BUILTIN_PROVIDERS, *plugin_providers()))

@@ -54,7 +54,11 @@ def find_program(name: str) -> str | None:
 
 
 def command_for(name: str) -> str:
-    """Return what to hand to a library that would itself search Windows's current directory for a program."""
+    """Return the command to give a library that starts a program by name.
+
+    On Windows a bare name becomes its absolute path on `PATH`, so that the library does not search the
+    current directory, and `FileNotFoundError` is raised if it is not there. Otherwise the name is unchanged.
+    """
     if sys.platform != "win32" or Path(name).name != name:
         return name
     found = find_program(name)
@@ -87,9 +91,10 @@ def stop_signals() -> list[signal.Signals]:
 
 
 def end_group(leader: "Popen[bytes]", *, force: bool) -> None:
-    """Signal a process that was started in a session of its own, and all that it started.
+    """Send SIGTERM, or SIGKILL with `force`, to a process's whole group, without waiting for it to end.
 
-    Windows has no such groups, so there it ends the one process.
+    The process must have been started in a session of its own. Windows has no such groups, so there it ends
+    the one process.
     """
     if sys.platform == "win32":
         leader.kill()
@@ -115,7 +120,10 @@ def try_lock(file: IO[bytes], *, shared: bool = False) -> bool:
 
 @contextlib.contextmanager
 def waiting_for_directory(path: Path) -> Iterator[None]:
-    """Wait until nobody else has a directory locked, and lock it during the block. Leave no file in it."""
+    """Wait until nobody else has a directory locked, and lock it during the block. Leave no file in it.
+
+    On POSIX, the block runs without a lock if the directory cannot be opened or locked.
+    """
     with contextlib.ExitStack() as stack:
         if sys.platform == "win32":
             import hashlib
@@ -135,7 +143,10 @@ def waiting_for_directory(path: Path) -> Iterator[None]:
 
 
 def hold(file: IO[bytes]) -> None:
-    """Lock an open file for as long as this process or any child keeps it open."""
+    """Lock an open file for as long as this process or any child keeps it open.
+
+    Waits for any other holder. Does nothing on Windows, or where the file system has no locks.
+    """
     if sys.platform != "win32":
         with contextlib.suppress(OSError):  # Where the file system has no locks, `is_held` says so.
             fcntl.flock(file, fcntl.LOCK_EX)

@@ -13,7 +13,11 @@ _RATES = ("input", "output", "cache_read", "cache_write")
 
 
 def with_believed_price(model: Model) -> Model:
-    """Give the model the price in the user's settings, else the spec's unless that is too low to believe."""
+    """Return the model with the price that consent and the cap should rely on.
+
+    A price in the user's settings for the same id and address comes first. Otherwise the spec's price is
+    kept, with any gaps filled up to the list price, or is removed if it is too low to believe.
+    """
     users_prices = []
     for configured in user_config().models.values():
         if configured.price and (configured.id, configured.base_url) == (model.id, model.base_url):
@@ -65,7 +69,10 @@ def _at_least(stated: Price, listed: Price) -> Price:
 
 
 def unpriced_models(models: Iterable[Model]) -> str:
-    """List the ids of models that have no price, with the reason after those that share one."""
+    """Format the models' ids as one text, grouped by the reason why they have no price.
+
+    The caller selects the unpriced models. Every model that is given is listed.
+    """
     ids_by_reason: dict[str, list[str]] = {}
     for model in models:
         ids = ids_by_reason.setdefault(prices.why_unpriced(model), [])
@@ -79,7 +86,7 @@ def unpriced_models(models: Iterable[Model]) -> str:
 
 
 def how_to_price(model: Model) -> str:
-    """Tell the user how to give a price to a model that has none."""
+    """Return the help text that tells the user how to give this model a price in their settings."""
     address = f', base_url: "{model.base_url}"' if model.base_url else ""
     entry = f'models: {{NAME: {{id: "{model.id}"{address}, price: {{input: USD, output: USD}}}}}}'
     return f"add `{entry}`, per million tokens, to {config_paths('user', Path())[0]}"

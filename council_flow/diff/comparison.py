@@ -78,6 +78,7 @@ def compare(first: Side, second: Side, topic: str | None, plan_options: PlanOpti
 
 
 def _status(before: Plan | None, after: Plan | None, differs: bool) -> Status:
+    """Say whether the council was removed, added, changed or unchanged. An absent plan is `None`."""
     if after is None:
         return "removed"
     if before is None:
@@ -86,13 +87,15 @@ def _status(before: Plan | None, after: Plan | None, differs: bool) -> Status:
 
 
 def _cost(plan: Plan | None) -> CostEstimate | None:
+    """Estimate the cost of a whole run of the plan, or return `None` if there is no plan."""
     return estimate(Discussion(priced(plan)), {}) if plan else None
 
 
 def _plan(side: Side, topic: str | None, plan_options: PlanOptions, declared: set[str]) -> Plan | None:
     """Compile one version of the spec, with its own budget. Return `None` if that version has no spec.
 
-    Inputs that only the other version declares are left out.
+    `declared` holds the input names of both versions. Inputs that only the other version declares are left
+    out.
     """
     spec = side.spec
     if spec is None:
@@ -151,6 +154,7 @@ def _cautions(before: Plan | None, after: Plan, cost: CostEstimate) -> Iterator[
     """Yield a sentence for each new risk: where text goes, what is spent, and what breaks for callers."""
 
     def new(listed: Callable[[Plan], Iterable[str]]) -> str:
+        """Join with commas the items that `listed` gives for the new plan and not for the old one."""
         return _only_in(listed(after), listed(before) if before else ())
 
     if places := new(_destinations):
@@ -170,7 +174,7 @@ def _cautions(before: Plan | None, after: Plan, cost: CostEstimate) -> Iterator[
 
 
 def _only_in(these: Iterable[str], those: Iterable[str]) -> str:
-    """List, with commas, the names in the first group that the second lacks."""
+    """Join with commas the names in `these` that `those` lacks, each once. Empty if there are none."""
     known = set(those)
     return ", ".join(name for name in dict.fromkeys(these) if name not in known)
 
@@ -200,7 +204,7 @@ def _prices(plan: Plan) -> Iterator[str]:
 
 
 def _loosened(before: Plan, after: Plan) -> Iterator[str]:
-    """Name each limit on spending that the change raises or removes."""
+    """Yield a sentence for each cap that is raised or removed, and for consent that is asked less often."""
     was, now = before.budget, after.budget
     if was.max_usd is not None and now.max_usd is None:
         yield f"The cap of {dollars(was.max_usd)} is removed."
@@ -215,7 +219,7 @@ def _loosened(before: Plan, after: Plan) -> Iterator[str]:
 
 
 def _breaking(before: Plan, after: Plan) -> Iterator[str]:
-    """Name each option, section and input that the council's callers lose."""
+    """Yield a sentence each for the options, output sections and inputs that the new plan no longer has."""
     was, now = (() if plan.options == "auto" else plan.options for plan in (before, after))
     if options := _only_in(was, now):
         yield f"--fail-on can no longer name: {options}."
@@ -228,7 +232,7 @@ def _breaking(before: Plan, after: Plan) -> Iterator[str]:
 
 
 def _unaffordable(plan: Plan, cost: CostEstimate) -> Iterator[str]:
-    """Say why a run of the plan would not start, or would not finish under its caps."""
+    """Yield a sentence for each reason why a run would not start, or would not finish under its caps."""
     budget, expected = plan.budget, cost.expected_usd
     if budget.max_usd is not None and expected is None:
         yield "There is a cap, but not every model has a known price, so a run would refuse to start."

@@ -96,7 +96,10 @@ class Outline(Record):
 
 
 def outline_of(plan: Plan) -> Outline:
-    """Describe a plan as it would run with every reply given."""
+    """Build a plan's outline, assuming that every turn is answered.
+
+    A step is marked as skipped only if that is certain before the run.
+    """
     discussion = Discussion(plan, {turn.id: placeholder(turn) for turn in plan.turns.values()})
     for step in plan.steps:
         # Only a skip that follows from the number of speakers is known before the run.
@@ -128,6 +131,7 @@ def outline_of(plan: Plan) -> Outline:
 
 
 def _member(persona: Persona, models: Sequence[Model]) -> Member:
+    """Build a speaker's record for the outline. `models` holds its model and then the fallbacks."""
     first, *fallbacks = (model.id for model in models)
     context = tuple(document.label for document in persona.context)
     return Member(persona.id, persona.name, first, tuple(fallbacks), persona.addons, context)
@@ -175,7 +179,11 @@ def as_mermaid(outline: Outline) -> str:
 
 
 def _fill(template: str, outline: Outline, filters: dict[str, Any]) -> str:
-    """Render a template with each step in words, and the number of critical turns in each."""
+    """Render one of this package's outline templates, with the given Jinja filters.
+
+    The template gets the outline, the rows of the seats' table, each step described in words, and the number
+    of each step's turns that lie on the critical path.
+    """
     seats = [seat.id for seat in outline.seats]
     steps = [
         (step, _speakers(step, seats), sees, _reply(step))
@@ -235,7 +243,7 @@ def _speakers(step: StepOutline, seats: Sequence[str]) -> str:
 
 
 def _what_each_sees(steps: Sequence[StepOutline]) -> list[str]:
-    """Say in words what each step sees."""
+    """Return a phrase for each step that names the messages it sees, such as `all earlier rounds`."""
     position = {step.id: index for index, step in enumerate(steps)}
     described = []
     for index, step in enumerate(steps):
@@ -254,7 +262,7 @@ def _what_each_sees(steps: Sequence[StepOutline]) -> list[str]:
 
 
 def _abridged(step_ids: Sequence[str], position: Mapping[str, int]) -> list[str]:
-    """List step ids, writing four or more that follow each other in the plan as `first ... last`."""
+    """List step ids, shortening four or more that follow each other in the plan to `first ... last`."""
     runs: list[list[str]] = []
     for step_id in step_ids:
         if runs and position[step_id] == position[runs[-1][-1]] + 1:
@@ -268,7 +276,7 @@ def _abridged(step_ids: Sequence[str], position: Mapping[str, int]) -> list[str]
 
 
 def _reply(step: StepOutline) -> str:
-    """Say what a step's speakers write, and on what condition."""
+    """Describe a step's kind of reply and the conditions on it, such as `vote, must cite, when split`."""
     if step.lookups:
         words = [f"up to {count(step.lookups, 'lookup')}"]
     elif step.by_seats:

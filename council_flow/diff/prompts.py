@@ -105,7 +105,7 @@ def changed_prompts(before: Plan | None, after: Plan | None) -> PromptChanges:
 
 
 def _prompt_parts(plan: Plan | None) -> dict[str, _PromptParts]:
-    """Split each turn's dry-run prompt into the parts that are compared."""
+    """Map each turn's id to the parts of its dry-run prompt that are compared. Empty without a plan."""
     if plan is None:
         return {}
     prompts = {}
@@ -125,9 +125,11 @@ def _masked(blocks: Sequence[str], prompt: RenderedPrompt) -> str:
     """Join a prompt's blocks, with each round's messages folded into one line and their ids masked."""
 
     def message(match: re.Match[str]) -> str:
+        """Return the placeholder for a matched message, which names only its round and any anonymity."""
         return f"[[the messages of {match[2]}{', anonymous' if match[1] == 'label' else ''}]]"
 
     def name(match: re.Match[str]) -> str:
+        """Mask a matched id if the prompt holds that message, and a label if the prompt holds any."""
         if match[0].startswith("M"):
             return "[[ids]]" if match[0] in ids else match[0]
         return "[[labels]]" if ids else match[0]
@@ -139,7 +141,10 @@ def _masked(blocks: Sequence[str], prompt: RenderedPrompt) -> str:
 
 
 def _novel_lines(text: str, known: set[str]) -> Lines:
-    """Find the lines that are not `known`. The transcript is left out, since the settings describe it."""
+    """Return the non-blank lines of a text that are not in `known`, marked as added.
+
+    The transcript is left out, since the settings describe it.
+    """
     lines: list[Line] = []
     runs = groupby(nonblank_lines(_ROUND.sub("", text)), lambda line: line not in known)
     for hunk, (novel, run) in enumerate(runs):
@@ -149,7 +154,11 @@ def _novel_lines(text: str, known: set[str]) -> Lines:
 
 
 def _shared(by_turn: Mapping[str, Sequence[Lines]]) -> Iterator[Edit]:
-    """Yield one edit for each set of turns, holding the lines that exactly those turns have in common."""
+    """Yield one edit for each set of turns, holding the lines that exactly those turns have in common.
+
+    `by_turn` maps a turn's id to the changed lines of each part of its prompt. The edits that most turns
+    share come first.
+    """
     # Turns with the same lines are handled together, so a long document is walked once.
     holders: dict[tuple[int, ...], list[str]] = defaultdict(list)
     for turn, parts in by_turn.items():
@@ -179,7 +188,11 @@ def _shared(by_turn: Mapping[str, Sequence[Lines]]) -> Iterator[Edit]:
 
 
 def _keyed(place: int, lines: Lines) -> Iterator[tuple[_Key, Line]]:
-    """Key each line by its part, its text and which repeat it is, so that other turns can match it."""
+    """Yield each line with a key by which the same line can be found in other turns' prompts.
+
+    The key holds `place`, which is the index of the prompt's part, the line's text, and how many times that
+    text has occurred so far.
+    """
     times: Counter[str] = Counter()
     for line in lines:
         times[line.text] += 1
@@ -191,7 +204,10 @@ def nonblank_lines(text: str) -> list[str]:
 
 
 def changed_lines(before: str, after: str) -> Lines:
-    """Find the lines in which two texts differ. Blank lines count only if they are all that changed."""
+    """Return the removed and added lines between two texts, signed with `-` or `+` and numbered by hunk.
+
+    Blank lines count only if they are all that changed.
+    """
     old, new = nonblank_lines(before), nonblank_lines(after)
     if old == new:
         old, new = before.split("\n"), after.split("\n")

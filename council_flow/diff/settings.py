@@ -92,7 +92,11 @@ def changed_settings(before: Plan | None, after: Plan | None) -> tuple[SettingCh
 
 
 def _compare(area: str, old: Items, new: Items, old_seats: Items) -> Iterator[SettingChange]:
-    """Yield one area's removed items, then its added and changed ones, then any change of their order."""
+    """Yield one area's removed items, then its added and changed ones, then any change of their order.
+
+    Order counts only for seats, rounds and sections. `old_seats` keeps a removed seat's model from being
+    reported as a removal of its own.
+    """
     for name in [*(name for name in old if name not in new), *new]:
         ids = (name,) if name else ()
         if name not in old:
@@ -111,6 +115,7 @@ def _compare(area: str, old: Items, new: Items, old_seats: Items) -> Iterator[Se
 
 
 def _without_defaults(settings: Settings) -> Settings:
+    """Drop the settings that are empty or at their default, except for a model's `params`."""
     return {
         key: value
         for key, value in settings.items()
@@ -119,7 +124,10 @@ def _without_defaults(settings: Settings) -> Settings:
 
 
 def _areas(plan: Plan) -> dict[str, Items]:
-    """Collect all that a plan takes from its spec, by area and item."""
+    """Collect the settings that a plan takes from its spec, as `{area: {item id: settings}}`.
+
+    The areas are seats, models, rounds, sections, settings and files.
+    """
     speaking = {speaker for step in plan.steps for speaker in step.speakers}
     chains = {id_: chain for id_, chain in plan.chains.items() if id_ in plan.seat or id_ in speaking}
     rounds = {step.round.id: step.round for step in plan.rounds}
@@ -137,7 +145,10 @@ def _areas(plan: Plan) -> dict[str, Items]:
 
 
 def _settings(record: Any, *left_out: str, within: str = "") -> Settings:
-    """Flatten a record's fields under a spec's names, with dotted keys for nested records and mappings."""
+    """Flatten a record's fields under a spec's names, with dotted keys for nested records and mappings.
+
+    `left_out` names the dotted paths to skip, and `within` is the prefix of a nested record's keys.
+    """
     settings: Settings = {}
     for field in record.__struct_fields__:
         path, value = within + field, getattr(record, field)
@@ -158,7 +169,7 @@ def _settings(record: Any, *left_out: str, within: str = "") -> Settings:
 
 
 def _plain(value: Any) -> Any:
-    """Convert a value to JSON's types. A document becomes its name, and `files` compares its text."""
+    """Convert a value to JSON's types. A document becomes its label, since `_files` supplies its text."""
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     if isinstance(value, Document):
@@ -178,7 +189,11 @@ def _chain(chain: Sequence[Model]) -> Settings:
 
 
 def _files(plan: Plan) -> Items:
-    """Collect the context and the project's own templates, with the branches that no dry run takes."""
+    """Map the name of each context document and each of the project's own templates to its text.
+
+    A template is given whole, so that the branches which no dry run takes are compared too. A name that
+    repeats gets a number.
+    """
     texts = [(document.label, document.text) for document in dict.fromkeys(plan.documents)]
     texts += [(key.removeprefix("./"), text) for key, text in plan.templates.items() if not is_bare(key)]
     files: Items = {}

@@ -45,7 +45,11 @@ def plan_to_read(spec: Spec, topic: str | None, plan_options: PlanOptions) -> Pl
 def load_sources(
     first: str, second: str, cwd: StrPath | None, encoding: str | None = None
 ) -> tuple[Side, Side]:
-    """Load both sides. One may lack its spec only if both name the same one, as when it is new."""
+    """Load the two specs of a diff, each given as a name, a path or `GITREF:name`.
+
+    One side may be missing if both name the same spec, as when it is new or deleted, and its `spec` is then
+    `None`. Any other missing spec raises `MissingFile`.
+    """
     specs: list[Spec | None] = []
     missing = []
     for ref, name in map(_split, (first, second)):
@@ -66,7 +70,10 @@ def load_sources(
 
 
 def _split(source: str) -> tuple[str, str]:
-    """Split `GITREF:name` into any revision and the name. A file's or a drive's colon splits nothing."""
+    """Split `GITREF:name` into the revision and the name.
+
+    The revision is empty if there is none, or if the colon is part of an existing path or of a drive.
+    """
     ref, _, name = source.partition(":")
     is_path = os.path.lexists(source) or os.path.splitdrive(source)[0]
     return (ref, name) if ref and name and not is_path else ("", source)

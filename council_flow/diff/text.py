@@ -50,7 +50,10 @@ def as_text(comparison: Comparison, sources: Sequence[str], table: Callable[[lis
 
 
 def as_markdown(comparison: Comparison, sources: Sequence[str]) -> str:
-    """Format the comparison as a comment. A spec's text is code there, so it makes no link or mention."""
+    """Format the comparison as a pull-request comment, leaving out the lines that would not fit in one.
+
+    Text from a spec is formatted as code, so that it makes no link or mention. `sources` names the two sides.
+    """
     before, after = map(_code, sources)
     parts = [f"### {after}: {_HEADLINES[comparison.status]}", f"Compared with {before}."]
     left_out = 0
@@ -123,6 +126,7 @@ def _growth(was: float, now: float, money: bool) -> str:
 
 
 def _prompt_summary(prompts: PromptChanges) -> str:
+    """Format the number of prompts with each kind of change, such as `2 reworded, 5 unchanged`."""
     parts = {
         "reworded": prompts.changed,
         "new": prompts.added,
@@ -147,7 +151,10 @@ def _prompt_blocks(prompts: PromptChanges) -> list[Block]:
 
 
 def _turns(turns: Sequence[str], among: Sequence[str]) -> str:
-    """Name turns briefly: `opening.*` is a whole round, and `*.architect` every turn of a seat."""
+    """Name turns briefly: `opening.*` is a whole round, and `*.architect` every turn of a seat.
+
+    `among` holds the turns that could have been named. If `turns` is all of several, the result is `all`.
+    """
     if len(turns) == len(among) > 1:
         return "all"
     left, names = dict.fromkeys(turns), []
@@ -166,7 +173,10 @@ def _turns(turns: Sequence[str], among: Sequence[str]) -> str:
 
 
 def _wrapped(lines: Sequence[str]) -> list[str]:
-    """Wrap signed lines, repeating the sign, so that nothing hides past the edge of a comment."""
+    """Wrap signed lines, repeating the sign, so that nothing hides past the edge of a comment.
+
+    Unprintable characters are replaced by their escapes.
+    """
     shown = []
     for line in lines:
         # A model reads characters that a reviewer cannot see, so they are spelt out.
@@ -182,11 +192,12 @@ def _wrapped(lines: Sequence[str]) -> list[str]:
 
 
 def _visible(character: str) -> str:
+    """Return a printable character or a tab as it is, and any other as its Python escape."""
     return character if character.isprintable() or character == "\t" else ascii(character)[1:-1]
 
 
 def _setting_blocks(comparison: Comparison) -> Iterator[Block]:
-    """Yield the cautions, and then the changed settings of each area."""
+    """Yield a block of any cautions and then, unless the council was deleted, one for each changed area."""
     if comparison.cautions:
         yield "Check", [f"! {caution}" for caution in comparison.cautions]
     if comparison.status != "removed":
@@ -199,6 +210,7 @@ class _SettingWriter:
     """Writes changed settings as lines that start with `+` (added), `-` (removed) or `!` (changed)."""
 
     def __init__(self, comparison: Comparison) -> None:
+        """Index the lines of the prompt edits and of removed files, so that they are not repeated."""
         lines = [line for edit in comparison.prompts.edits for line in edit.lines]
         self._prompt_lines = set(lines)
         self._prompt_text = {sign: "\n".join(line for line in lines if line[0] == sign) for sign in "+-"}
@@ -211,7 +223,7 @@ class _SettingWriter:
         self._kept_seats = [seat for seat in self._seats if seat in old_seats]
 
     def area(self, changes: Sequence[SettingChange]) -> Iterator[str]:
-        """Write one area's changes, each indented under the items that share it."""
+        """Yield the lines for one area's changes, each indented under the items that share it."""
         subjects: dict[tuple[str, tuple[str, ...]], list[SettingChange]] = {}
         for change in changes:
             subjects.setdefault((change.change, change.ids), []).append(change)
@@ -228,7 +240,7 @@ class _SettingWriter:
                     yield f"{line[0]} {indent}{line[1:]}"
 
     def _added(self, change: SettingChange) -> Iterator[str]:
-        """Write the settings of a new item, less any prose that the changed prompts show."""
+        """Yield the lines for a new item's settings, without any prose that the changed prompts show."""
         for key, value in change.after.items():
             if change.area == "files":
                 yield from self._new_file(value)
@@ -250,7 +262,10 @@ class _SettingWriter:
             yield f"+  {line[1:]}"
 
     def _new_file(self, text: str) -> Iterator[str]:
-        """Write a new file's lines, less those of a removed file, so that a renamed one is not printed."""
+        """Yield a new file's line count, and then its lines unless the changed prompts show them all.
+
+        Lines that a removed file had are left out, so that a renamed file is not printed.
+        """
         lines = nonblank_lines(text)
         new_lines = [line for line in lines if line not in self._removed_lines]
         heading = f"+{count(len(lines), 'line')}"
@@ -266,7 +281,10 @@ class _SettingWriter:
                 yield f"+  {line}"
 
     def _changed(self, change: SettingChange) -> Iterator[str]:
-        """Write a changed setting as `before -> after` or, for prose, as its changed lines."""
+        """Yield a changed setting as `before -> after` or, for prose, as its changed lines.
+
+        Prose whose changes the prompts' diff already shows gets only `see Prompts`.
+        """
         key = change.key or ""
         if not (_is_prose(key, change.before) or _is_prose(key, change.after)):
             unset = "everyone" if key == "speakers" else "none"
@@ -300,6 +318,7 @@ class _SettingWriter:
 
 
 def _is_prose(key: str, value: Any) -> bool:
+    """Tell whether a value is text to compare by lines: its key is in `_PROSE`, or it has a newline."""
     return isinstance(value, str) and (key.split(".")[-1] in _PROSE or "\n" in value)
 
 

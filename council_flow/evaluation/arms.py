@@ -45,6 +45,11 @@ class Arms(Work):
     """The runs of each case: the council, a blind vote, any baselines, and the council less each seat."""
 
     def __init__(self, council: Work, ablate: bool, baselines: Sequence[Spec]) -> None:
+        """Take over the council's work, and prepare the blind vote and the baselines.
+
+        With `ablate`, the council also runs once without each seat. Raises `UsageError` if a spec takes no
+        vote, or if two baselines have the same name.
+        """
         super().__init__(**vars(council))
         for spec in (self.spec, *baselines):
             if not any(round_.ballot and kind_named(round_.ballot).picks for round_ in spec.rounds):
@@ -64,7 +69,10 @@ class Arms(Work):
         self._baselines = {spec.name: self._baseline(spec) for spec in baselines}
 
     def _baseline(self, spec: Spec) -> Work:
-        """Give another spec the council's material and default models. It keeps its own seats and rounds."""
+        """Build the work for a baseline spec, with the council's material and default models.
+
+        The baseline keeps its own seats and rounds.
+        """
         given, researches = self.plan_options, any(round_.lookups for round_ in spec.rounds)
         flags = [flag.removeprefix("default=") for flag in given.model]
         # A flag such as `ann=MODEL` names one of the council's own seats.
@@ -85,7 +93,11 @@ class Arms(Work):
         return Work(spec, shared, self.setup, self.folder, self.context)
 
     def jobs(self, case: Case) -> Iterator[Job]:
-        """Yield a case's runs: the council, the blind vote, and each other arm that applies."""
+        """Yield a case's runs: the council, the blind vote, and each other arm that applies.
+
+        The later arms are planned from the council's stored run, which is read only after the council's job
+        has been yielded.
+        """
         home, plan = self.folder.case_dir(case.id), self.plan(case)
 
         def job(arm: str, plan: Plan) -> Job:
@@ -121,7 +133,11 @@ class Arms(Work):
         return super().choices(case, job)
 
     def plan(self, case: Case) -> Plan:
-        """Compile the council's plan, with the options in an order of the case's own for every arm."""
+        """Compile the council's plan, with the options in an order of the case's own for every arm.
+
+        Drops the judge and the checker. Raises `UsageError` if the case has no options to vote on or no
+        usable `expect`, or if the discussion would wait for a host.
+        """
         plan = super().plan(case)
         if plan.options == "auto":
             raise UsageError(
@@ -130,7 +146,10 @@ class Arms(Work):
         return _markable(shuffled(plan, case))
 
     def _all_facts(self, plan: Plan, earlier: State | None) -> Plan:
-        """Plan the one call, with what every seat knows in private added to the shared context."""
+        """Plan a single neutral call that gets every document, including each seat's private context.
+
+        `earlier` is this arm's stored run, if it has started.
+        """
         vote = self._blind_vote(plan, None, None)
         member = replace(vote.seats[0], persona=replace(vote.seats[0].persona, context=()))
         return replace(
@@ -141,9 +160,10 @@ class Arms(Work):
         )
 
     def _blind_vote(self, plan: Plan, council: State | None, earlier: State | None) -> Plan:
-        """Seat a neutral voter for each call of the council, with that call's model and private evidence.
+        """Plan a blind vote that has a neutral voter for each call of the council.
 
-        `council` is the council's run and `earlier` is this arm's, where they have started.
+        Each voter has that call's model and private evidence. `council` is the council's run and `earlier` is
+        this arm's, where they have started.
         """
         turns = [turn for turn in plan.turns.values() if not is_host(turn)]
         for skipped in council.skipped if council else ():
@@ -189,7 +209,10 @@ _CARRIED = ("topic", "original_ask", "history", "context", "inputs", "options", 
 
 
 def shuffled(plan: Plan, case: Case) -> Plan:
-    """Put the plan's options in an order of the case's own, and refuse a case that cannot be marked."""
+    """Return the plan with its options shuffled by the seed and the case's id.
+
+    Raises `UsageError` if the case's `expect` is missing or unusable.
+    """
     expected(case, plan)
 
     def place(option: str) -> bytes:
@@ -199,7 +222,7 @@ def shuffled(plan: Plan, case: Case) -> Plan:
 
 
 def require_expect(cases: Cases) -> None:
-    """Refuse a file whose right answers seem to stand under another name."""
+    """Raise `UsageError` if no case has `expect` and the file has unused fields, which may hold it."""
     if cases.ignored and not any(case.expect for case in cases.cases):
         raise UsageError(
             f"no case of {cases.path} has expect; the fields found are {', '.join(cases.columns.found)}",
@@ -208,7 +231,11 @@ def require_expect(cases: Cases) -> None:
 
 
 def expected(case: Case, plan: Plan) -> str:
-    """Return a case's right answer. Where the seats choose from options, spell it as the option is spelt."""
+    """Return a case's right answer. Where the seats choose from options, spell it as the option is spelt.
+
+    Raises `UsageError` if `expect` is missing, is not an option, is no answer for the ballot, or looks like a
+    number that would be compared as text.
+    """
     step = first_vote(plan)
     if not case.expect:
         raise UsageError("the case has no expect", "give it the right answer")
@@ -233,7 +260,11 @@ def expected(case: Case, plan: Plan) -> str:
 
 
 def is_right(choice: str, count: Count, expect: str, council: Plan, arm: Plan) -> bool:
-    """Mark a choice, and the count behind it, by the council's ballot or by the arm's own kind of ballot."""
+    """Tell whether a choice matches `expect` under the council's kind of ballot or under the arm's.
+
+    `count` is the count that the choice came from. A kind of ballot for which that count rules out `expect`
+    gives no match.
+    """
     votes_by_kind = {step.round.ballot: step for step in (first_vote(arm), first_vote(council))}
     for step in votes_by_kind.values():
         kind, settings = step.kind, step.ballot_settings
@@ -261,7 +292,10 @@ def _markable(plan: Plan) -> Plan:
 
 
 def _without(plan: Plan, seat_id: str) -> Plan | None:
-    """Remove one seat, and the rounds in which it spoke alone. Return `None` if nobody is left to vote."""
+    """Return the plan without one seat and the rounds in which it spoke alone.
+
+    Returns `None` if nobody is left to vote.
+    """
     steps: list[Step] = []
     # What followed a dropped step now follows that step's own parents.
     parents_of_dropped: dict[str, tuple[str, ...]] = {}
@@ -287,6 +321,7 @@ def _without(plan: Plan, seat_id: str) -> Plan | None:
 
 
 def _seeing_only(round_: Round, kept: Container[str]) -> Round:
+    """Return the round with its `sees` list cut to the `kept` round ids. A keyword such as `all` stays."""
     if isinstance(round_.sees, str):
         return round_
     return replace(round_, sees=tuple(name for name in round_.sees if name in kept))

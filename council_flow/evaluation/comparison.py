@@ -60,6 +60,7 @@ class Mark(Record):
     cost: Cost = Cost()
 
     def to_json(self) -> Json:
+        """Return the mark as a flat dictionary, with the fields of its cost beside its own."""
         fields = as_dict(self)
         cost = fields.pop("cost")
         return {**fields, **cost}
@@ -73,7 +74,7 @@ class _Answer(NamedTuple):
 
 
 def marks(runs: Mapping[str, State | None], plan: Plan, expect: str) -> dict[str, Mark]:
-    """Mark each arm of one case.
+    """Mark each arm's answer to one case as right or wrong, and return the marks by arm.
 
     `runs` holds the case's runs by arm. The one call is read from the blind vote's run, and the opening vote
     from the council's.
@@ -102,7 +103,10 @@ def marks(runs: Mapping[str, State | None], plan: Plan, expect: str) -> dict[str
 
 
 def _one_call(vote: State) -> _Answer:
-    """Count the first ballot alone, so that the other voters lend it neither a spelling nor a range."""
+    """Read the one-call arm's answer from the first turn of the blind vote's run.
+
+    That ballot is counted alone, so that the other voters lend it neither a spelling nor a range.
+    """
     turn = next(iter(vote.plan.turns.values()))
     kind, ballot, cost = turn.step.kind, vote.messages.get(turn.id), cost_of(vote, {turn.id})
     if ballot is None:
@@ -115,7 +119,10 @@ def _one_call(vote: State) -> _Answer:
 
 
 def _opening(council: State) -> _Answer:
-    """Read the first vote, which costs its own round and every round that leads into its prompts."""
+    """Read the winner of the council's first vote, as the answer of the opening arm.
+
+    Its cost is that of its own round and of every round that leads into its prompts.
+    """
     plan, vote = council.plan, first_vote(council.plan)
     needed = [vote]
     for step in needed:  # The list grows as it is read.
@@ -138,7 +145,7 @@ def _final(state: State) -> _Answer:
 
 
 def _winner(state: State, outcome: Outcome | None, cost: Cost) -> _Answer:
-    """Read the winner of a round. One without a quorum has none."""
+    """Make an answer from the winner of a count. With no count or no quorum, the answer is a failure."""
     if outcome is None:
         return _Answer(Mark(failure=_why(state), cost=cost))
     if not outcome.has_quorum:
@@ -167,7 +174,11 @@ def cost_of(state: State, turns: Container[str]) -> Cost:
 
 
 def compare(cases: Sequence[Mapping[str, Mark]]) -> Json:
-    """Work out the figures of an eval's report from each case's marks by arm."""
+    """Compute an eval's figures from each case's marks by arm.
+
+    They are each arm's accuracy, the council's difference from each other arm, and how many answers turned
+    right or wrong between the opening vote and the verdict.
+    """
     arms = sorted(dict.fromkeys(chain.from_iterable(cases)), key=lambda arm: arm.startswith(WITHOUT))
     answered = (case for case in cases if None not in (case[OPENING].choice, case[COUNCIL].choice))
     turned = Counter((case[OPENING].right, case[COUNCIL].right) for case in answered)
@@ -203,7 +214,11 @@ def _accuracy(arm: str, marks: Sequence[Mark]) -> Json:
 
 
 def _difference(arm: str, cases: Sequence[Mapping[str, Mark]], comparisons: int) -> Json:
-    """Compare the council's verdict with one arm, on the cases that the arm ran."""
+    """Compare the council's verdict with one arm, on the cases that the arm ran.
+
+    `comparisons` is the number of comparisons that share the allowance for false alarms. The more there are,
+    the clearer a difference must be to count as more than noise.
+    """
     wins = sum(case[COUNCIL].right and not case[arm].right for case in cases)
     losses = sum(case[arm].right and not case[COUNCIL].right for case in cases)
     low, high = difference_interval(wins, losses, len(cases))
@@ -224,7 +239,7 @@ def _difference(arm: str, cases: Sequence[Mapping[str, Mark]], comparisons: int)
 
 
 def accuracy_interval(right: int, cases: int) -> tuple[float, float]:
-    """Compute Wilson's score interval."""
+    """Compute Wilson's 95% score interval for the share of cases that were right."""
     centre = (right + Z * Z / 2) / (cases + Z * Z)
     half = Z * math.sqrt(right * (cases - right) / cases + Z * Z / 4) / (cases + Z * Z)
     # At the extremes the bound is exact, which rounding would spoil.

@@ -28,12 +28,16 @@ class Evaluation(Batch):
     work: Arms
 
     def __init__(self, spec: Spec, given: BatchOptions, ablate: bool = False, baselines: Sequence[Spec] = ()):
+        """Set up the batch with every arm as its work. Refuse cases or specs that cannot be marked."""
         super().__init__(spec, given)
         require_expect(self.cases)
         self.work = Arms(self.work, ablate, baselines)
 
     def _write_results(self, driver: Driver) -> Json:
-        """Mark only the cases whose arms have all ended, so that every arm is judged on the same cases."""
+        """Mark the cases, write the results file, `eval.json` and `eval.html`, and return the report.
+
+        Only the cases whose arms have all ended are marked, so that every arm is judged on the same cases.
+        """
         summary, finished = Summary(self.work, driver), []
         missed = []
         with replacing(self.folder.path / RESULTS) as lines:
@@ -62,12 +66,14 @@ class Evaluation(Batch):
         return report
 
     def _miss(self, case: Case, expect: str, marked: Mapping[str, Mark], tries: Tries) -> Miss:
+        """Describe a case that the council missed, with the arms that got it right and any report's link."""
         page = best_try(tries) / "report.html" if tries else None
         link = page.relative_to(self.folder.path).as_posix() if page and page.is_file() else None
         right = [arm for arm, mark in marked.items() if mark.right]
         return Miss(case.id, read_topic(case.topic).title, expect, marked[COUNCIL], right, link)
 
     def _tries(self, case: Case) -> Mapping[str, Tries]:
+        """Map each of a case's arms to its stored tries. Empty if the case can no longer be planned."""
         try:
             return {job.arm: tries_of(job.run_dir) for job in self.work.jobs(case)}
         except UsageError:
@@ -75,7 +81,10 @@ class Evaluation(Batch):
 
 
 def _status(tries: Tries) -> str:
-    """Return the status of an arm's best try. One that a host chairs is complete when its ballots are in."""
+    """Return the status of an arm's best try. One that a host chairs is complete when its ballots are in.
+
+    An arm that has not been tried is `ready`.
+    """
     if not tries:
         return "ready"
     status = run_status(tries[best_try(tries)]).status

@@ -84,12 +84,14 @@ def ticks_to(most: float) -> list[float]:
 
 
 def title(arm: str) -> str:
+    """Return an arm's display name, such as `Blind vote`, `Without ann` or `Spec quick`."""
     if arm.startswith(WITHOUT):
         return f"Without {arm.removeprefix(WITHOUT)}"
     return _TITLES.get(arm) or f"Spec {arm.removeprefix(BASELINE)}"
 
 
 def heading(report: Json) -> str:
+    """Format the report's heading from the council's name and its cases. It says if some are unmarked."""
     name, marked, cases = report["spec"]["name"], report["marked"], report["cases"]
     if marked < cases:
         return f"Partial: {name} on {marked:,} of {count(cases, 'case')}"
@@ -97,7 +99,10 @@ def heading(report: Json) -> str:
 
 
 def is_priced(report: Json) -> bool:
-    """Say whether dollars tell the arms apart. Otherwise tokens stand for cost."""
+    """Tell whether every arm's cost in dollars is known and some arm's is above zero.
+
+    Otherwise tokens stand for cost.
+    """
     costs = [arm["usd"] for arm in report["arms"]]
     return None not in costs and any(costs)
 
@@ -161,7 +166,7 @@ def _signed_dollars(usd: float) -> str:
 
 
 def _reading(difference: Json) -> str:
-    """Call the council better, worse or within noise, against one arm."""
+    """Return `better`, `worse` or `within noise`, for the council against one arm."""
     if difference["within_noise"]:
         return "within noise"
     return "better" if difference["difference"] > 0 else "worse"
@@ -217,7 +222,7 @@ def _worth(report: Json) -> str:
 
 
 def shortfall(report: Json, percent: Decimal) -> str | None:
-    """Say in a sentence that the council's accuracy is under a percentage, or return `None`."""
+    """Return a sentence if the council's accuracy is under `percent`. `None` if not, or if none is marked."""
     council = next((arm for arm in report["arms"] if arm["id"] == COUNCIL), None)
     if council is None or 100 * council["right"] >= percent * council["cases"]:
         return None
@@ -235,5 +240,6 @@ def _sentence(difference: Json) -> str:
 
 
 def _margin(difference: Json) -> str:
+    """Format the size of a difference and its interval in percentage points, without signs."""
     low, high = sorted(100 * abs(end) for end in difference["interval"])
     return f"by {100 * abs(difference['difference']):.1f} points (95% interval {low:.1f} to {high:.1f})"

@@ -27,7 +27,11 @@ _QUOTATION_THEN_ID = re.compile(r"[\s,(\[—–-]*(?:(?:in|from) \[?)?")
 
 
 def cited_messages(text: str, spec: ReplySpec, context: ReplyContext) -> tuple[str, ...]:
-    """List the other seats' visible messages that a turn refers to, in plan order."""
+    """List the ids of the other seats' visible messages that a reply's text refers to, in plan order.
+
+    Where the prompt labelled the messages, only those labels count. Otherwise a message's id counts, and so
+    does a seat's name, which stands for its latest message unless one of its ids is cited.
+    """
     others = [message for message in context.seen if message.persona != context.persona]
     if not others:
         return ()
@@ -53,7 +57,11 @@ def _cited_by_label(text: str, labels: Mapping[str, str]) -> set[str]:
 
 
 def named_seats(text: str, names: Mapping[str, str]) -> set[str]:
-    """Find the seats that a text names. A one-word name needs its capital: "the operator" may be anyone."""
+    """Return the ids of the seats that a text names, by name or by id. `names` maps ids to names.
+
+    A single word in lower case does not count, since "the operator" may be anyone, unless the seat's name is
+    spelt just so.
+    """
     pattern, seats = _name_pattern(tuple(names.items()))
     named = set()
     for written in set(pattern.findall(text)):
@@ -64,7 +72,10 @@ def named_seats(text: str, names: Mapping[str, str]) -> set[str]:
 
 
 def inline_citations(text: str) -> list[Quote]:
-    """Find each id in a text, with any quotation beside it: `[M003]`, `M003 "words"`, `"words" (M003)`."""
+    """Find each id in a text, with any quotation beside it: `[M003]`, `M003 "words"`, `"words" (M003)`.
+
+    An id with no quotation gives a `Quote` with no words, and one with several gives a `Quote` for each.
+    """
     marks = list(_ID_OR_QUOTATION.finditer(text))
     # The quotations of each id, by the id's place among the marks.
     quoted: dict[int, list[str]] = {index: [] for index, mark in enumerate(marks) if mark[1]}

@@ -61,7 +61,10 @@ def terms(text: str) -> list[str]:
 
 
 def _character_pairs(run: str) -> list[str]:
-    """List the adjacent pairs in a run of unspaced script. Among other characters, hiragana is grammar."""
+    """List the adjacent pairs of characters in a run of a script that has no spaces.
+
+    Pairs that hold hiragana are dropped as mere grammar, unless the whole run is hiragana.
+    """
     pairs = [run[index : index + 2] for index in range(len(run) - 1)]
     if _HIRAGANA.fullmatch(run):
         return pairs
@@ -84,7 +87,10 @@ def sentences(text: str) -> list[tuple[int, int]]:
 
 @functools.lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    """Stem a lower-case word with Snowball: `migrate`, `migrates` and `migration` all give `migrat`."""
+    """Stem a lower-case word with Snowball: `migrate`, `migrates` and `migration` all give `migrat`.
+
+    A word that is not 3 to 30 English letters or apostrophes is returned unchanged.
+    """
     if not _ENGLISH.fullmatch(word):
         return word
     return str(_english_stemmer()().stemWord(word))  # A stemmer has state, so threads cannot share one.

@@ -32,7 +32,10 @@ class Attempts:
         self._stored: set[str] | None = None
 
     def located(self, request: Request, attempt_id: str, persona: str) -> Request:
-        """Add to a request the folders in which its provider may work."""
+        """Return the request with the folders in which its provider may work, for the call and for the seat.
+
+        The folders are not created.
+        """
         return replace(request, call_dir=self._folder / attempt_id, seat_dir=self._folder / "seats" / persona)
 
     def require_room(self, prompt_bytes: int, output_tokens: int) -> None:
@@ -76,7 +79,10 @@ class Attempts:
         write_atomic(self._folder / f"{attempt.id}.json", text, sync=attempt.reply is not None)
 
     def read(self, attempt_id: str) -> Attempt | None:
-        """Load a stored attempt. `None` if a power cut took its file before it held a reply."""
+        """Load a stored attempt, or return `None` if its file is missing or cannot be read.
+
+        A power cut can take the file of an attempt that held no reply yet.
+        """
         try:
             return from_stored(Attempt, json.loads((self._folder / f"{attempt_id}.json").read_bytes()))
         except (OSError, ValueError, KeyError):

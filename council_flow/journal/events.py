@@ -1,4 +1,4 @@
-"""Everything that can happen to a run. An entry's `tag` is its stored `type`."""
+"""The entries of a journal: everything that can happen to a run. An entry's `tag` is its stored `type`."""
 
 from collections.abc import Mapping
 from typing import Any, Literal

@@ -39,7 +39,10 @@ def from_stored(record: type[T], stored: Any) -> T:
 
 
 def read_entry(stored: dict[str, Any]) -> ev.Event:
-    """Convert a journal's entry, which any release may have written. Raises as `from_stored` does."""
+    """Convert a journal's entry, which any release may have written. Raises as `from_stored` does.
+
+    `stored` is upgraded in place. An unknown `type` raises `KeyError` too.
+    """
     kind = ENTRIES[stored["type"]]
     upgrade_entry(stored)
     return from_stored(kind, stored)

@@ -19,7 +19,10 @@ _WAIT_FOR_READERS = 30.0
 
 
 def lock_for_writing(journal: IO[bytes], run_dir: Path) -> None:
-    """Become the run's one writer, for as long as its open journal stays open."""
+    """Become the run's one writer, for as long as its open journal stays open.
+
+    Raises `RunBusyError` if another writer has the run, or if readers keep it locked for 30 seconds.
+    """
     deadline = time.monotonic() + _WAIT_FOR_READERS
     while not posix.try_lock(journal):
         if is_held(run_dir) or time.monotonic() > deadline:
@@ -29,7 +32,11 @@ def lock_for_writing(journal: IO[bytes], run_dir: Path) -> None:
 
 @contextlib.contextmanager
 def without_writer(run_dir: Path) -> Iterator[bool]:
-    """Keep writers out of a run during the block. Yields false, and keeps nobody out, if it has one."""
+    """Hold a shared lock that keeps writers out of a run during the block, and yield `True`.
+
+    If the run already has a writer, yield `False` and lock nothing. If the journal cannot be opened or
+    locked, yield `True` without a lock.
+    """
     with contextlib.ExitStack() as stack:
         try:
             journal = stack.enter_context((run_dir / JOURNAL).open("rb"))
@@ -41,7 +48,10 @@ def without_writer(run_dir: Path) -> Iterator[bool]:
 
 @contextlib.contextmanager
 def creating(run_dir: Path) -> Iterator[None]:
-    """Be the one process that writes a new run's first line, during the block."""
+    """Lock a new run's `.lock` file during the block, so that only one process writes the first entry.
+
+    Raises `RunBusyError` at once if another process has that lock.
+    """
     with storing(run_dir / LOCK), open(run_dir / LOCK, "ab", opener=private) as file:
         if not posix.try_lock(file):
             raise busy_error(run_dir)

@@ -1,4 +1,4 @@
-"""The journal file: one event a line, each line sealed with a hash of all that came before it."""
+"""The journal file: one entry a line, each line sealed with a hash of all that came before it."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ Listener = Callable[[State, ev.Event, bool], None]
 
 
 def _line(event: ev.Event, number: int, at: float, previous: bytes) -> tuple[bytes, bytes]:
-    """Encode an event as a line that is sealed after the `previous` hash. Return the line and its hash."""
+    """Encode an entry as a line that is sealed after the `previous` hash. Return the line and its hash."""
     record = {"seq": number, "at": at, **to_stored(event)}
     body = json.dumps(record, separators=(",", ":")).encode()[:-1]  # The seal goes before the last brace.
     seal = _hash(previous, body)
@@ -35,6 +35,7 @@ def _line(event: ev.Event, number: int, at: float, previous: bytes) -> tuple[byt
 
 
 def _hash(previous: bytes, body: bytes) -> bytes:
+    """Compute a line's seal: 16 hex digits of the SHA-256 of the previous seal and the line's body."""
     return hashlib.sha256(previous + body).hexdigest()[:16].encode()
 
 
@@ -52,7 +53,11 @@ class JournalReader:
         """The bytes of the whole lines. What lies past them is torn, or is still being written."""
 
     def read_more(self) -> State:
-        """Apply the whole lines that have not been read yet, and return the state."""
+        """Apply the whole lines that have not been read yet, and return the state.
+
+        Raises `UsageError` if the file cannot be read, and `JournalError` if it is empty, damaged or from a
+        newer release.
+        """
         try:
             with self._path.open("rb") as file:
                 file.seek(self.length)
@@ -75,7 +80,10 @@ class JournalReader:
         return self._state
 
     def _decode(self, line: bytes) -> tuple[ev.Event, float]:
-        """Check a line's seal, and return its entry and its time."""
+        """Check a line's seal, make it the latest `seal`, and return the line's entry and its time.
+
+        Raises `JournalError` if the line is damaged or from a newer release.
+        """
         stated = _FORMAT.match(line) if self._state is None else None
         if stated and int(stated[1]) > FORMAT:
             raise _newer(self._path, self._lines, f"has format {int(stated[1])}")
@@ -99,7 +107,10 @@ class JournalReader:
         return entry, at
 
     def _apply(self, entry: ev.Event, at: float) -> None:
-        """Fold one entry into the state, and tell the listener."""
+        """Fold one entry into the state, and tell the listener.
+
+        Raises `JournalError` if the first entry is not `Started`, or a later one names something unknown.
+        """
         if self._state is None:
             if not isinstance(entry, ev.Started):
                 raise _damaged(self._path, self._lines)
@@ -161,7 +172,10 @@ def require_unused(run_dir: Path) -> None:
 
 
 def create_journal(run_dir: Path, started: ev.Started) -> None:
-    """Create a run's directory, which only the user can read, and write its first entry."""
+    """Create a run's directory, which only the user can read, and write its first entry.
+
+    Refuses a directory that is already in use.
+    """
     require_unused(run_dir)
     try:
         run_dir.mkdir(parents=True, exist_ok=True)
@@ -180,6 +194,11 @@ class Journal:
     """The one writer of a run. Use it in a `with` block."""
 
     def __init__(self, run_dir: Path, listener: Listener | None = None) -> None:
+        """Open the journal, take the writer's lock, and fold the stored entries into `state`.
+
+        `listener` hears of each stored entry now, and of each new one later. Raises `RunBusyError` if the run
+        has another writer.
+        """
         self.run_dir = run_dir
         self._path = run_dir / JOURNAL
         self._listener = listener
@@ -201,7 +220,11 @@ class Journal:
             raise
 
     def append(self, event: ev.Event) -> None:
-        """Record an event. It survives the process at once, and a power cut after the next `sync`."""
+        """Write an entry, apply it to the state, and tell the listener.
+
+        It survives the process at once, and a power cut after the next `sync`. In a `transaction`, the write
+        waits for the end of the block.
+        """
         at = round(time.time(), 3)
         line, seal = _line(event, self.state.revision + 1, at, self._seal)
         if self._held_back is None:
@@ -215,9 +238,9 @@ class Journal:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Write the block's events only if it ends without an error.
+        """Hold back the entries that the block appends, and write them only if it ends without an error.
 
-        The state takes in each event at once, so after an error this journal must not be used again.
+        The state takes in each entry at once, so after an error this journal must not be used again.
         """
         lines: list[bytes] = []
         self._held_back = lines
@@ -227,7 +250,7 @@ class Journal:
             self._write(b"".join(lines))
 
     def _write(self, lines: bytes) -> None:
-        """Write lines after the last whole one, without syncing them."""
+        """Cut off any torn last line, and then append lines to the file without syncing them."""
         with storing(self._path):
             # Whatever lies past the last whole line was torn by a crash or a full disk.
             if self._file.seek(0, os.SEEK_END) != self._length:
@@ -249,6 +272,7 @@ class Journal:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        """Sync the journal and close it, which releases the lock."""
         try:
             self.sync()
         finally:

@@ -21,7 +21,7 @@ def _slug(text: str, words: int) -> str:
 
 
 def runs_folder(project: Path) -> Path:
-    """Create `.council/runs`, which git ignores."""
+    """Return the project's `.council/runs`, creating it and having git ignore it. Refuse a symlink."""
     folder = project / ".council" / "runs"
     require_no_symlink(project, folder, f"{option_name('run_dir')} or {option_name('output')}")
     keep_out_of_git(folder)
@@ -31,7 +31,11 @@ def runs_folder(project: Path) -> Path:
 
 
 def require_no_symlink(project: Path, path: Path, flag: str) -> None:
-    """Refuse a default path that leads elsewhere: a checkout can bring a link to anywhere."""
+    """Raise `UsageError` if `path`, or a folder between the project and it, is a symlink.
+
+    A checkout can bring a link to anywhere, so no default path follows one. `flag` is the option that the
+    error suggests for naming a path.
+    """
     relative = path.relative_to(project)
     inside = (project / part for part in (*relative.parents[:-1], relative))
     link = next((place for place in inside if place.is_symlink()), None)
@@ -43,7 +47,11 @@ def require_no_symlink(project: Path, path: Path, flag: str) -> None:
 
 
 def foreign(project: Path, folders: Sequence[Path]) -> dict[Path, str]:
-    """Find which of some folders under `.council/` may have come with a checkout, and say why."""
+    """Map each of the folders that may have come with a checkout to the reason for thinking so.
+
+    The folders lie under `.council/`. One is suspect if git tracks it or anything in it, or if it, its
+    journal or its `runs` is a symlink.
+    """
     tracked = _tracked(project) if folders else set()
     holding = {parent for path in tracked for parent in path.parents}
     found = {}
@@ -57,7 +65,10 @@ def foreign(project: Path, folders: Sequence[Path]) -> dict[Path, str]:
 
 
 def _tracked(project: Path) -> set[Path]:
-    """Collect the files, links and submodules that git tracks under `.council/`, in lower case."""
+    """Collect the files, links and submodules that git tracks under `.council/`, in lower case.
+
+    The set is empty outside a repository or without git. Raises `UsageError` if git fails in another way.
+    """
     if not any((folder / ".git").exists() for folder in (project, *project.parents)):
         return set()
     import subprocess
@@ -82,7 +93,11 @@ def _tracked(project: Path) -> set[Path]:
 
 
 def own_runs(project: Path) -> list[Path]:
-    """List the runs under `.council/runs` that were made here, oldest first. Refuse if none of them was."""
+    """List the runs under `.council/runs` that were made here, the most recently written last.
+
+    Those that may have come with a checkout are left out, and `UsageError` is raised if all of them may have.
+    With no runs at all, the list is empty.
+    """
     folder = project / ".council" / "runs"
     require_no_symlink(project, folder, option_name("run_dir"))
     found = [journal.parent for journal in folder.glob(f"*/{JOURNAL}")]
@@ -110,7 +125,7 @@ def _not_made_here(sign: str, fix: str) -> UsageError:
 
 
 def keep_out_of_git(path: Path) -> None:
-    """Have the `.council` folder that holds this path, if one does, ignore itself."""
+    """Write a `.gitignore` of `*` in the path's parent or grandparent, if that is a `.council` with none."""
     for folder in path.absolute().parents[:2]:
         with storing(folder):
             if folder.name == ".council" and not (folder / ".gitignore").exists():
@@ -118,13 +133,19 @@ def keep_out_of_git(path: Path) -> None:
 
 
 def new_run_dir(plan: Plan) -> Path:
-    """Name a new run's directory under `.council/runs` by its date, council and topic."""
+    """Return a path for a new run under `.council/runs`, from the date, council, topic and a random part.
+
+    `.council/runs` is created, but the run's own directory is not.
+    """
     parts = [time.strftime("%Y%m%d"), _slug(plan.name, 4), _slug(plan.topic, 5), os.urandom(3).hex()]
     return shortest(runs_folder(Path(plan.project)) / "-".join(filter(None, parts)))
 
 
 def run_dir_of(path: StrPath) -> Path:
-    """Find the run that a directory, one of its files or one of its checkpoints belongs to."""
+    """Find the run that a directory, one of its files or one of its checkpoints belongs to.
+
+    Raises `UsageError` if the path leads to no journal.
+    """
     found = Path(path)
     try:
         if found.is_file():
@@ -143,7 +164,7 @@ def run_dir_of(path: StrPath) -> Path:
 
 
 def latest_closed(project: Path) -> Path:
-    """Find the project's most recent run that has ended."""
+    """Find the project's most recent run that has ended. Raise `UsageError` if there is none."""
     for run in reversed(own_runs(project)):
         if is_closed(run):
             return run
@@ -155,7 +176,10 @@ def latest_closed(project: Path) -> Path:
 
 
 def default_run_dir(cwd: StrPath | None, *, read_only: bool) -> Path:
-    """Find the project's only unfinished run or, for a command that only reads, its latest."""
+    """Find the project's only unfinished run or, for a command that only reads, its latest.
+
+    Raises `UsageError` if there is no such run, or if several are unfinished and `read_only` is false.
+    """
     project = find_project(cwd)
     runs = own_runs(project)
     if read_only and runs:

@@ -1,4 +1,4 @@
-"""A run's state: a pure fold of its events."""
+"""A run's state: a pure fold of its journal's entries."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -48,7 +48,7 @@ class ModelChange(NamedTuple):
 
 
 class State(Discussion):
-    """A discussion, with all else that a run's events have said so far."""
+    """A discussion, with all else that a run's entries have said so far."""
 
     def __init__(self, started: ev.Started, at: float) -> None:
         super().__init__(started.plan)
@@ -56,7 +56,7 @@ class State(Discussion):
         self.started_at = self.updated_at = at
         """Seconds since the epoch."""
         self.revision = 1
-        """The number of events."""
+        """The number of entries."""
         self.recorded = dict(started.recorded)
         """The messages of an earlier run that may still take the place of calls."""
         self.permissions = started.permissions
@@ -84,7 +84,7 @@ class State(Discussion):
         """The revision that brought a message (by turn id) or a note (by its id)."""
         self.recoveries: list[ev.Recovered] = []
         self.stopped: ev.Stopped | None = None
-        """Set while it is the latest event."""
+        """Set while it is the latest entry."""
         self.cut_short: str | None = None
         self.score: Score | None = None
         self.is_closed = False
@@ -96,7 +96,7 @@ class State(Discussion):
         return sum(call.charge for call in self.calls.values())
 
     def apply(self, event: ev.Event, at: float) -> None:
-        """Fold the next event, which happened at that time, into the state."""
+        """Fold the journal's next entry into the state. `at` is its time, in seconds since the epoch."""
         self.revision += 1
         self.updated_at = at
         self.stopped = None
@@ -164,7 +164,10 @@ class State(Discussion):
                 self.score, self.is_closed = event.score, True
 
     def has_ended(self, step: Step) -> bool:
-        """Tell whether a step is over, so that the steps which wait for it may start."""
+        """Tell whether a step is over, so that the steps which wait for it may start.
+
+        Once the discussion is cut short, every step but the closing ones counts as over.
+        """
         if self.cut_short is not None and not step.closing:
             return True
         if step.in_discussion:
@@ -179,7 +182,11 @@ class State(Discussion):
         return all(step.closing or self.has_ended(step) for step in self.plan.steps)
 
     def open_failures(self) -> list[str]:
-        """List the ids of the failed turns that the run has not gone on without, in plan order."""
+        """List the ids of the failed turns that still hold the run up, in plan order.
+
+        Optional turns and those of closed rounds are left out. Once the discussion is cut short, only the
+        turns of closing steps count.
+        """
         failed = (
             turn for turn in self.plan.turns.values() if turn.id in self.failed and not turn.step.optional
         )
@@ -192,7 +199,10 @@ class State(Discussion):
         return [turn.id for turn in self.missing()]
 
     def planned_model(self, turn: Turn) -> Model:
-        """Return the model that a turn was meant for when it was answered, or that it is meant for now."""
+        """Return the model that a turn was meant for when it was answered, or that it is meant for now.
+
+        This is the speaker's first choice at that time, even if a fallback answered.
+        """
         answered_at = self.added_at.get(turn.id, self.revision)
         for change in self.model_changes:
             if change.speaker == turn.persona and change.revision > answered_at:
@@ -200,7 +210,10 @@ class State(Discussion):
         return turn.model
 
     def _change_models(self, event: ev.ModelsChanged) -> None:
-        """Give the plan its new models, and forget the sessions and open tries of the old ones."""
+        """Give the plan its new models, and forget the old ones' sessions and their unanswered turns' calls.
+
+        Also records each change, replaces the permissions, and withdraws consent if the run may cost more.
+        """
         for speaker, chain in event.chains.items():
             self.model_changes.append(
                 ModelChange(speaker, self.plan.chains[speaker][0], chain[0], self.revision)
@@ -226,13 +239,16 @@ class State(Discussion):
         }
 
     def _forget_tries(self, turn_id: str) -> None:
-        """Let a turn start again, as if it had never been called or given up."""
+        """Clear a turn's failure and its `tries`, so that it starts again. Its calls stay in `calls`."""
         self.failed.pop(turn_id, None)
         self.too_long.discard(turn_id)
         self.tries.pop(turn_id, None)
 
     def _set_session(self, turn_id: str, session: Session | None) -> None:
-        """Keep a seat's agent CLI session, or abandon it: a failed call stays in that conversation."""
+        """Store the agent CLI session of a turn's seat, or forget it if `session` is `None`.
+
+        A session is abandoned after a failure, since the failed call stays in that conversation.
+        """
         seat = self.plan.turns[turn_id].persona
         if session:
             self.sessions[seat] = session

@@ -80,7 +80,10 @@ def _upgrade_message(message: Stored) -> None:
 
 
 def _upgrade_change(change: Stored) -> None:
-    """Tell unread source from what needs no review by its reason, and take the base from the title."""
+    """Fill in a stored change's `unread` and `base`, in place, if it lacks them.
+
+    `unread` gets the files that were left out as too large or as submodules, and `base` comes from the title.
+    """
     unread = {}
     for path, reason in change.get("left_out", {}).items():
         if reason.startswith(("larger than", "a submodule")):
@@ -90,7 +93,7 @@ def _upgrade_change(change: Stored) -> None:
 
 
 def upgrade_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """Fill in the keys that an earlier release left out of a batch's `batch.json`."""
+    """Return a copy of a batch's `batch.json` with the keys that an earlier release left out filled in."""
     # The first release named no model here, and the folder's later cases must get that of its earlier ones.
     return {**manifest, "local": _model_id(manifest.get("local", "local"))}
 
@@ -110,6 +113,7 @@ def changes_without_digests(state: State, asked: Plan, choices: Mapping[str, Any
     was_redacted = state.started.permissions.secrets == "redact"
 
     def differs(old: str, new: str) -> bool:
+        """Tell whether two texts differ in more than white space. One that redaction changes never does."""
         if was_redacted and redact(new) != new:
             return False  # Releases mask credentials differently.
         return old.split() != new.split()
@@ -138,7 +142,11 @@ def changes_without_digests(state: State, asked: Plan, choices: Mapping[str, Any
 
 
 def _comparable_context(stored: Plan, asked: Plan) -> list[tuple[str, str]]:
-    """Pair the old and the new text of each document that no release would read in another way."""
+    """Pair the stored and the new text of each document, by name, with an empty text for a missing one.
+
+    Documents that releases may read differently are left out: converted files and, if a folder or a glob is
+    read, those that only one plan has.
+    """
     old_texts, new_texts = _texts_by_name(stored), _texts_by_name(asked)
     converted = {document.name for document in (*stored.documents, *asked.documents) if document.extracted}
     names = old_texts.keys() | new_texts.keys()
@@ -162,7 +170,10 @@ def _own_templates(plan: Plan) -> dict[str, list[str]]:
 
 
 def _same_models(stored: Plan, asked: Plan) -> bool:
-    """Compare the models of each speaker or, if routing now seats others, those of the whole council."""
+    """Tell whether each speaker has the same models in both plans.
+
+    If the speakers differ, as when routing now seats others, compare the two councils' sets of models.
+    """
     if list(stored.chains) != list(asked.chains):
         return set(_identities(stored.models)) == set(_identities(asked.models))
     for speaker, chain in stored.chains.items():

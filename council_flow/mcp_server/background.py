@@ -35,7 +35,10 @@ class RunTask(Observer):
         self._changed = asyncio.Event()
 
     async def follow(self, on_line: OnLine) -> None:
-        """Pass on each new line until the task ends. Cancelling this leaves the task alone."""
+        """Await `on_line(number, line)` for each progress line that no tool result has carried yet.
+
+        Returns once the task has ended and every line is passed on. Cancelling this leaves the task alone.
+        """
         sent = self.lines_returned
         while sent < len(self.lines) or not self.task.done():
             if sent < len(self.lines):
@@ -51,6 +54,7 @@ class RunTask(Observer):
         return lines
 
     def _add(self, line: str) -> None:
+        """Store a progress line, and wake the callers of `follow`."""
         self.lines.append(line.strip())
         self.wake()
 
@@ -59,6 +63,7 @@ class Background:
     """The server's runs, which share one engine and so one cap."""
 
     def __init__(self, max_usd: float | None) -> None:
+        """Create the shared engine. If `max_usd` is `None`, its cap is zero."""
         self._engine = Engine(max_usd=max_usd or 0.0)
         self._advancing = 0
         self.latest: dict[Path, RunTask] = {}
@@ -81,7 +86,11 @@ class Background:
         run_task.task.add_done_callback(lambda _: run_task.wake())
 
     def tool_result(self, result: Result) -> dict[str, Any]:
-        """Build a tool's result: `result.json`, new progress lines, the next step and any report."""
+        """Build a tool's result: `result.json`, new progress lines, the next step and any report.
+
+        The progress lines are marked as carried, so the next result does not repeat them. A run that is not
+        closed gets any error from its background task in place of a report.
+        """
         data = result.to_dict()
         run_task = self.latest.get(result.run_dir)
         if run_task and not run_task.task.done():
@@ -106,7 +115,10 @@ class Background:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _work(self, run: Run, run_task: RunTask) -> None:
-        """Advance a run as far as it goes, and keep any error for the next tool result."""
+        """Advance a run as far as it goes, and keep any error for the next tool result.
+
+        Consents to any spending, since the server's cap bounds it. The last run to stop closes the engine.
+        """
         self._advancing += 1
         try:
             # The server's cap is the user's consent, so a run that costs money needs no other.

@@ -22,6 +22,7 @@ class Grants:
     options: RunOptions
 
     def __post_init__(self) -> None:
+        """Refuse a cap that is negative or not finite."""
         if self.max_usd is not None and not 0 <= self.max_usd < float("inf"):
             raise UsageError(
                 f"{option_name('max_usd')} {self.max_usd} is not a cap", "give a finite number, zero or more"
@@ -56,7 +57,11 @@ class Grants:
         return self.project.path / name
 
     def material(self, name: str) -> Path:
-        """Check a file, folder or glob for seats to read. Return a `Path`, which is never taken for a URL."""
+        """Check a file, folder or glob for seats to read. Return a `Path`, which is never taken for a URL.
+
+        Refuses an address, a path outside the project, and a file that no folder or glob would reach, such as
+        `.env`.
+        """
         if "://" in name:
             raise UsageError(
                 f"{name} is an address, which only the user can give",
@@ -71,7 +76,11 @@ class Grants:
         return file
 
     def definition(self, name: str) -> str:
-        """Check the name or path of a spec, a format, a pack or a mix of packs, and return it."""
+        """Check the name or path of a spec, a format, a pack or a mix of packs, and return it.
+
+        A name that leads to a file is refused unless that is a YAML file which the caller may read. A name
+        that leads to no file passes, unless it leaves the project or enters `.git`.
+        """
         for part in (name, *map(str.strip, name.split("+"))):
             for path in (self.inside(part), self.inside(os.path.join("councils", part))):  # noqa: PTH118
                 if not os.path.isfile(path):  # noqa: PTH113 (never raises)
@@ -109,7 +118,10 @@ class Grants:
             )
 
     def checked(self, options: PlanOptions) -> PlanOptions:
-        """Return a caller's options, after checking every file that they name."""
+        """Check every file that a caller's options name, and return the options anchored to the project.
+
+        The context and library paths become absolute, and `cwd` becomes the project's folder.
+        """
         for choice in options.model:
             # `local:FILE` could name any file on the disk, or one to download. So could `NAME=local:FILE`.
             for model_id in (choice, choice.partition("=")[2]):
@@ -135,7 +147,10 @@ class Grants:
         return Run(folder.relative_to(self.project.path))
 
     def require_cap(self, preview: Preview) -> None:
-        """Refuse a run whose spending the server could not hold under a cap."""
+        """Refuse a run with a paid model if the server has no cap, or if that model has no known price.
+
+        The run's estimate is not compared with the cap.
+        """
         for model, has_price in preview.paid_models.items():
             if self.max_usd is None:
                 raise UsageError(

@@ -20,7 +20,10 @@ _SERVER_REMARK = " (only the user can do that, with a flag on `council mcp`; no 
 
 
 def describe(error: CouncilError) -> dict[str, str]:
-    """Give an error's code, message and help. The help says when only the user can apply the fix."""
+    """Return an error's code, message and help, with tools and arguments in place of commands and flags.
+
+    The help says when only the user can apply the fix.
+    """
     mentions = error.mentions
     for mention in mentions:
         if mention.kind == "command" and mention.name not in _TOOL_FOR_COMMAND:
@@ -39,6 +42,7 @@ def describe(error: CouncilError) -> dict[str, str]:
 
 
 def _stays_a_flag(mention: Mention) -> bool:
+    """Tell whether a mention is an option that no tool takes as an argument."""
     return mention.kind == "option" and mention.name not in TOOL_ARGUMENTS
 
 

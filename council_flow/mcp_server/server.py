@@ -71,7 +71,10 @@ def _refusal(error: CouncilError) -> CallToolResult:
 
 
 async def serve(grants: Grants) -> None:
-    """Serve until the client hangs up, then interrupt whatever still runs."""
+    """Serve until the client hangs up, then interrupt whatever still runs.
+
+    If this is cancelled while the client is still connected, it exits the whole process with code 130.
+    """
     background = Background(grants.max_usd)
     tools = Tools(grants, background)
     server = _Server(

@@ -26,7 +26,7 @@ _STOPPED = ("ready", "failed", "capped", "awaiting-consent")
 
 
 def _about(text: str, **limits: Any) -> Any:
-    """Describe a tool's argument to the agent, with any limits on its value."""
+    """Make the pydantic `Field` that describes a tool's argument, with any limits on its value."""
     return Field(description=text, **limits)
 
 
@@ -47,6 +47,7 @@ def _with_plan_arguments(tool: Callable[..., Awaitable[Json]]) -> Callable[..., 
 
     @functools.wraps(tool)
     async def call(self: "Tools", **arguments: Any) -> Json:
+        """Gather the separate plan arguments into one `PlanOptions`, and call the tool with it."""
         given = {field.name: arguments.pop(field.name) for field in PLAN_ARGUMENTS}
         return await tool(self, plan_options=PlanOptions(**given), **arguments)
 
@@ -72,7 +73,7 @@ def _parameter_for(field: dataclasses.Field[Any]) -> inspect.Parameter:
 
 
 def _require_only_changeable(arguments: Json) -> None:
-    """Refuse an argument that a run which has begun cannot take."""
+    """Refuse any argument that is set, except those in `_CHANGEABLE`, which a started run can take."""
     defaults = vars(PlanOptions())
     for name, value in arguments.items():
         if name not in _CHANGEABLE and value != defaults.get(name):
@@ -291,7 +292,10 @@ class Tools:
         return Preview(plan_options.compile(loaded, topic), self._grants.options)
 
     def _create(self, preview: Preview, max_usd: float | None) -> Run:
-        """Create a run under the lower of its own cap and the caller's, and write its reports."""
+        """Create a run under the lower of its own cap and the caller's, and write its reports.
+
+        Refuses a run whose spending the server could not cap. No model is called yet.
+        """
         if max_usd is not None:
             own = preview.plan.budget.max_usd
             preview.plan = preview.plan.capped(max_usd if own is None else min(max_usd, own), None)
@@ -309,11 +313,16 @@ class Tools:
         return run
 
     def _require_idle(self, run: Run) -> None:
+        """Raise `RunBusyError` if this server is advancing the run. Other processes are not checked."""
         if self._background.is_busy(run):
             raise RunBusyError("the run is making calls", "call status with wait, then send this again")
 
     async def _advance_and_answer(self, call: Call, run: Run, changed: Result, wait: float) -> Json:
-        """Set a run going again after a change, if it is ready, and give the tool's result."""
+        """Set a run going again after a change, if it is ready, and give the tool's result.
+
+        `changed` is the run's result after the change. The run's earlier background task is forgotten, with
+        any error that it kept.
+        """
         self._background.latest.pop(run.run_dir, None)
         if changed.status == "ready":
             self._background.advance(run)

@@ -1,4 +1,4 @@
-"""Choosing the models of model_name seat and of the chair, for a new plan."""
+"""Choosing the models of each seat and of the chair, for a new plan."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -21,6 +21,11 @@ class ModelAssignment:
     """The models of a spec and of the settings, with the `--model` flags applied."""
 
     def __init__(self, spec: Spec, flags: Sequence[str], config: Config) -> None:
+        """Apply the `--model` flags, each `MODEL` or `NAME=MODEL`, and choose the default models.
+
+        `NAME` is an alias of the spec, a seat or the chair. The defaults come from the first of these that
+        gives any: the flags, the spec, `COUNCIL_MODEL`, the settings, and lastly `local`.
+        """
         self._spec, self._config = spec, config
         self._aliases = dict(spec.models)
         self._named: dict[str, str] = {}
@@ -47,7 +52,10 @@ class ModelAssignment:
             self._aliases[DEFAULT] = self._model(self.defaults[0])
 
     def seats(self, personas: Sequence[Persona]) -> tuple[Seat, ...]:
-        """Make model_name persona's seat. Those who name no model take the default models in rotation."""
+        """Make each persona's seat. Those who name no model take the default models in rotation.
+
+        Raises `UsageError` if a `--model` flag names no alias, persona or chair.
+        """
         ids = [persona.id for persona in personas]
         unknown = sorted(self._named.keys() - {*ids, CHAIR})
         if unknown:
@@ -80,7 +88,10 @@ class ModelAssignment:
         return {name: self._aliases[name] for name in self._spec.models}
 
     def _model(self, name: str) -> Model:
-        """Look a name up among the spec's aliases and then the settings', or else take it as a model's id."""
+        """Look a name up among the spec's aliases and then the settings', or else take it as a model's id.
+
+        Raises `UsageError` if it is neither an alias nor a valid id.
+        """
         if name in self._aliases:
             return self._aliases[name]
         if name in self._config.models:
@@ -104,7 +115,10 @@ def _from_environment() -> tuple[str, ...]:
 
 
 def fallback_chain(name: str, model_named: Callable[[str], Model]) -> tuple[Model, ...]:
-    """List a model and then its fallbacks, depth first and each once."""
+    """List a model and then its fallbacks, depth first and each once.
+
+    `model_named` looks up an alias or an id. Raises `UsageError` if `host` has a fallback or is one.
+    """
     chain: list[Model] = []
     waiting = [name]
     while waiting:
@@ -120,7 +134,10 @@ def fallback_chain(name: str, model_named: Callable[[str], Model]) -> tuple[Mode
 
 
 def pinned(model: Model, local: str) -> Model:
-    """Replace the id `local` by that of the model which it names, so that a run keeps that model."""
+    """Return the model with a bare `local` id replaced by the id in `local`, so that a run keeps it.
+
+    Any other model is returned unchanged.
+    """
     if model.provider != "local" or model.name:
         return model
     # An empty profile becomes the named model's own, so only one that the spec chose is kept.

@@ -27,13 +27,17 @@ def reads_changes(spec: Spec) -> bool:
 
 
 def is_reviewed_source(spec: Spec, name: str) -> bool:
-    """Tell whether a topic names a source file, for a council whose findings need a file and a line."""
+    """Tell whether `name` is an existing source file and the spec reviews changes line by line."""
     is_file = os.path.isfile(name)  # noqa: PTH113 (never raises)
     return is_file and omissions.is_source(name) and reads_changes(spec)
 
 
 def read_as_added(name: str, project: Path, encoding: str | None) -> Document:
-    """Read a source file's own lines, even a web page's or a notebook's, as the diff that adds it."""
+    """Read a source file, and return it as a diff that adds every line of it.
+
+    A web page or a notebook is read as it is written, without conversion. A file that is blank or already a
+    diff is returned as it is.
+    """
     path = Path(os.path.realpath(name))
     document = read_file(Path(name), name, INPUT_BYTES, encoding=encoding, own_lines=True)
     if not document.text.strip() or document.text.startswith(("diff ", "--- ")):
@@ -43,7 +47,7 @@ def read_as_added(name: str, project: Path, encoding: str | None) -> Document:
 
 
 def change_since(base: str, topic: str | None, project: Path) -> Change:
-    """Read the change that `--base` makes the topic."""
+    """Read the change since the git revision `base`. It becomes the topic, so refuse any other `topic`."""
     from council_flow.sources import git_change
 
     if topic is not None:
@@ -53,15 +57,17 @@ def change_since(base: str, topic: str | None, project: Path) -> Change:
 
 
 def change_without_private(change: Change, private: Collection[str]) -> Change:
-    """Withhold the files of a change under `--base` that are one seat's own."""
+    """Return the change with the files withheld that the seats' `private` paths and globs name."""
     named = NamedPaths(private)
     return change.withholding({path: PRIVATE for path in change.paths if path in named})
 
 
 def piped_change(spec: Spec, topic: str, project: Path, private: Collection[str]) -> Change | None:
-    """Read the diff in a topic as a change.
+    """Read the diff in a topic as a change, withholding private files and those that git may decrypt.
 
-    A council that reports no findings is shown the diff as it came, unless part of it is not to be shown.
+    Returns `None` if the topic is to be shown as it came. That is so if it holds no diff. It is also so for a
+    council that reports no findings, unless a file is withheld or unread, or the topic is a bare diff that
+    holds a credential.
     """
     topic = diffs.plain_diff(topic)
     withheld = _withheld(touched_paths(topic), project, private)
@@ -83,7 +89,11 @@ def piped_change(spec: Spec, topic: str, project: Path, private: Collection[str]
 def touched_among(
     files: Collection[Path], topic: str, change: Change | None, project: Path
 ) -> tuple[str, ...]:
-    """Select the changed paths that are one of those files, or a link or a submodule on the way to one."""
+    """List the paths that the change, or a diff in the topic, touches among `files`, in sorted order.
+
+    A path also counts if it is a folder on the way to one of them, as a link or a submodule can be. Case is
+    ignored.
+    """
     if change and change.base:
         places = {path: [project / path] for path in change.paths}
     else:
@@ -117,7 +127,10 @@ def _withheld(paths: Collection[str], project: Path, private: Collection[str]) -
 
 
 def _maybe_decrypted(paths: Collection[str], project: Path) -> list[str]:
-    """Select the paths that have a filter. With git-crypt's text conversion, `git diff` decrypts them."""
+    """Select the paths that have a git filter, whose text `git diff` may have decrypted.
+
+    git-crypt's text conversion does that. The list is empty outside a repository, or if git cannot run.
+    """
     repository = repository_of(project) or repository_of(Path.cwd())
     if repository is None:
         return []
@@ -132,7 +145,10 @@ def _maybe_decrypted(paths: Collection[str], project: Path) -> list[str]:
 
 
 def _prefix(change: Change, project: Path) -> str:
-    """Find the project's folder in its repository, if a piped diff's paths start from that folder."""
+    """Return the project's folder in its repository, if a piped diff's paths start from that folder.
+
+    It ends in a slash. It is empty if any path exists from the repository's root, or none from the project.
+    """
     repository = repository_of(project) or project
     if any(os.path.lexists(repository / path) for path in change.paths):
         return ""

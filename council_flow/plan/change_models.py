@@ -16,7 +16,10 @@ from council_flow.spec.models import model_help
 
 
 def with_limits(plan: Plan, max_output_tokens: int | None, reasoning: str | None) -> Plan:
-    """Set `--max-output-tokens` and `--reasoning`, where given, on every model of a plan."""
+    """Return the plan with `--max-output-tokens` and `--reasoning`, where given, on all models but `host`.
+
+    Raises `UsageError` for a limit below 1 or an unknown level.
+    """
     settings: dict[str, Any] = {}
     if max_output_tokens is not None:
         if not isinstance(max_output_tokens, int) or max_output_tokens < 1:
@@ -37,11 +40,17 @@ def with_limits(plan: Plan, max_output_tokens: int | None, reasoning: str | None
 
 
 def with_model_flags(plan: Plan, flags: Sequence[str], more_aliases: Mapping[str, Model]) -> Plan:
-    """Apply `--model` flags to a plan. Those that name nobody go to everyone but the host, in rotation."""
+    """Return a compiled plan with `--model` flags applied.
+
+    `NAME=MODEL` replaces the model of a speaker or an alias, and an unknown name is refused. Bare models go
+    to the seats in rotation, and the first of them to the chair and the assessors, but never to a host.
+    `more_aliases` adds names that a flag may use; the plan's own aliases take precedence.
+    """
     aliases, chains = dict(plan.aliases), dict(plan.chains)
     known = {**more_aliases, **aliases}
 
     def model_named(name: str) -> Model:
+        """Look a name up as an alias, then as an id that the plan uses, then as a new, valid id."""
         # An id that the run already uses keeps the address and the price that it has there.
         found = known.get(name) or next((model for model in plan.models if model.id == name), None)
         if found:
@@ -53,6 +62,7 @@ def with_model_flags(plan: Plan, flags: Sequence[str], more_aliases: Mapping[str
         return pinned(Model(name), DEFAULT_LOCAL)
 
     def assign(speaker: str, name: str) -> None:
+        """Give a speaker the named model and its fallbacks, in `chains`."""
         # A speaker who is given the id that it already has keeps its fallbacks.
         if name in known or name != chains[speaker][0].id:
             chains[speaker] = fallback_chain(name, model_named)
@@ -95,7 +105,11 @@ def _split_flags(flags: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]
 
 
 def _index_in_chain(alias: Model, chain: Sequence[Model]) -> int | None:
-    """Find an alias's model in a chain, whose models may have been given prices and limits since."""
+    """Return the index of an alias's model in a chain, or `None` if it is not there.
+
+    Only the id, the address and the params are compared, since the chain's models may have been given prices
+    and limits.
+    """
     ids = (alias.id, pinned(alias, DEFAULT_LOCAL).id)
     for index, model in enumerate(chain):
         if model.id in ids and (model.base_url, model.params) == (alias.base_url, alias.params):

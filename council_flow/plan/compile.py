@@ -77,7 +77,7 @@ def compile_spec(
     withhold: Sequence[StrPath] = (),
     tracked: bool = False,
 ) -> Plan:
-    """Seat the council and lay out its turns. Needs no key and no network.
+    """Seat the council and lay out its turns. Needs no key, and no network unless the context names a URL.
 
     The options are the flags of `council run`, and these need more words.
 
@@ -202,7 +202,11 @@ def compile_spec(
 def _assessors(
     spec: Spec, models: ModelAssignment, check: bool, seats: Sequence[str]
 ) -> dict[str, tuple[Model, ...]]:
-    """Give the judge and the checker that `output:` or `--check` asks for their models."""
+    """Map the judge and the checker, if `output:` or `--check` asks for them, to their models.
+
+    The checker has the chair's models by default. Refuses a checker with no synthesis to check, and an
+    assessor whose id is already in use.
+    """
     assessors = {}
     if spec.output.judge:
         if JUDGE in seats:

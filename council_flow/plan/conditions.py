@@ -19,7 +19,7 @@ def skip_reason(discussion: Discussion, step: Step) -> str | None:
 
 
 def _nothing_to_do(discussion: Discussion, step: Step) -> str | None:
-    """Say why a round has no work: a change shows no file, or every speaker is idle."""
+    """Say why a round has no work: a change shows no file, or every speaker is idle. `None` otherwise."""
     plan = discussion.plan
     has_closing_step = plan.chair_prompt or plan.answer_rounds
     if plan.change and not plan.change.files and plan.reads_changes and not has_closing_step:
@@ -31,7 +31,11 @@ def _nothing_to_do(discussion: Discussion, step: Step) -> str | None:
 
 
 def idle_turns(discussion: Discussion, step: Step) -> dict[str, str]:
-    """Say why unanswered turns of a step whose parents have ended have nothing to do, by turn id."""
+    """Map the id of each of a step's unanswered turns that has nothing to do to the reason.
+
+    The step's parents must have ended. Only a round that revises carried state, such as findings, can have
+    idle turns.
+    """
     if not step.kind.revises_carried:
         return {}
     carried = discussion.carried_into(step)
@@ -44,7 +48,11 @@ def idle_turns(discussion: Discussion, step: Step) -> dict[str, str]:
 
 
 def _not_called_for(discussion: Discussion, step: Step) -> str | None:
-    """Say why `when` rules a round out. It is tested before the first pass, on the nearest vote that ran."""
+    """Say why a round's `when` condition rules it out, or return `None` if it does not.
+
+    `split` and `unanimous` are tested on the nearest vote that ran, and `found` on what earlier rounds hand
+    on. The test is made before the first pass, and later passes are skipped if that one was.
+    """
     plan, wanted = discussion.plan, step.round.when
     if wanted is None:
         return None
@@ -67,7 +75,10 @@ def _not_called_for(discussion: Discussion, step: Step) -> str | None:
 
 
 def _no_research(discussion: Discussion, step: Step) -> str | None:
-    """Say why a pass of a research round has nothing to do."""
+    """Say why a research pass is skipped, or return `None` if it runs or is no research pass.
+
+    It is skipped if there is no library and no tool, or if nobody asked for a lookup in the pass before.
+    """
     plan = discussion.plan
     if not step.round.lookups:
         return None
@@ -82,7 +93,10 @@ def _no_research(discussion: Discussion, step: Step) -> str | None:
 
 
 def _ended_by_until(discussion: Discussion, step: Step) -> str | None:
-    """Say why `until` ends a repeated round before this pass. A missing or spoiled ballot settles nothing."""
+    """Say why `until` ends a repeated round before this pass, or return `None` if it does not.
+
+    The first two passes are never ended this way. A missing or spoiled ballot settles nothing.
+    """
     if step.round.until is None or step.number <= FEWEST_PASSES:
         return None
     earlier_passes = discussion.plan.passes[step.round.id][: step.number - 1]

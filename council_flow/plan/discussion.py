@@ -69,7 +69,10 @@ class Discussion:
         return missing
 
     def visible_steps(self, step: Step) -> list[Step]:
-        """List the earlier rounds that a step's speakers see, in plan order."""
+        """List the earlier steps of the discussion that a step's speakers see, in plan order.
+
+        They follow from the round's `sees`. Skipped steps are left out.
+        """
         sees = step.round.sees
         if sees == "previous":
             chosen = self.parents_that_ran(step)
@@ -136,7 +139,11 @@ class Discussion:
         return shown
 
     def reviewed_in(self, step: Step) -> list[Message]:
-        """List the messages that a step reviews: those of the last other round that it sees."""
+        """List the messages that a step reviews: those of the last other round that it sees.
+
+        The list is empty if the step's kind of reply reviews nothing. Rounds without messages are passed
+        over.
+        """
         if not step.kind.reviews:
             return []
         # The step's own earlier passes sort first, so they are reviewed only if no other round has a message.
@@ -147,7 +154,10 @@ class Discussion:
         return []
 
     def all_carried(self, before: Step | None = None) -> list[Carried]:
-        """Return the state that all rounds, or those that lead to a step, hand on: one of each type."""
+        """Build the state that rounds hand on, such as findings, with one object for each type in the plan.
+
+        With `before`, only the steps that lead to that step contribute.
+        """
         steps = [step for step in self.plan.rounds if step.kind.carries]
         earlier = self.plan.ancestors(before) if before else self.plan.step
         by_type: dict[type[Carried], Carried] = {}
@@ -213,7 +223,10 @@ class Discussion:
         return [outcome for step in self.plan.rounds if (outcome := self.outcome(step))]
 
     def final_outcomes(self) -> list[Outcome]:
-        """List the last counts of what the verdict chooses, in plan order. There is usually one."""
+        """List the outcomes that decide the verdict, in plan order. There is usually one.
+
+        Each has a quorum, and no later round replaces it.
+        """
         last = {outcome.round: outcome for outcome in self._last_outcomes()}
         counted_steps = [self.plan.step[step_id] for step_id in last]
         return [last[step.id] for step in self.plan.deciding(counted_steps)]
@@ -240,7 +253,11 @@ class Discussion:
         return last
 
     def overview(self, step: Step) -> Overview:
-        """Gather what the speaker of a step outside the discussion knows of it."""
+        """Build the `Overview` of the discussion that an aside, such as the synthesis, is written from.
+
+        It holds the choices, the final counts, the missing turns, the texts that may be cited and the replies
+        of earlier asides. While any ballot is a dry run's placeholder, it holds no counts.
+        """
         plan = self.plan
         voted = [earlier for earlier in plan.rounds if earlier.round.ballot and self.said_in(earlier)]
         is_uncounted = any(has_placeholder(self.said_in(earlier)) for earlier in voted)
@@ -294,7 +311,7 @@ class Discussion:
         return True
 
     def _reads_others(self, step: Step) -> bool:
-        """Tell whether a step's prompts hold other seats' messages."""
+        """Tell whether a step's prompts may hold other seats' messages, judging by its order and `sees`."""
         if step.round.sees == "own":
             return False
         return step.round.order == "sequential" or bool(self.visible_steps(step))

@@ -19,6 +19,8 @@ def unroll(rounds: Sequence[Round], seats: Sequence[str], scope: str = "") -> tu
     """Make a step for every pass of every round, parents first and otherwise in the spec's order.
 
     In a `scope`, each round's id begins with the scope's, so that the same rounds can be unrolled many times.
+
+    Raises `LimitError` for too many turns, and `UsageError` for a round with no speaker or an unseated one.
     """
     if scope:
         rounds = [_within(scope, round_) for round_ in rounds]
@@ -41,7 +43,7 @@ def unroll(rounds: Sequence[Round], seats: Sequence[str], scope: str = "") -> tu
 
 
 def _within(scope: str, round_: Round) -> Round:
-    """Return the round with its own id, and those that it names, under a scope's."""
+    """Return the round with `SCOPE.` before its own id and before the ids in its `after` and `sees`."""
 
     def scoped(ids: Sequence[str]) -> tuple[str, ...]:
         return tuple(f"{scope}.{id_}" for id_ in ids)

@@ -42,14 +42,17 @@ def read_history(messages: Sequence[Mapping[str, str]]) -> tuple[Document, ...]:
 
 
 def reach_of(cwd: StrPath | None, withhold: Sequence[StrPath], tracked: bool) -> Reach:
-    """Work out which files the folders and globs of one run may reach."""
+    """Build the `Reach` that limits which of the project's files a run's folders and globs may read.
+
+    `withhold` names files to keep out. With `tracked`, only the files that git tracks are reached.
+    """
     project = find_project(cwd)
     paths = [project_path(Path(name).resolve(), project) for name in withhold]
     return Reach(project, tracked=tracked, withheld=[path for path in paths if path])
 
 
 def as_list(names: StrPath | Sequence[StrPath]) -> Sequence[StrPath]:
-    """Wrap a single path in a list."""
+    """Wrap a single path in a list, and return a sequence of paths as it is."""
     if isinstance(names, Sequence) and not isinstance(names, str):
         return names
     return [names]
@@ -62,12 +65,16 @@ def private_names(seats: Sequence[Seat]) -> list[str]:
 
 
 def without_swept_up_private(plan: Plan, reach: Reach) -> Plan:
-    """Drop the withheld files and other seats' private context that a plan's folders and globs swept up."""
+    """Return the plan without the documents that a folder or a glob found but their readers may not see.
+
+    Those are the withheld files and other seats' private context.
+    """
     if not any(document.among for document in plan.documents):
         return plan
     withheld = [Document("", "", path) for path in reach.withheld]
 
     def hidden_from(reader: Seat | None) -> list[Document]:
+        """List the documents to keep from a seat or, given `None`, from the shared context."""
         private: list[Document] = []
         for seat in plan.seats:
             if seat is not reader:

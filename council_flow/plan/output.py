@@ -21,7 +21,10 @@ def with_listed_options(steps: Sequence[Step]) -> list[Step]:
 
 
 def with_answer(steps: Sequence[Step], round_ids: Sequence[str]) -> list[Step]:
-    """Make the first step that is sure to give the answer a closing one, so that every run reaches it."""
+    """Return the steps with one of those that give the answer marked as closing, so that runs reach it.
+
+    It is the first step of the rounds `round_ids` that has no condition, or else their first step.
+    """
     answering = [step for step in steps if step.round.id in round_ids]
     first = next((step for step in answering if not step.condition), answering[0])
     return [replace(step, closing=True) if step is first else step for step in steps]
@@ -30,7 +33,11 @@ def with_answer(steps: Sequence[Step], round_ids: Sequence[str]) -> list[Step]:
 def with_synthesis(
     steps: Sequence[Step], prompt: str, format: Format, assessors: Iterable[str]
 ) -> list[Step]:
-    """Put the chair's synthesis after all other rounds, and after that a round for each who assesses it."""
+    """Put the chair's synthesis after all other rounds, and after that a round for each who assesses it.
+
+    All the added steps are closing ones, and the assessments are optional. `prompt` names the synthesis's
+    template.
+    """
     followed = {parent for step in steps for parent in step.after}
     last = tuple(step.id for step in steps if step.id not in followed)
     words = _WORDS_PER_SECTION * max(len(format.sections), 4)

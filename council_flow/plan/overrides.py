@@ -56,7 +56,11 @@ def input_values(spec: Spec, given: Mapping[str, str]) -> dict[str, str]:
 
 
 def with_passes(spec: Spec, passes: int | None) -> tuple[Round, ...]:
-    """Return the spec's rounds, with `--rounds` as the number of passes of those that allow a choice."""
+    """Return the spec's rounds, with `--rounds` as the number of passes of those that allow a choice.
+
+    Those are the rounds with `repeat: {default, max}`. Raises `UsageError` if there is none, or if `passes`
+    is outside what the first of them allows.
+    """
     if passes is None:
         return spec.rounds
     most = next((round_.max_repeat for round_ in spec.rounds if round_.max_repeat), None)
@@ -83,7 +87,11 @@ def with_inputs(round_: Round, inputs: Mapping[str, str]) -> Round:
 def with_criteria(
     spec: Spec, rounds: tuple[Round, ...], given: Mapping[str, float | str] | None
 ) -> tuple[Round, ...]:
-    """Put the `--criterion` flags, if any are given, in place of the rounds' own criteria."""
+    """Put the `--criterion` flags, if any are given, in place of the rounds' own criteria.
+
+    `given` maps each criterion to its weight. Refuses a spec with no criteria, too many criteria, and an
+    unusable weight.
+    """
     if not given:
         return rounds
     from council_flow.replies.matrix import has_criteria, with_weights

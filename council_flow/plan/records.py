@@ -110,7 +110,7 @@ class Plan(Settings, dict=True):
 
     @property
     def material(self) -> tuple[Document, ...]:
-        """List the `documents` and each changed file, for naming the largest."""
+        """List the `documents`, then a document for each changed file, so that the largest can be named."""
         changed = self.change.files if self.change else ()
         return (*self.documents, *(Document(file.path, file.text) for file in changed))
 
@@ -151,7 +151,7 @@ class Plan(Settings, dict=True):
 
     @cached_property
     def step(self) -> Mapping[str, Step]:
-        """Map each step's id to it."""
+        """Map each step's id to the step."""
         return {step.id: step for step in self.steps}
 
     @cached_property
@@ -176,18 +176,24 @@ class Plan(Settings, dict=True):
 
     @cached_property
     def scope(self) -> Mapping[str, Scope]:
-        """Map each scope's id to it. That of the whole council has no options until they are fixed."""
+        """Map each scope's id to the scope.
+
+        The whole council's scope has the empty id, and no options if they are `auto`.
+        """
         whole = Scope("", self.context, () if self.options == "auto" else self.options)
         return {scope.id: scope for scope in (whole, *self.scopes)}
 
     @cached_property
     def seat(self) -> Mapping[str, Seat]:
-        """Map each seat's id to it."""
+        """Map each seat's id to the seat."""
         return {seat.id: seat for seat in self.seats}
 
     @cached_property
     def speaker(self) -> Mapping[str, Seat]:
-        """Map the id of everyone who may speak to their seat. The chair and the assessors have no brief."""
+        """Map the id of everyone who may speak to a `Seat`.
+
+        The chair and the assessors get one whose persona has only an id and a name.
+        """
         speakers = dict(self.seat)
         for id_, models in {CHAIR: self.chair, **self.assessors}.items():
             speakers.setdefault(id_, Seat(Persona(id_, id_.title()), models))
@@ -206,7 +212,7 @@ class Plan(Settings, dict=True):
 
     @cached_property
     def turns(self) -> Mapping[str, Turn]:
-        """Map every turn's id to it, in plan order."""
+        """Map every turn's id to the turn, in plan order, giving message ids to those in the discussion."""
         turns = {}
         messages = 0
         for step in self.steps:
@@ -237,7 +243,7 @@ class Plan(Settings, dict=True):
 
     @property
     def notices(self) -> list[str]:
-        """List what the user should know was left out of the council's material."""
+        """List the notices for the user: what was left out of documents, and any research that is skipped."""
         notices = list(dict.fromkeys(notice for document in self.documents for notice in document.notices))
         if self.first_source and not (self.library or self.tools):
             notices.append("the research is skipped, since there is no library: give one with --library")
@@ -294,7 +300,10 @@ class Plan(Settings, dict=True):
         )
 
     def with_masked_documents(self) -> "Plan":
-        """Mask the credentials in its `documents` before they are printed, since a spec may name `.env`."""
+        """Return the plan with the credentials in its `documents` masked, for printing.
+
+        A spec may name a file such as `.env` as context.
+        """
         return self.with_documents(lambda document: replace(document, text=mask(document.text)))
 
     @property
@@ -303,7 +312,7 @@ class Plan(Settings, dict=True):
         return {id_: seat.models for id_, seat in self.speaker.items()}
 
     def with_chains(self, chains: Mapping[str, tuple[Model, ...]]) -> "Plan":
-        """Return the plan with those of its `chains` replaced."""
+        """Return the plan with the models of the speakers in `chains` replaced. The others keep theirs."""
         return replace(
             self,
             seats=tuple(replace(seat, models=chains.get(seat.id, seat.models)) for seat in self.seats),
@@ -336,7 +345,7 @@ class Plan(Settings, dict=True):
         return found
 
     def deciding(self, steps: Sequence[Step]) -> list[Step]:
-        """Select the steps whose ballots choose what the verdict chooses.
+        """Select, from `steps`, those whose ballots are on the subject that the verdict decides.
 
         A chair picks among the options if the seats did. Otherwise the last ballot says what is decided.
         A ballot in an inner scope is on that scope's own options, so it never decides the verdict.
@@ -359,6 +368,9 @@ class Plan(Settings, dict=True):
         }
 
     def quorum_of(self, step: Step) -> int:
-        """Count the answers that a round needs. In a round with a ballot, only valid ballots are answers."""
+        """Count the answers that a round needs. In a round with a ballot, only valid ballots are answers.
+
+        That is the plan's `quorum`, up to the number of speakers, or else a majority of the speakers.
+        """
         speakers = len(step.speakers)
         return min(self.quorum, speakers) if self.quorum else speakers // 2 + 1

@@ -26,7 +26,11 @@ _INSTRUCTION_TOKENS = 1_000
 def with_research(
     plan: Plan, spec: Spec, library: Sequence[StrPath], tools: Sequence[str], reach: Reach
 ) -> Plan:
-    """Add to a plan the spec's library and the user's, and the tools that the user granted."""
+    """Return the plan with the spec's library, the user's `library`, and the `tools` that the user granted.
+
+    The seats' private context is withheld from lookups. Raises `UsageError` if the user gives a library or a
+    tool to a plan with no research round, a path outside the project, or a tool of an unknown server.
+    """
     if not any(step.round.lookups for step in plan.rounds):
         if library or tools:
             flag = option_name("library") if library else option_name("tool")
@@ -54,7 +58,10 @@ def with_research(
 
 
 def server_of(tool: str) -> McpServer:
-    """Find the server in the user's settings that `SERVER/TOOL` names."""
+    """Find the server in the user's settings that `SERVER/TOOL` names.
+
+    Raises `UsageError` if the tool's name is missing or the server is unknown.
+    """
     name, _, own_name = tool.partition("/")
     servers = user_config().mcp_servers
     if not own_name:
@@ -69,7 +76,10 @@ def server_of(tool: str) -> McpServer:
 
 
 def result_bytes(plan: Plan) -> int:
-    """Work out how many bytes one lookup's result may take, so that all fit the smallest known window."""
+    """Work out how many bytes one lookup's result may take, so that all fit the smallest known window.
+
+    The answer is at most `limits.RESULT_BYTES`, and at least `_SMALLEST_RESULT` even if that does not fit.
+    """
     windows = [turn.model.context_window for turn in plan.turns.values() if turn.model.context_window]
     lookups = sum(turn.step.round.lookups or 0 for turn in plan.turns.values())
     if not windows or not lookups:

@@ -70,7 +70,11 @@ def route(topic: str, size: int | None, packs: Sequence[Pack]) -> Routing:
 
 
 def _choose(claims: dict[str, list[FoundTerm]], most: int) -> list[str]:
-    """Name the packs whose keywords score highest, best first. None if no pack scores enough."""
+    """Name up to `most` packs whose keywords score highest, best first. Empty if none scores enough.
+
+    `claims` holds the keywords that were found, by pack. A runner-up joins only with a high score close to
+    the leader's, and `FALLBACK` is never mixed with another pack.
+    """
     scores = {name: sum(term.score for term in found) for name, found in claims.items()}
     ranked = sorted(scores, key=lambda name: -scores[name])  # a tie goes to the first one mentioned
     if not ranked or scores[ranked[0]] < ENOUGH:
@@ -83,9 +87,14 @@ def _choose(claims: dict[str, list[FoundTerm]], most: int) -> list[str]:
 
 
 def _cover(first: tuple[Persona, ...], packs: Sequence[Pack], needs: Sequence[str]) -> tuple[Persona, ...]:
-    """Choose the earliest seats that meet every need and give each pack a voice, or as much as fits."""
+    """Choose as many personas as `first` holds, so that they meet every need and include each pack.
+
+    A need is a value of `grounded_in`. `first` is kept if it will do; otherwise the earliest combination of
+    the packs' personas that does is taken. If none does, earlier needs count most.
+    """
 
     def met(seats: Sequence[Persona]) -> list[bool]:
+        """Tell, for each need and then for each pack, whether these seats cover it."""
         voices = [any(seat in pack.personas for seat in seats) for pack in packs]
         return [*(_grounded(seats, need) for need in needs), *voices]
 
@@ -109,6 +118,7 @@ def _quote(found: Sequence[FoundTerm]) -> str:
 
 
 def split_words(text: str) -> list[str]:
+    """Split a text into lower-case words. Currency signs, `@@` and closing punctuation count as words."""
     return _WORD.findall(text.casefold())
 
 
@@ -158,7 +168,10 @@ class Vocabulary:
         return sorted(shared_letters, key=lambda listed: (-shared_letters[listed], len(listed), listed))
 
     def _matches(self, words: list[str]) -> Iterator[tuple[int, _Term]]:
-        """Yield the longest term at each word with its index, unless it lies wholly inside the one before."""
+        """Yield `(index, term)` for the longest listed term that starts at each word.
+
+        A term that lies wholly inside the one before it is left out.
+        """
         readings = cache(self._readings)
 
         @cache
@@ -198,5 +211,5 @@ def _vocabularies(packs: Sequence[Pack]) -> tuple[Vocabulary, Vocabulary]:
 
 @cache
 def _vocabulary(entries: tuple[tuple[str, str, float], ...]) -> Vocabulary:
-    """Index some terms, once however many topics a batch routes."""
+    """Build the `Vocabulary` of some entries. It is cached, since a batch routes many topics."""
     return Vocabulary(entries)

@@ -49,7 +49,10 @@ def choose_personas(
 
 
 def with_addons(spec: Spec, personas: Sequence[Persona], flags: Sequence[str]) -> list[Persona]:
-    """Give the personas the add-ons that `--addon PERSONA=ADDON` flags name."""
+    """Give the personas the add-ons that `--addon PERSONA=ADDON` flags name.
+
+    Raises `UsageError` for a flag that names no seated persona or no known add-on.
+    """
     seated = {persona.id: persona for persona in personas}
     for flag in flags:
         who, equals, addon = flag.partition("=")

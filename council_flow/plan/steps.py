@@ -72,7 +72,10 @@ class Step(Record):
 
     @property
     def read_alike(self) -> bool:
-        """Tell whether its speakers all get the same messages in the same order."""
+        """Tell whether its speakers all get the same messages in the same order.
+
+        That is not so in a round that is anonymous, that reviews messages, or that has `sees: own`.
+        """
         return not (self.round.anonymous or self.kind.reviews or self.round.sees == "own")
 
     @property

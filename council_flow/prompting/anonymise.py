@@ -26,6 +26,7 @@ class NameMasker:
     """
 
     def __init__(self, plan: Plan) -> None:
+        """Compile the patterns that find the names of the members, their models and known assistants."""
         names = _names_in(plan)
         material = [plan.topic, plan.original_ask, *plan.options, *plan.inputs.values()]
         asked = _spaced("\n".join([*material, *(document.text for document in plan.context)]))
@@ -82,7 +83,7 @@ def _any_of(names: Iterable[str]) -> str:
 
 
 def unsigned_steps(plan: Plan) -> set[str]:
-    """Collect the ids of the anonymous steps and of all that lead to one, whose text is read unsigned."""
+    """Collect the ids of the anonymous steps and of all their ancestors, whose text may be read unsigned."""
     found: set[str] = set()
     for step in reversed(plan.steps):
         if step.round.anonymous or step.id in found:
@@ -91,7 +92,11 @@ def unsigned_steps(plan: Plan) -> set[str]:
 
 
 def labels_for(discussion: Discussion, step: Step) -> dict[str, str]:
-    """Label each message that a step may see, such as `Response B`, by id. Its speakers share the labels."""
+    """Map the id of each message that a step may see to an anonymous label, such as `Response B`.
+
+    The step's speakers share the labels. Each author has one letter, shuffled by the seed and the step's id.
+    If several steps are seen, a number tells them apart, as in `Response B2`.
+    """
     seen = discussion.visible_steps(step)
     if step.round.order == "sequential":
         seen.append(step)
@@ -107,7 +112,10 @@ def labels_for(discussion: Discussion, step: Step) -> dict[str, str]:
 
 
 def relabelled(text: str, labels: Mapping[str, str]) -> str:
-    """Replace each message id in a text that code wrote by the reader's label for that message."""
+    """Replace each message id in a text with its label from `labels`. An id with no label stays.
+
+    This is for text that code wrote, and not a model.
+    """
     return MESSAGE_ID.sub(lambda found: labels.get(found[0], found[0]), text) if labels else text
 
 
@@ -120,7 +128,11 @@ def _letters(index: int) -> str:
 
 
 def rotated(messages: Sequence[Message], reader: Turn, seat_number: int) -> list[Message]:
-    """Rotate messages to begin with the reader's own, so that across readers each takes each place once."""
+    """Rotate messages to begin with the reader's own, so that across readers each takes each place once.
+
+    A reader who wrote none of them begins at the index `seat_number`, wrapped round. `messages` must not be
+    empty.
+    """
     own = (index for index, message in enumerate(messages) if message.persona == reader.persona)
     start = next(own, seat_number % len(messages))
     return [*messages[start:], *messages[:start]]

@@ -23,7 +23,11 @@ class PlannedPrompt(Record):
 
 
 def recall(recorded: Mapping[str, Message], prompt: RenderedPrompt) -> Message | None:
-    """Find an earlier run's message that answers this prompt, and return it as a message of this run."""
+    """Find an earlier run's message that answers this prompt, and return it as a message of this run.
+
+    `recorded` is searched by the turn's id and by the prompt's key, with `KEPT` keys first. Returns `None` if
+    it has no such message.
+    """
     if not recorded:
         return None
     turn, kind = prompt.turn, prompt.turn.step.kind
@@ -45,7 +49,11 @@ def recall(recorded: Mapping[str, Message], prompt: RenderedPrompt) -> Message |
 def planned_prompts(
     discussion: Discussion, recorded: Mapping[str, Message], steps: Container[str] | None = None
 ) -> Iterator[PlannedPrompt]:
-    """Yield the prompt of each turn still to come, in plan order, or only those of the given steps."""
+    """Yield the prompt of each turn still to come, in plan order, or only those of the given steps.
+
+    Skipped and excused turns are left out. Later prompts see each turn's reply from `recorded`, an earlier
+    run's messages, or else a placeholder. `discussion` is not changed.
+    """
     plan = discussion.plan
     scratch = Discussion(
         plan, dict(discussion.messages), discussion.notes, dict(discussion.skipped), dict(discussion.excused)

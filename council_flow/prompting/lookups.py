@@ -20,7 +20,11 @@ class ShownLookups:
         """The id of the source that first showed a line, by its path, number and text."""
 
     def after(self, message: Message, masked: Callable[[str], str]) -> str:
-        """Format what follows a message's own block: each of its lookups, with the result."""
+        """Format a message's lookups and their results, to follow the message in the prompt.
+
+        `masked` hides names in a lookup's input. The passages are remembered, so that later calls point to
+        them in place of repeating them.
+        """
         blocks = []
         for lookup, result in message.lookups:
             if result is None:
@@ -61,6 +65,7 @@ class ShownLookups:
         """Return a passage of a file, with a pointer in place of the lines that an earlier passage showed."""
 
         def first_shown_in(numbered_line: tuple[int, str]) -> str:
+            """Return the id of the source that first showed a line, recording this one if none did."""
             return self._first_with_line.setdefault((source.path, *numbered_line), source.id)
 
         lines = enumerate(source.text.removesuffix("\n").split("\n"), source.first_line)

@@ -30,7 +30,10 @@ class PartMaker:
         self._made: dict[tuple[str, str, object], Part] = {}
 
     def parts_of(self, rendered: str, ending: str = "") -> tuple[Part, ...]:
-        """Split what a template wrote into parts. `ending` is a last paragraph to add."""
+        """Split what a template wrote into parts. `ending` is a last paragraph to add.
+
+        Each marked text ends a part, and whatever follows the last of them becomes the instructions.
+        """
         parts: list[Part] = []
         plain = ""
         shown: set[int] = set()

@@ -63,6 +63,7 @@ class RenderedPrompt(Record, dict=True):
 
     @property
     def text(self) -> str:
+        """Return the prompt's parts joined into one text, without the system text."""
         return "".join(self.blocks)
 
     @cached_property
@@ -72,7 +73,10 @@ class RenderedPrompt(Record, dict=True):
 
     @property
     def counted_schema(self) -> dict[str, Any] | None:
-        """Return the reply's schema with the length of each list. A small model may otherwise never end."""
+        """Return the reply's schema with the length of each list bounded, or `None` if no schema is sent.
+
+        A small model may otherwise never end a list.
+        """
         return self.turn.step.kind.counted_schema(self.reply) if self.constrained else None
 
     def tokens_through(self, block: int) -> int:
@@ -130,7 +134,10 @@ class RenderedPrompt(Record, dict=True):
 
     @cached_property
     def key(self) -> str:
-        """Hash the request, so that a rerun can reuse its reply. The turn's id tells like seats apart."""
+        """Hash the request, so that a rerun can reuse its reply.
+
+        The turn's id is part of the hash, so that two seats with the same prompt do not share a reply.
+        """
         model = self.model
         head = [self.turn.id, model.id, model.base_url, dict(model.params), self.output_limit, self.schema]
         if model.reasoning:
@@ -166,7 +173,11 @@ class Prompter:
         self._system = self._templates.render("system", {"language": self._plan.language}).strip()
 
     def prompt(self, turn: Turn, model: Model | None = None) -> RenderedPrompt:
-        """Render a turn's prompt from the discussion so far, for its own model or for a fallback."""
+        """Render a turn's prompt from the discussion so far, for its own model or for a fallback.
+
+        The reply's format is appended if the template left it out. Raises `LimitError` if the prompt is too
+        large.
+        """
         model = model or turn.model
         step, position = turn.step, self._plan.position
         inputs = self._variables.of(turn)
@@ -190,18 +201,24 @@ class Prompter:
         )
 
     def repair(self, prompt: RenderedPrompt, reply: str, problem: str) -> RenderedPrompt:
-        """Add to a prompt the reply that could not be read, and what was wrong with it."""
+        """Return a copy of a prompt that ends with the reply which could not be read, and its `problem`."""
         addition = self._templates.render("repair", {"reply": fence("reply", reply), "problem": problem})
         return replace(prompt, parts=(*prompt.parts, Part("instructions", "", addition.rstrip())))
 
 
 def spans(rounds: Sequence[str]) -> list[Span]:
-    """Name the prefixes of a prompt that holds these rounds, shortest first."""
+    """List the `Span` of each prefix of a prompt that holds these rounds, shortest first.
+
+    The first is empty, for the question and its context alone. Each other is `(first round, last round)`.
+    """
     return [(), *((rounds[0], last) for last in rounds)]
 
 
 def _prefixes(parts: Sequence[Part], rounds: Sequence[str]) -> tuple[tuple[Span, int], ...]:
-    """Find where the material ends in a prompt, and where each of these rounds does."""
+    """Pair each span of these rounds with the index of the part at which that prefix of the prompt ends.
+
+    A span with no parts up to its end is left out.
+    """
     last_part = {part.round: index for index, part in enumerate(parts) if part.kind != "instructions"}
     prefixes = []
     end = -1
