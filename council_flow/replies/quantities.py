@@ -52,7 +52,10 @@ class Quantity(NamedTuple):
 
 
 def read_quantity(text: str) -> Quantity | None:
-    """Read text such as `1,200`, `-$5` or `3 hours`. Return `None` if it says anything more."""
+    """Read text such as `1,200`, `-$5` or `3 hours`. Return `None` if it says anything more.
+
+    Bold type and LaTeX's delimiters around it are ignored. A unit that is not in `_SPELLINGS` counts as more.
+    """
     while markup := _MARKUP.fullmatch(text):
         text = markup[markup.lastindex or 0].strip()
     parts = _PARTS.fullmatch(text.casefold().replace("\\$", "$"))

@@ -30,6 +30,10 @@ class Rank(Ballot):
         )
 
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        """Read the ranking as message ids, best first.
+
+        Raises `Unreadable` unless it lists every candidate exactly once. `A` is accepted for `Response A`.
+        """
         given, rule = fields.get("ranking"), f"it must list each of {listed(spec.candidates)} once"
         if not isinstance(given, list):
             raise Unreadable(f'"ranking" is not a list; {rule}')
@@ -49,10 +53,12 @@ class Rank(Ballot):
         return {"ranking": ", ".join(ranked)} if (ranked := _ranked(answer)) else {}
 
     def renumbered(self, answer: Answer, ids: Mapping[str, str]) -> Answer:
+        """Replace the old message ids in a reused answer, both in its citations and in its ranking."""
         ranked = [ids.get(old, old) for old in _ranked(answer)]
         return replace(super().renumbered(answer, ids), values={"ranking": ranked} if ranked else {})
 
     def skip_reason(self, reviewable: int) -> str | None:
+        """Say why the round is skipped if it has fewer than `FEWEST_ANSWERS` to rank, or return `None`."""
         if reviewable < FEWEST_ANSWERS:
             return f"a ranking needs at least {FEWEST_ANSWERS} answers, since nobody ranks their own"
         return None
@@ -94,6 +100,7 @@ def _ranked(answer: Answer) -> Sequence[str]:
 
 
 def _split(line: str) -> list[str]:
+    """Split the line that a person typed after `Ranking:` at its commas."""
     return [name.strip() for name in line.split(",")]
 
 

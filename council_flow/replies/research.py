@@ -40,12 +40,17 @@ class Research(ReplyKind):
         ]
 
     def in_words(self, spec: ReplySpec) -> str:
+        """Describe the reply's fields for the prompt, followed by the tools and what the library holds."""
         return f"{super().in_words(spec)}\n{_tools_in_words(spec)}"
 
     def extra_tokens(self, spec: ReplySpec) -> int:
         return _TOKENS_PER_LOOKUP * int(spec.settings["lookups"])
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Read a seat's notes and lookups. Raises `Unreadable` if it gives neither, or a bad lookup.
+
+        Lookups past the round's limit are dropped, and their number is kept as the value `not_made`.
+        """
         prose = text
         try:
             fields, around = find_object(text, ["text", "lookups"])
@@ -62,6 +67,7 @@ class Research(ReplyKind):
         )
 
     def label(self, answer: Answer) -> dict[str, str]:
+        """Return a note of how many lookups were dropped as past the limit, or `{}` if none was."""
         not_made = answer.values.get("not_made")
         if not not_made:
             return {}
@@ -76,6 +82,11 @@ class Research(ReplyKind):
         return f"{ask}\n{_tools_in_words(spec)}"
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
+        """Turn a filled form into the JSON reply.
+
+        A line `TOOL: INPUT` that names one of the seat's tools is a lookup. Every other line is part of the
+        notes.
+        """
         notes, lookups = [], []
         for line in filled.split("\n"):
             name, colon, given = line.partition(":")

@@ -12,6 +12,7 @@ class TextReply(ReplyKind):
     structured = False
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Keep the text whole, and note which of the other seats' messages it refers to."""
         return Answer(text, cites=cited_messages(text, spec, context))
 
     def label(self, answer: Answer) -> dict[str, str]:

@@ -40,6 +40,10 @@ class Vote(Ballot):
         )
 
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        """Read the choice, with any position and condition. Raises `Unreadable` if the choice is no option.
+
+        A filler such as "none" is dropped, and so is a position that only names an option.
+        """
         extras = {name: string(fields.get(name)) for name in _EXTRAS}
         values = {name: text for name, text in extras.items() if text.rstrip(".").casefold() not in _NOTHING}
         if pick(values.get("position"), spec.options):  # It only repeats the choice.
@@ -47,9 +51,11 @@ class Vote(Ballot):
         return Answer(choice=read_choice(fields.get("choice"), spec.options), values=values)
 
     def label(self, answer: Answer) -> dict[str, str]:
+        """Return the vote with any position and condition, or `{}` for a spoiled ballot."""
         return {"vote": answer.choice, **answer.values} if answer.choice else {}
 
     def stance(self, answer: Answer) -> Stance:
+        """Separate the vote from its position and its condition, which reports show apart."""
         values = self.label(answer)
         position, condition = values.pop("position", ""), values.pop("condition", "")
         return Stance(values, position, condition)

@@ -25,7 +25,10 @@ class FinalAnswer(Record):
 
 
 def may_have_answer(plan: Plan) -> bool:
-    """Tell whether a run of this plan can end with an answer. Several speakers' prose is none."""
+    """Tell whether a run of this plan can end with a final answer.
+
+    One that can only end on a round of prose by several speakers cannot.
+    """
     if plan.answer_rounds or plan.chair_prompt or any(step.kind.carries for step in plan.rounds):
         return True
     for step in reversed(plan.rounds):
@@ -37,7 +40,12 @@ def may_have_answer(plan: Plan) -> bool:
 
 
 def final_answer(state: State, status: RunStatus, run_dir: str) -> FinalAnswer | None:
-    """Return the run's answer, or `None` while it has none."""
+    """Return the run's answer, or `None` while it has none.
+
+    It is the last message of the rounds that `output.answer` names or, without those, the chair's
+    recommendation. A council with neither has an answer only once the run is closed: its last round's single
+    message or count, or else its findings as a pull request's comment.
+    """
     plan = state.plan
     if plan.answer_rounds:
         return _latest_message(state, [step for step in plan.rounds if step.round.id in plan.answer_rounds])
@@ -72,7 +80,10 @@ def _latest_message(state: State, steps: list[Step]) -> FinalAnswer | None:
 
 
 def _from_synthesis(state: State) -> FinalAnswer | None:
-    """Take the section that recommends, or else the first, with the chair's choice."""
+    """Make the answer from the section that recommends, or else the first, with the chair's choice.
+
+    Return `None` while there is no synthesis.
+    """
     if state.synthesis is None:
         return None
     written = sections(state.plan.format, state.synthesis)
@@ -86,7 +97,10 @@ def _from_synthesis(state: State) -> FinalAnswer | None:
 
 
 def _from_count(state: State) -> FinalAnswer | None:
-    """Take the winner of the last count that had a quorum."""
+    """Make the answer from the winner of the last count that had a quorum, or return `None` if none had.
+
+    A tie between choices gives a text that says so, and no value.
+    """
     counts = [*state.final_outcomes(), *state.other_outcomes()]
     if not counts:
         return None
@@ -99,7 +113,10 @@ def _from_count(state: State) -> FinalAnswer | None:
 
 
 def _from_ranking(outcome: Outcome) -> FinalAnswer:
-    """Take the message that was ranked first. Of several, take the one that the report lists first."""
+    """Make the answer from the message that was ranked first, with its seat as the value.
+
+    A tie gives the text of the one that the report lists first, with no value and no message id.
+    """
     first = [placing.message for placing in outcome.ranking if placing.place == 1]
     if len(first) > 1:
         return FinalAnswer(first[0].text, None, outcome.round)

@@ -43,7 +43,10 @@ class VoteChart(NamedTuple):
 
 
 def vote_chart(view: ReportView) -> VoteChart:
-    """Lay out a lane for each option, and a line for each seat through the lanes that it voted in."""
+    """Lay out a lane for each option, and a line for each seat through the lanes that it voted in.
+
+    An option that nobody ever chose gets no lane. The verdict's history must hold at least one count.
+    """
     votes: list[tuple[int, MessageView]] = []
     for column, outcome in enumerate(view.verdict.history):
         votes.extend((column, message) for message in view.said_in(outcome.round) if message.choice)
@@ -164,7 +167,7 @@ def timeline(view: ReportView) -> tuple[dict[str, list[Bar]], float]:
 
 
 def _describe_fault(call: Call) -> str:
-    """Say in a word or two what went wrong with a call. Return nothing for a good one."""
+    """Say in a word or two what went wrong with a call, or return "" for a good one."""
     if call.rejected:
         return "unreadable"
     if call.end is None:

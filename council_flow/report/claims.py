@@ -46,7 +46,7 @@ class Citation(NamedTuple):
 
     @property
     def remark(self) -> str:
-        """Say what code did to the citation: corrected its id, or picked its words."""
+        """Say what code did to the citation: corrected its id, or picked its words. Return "" if neither."""
         if self.quote.corrected_from:
             return f"corrected by code: the chair cited {self.quote.corrected_from}"
         if self.verified and self.quote.by == "code":
@@ -113,7 +113,11 @@ def section_views(state: State, checks: Checks, run_dir: str) -> list[SectionVie
 def _claim_view(
     claim: Claim, citations: Sequence[Citation], ruling: ClaimRuling | None, recaps: Container[str]
 ) -> ClaimView:
-    """Give a claim one mark. The checker's objection, if it counts, outranks a quotation that was found."""
+    """Combine what code and the checker found about a claim into one mark, and the words that explain it.
+
+    The checker's objection, if it counts, outranks a quotation that was found. `recaps` is passed to
+    `Claim.backing`.
+    """
     check = ruling.check if ruling else None
     problem = claim.problem or ""
     if ruling and (check == "contradicted" or ruling.at_fault):
@@ -159,7 +163,10 @@ def _describe_ruling(ruling: ClaimRuling) -> str:
 
 
 def _place_and_link(source: Source, quote: Quote, project: str, run_dir: str) -> tuple[str, str]:
-    """Return a cited source's place in words, and the link to it if it is a file of the project."""
+    """Return a cited source's place in words, and a link to it that is relative to `run_dir`.
+
+    The link is empty unless the source is a file of the project.
+    """
     location = source.locate(quote.start) if quote.start is not None else None
     if not source.in_project:
         return str(location or source.path), ""

@@ -33,6 +33,7 @@ class ReportFormat(NamedTuple):
 
 
 def _escape_html(text: str) -> str:
+    """Spell out control characters, and escape the text as HTML."""
     return str(escape(printable(text)))
 
 
@@ -66,7 +67,11 @@ def render_custom(
     standard: Mapping[str, str],
     context: Mapping[str, object],
 ) -> str:
-    """Render the user's template. `standard` holds the standard blocks, and `context` what made them."""
+    """Render the user's template in the sandbox. Raises `UsageError` if it writes nothing.
+
+    `standard` holds the standard report's rendered blocks by name, and `context` the variables that they were
+    rendered with.
+    """
     variables = _ReportVariables(view, form, context).build() | {"standard": dict(standard)}
     text = sandbox.templates_for(view.plan.templates).render(name, variables)
     if not text.strip():
@@ -172,7 +177,7 @@ class _ReportVariables:
         return variables
 
     def _about_carried_state(self) -> dict[str, Any]:
-        """Give the variables that kinds of reply add."""
+        """Give the variables that kinds of reply add. `findings` is always there, even if it is empty."""
         variables: dict[str, Any] = {"findings": []}  # Every template may use it, whatever its council does.
         for part in self.view.parts:
             variables |= part.template_variables(self.form.inline, self.form.prose)

@@ -50,7 +50,10 @@ def one_line(text: str) -> str:
 
 
 def direction(text: str) -> str:
-    """Return `rtl` or `ltr`, by most of the words. The first letter is no guide: it may begin a name."""
+    """Return `rtl` if at least half of the words are in a right-to-left script, and else `ltr`.
+
+    The first letter is no guide: it may begin a name.
+    """
     if not RIGHT_TO_LEFT.search(text):
         return "ltr"
     words = re.findall(r"[^\W\d_]+", text)
@@ -62,6 +65,9 @@ def isolated(text: str, names: Iterable[str], escape: Callable[[str], str], html
     """Escape text, and give it and each of the `names` in it a direction of its own if it needs one.
 
     Without that, a right-to-left option pulls the figures and words beside it out of their order.
+
+    Text with no right-to-left letter is only escaped. `html` uses `<bdi>` tags in place of Unicode's control
+    characters.
     """
 
     def wrap(shown: str, way: str) -> str:
@@ -80,13 +86,13 @@ def isolated(text: str, names: Iterable[str], escape: Callable[[str], str], html
 
 
 def prose(text: str) -> str:
-    """Escape any number of lines."""
+    """Escape any number of lines for Markdown. Emphasis, lists and code spans keep their meaning."""
     escaped = _BULLETS_ONLY.sub(r"\1\\", _IN_PROSE.sub(_escape_match, _clean_lines(text)))
     return _BLOCK_START.sub(r"\1\\", escaped)
 
 
 def inline(text: str) -> str:
-    """Escape text as one line, or as part of one."""
+    """Escape text for Markdown, joining its lines into one that cannot start a list."""
     return _LIST_START.sub(r"\1\\", prose(one_line(text)))
 
 
@@ -125,7 +131,7 @@ def quote(text: str) -> str:
 
 
 def ticks(text: str, least: int) -> str:
-    """Return a run of at least `least` backticks that no run in the text can close."""
+    """Return a run of at least `least` backticks that is longer than any run in the text."""
     longest = max((len(run) for run in re.findall("`+", text)), default=0)
     return "`" * max(least, longest + 1)
 

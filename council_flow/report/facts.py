@@ -43,7 +43,7 @@ class MessageView(Record):
     """Each lookup that it asked for, with where the result came from."""
 
     def summary(self, length: int) -> str:
-        """Return the seat's own one-sentence position, or else how its message begins and ends."""
+        """Return the seat's own position whole, or its message's two ends in about `length` characters."""
         return self.position or gist(self.text, length)
 
 
@@ -51,6 +51,7 @@ class RunFacts:
     """What was said, counted, checked and spent in one run."""
 
     def __init__(self, state: State, status: RunStatus, run_dir: str) -> None:
+        """Work out the run's cost, verdict, gate, messages and checked synthesis from its state, once."""
         self.state = state
         self.plan = state.plan
         self.status = status
@@ -92,7 +93,7 @@ class RunFacts:
         return f"{message.author}, {message_id}" if message else message_id
 
     def said_in(self, round_id: str) -> list[MessageView]:
-        """List the messages of one round."""
+        """List the messages of one pass of a round. `round_id` is the id of that step."""
         return [self.messages[message.id] for message in self.state.said_in(self.plan.step[round_id])]
 
     def _message_view(self, message: Message) -> MessageView:
@@ -125,7 +126,7 @@ class RunFacts:
 
 
 def _describe_ballot(message: Message, values: Mapping[str, str], outcome: Outcome | None) -> str:
-    """Put a message's ballot, whose shown values are `values`, into a sentence. Prose gives nothing."""
+    """Put a message's ballot, whose shown values are `values`, into words. Return "" if it has no ballot."""
     if message.answer.spoiled:
         return f"Spoiled ballot: {message.answer.spoiled}"
     if outcome and outcome.ranking:

@@ -21,7 +21,10 @@ def write_checkpoint(run_dir: Path, state: State, step: Step) -> None:
 
 
 def write_derived(run_dir: Path, state: State, status: RunStatus) -> None:
-    """Write result.json, the closed rounds' checkpoints, the transcripts and the reports."""
+    """Write result.json, the closed rounds' checkpoints, the transcripts and the reports.
+
+    A file whose content is already right is not touched.
+    """
     view = ReportView(state, status, str(run_dir))
     result = result_json(state, status, str(run_dir))
     _write_if_changed(run_dir / "result.json", json.dumps(result, indent=2) + "\n")

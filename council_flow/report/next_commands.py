@@ -41,7 +41,11 @@ def cap_flag(state: State) -> str:
 
 
 def next_commands(state: State, status: RunStatus, run_dir: Path, caps: str = "") -> list[NextCommand]:
-    """List what the user can run next. `caps` holds the flags to suggest for a capped run, if known."""
+    """List what the user can run next. `caps` holds the flags to suggest for a capped run, if known.
+
+    The commands for each status are in next_commands.json. For a run that awaits recovery, this may read
+    stored replies from `run_dir`.
+    """
     prompt_too_long = bool(outgrew_window(state))
     remedy = needed_flags(state)
     smaller_flags = _flags_for_a_smaller_run(state)

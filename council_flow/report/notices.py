@@ -111,7 +111,7 @@ def _describe_missing_turns(facts: RunFacts) -> list[str]:
 
 
 def _quorum_warnings(facts: RunFacts) -> Iterator[Notice]:
-    """Name the rounds that fell short of their quorum. One that is merely under way has not."""
+    """Warn of each round that fell short of its quorum, but not of one that is merely still under way."""
     state = facts.state
     for step in facts.plan.rounds:
         outcome = facts.outcomes.get(step.id)
@@ -132,7 +132,7 @@ def _quorum_warnings(facts: RunFacts) -> Iterator[Notice]:
 
 
 def _gate_warnings(facts: RunFacts) -> Iterator[Notice]:
-    """Say why a complete run does not pass `--fail-on`."""
+    """Say why a complete run does not pass `--fail-on`. Yield nothing if it passes, or is incomplete."""
     gate = facts.gate
     if not gate or not facts.complete:
         return
@@ -167,7 +167,7 @@ def _vote_warnings(facts: RunFacts) -> Iterator[Notice]:
 
 
 def _check_warnings(facts: RunFacts) -> Iterator[Notice]:
-    """Warn of what code and the checker found wrong in the synthesis."""
+    """Warn of what code and the checker found wrong in the synthesis, and of a checker that failed."""
     failed = tuple(citation for citation in facts.citations if not citation.verified)
     if failed:
         where = ", ".join(dict.fromkeys(citation.section_title for citation in failed))
@@ -189,7 +189,10 @@ def _check_warnings(facts: RunFacts) -> Iterator[Notice]:
 
 
 def follow_up(facts: RunFacts) -> Iterator[Notice]:
-    """Yield the first lines of a follow-up's report: what its ballot changed, then its question."""
+    """Yield the first lines of a follow-up's report: what its ballot changed, then its question.
+
+    Yield nothing for a run that is not a follow-up.
+    """
     if not facts.plan.follow_up:
         return
     revote = facts.revote
@@ -237,7 +240,7 @@ def notes(facts: RunFacts) -> Iterator[Notice]:
 
 
 def _unread_in_library(facts: RunFacts) -> list[str]:
-    """List what the lookups found but could not read. A resumed run may have said it twice."""
+    """List the notices about what the lookups could not read, once each. A resumed run may repeat one."""
     unread: list[str] = []
     for message in facts.state.spoken():
         for result in message.results:

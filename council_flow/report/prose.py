@@ -49,6 +49,7 @@ class Highlights:
     """The quoted words of each message, and the element that a citation of them leads to."""
 
     def __init__(self, quotes: Iterable[Quote]) -> None:
+        """Merge each message's overlapping quotations, and give each span an element id such as `qM001-1`."""
         spans: dict[str, list[Span]] = {}
         for quote in quotes:
             if quote.start is not None and quote.end is not None:
@@ -80,7 +81,10 @@ def excerpt(text: str, most: int) -> str:
 
 
 def gist(text: str, most: int) -> str:
-    """Shorten a reply to plain words. It keeps both ends, since the reason often comes last."""
+    """Strip a reply of Markdown, and shorten it to one line of about `most` characters.
+
+    It keeps both ends, since the reason often comes last.
+    """
     if _is_worth_parsing(text):
         text = " ".join(_plain_words(block) for block in _parser().parse(text))
     line = one_line(text)
@@ -109,7 +113,11 @@ def _plain_words(block: "Token") -> str:
 
 
 def prose(text: str, marks: Mapping[Span, str] | None = None, linked: Container[str] = ()) -> Markup:
-    """Format text. `marks` gives each span to highlight its id, and message ids in `linked` become links."""
+    """Render anyone's Markdown as a `<div>` of safe HTML.
+
+    `marks` maps each span to highlight, in order and without overlaps, to the id of its element. Message ids
+    that are in `linked` become links.
+    """
     marks = marks or {}
     markup = _markdown_to_html(_bracket_spans(text, marks))
     if RIGHT_TO_LEFT.search(text):
@@ -171,7 +179,10 @@ def _markdown_to_html(text: str) -> str:
 
 
 def _adapt_to_page(token: "Token") -> None:
-    """Show a code block's label, put a heading below the page's own, and keep a list item's own number."""
+    """Change a parsed token in place, to suit the report's page.
+
+    A code block shows its language, every heading becomes `h5`, and a list item keeps its own number.
+    """
     if token.type == "fence":
         language = escape(token.info.strip(), quote=False)
         label = f"<small>{language}</small>" if language else ""

@@ -13,13 +13,19 @@ _MENTION = re.compile(r"\\.|(`+).+?\1|(?<![^\W_])(?P<at>@)(?=\w)")
 
 
 def comment(view: ReportView) -> str:
-    """Format the result in Markdown that fits a screen. It says what it leaves to the full report."""
+    """Format the result in Markdown that fits a screen. It says what it leaves to the full report.
+
+    Each `@name` outside code gets a zero-width space, so that posting the text notifies nobody.
+    """
     text = render("comment.md.j2", view=view, excerpt=excerpt, some_of=some_of).strip("\n") + "\n"
     return _MENTION.sub(lambda found: "@&#8203;" if found["at"] else found[0], text)
 
 
 def export(view: ReportView, form: str) -> str:
-    """Return the run in a format for machines, `sarif` or `github`, with its warnings."""
+    """Return the run in a format for machines, `sarif` or `github`, with its warnings.
+
+    Raises `UsageError` if the council reports no findings, as only a review does.
+    """
     notices = [f"{warning.label}. {warning.text}" for warning in view.warnings]
     if view.not_reviewed:
         notices.append(f"Not reviewed: {', '.join(view.not_reviewed)}")

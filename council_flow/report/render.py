@@ -121,11 +121,15 @@ def _stressed(context: Context, parts: Sequence[str]) -> Markup:
 
 
 def _has_open_code_span(text: str) -> bool:
+    """Tell whether a text has an odd number of backticks."""
     return text.count("`") % 2 == 1
 
 
 def _escaped(context: Context, value: object, escaper: Callable[[str], str], html: bool = False) -> object:
-    """Escape a value on its way out, unless it is a number or is markup already."""
+    """Escape a plain string with `escaper`, isolating right-to-left names in it, and mark it as safe.
+
+    Any other value, such as a number or `Markup`, is returned unchanged.
+    """
     if type(value) is not str:
         return value
     names = context["view"].right_to_left if "view" in context else ()

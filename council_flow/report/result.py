@@ -101,6 +101,7 @@ def _follow_up_json(state: State, votes: Verdict) -> types.FollowUpJson | None:
 
 
 def _answer_json(state: State, status: RunStatus, run_dir: str) -> types.AnswerJson | None:
+    """Build the result's `answer`, or return `None` while the run has none."""
     answer = final_answer(state, status, run_dir)
     if answer is None:
         return None
@@ -108,6 +109,7 @@ def _answer_json(state: State, status: RunStatus, run_dir: str) -> types.AnswerJ
 
 
 def _gate_json(state: State, status: RunStatus) -> types.GateJson | None:
+    """Decide `--fail-on` and build the result's `gate`, or return `None` if the run has no gate."""
     gate = decide(state, status)
     if gate is None:
         return None
@@ -169,6 +171,7 @@ def _dissent_json(state: State, votes: Verdict) -> list[types.DissentJson]:
 
 
 def _caveats_json(state: State, votes: Verdict) -> types.CaveatsJson:
+    """Build the result's `caveats`: skipped rounds, spoiled or uncited replies, and notes on the models."""
     return {
         "skipped": [{"round": step, "reason": reason} for step, reason in caveats.skipped(state).items()],
         "spoiled": [
@@ -196,7 +199,10 @@ def _substitution_json(substitution: caveats.Substitution) -> types.Substitution
 
 
 def _sections_json(state: State) -> dict[str, list[types.ClaimJson]]:
-    """List the claims of the synthesis by section id, each with the checker's ruling if a checker ran."""
+    """List the claims of the synthesis by section id, each with the checker's ruling if a checker ran.
+
+    If a checker ran, a claim that has no ruling is given `unclear`.
+    """
     check_results = checks(proceedings_of(state))
     sources = {source.id: source for source in state.sources()}
     by_section: dict[str, list[types.ClaimJson]] = {}
@@ -214,7 +220,7 @@ def _sections_json(state: State) -> dict[str, list[types.ClaimJson]]:
 
 
 def _claim_json(claim: Claim, sources: Mapping[str, Source], recaps: Container[str]) -> types.ClaimJson:
-    """Build a claim's entry, as it is when no checker ran."""
+    """Build a claim's JSON object, as it is when no checker ran."""
     verified_ids = [quote.message for quote in claim.quotes if quote.is_verified]
     return {
         "text": claim.text,
@@ -230,7 +236,7 @@ def _claim_json(claim: Claim, sources: Mapping[str, Source], recaps: Container[s
 
 
 def _add_ruling(entry: types.ClaimJson, ruling: ClaimRuling) -> None:
-    """Add the checker's ruling to a claim's entry, with the words on which any objection rests."""
+    """Add the checker's ruling to a claim's JSON object in place, with the words behind any objection."""
     entry["check"] = ruling.check
     entry["check_reason"] = ruling.reason or None
     if ruling.against:
@@ -240,7 +246,7 @@ def _add_ruling(entry: types.ClaimJson, ruling: ClaimRuling) -> None:
 
 
 def _quote_json(quote: Quote, source: Source | None) -> types.QuoteJson:
-    """Build a citation's entry. `source` is what it cites, unless it cites a message or a note."""
+    """Build a citation's JSON object. `source` is what it cites, or `None` for a message or a note."""
     entry: types.QuoteJson = {
         "message": quote.message,
         "text": quote.text,
@@ -268,6 +274,7 @@ def _location_json(location: Location) -> types.LocationJson:
 
 
 def _score_json(state: State) -> types.ScoreJson | None:
+    """Build the result's `score` with any judge's grade, or return `None` while the run has no score."""
     score = state.score
     if score is None:
         return None

@@ -39,7 +39,7 @@ def result_schema_text() -> str:
 
 
 def _allow_older_results(definition: dict[str, Any]) -> None:
-    """Take the keys that are marked `ADDED_LATER` out of an object's `required`."""
+    """Take the keys marked `ADDED_LATER` out of an object's `required`, and drop that mark, in place."""
     for key, schema in definition["properties"].items():
         if schema.pop(result_types.ADDED_LATER_KEYWORD, False):
             definition["required"].remove(key)

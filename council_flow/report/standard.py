@@ -19,12 +19,19 @@ _COLOURS = 6
 
 
 def report_markdown(view: ReportView, strict: bool = False) -> str:
-    """Format report.md. With `strict`, a user's template that fails is an error, and not passed over."""
+    """Return the text of report.md, through the user's template if the run has one for Markdown.
+
+    If that template fails, the result is the standard report with a warning or, with `strict`, the error is
+    raised.
+    """
     return _render_report(view, custom.MARKDOWN, {}, strict).strip("\n") + "\n"
 
 
 def report_html(view: ReportView, strict: bool = False) -> str:
-    """Build the page: one file that loads nothing and runs no script."""
+    """Return the text of report.html: one page that loads nothing and runs no script.
+
+    It goes through the user's template if the run has one for HTML. `strict` is as for `report_markdown`.
+    """
     colours = {option: f"o{index % _COLOURS}" for index, option in enumerate(view.options)}
     highlights = Highlights(citation.quote for citation in view.citations)
     page_variables = {"charts": charts, "colours": colours, "highlights": highlights}
@@ -36,7 +43,11 @@ def report_html(view: ReportView, strict: bool = False) -> str:
 
 
 def report_through(view: ReportView, name: str, templates: Mapping[str, str]) -> str:
-    """Format the report through a template that is not the run's own. Its failure is an error."""
+    """Render the report through the template `name`, as HTML or Markdown, whichever that template writes.
+
+    It changes `view.plan` to use `name` and `templates` in place of the run's own. A failure of the template
+    is raised.
+    """
     view.plan = replace(view.plan, report_template=name, templates=templates)
     write = report_html if custom.format_of(name, templates) is custom.HTML else report_markdown
     return write(view, strict=True)
@@ -50,7 +61,11 @@ def transcript_markdown(view: ReportView) -> str:
 def _render_report(
     view: ReportView, form: custom.ReportFormat, page_variables: Mapping[str, object], strict: bool
 ) -> str:
-    """Render the user's template if it is for this format and works, or else the standard report."""
+    """Render the user's template if it is for this format and works, or else the standard report.
+
+    With `strict`, a failure of the user's template is raised. An incomplete run's warning is put above the
+    text if the template did not keep the standard heading and warnings.
+    """
     variables = {"view": view, "warnings": view.warnings, **page_variables}
     standard_template = f"report.{form.suffix}.j2"
     own_template = view.plan.report_template

@@ -56,7 +56,7 @@ class _Screen:
         self.width = min(self.console.width, _WIDEST)
 
     def text(self, words: str, style: str = "") -> Text:
-        """Wrap words so that neither Rich nor the terminal reads anything in them as markup."""
+        """Make a Rich `Text` in which neither Rich nor the terminal reads anything as markup."""
         return Text(isolated(words, self.view.right_to_left, printable), style)
 
     def print_heading(self) -> None:

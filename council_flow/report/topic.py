@@ -75,7 +75,10 @@ def _looks_like_code(text: str) -> bool:
 
 
 def _stated_title(prose: str) -> str:
-    """Find the title in the front matter or mail headers, or else the first line that a reader would see."""
+    """Find the title in the front matter or mail headers, or else the first line that a reader would see.
+
+    Lines such as a copyright notice or a date are passed over. Return "" if no title is found.
+    """
     headers = _HEADERS.match(prose)
     if headers:
         stated = _STATED_TITLE.search(headers[0])

@@ -12,7 +12,10 @@ from council_flow.records.sources import Source
 
 
 def transcript_entries(state: State) -> list[Message | Note]:
-    """List the messages in plan order, with each note before the first message that saw it."""
+    """List the messages in plan order, with each note before the first message that saw it.
+
+    Notes that no message saw come last.
+    """
     waiting = {note.id: note for note in state.notes}
     found: list[Message | Note] = []
     for message in state.spoken():
@@ -83,7 +86,7 @@ class Visibility:
         return self._described[saw]
 
     def label_key(self, round_id: str) -> str:
-        """Return a sentence that gives the message id behind each label of an anonymous round, or nothing."""
+        """Return a sentence that gives the message id behind each label of an anonymous round, or else ""."""
         message_ids: dict[str, str] = {}
         for message in self._state.said_in(self._state.plan.step[round_id]):
             message_ids.update(message.labels or {})
@@ -123,7 +126,7 @@ class Visibility:
 
 
 def _list_or_range(names: Sequence[str]) -> str:
-    """List up to three consecutive names, and write more as `first to last`."""
+    """Join up to three consecutive names with commas, and shorten more to `first to last`."""
     return ", ".join(names) if len(names) <= 3 else f"{names[0]} to {names[-1]}"
 
 

@@ -40,6 +40,7 @@ class ReportView(RunFacts):
     """A run's facts, arranged and worded for the templates and the terminal."""
 
     def __init__(self, state: State, status: RunStatus, run_dir: str) -> None:
+        """Gather the run's facts, arrange its counts and sections, and word its warnings and notes."""
         super().__init__(state, status, run_dir)
         self.date = datetime.fromtimestamp(state.started_at, UTC).date().isoformat()
         change = self.plan.change
@@ -94,7 +95,7 @@ class ReportView(RunFacts):
         return [section for section in self._sections_with_role(role) if section not in self.recommendation]
 
     def earlier_round(self, dissent: MessageView) -> str:
-        """Return the title of a dissent's round, unless that is the round whose tally the verdict shows."""
+        """Return the title of a dissent's round, or "" if that is the round whose tally the verdict shows."""
         basis = self.verdict.basis
         if basis and basis.round == dissent.round:
             return ""
@@ -151,7 +152,7 @@ class ReportView(RunFacts):
 
     @property
     def reason(self) -> str:
-        """Return the chair's reason for its choice, unless a warning already gives it."""
+        """Return the chair's reason for its choice, or "" if a warning of a tie or override gives it."""
         if self.verdict.tie or self.verdict.overrides_vote:
             return ""
         return self.verdict.reason
@@ -197,7 +198,10 @@ class ReportView(RunFacts):
 
     @property
     def agreement(self) -> str:
-        """Say whether the blind vote was unanimous, in a council whose later rounds depend on that."""
+        """Say whether the blind opening vote was unanimous, or warn that it was split.
+
+        Return "" unless the first count was blind and some round of the council has a `when` condition.
+        """
         history = self.verdict.history
         has_conditional_rounds = any(step.round.when for step in self.plan.rounds)
         if not (history and history[0].blind and has_conditional_rounds):
@@ -224,13 +228,18 @@ class ReportView(RunFacts):
 
     @cached_property
     def discussion(self) -> list[Step]:
-        """List the rounds in which some seat spoke or failed to."""
+        """List the steps of the discussion in which some seat has a message or a failed turn."""
         tried = {self.plan.turns[turn].step.id for turn in (*self.state.messages, *self.state.failed)}
         return [step for step in self.plan.rounds if step.id in tried]
 
     @cached_property
     def last_words(self) -> list[MessageView]:
-        """List what a run with no synthesis ends on: its answer, a round of prose, or the best-ranked."""
+        """List the messages that a report shows as the run's ending.
+
+        That is the answer, if `output.answer` is set. Otherwise only a closed run with no synthesis has any:
+        its last round's messages or, if it ends on a count that gives no choice, those that were ranked
+        first.
+        """
         if self.plan.answer_rounds:
             return [self.answer_message] if self.answer_message else []
         if self.sections or not self.state.is_closed or not self.messages:
@@ -245,7 +254,7 @@ class ReportView(RunFacts):
 
     @property
     def no_dissent(self) -> str:
-        """Say that nobody dissented. Return nothing if somebody did, or if there is no choice."""
+        """Say that nobody dissented. Return "" if somebody did, or if no vote led to a choice."""
         basis = self.verdict.basis
         if self.dissent or not (self.choice and basis and basis.choices):
             return ""

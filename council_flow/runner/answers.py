@@ -54,7 +54,11 @@ def _counted(state: State) -> Iterator[str]:
 
 
 def read(state: State, prompt: RenderedPrompt, text: str) -> Answer:
-    """Read a model's reply to the prompt. Raises `Unreadable`."""
+    """Read a model's reply to the prompt, as its round's kind of reply. Raises `Unreadable`.
+
+    Any reasoning before the answer is removed first. So are a copied message wrapper and the speaker's own
+    name at the start of a seat's reply.
+    """
     turn = prompt.turn
     text = answer_text(text)
     context = reply_context(state, prompt)
@@ -71,6 +75,8 @@ def message_of(prompt: RenderedPrompt, answer: Answer, attempt: Attempt | None =
     """Make the message that holds an answer, with any half of a surrogate pair replaced.
 
     Given the attempt, its `saw` and `key` are kept, since a note that came later has changed the prompt.
+
+    Nothing is journalled here.
     """
     # JSON can spell half a surrogate pair, which no later request could encode.
     stored, replaced = SURROGATE.subn("\ufffd", json.dumps(to_stored(answer), ensure_ascii=False))
@@ -81,7 +87,10 @@ def message_of(prompt: RenderedPrompt, answer: Answer, attempt: Attempt | None =
 
 
 def settle(journal: Journal) -> None:
-    """Record whatever follows from the state, and write the checkpoint of each round that ends."""
+    """Append the entries that follow from the state with no call, such as a round's end, until none is left.
+
+    It also writes the checkpoint of each round that ends.
+    """
     state = journal.state
     while event := next_derived_event(state):
         journal.append(event)

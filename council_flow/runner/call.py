@@ -20,7 +20,11 @@ T = TypeVar("T")
 
 
 async def complete(provider: Provider, request: Request, on_text: Callable[[str], None]) -> Reply:
-    """Send a request, and turn a timeout or a provider's exception into a failed reply."""
+    """Send a request, and turn a timeout or a provider's exception into a failed reply.
+
+    The timeout limits the provider's silence, and not the whole call. `on_text` gets the text as it streams
+    in. A `CouncilError` other than a `UsageError` is raised, and not turned into a reply.
+    """
     seconds = provider.allowed_silence(request)
     try:
         async with request.heartbeat.timeout(seconds):
@@ -65,7 +69,11 @@ def _retyped(kind: type[T], record: T) -> T:
 
 
 def final_at_highest_limit(prompt: RenderedPrompt, request: Request, reply: Reply) -> Reply:
-    """Rule out a retry of a paid reply that was cut off at a limit which can grow no more."""
+    """Turn a paid reply's `truncated` failure into `overflow` if its token limit can grow no more.
+
+    That rules out a retry. Any other reply is returned unchanged, and so is that of a model with its own
+    `max_output_tokens`.
+    """
     model, failure = prompt.model, reply.failure
     if not (failure and failure.kind == "truncated" and costs_money(model)) or model.max_output_tokens:
         return reply
@@ -85,7 +93,11 @@ def captured_after_timeout(provider: Provider, request: Request, reply: Reply) -
 
 
 def checked_reply(reply: Reply) -> Reply:
-    """Fail a reply that holds no answer or is past the size limit, whatever the provider says of it."""
+    """Return the reply, with a failure added if it holds no answer or is past the size limit.
+
+    A reply that has already failed is returned unchanged. Of the two new failures, only the empty reply's
+    allows a retry.
+    """
     if reply.failure:
         return reply
     if byte_size(reply.text) > limits.REPLY_BYTES:

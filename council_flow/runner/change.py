@@ -26,7 +26,10 @@ from council_flow.spec.config import Config, config_paths, load_config, user_con
 def changed_plan(
     plan: Plan, model: str | Sequence[str], max_output_tokens: int | None, reasoning: str | None
 ) -> Plan:
-    """Apply the flags of `council advance` to a plan."""
+    """Return a copy of a plan with the model, token limit and reasoning flags of `council advance` applied.
+
+    If `model` holds any flag, the settings files are read for their aliases.
+    """
     flags = [model] if isinstance(model, str) else model
     aliases = _settings_for(plan).models if flags else {}
     return with_limits(with_model_flags(plan, flags, aliases), max_output_tokens, reasoning)
@@ -64,7 +67,12 @@ def change_models(
 def checked_change(
     state: State, plan: Plan, options: RunOptions, max_usd: float | None = None, *, closing: bool = False
 ) -> ev.ModelsChanged | None:
-    """Make the event that gives the run that plan's models, if they differ. Refuse what a new run would."""
+    """Build the entry that gives the run `plan`'s models, or return `None` if they are the same.
+
+    Nothing is journalled here. It raises for an offline run, and for what a new run would refuse: a missing
+    permission or price, a prompt too large for the window, or a provider that is not ready. `max_usd` is a
+    new cap, and `closing` says that only the chair is still to speak.
+    """
     asked = {speaker: chain for speaker, chain in plan.chains.items() if chain != state.plan.chains[speaker]}
     described = priced(plan).chains
     # The run's own models already have their prices, so a model that only lacked one is no change.
@@ -100,7 +108,11 @@ def checked_change(
 
 
 def _checked_permissions(state: State, options: RunOptions) -> ev.Permissions:
-    """Add the permissions given now to the run's, once they are seen to cover its models."""
+    """Return the run's permissions together with those in `options`.
+
+    It raises if the plan's models need a host that is not allowed or a review that was not confirmed, or
+    would be sent a secret that is not allowed.
+    """
     plan, held = state.plan, state.permissions
     permissions = ev.Permissions(
         tuple(dict.fromkeys([*held.hosts, *options.allow_host])),

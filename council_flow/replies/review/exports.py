@@ -71,7 +71,11 @@ def _body(finding: Finding) -> str:
 
 
 def _fingerprints(findings: Sequence[Finding]) -> dict[str, str]:
-    """Hash each finding's file and line of code, by id. Its number and a model's words change with a push."""
+    """Map each finding's id to a fingerprint by which it can be recognised after another push.
+
+    It hashes the file's path and the first quoted line of code, since a push changes line numbers and a
+    model's words. Findings with the same hash are numbered in line order.
+    """
     seen = Counter[str]()
     fingerprints = {}
     for finding in sorted(findings, key=lambda finding: finding.line or 0):
@@ -108,7 +112,7 @@ def _sarif_location(place: CodeLocation, code: str = "") -> dict[str, Any]:
 
 
 def _message(text: str) -> dict[str, str]:
-    """Make a SARIF message, in which square brackets could make a link and braces a placeholder."""
+    """Make a SARIF message, escaping square brackets and braces, which could make a link or a placeholder."""
     escapes = {"[": "\\[", "]": "\\]", "\\": "\\\\", "{": "{{", "}": "}}"}
     return {"text": text.translate(str.maketrans(escapes))}
 

@@ -53,16 +53,26 @@ class Findings(Ballot):
         return _TOKENS_PER_FINDING * int(spec.settings["max_items"])
 
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        """Read the findings, without locating them yet. Raises `Unreadable` if any one cannot be read."""
         given = fields.get("findings")
         if not isinstance(given, list):
             raise Unreadable(_NOT_A_LIST)
         return Answer(values={"findings": [_read_item(item) for item in given]})
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Read a ballot, and locate each finding's quotation in the code that the seat was shown.
+
+        Raises `Unreadable`. A finding whose quotation is not found is kept, with `None` as its line.
+        """
         answer = super().parse(spec, text, context)
         return replace(answer, values={"findings": _located(_items(answer), context)})
 
     def salvage(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Keep and locate the readable findings, and list the problem of each other one under `unread`.
+
+        It succeeds even if no finding is readable. Raises `Unreadable` if the list of findings is absent or
+        empty.
+        """
         fields, prose_around = find_object(text, ["findings"])
         given = fields["findings"]
         if not isinstance(given, list) or not given:
@@ -77,6 +87,10 @@ class Findings(Ballot):
         return Answer(string(fields.get("text")) or prose_around, values=values)
 
     def label(self, answer: Answer) -> dict[str, str]:
+        """Return the findings as one text, or "none", with any that were unreadable under `unread`.
+
+        A spoiled ballot gives `{}`.
+        """
         if not answer.values:
             return {}
         said = []
@@ -89,12 +103,16 @@ class Findings(Ballot):
         return label
 
     def placeholder_under(self, turn_id: str, settings: Mapping[str, Any]) -> Answer:
+        """Make a dry run's answer with `max_items` findings, the most that later rounds may get from it."""
         item = dict.fromkeys(_FIELDS, "") | {"file": f"[[a finding of {turn_id}]]", "severity": "minor"}
         items = [{**item, "line": line + 1} for line in range(settings["max_items"])]
         return replace(self.placeholder(turn_id), values={"findings": items})
 
     def carry(self, carried: Carried | None, said: Sequence[Message], speakers: Sequence[str]) -> FindingPool:
-        """Add a round's findings to the pool, joining those worded alike and noting unreadable ones."""
+        """Return the pool with a round's findings added. Spoiled ballots and unread findings go in `lost`.
+
+        Findings with the same place and wording become one, with the worse severity and all of their finders.
+        """
         pool = as_pool(carried)
         lost = list(pool.lost)
         by_wording = {_wording(finding): finding for finding in pool.findings}
@@ -119,6 +137,10 @@ class Findings(Ballot):
         return FindingPool(tuple(by_wording.values()), tuple(lost))
 
     def count(self, poll: Poll) -> Count:
+        """Count the pooled findings, earlier rounds' included, and how many of them were located.
+
+        The seats agree if every finding has at least as many finders as the round has ballots.
+        """
         if not poll.ballots:
             return NOTHING_COUNTED
         findings = self.carry(poll.carried, poll.ballots, ()).findings
@@ -142,6 +164,10 @@ class Findings(Ballot):
         return "".join(f"{name.capitalize()}: \n" for name in _FIELDS) + "\n"
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
+        """Turn a filled form into the JSON reply. A field that comes again begins the next finding.
+
+        Raises `UsageError` if the form has no text besides the findings' fields.
+        """
         items: list[dict[str, str]] = [{}]
         prose = []
         for line in filled.split("\n"):
@@ -160,12 +186,13 @@ class Findings(Ballot):
 
 
 def _items(answer: Answer) -> Sequence[Fields]:
+    """Return the findings on a ballot, as dicts. A spoiled one has none."""
     items: Sequence[Fields] = answer.values.get("findings", ())
     return items
 
 
 def _read_item(given: object) -> Fields:
-    """Read one finding of a reply. Raises `Unreadable`."""
+    """Read one finding of a reply. Raises `Unreadable` unless it has a file, a title and a known severity."""
     if not isinstance(given, dict):
         raise Unreadable(_NOT_A_LIST)
     item: Fields = {name: string(given.get(name)) for name in _FIELDS}
@@ -178,7 +205,10 @@ def _read_item(given: object) -> Fields:
 
 
 def _name_item(given: object) -> str:
-    """Name an unreadable finding by whatever it does say, to stand before its problem."""
+    """Return a prefix such as `in “Title” (a.py), ` for the problem of a finding that could not be read.
+
+    It is empty if the finding has no title, detail or file.
+    """
     fields = given if isinstance(given, dict) else {"title": given}
     title = string(fields.get("title")) or string(fields.get("detail"))
     file = string(fields.get("file"))
@@ -187,7 +217,10 @@ def _name_item(given: object) -> str:
 
 
 def _located(items: Sequence[Fields], context: ReplyContext) -> list[Fields]:
-    """Give each finding the line on which its quotation stands. The seat's own number only breaks a tie."""
+    """Copy the findings, giving each the file, line and whole lines of code where its quotation is found.
+
+    The seat's own line number only chooses among several matches. With no match, the line is `None`.
+    """
     code = ShownCode(context.change, context.sources)
     located = []
     for item in items:

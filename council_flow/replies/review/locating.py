@@ -32,13 +32,17 @@ class Passage:
     """Consecutive lines of a file, searched without regard to spacing."""
 
     def __init__(self, path: str, numbered_lines: Sequence[tuple[int, str]]) -> None:
+        """Index a file's lines, given as pairs of line number and text, with all white space removed."""
         self._path, self._lines = path, numbered_lines
         squeezed = [_squeeze(text) for _, text in numbered_lines]
         self._text = "".join(squeezed)
         self._line_ends = list(accumulate(map(len, squeezed)))
 
     def find(self, pieces: Sequence[str]) -> Iterator[Found]:
-        """Yield each place where the squeezed pieces stand in order, with anything between them."""
+        """Yield each place where the pieces occur in order, with anything between them.
+
+        The pieces must already have had their white space removed by `_squeeze`.
+        """
         for match in re.finditer(re.escape(pieces[0]), self._text):
             start, end = match.span()
             for piece in pieces[1:]:
@@ -57,6 +61,10 @@ class ShownCode:
     """The code in one seat's prompt: the change, its context, and what its lookups found."""
 
     def __init__(self, change: Change | None, sources: Sequence[Source]) -> None:
+        """Index the change's hunks and the sources by path, leaving out text extracted from documents.
+
+        Each hunk is indexed three times: as the new code, as the old code, and as both together.
+        """
         self._passages: dict[str, list[Passage]] = {}
         for file in change.files if change else ():
             for hunk in file.hunks:
@@ -71,10 +79,14 @@ class ShownCode:
                     self._add(part.path, list(enumerate(part.text.split("\n"), part.first_line)))
 
     def _add(self, path: str, numbered_lines: Sequence[tuple[int, str]]) -> None:
+        """Store consecutive lines as one more searchable passage of a file."""
         self._passages.setdefault(path, []).append(Passage(path, numbered_lines))
 
     def locate(self, file: str, quote: str, near: int) -> Found | None:
-        """Find a quotation in the named file, nearest to a line, or else in the one file that has it."""
+        """Find a quotation in the named file or, failing that, in the one other file that can be meant.
+
+        Of several matches, return the one closest to the line number `near`. Return `None` if there is none.
+        """
         path = self.path_meant(file)
         places = self._places(path, quote) if path else []
         if not places:
@@ -82,7 +94,10 @@ class ShownCode:
         return min(places, key=lambda place: abs(place.line - near), default=None)
 
     def path_meant(self, file: str) -> str | None:
-        """Return the one shown path that a name means, allowing for a prefix, a root and missing folders."""
+        """Return the shown path that a seat's file name means, or `None` if it fits none or several.
+
+        The name may have a prefix such as `a/` or `./`, be absolute, or lack its leading folders.
+        """
         if file in self._passages:
             return file
         name = _bare_path(file)
@@ -97,7 +112,7 @@ class ShownCode:
         return longer_paths[0] if len(longer_paths) == 1 else None
 
     def _places(self, path: str, quote: str) -> list[Found]:
-        """List the places of the most exact reading of a quotation that the file has."""
+        """List where a file has a quotation, under the first of its `_readings` that matches at all."""
         for pieces in _readings(quote, is_notebook=path.endswith(".ipynb")):
             places = [place for passage in self._passages[path] for place in passage.find(pieces)]
             if places:
@@ -121,7 +136,12 @@ class ShownCode:
 
 
 def _readings(quote: str, *, is_notebook: bool) -> Iterator[list[str]]:
-    """Yield what a quotation may stand for, the most exact first, as squeezed pieces to find in order."""
+    """Yield the ways to search for a quotation, the most exact first.
+
+    Each is a list of pieces, without white space, to find in order. Later ones drop copied line numbers and
+    comments, and split at ellipses and line ends. For a notebook, the lines are also tried as JSON spells
+    them.
+    """
     bare = _GUTTER.sub("", quote.strip("`"))
     if not _squeeze(_ELLIPSIS.sub("", bare)):
         return
@@ -143,9 +163,10 @@ def _readings(quote: str, *, is_notebook: bool) -> Iterator[list[str]]:
 
 
 def _bare_path(file: str) -> str:
-    """Strip a path of quotation marks and a line number, and turn its backslashes."""
+    """Strip a path of quotation marks and a line number, and turn its backslashes into slashes."""
     return re.sub(r":\d+(?:-\d+)?$", "", file.strip("`\"' ")).replace("\\", "/")
 
 
 def _squeeze(text: str) -> str:
+    """Remove all white space from a text."""
     return "".join(text.split())

@@ -24,7 +24,11 @@ Rulings = Mapping[str, Mapping[str, Ruling]]
 
 
 def apply_rulings(findings: Sequence[Finding], rulings: Rulings, asked: Sequence[str]) -> list[Finding]:
-    """Return the findings as a round leaves them. `asked` are the seats that should have ruled."""
+    """Return the findings with a round's rulings added and duplicates merged, in the order of their ids.
+
+    `rulings` needs a key for every finding, even one that nobody ruled on, or that finding is dropped.
+    `asked` are the seats that should have ruled.
+    """
     by_key = {finding.key: finding for finding in findings}
     merged = []
     for keys in _groups_of_duplicates(rulings):
@@ -34,7 +38,11 @@ def apply_rulings(findings: Sequence[Finding], rulings: Rulings, asked: Sequence
 
 
 def _groups_of_duplicates(rulings: Rulings) -> list[frozenset[str]]:
-    """Group the findings' keys. A finding joins another when at least half of its rulings say so."""
+    """Group the keys of the findings that are one defect. Any other finding is a group of one.
+
+    When at least half of a finding's rulings call it a duplicate, it joins the finding that they name most
+    often.
+    """
     group_of = {key: frozenset([key]) for key in rulings}
     for key, by_seat in rulings.items():
         originals = Counter(ruling.same_key for ruling in by_seat.values() if ruling.same_key in rulings)
@@ -46,7 +54,11 @@ def _groups_of_duplicates(rulings: Rulings) -> list[frozenset[str]]:
 
 
 def _with_rulings(finding: Finding, group: frozenset[str], rulings: Rulings, asked: Sequence[str]) -> Finding:
-    """Add a round's rulings to a finding, each in place of the same seat's earlier one."""
+    """Copy a finding with a round's rulings, each in place of the same seat's earlier one.
+
+    `group` holds the keys of the findings that it will be merged with. A seat in `asked` that neither
+    reported it nor ruled on it is added to `unruled_by`.
+    """
     own_rulings = rulings[finding.key]
     checks = [check for check in finding.checks if check.persona not in own_rulings]
     for seat, ruling in own_rulings.items():
@@ -63,7 +75,11 @@ def _with_rulings(finding: Finding, group: frozenset[str], rulings: Rulings, ask
 
 
 def _merge(group: Sequence[Finding], rulings: Rulings) -> Finding:
-    """Make one finding of duplicates. One that every seat rejected lends the rest no place or severity."""
+    """Make one finding of duplicates, with all of their finders and the worst of their severities.
+
+    It keeps the id and words of the earliest one, preferring one that was located. A duplicate that every
+    seat rejected gives it no place or severity, unless all of them were rejected.
+    """
     group = sorted(group, key=_number)
     sound = [finding for finding in group if not _is_dismissed(finding, rulings)] or group
     located = [finding for finding in sound if finding.line]
@@ -97,6 +113,7 @@ def _is_dismissed(finding: Finding, rulings: Rulings) -> bool:
 
 
 def _number(finding: Finding) -> int:
+    """Return the number in a finding's id: 3 for `F003`."""
     return int(finding.id[1:])
 
 

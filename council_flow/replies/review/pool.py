@@ -19,13 +19,19 @@ class FindingPool(Carried):
     gate_noun = "severity"
 
     def has_open_items(self) -> bool:
+        """Tell whether any finding has not been rejected."""
         return any(finding.stands for finding in self.findings)
 
     def gaps(self, seat_name: SeatName) -> list[Gap]:
+        """List the unreadable replies and missing rulings that could hide a finding of any severity."""
         return self._gaps_from(SEVERITIES[-1], seat_name)
 
     def gate(self, words: Sequence[str], seat_name: SeatName) -> Gate:
-        """Match if a finding that was not rejected is severe enough. Pass only if none can be missing."""
+        """Decide `--fail-on` for the severities in `words`, of which the mildest is the threshold.
+
+        It matches if a finding that was not rejected is that severe or worse. Otherwise it passes, unless an
+        unreadable reply or a missing ruling could hide such a finding: then it cannot tell.
+        """
         mildest = max(words, key=SEVERITIES.index)
         level = mildest if mildest == SEVERITIES[0] else f"{mildest} or worse"
         matching = [finding for finding in self.findings if finding.stands and finding.is_at_least(mildest)]
@@ -66,11 +72,12 @@ class FindingPool(Carried):
 
 
 def _describe_loss(lost: Lost, seat_name: SeatName) -> str:
+    """Say in a sentence which seat's reply, or which one of its findings, could not be read."""
     if lost.problem:
         return f"A finding of {seat_name(lost.persona)} could not be read: {lost.problem}."
     return f"The reply of {seat_name(lost.persona)} could not be read."
 
 
 def as_pool(carried: Carried | None) -> FindingPool:
-    """Return the pool that a round of findings or of rulings was handed, which may be none yet."""
+    """Return the carried state if it is a pool of findings, or else an empty pool."""
     return carried if isinstance(carried, FindingPool) else FindingPool()

@@ -61,6 +61,11 @@ class Finding(Record):
 
     @property
     def status(self) -> Literal["confirmed", "rejected", "disputed", "unchecked"]:
+        """Sum up the seats' rulings: `unchecked` with none, and `confirmed` if all of them confirm it.
+
+        After a rejection it is `disputed` if a seat confirmed it or several seats found it, and else
+        `rejected`.
+        """
         if not self.checks:
             return "unchecked"
         if all(check.confirms for check in self.checks):
@@ -90,10 +95,11 @@ class Finding(Record):
 
     @property
     def other_places(self) -> str:
-        """Name the places in `also_at`, in a sentence."""
+        """Name the places in `also_at` in a sentence, or return "" if there are none."""
         return f"Also at {', '.join(map(str, self.also_at))}." if self.also_at else ""
 
     def is_at_least(self, severity: str) -> bool:
+        """Tell whether the finding has this severity or a worse one."""
         return SEVERITIES.index(self.severity) <= SEVERITIES.index(severity)
 
     def in_words(self) -> str:
@@ -105,6 +111,7 @@ class Finding(Record):
         return " ".join(said.split())
 
     def to_json(self) -> dict[str, Any]:
+        """Build the finding's item in result.json, which has its status but not the rulings behind it."""
         keys = ("id", "file", "line", "quote", "severity", "title", "detail", "fix", "status")
         document = {key: getattr(self, key) for key in keys}
         document["found_by"] = list(self.found_by)

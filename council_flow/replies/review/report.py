@@ -30,13 +30,17 @@ class FindingsPart(ReportPart):
     template = "findings"
 
     def __init__(self, findings: Sequence[Finding], facts: ReportFacts) -> None:
+        """Sort the findings worst first, and divide them into `standing` (not rejected) and `rejected`."""
         self._facts = facts
         ordered = sorted(findings, key=_worst_first)
         self.standing = [finding for finding in ordered if finding.stands]
         self.rejected = [finding for finding in ordered if not finding.stands]
 
     def headline(self) -> str:
-        """Return a title such as `3 findings: 1 critical, 2 minor`. It is clean only if all was read."""
+        """Return a title such as `3 findings: 1 critical, 2 minor`, which counts no rejected finding.
+
+        The title says so if the run is unfinished or part of the review could not be read.
+        """
         facts = self._facts
         severities = Counter(finding.severity for finding in self.standing)
         breakdown = ", ".join(f"{number} {severity}" for severity, number in severities.items())
@@ -59,10 +63,14 @@ class FindingsPart(ReportPart):
         return [group for group in groups if group.findings]
 
     def set_aside(self) -> str:
+        """Say how many findings were rejected, or return "" if none was."""
         return f"{len(self.rejected)} rejected: see the full report." if self.rejected else ""
 
     def in_repository(self) -> list[Finding]:
-        """List the findings that stand with paths from the repository's root, as a pull request has them."""
+        """Copy the findings that were not rejected, with their paths made relative to the repository's root.
+
+        A pull request names its files in that way.
+        """
         prefix = self._facts.change.prefix if self._facts.change else ""
         moved = []
         for finding in self.standing:
@@ -71,6 +79,7 @@ class FindingsPart(ReportPart):
         return moved
 
     def code(self, finding: Finding) -> str:
+        """Return a finding's quoted code without its common indentation."""
         return dedent(finding.quote)
 
     def origin(self, finding: Finding) -> str:
@@ -79,6 +88,7 @@ class FindingsPart(ReportPart):
         return f"{finding.id}, {finding.status}. Found by {finders}."
 
     def rulings(self, finding: Finding, only_against: bool = False) -> list[str]:
+        """Return a sentence for each ruling on a finding or, with `only_against`, for each rejection."""
         lines = []
         for check in finding.checks:
             if not (only_against and check.confirms):
@@ -106,6 +116,10 @@ class FindingsPart(ReportPart):
         return entries
 
     def template_variables(self, inline: Callable[[str], str], prose: Callable[[str], str]) -> dict[str, Any]:
+        """Build the variable `findings` for a user's template, without the rejected ones.
+
+        `inline` escapes a value of one line, and `prose` one of several.
+        """
         findings = []
         for finding in self.standing:
             keys = ("id", "place", "severity", "status", "title")
@@ -114,9 +128,11 @@ class FindingsPart(ReportPart):
         return {"findings": findings}
 
     def export(self, form: str, notices: Sequence[str]) -> str | None:
+        """Format the findings that were not rejected as `sarif` or `github`. Return `None` for any other."""
         write = {"sarif": sarif, "github": annotations}.get(form)
         return write(self.in_repository(), self._facts, notices) if write else None
 
 
 def _worst_first(finding: Finding) -> tuple[int, str, int]:
+    """Return the key that sorts findings by severity, then by file and line."""
     return SEVERITIES.index(finding.severity), finding.file, finding.line or 0

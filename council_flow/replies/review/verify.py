@@ -32,6 +32,7 @@ class Verify(Ballot):
     text_words = "what you checked."
 
     def idle_reason(self, carried: Carried | None, speaker: str) -> str | None:
+        """Say why a seat has no other seat's finding to rule on, or return `None` if it has one."""
         if not as_pool(carried).findings:
             return "nothing was found"
         return None if _to_rule_on(carried, speaker) else "no other seat's finding is left to rule on"
@@ -55,12 +56,18 @@ class Verify(Ballot):
         return [Field("checks", array_of(item, len(ids), len(ids)), words)]
 
     def in_words(self, spec: ReplySpec) -> str:
+        """List the findings for the prompt, and then describe the reply's fields."""
         return f"{_listing(spec)}\n\n{super().in_words(spec)}"
 
     def extra_tokens(self, spec: ReplySpec) -> int:
         return _TOKENS_PER_CHECK * len(_to_rule_on(spec.carried, spec.persona))
 
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        """Read a seat's rulings on the other seats' findings. It may pass some of them over.
+
+        Raises `Unreadable` if a ruling cannot be read, if two rulings on one finding differ, or if it rules
+        on none of those that it was asked about.
+        """
         if not _to_rule_on(spec.carried, spec.persona):
             return Answer(values={"checks": []})
         checks = [_read_check(item, spec) for item in _given_checks(fields)]
@@ -69,7 +76,10 @@ class Verify(Ballot):
         return Answer(values={"checks": _wanted_checks(checks, spec)})
 
     def salvage(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
-        """Keep the rulings on each finding that has no unreadable or contradictory entry."""
+        """Keep the rulings on each finding that has no unreadable ruling, and no two that differ.
+
+        Raises `Unreadable` if none is left.
+        """
         fields, prose_around = find_object(text, ["checks"])
         checks = []
         unclear = set()
@@ -94,6 +104,10 @@ class Verify(Ballot):
         return {"checks": "; ".join(said)} if said else {}
 
     def carry(self, carried: Carried | None, said: Sequence[Message], speakers: Sequence[str]) -> FindingPool:
+        """Return the pool with a round's rulings applied, and with duplicates merged.
+
+        `speakers` are the seats that should have ruled. Each finding records those that did not.
+        """
         pool = as_pool(carried)
         rulings: dict[str, dict[str, Ruling]] = {finding.key: {} for finding in pool.findings}
         for message in said:
@@ -104,6 +118,7 @@ class Verify(Ballot):
         return replace(pool, findings=tuple(apply_rulings(pool.findings, rulings, speakers)))
 
     def count(self, poll: Poll) -> Count:
+        """Count the findings by their status after this round. The seats agree if none is disputed."""
         findings = self.carry(poll.carried, poll.ballots, ()).findings
         statuses = Counter[str](finding.status for finding in findings)
         figures = {status: statuses[status] for status in (CONFIRMED, "disputed", "unchecked", REJECTED)}
@@ -126,6 +141,10 @@ class Verify(Ballot):
         return "".join(f"{id_}: \n" for id_ in _to_rule_on(spec.carried, spec.persona)) + "\n"
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
+        """Turn a filled form into the JSON reply. A finding's line that is left blank gives no ruling.
+
+        Raises `UsageError` if the form has no text besides the rulings.
+        """
         checks, prose = [], []
         for line in filled.split("\n"):
             match = _FORM_LINE.fullmatch(line)
@@ -145,7 +164,10 @@ def _to_rule_on(carried: Carried | None, seat: str) -> list[str]:
 
 
 def _listing(spec: ReplySpec) -> str:
-    """List the findings as JSON, one to a line, so that no seat's words can pass for an instruction."""
+    """Format the findings for a prompt, marking the seat's own.
+
+    Each is one line of JSON, so that no seat's words can pass for an instruction.
+    """
     lines = ["The findings. Nobody rules on their own. A line is null when the quote is not in that file."]
     for finding in as_pool(spec.carried).findings:
         entry = {name: getattr(finding, name) for name in ("id", "file", "line", "quote", "title", "detail")}
@@ -156,6 +178,7 @@ def _listing(spec: ReplySpec) -> str:
 
 
 def _given_checks(fields: Fields) -> list[object]:
+    """Return a reply's "checks" as written. Raises `Unreadable` if that is not a list."""
     given = fields.get("checks")
     if not isinstance(given, list):
         raise Unreadable(_NOT_A_LIST)
@@ -163,7 +186,7 @@ def _given_checks(fields: Fields) -> list[object]:
 
 
 def _read_id(item: object, spec: ReplySpec) -> str:
-    """Read which finding an entry of "checks" rules on. Raises `Unreadable`."""
+    """Read the id of the finding that an item of "checks" rules on. Raises `Unreadable` if it is unknown."""
     if not isinstance(item, dict):
         raise Unreadable(_NOT_A_LIST)
     ids = [finding.id for finding in as_pool(spec.carried).findings]
@@ -174,7 +197,10 @@ def _read_id(item: object, spec: ReplySpec) -> str:
 
 
 def _read_check(item: object, spec: ReplySpec) -> Fields:
-    """Read one entry of "checks". Raises `Unreadable`."""
+    """Read one item of "checks", and add the keys of the findings that it names.
+
+    Raises `Unreadable` for an unknown finding or ruling, and for a duplicate that names no other finding.
+    """
     id_ = _read_id(item, spec)
     assert isinstance(item, dict)
     keys = {finding.id: finding.key for finding in as_pool(spec.carried).findings}
@@ -210,6 +236,7 @@ def _wanted_checks(checks: Sequence[Fields], spec: ReplySpec) -> list[Fields]:
 
 
 def _checks(answer: Answer) -> Sequence[Fields]:
+    """Return the rulings on a ballot, as dicts. A spoiled one has none."""
     checks: Sequence[Fields] = answer.values.get("checks", ())
     return checks
 

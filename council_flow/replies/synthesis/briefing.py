@@ -68,7 +68,7 @@ def _count(outcome: Outcome, overview: Overview) -> dict[str, Any]:
 
 
 def _synthesis_block(overview: Overview) -> str:
-    """Format the synthesis for the judge. Return nothing if there is none yet."""
+    """Format the synthesis for the judge's prompt, or return "" if there is none yet."""
     message = overview.asides.get("synthesis")
     if message is None:
         return ""

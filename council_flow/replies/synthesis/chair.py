@@ -34,12 +34,14 @@ class Synthesis(ReplyKind):
     is_aside = True
 
     def briefing(self, name: str, overview: Overview) -> Briefing:
+        """Give the chair's template the counts, and ask for the format's sections and any choice."""
         reply = ReplySpec(
             name, overview.choices, sections=overview.format.sections, leaders=leaders_of(overview)
         )
         return Briefing(summary_variables(overview), reply)
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
+        """List the reply's fields: `choice` and `reason` if there are options, and then `sections`."""
         sections = grammar.in_writing_order(spec)
         lines = ["an object with these fields:"]
         lines += [f"  - {_section_in_words(section, spec)}" for section in sections]
@@ -58,14 +60,23 @@ class Synthesis(ReplyKind):
         return [choice, Field("reason", some_text(), reason), written]
 
     def counted_schema(self, spec: ReplySpec) -> Schema | None:
+        """Build the reply's schema: the narrower one of `grammar.schema_per_choice`, if that gives one."""
         return grammar.schema_per_choice(spec, _section_schemas(spec)) or super().counted_schema(spec)
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Read a model's synthesis, and check its claims.
+
+        Raises `Unreadable` if it is malformed, lacks a section or has an invalid choice.
+        """
         from council_flow.replies.synthesis.reading import read_from_model
 
         return read_from_model(spec, text, context)
 
     def read_host(self, spec: ReplySpec, text: str, context: ReplyContext) -> tuple[Answer, list[str]]:
+        """Read and check a host's synthesis, in Markdown or JSON. Raises `Unreadable`.
+
+        A missing section or a failed citation is only a warning, which is returned beside the answer.
+        """
         from council_flow.replies.synthesis.reading import read_from_host, warnings_about
 
         answer = read_from_host(spec, text, context)

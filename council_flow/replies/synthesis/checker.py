@@ -24,12 +24,17 @@ class Checker(ReplyKind):
     is_aside = True
 
     def needless_reason(self, overview: Overview) -> str | None:
+        """Say why the checker is skipped if the written synthesis has nothing to check, or return `None`."""
         synthesis = written_synthesis(overview)
         if synthesis and synthesis.sections and not items_to_check(overview.format.sections, synthesis):
             return "the synthesis cites nothing and makes no choice"
         return None
 
     def briefing(self, name: str, overview: Overview) -> Briefing:
+        """Give the checker's template the claims with the texts that they rest on, and ask about each.
+
+        While there is no synthesis, as in a dry run, it gives every text whole, which is the worst case.
+        """
         synthesis = written_synthesis(overview)
         if synthesis is None:
             # At worst the chair will cite all of every text.
@@ -48,6 +53,7 @@ class Checker(ReplyKind):
         return Briefing(variables, ReplySpec(name, candidates=tuple(item.label for item in items)))
 
     def fields(self, spec: ReplySpec) -> Sequence[Field]:
+        """List a field for each claim: a ruling, with a quotation and a reason if the model can quote."""
         ruling = one_of(_CHECKS)
         if spec.profile.writes_quotations:
             ruling = object_of(check=ruling, quote=some_text(), reason=some_text())
@@ -65,6 +71,10 @@ class Checker(ReplyKind):
         )
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Read the ruling, reason and quotation for each claim. The quotations are not looked up here.
+
+        Raises `Unreadable` if any claim lacks a valid ruling.
+        """
         fields = find_object(text, [field_key(label) for label in spec.candidates])[0]
         rulings, quotes = {}, {}
         for label in spec.candidates:
@@ -103,7 +113,11 @@ class CheckerItem(NamedTuple):
 
 
 def items_to_check(sections: Sequence[Section], synthesis: Answer) -> list[CheckerItem]:
-    """List the claims that cite something or recommend, and then the question about the chair's choice."""
+    """List the claims that cite something or recommend, and then the question about the chair's choice.
+
+    That last item is there only if the chair made a choice and recommends something. When the chair made a
+    choice and no section has the role `recommendation`, the first section serves as one.
+    """
     recommending = [section for section in sections if section.role == "recommendation"]
     if synthesis.choice and not recommending:
         recommending = list(sections[:1])
@@ -126,7 +140,10 @@ def items_to_check(sections: Sequence[Section], synthesis: Answer) -> list[Check
 
 
 def _claims_with_their_texts(items: Sequence[CheckerItem], overview: Overview) -> list[str]:
-    """Format each claim, with every cited text before the first claim that cites it."""
+    """Format the blocks of the checker's prompt: each claim, after the cited texts not yet shown.
+
+    A recommendation comes after every text and the counts. A long text may be cut down to excerpts.
+    """
     # Only the checker's own prompt needs this, and every report loads this module.
     from council_flow.replies.synthesis.evidence.excerpts import excerpts
 
@@ -174,12 +191,16 @@ class RawRuling(NamedTuple):
 
 
 def gave_words(answer: Answer) -> bool:
-    """Tell whether the checker was asked for the words that its rulings rest on."""
+    """Tell whether the checker's answer has the key `quotes`, for the words that its rulings rest on.
+
+    `Checker.parse` always stores that key, even if every quotation is empty. An answer that an earlier
+    release stored may lack it.
+    """
     return "quotes" in answer.values
 
 
 def said_about(answer: Answer, items: Sequence[CheckerItem]) -> list[tuple[CheckerItem, RawRuling]]:
-    """Pair each item that the checker read with what it said."""
+    """Pair each item with the checker's ruling in `answer`, leaving out the items that it did not rule on."""
     rulings, quotes = answer.values["rulings"], answer.values.get("quotes")
     if quotes is None:
         items = _as_asked_without_words(items)
@@ -192,7 +213,11 @@ def said_about(answer: Answer, items: Sequence[CheckerItem]) -> list[tuple[Check
 
 
 def _as_asked_without_words(items: Sequence[CheckerItem]) -> list[CheckerItem]:
-    """Restate the items as a checker that gave no words read them: a recommendation beside the choice."""
+    """Restate the items for a stored answer that has no `quotes`.
+
+    Its checker was asked only whether an uncited recommendation follows the chair's choice, so each such item
+    is given that choice.
+    """
     choice = items[-1].choice if items else None
     restated = []
     for item in items:

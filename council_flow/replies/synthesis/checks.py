@@ -20,7 +20,11 @@ class Checks(NamedTuple):
     """The checker's rulings, or `None` when no checker answered."""
 
     def ruling(self, section_id: str, position: int) -> ClaimRuling | None:
-        """Return the one ruling that counts for a claim, or `None` if the checker did not read it."""
+        """Return the one ruling that counts for a claim, or `None` if the checker did not read it.
+
+        A contradiction outranks any other ruling on the claim. `supported` becomes `unclear` if code found
+        the claim unsupported.
+        """
         about = []
         for ruling in self.rulings or ():
             if ruling.item.section.id == section_id and ruling.item.position == position:
@@ -51,7 +55,11 @@ class Checks(NamedTuple):
 
     @property
     def misleading(self) -> bool:
-        """Tell whether the faults go beyond a few slips in copying."""
+        """Tell whether the faults go beyond a few slips in copying.
+
+        They do with an invented figure, a contradiction, an unsupported fact, or a quotation that is out of
+        context or misattributed. They also do when more than half of the citations failed.
+        """
         if self.figures or self.contradicted or self.unsupported_facts:
             return True
         if any(quote.check in ("out-of-context", "misattributed") for quote in self.citations):
@@ -60,7 +68,7 @@ class Checks(NamedTuple):
 
     @property
     def failures(self) -> tuple[str, ...]:
-        """Write a sentence for each kind of check that failed."""
+        """Return a sentence for each kind of check that failed."""
         failures = []
         if self.failed_citations:
             citations = count(len(self.citations), "citation")

@@ -21,7 +21,11 @@ _FEWEST_OWN_TERMS = 3
 
 
 def terms_said(proceedings: Proceedings) -> TermsByMessage:
-    """Map each message's id to its terms, less the ids, labels and names that would disguise an echo."""
+    """Map each message's id to its terms, in order.
+
+    Message ids, anonymous labels and the speaker's own name are left out, since they would make two seats
+    that say the same thing look different.
+    """
     said = {}
     for message in proceedings.spoken:
         own_name = set(terms(f"{message.persona} {proceedings.personas[message.persona].name}"))
@@ -58,7 +62,10 @@ def fit_marks(proceedings: Proceedings, said: TermsByMessage) -> list[ScoreMark]
 
 
 def _on_topic_mark(proceedings: Proceedings, said: TermsByMessage, speakers: int) -> ScoreMark:
-    """Mark how many of the speakers used any term of the topic, the options or the context."""
+    """Mark how many of the speakers used any term of the topic, the options or the context.
+
+    The mark does not apply if some did not and only one of the topic and the first message is in English.
+    """
     subject: set[str] = set()
     for text in proceedings.given:
         subject.update(terms(text))
@@ -76,7 +83,10 @@ def _on_topic_mark(proceedings: Proceedings, said: TermsByMessage, speakers: int
 
 
 def friction_marks(proceedings: Proceedings, said: TermsByMessage) -> list[ScoreMark]:
-    """Mark how far the seats' positions differed at their furthest, and how they answered each other."""
+    """Mark how far the seats' wording differed where it differed most, and how they answered each other.
+
+    Return a single mark of 0 if fewer than two seats spoke, or if they said much the same thing throughout.
+    """
     overlaps = []
     for group in _positions(proceedings):
         overlaps.append(_overlap([said[message.id] for message in group]))
@@ -93,7 +103,10 @@ def friction_marks(proceedings: Proceedings, said: TermsByMessage) -> list[Score
 
 
 def _positions(proceedings: Proceedings) -> list[Sequence[Message]]:
-    """List the groups of messages in which seats could differ: each seat's first, and each round's."""
+    """List the groups of messages to compare: all the seats' first messages, and then each round's.
+
+    Rounds that review other messages, such as a ranking, and groups of one message are left out.
+    """
     first_of = {message.persona: message for message in reversed(proceedings.spoken)}
     groups: list[Sequence[Message]] = [list(first_of.values())]
     groups += [held.messages for held in proceedings.rounds if not held.reviews]
@@ -101,7 +114,11 @@ def _positions(proceedings: Proceedings) -> list[Sequence[Message]]:
 
 
 def _overlap(texts: Sequence[list[str]]) -> float:
-    """Average the share of one text's terms in another. One with hardly any of its own is a copy."""
+    """Measure how alike two or more lists of terms are, from 0 to 1.
+
+    It is the mean share of a text's terms that another text has too. A text with fewer than
+    `_FEWEST_OWN_TERMS` terms of its own counts as a full copy.
+    """
     vocabularies = [set(text) for text in texts]
     users: Counter[str] = Counter()
     for vocabulary in vocabularies:
@@ -147,7 +164,7 @@ def _reply_marks(proceedings: Proceedings, said: TermsByMessage) -> list[ScoreMa
 
 
 def _new_messages(spoken: Sequence[Message], said: TermsByMessage) -> set[str]:
-    """Find the messages in which most pairs of adjacent terms had not been used before."""
+    """Return the ids of the messages in which most pairs of adjacent terms are in no earlier message."""
     used: set[tuple[str, str]] = set()
     new = set()
     for message in spoken:

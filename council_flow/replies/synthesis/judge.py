@@ -34,6 +34,10 @@ class Judge(ReplyKind):
         return fields
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Read the points and the reason for each part of the score into the answer's `grade`.
+
+        Raises `Unreadable` unless every part has a whole number of points within its range.
+        """
         fields = find_object(text, PARTS)[0]
         parts = []
         for name, part in PARTS.items():

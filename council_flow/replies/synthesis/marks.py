@@ -21,7 +21,10 @@ class ScoreMark(NamedTuple):
 
 
 def add_up(name: str, marks: Sequence[ScoreMark]) -> ScorePart:
-    """Add marks up to the part of the score with this name, with advice wherever points were lost."""
+    """Add marks up to the part of the score with this name, with advice wherever points were lost.
+
+    The total is scaled to what the part is out of in `PARTS`. At least one mark must be out of more than 0.
+    """
     out_of = PARTS[name].out_of
     earned = sum(mark.points for mark in marks)
     possible = sum(mark.out_of for mark in marks)

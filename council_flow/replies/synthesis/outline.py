@@ -30,7 +30,10 @@ class SynthesisOutline(NamedTuple):
 
 
 def read_outline(text: str, sections: Sequence[Section], voted: bool) -> SynthesisOutline:
-    """Divide a text at the titles of `sections` and, after a vote, at `Choice:` and `Reason:`."""
+    """Divide a text at the titles of `sections` and, if `voted`, at `Choice:` and `Reason:`.
+
+    Raises `Unreadable` if the text gives several different choices.
+    """
     bodies = _lines_by_title(text, sections, voted)
     choices = {line.strip() for line in bodies.pop(_CHOICE, []) if line.strip()}
     if len({choice.casefold() for choice in choices}) > 1:
@@ -82,21 +85,32 @@ def _lines_by_title(text: str, sections: Sequence[Section], voted: bool) -> dict
 
 
 def _runs_on(target: str | None, current: str, bodies: dict[str, list[str]]) -> bool:
-    """Tell whether a line such as `Reason: ...` is just the next line of the section that it stands in."""
+    """Tell whether a line such as `Reason: ...` continues the `current` section, and starts nothing new.
+
+    `target` is what the line would be the title of. Inside a section, it continues if that is the reason or a
+    section that is already in `bodies`.
+    """
     if current in (_OUTSIDE, _CHOICE, _REASON) or target == _CHOICE:
         return False
     return target == _REASON or target in bodies
 
 
 def _has_ended(current: str, body: list[str], line: str) -> bool:
-    """Tell whether `line` comes after a choice, which is one line, or a reason, which is one paragraph."""
+    """Tell whether `line` is past the end of the choice (one line) or of the reason (one paragraph).
+
+    `current` is the part being read, and `body` its lines so far. It is false for any other part.
+    """
     if current not in (_CHOICE, _REASON) or not line.strip():
         return False
     return (current == _CHOICE or not body[-1].strip()) and any(map(str.strip, reversed(body)))
 
 
 def _split_title(line: str) -> tuple[str, str]:
-    """Split a line into the title that it would be, and the text after it."""
+    """Split a line into the title that it would be, and the text after it.
+
+    A line with no title markup is returned whole as the title. An indented line or a list item gives ("",
+    "").
+    """
     bold = _BOLD_TITLE.fullmatch(line.rstrip())
     if bold:
         title, colon, inside = bold[2].partition(":")

@@ -32,7 +32,11 @@ class _UncheckedSynthesis(NamedTuple):
 
 
 def read_from_model(spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
-    """Read a model's synthesis, which must have every section. Any prose around its JSON is dropped."""
+    """Read a model's synthesis, which must have every section. Any prose around its JSON is dropped.
+
+    Its claims are checked, and a failed check is recorded on the claim. Raises `Unreadable` for a malformed
+    reply, a missing section, an empty recommendation or an invalid choice.
+    """
     unchecked, _ = _from_json(spec, text)
     answer = _checked_answer(spec, context, unchecked)
     written = answer.sections or {}
@@ -47,7 +51,11 @@ def read_from_model(spec: ReplySpec, text: str, context: ReplyContext) -> Answer
 
 
 def read_from_host(spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
-    """Read a host's synthesis, which may be Markdown and may lack sections. All of its text is kept."""
+    """Read a host's synthesis, which may be Markdown and may lack sections. All of its text is kept.
+
+    Its claims are checked as a model's are. Raises `Unreadable` if it is malformed, says nothing, or lacks a
+    valid choice where there are options.
+    """
     text = string(text)
     if not _JSON_START.match(text):
         outline = read_outline(text, spec.sections, voted=bool(spec.options))
@@ -85,7 +93,10 @@ def _from_json(spec: ReplySpec, text: str) -> tuple[_UncheckedSynthesis, str]:
 
 
 def _from_outline(spec: ReplySpec, outline: SynthesisOutline) -> _UncheckedSynthesis:
-    """Take the parts of a synthesis in Markdown. A format's only section needs no title."""
+    """Take the parts of a synthesis in Markdown. A format's only section needs no title.
+
+    Raises `Unreadable` if there are options and it has no `Choice:` line.
+    """
     if spec.options and outline.choice is None:
         raise Unreadable(f"the synthesis needs a line `Choice: OPTION`, with one of {listed(spec.options)}")
     written, other = outline.sections, outline.other
@@ -95,7 +106,11 @@ def _from_outline(spec: ReplySpec, outline: SynthesisOutline) -> _UncheckedSynth
 
 
 def _checked_answer(spec: ReplySpec, context: ReplyContext, unchecked: _UncheckedSynthesis) -> Answer:
-    """Read the choice, and check each claim's citations and figures against what the chair saw."""
+    """Read the choice, and check each claim's citations and figures against what the chair saw.
+
+    The answer's text is the chair's reason. Raises `Unreadable` if the choice is invalid, a claim is
+    malformed, or every section is empty.
+    """
     choice, reason = _read_choice(spec, unchecked), unchecked.reason
     drafts = {}
     for section in spec.sections:
@@ -119,7 +134,11 @@ def _checked_answer(spec: ReplySpec, context: ReplyContext, unchecked: _Unchecke
 
 
 def _read_choice(spec: ReplySpec, unchecked: _UncheckedSynthesis) -> str | None:
-    """Read the chair's choice, which needs a reason if it breaks a tie or goes against the vote."""
+    """Read the chair's choice, which needs a reason if it breaks a tie or goes against the vote.
+
+    Return `None` if there are no options. Raises `Unreadable` if it is no option, or lacks a reason that it
+    needs.
+    """
     if not spec.options:
         return None
     choice, leaders = read_choice(unchecked.choice, spec.options), spec.leaders
@@ -139,7 +158,11 @@ class _UncheckedClaim(NamedTuple):
 
 
 def _drafts(section: Section, value: Any) -> list[_UncheckedClaim]:
-    """Read a section's claims. A text section is one claim, however many parts it came in."""
+    """Read a section's claims. A text section is one claim, however many parts it came in.
+
+    Citations inside a claim's text are added to its own. Empty claims are dropped, and so is a filler such as
+    "None" in a list or a cited section. Raises `Unreadable` for a malformed claim.
+    """
     if isinstance(value, str) and section.kind == "list":
         value = list_items(value)
     if not isinstance(value, list):
@@ -159,7 +182,10 @@ def _drafts(section: Section, value: Any) -> list[_UncheckedClaim]:
 
 
 def _draft(section: Section, item: Any) -> _UncheckedClaim:
-    """Read one claim, which is a text, or an object with its text and its citations."""
+    """Read one claim, which is a text, or an object with its text and its citations.
+
+    Raises `Unreadable` for any other value, and for an object with any other field.
+    """
     if item is None or isinstance(item, str):
         return _UncheckedClaim(string(item), [])
     if not isinstance(item, dict) or not isinstance(item.get("text"), str):
@@ -176,7 +202,10 @@ def _draft(section: Section, item: Any) -> _UncheckedClaim:
 
 
 def _citation(section: Section, cite: Any) -> Quote:
-    """Read one citation, which is a bare id, or an object with an id and a quotation."""
+    """Read one citation, which is a bare id, or an object with an id and a quotation.
+
+    A loosely written id such as `[m3]` becomes `M003`. Raises `Unreadable` if the id is not a string.
+    """
     message, words = cite, None
     if isinstance(cite, dict):
         message, words = cite.get("message"), cite.get("quote")
@@ -189,7 +218,10 @@ def _citation(section: Section, cite: Any) -> Quote:
 
 
 def warnings_about(spec: ReplySpec, answer: Answer) -> list[str]:
-    """Tell a host which sections are absent, empty or too long, and which claims failed a check."""
+    """List the warnings for a host: sections that are absent, empty or too long, and claims that failed.
+
+    Text outside the sections gets a warning too.
+    """
     sections = answer.sections or {}
     warnings = []
     for section in (*spec.sections, OTHER):

@@ -38,7 +38,11 @@ class ClaimRuling(NamedTuple):
 
 
 def rulings(proceedings: Proceedings) -> list[ClaimRuling] | None:
-    """Return the checker's rulings as they count, or `None` if no checker answered."""
+    """Return the checker's rulings as they count, or `None` if no checker answered.
+
+    Of a weak checker's rulings, only those whose opposing words code found are kept, and they become
+    `unclear`.
+    """
     verified = verified_rulings(proceedings)
     if verified is None or not weak_checker(proceedings):
         return verified
@@ -49,7 +53,11 @@ def rulings(proceedings: Proceedings) -> list[ClaimRuling] | None:
 
 
 def verified_rulings(proceedings: Proceedings) -> list[ClaimRuling] | None:
-    """Return the ruling on each item that the checker read, with its words looked up, whatever the model."""
+    """Return the ruling on each item that the checker read, with its words looked up, whatever the model.
+
+    Unlike `rulings`, it does not discount a weak checker. Return `None` if there is no checker's answer or no
+    synthesis.
+    """
     checker, synthesis = proceedings.asides.get("checker"), synthesis_in(proceedings)
     if not checker or not synthesis:
         return None
@@ -62,7 +70,7 @@ def verified_rulings(proceedings: Proceedings) -> list[ClaimRuling] | None:
 
 
 def weak_checker(proceedings: Proceedings) -> str | None:
-    """Return the id of the model that answered as the checker, if its rulings do not count."""
+    """Return the id of the checker's model if it is too weak for its rulings to count, or else `None`."""
     checker = proceedings.asides.get("checker")
     if not checker or not gave_words(checker.message.answer):
         return None
@@ -103,7 +111,10 @@ def _has_words(text: str, words: str) -> bool:
 
 
 def _find(words: str, texts: Mapping[str, Sequence[str]]) -> Quote | None:
-    """Find the first text that has these words, and quote them with their sentence."""
+    """Find the first text that has these words, and quote them with their sentence.
+
+    Return `None` if no text has them, or if they are too few to show anything.
+    """
     if not is_substantial(words):
         return None
     for text_id, versions in texts.items():

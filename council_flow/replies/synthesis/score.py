@@ -109,7 +109,10 @@ def _quotes_an_unread_language(claim: Claim) -> bool:
 
 
 def _dissent_mark(proceedings: Proceedings, synthesis: Message) -> ScoreMark:
-    """Mark how many dissenting positions the synthesis reports or, with no vote, how many seats it hears."""
+    """Mark how many of the dissenting choices have a voter whom the synthesis cites or names.
+
+    With no vote, mark whether it cites or names two seats other than to say that they agree.
+    """
     if not proceedings.has_vote:
         agreement = claims_of(proceedings.format, synthesis, "agreement")
         is_agreed = any(claim.support != "unsupported" for claim in agreement)
@@ -130,7 +133,10 @@ def _dissent_mark(proceedings: Proceedings, synthesis: Message) -> ScoreMark:
 
 
 def _advice_marks(proceedings: Proceedings, synthesis: Message, said: TermsByMessage) -> list[ScoreMark]:
-    """Mark the advice, which earns points only with words of this discussion that would not fit any other."""
+    """Mark the recommendation and the next action.
+
+    Each earns points only if it uses terms from this discussion, besides those that would fit any topic.
+    """
     discussed = set(terms(" ".join(proceedings.options)))
     for message_terms in said.values():
         discussed.update(message_terms)
@@ -142,7 +148,10 @@ def _advice_marks(proceedings: Proceedings, synthesis: Message, said: TermsByMes
 
 
 def _recommendation_mark(format: Format, synthesis: Message, particular: set[str]) -> ScoreMark:
-    """Mark whether the recommendation commits to something. With no such section, the first one serves."""
+    """Mark whether the recommendation commits to something. With no such section, the first one serves.
+
+    `particular` holds the terms that are particular to this discussion, of which it must use at least two.
+    """
     if any(section.role == "recommendation" for section in format.sections):
         claims = claims_of(format, synthesis, "recommendation")
     else:
@@ -157,7 +166,11 @@ def _recommendation_mark(format: Format, synthesis: Message, particular: set[str
 
 
 def _next_action_mark(format: Format, synthesis: Message, particular: set[str]) -> ScoreMark:
-    """Mark whether there is a concrete next action. With no such section, it is looked for in the prose."""
+    """Mark whether there is a concrete next action. With no such section, it is looked for in the prose.
+
+    `particular` holds the terms that are particular to this discussion, of which an action must use at least
+    two.
+    """
     if any(section.role == "next-action" for section in format.sections):
         actions = [claim.text for claim in claims_of(format, synthesis, "next-action")]
         advice = "Name one step that someone can start on: what to do, and to what."

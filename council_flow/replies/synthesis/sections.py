@@ -16,7 +16,10 @@ def synthesis_in(proceedings: Proceedings) -> Message | None:
 
 
 def sections(format: Format, synthesis: Message | None) -> list[tuple[Section, tuple[Claim, ...]]]:
-    """Pair each section of the format with its claims, and then what was written outside the sections."""
+    """Pair each section of the format with its claims, and then what was written outside the sections.
+
+    A section that was not written has no claims. Return `[]` if there is no synthesis.
+    """
     if synthesis is None:
         return []
     written = synthesis.answer.sections or {}
@@ -27,7 +30,7 @@ def sections(format: Format, synthesis: Message | None) -> list[tuple[Section, t
 
 
 def claims_of(format: Format, synthesis: Message | None, role: str | None = None) -> list[Claim]:
-    """List the claims of the sections that have a role, such as `recommendation`, or else of all sections."""
+    """List the claims of the sections with this `role`, or of all sections if no role is given."""
     found: list[Claim] = []
     for section, claims in sections(format, synthesis):
         if role is None or section.role == role:
@@ -52,7 +55,10 @@ def seats_heard(proceedings: Proceedings) -> set[str]:
 
 
 def left_out(proceedings: Proceedings) -> tuple[Message, ...]:
-    """Find the dissenting votes for options whose voters the synthesis neither cites nor names."""
+    """Find the dissenting votes that the synthesis ignores, or return `()` if there is no synthesis.
+
+    A vote is not ignored if the synthesis cites or names any seat that made the same choice.
+    """
     if synthesis_in(proceedings) is None:
         return ()
     heard = seats_heard(proceedings)

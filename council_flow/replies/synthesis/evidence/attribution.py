@@ -88,7 +88,11 @@ def _is_given_as_source(before: str, after: str) -> bool:
 def _name_patterns(
     names: tuple[tuple[str, str], ...],
 ) -> tuple[dict[str, str], re.Pattern[str], re.Pattern[str]]:
-    """Return the seat that each form of a name means, a pattern of one name, and one of a list of names."""
+    """Return the seat that each form of a name means, a pattern of one name, and one of a list of names.
+
+    `names` holds pairs of a seat's id and its name. A form is the whole name, or a capitalised word of it
+    that no other name has.
+    """
     uses: Counter[str] = Counter()
     for _, name in names:
         uses.update(set(name.split()))

@@ -39,7 +39,10 @@ _FEWEST_COPIED_WORDS = 5
 def quotable_texts(
     sources: Iterable[Source], notes: Iterable[Note], messages: Iterable[Message]
 ) -> dict[str, list[str]]:
-    """Map each id to its text, followed for a message by the words that the seat wrote on its ballot."""
+    """Map the id of each source, note and message to the texts that may be quoted under it.
+
+    The first is its own text. For a message, the text fields of its ballot follow, such as its position.
+    """
     texts = {source.id: [source.text] for source in sources}
     texts |= {note.id: [note.text] for note in notes}
     for message in messages:
@@ -66,6 +69,7 @@ class Citations:
     """Checks citations against the texts that their writer saw."""
 
     def __init__(self, context: ReplyContext) -> None:
+        """Collect the texts that the writer saw, and the author of every message, seen or not."""
         self._context = context
         self.texts = quotable_texts(context.sources, context.notes, context.seen)
         self.authors = {message.id: message.persona for message in context.everything}
@@ -76,7 +80,11 @@ class Citations:
         self._checked = 0
 
     def check(self, citation: Quote, claim: str) -> CheckedCitation:
-        """Look a citation up, under the id that it gives or else under the only one that has its words."""
+        """Look up a citation of `claim`, under the id that it gives or else the only one that has its words.
+
+        A bad citation is returned with its fault. A bare id passes if the writer saw that text. Every call
+        counts towards the limit of `CITATIONS`, past which it raises `Unreadable`.
+        """
         self._checked += 1
         if self._checked > CITATIONS:
             raise Unreadable(f"the synthesis holds more than the limit of {CITATIONS:,} citations")
@@ -98,7 +106,12 @@ class Citations:
         return CheckedCitation(replace(citation, check="no-such-message"), f"{cited} {fault}")
 
     def place(self, citation: Quote, claim: str) -> CheckedCitation | None:
-        """Give a citation its sentence and its fault. Return `None` if the cited text lacks its words."""
+        """Find a citation's words in the text that it cites. Return `None` if that text lacks them.
+
+        The result has the sentence around the words, and a fault if they leave out a negation or a condition,
+        or are part of a sentence in a language that code cannot read. A quotation too short to show anything
+        comes back unchanged, unless it leaves out a negation or a condition.
+        """
         places = list(islice(self._places(citation), _PLACES))
         places = places or list(islice(self._joined_places(citation), _PLACES))
         if not places:
@@ -128,7 +141,10 @@ class Citations:
         )
 
     def copied_from(self, quote: Quote, claim: str) -> Quote | None:
-        """Quote the file from which a member copied these words, if there is one."""
+        """Cite the file from which a member copied a quotation's words, or return `None` if there is none.
+
+        A quotation of fewer than `_FEWEST_COPIED_WORDS` words is not looked for.
+        """
         if word_count(quote.text) < _FEWEST_COPIED_WORDS:
             return None
         for source in self._context.sources:
@@ -144,7 +160,11 @@ class Citations:
             yield from self._places_in(version, citation)
 
     def _places_in(self, version: int, citation: Quote) -> Iterator[_Occurrence]:
-        """Find a citation in its text itself, which is version 0, or in a field of the seat's ballot."""
+        """Yield each place where one of the cited id's texts has a citation's words.
+
+        `version` 0 is the text itself, and later ones are fields of the seat's ballot. Only version 0 gives a
+        span.
+        """
         versions = self.texts[citation.message]
         text = versions[version]
         for start, end in self._searchable(text).find(citation.text):
@@ -171,7 +191,11 @@ class Citations:
                     yield _joined(citation, head, tail)
 
     def _corrected(self, citation: Quote, claim: str) -> CheckedCitation | None:
-        """Move a citation to the right id, when only one seat or one document has its words."""
+        """Move a citation to the right id, when only one seat or one document has its words.
+
+        Return `None` if it cannot be moved. Nor is it moved if it cites a message that the writer did not
+        see, gives a member the topic's words, or belongs to a claim that names the wrong seat.
+        """
         made_up = MESSAGE_ID.fullmatch(citation.message) and citation.message not in self.texts
         if made_up or not is_substantial(citation.text):
             return None

@@ -40,7 +40,11 @@ class Evidence:
         return Figures(texts, context.counted, len(context.names), spoken)
 
     def claim(self, section: Section, text: str, citations: Sequence[Quote]) -> Claim:
-        """Check a claim's citations, whom it credits with them, and its figures."""
+        """Check a claim's citations, whom it credits with them, and its figures, and return it as a `Claim`.
+
+        Faults go in its `problem`, and its `support` is `None` in a section that asks for no citations. In
+        any other section code may add quotations of its own. Raises `Unreadable` past the limit on citations.
+        """
         credited = credited_seats(text, self._context.names)
         checked = [self._citations.check(citation, text) for citation in _distinct(citations)]
         checked = self._attributed(checked, text, credited)
@@ -67,7 +71,11 @@ class Evidence:
     def _attributed(
         self, checked: list[CheckedCitation], claim: str, credited: dict[str, str]
     ) -> list[CheckedCitation]:
-        """Fail each citation of one seat's words in a claim that gives them to another seat."""
+        """Return the citations, with `misattributed` on each whose words the claim gives to another seat.
+
+        `credited` is what `credited_seats` found in the claim. Nothing fails if one valid citation is of a
+        credited seat, and a citation does not fail if the claim also names its author.
+        """
         cited_seats = self._seats([found.quote for found in checked if found.quote.is_verified])
         if not credited or not cited_seats.isdisjoint(credited):
             return checked
@@ -92,7 +100,10 @@ class Evidence:
         return any(self._authors.get(holder) in credited for holder in holders)
 
     def _originals(self, quotes: Sequence[Quote], claim: str) -> list[Quote]:
-        """Quote the files from which members copied their words, so that none is "said only by members"."""
+        """Quote the files from which members copied their words, so that none is "said only by members".
+
+        Return `[]` if the claim already quotes a source or a note.
+        """
         found = [quote for quote in quotes if quote.check == "found"]
         if any(quote.message not in self._authors for quote in found):
             return []
@@ -100,12 +111,18 @@ class Evidence:
         return list(dict.fromkeys(filter(None, originals)))
 
     def _whole(self, matches: Sequence[Quote], claim: str) -> list[Quote]:
-        """Keep the matches that leave nothing out. One may be a single line of a longer sentence."""
+        """Keep the sentences that code matched, with their context, if they omit no negation or condition.
+
+        A match may be a single line of a longer sentence.
+        """
         placed = [self._citations.place(match, claim) for match in matches]
         return [found.quote for found in placed if found and not found.fault]
 
     def _support(self, quotes: Sequence[Quote], seats: int) -> tuple[Support, str]:
-        """Say how well the citations that passed support a claim, and what they lack."""
+        """Return how well the citations that passed support a claim, and any words on what they lack.
+
+        `seats` is 2 for a claim of agreement, which must cite two different seats, and otherwise 1.
+        """
         sound = [quote for quote in quotes if quote.is_verified]
         found = [quote for quote in sound if quote.check == "found"]
         if not quotes:

@@ -83,7 +83,11 @@ class Figures:
         """Whole numbers up to this need no source: they may count the seats, or stand there as words."""
 
     def accept_working(self, text: str) -> None:
-        """Count as given each figure that a text works out rightly, and in view, from given figures."""
+        """Accept the results of the correct arithmetic that a text shows, such as "40 x $12 = $480".
+
+        The operands must be figures that were given, or usual conversion factors. This changes the object:
+        from then on `invented` reports neither them nor the result, in any text.
+        """
         figures = list(_figures(text))
         for first in range(len(figures)):
             for last in range(first + 1, min(first + _MOST_OPERANDS, len(figures))):
@@ -108,7 +112,11 @@ class Figures:
         return tuple(dict.fromkeys(figure.text for figure in stated if not self._is_given(figure, prose)))
 
     def _worked_out(self, operands: Sequence[Figure], text: str) -> list[Decimal] | None:
-        """Work out each reading of a run of figures. Return `None` unless it is a sum of given figures."""
+        """Calculate what consecutive figures come to, with the operators that `text` has between them.
+
+        There is a result for each way to read the figures. Return `None` if two of them have no operator
+        between them, or if one is neither given nor a usual conversion factor.
+        """
         operations = []
         for left, right in pairwise(operands):
             operation = operation_in(text[left.end : right.start], left.percent)
@@ -129,7 +137,11 @@ class Figures:
         return results
 
     def _is_given(self, figure: Figure, text: str) -> bool:
-        """Tell whether a figure stands in the material, or is one that needs no source."""
+        """Tell whether a figure stands in the material, or is one that needs no source.
+
+        A small whole number needs none. Nor does a share of the seats, where `text` speaks of the council
+        nearby.
+        """
         is_small = any(value == int(value) and value <= self._most_unwritten for value in figure.values)
         if is_small and not figure.percent:
             return True
@@ -170,7 +182,7 @@ class Figures:
 
 
 def _states(figure: Figure, result: Decimal, text: str) -> bool:
-    """Tell whether a figure is this result, to the digits that it gives."""
+    """Tell whether a figure in `text` equals a result, ignoring its sign, to the digits that it gives."""
     # The zeros of "about 2,100" and of "2.1k" are no digits, but those of "2,100" are.
     is_rounded = figure.text[-1].isalpha() or _ROUGHLY.search(text[max(0, figure.start - 16) : figure.start])
     meanings = (result * 100, result) if figure.percent else (result,)
@@ -223,7 +235,7 @@ def _values(number: str) -> frozenset[Decimal]:
 
 
 def _readings(digits: str) -> set[Decimal]:
-    """Read digits whose last separator may be a decimal point, or may group thousands."""
+    """Return the values that digits with separators may have: `1.500` is 1.5 or 1500, and `1,500` is 1500."""
     plain = "".join(str(unicodedata.decimal(char, char)) for char in digits)
     *head, last = re.split(r"\D", plain)
     whole = "".join(head)

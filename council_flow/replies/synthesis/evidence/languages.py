@@ -20,6 +20,7 @@ class Language:
     """The patterns of one language, each compiled when it is first used. languages.toml explains them."""
 
     def __init__(self, code: str, spaced: bool, **patterns: str) -> None:
+        """Keep the patterns by name. With `spaced`, they match only whole words."""
         self.code, self._patterns = code, patterns
         self._shape = r"(?<!\w)(?:{})(?!\w)" if spaced else "{}"
 
@@ -46,7 +47,7 @@ def language_of(text: str) -> Language | None:
 
 
 def language_of_code(text: str) -> Language | None:
-    """Return English, the language of keywords, for source code that has no prose in it."""
+    """Return English, the language of keywords, for source code with no prose in it, and else `None`."""
     if text.isascii() and _CODE_SYNTAX.search(text) and not _PHRASE.search(text):
         return _languages()["en"]
     return None

@@ -110,7 +110,11 @@ class Matcher:
         return list(best.values())[:seats]
 
     def _repeats(self, claim: _Statement, said: _Statement) -> bool:
-        """Tell whether a claim has a sentence's terms, with no sign that it means something else."""
+        """Tell whether a claim has a sentence's terms, with no sign that it means something else.
+
+        The signs are a different number of negations, a question set against a statement, a number that the
+        sentence lacks, a comparison turned round, and a word's opposite.
+        """
         shared = claim.terms & said.terms
         if len(shared) < max(_FEWEST_SHARED, _COVERAGE * len(claim.terms)):
             return False

@@ -21,9 +21,10 @@ class OmittedQualifier(NamedTuple):
 
 
 def omission(sentence: Sentence, surroundings: str) -> OmittedQualifier | None:
-    """Find the negation or condition that governs a quotation and is not in it.
+    """Find the negation or condition that governs a quotation and is not in it, or return `None`.
 
-    `surroundings` is the text nearby, by which the language is told.
+    `surroundings` is the text nearby, by which the language is told. In a language that code cannot read, any
+    quotation of less than a whole sentence gives the kind `unknown`.
     """
     before, after = (_ASIDE.sub("", part) for part in _prose_around(sentence))
     if not words(before + after):
@@ -60,7 +61,10 @@ def _prose_around(sentence: Sentence) -> tuple[str, str]:
 
 
 def _negation(language: Language, before: str, quoted: str, after: str) -> str | None:
-    """Find a negation in the quotation's own clause, or one that reaches it from an earlier clause."""
+    """Find a negation in the quotation's own clause, or one that reaches it from an earlier clause.
+
+    `before` and `after` are the rest of the statement around `quoted`. Return the negating word, or `None`.
+    """
     lead, tail = _COMMA.split(before)[-1], _COMMA.split(after)[0]
     lead = "" if language.joining.match(quoted) else language.joining.split(lead)[-1]
     tail = language.reaching.split(language.joining.split(tail)[0])[0]
@@ -78,7 +82,10 @@ def _negation(language: Language, before: str, quoted: str, after: str) -> str |
 
 
 def _condition(language: Language, before: str, quoted: str, after: str) -> str | None:
-    """Find a condition in the quotation's own clause, or at the start of its statement."""
+    """Find a condition in the quotation's own clause, or at the start of its statement.
+
+    `before` and `after` are the rest of the statement around `quoted`. Return a word such as "if", or `None`.
+    """
     next_clause = re.compile(rf"[,，]\s*(?:{language.joining.pattern})", re.IGNORECASE)
     clauses, tail = next_clause.split(before), language.joining.split(after)[0]
     statement_start = before.lstrip(" ,，-*>")

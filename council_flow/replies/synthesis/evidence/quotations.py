@@ -74,7 +74,11 @@ class Searchable:
         self._as_written = _TokenIndex(text, _TOKEN)
 
     def find(self, quotation: str) -> Iterator[tuple[int, int]]:
-        """Yield each span of the text that the quotation repeats. One with words left out is not found."""
+        """Yield each span of the text that the quotation repeats. One with words left out is not found.
+
+        Punctuation at the quotation's ends is ignored. If nothing matches, it searches again without hyphens
+        and a PDF's page marks.
+        """
         quotation = quotation.strip(_EDGES)
         found = False
         for span in self._as_written.find(quotation):
@@ -90,7 +94,10 @@ class Searchable:
 
 
 def may_hold(text: str, quotation: str) -> bool:
-    """Test quickly whether a text is worth a search: a quotation's plain words must all stand in it."""
+    """Test quickly whether a text is worth a search: a quotation's plain words must all stand in it.
+
+    `False` rules the text out, but `True` proves nothing. It is always `True` unless both texts are ASCII.
+    """
     if not (text.isascii() and quotation.isascii()):
         return True
     unbroken = re.sub(r"-\s*", "", _PAGE_BREAK.sub(" ", text) if "[page " in text else text).lower()
@@ -103,12 +110,15 @@ def word_count(quotation: str) -> int:
 
 
 def is_substantial(quotation: str) -> bool:
-    """Tell whether finding a quotation shows anything. A word or two can be found almost anywhere."""
+    """Tell whether a quotation has at least `FEWEST_WORDS` words, and some term among them.
+
+    Finding any less shows nothing, since a word or two can be found almost anywhere.
+    """
     return word_count(quotation) >= FEWEST_WORDS and bool(terms(quotation))
 
 
 def _plain(token: str) -> str:
-    """Normalise a token's case, accents and dashes, and drop the hyphens inside a word."""
+    """Fold a token's case, give its accents and dashes one spelling, and drop the hyphens inside a word."""
     if len(token) > 1 and not token.isalnum():
         token = re.sub(_HYPHEN, "", token)
     if token.isascii():
@@ -130,7 +140,11 @@ class Sentence(NamedTuple):
 
 
 def sentence_around(text: str, start: int, end: int, is_table: bool = False) -> Sentence:
-    """Return the words from `start` to `end` with the rest of their sentence, row or line of code."""
+    """Return the words from `start` to `end` with the rest of their sentence, row or line of code.
+
+    White space is collapsed, and each side is cut at `_REACH` characters. With `is_table`, every line is a
+    row.
+    """
     # Work on a window that is a little wider than the reach, so that the patterns can see past its edge.
     offset = max(0, start - _REACH - 100)
     text = _PAGE_BREAK.sub(_page_turn, text[offset : end + _REACH + 100])

@@ -29,7 +29,10 @@ class Operation(NamedTuple):
 
 
 def operation_in(gap: str, after_percent: bool) -> Operation | None:
-    """Read the words between two figures as one operation. Return `None` if they are not one."""
+    """Read the words between two figures as one operation. Return `None` if they are not one.
+
+    `after_percent` says that the first figure is a percentage, after which "of" multiplies.
+    """
     if len(gap) > _LONGEST_GAP or _SENTENCE_BREAK.search(gap):
         return None
     found = []
