@@ -19,6 +19,7 @@ def as_dict(record: Record) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
+    """Convert each record in a value to a dict, looking inside dicts, lists and tuples."""
     if isinstance(value, Record):
         return as_dict(value)
     if isinstance(value, dict):

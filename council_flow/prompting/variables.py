@@ -34,6 +34,7 @@ class Variables:
     """Gathers the inputs of each prompt of one discussion."""
 
     def __init__(self, discussion: Discussion) -> None:
+        """Set up the caches, and build the variables that all prompts share, such as the topic."""
         self._discussion = discussion
         self._plan = plan = discussion.plan
         self._fence = cache(fence)
@@ -57,7 +58,10 @@ class Variables:
         }
 
     def of(self, turn: Turn) -> PromptInputs:
-        """Gather the inputs of a turn's prompt, from the discussion so far."""
+        """Gather the inputs of a turn's prompt, from the discussion so far.
+
+        In an anonymous round, or one that reviews messages, each reader gets the messages in its own order.
+        """
         step, discussion = turn.step, self._discussion
         groups = discussion.visible(turn)
         saw = [message.id for _, said in groups for message in said]
@@ -122,7 +126,11 @@ class Variables:
     def _round(
         self, step: Step, said: list[Message], reader: Turn, labels: Mapping[str, str], lookups: ShownLookups
     ) -> Json:
-        """Describe one round of the transcript as the reader sees it, with the count of any ballots."""
+        """Describe one step of the transcript as the reader sees it, with the count of any ballots.
+
+        `said` holds the step's visible messages, and `labels` maps message ids to anonymous labels. The count
+        is left out for the reader's own step, and for a reader whose round has `sees: own`.
+        """
         count = ""
         if step.round.ballot and step.id != reader.step.id and reader.step.round.sees != "own":
             outcome = self._discussion.outcome(step)
@@ -136,7 +144,10 @@ class Variables:
         }
 
     def _legend(self, said: list[Message]) -> str:
-        """Say what the labels of an anonymous round meant. It is cached, as each message has them all."""
+        """Say which message each label of an anonymous round stood for, or return "" if it had none.
+
+        The text is cached, because every message of the round holds all of the labels.
+        """
         turns = tuple(message.turn for message in said)
         if turns not in self._legends:
             meant: dict[str, str] = {}
@@ -165,7 +176,11 @@ class Variables:
         return known[1]
 
     def _as_shown(self, step: Step, message: Message, labels: Mapping[str, str]) -> Json:
-        """Describe a message under its anonymous label if it has one, and else under its id and author."""
+        """Describe a message under its anonymous label if it has one, and else under its id and author.
+
+        `labels` maps message ids to labels. Under a label, seats' names are masked in the text and the
+        ballot.
+        """
         label = labels.get(message.id)
         ballot = step.kind.label(message.answer)
         if labels and step.kind.reviews:
@@ -191,7 +206,10 @@ class Variables:
         }
 
     def _briefing(self, turn: Turn, groups: Groups, labels: Mapping[str, str]) -> Briefing:
-        """Say what a speaker in the discussion is told about itself and its round, and is asked for."""
+        """Build a seat's `persona` and `round` variables, and the description of the reply it must give.
+
+        `groups` holds the messages that the seat sees, by step.
+        """
         step, round_, seat = turn.step, turn.step.round, self._plan.speaker[turn.persona]
         persona = seat.persona
         shown = {labels.get(message.id, message.id): message for _, said in groups for message in said}
@@ -238,7 +256,11 @@ class Variables:
         return Briefing(variables, reply)
 
     def _rival(self, turn: Turn, shown: Mapping[str, Message]) -> str:
-        """Return the label of the latest message of the next seat that disagrees, or else of the next."""
+        """Return the label of the latest message of the next seat whose choice differs from the reader's.
+
+        Seats are tried in seating order, wrapping around. If none differs, the next seat that spoke is taken.
+        `shown` maps labels or ids to the visible messages, and must include one by another seat.
+        """
         latest = {message.persona: label for label, message in shown.items()}
         chose = {
             message.persona: message.answer.choice for message in shown.values() if message.answer.choice
@@ -253,7 +275,10 @@ class Variables:
 
 
 def _in_readers_order(groups: Groups, reader: Turn, labels: Mapping[str, str]) -> Groups:
-    """Order each round's messages by label, and rotate them so that across readers each takes each place."""
+    """Sort each step's messages by label, then rotate them to begin with the reader's own, if it has one.
+
+    Across the readers, each message then appears in each position.
+    """
     seat_number = reader.step.speakers.index(reader.persona)
     reordered = []
     for step, said in groups:

@@ -48,6 +48,7 @@ class Request(Record):
 
     @property
     def prompt(self) -> str:
+        """Join the blocks into the whole prompt, which does not include the system prompt."""
         return "".join(self.blocks)
 
 
@@ -76,7 +77,7 @@ class Provider(ABC):
         self.model = model
 
     def check(self) -> None:  # noqa: B027
-        """Raise `UsageError`, with the fix, if a key, an extra or a program is missing. Calls nothing."""
+        """Raise `UsageError`, with the fix, if a key, an extra or a program is missing. Calls no model."""
 
     def allowed_silence(self, request: Request) -> float:
         """Return the seconds for which this call may show no sign of life."""
@@ -91,10 +92,10 @@ class Provider(ABC):
 
     @abstractmethod
     async def complete(self, request: Request, on_text: OnText) -> Reply:
-        """Send the request once, passing streamed text to `on_text`. An empty one says it has begun.
+        """Send the request once, passing each piece of streamed text to `on_text`.
 
-        A fault comes back as `Reply.failure`. The runner owns retries, and it cancels a call that stays
-        silent for too long, which must stop the work.
+        An empty piece says that the reply has begun. A fault comes back as `Reply.failure`. The runner owns
+        retries, and it cancels a call that stays silent for too long, which must stop the work.
         """
 
     async def aclose(self) -> None:  # noqa: B027
@@ -114,7 +115,7 @@ class Recoverable(Provider):
 
 
 def failure_cause(kind: FailureKind, status: int, reason: str) -> Cause | None:
-    """Find the narrower cause that a server's status and words give for a failure of this kind, if any."""
+    """Return `overloaded` or `unknown-model` if a failure's status or words show that, or else `None`."""
     if kind == "server" and (status in (503, 529) or "overloaded" in reason.lower()):
         return "overloaded"
     if kind == "bad-request" and (status == 404 or re.search(_UNKNOWN_MODEL, reason)):
@@ -123,7 +124,10 @@ def failure_cause(kind: FailureKind, status: int, reason: str) -> Cause | None:
 
 
 def check_params(model: Model) -> None:
-    """Check a model's `params` again, because a resumed run takes them from its journal and not a spec."""
+    """Raise `UsageError` if a model's `params` set a reserved key, are misshapen or are not valid JSON.
+
+    This repeats the spec's check, because a resumed run takes them from its journal and not a spec.
+    """
     from council_flow.spec.models import NESTED_PARAMS, OWNED_PARAMS
 
     names = list(model.params)

@@ -34,14 +34,20 @@ class Retirement(Record):
 
 
 def is_listed(model: Model) -> bool:
-    """Tell whether the installed SDK of the model's maker names it."""
+    """Tell whether the installed SDK of the model's maker names it.
+
+    The answer is no for any provider but `openai` and `anthropic`, and for a model with a `base_url`.
+    """
     if model.base_url or model.provider not in _MODEL_TYPES:
         return False
     return model.name in _listed_names(model.provider)
 
 
 def retirement(model: Model) -> Retirement | None:
-    """Return the model's retirement, if its maker has announced one or its SDK has dropped the model."""
+    """Return the model's retirement, if its maker has announced one or its SDK has dropped the model.
+
+    Only `openai` and `anthropic` models without a `base_url` are known. Any other gives `None`.
+    """
     if model.base_url or model.provider not in _MODEL_TYPES:
         return None
     last_days = _anthropic_last_days() if model.provider == "anthropic" else _openai_last_days()
@@ -70,6 +76,7 @@ def names_in(model_type: Any) -> set[str]:
 
 @functools.cache
 def _listed_names(maker: str) -> set[str]:
+    """Return the model names in a maker's installed SDK, or an empty set if they cannot be loaded."""
     return names_in(_sdk_export(maker, *_MODEL_TYPES[maker]))
 
 
@@ -80,6 +87,7 @@ def _version(name: str) -> tuple[int, ...]:
 
 @functools.cache
 def _anthropic_last_days() -> dict[str, date]:
+    """Read the last day of each deprecated model, by name, from Anthropic's installed SDK."""
     announced = _sdk_export("anthropic", "_data/deprecated_models.py", "DEPRECATED_MODELS") or {}
     last_days = {}
     for name, day in announced.items():
@@ -90,6 +98,7 @@ def _anthropic_last_days() -> dict[str, date]:
 
 @functools.cache
 def _openai_last_days() -> dict[str, date]:
+    """Read the last day of each model, by name, from the bundled `openai_shutdowns.toml`."""
     shutdowns = tomllib.loads(Path(__file__).with_name("openai_shutdowns.toml").read_text("utf-8"))
     last_days: dict[str, date] = {}
     for day, names in shutdowns.items():

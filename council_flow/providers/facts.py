@@ -67,14 +67,17 @@ _EFFORTS = {
 
 
 def base_name(model: Model) -> str:
-    """Return the maker's own name for the model, without the prefix that a router or a cloud adds."""
+    """Return the maker's own name for the model in lower case, without a router's or a cloud's prefix."""
     without_router = model.name.lower().rpartition("/")[2]
     without_region = without_router.rpartition("anthropic.")[2]
     return without_region.removeprefix("ft:")
 
 
 def reasoning(model: Model) -> Reasoning:
-    """Work out how much a model reasons: as its `params` or `reasoning` say, else as it does by default."""
+    """Work out how much a model reasons: as its `params` or `reasoning` say, else as it does by default.
+
+    A model that is not reached through an HTTP API always gets zero tokens.
+    """
     if model.provider not in HTTP_PROVIDERS:
         return Reasoning()
     name, params = base_name(model), model.params
@@ -116,7 +119,10 @@ def stops_with_between_tools(model: Model) -> bool:
 
 
 def limit_bounds_output(model: Model) -> bool:
-    """Tell whether a call's token limit bounds all that is billed. xAI bills reasoning on top of it."""
+    """Tell whether a call's token limit bounds all the output that is billed.
+
+    It does not for an agent CLI, nor for a Grok model that reasons, since xAI bills reasoning on top of it.
+    """
     if model.provider in AGENT_CLIS:
         return False
     is_grok = model.provider == "xai" or base_name(model).startswith("grok-")
@@ -134,6 +140,7 @@ def largest_input(model: Model) -> int | None:
 
 
 def _limits(model: Model) -> tuple[int | None, int | None]:
+    """Return the model's largest output and largest input in tokens, each `None` if it is not listed."""
     if model.provider in HTTP_PROVIDERS:
         name = base_name(model)
         for pattern, output_tokens, input_tokens in _LIMITS:

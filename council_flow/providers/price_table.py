@@ -73,6 +73,7 @@ def _nonstandard_params(model: Model) -> dict[str, str]:
 
 
 def _tables_for(model: Model) -> "list[Provider]":
+    """Return the price tables of the service that the model's calls go to, or [] if it is unknown."""
     # The provider's own prices say nothing about a server that a spec chose.
     provider_table_id = None if model.base_url else _TABLE_IDS.get(model.provider, model.provider)
     return _tables(facts.server_url(model), provider_table_id)
@@ -80,7 +81,10 @@ def _tables_for(model: Model) -> "list[Provider]":
 
 @functools.lru_cache(maxsize=32)
 def _tables(url: str, default_id: str | None) -> "list[Provider]":
-    """Return the table for an address, else the one with `default_id`, followed by those it falls back on."""
+    """Return the price table for `url`, else the one with `default_id`, followed by its fallback tables.
+
+    Return [] if neither exists.
+    """
     # The module is run and not imported, since an import would keep the other tables too, which take 4 MB.
     imported = sys.modules.get(_DATA_MODULE)
     data = vars(imported) if imported else runpy.run_module(_DATA_MODULE)
@@ -95,7 +99,10 @@ def _tables(url: str, default_id: str | None) -> "list[Provider]":
 
 
 def _covers_host(table: "Provider", url: str) -> bool:
-    """Tell whether a table's pattern covers the whole host, or `api.groq.com.example` would pass for Groq."""
+    """Tell whether a table's address pattern matches an HTTPS `url` through to the end of its host.
+
+    A match of only the start would let `api.groq.com.example` pass for Groq.
+    """
     if not url.lower().startswith("https://"):
         return False
     # The same server may be spelt in capitals, or with its port.
@@ -109,9 +116,11 @@ def _is_exact_match(info: "ModelInfo", name: str) -> bool:
     """Tell whether `info` is this very model. The table alone would price `X-flash-ultra` as `X-flash`."""
 
     def matches_whole(text: str) -> bool:
+        """Tell whether `info` matches the whole name, and not just a prefix, suffix or part of it."""
         return info.is_match(text) and not info.is_match(f"{text}~") and not info.is_match(f"~{text}")
 
     def comparable(text: str) -> str:
+        """Drop a name's release suffix and Bedrock prefix, and turn its dots into hyphens."""
         # Bedrock's names begin with a region, which the table has already told apart.
         return _RELEASE_SUFFIX.sub("", text).rpartition("anthropic.")[2].replace(".", "-")
 

@@ -24,7 +24,11 @@ _OPENAI_REGION = re.compile(r"(?<=//)\w+\.(?=api\.openai\.com\b)", re.IGNORECASE
 
 
 def described(model: Model) -> Model:
-    """Fill in a model's price and window where they are known. A value that the model has is kept."""
+    """Return the model with its price and context window filled in, where they are known.
+
+    A value that the model has is kept. If it states a price, the price table is not consulted, even for the
+    window. A stated price on Anthropic's API only gains a rate for cache writes, if it lacks one.
+    """
     if model.provider == "local":
         from council_flow.providers.local.source import window
 
@@ -42,13 +46,14 @@ def described(model: Model) -> Model:
 
 
 def _may_have_list_price(model: Model) -> bool:
+    """Tell whether the model is on an HTTP API other than Ollama, and has no loopback `base_url`."""
     if model.provider not in HTTP_PROVIDERS or model.provider == "ollama":
         return False
     return not is_loopback(model.base_url or "")
 
 
 def lowest_list_price(model: Model) -> Price | None:
-    """Return the model's list price.
+    """Return the model's price in the price table, whatever the spec states, or `None` if it has none.
 
     Where a tier, a region, a route or fine-tuning leaves that unknown, return the plain model's.
     """
@@ -67,7 +72,10 @@ def lowest_list_price(model: Model) -> Price | None:
 
 
 def _without_region(model: Model) -> Model:
-    """Move a model from a regional host of OpenAI's, which the price table lacks, to the main one."""
+    """Copy a model, moving its `base_url` from a regional host of OpenAI's to the main one.
+
+    The price table lacks the regional hosts.
+    """
     if not model.base_url:
         return model
     return replace(model, base_url=_OPENAI_REGION.sub("", model.base_url))
@@ -103,7 +111,10 @@ def _is_paid_at_unknown_price(model: Model) -> bool:
 
 
 def billing(model: Model) -> Billing:
-    """Say how a model's calls are paid for. The model must have been through `described`."""
+    """Say how a model's calls are paid for. The model must have been through `described`.
+
+    `unmetered` is an agent CLI on the user's subscription. `unpriced` may cost money at an unknown price.
+    """
     price = model.price
     if price:
         charges = any((price.input, price.output, price.cache_read, price.cache_write))

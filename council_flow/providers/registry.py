@@ -23,7 +23,10 @@ _BUILTIN = {
 
 
 def provider_for(model: Model) -> Provider:
-    """Create the provider for a model. A plug-in cannot take a built-in provider's name."""
+    """Create the provider for a model. A plug-in cannot take a built-in provider's name.
+
+    Raises `UsageError` for a bad id, for the host, or for a plug-in that cannot be loaded.
+    """
     check_model_id(model.id)
     if model.provider == HOST:
         raise UsageError("the host cannot be called as a model", "name a model here")
@@ -34,7 +37,10 @@ def provider_for(model: Model) -> Provider:
 
 
 def _plugin(name: str) -> type[Provider]:
-    """Load the provider class that another package has registered under this name."""
+    """Load the provider class that another package has registered under this name.
+
+    Raises `UsageError` if it fails to load or is no subclass of `Provider`.
+    """
     from importlib.metadata import entry_points
 
     entry = entry_points(group=ENTRY_POINTS)[name]

@@ -26,7 +26,11 @@ class Heartbeat:
 
     @asynccontextmanager
     async def timeout(self, seconds: float) -> AsyncIterator[None]:
-        """Cancel the block with `TimeoutError` once the call has been silent for that many seconds."""
+        """Cancel the block with `TimeoutError` once the call has been silent for that many seconds.
+
+        Keep-alives break the silence, but a call with no progress ends after `KEEP_ALIVE_TIMEOUTS` times as
+        long.
+        """
         loop = asyncio.get_running_loop()
         next_check: asyncio.TimerHandle
 

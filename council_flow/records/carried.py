@@ -55,11 +55,14 @@ class ReportPart(ABC):
 
     @abstractmethod
     def set_aside(self) -> str:
-        """Say what a short report leaves to the full one. Return nothing if it leaves nothing."""
+        """Return a text on what a short report leaves to the full one, or "" if it leaves nothing out."""
 
     @abstractmethod
     def template_variables(self, inline: Callable[[str], str], prose: Callable[[str], str]) -> dict[str, Any]:
-        """Return the variables for a user's report template, escaped with the given functions."""
+        """Return the variables for a user's report template, escaped with the given functions.
+
+        `inline` escapes a text that goes within a line, and `prose` one that may have paragraphs.
+        """
 
     def export(self, form: str, notices: Sequence[str]) -> str | None:
         """Return the part in a format for machines, such as `sarif`. Return `None` if it has no such form."""
@@ -80,7 +83,7 @@ class Carried(ABC):
 
     @abstractmethod
     def gaps(self, seat_name: SeatName) -> list[Gap]:
-        """List every unread part that could have changed this state."""
+        """List the parts of the run that went unread and could have changed this state."""
 
     @abstractmethod
     def gate(self, words: Sequence[str], seat_name: SeatName) -> Gate:
@@ -88,7 +91,7 @@ class Carried(ABC):
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
-        """Return its keys in `result.json`."""
+        """Return the keys and values that this state adds to `result.json`."""
 
     @abstractmethod
     def report_part(self, facts: ReportFacts) -> ReportPart:

@@ -29,7 +29,11 @@ class Hunk(Record):
     text: str
 
     def lines(self) -> Iterator[tuple[str, int, str]]:
-        """Yield each line's mark, number and text. A removed line takes the nearest number that stays."""
+        """Yield each line's mark, its number in the new file, and its text.
+
+        A removed line takes the number of the next line that stays, or of the hunk's last one if none
+        follows.
+        """
         number = self.first_line
         last = max(number + len(self.marks) - self.marks.count(REMOVED) - 1, 1)
         for mark, text in zip(self.marks, self.text.split("\n"), strict=True):
@@ -63,7 +67,7 @@ class ChangedFile(Record):
         return f"## {self.path} ({self.how})\n" + "\n  ...\n".join(hunks)
 
     def masked(self) -> "ChangedFile":
-        """Mask the credentials on its added lines. No line or column moves."""
+        """Return a copy with the credentials in its hunks masked. No line or column moves."""
         by_line = defaultdict(list)
         for part in self.credentials:
             by_line[part.line].append(part)
@@ -97,7 +101,11 @@ class Change(Record, omit_defaults=False):
 
     @property
     def text(self) -> str:
-        """Format the change as a topic."""
+        """Format the change as the topic that seats read.
+
+        It holds the title, the commit messages, a list of the files left out, and the numbered hunks. Files
+        that are private to a seat are counted and not named.
+        """
         parts = [self.title]
         if self.messages:
             quoted = "\n".join(f"> {line}".rstrip() for line in self.messages.splitlines())
@@ -114,24 +122,28 @@ class Change(Record, omit_defaults=False):
 
     @property
     def paths(self) -> set[str]:
-        """Collect every path that the change touches."""
+        """Collect every path that the change touches, with old paths and the files that are left out."""
         shown = {path for file in self.files for path in (file.path, file.old_path) if path}
         return shown | self.left_out.keys()
 
     @property
     def not_reviewed(self) -> list[str]:
-        """List each file that no seat was shown, with the reason."""
+        """List each file that no seat was shown, with the reason. Untracked files share one item."""
         names = [f"{path} ({why})" for path, why in self.left_out.items()]
         if self.untracked:
             names.append(f"{some_of(self.untracked)} (not tracked by git)")
         return names
 
     def masked(self) -> "Change":
-        """Mask the credentials in its files and messages."""
+        """Return a copy with the credentials in its files and commit messages masked."""
         return replace(self, files=tuple(file.masked() for file in self.files), messages=mask(self.messages))
 
     def withholding(self, reasons: Mapping[str, str]) -> "Change":
-        """Leave out the files that are at those paths or came from them, each for its reason."""
+        """Return a copy that leaves out each file whose path or old path is a key of `reasons`.
+
+        Those files are also listed as `unread`, which shuts a gate. A file that was already left out only
+        takes the new reason.
+        """
         left_out = {path: reasons.get(path, why) for path, why in self.left_out.items()}
         unread = {path: left_out[path] for path in self.unread}
         shown = []

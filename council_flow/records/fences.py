@@ -5,7 +5,11 @@ import re
 
 
 def fence(tag: str, text: str, /, **attributes: str | None) -> str:
-    """Wrap text, unchanged, in a tag that it cannot close. A tag that the text holds gets a number."""
+    """Wrap text, unchanged, in an XML-like tag that the text cannot close.
+
+    If the text itself holds the tag, the wrapper's name gets a number, as in `<topic-1>`. Empty attributes
+    are left out.
+    """
     taken = set(re.findall(rf"</?\s*{tag}(?:-(\d+))?", text, re.IGNORECASE))
     if taken:
         number = 1

@@ -31,7 +31,7 @@ class Quote(Record):
 
     @property
     def is_verified(self) -> bool:
-        """Tell whether it passed every check that applied to it."""
+        """Tell whether it passed every check that applied. A valid citation that quotes no words passes."""
         return self.check in ("found", "no-quote")
 
 
@@ -48,9 +48,10 @@ class Claim(Record):
     """Its figures that stand in no source and no message."""
 
     def backing(self, recaps: Container[str]) -> Literal["source", "members"] | None:
-        """Say whether it quotes a text that no seat wrote, rests on what members said, or has no backing.
+        """Say what the claim's verified citations rest on, or return `None` if they give it no backing.
 
-        `recaps` are the ids of the sources that only repeat what members said.
+        It is `source` if words were found in a text that no seat wrote, and otherwise `members` if it cites a
+        seat's message or a recap. `recaps` are the ids of the sources that only repeat what members said.
         """
         verified = [quote for quote in self.quotes if quote.is_verified]
         said = [quote for quote in verified if quote.message.startswith("M") or quote.message in recaps]
@@ -79,7 +80,7 @@ class Score(Record):
     """The checks that the synthesis failed, as sentences."""
 
     def passes(self, minimum: int) -> bool:
-        """Tell whether the total is above `minimum` and no check failed."""
+        """Tell whether the total is strictly above `minimum` and no check failed."""
         return self.total > minimum and not self.failures
 
 

@@ -99,15 +99,20 @@ class Source(Record):
 
     @property
     def sha256(self) -> str:
+        """Return the hex digest of its text alone."""
         return hashlib.sha256(self.text.encode("utf-8", "surrogatepass")).hexdigest()
 
     @property
     def last_line(self) -> int:
+        """Return the number of its last line, counting from `first_line`."""
         return self.first_line + self.text.removesuffix("\n").count("\n")
 
     @property
     def extent(self) -> str:
-        """Name its path with its lines or its first page, slide or sheet, such as `src/app.py:10-42`."""
+        """Name its path with its lines or its first page, slide or sheet, such as `src/app.py:10-42`.
+
+        The result of a `grep` gives only its `path`.
+        """
         if self.grep:
             return self.path
         start = self.locate(0)
@@ -155,7 +160,10 @@ class Lookup(Record):
     input: str
 
     def in_words(self, result: LookupResult | None) -> str:
-        """Describe the lookup and where its result came from, in one line."""
+        """Describe the lookup and where its result came from, in one line.
+
+        `result` is `None` for a lookup that was not made. A result with no sources is described by its note.
+        """
         outcome = "not made"
         if result:
             outcome = ", ".join(f"{source.id} {source.extent}" for source in result.sources) or result.note

@@ -55,6 +55,7 @@ class Model(Record):
     """Which of OpenAI's APIs to call. `None` chooses the one that the model needs."""
 
     def __post_init__(self) -> None:
+        """Fill in an empty `profile` with the default for the model's id."""
         force_setattr(self, "profile", self.profile or default_profile(self.id))
 
     @property
@@ -63,6 +64,7 @@ class Model(Record):
 
     @property
     def name(self) -> str:
+        """Return the part of the id after the provider, such as `gpt-4o` in `openai:gpt-4o`."""
         return split_id(self.id)[1]
 
 
@@ -97,6 +99,7 @@ class Document(Record):
         return Document(self.name, self.text, self.path, self.extracted, notices=self.notices)
 
     def _content(self) -> tuple[str, str, str, bool]:
+        """Return the fields that decide equality and the hash."""
         return self.name, self.text, self.path, self.extracted
 
     def __eq__(self, other: object) -> bool:
@@ -190,7 +193,7 @@ class Round(Record):
 
     @property
     def reply(self) -> str:
-        """Name the kind of reply that it asks for."""
+        """Name the kind of reply that it asks for: its aside or its ballot, or else `research` or `text`."""
         return self.aside or self.ballot or ("research" if self.lookups else "text")
 
 
@@ -252,7 +255,10 @@ class Budget(Record):
         return Budget(min(usd_caps, default=None), min(call_caps, default=None), confirm)
 
     def with_caps(self, max_usd: float | None, max_calls: int | None) -> "Budget":
-        """Return the budget with the caps that the user gave, if any, in place of its own."""
+        """Return the budget with the caps that the user gave, if any, in place of its own.
+
+        A given cap may be higher than the budget's own. Raises `UsageError` if it is negative or not finite.
+        """
         for keyword, cap in (("max_usd", max_usd), ("max_calls", max_calls)):
             if cap is not None and not 0 <= cap < float("inf"):
                 raise UsageError(
@@ -283,7 +289,7 @@ class Settings(Record, kw_only=True):
     """The language of the replies. Empty for the topic's."""
 
     def settings(self) -> dict[str, Any]:
-        """Return every setting by name."""
+        """Return the fields of `Settings` by name, without those that `Spec` or `Plan` add."""
         return {name: getattr(self, name) for name in Settings.__struct_fields__}
 
 

@@ -57,7 +57,10 @@ class Failure(Record):
 
     @property
     def is_refusal(self) -> bool:
-        """Tell whether the model turned the call away for now, because of a rate limit or an overload."""
+        """Tell whether the provider turned the call away for now, because of a rate limit or an overload.
+
+        This is unrelated to the kind `refused`, in which a model declines to answer.
+        """
         return self.retry and (self.kind == "rate-limit" or (self.cause == "overloaded" and not self.billed))
 
 

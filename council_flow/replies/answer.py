@@ -38,6 +38,7 @@ class FreeAnswer(Ballot):
         return "After `Answer:` give your answer alone, as short as it can be. Write your reasoning under it."
 
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        """Read `answer` as the choice. Raises `Unreadable` if it is missing, not text or too long."""
         given = fields.get("answer")
         answer = json.dumps(given) if isinstance(given, bool) else string(given)
         if not answer:
@@ -56,12 +57,17 @@ class FreeAnswer(Ballot):
         return replace(super().placeholder(turn_id), choice=f"[[the answer of {turn_id}]]")
 
     def is_right(self, choice: str, expected: str, settings: Mapping[str, Any]) -> bool:
-        """Compare a choice with the expected answer. Quotation marks make that text, as in `'3.10'`."""
+        """Tell whether a choice means the same as the expected answer.
+
+        An expected answer in quotation marks is compared as text and not as a number, so `'3.10'` is not
+        `3.1`.
+        """
         if _WRAPPED.fullmatch(expected.strip()):
             return _as_text(choice, settings) == _as_text(expected, settings)
         return _are_equal(choice, expected, settings)
 
     def is_same(self, choice: str, other: str, settings: Mapping[str, Any], count: Count) -> bool:
+        """Tell whether two answers mean the same, as quantities or as trimmed text. `count` is not used."""
         return _are_equal(choice, other, settings)
 
     def count(self, poll: Poll) -> Count:
@@ -87,11 +93,13 @@ def _trimmed(answer: str) -> str:
 
 
 def _as_text(answer: str, settings: Mapping[str, Any]) -> str:
+    """Trim an answer for comparing as text, and fold its case unless the ballot sets `case`."""
     text = _trimmed(answer)
     return text if settings["case"] else text.casefold()
 
 
 def _meaning(answer: str, settings: Mapping[str, Any]) -> Meaning:
+    """Reduce an answer to the quantity that it states, or else to its text as `_as_text` gives it."""
     return read_quantity(_trimmed(answer)) or _as_text(answer, settings)
 
 

@@ -65,7 +65,11 @@ def _cannot_be_an_escape(word: str) -> bool:
 
 
 def _commands_in_context(raw: str, certain: set[int]) -> Iterator[int]:
-    """Find the short commands that stand in a formula, take an argument, or stand alone in careless text."""
+    """Yield the offsets of the backslashes that begin a short LaTeX command, such as `tau` or `to`.
+
+    One counts if it is in a formula or takes an argument. It also counts between spaces if the string has any
+    `certain` offsets, which are those of the backslashes already known to be text.
+    """
     for formula in _FORMULA.finditer(raw):
         inside = list(_ESCAPE.finditer(raw, *formula.span()))
         commands = {escape.start() for escape in inside if _SHORT_COMMANDS.fullmatch(escape[1])}
@@ -81,7 +85,10 @@ def _commands_in_context(raw: str, certain: set[int]) -> Iterator[int]:
 
 
 def _path_separators(raw: str, certain: set[int]) -> Iterator[int]:
-    """Find the backslashes of each Windows path in which at least one cannot be an escape."""
+    """Yield the offsets of the backslashes in each Windows path that has one at a `certain` offset.
+
+    `certain` holds the offsets of the backslashes already known to be text.
+    """
     for path in _WINDOWS_PATH.finditer(raw):
         separators = list(_ESCAPE.finditer(raw, *path.span()))
         if any(separator.start() in certain for separator in separators):

@@ -68,7 +68,7 @@ class ReplyKind(ABC):
         return ()
 
     def briefing(self, name: str, overview: Overview) -> Briefing:
-        """Say what a speaker outside the discussion is told, and asked for. `name` is this kind's own."""
+        """Return an aside's template variables and the reply to ask for. `name` is this kind's own name."""
         return Briefing({}, ReplySpec(name))
 
     def needless_reason(self, overview: Overview) -> str | None:
@@ -80,15 +80,18 @@ class ReplyKind(ABC):
         return None
 
     def counted_schema(self, spec: ReplySpec) -> Schema | None:
-        """Build the reply's JSON Schema, with each list's length. A small model may otherwise never end."""
+        """Build the reply's JSON Schema with bounds on each list's length, or `None` for a plain-text kind.
+
+        Without the bounds, a small model may never end a list.
+        """
         return grammar.reply_schema(self.fields(spec), spec.profile) if self.structured else None
 
     def schema(self, spec: ReplySpec) -> Schema | None:
-        """Build the reply's JSON Schema, as the model's API takes it."""
+        """Build the reply's JSON Schema as the model's API takes it, or `None` for a plain-text kind."""
         return grammar.schema_to_send(self.counted_schema(spec), spec.profile)
 
     def in_words(self, spec: ReplySpec) -> str:
-        """Format the lines of a prompt that describe the reply."""
+        """Return the lines of a prompt that describe the reply's JSON fields, or "" if it has none."""
         fields = grammar.asked_fields(self.fields(spec), spec.profile)
         if not fields:
             return ""
@@ -96,7 +99,7 @@ class ReplyKind(ABC):
         return "\n".join(["Reply with one JSON object and nothing else. Its fields:", *lines])
 
     def extra_tokens(self, spec: ReplySpec) -> int:
-        """Estimate the tokens that the reply takes besides its words, where those are many."""
+        """Estimate the tokens that the reply needs besides its prose, as for a table. The default is 0."""
         return 0
 
     @abstractmethod
@@ -104,7 +107,7 @@ class ReplyKind(ABC):
         """Read a reply that is not empty. Raises `Unreadable`."""
 
     def read(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
-        """Read a model's reply. Raises `Unreadable`."""
+        """Trim a model's reply and `parse` it. Raises `Unreadable`, also if the reply is empty."""
         text = string(text)
         if not text:
             raise Unreadable("the reply is empty")
@@ -126,7 +129,10 @@ class ReplyKind(ABC):
         return {}
 
     def stance(self, answer: Answer) -> Stance:
-        """Divide the reply's label as a report shows it."""
+        """Split the answer's `label` for a report into plain values, a position and a condition.
+
+        By default the whole label is plain values.
+        """
         return Stance(self.label(answer))
 
     def placeholder(self, turn_id: str) -> Answer:
@@ -134,11 +140,17 @@ class ReplyKind(ABC):
         return Answer(f"[[the reply of {turn_id}]]")
 
     def placeholder_under(self, turn_id: str, settings: Mapping[str, Any]) -> Answer:
-        """Make the placeholder, for a kind whose settings decide how much later rounds must answer."""
+        """Make the dry run's placeholder under a round's ballot settings. By default it is `placeholder`.
+
+        A kind overrides this if its settings decide how much later rounds must answer.
+        """
         return self.placeholder(turn_id)
 
     def carry(self, carried: Carried, said: Sequence[Message], speakers: Sequence[str]) -> Carried:
-        """Return the carried state as a round leaves it. `said` includes the round's spoiled ballots."""
+        """Return the carried state as a round leaves it. `said` includes the round's spoiled ballots.
+
+        `speakers` are the ids of the round's seats. By default the state is unchanged.
+        """
         return carried
 
     def idle_reason(self, carried: Carried | None, speaker: str) -> str | None:
@@ -158,19 +170,22 @@ class ReplyKind(ABC):
         return None
 
     def blank_form(self, spec: ReplySpec) -> str:
-        """Format the plain text that a person fills in, so that they need write no JSON."""
+        """Return the plain-text form that a person fills in instead of writing JSON. The default is empty."""
         return ""
 
     def directions(self, spec: ReplySpec) -> str:
-        """Tell a person how to fill the form in. It stands where a model is told the JSON fields."""
+        """Return the instructions for filling the form in, which replace `in_words` in a person's prompt."""
         return self.in_words(spec)
 
     def from_form(self, spec: ReplySpec, filled: str) -> str:
-        """Turn a filled form into the reply that it stands for. A person may also write the JSON itself."""
+        """Turn a filled form into the text of a reply. A form that starts with `{` is returned as it is."""
         return filled if filled.startswith("{") else self.read_form(spec, filled)
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
-        """Turn a form in plain text into its reply. Raises `UsageError` if it is not filled in."""
+        """Turn a plain-text form into the text of a reply. Raises `UsageError` if it is not filled in.
+
+        By default the form is the reply, and is returned unchecked.
+        """
         return filled
 
 
@@ -198,7 +213,10 @@ class Ballot(ReplyKind):
         return iter(())
 
     def subject(self, settings: Mapping[str, Any]) -> str:
-        """Name what its seats choose. A count replaces, and is compared with, only those on the same."""
+        """Name what the seats choose, or return "" if they choose nothing.
+
+        A count replaces, and is compared with, only the counts that have the same subject.
+        """
         if self.needs_options:
             return THE_OPTIONS
         return type(self).__name__ if self.picks else ""
@@ -223,6 +241,11 @@ class Ballot(ReplyKind):
         return [Field("text", Prose(), self.text_words), *self.ballot_fields(spec)]
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Read the ballot and its reasons from the reply's JSON object, and find the messages that it cites.
+
+        If `text` is missing, the prose around the object serves as the reasons. Raises `Unreadable`, which
+        carries the prose that a spoiled ballot keeps.
+        """
         required = [field.name for field in self.fields(spec) if not field.optional]
         prose = text  # What a spoiled ballot keeps.
         try:
@@ -237,10 +260,15 @@ class Ballot(ReplyKind):
         return replace(ballot, text=prose, cites=cited_messages(prose, spec, context))
 
     def blank_form(self, spec: ReplySpec) -> str:
+        """Return a form with a `Name: ` line for each required field besides `text`."""
         lines = [f"{field.name.capitalize()}: \n" for field in self.ballot_fields(spec) if not field.optional]
         return "".join(lines) + "\n"
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
+        """Turn a form's opening `Name: value` lines, and the reasons under them, into a JSON reply.
+
+        Raises `UsageError` if a required value or the reasons are missing.
+        """
         fields = self.ballot_fields(spec)
         values, rest = _leading_values(filled, fields)
         required = {field.name for field in fields if not field.optional}

@@ -52,7 +52,11 @@ class _ObjectInText(NamedTuple):
 
 
 def find_object(text: str, wanted: Collection[str]) -> tuple[Fields, str]:
-    """Find the one JSON object with a wanted field. Return it, keyed by `field_key`, and the prose around."""
+    """Find the one JSON object with a wanted field. Return it, keyed by `field_key`, and the prose around.
+
+    Numbers come back as text, and common slips in the JSON are repaired. Raises `Unreadable` if there is no
+    such object, or if there are several that differ.
+    """
     found: list[_ObjectInText] = []
     # An object whose first key has no double quotes may be a piece of code, so any other comes first.
     doubtful: list[_ObjectInText] = []
@@ -99,7 +103,10 @@ def _decode_at(text: str, start: int) -> tuple[Fields, int]:
 
 
 def string(value: Any) -> str:
-    """Return a field's text, or nothing if it is not text. Half a surrogate pair could never be stored."""
+    """Return a field's text without outer space, or "" if it is not text.
+
+    Lone surrogates are replaced, since they could never be stored.
+    """
     return SURROGATE.sub("\ufffd", value).strip() if isinstance(value, str) else ""
 
 
@@ -110,7 +117,10 @@ def written_number(text: str) -> Decimal | None:
 
 
 def pick(value: Any, allowed: Sequence[str]) -> str | None:
-    """Find the one allowed value that this is, apart from case, spacing and the marks around it."""
+    """Find the one allowed value that this is, apart from case, spacing and the marks around it.
+
+    Return `None` if none matches, or if several do and none exactly.
+    """
     text = json.dumps(value) if isinstance(value, bool) else string(value)
     if text in allowed:
         return text

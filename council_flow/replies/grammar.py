@@ -35,7 +35,7 @@ _IN_PATTERN = str.maketrans(_ESCAPES | {'"': "[\"']", "\\": r"[\\/]"})
 
 
 def asked_fields(fields: Sequence[Field], profile: Profile) -> Sequence[Field]:
-    """Select the fields that a model is asked for. A grammar has no optional ones, so it drops them."""
+    """Select the fields that a model is asked for. A grammar-constrained one gets no optional fields."""
     if not profile.grammar_constrained:
         return fields
     return [field for field in fields if not field.optional]
@@ -48,7 +48,7 @@ def reply_schema(fields: Sequence[Field], profile: Profile) -> Schema:
 
 
 def _with_prose_required(schema: Schema) -> Schema:
-    """Copy a schema, with a least length for each `Prose` in it."""
+    """Copy a schema, making each `Prose` field in it a text that may not be empty."""
     if isinstance(schema, Prose):
         return some_text(required=True)
     copied = dict(schema)
@@ -59,7 +59,10 @@ def _with_prose_required(schema: Schema) -> Schema:
 
 
 def schema_to_send(counted: Schema | None, profile: Profile) -> Schema | None:
-    """Return the schema for a request. Only a grammar keeps the lengths, which some hosted APIs refuse."""
+    """Return the `counted` schema for a request, less its lists' lengths unless a grammar enforces them.
+
+    Some hosted APIs refuse those bounds.
+    """
     if counted is None or profile.grammar_constrained:
         return counted
     return without_counts(counted)
@@ -79,7 +82,7 @@ def repeats_itself_if_cut_off(profile: Profile) -> bool:
 
 
 def most_options(most: int, profile: Profile) -> int:
-    """Return how many options a model may list, where any other may list `most`."""
+    """Return how many options a model may list: three if it is grammar-constrained, and otherwise `most`."""
     return _MOST_OPTIONS if profile.grammar_constrained else most
 
 
@@ -138,6 +141,6 @@ def schema_per_choice(spec: ReplySpec, section_schemas: dict[str, Schema]) -> Sc
 
 
 def _starting_with(prefixes: Iterable[str]) -> Schema:
-    """Build the schema of a text that starts with one of these prefixes, and then says why."""
+    """Build the schema of a text of the form `PREFIX, because ...`, for any one of these prefixes."""
     either = "|".join(prefix.translate(_IN_PATTERN) for prefix in prefixes)
     return {"type": "string", "pattern": f"^({either}), because .+$"}

@@ -36,6 +36,8 @@ def read_object(text: str, start: int, make_object: MakeObject) -> tuple[Any, in
     """Read the object that opens at `start`, and find its end. Return `None` if that would take a guess.
 
     Numbers come back as they were written, as text.
+
+    `make_object` builds each object from its pairs of name and value.
     """
     found = _outline(text, start)
     if not found:
@@ -68,6 +70,8 @@ def _outline(text: str, start: int) -> tuple[str, list[str], int] | None:
     """Replace the object's strings, escapes and numbers with keys.
 
     Return that outline, the replaced parts and the object's end, or `None` if it never ends.
+
+    It is also `None` if the outline grows past `LONGEST_OUTLINE`.
     """
     outline, depth, position = "", 0, start
     hidden: list[str] = []
@@ -90,7 +94,11 @@ def _outline(text: str, start: int) -> tuple[str, list[str], int] | None:
 
 
 def _accounts_for(value: Any, outline: str) -> bool:
-    """Check that the outline holds the value's parts in order, and between them only marks and comments."""
+    """Tell whether `value`, which json-repair read from the outline, neither loses nor invents anything.
+
+    The outline must hold the value's parts in order, with only punctuation and comments between them, and
+    must not be cut off inside a string.
+    """
     position = 0
     for part in filter(None, _parts(value)):
         spellings = {"true": "[Tt]rue", "false": "[Ff]alse", "null": "null|None"}

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 def list_items(body: str) -> list[str]:
-    """Split a text into its items and paragraphs. What is indented or runs on stays with its item."""
+    """Split Markdown into its top-level list items, without their markers, and its paragraphs.
+
+    What is indented or runs on stays with its item. Raises `Unreadable` if the text has too many lines.
+    """
     lines, blocks = parse_blocks(body)
     starts, list_indent = {0}, None
     for block, span in blocks:
@@ -31,7 +34,10 @@ def list_items(body: str) -> list[str]:
 
 
 def parse_blocks(text: str) -> tuple[list[str], list[tuple["Token", range]]]:
-    """Return the lines of a text, and each Markdown block with the numbers of its lines."""
+    """Return the lines of a text, and each Markdown block with the numbers of its lines.
+
+    The numbers start at 0, and `•` counts as a bullet. Raises `Unreadable` past `MARKDOWN_LINES` lines.
+    """
     from markdown_it import MarkdownIt
 
     lines = re.split(r"\r\n?|\n", text)

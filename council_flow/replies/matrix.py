@@ -59,6 +59,7 @@ class Matrix(Ballot):
         return [Field("scores", array_of(entry, size, size), words)]
 
     def extra_tokens(self, spec: ReplySpec) -> int:
+        """Estimate the tokens of the scores, at a fixed number for each option on each criterion."""
         # In an estimate, one placeholder stands for all the options that the chair will list.
         options = len(spec.options) if len(spec.options) > 1 else MOST
         return _TOKENS_PER_CELL * options * len(spec.settings["criteria"])
@@ -73,6 +74,11 @@ class Matrix(Ballot):
                 yield "criteria", f"the criterion `{name}` has no weight above 0", "give it one, or remove it"
 
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        """Read a score for every option on every criterion, and make the best weighted option the choice.
+
+        Raises `Unreadable` for an unknown name, or a score that is missing, off the scale or given two
+        values.
+        """
         given, most = fields.get("scores"), spec.settings["scale"]
         if not isinstance(given, list) or not all(isinstance(entry, dict) for entry in given):
             raise Unreadable('"scores" must be a list of {"option", "criterion", "score"}')
@@ -94,7 +100,10 @@ class Matrix(Ballot):
         return self.under(spec, Answer(values={"scores": entries}))
 
     def under(self, spec: ReplySpec, answer: Answer) -> Answer:
-        """Set the ballot's choice to its best option under these weights, which no seat is told."""
+        """Return the answer with its choice set to its best option under this run's weights.
+
+        No seat is told the weights. An answer that scores other options or criteria is returned unchanged.
+        """
         scores = _scores(answer)
         if scores.keys() != set(_cells(spec)):
             return answer
@@ -102,6 +111,7 @@ class Matrix(Ballot):
         return replace(answer, choice=_as_choice(best))
 
     def backs(self, seat: str, choice: str, settings: Mapping[str, Any], count: Count) -> bool:
+        """Tell whether the choice is the seat's best option, or one of several that it scored best alike."""
         return choice in count.level.get(seat, (count.choices[seat],))
 
     def label(self, answer: Answer) -> dict[str, str]:
@@ -115,12 +125,17 @@ class Matrix(Ballot):
         return replace(super().placeholder(turn_id), choice=f"[[the best option of {turn_id}]]")
 
     def blank_form(self, spec: ReplySpec) -> str:
+        """Return a form with an `OPTION / CRITERION: ` line for each score."""
         return "".join(f"{option} / {criterion}: \n" for option, criterion in _cells(spec)) + "\n"
 
     def directions(self, spec: ReplySpec) -> str:
         return f"Score each line, with your reasons below. {_scale_in_words(spec)} {_criteria_in_words(spec)}"
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
+        """Turn the form's lines of scores, and the reasons under them, into a JSON reply.
+
+        Raises `UsageError` if a line or the reasons are missing. The scores themselves are not checked here.
+        """
         unscored = {f"{option} / {criterion}": (option, criterion) for option, criterion in _cells(spec)}
         lines, scores = filled.split("\n"), []
         while lines:
@@ -136,7 +151,11 @@ class Matrix(Ballot):
         return json.dumps({"text": text, "scores": scores})
 
     def count(self, poll: Poll) -> Count:
-        """Take each cell's median, then each option's weighted mean."""
+        """Take the seats' median score for each cell, and rank the options by their weighted means.
+
+        The count also gives the most disputed cells, and the smallest change of a weight that changes the
+        winner.
+        """
         if not poll.ballots:
             return NOTHING_COUNTED
         weights, options = _weights(poll.settings), poll.options
@@ -170,11 +189,12 @@ class Matrix(Ballot):
 
 
 def has_criteria(round_: Round) -> bool:
+    """Tell whether the round's ballot is a matrix."""
     return round_.ballot == "matrix"
 
 
 def with_weights(round_: Round, weights: Mapping[str, float]) -> Round:
-    """Replace a round's criteria with these. One that it already had keeps its description."""
+    """Copy a round, with the names in `weights` as its only criteria. Each keeps any description it had."""
     criteria = {}
     for name, weight in weights.items():
         own = round_.ballot_settings["criteria"].get(name)
@@ -189,11 +209,12 @@ def _best(means: Mapping[str, Fraction]) -> tuple[str, ...]:
 
 
 def _as_choice(best: Sequence[str]) -> str:
-    """Name a seat's best option. A seat that scores several alike has chosen none of them."""
+    """Name a seat's best option. Several that tie become `level: A = B`, which chooses none of them."""
     return best[0] if len(best) == 1 else f"level: {' = '.join(best)}"
 
 
 def _most_disputed(given: Mapping[Cell, Sequence[int]]) -> list[Dispute]:
+    """Return the few cells on which the seats' scores lie furthest apart, widest first."""
     disputes = [
         Dispute(*cell, min(scores), max(scores)) for cell, scores in given.items() if len(set(scores)) > 1
     ]
@@ -204,6 +225,7 @@ def _most_disputed(given: Mapping[Cell, Sequence[int]]) -> list[Dispute]:
 def _table(
     medians: Mapping[Cell, Fraction], means: Mapping[str, Fraction], options: Sequence[str], weights: Weights
 ) -> Table:
+    """Build a table with a row of weight and median scores for each criterion, and a last row of means."""
     rows = []
     for criterion, weight in weights.items():
         scores = [_short(medians[option, criterion]) for option in options]
@@ -213,6 +235,7 @@ def _table(
 
 
 def _sensitivity(change: WeightChange, weights: Weights) -> dict[str, Any]:
+    """Describe, for `result.json`, the change of weight at which another option would win."""
     return {
         "criterion": change.criterion,
         "from": float(weights[change.criterion]),
@@ -224,7 +247,10 @@ def _sensitivity(change: WeightChange, weights: Weights) -> dict[str, Any]:
 def _smallest_change(
     cells: Mapping[Cell, Fraction], winner: str, options: Sequence[str], weights: Weights
 ) -> WeightChange | None:
-    """Find the smallest change of one weight past which another option wins. No weight may reach zero."""
+    """Find the smallest change of one weight past which another option wins. No weight may reach zero.
+
+    `cells` holds the median scores. Return `None` if no change to one weight would do it.
+    """
     changes = []
     for rival in options:
         margins = {name: cells[winner, name] - cells[rival, name] for name in weights}
@@ -240,6 +266,7 @@ def _smallest_change(
 
 
 def _change_in_words(change: WeightChange | None, leaders: Sequence[str], weights: Weights) -> str:
+    """Say in a sentence which change of weight would change the winner, or that none would."""
     if len(leaders) > 1:
         return "The leading options are level, so the weights do not decide between them."
     if change is None:
@@ -271,6 +298,7 @@ def _criteria_in_words(spec: ReplySpec) -> str:
 
 
 def _cells(spec: ReplySpec) -> list[Cell]:
+    """List every pair of an option and a criterion."""
     return list(product(spec.options, spec.settings["criteria"]))
 
 
@@ -283,15 +311,18 @@ def _given_weights(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _weights(settings: Mapping[str, Any]) -> Weights:
+    """Return each criterion's weight as an exact fraction. The weights need not add up to 1."""
     return {name: Fraction(str(weight)) for name, weight in _given_weights(settings).items()}
 
 
 def _scores(answer: Answer) -> dict[Cell, int]:
+    """Return a ballot's scores by option and criterion, or {} if it has none."""
     entries = answer.values.get("scores", ())
     return {(entry["option"], entry["criterion"]): entry["score"] for entry in entries}
 
 
 def _means(scores: Mapping[Cell, int | Fraction], options: Sequence[str], weights: Weights) -> Weights:
+    """Return each option's weighted mean score."""
     total = sum(weights.values(), Fraction())
     means = {}
     for option in options:
@@ -300,6 +331,7 @@ def _means(scores: Mapping[Cell, int | Fraction], options: Sequence[str], weight
 
 
 def _one_of(entry: Fields, key: str, allowed: Sequence[str]) -> str:
+    """Return the allowed value that `entry[key]` names. Raises `Unreadable` if it names none."""
     if (found := pick(entry.get(key), allowed)) is None:
         raise Unreadable(
             f'"scores" holds the {key} {shown(entry.get(key))}, which is none of {listed(allowed)}'
@@ -308,10 +340,12 @@ def _one_of(entry: Fields, key: str, allowed: Sequence[str]) -> str:
 
 
 def _named(option: str, criterion: str) -> str:
+    """Name a cell for an error message, as in `"ship" on "cost"`."""
     return f"{listed([option])} on {listed([criterion])}"
 
 
 def _short(number: Fraction) -> str:
+    """Format a number with at most two decimals, or three significant digits if it is below 1."""
     return f"{float(number):.3g}" if number < 1 else f"{float(number):,.2f}".rstrip("0").rstrip(".")
 
 

@@ -42,6 +42,10 @@ class Number(Ballot):
             yield "min", f"`min` is {settings['min']}, which is not below `max`", "lower it, or raise `max`"
 
     def read_ballot(self, spec: ReplySpec, fields: Fields) -> Answer:
+        """Read `value`, `low` and `high`. The choice is the value, written with its unit.
+
+        Raises `Unreadable` if one is no number or is outside `min` and `max`, or if they are out of order.
+        """
         numbers = {}
         for name in _WORDS:
             number = _read(string(fields.get(name)), spec.settings)
@@ -63,13 +67,16 @@ class Number(Ballot):
         return replace(super().placeholder(turn_id), choice=f"[[the estimate of {turn_id}]]")
 
     def subject(self, settings: Mapping[str, Any]) -> str:
+        """Name the subject by its unit, so that only estimates in the same unit are compared."""
         return f"a number in {settings['unit'].casefold()}"
 
     def is_right(self, choice: str, expected: str, settings: Mapping[str, Any]) -> bool:
+        """Tell whether both are numbers, and the choice is within the tolerance of the expected one."""
         number, target = _read(choice, settings), _read(expected, settings)
         return number is not None and target is not None and _is_near(number, target, settings)
 
     def rules_out(self, expected: str, settings: Mapping[str, Any], count: Count) -> bool:
+        """Tell whether the expected number lies outside the range from the median low to the median high."""
         target = _read(expected, settings)
         return target is not None and count.median is not None and not _covers(count.median, target)
 
@@ -86,6 +93,10 @@ class Number(Ballot):
         return True
 
     def backs(self, seat: str, choice: str, settings: Mapping[str, Any], count: Count) -> bool:
+        """Tell whether the seat's estimate is within the tolerance of the choice, and its range covers it.
+
+        If the choice is the median, the median range must also cover the seat's estimate.
+        """
         target, estimate = _read(choice, settings), count.ranges[seat]
         if target is None:
             return False
@@ -94,6 +105,7 @@ class Number(Ballot):
         return _is_near(estimate.value, target, settings) and _covers(estimate, target)
 
     def count(self, poll: Poll) -> Count:
+        """Take the medians of the seats' lows, estimates and highs. The median estimate is the winner."""
         ranges = {ballot.persona: _range(ballot.answer) for ballot in poll.ballots}
         if not ranges:
             return NOTHING_COUNTED
@@ -126,7 +138,7 @@ class Number(Ballot):
 
 
 def _read(text: str, settings: Mapping[str, Any]) -> Decimal | None:
-    """Read the number in a text that holds nothing else but the unit."""
+    """Read a text that holds only a number and perhaps the unit. Any other, or a huge one, gives `None`."""
     unit = settings["unit"].casefold()
     number = written_number(text.strip().casefold().removeprefix(unit).removesuffix(unit).strip())
     if number is None or number.copy_abs() > _LARGEST:
@@ -135,13 +147,14 @@ def _read(text: str, settings: Mapping[str, Any]) -> Decimal | None:
 
 
 def _is_within_bounds(number: Decimal, settings: Mapping[str, Any]) -> bool:
+    """Tell whether a number is within the ballot's `min` and `max`, where those are set."""
     if settings["min"] is not None and number < _exact(settings["min"]):
         return False
     return settings["max"] is None or number <= _exact(settings["max"])
 
 
 def _agrees(estimate: Range, middle: Range, settings: Mapping[str, Any]) -> bool:
-    """Say whether a seat's estimate agrees with the median.
+    """Tell whether an estimate is near the median, `middle`, and each lies in the other's range.
 
     The tolerance alone is not enough: a tenth of the year 2030 is two centuries.
     """
@@ -160,16 +173,19 @@ def _rounding(number: Decimal) -> Decimal:
 
 
 def _is_near(number: Decimal, target: Decimal, settings: Mapping[str, Any]) -> bool:
+    """Tell whether `number` is within the ballot's `tolerance` of `target`, as a share of `target`."""
     return abs(number - target) <= _exact(settings["tolerance"]) * abs(target)
 
 
 def _number_in_words(settings: Mapping[str, Any]) -> str:
+    """Describe the number to give, such as `a plain number in days, at least 0`."""
     bounds = [f"{words} {settings[key]}" for key, words in _BOUNDS if settings[key] is not None]
     unit = f" in {settings['unit']}" if settings["unit"] else ""
     return f"a plain number{unit}{', ' if bounds else ''}{' and '.join(bounds)}"
 
 
 def _range(answer: Answer) -> Range:
+    """Return a ballot's low, estimate and high as exact decimals."""
     return Range(*(_exact(answer.values[name]) for name in Range._fields))
 
 
@@ -179,6 +195,7 @@ def _exact(number: float) -> Decimal:
 
 
 def _json(number: Decimal) -> float:
+    """Convert a decimal for JSON: to an int if it is whole, and otherwise to a float."""
     return int(number) if number == number.to_integral_value() else float(number)
 
 
@@ -189,6 +206,7 @@ def _written(number: Decimal, unit: str = "") -> str:
 
 
 def _span(span: Range) -> str:
+    """Format a range as `LOW to HIGH`, without its unit."""
     return f"{_written(span.low)} to {_written(span.high)}"
 
 

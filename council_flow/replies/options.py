@@ -27,6 +27,10 @@ class Options(ReplyKind):
         return [Field("options", array_of(Prose(), most, FEWEST), words)]
 
     def parse(self, spec: ReplySpec, text: str, context: ReplyContext) -> Answer:
+        """Read the list of options, dropping any numbering and any option that only rewords an earlier one.
+
+        Raises `Unreadable` unless two to five options remain.
+        """
         given = find_object(text, ["options"])[0]["options"]
         if not isinstance(given, list) or not all(isinstance(item, str) for item in given):
             raise Unreadable('"options" must be a list of strings')
@@ -48,6 +52,7 @@ class Options(ReplyKind):
         return f"Write {FEWEST} to {MOST} different options, one a line."
 
     def read_form(self, spec: ReplySpec, filled: str) -> str:
+        """Turn a form with one option on each line into a JSON reply, without bullets or numbers."""
         from council_flow.replies.markdown import list_items  # Only a host's reply needs it.
 
         options = []

@@ -121,7 +121,10 @@ class Outcome(Count, kw_only=True):
 
     @property
     def winner(self) -> str | None:
-        """Return the leading choice. A tie goes to the one that the earliest seat made."""
+        """Return the leading choice, or `None` if there is none. A tie goes to the earliest seat's choice.
+
+        The quorum is not checked.
+        """
         for choice in self.choices.values():
             if choice in self.leaders:
                 return choice
@@ -141,7 +144,7 @@ class Outcome(Count, kw_only=True):
         return f"{self.headline} ({self.turnout})" if self.turnout else self.headline
 
     def to_json(self) -> dict[str, Any]:
-        """Return the count's entry in `result.json`."""
+        """Return the count as `result.json` holds it."""
         return {
             "kind": self.kind,
             "counted": len(self.ballots),
@@ -153,7 +156,10 @@ class Outcome(Count, kw_only=True):
 
 
 def tally_of(choices: Mapping[str, str], options: Sequence[str]) -> Count:
-    """Count one choice for each seat. Level options keep their order, and one with no vote is left out."""
+    """Count the votes in `choices`, which maps each seat's id to one of the `options`.
+
+    Options that tie keep their order, and one with no vote is left out of the tally.
+    """
     votes = Counter(choices.values())
     most_votes_first = sorted(options, key=lambda option: -votes[option])
     tally = {option: votes[option] for option in most_votes_first if votes[option]}

@@ -30,7 +30,10 @@ _WRAPPER_CLOSES = re.compile(r"</message(?:-\d+)?>")
 
 
 def answer_text(raw: str) -> str:
-    """Remove the reasoning before a reply's answer. Reasoning that never ends leaves nothing."""
+    """Return a reply without the reasoning before its answer, or "" if that reasoning never ends.
+
+    If there was reasoning, marks such as `<answer>` around the rest are removed too.
+    """
     start = 0
     while True:
         end = _end_of_block(raw, start)
@@ -47,7 +50,10 @@ def answer_text(raw: str) -> str:
 
 
 def _end_of_block(raw: str, start: int) -> int | None:
-    """Find the end of the reasoning that opens at `start`. Return `None` if none opens there."""
+    """Find the end of the reasoning that opens at `start`. Return `None` if none opens there.
+
+    Reasoning that is never closed ends at the end of `raw`.
+    """
     for opening, closing in _END_BY_START.items():
         opened = opening.match(raw, start)
         if opened:
@@ -59,7 +65,10 @@ def _end_of_block(raw: str, start: int) -> int | None:
 
 
 def _end_of_unopened_block(raw: str) -> int:
-    """Find the end of reasoning that the chat template opened. Return 0 if the reply holds none."""
+    """Return the offset after a closing mark of reasoning that has no opening mark, or 0 if there is none.
+
+    Such a reply comes from a model whose chat template wrote the opening mark for it.
+    """
     if not (any(mark in raw for mark in "<[◁") and re.search(_ANY_END, raw, re.I)):
         return 0
     opened = False
@@ -75,7 +84,7 @@ def _end_of_unopened_block(raw: str) -> int:
 
 
 def _is_a_word(text: str, start: int, end: int) -> bool:
-    """Say whether a mark stands in a sentence that talks about it."""
+    """Tell whether the mark at `text[start:end]` is only mentioned in a sentence, and so closes nothing."""
     before, after = text[max(start - 2, 0) : start], text[end : end + 2]
     if re.match(r"[,.;:)'’”]| [a-z]", after) and re.search(r"(?:^|[\s('‘“/])\Z", before):
         return True

@@ -76,16 +76,29 @@ class AgentCli(Recoverable):
 
     @abstractmethod
     async def command(self, call: CallPlaces) -> Command:
-        """Write any settings that the call needs, and give its arguments and variables."""
+        """Write any settings files that the call needs, and return its arguments and extra variables.
+
+        The arguments leave out the program itself. Raises `NotStartedError` if the call cannot be made
+        safely.
+        """
 
     @abstractmethod
     def read(self, capture: Capture, before: Session | None) -> Reply:
-        """Read the reply, this call's own usage and the session that it names. May raise `ShapeError`."""
+        """Read the reply, this call's own usage and the session that it names. May raise `ShapeError`.
+
+        `before` is the session as it was before this call, or `None` if the call continues no session.
+        """
 
     def check(self) -> None:
+        """Raise `UsageError` if the program is not on PATH, or if the model's settings do not suit it."""
         self._executable()
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
+        """Run the program once and return its reply. Only a successful reply goes to `on_text`, whole.
+
+        A call that could not start comes back as an unbilled failure. Raises `StorageError` if the call's
+        files cannot be written.
+        """
         try:
             reply = self._checked(await self._run(request), request)
         except UsageError as error:
@@ -97,6 +110,10 @@ class AgentCli(Recoverable):
         return reply
 
     def captured(self, request: Request) -> Reply | None:
+        """Read the reply left in the call's folder, or return `None` if the program printed nothing.
+
+        If the program has ended, this also blanks any keys in its output files.
+        """
         if request.call_dir is None:
             return None
         capture = process.salvage(request.call_dir)
@@ -110,15 +127,20 @@ class AgentCli(Recoverable):
         return failure(self.program, kind, message)
 
     def tool_use(self, what: str) -> Failure:
-        """Make the failure for any sign that the program offered or used a tool."""
+        """Make an `auth` failure for a sign that a tool was offered or used. `what` describes the sign."""
         fix = f"run `council doctor`: a managed policy or this `{self.program}` may have left tools on"
         return Failure("auth", f"members have no permission to use tools, but {what}", fix)
 
     def model_arguments(self) -> tuple[str, ...]:
+        """Return `--model NAME`, or no arguments if the model's id has no name."""
         return ("--model", self.model.name) if self.model.name else ()
 
     def _executable(self) -> str:
-        """Find the program. A spec chooses a model's name and nothing else about the command."""
+        """Check the model's settings, and return the program's path.
+
+        A spec chooses a model's name and nothing else about the command. So this raises `UsageError` for
+        `params`, `base_url`, `api_key_env` or a malformed name, as it does for a program that is not on PATH.
+        """
         model = self.model
         for key in ("params", "base_url", "api_key_env"):
             if getattr(model, key):
@@ -137,7 +159,11 @@ class AgentCli(Recoverable):
         return executable
 
     async def _run(self, request: Request) -> Capture:
-        """Write the call's files, run the program, and return what it printed."""
+        """Write the call's files, run the program, and return what it printed.
+
+        Raises `UsageError` if the program cannot be started or the request has no folders, and `StorageError`
+        if the files cannot be written.
+        """
         executable = self._executable()
         if request.call_dir is None or request.seat_dir is None:
             raise UsageError(f"{self.model.id} needs a run directory")
@@ -172,7 +198,11 @@ class AgentCli(Recoverable):
             ) from None
 
     def _prompt(self, request: Request) -> str:
-        """Build the text that the program reads: a fixed lead-in, the prompt and any schema."""
+        """Build the text that the program reads: a fixed lead-in, the prompt and any schema.
+
+        The system prompt is included if the program takes no file for it. If the program uploads the files
+        that `@path` names, each `@` is replaced with a lookalike.
+        """
         text = request.prompt
         if request.system and not self.takes_system_file:
             text = f"{request.system.rstrip()}\n\n{text}"
@@ -185,7 +215,11 @@ class AgentCli(Recoverable):
         return LEAD_IN + text
 
     def _checked(self, capture: Capture, request: Request) -> Reply:
-        """Read the program's output into a reply, with any failure that the output hides."""
+        """Read the program's output into a reply, and add any failure that the program did not report.
+
+        It also restores each `@` that `_prompt` replaced. The session is kept only for a successful call
+        under `session: resume`.
+        """
         reply = self._read(capture, request.session)
         problem = reply.failure or self._problem(reply, capture, request.session)
         return replace(
@@ -218,11 +252,16 @@ class AgentCli(Recoverable):
             return Reply(failure=problem)
 
     def _exit_failure(self, capture: Capture) -> Failure:
+        """Make the failure for a non-zero exit code, classified by the end of standard error."""
         said = last_words(capture) or "no reason given"
         return reported(self.program, f"`{self.program}` exited {capture.exit_code}: {said}")
 
     def _problem(self, reply: Reply, capture: Capture, before: Session | None) -> Failure | None:
-        """Find what is wrong with a result that calls itself a success."""
+        """Find what is wrong with a result that calls itself a success, or return `None`.
+
+        It looks for a non-zero exit code, an empty text and, under `session: resume`, a session id that is
+        unusable or differs from `before`.
+        """
         if capture.exit_code:
             return replace(self._exit_failure(capture), billed=True)
         if not reply.text.strip():

@@ -38,6 +38,7 @@ class ClaudeCli(AgentCli):
     needs = _NEEDS
 
     async def command(self, call: CallPlaces) -> Command:
+        """Return the arguments and variables for one turn without tools or the user's settings."""
         arguments = [*_ARGUMENTS, "--system-prompt-file", str(call.system), *self.model_arguments()]
         if call.session:
             arguments += ["--resume", call.session]
@@ -53,6 +54,7 @@ class ClaudeCli(AgentCli):
         return arguments, variables
 
     def read(self, capture: Capture, before: Session | None) -> Reply:
+        """Read the stream of JSON events. Raises `ShapeError` unless it holds exactly one result."""
         events = parse_lines(capture.stdout)
         results = [event for event in events if event.get("type") == "result"]
         if len(results) != 1:
@@ -68,7 +70,7 @@ class ClaudeCli(AgentCli):
         return Reply(text, bucketed_usage(result), problem, Session(session) if session else None, raw)
 
     def _tools(self, events: list[Json], result: Json) -> Failure | None:
-        """Look for any sign that a tool was offered, asked for or called."""
+        """Return a failure for any sign that a tool was offered, asked for or called, or else `None`."""
         if optional(result, "permission_denials", list):
             return self.tool_use("`claude` asked for one and was denied")
         for event in events:
@@ -79,7 +81,11 @@ class ClaudeCli(AgentCli):
         return None
 
     def _ending(self, result: Json, pieces: int) -> Failure | None:
-        """Find the failure, if any, in how the result says that the call ended."""
+        """Find the failure, if any, in how the result says that the call ended.
+
+        `pieces` is the number of the model's messages that held text; more than one counts as a cut reply.
+        Raises `ShapeError` for an unknown ending.
+        """
         stop = optional(result, "stop_reason", str)
         if stop == "refusal":
             return self.fail("refused", optional(result, "result", str) or "the model refused")
@@ -100,7 +106,7 @@ class ClaudeCli(AgentCli):
 
 
 def _blocks(event: Json) -> list[Json]:
-    """Return the content blocks of an event that holds a message from the model."""
+    """Return the content blocks of an event that holds a message from the model, or [] for any other."""
     if event.get("type") != "assistant":
         return []
     return optional(need(event, "message", dict), "content", list)

@@ -65,6 +65,10 @@ class CodexCli(AgentCli):
     _catalog = ""
 
     async def command(self, call: CallPlaces) -> Command:
+        """Write a list of models that have no tools, and return the arguments for `codex exec`.
+
+        The first call runs the program to fetch that list, and raises `NotStartedError` if it gives none.
+        """
         self._catalog = self._catalog or await self._tool_free_catalog(call)
         catalog = call.workspace.with_name("codex-models.json")
         write_atomic(catalog, self._catalog)
@@ -91,7 +95,10 @@ class CodexCli(AgentCli):
         return arguments, {}
 
     async def _tool_free_catalog(self, call: CallPlaces) -> str:
-        """Fetch the program's list of models, without the tools that no flag turns off."""
+        """Run the program to list its models, and return that JSON less the tools that no flag turns off.
+
+        Raises `NotStartedError` if the list cannot be read.
+        """
         argv = (call.executable, "debug", "models", "--bundled")
         with tempfile.TemporaryDirectory() as scratch:
             listed = await process.run(argv, env=os.environ, cwd=call.workspace, folder=Path(scratch))
@@ -110,6 +117,10 @@ class CodexCli(AgentCli):
         return json.dumps(catalog)
 
     def read(self, capture: Capture, before: Session | None) -> Reply:
+        """Read the stream of JSON events. Raises `ShapeError` unless exactly one turn ends in it.
+
+        Codex reports the tokens of the whole thread, so the totals in `before` are subtracted.
+        """
         events = parse_lines(capture.stdout)
         endings = [event for event in events if event.get("type") in ("turn.completed", "turn.failed")]
         if len(endings) != 1:
@@ -130,7 +141,7 @@ class CodexCli(AgentCli):
         )
 
     def _failure(self, events: list[Json], ending: Json) -> Failure | None:
-        """Look for the use of a tool, or for a turn that failed."""
+        """Return a failure if a tool was used or the turn failed, or else `None`."""
         for event in events:
             if "item" not in event:
                 continue
@@ -143,7 +154,7 @@ class CodexCli(AgentCli):
 
 
 def _totals(usage: Json) -> Usage | None:
-    """Read the whole thread's tokens so far."""
+    """Read the whole thread's tokens so far, or return `None` if `usage` is empty."""
     if not usage:
         return None
     return Usage(

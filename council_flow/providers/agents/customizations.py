@@ -16,7 +16,10 @@ _KEYS = {"hooks": "hooks", "MCP servers": "mcpServers|mcp_servers", "plug-ins": 
 
 
 def may_apply(program: str, project: Path) -> list[dict[str, str]]:
-    """List what the program can still load, or be influenced by, during a council's calls."""
+    """List what the program can still load, or be influenced by, during a council's calls.
+
+    Each item has a `kind` and a `source`, which is a path or the name of an environment variable that is set.
+    """
     found = _found(program, "still_read", project)
     for kind, names in _PROGRAMS[program]["variables"].items():
         for name in names:
@@ -31,7 +34,10 @@ def switched_off(program: str, project: Path) -> list[dict[str, str]]:
 
 
 def _found(program: str, table: str, project: Path) -> list[dict[str, str]]:
-    """List the places in one of the program's tables that hold something on this machine."""
+    """List the `kind` and `source` path of each of the program's customizations on this machine.
+
+    `table` names the list of places in `customizations.toml` to look in: `still_read` or `switched_off`.
+    """
     folders = {"own": _own_folder(program), "home": Path.home(), "project": project}
     found = []
     for listed_kind, places in _PROGRAMS[program][table].items():
@@ -53,7 +59,11 @@ def _own_folder(program: str) -> Path:
 
 
 def _kinds(kind: str, path: Path) -> list[str]:
-    """Name the kinds of customization at a path. A settings file may declare several."""
+    """Name the kinds of customization at a path, or return [] if it is missing or an empty folder.
+
+    `kind` is what the path is listed as. A file of the kind `settings` is searched instead, and may declare
+    several or none. A path that cannot be read is reported as unreadable.
+    """
     try:
         if not path.is_absolute():  # a place on another operating system
             return []

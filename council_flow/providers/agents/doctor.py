@@ -35,7 +35,10 @@ class AgentFindings(TypedDict):
 
 
 def examine_agents(project: Path) -> dict[str, AgentFindings]:
-    """Ask each agent CLI for its version and options, and look for its customizations."""
+    """Ask each agent CLI for its version and options, and look for its customizations.
+
+    The findings are keyed by provider name, such as `claude-cli`. This runs an event loop of its own.
+    """
     adapters = (claude.ClaudeCli, codex.CodexCli, gemini.GeminiCli, grok.GrokCli)
 
     async def examine_all() -> list[AgentFindings]:
@@ -46,7 +49,10 @@ def examine_agents(project: Path) -> dict[str, AgentFindings]:
 
 
 async def _examine(adapter: type[AgentCli], project: Path) -> AgentFindings:
-    """Check one program's options and version, and list its customizations."""
+    """Check one program's options and version, and list its customizations.
+
+    A program that is missing or fails raises nothing: the findings' `problem` says what went wrong.
+    """
     path = find_program(adapter.program)
     version = problem = None
     missing: list[str] = []
@@ -77,7 +83,10 @@ async def _examine(adapter: type[AgentCli], project: Path) -> AgentFindings:
 
 
 async def _inspect(path: str, adapter: type[AgentCli]) -> Any:
-    """Ask the program what it loads. That needs the user's home, and runs outside the project."""
+    """Ask the program what it loads, and return its JSON with secrets hidden, or a text saying why not.
+
+    The program runs with the user's real home, which it needs for this, and outside the project.
+    """
     try:
         return _without_secrets(json.loads(await _ask(path, adapter.inspect_arguments, scratch_home=False)))
     except ChildProcessError as error:
@@ -87,7 +96,10 @@ async def _inspect(path: str, adapter: type[AgentCli]) -> Any:
 
 
 def _without_secrets(value: Any, key: str = "") -> Any:
-    """Hide all text in a JSON value but that which names things. A command or a URL may hold a key."""
+    """Copy a JSON value, hiding every string but those under keys such as `name` or `path`.
+
+    A command or a URL may hold a secret. `key` is the name of the field that `value` came from.
+    """
     if isinstance(value, dict):
         hidden = key.lower() in ("env", "headers")
         return {name: _HIDDEN if hidden else _without_secrets(item, name) for name, item in value.items()}
@@ -99,7 +111,11 @@ def _without_secrets(value: Any, key: str = "") -> Any:
 
 
 async def _ask(path: str, arguments: str, scratch_home: bool = True) -> str:
-    """Run the program and return what it prints. Even `--help` writes to the home that it gets."""
+    """Run the program in a scratch folder, and return its standard output.
+
+    Even `--help` writes to the program's home, so `scratch_home` points that at the scratch folder too.
+    Raises `ChildProcessError` if the program cannot start, fails or takes too long.
+    """
     command = f"{Path(path).name} {arguments}"
     with tempfile.TemporaryDirectory() as scratch:
         homes = dict.fromkeys(customizations.HOME_VARIABLES if scratch_home else (), scratch)

@@ -54,6 +54,10 @@ class GeminiCli(AgentCli):
     attaches_files = True
 
     async def command(self, call: CallPlaces) -> Command:
+        """Write the settings that deny all tools and an empty log, and return the arguments and variables.
+
+        Raises `NotStartedError` if the prompt is larger than the program reads.
+        """
         if call.prompt.stat().st_size > STDIN_BYTES:
             message = f"the prompt is larger than the {STDIN_BYTES // MIB} MiB that `gemini` reads"
             raise NotStartedError("overflow", message)
@@ -67,6 +71,7 @@ class GeminiCli(AgentCli):
         return arguments, _ENV | {"GEMINI_SYSTEM_MD": str(call.system), "GEMINI_TELEMETRY_OUTFILE": str(log)}
 
     def read(self, capture: Capture, before: Session | None) -> Reply:
+        """Read the JSON result from standard output, or else standard error, and the log's finish reason."""
         printed = capture.stdout.strip()
         if not printed:
             # After an API error the result is the end of standard error, below a stack trace.
@@ -103,14 +108,17 @@ class GeminiCli(AgentCli):
 
 
 def _finish_reason(capture: Capture) -> str | None:
-    """Find the finish reason of the last request: any before it only chose the model."""
+    """Read the last finish reason in the call's telemetry log, or return `None` if it has none.
+
+    Any request before the last only chose the model.
+    """
     log = capture.folder / _LOG
     reasons = _FINISH_REASON.findall(log.read_text("utf-8", "replace")) if log.exists() else []
     return reasons[-1] if reasons else None
 
 
 def _usage(models: Json) -> Usage | None:
-    """Add up the tokens of every model that the call used."""
+    """Add up the tokens of every model that the call used, or return `None` if none is listed."""
     counts = [need(model, "tokens", dict) for model in models.values()]
     if not counts:
         return None

@@ -39,6 +39,7 @@ class GrokCli(AgentCli):
     takes_system_file = False
 
     async def command(self, call: CallPlaces) -> Command:
+        """Return the arguments and variables for one turn with no tools, memory or subagents."""
         arguments = ["--prompt-file", str(call.prompt), "--cwd", str(call.workspace), *_ARGUMENTS]
         arguments += self.model_arguments()
         if call.session:
@@ -46,6 +47,7 @@ class GrokCli(AgentCli):
         return arguments, {f"GROK_{name}": "0" for name in _SWITCHED_OFF}
 
     def read(self, capture: Capture, before: Session | None) -> Reply:
+        """Read the one JSON object that the program prints, which is either a result or an error."""
         result = parse(capture.stdout)
         if result.get("type") == "error":
             return Reply(failure=reported(self.program, need(result, "message", str)), raw=result)
@@ -59,7 +61,10 @@ class GrokCli(AgentCli):
         )
 
     def _failure(self, result: Json) -> Failure | None:
-        """Return the failure that a result shows, or `None` if the turn ended normally."""
+        """Return the failure that a result shows, or `None` if the turn ended normally.
+
+        Raises `ShapeError` for an unknown stop reason.
+        """
         stop = need(result, "stopReason", str)
         reason = stop.replace("_", "").lower()  # older versions print `EndTurn`
         if reason == "maxtokens":

@@ -44,9 +44,11 @@ async def run(
     stdin: Path = Path(os.devnull),
     on_output: Callable[[], None] = lambda: None,
 ) -> Capture:
-    """Run `argv` until it exits, writes too much or is cancelled. Nothing that it started stays behind.
+    """Run `argv` until it exits, writes too much or is cancelled, and return what it printed.
 
-    `on_output` is called whenever the program has written something more.
+    Its output and a record of the process go to files in `folder`. Its process group is always killed at the
+    end, and keys are blanked in the output. `on_output` is called whenever the program has written something
+    more.
     """
     record: dict[str, Any] = {"argv": list(argv), "host": platform.node()}
     write_atomic(folder / RECORD, json.dumps(record))
@@ -85,7 +87,7 @@ async def run(
 
 
 def read_capture(folder: Path) -> Capture:
-    """Read the output so far. A file that is not there counts as empty."""
+    """Read the output so far, with keys blanked, and the exit code. A missing file counts as empty."""
     stdout, stderr = (
         _without_keys(_head(folder / name)).decode("utf-8", "replace") for name in (STDOUT, STDERR)
     )
@@ -94,14 +96,20 @@ def read_capture(folder: Path) -> Capture:
 
 
 def salvage(folder: Path) -> Capture:
-    """Read the output of a call whose runner may have died before it could take the keys out."""
+    """Read the output of a call whose runner may have died.
+
+    If the program has ended, this first does what that runner may not have: it blanks the keys in the files.
+    """
     if not may_be_running(folder):
         _tidy(folder)
     return read_capture(folder)
 
 
 def may_be_running(folder: Path) -> bool:
-    """Tell whether the program that writes to this folder may still be running."""
+    """Tell whether the program that writes to this folder may still be running.
+
+    The answer is yes when that cannot be told, as for an unfinished call that another machine started.
+    """
     record = _record(folder)
     if record.get("ended") or not (folder / STDOUT).exists():
         return False
@@ -117,7 +125,7 @@ async def _ask_to_end(child: "subprocess.Popen[bytes]") -> None:
 
 
 def _record(folder: Path) -> dict[str, Any]:
-    """Read what was noted about the process, or return nothing if that cannot be read."""
+    """Read the folder's `process.json`, or return {} if it is missing or unreadable."""
     try:
         return dict(json.loads((folder / RECORD).read_bytes()))
     except (OSError, ValueError):
@@ -129,12 +137,13 @@ def _overflowed(folder: Path) -> bool:
 
 
 def _output_bytes(folder: Path) -> int:
+    """Add up the sizes of the standard output and standard error files in `folder`."""
     files = (folder / STDOUT, folder / STDERR)
     return sum(path.stat().st_size for path in files if path.exists())
 
 
 def _head(path: Path) -> bytes:
-    """Read no more of a file than shows that it is past the limit."""
+    """Read a file up to one byte past the output limit. A missing file counts as empty."""
     if not path.exists():
         return b""
     with path.open("rb") as file:
@@ -142,7 +151,10 @@ def _head(path: Path) -> bytes:
 
 
 def _without_keys(data: bytes) -> bytes:
-    """Blank the environment's keys, which a program may quote in an error. The length stays the same."""
+    """Replace the environment's API keys and tokens with asterisks, keeping the length the same.
+
+    A program may quote them in an error.
+    """
     for name, value in os.environ.items():
         key = os.fsencode(value)
         if name.endswith(_KEY_NAMES) and len(key) >= _SHORTEST_KEY:
@@ -151,7 +163,7 @@ def _without_keys(data: bytes) -> bytes:
 
 
 def _tidy(folder: Path) -> None:
-    """Leave the captures on disk for good, with no key and no more than the limit."""
+    """Rewrite the output files with keys blanked, cut each just past the limit, and sync them to disk."""
     for path in filter(Path.exists, (folder / STDOUT, folder / STDERR)):
         data = _without_keys(_head(path))
         with path.open("r+b") as file:

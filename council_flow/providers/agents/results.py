@@ -66,6 +66,7 @@ def parse(text: str) -> Json:
 
 
 def parse_lines(text: str) -> list[Json]:
+    """Parse each non-blank line as a JSON object. Raises `ShapeError` if any line is not one."""
     return [parse(line) for line in text.split("\n") if line.strip()]
 
 
@@ -85,7 +86,10 @@ def optional(data: Any, key: str, kind: type[T]) -> T:
 
 
 def bucketed_usage(result: Json) -> Usage | None:
-    """Read a result's usage, whose `input_tokens` leaves the cached tokens out."""
+    """Read a result's usage, or return `None` if it has none.
+
+    Its `input_tokens` leaves the cached tokens out, so they are added to the input here.
+    """
     usage = optional(result, "usage", dict)
     if not usage:
         return None
@@ -101,7 +105,10 @@ def bucketed_usage(result: Json) -> Usage | None:
 
 
 def since(totals: Usage, before: Usage | None) -> Usage:
-    """Take one call's share of a running total. A total that fell has started again."""
+    """Return one call's usage: the running `totals` less the totals `before` the call.
+
+    Totals that fell have started again from zero, and are returned as they are.
+    """
     if before is None or totals.input < before.input or totals.output < before.output:
         return totals
     names = (name for name in Usage.__struct_fields__ if name != "usd")
@@ -115,7 +122,11 @@ def failure(program: str, kind: FailureKind, message: str) -> Failure:
 
 
 def reported(program: str, message: str, status: int = 0) -> Failure:
-    """Name a fault that the program reported, from its words and the HTTP status behind it."""
+    """Make a failure of an error that the program reported, classified by its words and HTTP status.
+
+    With no `status`, one is looked for in the message. An error with neither a status nor known words counts
+    as the server's.
+    """
     if not status and (match := re.search(r"status:? ([45]\d\d)\b", message)):
         status = int(match[1])
     worded = _kind_in_words(message)
@@ -136,7 +147,10 @@ def _kind_in_words(message: str) -> FailureKind | None:
 
 
 def last_words(capture: Capture) -> str:
-    """Quote the end of standard error without stack frames, and where the rest is."""
+    """Return the end of standard error as one line, without stack frames.
+
+    If that is not all of it, the text also names the file that holds the rest.
+    """
     lines = [line.strip() for line in capture.stderr.split("\n") if not re.match(r"\s+at |\s*$", line)]
     whole, end = " ".join(lines), " ".join(lines[-_STDERR_LINES:])[-_STDERR_CHARACTERS:]
     return end if end == whole else f"... {end} (all of it is in {capture.folder / STDERR})"

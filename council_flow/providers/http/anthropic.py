@@ -27,6 +27,7 @@ class AnthropicProvider(HttpProvider):
     """A model behind the Messages API."""
 
     def check(self) -> None:
+        """Make the usual checks, and refuse sampling `params` such as `temperature` without a `base_url`."""
         super().check()
         for name in _SAMPLING:
             if name in self.model.params and not self.model.base_url:
@@ -53,6 +54,10 @@ class AnthropicProvider(HttpProvider):
         return _Events(on_text)
 
     def body(self, draft: RequestDraft) -> Body:
+        """Build a Messages request, with cache marks, thinking settings and any schema.
+
+        The fields that are set here override the model's `params`.
+        """
         model, request = self.model, draft.request
         mark = CACHE_CONTROL if request.cache_after and draft.takes("cache hints") else {}
         body: Body = {
@@ -74,7 +79,10 @@ class AnthropicProvider(HttpProvider):
         return {**model.params, **body}
 
     def _thinking_settings(self, draft: RequestDraft) -> tuple[Body, Body]:
-        """Spell the model's `reasoning` as the request's `thinking` and `output_config`."""
+        """Return the request's `thinking` and `output_config` for the model's `reasoning`.
+
+        Either may be empty. Both are if `params` already set `thinking`.
+        """
         model, limit = self.model, draft.request.max_output_tokens
         if "thinking" in model.params:
             return {}, {}
@@ -95,7 +103,10 @@ class AnthropicProvider(HttpProvider):
         return {"type": "enabled", "budget_tokens": max(budget, _SMALLEST_BUDGET)}, {}
 
     def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
-        """Do not count a refusal that Anthropic does not bill: one of these categories, before any output."""
+        """Mark a refusal as unbilled, and drop its usage, if Anthropic does not charge for it.
+
+        That is a refusal in one of the `_UNBILLED_REFUSALS` categories that came before any output.
+        """
         raw, failure = reply.raw, reply.failure
         if failure and raw.get("finish_reason") == "refusal" and self.model.provider == "anthropic":
             wrote = reply.text or raw.get("reasoning") or (reply.usage and reply.usage.reasoning)
@@ -153,6 +164,7 @@ class _Events(Incoming):
         self._counts_are_final = amount(counts, "output_tokens") is not None
 
     def usage(self) -> Usage | None:
+        """Return the tokens used, with cached ones added to the input, or `None` until they are final."""
         counts = self.reported
         read = tokens(counts, "cache_read_input_tokens")
         written = tokens(counts, "cache_creation_input_tokens")

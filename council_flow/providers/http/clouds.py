@@ -28,11 +28,13 @@ class AzureProvider(OpenAIProvider):
     _token: Callable[[], str] | None = None
 
     def check(self) -> None:
+        """Make the usual checks, and require the [azure] extra if the user's login stands in for a key."""
         super().check()
         if self.endpoint.signs_in:
             _extra(self.model, "azure.identity", " unless AZURE_OPENAI_API_KEY is set")
 
     def connect(self, client: httpx2.AsyncClient) -> Any:
+        """Return OpenAI's client. If the user's login stands in for a key, set up a source of tokens too."""
         if self.endpoint.signs_in:
             from azure.core.exceptions import AzureError
             from azure.identity import DefaultAzureCredential, get_bearer_token_provider
@@ -44,6 +46,7 @@ class AzureProvider(OpenAIProvider):
 
     @asynccontextmanager
     async def send(self, body: Body, **options: Any) -> AsyncIterator[Any]:
+        """Open the response as for OpenAI, first fetching a token if the user's login is in use."""
         if self._token:  # A header of the call's own outranks any that the environment adds for OpenAI.
             options["headers"] = {"Authorization": f"Bearer {await asyncio.to_thread(self._token)}"}
         async with super().send(body, **options) as opened:
@@ -54,7 +57,11 @@ class _ClaudeInCloud(AnthropicProvider):
     """Claude in a cloud whose address the SDK works out from the region."""
 
     def _connect(self, client_class: Any, client: httpx2.AsyncClient, key_name: str, **place: Any) -> Any:
-        """Create the SDK's client for a cloud, and note the address that it chose."""
+        """Create the SDK's client for a cloud, and set `endpoint` to the address that it chose.
+
+        `key_name` is the argument in which `client_class` takes a key. `place` holds its other arguments,
+        such as the region.
+        """
         import anthropic
 
         self.sdk_error = (anthropic.APIConnectionError,)
@@ -70,6 +77,7 @@ class BedrockProvider(_ClaudeInCloud):
     """`bedrock:M`."""
 
     def check(self) -> None:
+        """Make the usual checks, require the [bedrock] extra and a region, and keep that for `connect`."""
         super().check()
         boto3, errors = _extra(self.model, "boto3"), import_module("botocore.exceptions")
         self.sign_in_errors = (errors.BotoCoreError, errors.ClientError)
@@ -94,6 +102,10 @@ class VertexProvider(_ClaudeInCloud):
     """`vertex:M`."""
 
     def check(self) -> None:
+        """Make the usual checks, require a project, and keep it and the region for `connect`.
+
+        The [vertex] extra is required only if the user's login stands in for a key.
+        """
         super().check()
         if self.endpoint.signs_in:
             self.sign_in_errors = (_extra(self.model, "google.auth.exceptions").GoogleAuthError,)
@@ -110,7 +122,10 @@ class VertexProvider(_ClaudeInCloud):
 
 
 def _extra(model: Model, module: str, unless: str = "") -> Any:
-    """Import a module that the provider's extra installs."""
+    """Import a module that the provider's extra installs. Raises `UsageError` if it is missing.
+
+    `unless` is added to the message, to say when the extra is not needed.
+    """
     try:
         return import_module(module)
     except ImportError:
@@ -123,7 +138,10 @@ def _extra(model: Model, module: str, unless: str = "") -> Any:
 
 
 def _setting(model: Model, variable: str, value: str | None) -> str:
-    """Check a region or a project, which becomes part of the address."""
+    """Return `value`, a region or a project, once it is checked as safe to put in an address.
+
+    Raises `UsageError`, naming the environment `variable` to set, if it is missing or malformed.
+    """
     if not (value and re.fullmatch(r"[\w.:-]+", value, re.ASCII)):
         problem = f"{value!r} is not one" if value else "it is not set"
         raise UsageError(f"{model.id} needs a name in {variable}, and {problem}", f"export {variable}=NAME")

@@ -45,14 +45,20 @@ class RequestDraft:
     used: set[str] = field(default_factory=set)
 
     def takes(self, part: str) -> bool:
-        """Tell whether to send a part, and note that it was sent. Ask only about a part that is wanted."""
+        """Tell whether an optional part may be sent, and if so add it to `used`.
+
+        Ask only about a part that will then be sent, since `used` decides what a refusal can be blamed on.
+        """
         if part in self.refused:
             return False
         self.used.add(part)
         return True
 
     def effort(self, model: Model) -> str | None:
-        """Choose the reasoning effort to send. A model that cannot stop reasoning is asked for `low`."""
+        """Choose the reasoning effort to send, or `None` to send none, and note the choice in `used`.
+
+        If the server has refused `reasoning: none`, `low` is sent in its place.
+        """
         if model.reasoning == "none" and self.takes("reasoning: none"):
             return "none"
         if model.reasoning and self.takes("reasoning"):
@@ -77,7 +83,11 @@ class DroppedParameters:
         return part in self._parts
 
     def draft(self, request: Request) -> RequestDraft:
-        """Fit a request to what the server is known to take."""
+        """Fit a request to what the server is known to take.
+
+        A refused schema is dropped, a refused system prompt moves into the prompt, and the token limit is
+        lowered.
+        """
         draft = RequestDraft(request, frozenset(self._parts))
         if request.schema and (request.schema in self._schemas or not draft.takes("structured output")):
             request = replace(request, schema=None)  # the prompt names the fields in words
@@ -93,7 +103,12 @@ class DroppedParameters:
         return draft
 
     def learn(self, sent: RequestDraft, failure: Failure, reason: str) -> Failure:
-        """Drop or lower what the server refused, if that can cure the failure, and mark it for a retry."""
+        """Remember what the server refused, so that later requests drop or lower it, and return the failure.
+
+        `reason` is the server's own complaint. If such a change can cure the failure, it comes back marked
+        for an immediate retry. A `max_output_tokens` that the user set is never lowered: the failure only
+        gets advice.
+        """
         limit = sent.request.max_output_tokens
         smaller, lasting = _smaller_limit(failure, reason.replace(self._model.name, "M"), limit)
         if smaller and self._model.max_output_tokens:
@@ -120,7 +135,10 @@ class DroppedParameters:
 
 
 def _named_part(sent: RequestDraft, failure: Failure, reason: str) -> str | None:
-    """Find the part of the request that the reason names first. An error may go on to quote all of them."""
+    """Return the optional part that was sent and that the reason names first, or `None` if it names none.
+
+    Only the first counts, because an error may go on to quote the whole request.
+    """
     if failure.kind == "bad-request":
         suspects = sent.used
     elif failure.kind == "auth":
@@ -136,7 +154,10 @@ def _named_part(sent: RequestDraft, failure: Failure, reason: str) -> str | None
 
 
 def _smaller_limit(failure: Failure, reason: str, limit: int) -> tuple[int | None, bool]:
-    """Work out a token limit that the server would take, and whether it holds for every prompt."""
+    """Work out a token limit that the server would take, and whether it holds for every prompt.
+
+    The limit is `None` if the failure was billed, or if `reason` points to no usable limit below `limit`.
+    """
     if failure.billed or failure.kind not in ("bad-request", "overflow", "plan-limit"):
         return None, False
     numbers = {int(text.replace(",", "")) for text in re.findall(r"\b\d{1,9}(?:,\d{3})*\b", reason)}
@@ -156,7 +177,10 @@ def _smaller_limit(failure: Failure, reason: str, limit: int) -> tuple[int | Non
 
 
 def _largest_output_in(reason: str, figures: set[int], limit: int) -> int:
-    """Read a model's largest output from a refusal of `limit`, or guess it if the refusal gives no figure."""
+    """Read a model's largest output from a refusal of `limit`, or guess it if the refusal gives no figure.
+
+    `figures` are the server's own numbers in `reason`. Return 0 if there is nothing to go on.
+    """
     if not figures and re.search(r"too (large|high)|exceed|above|greater", reason, re.IGNORECASE):
         return max(limit // 2, _COMMON_LIMIT)
     largest = max((figure for figure in figures if figure < limit), default=0)

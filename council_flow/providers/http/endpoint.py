@@ -115,7 +115,10 @@ def endpoint_for(model: Model) -> Endpoint:
 
 
 def _key_headers(model: Model, host: str, key: str, variable: str) -> dict[str, str]:
-    """Build the headers that carry a key, as this provider and host expect them."""
+    """Build the headers that carry a key, as this provider and host expect them.
+
+    They include the id of any Anthropic workspace. Raises `UsageError` if that id is malformed.
+    """
     headers = {"authorization": f"Bearer {key}"}
     is_token = variable.endswith("TOKEN")
     if model.provider == "azure" and not is_token:
@@ -139,9 +142,13 @@ def new_client(
 
     An SDK adds headers from the environment: an organisation, a project, a gateway's token. They go only to
     the user's own account. Anywhere else gets the endpoint's key alone.
+
+    `on_response` sees each response before the SDK does. Raises `UsageError` for bad proxy or certificate
+    settings.
     """
 
     async def filter_headers(request: httpx2.Request) -> None:
+        """Remove the headers that this server must not get, and add those that carry its key."""
         if not endpoint.own_account:
             for name in set(request.headers) - {"authorization", _SDK_FLAG}:
                 if not _PLAIN_HEADERS.fullmatch(name):
@@ -167,7 +174,11 @@ def new_client(
 
 
 def _url(model: Model) -> tuple[str, str]:
-    """Find the model's base address, and name the setting that it came from."""
+    """Find the model's base address, and name the setting that it came from.
+
+    A pasted route, such as `/chat/completions`, is cut off. Raises `UsageError` if the address is missing or
+    is no URL.
+    """
     variable = URL_VARIABLES.get(model.provider)
     if model.base_url or not variable:
         url, source = model.base_url or URLS[model.provider], "the model's base_url"

@@ -94,14 +94,14 @@ def api_failure(
 
 
 def complaint(body: Any) -> str:
-    """Extract what an error says about the request: the field that it names, and then its reason."""
+    """Return the parameter that an error names, if any, followed by its reason, as one line."""
     error = _error_in(_without_quotations(body))
     param = error.get("param") if isinstance(error, dict) else None
     return f"{param or ''} {_reason(error)}"
 
 
 def _error_in(body: Any) -> Any:
-    """Take an error out of its envelope, if it has one."""
+    """Return the `error` field of a body, or the body itself if it has none."""
     return (body.get("error") or body) if isinstance(body, dict) else body
 
 
@@ -148,7 +148,10 @@ def _reason(error: Any) -> str:
 
 
 def _status_within(error: Any, text: str) -> int:
-    """Work out the status that an error inside a reply would have had by itself."""
+    """Work out the HTTP status that an error inside a reply would have had by itself.
+
+    `text` is the whole error as JSON. An unknown error gives 500, or 400 if it speaks of a content filter.
+    """
     fields = [str(error.get(name)) for name in ("code", "type")] if isinstance(error, dict) else []
     for value in fields:
         if re.fullmatch(r"[45]\d\d", value):
@@ -161,7 +164,10 @@ def _status_within(error: Any, text: str) -> int:
 
 
 def tokens_over_plan(error: str) -> int | None:
-    """Read by how many tokens a request passes the plan's limit for a minute, if the error gives both."""
+    """Read by how many tokens a request exceeds the account's limit for a minute.
+
+    The result is zero or less if the request fits, and `None` unless the error gives both figures.
+    """
     match = _LIMIT_AND_REQUESTED.search(error)
     if match is None:
         return None
@@ -170,7 +176,7 @@ def tokens_over_plan(error: str) -> int | None:
 
 
 def _kind(status: int, error: str, wait: float | None) -> FailureKind:
-    """Classify an error by its status and its words."""
+    """Classify an error by its status and its words. `wait` is any delay that the server asked for."""
     if status == 402:  # OpenRouter gives a delay when the credit is only held by calls in flight
         return "quota" if wait is None else "rate-limit"
     if _QUOTA.search(error):
@@ -201,7 +207,7 @@ def _kind(status: int, error: str, wait: float | None) -> FailureKind:
 
 
 def _fix(kind: FailureKind, status: int, error: str, model: Model, endpoint: Endpoint) -> str:
-    """Tell the user what to do about a failure."""
+    """Return advice on what the user can do about a failure."""
     if "anthropic-workspace-id" in error.lower():
         return "export ANTHROPIC_WORKSPACE_ID=ID, with the workspace that this key should bill"
     if kind == "quota" and _LONG_ALLOWANCE.search(error):
@@ -231,7 +237,10 @@ def _fix(kind: FailureKind, status: int, error: str, model: Model, endpoint: End
 
 
 def _retry_after(headers: Mapping[str, str], error: str) -> float | None:
-    """Read the seconds that the server asks us to wait, from a header or from Google's error body."""
+    """Read the seconds that the server asks us to wait, from a header or from Google's error body.
+
+    Return `None` if it asks for no delay.
+    """
     value = headers.get("retry-after", "")
     with suppress(ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())

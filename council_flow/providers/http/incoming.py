@@ -110,7 +110,11 @@ class Incoming(ABC):
             raise TooLong from None
 
     def take_text(self, data: str) -> None:
-        """Parse the text of one event and add it."""
+        """Parse the raw data of one event, note any error in it, and pass it to `take`.
+
+        Anything after the stream's last event is ignored. Raises `Malformed` for data that is no JSON object,
+        unless the reply has already finished or failed.
+        """
         data = data.strip()
         self.done |= data == "[DONE]"
         if self.done or not data:
@@ -134,6 +138,7 @@ class Incoming(ABC):
         }
 
     def add_text(self, piece: str) -> None:
+        """Add a piece of the answer, and pass it to `on_text`. Raises `TooLong` past the size limit."""
         if piece:
             self._text_bytes += byte_size(piece)
             if self._text_bytes > REPLY_BYTES:
@@ -142,6 +147,10 @@ class Incoming(ABC):
             self._on_text(piece)
 
     def add_reasoning(self, piece: str) -> None:
+        """Add a piece of the reasoning. Raises `TooLong` past the size limit.
+
+        Reasoning is not passed on, but its first piece calls `on_text("")` to say that the reply has begun.
+        """
         if piece:
             self._reasoning_bytes += byte_size(piece)
             if self._reasoning_bytes > REPLY_BYTES:
@@ -151,7 +160,11 @@ class Incoming(ABC):
             self.reasoning.append(piece)
 
     def failure(self, token_limit: int) -> Failure | None:
-        """Find what is wrong with a reply that has stopped arriving."""
+        """Return the failure of a reply that was refused, cut off, unfinished or empty, or else `None`.
+
+        Call it once the reply has stopped arriving. A request for a tool fails too. `token_limit` is only
+        quoted in the message, and `self.error` is not looked at.
+        """
         finish = (self.finish or "").lower()
         if self.refusal or finish.startswith(_BLOCKED):
             reason = excerpt(self.refusal or finish)
@@ -192,7 +205,7 @@ async def reject_errors(response: httpx2.Response) -> None:
 
 
 def _parsed(text: str) -> Any:
-    """Parse the JSON value in `text`, or return the text itself if it holds none."""
+    """Parse `text` as JSON, or return it as it is if it is not. A list of one item gives that item."""
     try:
         value = _decode(text)
     except (ValueError, RecursionError):
@@ -211,7 +224,7 @@ async def _body(response: httpx2.Response) -> str:
 
 
 def section(data: dict[str, Any], name: str) -> dict[str, Any]:
-    """Read a field that should be an object. Servers send null, or other things, for what they lack."""
+    """Read a field that should be an object, or return {}. Servers may send null for what they lack."""
     value = data.get(name)
     return value if isinstance(value, dict) else {}
 
@@ -240,7 +253,7 @@ def tokens(data: dict[str, Any], name: str) -> int:
 
 
 def reported_charge(counts: dict[str, Any]) -> float | None:
-    """Read the charge in USD that xAI or OpenRouter puts beside the counts."""
+    """Read the charge in USD that xAI or OpenRouter puts beside the counts, or `None` if it is unknown."""
     ticks = amount(counts, "cost_in_usd_ticks")
     if ticks is not None:
         return ticks / _TICKS_PER_DOLLAR

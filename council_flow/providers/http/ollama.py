@@ -39,6 +39,7 @@ class OllamaProvider(HttpProvider):
     timeout = 900.0
 
     def connect(self, client: httpx2.AsyncClient) -> Any:
+        """Return the HTTP client itself, since Ollama is called without an SDK."""
         return client
 
     def send(self, body: Body) -> Any:
@@ -48,6 +49,7 @@ class OllamaProvider(HttpProvider):
         return _Lines(on_text)
 
     def body(self, draft: RequestDraft) -> Body:
+        """Build a chat request. This also grows the context size that is remembered for the model."""
         request, params = draft.request, dict(self.model.params)
         effort = None if "think" in params else draft.effort(self.model)
         if effort:
@@ -92,7 +94,11 @@ class OllamaProvider(HttpProvider):
         return replace(reply, failure=failure)
 
     def _grow_context(self, request: Request, bytes_per_token: int) -> int:
-        """Enlarge the model's context until the request fits, and return the size to ask for."""
+        """Raise the context size remembered for this server and model to fit the request, and return it.
+
+        The prompt's tokens are estimated with `bytes_per_token`. The size returned never exceeds the model's
+        `context_window`, so the request may still not fit.
+        """
         size = byte_size(request.system) + sum(map(byte_size, request.blocks))
         needed = size // bytes_per_token + _TEMPLATE_TOKENS + request.max_output_tokens
         key = (self.endpoint.url, self.model.name)
@@ -105,6 +111,7 @@ class _Lines(Incoming):
     """A reply from Ollama, which sends one JSON object on each line."""
 
     async def events(self, response: httpx2.Response, on_bytes: Callable[[], None]) -> AsyncGenerator[str]:
+        """Yield each line of the body. Raises `TooLong` if an unfinished line passes the size limit."""
         # `aiter_lines` has no bound, and also splits at U+0085 and U+2028, which JSON leaves unescaped.
         rest = ""
         async for chunk in response.aiter_text():

@@ -59,6 +59,7 @@ class OpenAIProvider(HttpProvider):
 
     @asynccontextmanager
     async def send(self, body: Body, **options: Any) -> AsyncIterator[httpx2.Response]:
+        """Post the body, and yield the unread response. A body with `input` goes to the Responses API."""
         # The SDK's typed methods would load every resource that it has, and walk the whole prompt.
         route = "/responses" if "input" in body else "/chat/completions"
         options["security"] = {"bearer_auth": True}  # Never the admin key.
@@ -72,6 +73,10 @@ class OpenAIProvider(HttpProvider):
         return ResponseEvents(on_text) if "input" in body else _Chunks(on_text)
 
     def body(self, draft: RequestDraft) -> Body:
+        """Build a request for Chat Completions, converted for the Responses API if the model needs that.
+
+        The model's `params` override the fields that are set here.
+        """
         model, request = self.model, draft.request
         reaches_openai = self._reaches_openai()
         uses_responses = self._uses_responses(draft, reaches_openai)
@@ -117,7 +122,7 @@ class OpenAIProvider(HttpProvider):
         return not self.model.base_url and bool(_OPENAI_NAME.match(self.model.name))
 
     def _effort_field(self, draft: RequestDraft) -> Body:
-        """Spell the model's `reasoning` as this provider takes it, unless `params` already do."""
+        """Return the request's field for `reasoning`, or {} if none is to be sent or `params` set it."""
         if "reasoning" in self.model.params or "reasoning_effort" in self.model.params:
             return {}
         effort = draft.effort(self.model)
@@ -128,7 +133,7 @@ class OpenAIProvider(HttpProvider):
         return {"reasoning_effort": effort}
 
     def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
-        """Restore the options that had to be respelled for the schema."""
+        """Restore, in the reply's text, the enum values that `without_quotation_marks` had to respell."""
         stand_ins: dict[str, str] = {}
         without_quotation_marks(request.schema, stand_ins)
         return replace(reply, text=as_typed(reply.text, stand_ins))
@@ -189,6 +194,7 @@ class _Chunks(Incoming):
             self.error = choice
 
     def usage(self) -> Usage | None:
+        """Return the tokens used, with reasoning included in the output, or `None` until they are final."""
         counts = self.reported
         sent = tokens(counts, "prompt_tokens")
         is_final = self.finish or self._counts_are_final

@@ -19,7 +19,7 @@ _BOUNDS = ("minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "min
 
 
 def encodable(request: Request) -> Request:
-    """Replace each half of a surrogate pair, which UTF-8 cannot hold, with a replacement mark."""
+    """Replace each lone surrogate in the prompts, which UTF-8 cannot hold, with a replacement mark."""
     texts = (request.system, *request.blocks)
     if not any(SURROGATE.search(text) for text in texts if not text.isascii()):
         return request
@@ -76,7 +76,7 @@ def strict(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def without_quotation_marks(schema: Any, stand_ins: dict[str, str]) -> Any:
-    """Respell the enum values that OpenAI refuses: those with a character that JSON has to escape.
+    """Copy a schema, respelling the enum values that OpenAI refuses: those that JSON has to escape.
 
     Each new spelling is added to `stand_ins`, with the value that it stands for.
     """
@@ -101,7 +101,7 @@ def without_quotation_marks(schema: Any, stand_ins: dict[str, str]) -> Any:
 
 
 def as_typed(text: str, stand_ins: Mapping[str, str]) -> str:
-    """Put the values back wherever a JSON reply has one of their stand-ins as a whole string."""
+    """Undo `without_quotation_marks` in a JSON reply, wherever a whole string is one of the `stand_ins`."""
 
     def restored(string: re.Match[str]) -> str:
         with suppress(ValueError, KeyError):

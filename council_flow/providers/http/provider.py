@@ -66,19 +66,25 @@ class HttpProvider(Provider):
         """Create the reader for the reply to this body."""
 
     def reconsider(self, request: Request, sent: Body, reply: Reply) -> Reply:
-        """Amend the reply in the light of what was sent."""
+        """Let an adapter amend the finished reply, given the body that was `sent`. By default, do nothing."""
         return reply
 
     @cached_property
     def endpoint(self) -> Endpoint:
+        """Find the server's address and key, once. Raises `UsageError` if either is missing or bad."""
         return endpoint_for(self.model)
 
     def check(self) -> None:
+        """Check the model's `params`, and read its address and key afresh. May raise `UsageError`."""
         check_params(self.model)
         self.endpoint = endpoint_for(self.model)
 
     def allowed_silence(self, request: Request) -> float:
-        """Allow by default for tokens that are written unseen: hidden reasoning, or a reply in one piece."""
+        """Return the model's own `timeout` in seconds if it has one, or else the default.
+
+        The default grows with the token limit when tokens are written unseen: as hidden reasoning, or in a
+        reply that is not streamed.
+        """
         if self.model.timeout:
             return self.model.timeout
         streams = self.model.stream and not self._dropped.refuses("streaming")
@@ -90,9 +96,11 @@ class HttpProvider(Provider):
         return self._dropped.refuses("reasoning: none")
 
     async def prepare(self, notify: OnText) -> None:
+        """Check the settings and create the clients. No request goes to the model."""
         self._open()
 
     def _open(self) -> None:
+        """Run `check`, then create the HTTP client and the SDK's client, unless they are already open."""
         if self._client is None:
             self.check()
             self._client = new_client(self.endpoint, reject_errors)
@@ -104,7 +112,11 @@ class HttpProvider(Provider):
             await client.aclose()
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
-        """Send the request once. If the server refuses a parameter, drop or lower it for the retry."""
+        """Send the request once. If the server refuses a parameter, drop or lower it for the retry.
+
+        The key is masked in the returned reply. A reply that is cut off at a lowered limit counts as an
+        overflow.
+        """
         self._open()
         draft = self._dropped.draft(encodable(request))
         body, limit = self.body(draft), draft.request.max_output_tokens
@@ -125,7 +137,10 @@ class HttpProvider(Provider):
         return self.reconsider(draft.request, body, reply)
 
     async def _exchange(self, request: Request, body: Body, incoming: Incoming) -> Failure | None:
-        """Send the body and gather the reply. Return the server's or the network's fault, if any."""
+        """Send the body, gather the reply in `incoming`, and return any fault of the server or network.
+
+        A failed sign-in is returned too. Whether the reply itself is whole is left to `Incoming.failure`.
+        """
         status, headers = 200, httpx2.Headers()
         try:
             try:
@@ -163,7 +178,11 @@ class HttpProvider(Provider):
 
 
 async def _read(response: httpx2.Response, incoming: Incoming, heartbeat: Heartbeat, timeout: float) -> None:
-    """Read events until the stream ends, or until it has stayed open too long after the reply's end."""
+    """Feed the response's events to `incoming`, and report signs of life to `heartbeat`.
+
+    Reading stops when the stream ends, or when it stays open too long after the reply's end. That wait is at
+    most half of `timeout`, the seconds for which the runner lets the call stay silent.
+    """
     events = incoming.events(response, heartbeat.keep_alive)
     with suppress(TimeoutError):
         async with aclosing(events), asyncio.timeout(None) as deadline:

@@ -45,7 +45,11 @@ _OVERFLOW_HELP = "shorten the topic or context, or use a model with a larger win
 async def complete(
     engine: LocalEngine, window: int, params: Mapping[str, Any], request: Request, on_text: OnText
 ) -> Reply:
-    """Send a request to the server and stream its reply. Cancelling makes the server drop the call."""
+    """Send a request to the server and stream its reply. Cancelling makes the server drop the call.
+
+    `window` is the number of tokens that the prompt and the reply share, and `params` override `SAMPLING`. A
+    prompt that is too long, a refused request or a stopped server comes back as the reply's failure.
+    """
     pieces: list[str] = []
     headers = {"Authorization": f"Bearer {engine.key}"}
     # Plain HTTP on loopback: no proxy applies, and no certificates need loading.
@@ -87,6 +91,7 @@ class _Refused(Exception):
 
 
 async def _post(client: httpx2.AsyncClient, route: str, **body: Any) -> Any:
+    """Post `body` as JSON and return the parsed answer. Raises `_Refused` if that is an error."""
     answer = (await client.post(route, json=body)).json()
     if "error" in answer:
         raise _Refused(answer["error"]["message"])
@@ -97,6 +102,7 @@ async def _prompt_tokens(client: httpx2.AsyncClient, request: Request) -> list[i
     """Tokenize the prompt in the model's chat template. Only the template can hold special tokens."""
 
     async def tokenize(text: str, *, special: bool, first: bool = False) -> list[int]:
+        """Tokenize a text. `special` reads special tokens in it, and `first` adds any start token."""
         answer = await _post(client, "/tokenize", content=text, parse_special=special, add_special=first)
         return list(answer["tokens"])
 
@@ -124,7 +130,10 @@ async def _stream(
     on_text: OnText,
     heartbeat: Heartbeat,
 ) -> dict[str, Any]:
-    """Add the text to `pieces` as it comes, and return the closing event, or {} if there was none."""
+    """Add the text to `pieces` as it comes, and return the closing event, or {} if there was none.
+
+    Each piece also goes to `on_text`. Raises `_Refused` if the server reports an error.
+    """
     async with client.stream("POST", "/completion", json=body) as response:
         if response.is_error:
             raise _Refused(json.loads(await response.aread())["error"]["message"])
@@ -142,7 +151,10 @@ async def _stream(
 
 
 def _reply(text: str, last: Mapping[str, Any], prompt_tokens: int, window: int) -> Reply:
-    """Build the reply from its text and the stream's closing event, which is empty if none came."""
+    """Build the reply from its text and the stream's closing event, which is empty if none came.
+
+    The reply has a failure if that event is missing, if a token limit was reached or if the text is blank.
+    """
     if not last:
         fix = "if it stops again, free some memory or set a smaller context_window"
         return Reply(

@@ -28,6 +28,7 @@ class _Tensor(Record):
     offset: int
 
     def read_rows(self) -> NDArray[np.uint16]:
+        """Read the tensor from its file as a matrix of raw BF16 bits."""
         values = np.fromfile(self.file, "<u2", math.prod(self.shape), offset=self.offset)
         return values.reshape(-1, self.shape[-1])
 
@@ -67,6 +68,7 @@ def convert(builtin: Builtin, folder: Path, target: Path, progress: Callable[[fl
 
 
 def _list_tensors(files: Sequence[Path]) -> Iterator[_Tensor]:
+    """Yield each tensor's name, shape and position from the files' headers, without reading its values."""
     # The safetensors package cannot hand BF16 to numpy, and its header is only JSON.
     for path in files:
         with path.open("rb") as file:
@@ -78,6 +80,7 @@ def _list_tensors(files: Sequence[Path]) -> Iterator[_Tensor]:
 
 
 def _stored_type(tensor: _Tensor, builtin: Builtin) -> gguf.GGMLQuantizationType:
+    """Choose a tensor's type: F32 for a vector, Q8_0 for the embeddings, else the model's quantization."""
     if len(tensor.shape) == 1:
         return gguf.GGMLQuantizationType.F32
     # The embeddings double as the output layer, where precision matters most.

@@ -27,7 +27,11 @@ def converted_path(builtin: Builtin) -> Path:
 
 
 def model_file(source: WeightsSource, report: Report) -> Path:
-    """Return the file to load, downloading and converting it if need be. A cached one costs no request."""
+    """Return the file to load, downloading and converting it if need be. A cached one costs no request.
+
+    A path is returned unchecked. A built-in model is fetched under a lock that other processes wait for.
+    Raises `UsageError` if the file cannot be downloaded or written.
+    """
     if isinstance(source, Path):
         return source
     if isinstance(source, HubFile):
@@ -47,7 +51,10 @@ def model_file(source: WeightsSource, report: Report) -> Path:
 
 
 def _lock(target: Path, report: Report) -> AbstractContextManager[object]:
-    """Wait for any other process that is fetching the same model, and say so once."""
+    """Take the file lock for `target`, and return a context manager that releases it.
+
+    While another process holds the lock, this waits, and says so once through `report`.
+    """
     lock = filelock.FileLock(target.with_suffix(".lock"))
     line = "Waiting for another process that is fetching the same model."
     while True:
@@ -85,7 +92,10 @@ def _download_and_convert(builtin: Builtin, target: Path, report: Report) -> Non
 
 
 def _in_steps(label: str, step: int, report: Report) -> Callable[[float], None]:
-    """Report a share of the work as a line each time it passes another `step` per cent."""
+    """Return a function that takes the share done, from 0 to 1, and reports it every `step` per cent.
+
+    In between it reports "", which gives `report` the chance to stop the work.
+    """
     last = -1
 
     def progress(share: float) -> None:
@@ -98,6 +108,7 @@ def _in_steps(label: str, step: int, report: Report) -> Callable[[float], None]:
 
 
 def _cached(repo: str, filename: str, revision: str | None) -> Path | None:
+    """Return a file's path in Hugging Face's cache, or `None` if it is not there. Makes no request."""
     from huggingface_hub import try_to_load_from_cache
 
     found = try_to_load_from_cache(repo, filename, revision=revision)
@@ -105,7 +116,10 @@ def _cached(repo: str, filename: str, revision: str | None) -> Path | None:
 
 
 def download(repo: str, filename: str, revision: str | None, report: Report) -> Path:
-    """Return the path of a file in Hugging Face's cache, downloading it unless it is there."""
+    """Return the path of a file in Hugging Face's cache, downloading it unless it is there.
+
+    Raises `UsageError` if the file is unknown or gated, or cannot be fetched or written.
+    """
     import httpx2
     import huggingface_hub as hub
     from huggingface_hub import constants, errors

@@ -31,7 +31,10 @@ _LOG_LINES = 4
 
 
 def threads() -> int:
-    """Read how many threads to compute with. -1 leaves it to llama.cpp, which takes the physical cores."""
+    """Read how many threads to compute with. -1 leaves it to llama.cpp, which takes the physical cores.
+
+    Raises `UsageError` if COUNCIL_LOCAL_THREADS has a bad value.
+    """
     value = os.environ.get(THREADS, "").strip()
     if not value:
         return -1
@@ -43,7 +46,10 @@ def threads() -> int:
 
 
 def memory_bound() -> int:
-    """Read the bytes that the loaded models may take together: by default, half of the machine's memory."""
+    """Read the bytes that the loaded models may take together: by default, half of the machine's memory.
+
+    Raises `UsageError` if COUNCIL_LOCAL_MEMORY_GB has a bad value.
+    """
     value = os.environ.get(MEMORY, "").strip()
     if not value:
         return (physical_memory() or _ASSUMED_MEMORY) // 2
@@ -66,6 +72,10 @@ class LocalEngine:
     """A running server. The constructor blocks until the model is loaded."""
 
     def __init__(self, path: Path, window: int) -> None:
+        """Start the server's process and wait for its address. Raises `UsageError` if the load fails.
+
+        The server is stopped when this process exits, if not before.
+        """
         self.path = path
         self.window = window
         self.memory = memory_needed(path, window)
@@ -104,7 +114,7 @@ class LocalEngine:
         return self.process.poll() is None
 
     def _exit_reason(self) -> str:
-        """Quote why the process ended, as far as it said."""
+        """Return the first lines of the process's standard error, or its exit code if it wrote none."""
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").strip().splitlines()
         return "\n".join(lines[:_LOG_LINES]) or f"exit code {self.process.returncode}"

@@ -69,7 +69,10 @@ class LocalProvider(Provider):
                 _busy.release()
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
-        """Wait until no embedded model is busy, then answer. A `UsageError` becomes an unbilled failure."""
+        """Wait until no local model is busy, then fetch and load this one if need be, and answer.
+
+        It holds the process-wide `_busy` lock meanwhile. A `UsageError` becomes an unbilled failure.
+        """
         # Runs in other threads have their own event loops, so an asyncio lock would not hold them off.
         while not _busy.acquire(blocking=False):
             request.heartbeat.progress()  # Waiting for another run's call is not this model's silence.
@@ -92,7 +95,10 @@ class LocalProvider(Provider):
         return file
 
     async def _load(self, file: Path) -> LocalEngine:
-        """Return the running server of the model's file. Call it after `_fetch`, while holding `_busy`."""
+        """Return the file's server, starting it if need be, which may stop other models' servers.
+
+        Call it after `_fetch`, while holding `_busy`.
+        """
         return await _in_thread(lambda report: engine_for(file, self._window), lambda line: None)
 
     def _window_for(self, file: Path) -> int:
@@ -132,9 +138,11 @@ def quality_notice(builtin: Builtin) -> str:
 
 
 async def _in_thread(work: Callable[[Report], T], notify: OnText) -> T:
-    """Run blocking work in a thread, where it stops at its next report once cancelled.
+    """Run blocking `work` in a thread, and return its result.
 
-    The thread is a daemon: with `asyncio.to_thread`, Ctrl-C would wait for a stalled download.
+    `work` is given a function that passes lines of progress to `notify`. Once the caller is cancelled, that
+    function raises, which stops the work. The thread is a daemon: with `asyncio.to_thread`, Ctrl-C would wait
+    for a stalled download.
     """
     loop = asyncio.get_running_loop()
     outcome: concurrent.futures.Future[T] = concurrent.futures.Future()

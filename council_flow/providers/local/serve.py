@@ -41,7 +41,7 @@ def server_params(settings: dict[str, Any]) -> Any:
 
 
 def start(settings: dict[str, Any]) -> Any:
-    """Load the model and start serving it."""
+    """Load the model and return its running server. Sets OpenMP's wait policy unless the user has."""
     # Threads that spin while they wait are several times slower once anything else wants a core. Threads
     # that sleep at once are slow to wake at each step of a token. So they spin briefly, and then sleep.
     if "OMP_WAIT_POLICY" not in os.environ:

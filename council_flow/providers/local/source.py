@@ -36,6 +36,8 @@ def source_of(model: Model) -> WeightsSource:
     """Find where a model's weights come from.
 
     `a/b/c.gguf` is a path if there is a folder `a` here, and otherwise a file on Hugging Face.
+
+    Raises `UsageError` for an id that names neither a built-in model nor a `.gguf` file.
     """
     if builtin := builtin_for(model.id):
         return builtin
@@ -51,7 +53,11 @@ def source_of(model: Model) -> WeightsSource:
 
 
 def window(model: Model) -> int | None:
-    """Return the tokens that a prompt and its reply share, or `None` while there is no file to say so."""
+    """Return the number of tokens that a prompt and its reply share, without downloading anything.
+
+    Unless the model sets `context_window`, it is `None` for a file on Hugging Face, an unreadable file or a
+    bad id.
+    """
     if model.context_window:
         return model.context_window
     try:
@@ -72,6 +78,7 @@ class Header(Record):
 
     @property
     def default_window(self) -> int:
+        """Return the window for a model that sets none: the trained one, up to `WINDOW_CAP`."""
         return min(self.trained_window, WINDOW_CAP)
 
 
@@ -118,6 +125,7 @@ def _read_sizes(file: BinaryIO) -> dict[str, int]:
 
 
 def _read_number(file: BinaryIO, code: str) -> int:
+    """Read one little-endian integer, whose type is the `struct` format `code`."""
     return int(struct.unpack(f"<{code}", file.read(struct.calcsize(code)))[0])
 
 
