@@ -10,10 +10,11 @@ T = TypeVar("T")
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
-    """Make the twin of an `..._async` function, which takes the same arguments and runs it to its end."""
+    """Make a blocking version of an `..._async` function, with the same arguments and no `_async` suffix."""
 
     @functools.wraps(function)
     def twin(*args: P.args, **kwargs: P.kwargs) -> T:
+        """Run the coroutine to its end, on another thread if this one already has a running loop."""
         import asyncio
 
         try:
@@ -30,9 +31,10 @@ def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
 
 
 def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
-    """Wait for work on a thread of its own, since this one has a loop already, as a notebook's does.
+    """Run a coroutine on a new thread and return its result.
 
-    An interrupt cancels the work and waits for that, so nothing goes on spending behind the caller's back.
+    This is for a caller whose thread already has a running loop, as a notebook's does. An interrupt cancels
+    the work and waits for that, so nothing goes on spending behind the caller's back.
     """
     import asyncio
     from concurrent.futures import ThreadPoolExecutor, wait

@@ -48,7 +48,7 @@ class Estimate(Record):
 
     @property
     def warnings(self) -> list[str]:
-        """List those of the remarks that say why the run may not end, or not under its cap."""
+        """List only the remarks that warn: the run may not finish, or may not finish under its cap."""
         return estimate_warnings(self._turns, self._budget, self._spent)
 
     def with_caps(self, max_usd: float | None, max_calls: int | None) -> "Estimate":
@@ -63,7 +63,7 @@ class Estimate(Record):
         return replace(self, _budget=self._budget.with_caps(max_usd, max_calls))
 
     def within(self, max_usd: float) -> "Estimate":
-        """Return the estimate of the same turns under a further cap.
+        """Return the estimate of the same turns under the lower of their own dollar cap and `max_usd`.
 
         Args:
             max_usd: The cap in dollars. The turns' own cap holds if it is lower.

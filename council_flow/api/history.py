@@ -43,12 +43,15 @@ class History(Record):
 
     @property
     def usd(self) -> float:
-        """Add up the costs that are known."""
+        """Add up the runs' costs in dollars, leaving out the runs whose cost is unknown."""
         return round(sum(run["usd"] or 0.0 for run in self.runs), 9)
 
 
 def search(project: Path, words: str, since: date | None) -> History:
-    """Find a project's runs that hold all of the words and began on or after a day, newest first."""
+    """Find a project's runs that contain all of `words` and began on or after `since`, newest first.
+
+    `words` is split at whitespace, and each is matched as a substring in any letter case.
+    """
     wanted = words.casefold().split()
     found = []
     for run_dir in reversed(own_runs(project)):
@@ -63,7 +66,10 @@ def search(project: Path, words: str, since: date | None) -> History:
 
 
 def _started(run_dir: Path) -> datetime:
-    """Return when a run began, in local time, or else when its folder last changed."""
+    """Return when a run began, in local time, from its journal's first entry.
+
+    If that cannot be read, return when the run's folder last changed.
+    """
     try:
         with (run_dir / JOURNAL).open("rb") as journal:
             first = _STARTED_AT.match(journal.read(40))
@@ -74,7 +80,10 @@ def _started(run_dir: Path) -> datetime:
 
 
 def _read(run_dir: Path, started: datetime) -> tuple[RunSummary, str]:
-    """Return a run's summary and its searchable text, from result.json or else from the journal."""
+    """Return a run's summary and its searchable text, from result.json or else from the journal.
+
+    A run that cannot be read from either gets the status `damaged`, and raises no error.
+    """
     when = started.isoformat(timespec="seconds")
     try:
         return _summary(run_dir, when, _stored_result(run_dir))
@@ -93,7 +102,7 @@ def _read(run_dir: Path, started: datetime) -> tuple[RunSummary, str]:
 
 
 def _stored_result(run_dir: Path) -> dict[str, Any]:
-    """Read result.json. Raise `ValueError` if the run has moved on since it was written."""
+    """Read result.json. Raise `ValueError` if it is stale, or a process is writing to the open run."""
     journal, path = run_dir / JOURNAL, run_dir / "result.json"
     result: dict[str, Any] = json.loads(path.read_bytes())
     stale = path.stat().st_mtime_ns < journal.stat().st_mtime_ns
@@ -125,7 +134,7 @@ def _summary(run_dir: Path, started: str, result: dict[str, Any]) -> tuple[RunSu
 
 
 def _searched(result: dict[str, Any]) -> Iterator[str]:
-    """Yield the texts of a result in which words are looked for."""
+    """Yield the searchable texts of a result: council, status, topic, options, verdict, claims, dissent."""
     yield from (result["spec"]["name"], result["status"], result["topic"], *result["options"])
     yield from (result["verdict"][key] or "" for key in ("choice", "reason"))
     for claims in result["sections"].values():

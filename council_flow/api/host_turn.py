@@ -16,6 +16,11 @@ class Draft:
     """A form above a line, and the prompt below it. It stays until it is accepted, so no words are lost."""
 
     def __init__(self, path: Path, form: str, prompt: str) -> None:
+        """Create the draft file at `path`, with the form above the dividing line and the prompt below it.
+
+        If the file exists and the person has written above the line, keep that and refresh the prompt. Any
+        other existing file is left as it is.
+        """
         self.path = path
         self._form = form
         self._prompt = printable(prompt).strip()
@@ -28,7 +33,10 @@ class Draft:
             write_atomic(self.path, f"{above}{_MARK}\n\n{self._prompt}\n")
 
     def written(self) -> str:
-        """Return what the person wrote above the line, or an empty string if they wrote nothing."""
+        """Return what the person wrote above the line, or an empty string if they wrote nothing.
+
+        Raise `UsageError` if they deleted the line but left the prompt, or changed only the text below it.
+        """
         above, mark, below = self._parts()
         if not mark and self._prompt[:200] in above:
             raise UsageError(
@@ -41,7 +49,10 @@ class Draft:
         return ""
 
     def _parts(self) -> tuple[str, str, str]:
-        """Read the file as the text above the line, the line itself and the text below it."""
+        """Read the file as the text above the line, the line itself and the text below it.
+
+        If the line is gone, the whole text comes first and the other two parts are empty.
+        """
         return read_text(self.path, 2 * limits.PROMPT_BYTES).partition(_MARK)
 
     def _untouched(self, text: str) -> bool:

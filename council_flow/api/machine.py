@@ -67,7 +67,7 @@ def doctor(cwd: StrPath | None = None) -> DoctorReport:
 
 
 def _cloud(name: str) -> CloudFindings:
-    """Find out whether a cloud's extra is installed and its key is set."""
+    """Report whether a cloud's extra is installed, and whether its key variable is set if it has one."""
     module, variable = _CLOUD_MODULES[name], CLOUD_KEYS[name]
     # Asked for a module of a package that is absent, `find_spec` raises.
     installed = bool(find_spec(module.partition(".")[0]) and find_spec(module))
@@ -75,6 +75,6 @@ def _cloud(name: str) -> CloudFindings:
 
 
 def model_file(model_id: str) -> str | None:
-    """Return the file that a model id names, as `local:FILE` does, or `None` if it names none."""
+    """Return FILE for an id `local:FILE`, or `None` for a built-in local model or another provider."""
     provider, name = split_id(model_id)
     return name if provider == "local" and not builtin_for(model_id) else None

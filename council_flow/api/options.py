@@ -106,7 +106,7 @@ class PlanOptions:
         continuing: StrPath | None = None,
         reusing: StrPath | None = None,
     ) -> Plan:
-        """Compile a spec with these options.
+        """Compile a spec into a plan with these options.
 
         Args:
             spec: What `load_spec` returned.

@@ -40,6 +40,10 @@ class Preview:
     """A plan with its run's options, and the earlier runs that they name. Nothing here calls a model."""
 
     def __init__(self, plan: Plan, options: RunOptions | None = None) -> None:
+        """Keep the plan and options, adding what they take from any earlier run to reuse or continue.
+
+        That earlier run is read from disk here.
+        """
         self.plan = plan
         self.options = options or RunOptions()
         if self.options.reuse or self.options.continue_as_debate:
@@ -49,7 +53,10 @@ class Preview:
 
     @cached_property
     def _research_plan(self) -> Plan:
-        """Return the plan as a run would have it, with its library checked and its tools described."""
+        """Return the plan as a run would have it, with its library checked and its tools described.
+
+        An offline plan, or one with neither a library nor tools, is returned unchanged.
+        """
         if self.options.offline or not (self.plan.library or self.plan.tools):
             return self.plan
         from council_flow.runner.start import ready_for_research
@@ -58,7 +65,7 @@ class Preview:
 
     @property
     def paid_models(self) -> dict[str, bool]:
-        """Map the id of each model that may cost money to whether its price is known."""
+        """Return a dict from the id of each model that may cost money to whether its price is known."""
         from council_flow.cost.budget import costs_money
         from council_flow.cost.estimate import priced
 
@@ -89,7 +96,9 @@ class Preview:
         )
 
     def prompts(self, turn: str | None = None) -> Iterator[Prompt]:
-        """Yield the prompt of every turn, in the plan's order.
+        """Yield the prompt of every turn that would run, in the plan's order.
+
+        Iterating raises `UsageError` if `turn` is unknown or its round would be skipped.
 
         Args:
             turn: Yield only the prompt of the turn with this id.
@@ -133,6 +142,8 @@ class Preview:
     def write_prompts(self, folder: StrPath, turn: str | None = None) -> list[Prompt]:
         """Write each prompt to a file, as `--prompts-dir` does, and return the prompts.
 
+        Raise `UsageError`, and write nothing, if that would overwrite a file which is not a prompt file.
+
         Args:
             folder: Where the files go. Those of turns that no longer exist are removed.
             turn: Write only the turn with this id, and remove nothing.
@@ -145,7 +156,7 @@ class Preview:
         return prompts
 
     def require_form(self, to: "Form") -> None:
-        """Refuse a form that a run of this plan could not be rendered in.
+        """Raise `UsageError` if a run of this plan could never be rendered in the output form `to`.
 
         Args:
             to: The form, as for `council render --to`.
@@ -162,7 +173,9 @@ class Preview:
         Result(Path(), State(Started(FORMAT, self.plan), 0.0)).require_form(to)
 
     def create(self, run_dir: StrPath | None = None) -> "Run":
-        """Create the run. Whatever can be refused is refused before its directory exists.
+        """Create the run's directory and journal, and call no model.
+
+        Every check that can refuse the run is made before the directory exists.
 
         Args:
             run_dir: An absent or empty directory. The default is a new one under `.council/runs/`.
@@ -176,13 +189,19 @@ class Preview:
 
 
 def _page(prompt: Prompt, title: str) -> str:
-    """Lay out a prompt as text. A file's title leaves out the model, which can differ by machine."""
+    """Return a prompt as text: a heading with `title`, any condition, the system text and the prompt.
+
+    For a file, the caller leaves the model out of `title`, since it can differ by machine.
+    """
     only = f"(runs only {prompt.condition})\n" if prompt.condition else ""
     return f"=== turn {title} ===\n{only}--- system ---\n{prompt.system}\n--- prompt ---\n{prompt.prompt}\n"
 
 
 def _is_page(path: Path) -> bool:
-    """Tell from its first line whether a dry run wrote a file. A merge may have spoilt the rest."""
+    """Tell whether a file is a prompt file that a dry run wrote.
+
+    Only the first line is checked, since a merge may have spoilt the rest.
+    """
     if not path.is_file():
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -190,7 +209,10 @@ def _is_page(path: Path) -> bool:
 
 
 def _write_pages(prompts: list[Prompt], folder: Path, *, whole: bool) -> None:
-    """Write a file for each turn. For a `whole` run, remove the files of turns that are gone."""
+    """Write each prompt to `TURN.txt` in the folder. If `whole`, delete the prompt files of other turns.
+
+    Raise `UsageError` if a file that is not a prompt file would be overwritten, or if writing fails.
+    """
     pages = {folder / f"{prompt.id}.txt": _page(prompt, prompt.id) for prompt in prompts}
     try:
         for path in pages:

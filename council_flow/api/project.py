@@ -26,7 +26,7 @@ class Project:
         self._cwd = cwd
 
     def catalog(self, kind: Kind | None = None) -> dict[str, list["CatalogEntry"]]:
-        """List what can be named, by kind, with the project's own first.
+        """List the councils, packs, personas, add-ons and formats by kind, with the project's own first.
 
         Args:
             kind: List only this kind, such as `packs`.
@@ -85,6 +85,8 @@ class Project:
     def default_run(self, *, read_only: bool = False) -> "Run":
         """Open the project's only unfinished run.
 
+        Raise `UsageError` if there is no such run, or if there are several.
+
         Args:
             read_only: Open the latest run instead, for a caller that changes nothing.
 
@@ -131,7 +133,9 @@ class Project:
         return as_one_text(found), notices
 
     def latest_closed_run(self) -> "Run":
-        """Open the run that ended last, which `council ask` follows up by default.
+        """Open the most recent run that has ended, which `council ask` follows up by default.
+
+        Raise `UsageError` if there is none.
 
         Example:
             result = Project().latest_closed_run().ask("Why?", confirm=True)
@@ -175,7 +179,10 @@ def builtin_names(kind: FileKind) -> list[str]:
 
 
 def _doubt_about_price(model: "Model") -> str | None:
-    """Say why the price that a spec states for a model is not believed, or return `None`."""
+    """Return why the price that a spec states for a model is not believed.
+
+    Return `None` if it is believed, or if the spec states none.
+    """
     if model.price is None:
         return None
     from council_flow.cost.stated_prices import why_not_believed

@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def why_unreachable(path: Path, project: Path) -> str:
-    """Say why no folder or glob would reach a file, such as `hidden`. Return an empty string if one would.
+    """Return why a folder or glob would skip this file, such as `hidden`, or "" if it would be read.
 
     Args:
         path: The file's real path, which lies in the project.

@@ -58,6 +58,10 @@ class Result(ResultFields):
     def __init__(
         self, run_dir: Path, state: State, *, running: bool = False, warnings: Sequence[str] = ()
     ) -> None:
+        """Build the result from a run's state, and set each key of `result.json` as an attribute.
+
+        `running` says that a process is advancing the run. `warnings` are about the host's last message.
+        """
         self._state = state
         self._status = run_status(state, running)
         self._json = result_json(state, self._status, str(run_dir))
@@ -128,7 +132,10 @@ class Result(ResultFields):
 
     @property
     def exit_code(self) -> int:
-        """Return the code that `council run` exits with, `--fail-on` included."""
+        """Return the code that `council run` exits with, `--fail-on` included.
+
+        A status listed in `EXIT_CODES` decides first. Otherwise the gate does, and with no gate it is 0.
+        """
         if self.status in EXIT_CODES:
             return EXIT_CODES[self.status]
         return _GATE_CODES[self.gate["result"]] if self.gate else 0
@@ -148,7 +155,9 @@ class Result(ResultFields):
         return report_html(self._view())
 
     def rendered(self, to: Form) -> str:
-        """Format the run in one of the forms that `council render --to` names.
+        """Return the run as text in one of the forms that `council render --to` names.
+
+        Raise `UsageError` if the form is unknown or the run lacks what it needs, such as an answer.
 
         Args:
             to: `answer`, `md`, `html`, `json`, `comment`, `sarif` or `github`.
@@ -170,7 +179,10 @@ class Result(ResultFields):
         return self.for_pull_request(to)
 
     def require_form(self, to: Form) -> None:
-        """Refuse a form in which this council could not be rendered, however its run went on."""
+        """Raise `UsageError` if this council could never be rendered in the form `to`.
+
+        An answer that the council can give, but has not given yet, passes.
+        """
         if to != "answer" or not may_have_answer(self.plan):
             self.rendered(to)  # Only for the error that it may raise.
 
@@ -197,7 +209,9 @@ class Result(ResultFields):
         return [str(warning) for warning in self._view().warnings]
 
     def for_pull_request(self, to: Literal["comment", "sarif", "github"]) -> str:
-        """Format the result for a pull request.
+        """Return the result as text for a pull request.
+
+        `sarif` and `github` raise `UsageError` for a council that reports no findings.
 
         Args:
             to: `comment` for a short comment in Markdown, `sarif`, or `github` for workflow annotations.
@@ -229,7 +243,7 @@ class Result(ResultFields):
         return self.report
 
     def _repr_html_(self) -> str:
-        """Give a notebook the page in a frame, so that neither's styles reach the other."""
+        """Return the HTML report in an iframe, so that its styles and the notebook's stay apart."""
         from html import escape
 
         # Without a base, a link within the page would load the notebook's own address in the frame.
@@ -247,13 +261,16 @@ class Result(ResultFields):
             print_report(self._view())
 
     def _view(self) -> "ReportView":
-        """Assemble what the reports show. It is imported here because it is slow to load."""
+        """Build the view that the reports render. Its module is imported late, since it is slow to load."""
         from council_flow.report.view import ReportView
 
         return ReportView(self._state, self._status, str(self.run_dir))
 
     def write_files(self) -> None:
-        """Rebuild the files that are derived from the journal, unless a process is writing to the run."""
+        """Rebuild the files that are derived from the journal, unless a process is writing to the run.
+
+        The journal is read afresh, so the files may show a later revision than this result.
+        """
         from council_flow.report.files import write_derived
 
         # The run may have moved on since this result was read, and its files must never go backwards.
@@ -263,7 +280,7 @@ class Result(ResultFields):
                 write_derived(self.run_dir, state, run_status(state))
 
     def next_commands(self, *, exact_caps: bool = False) -> list[str]:
-        """List the commands that the user can run next, each after its purpose.
+        """List the commands that the user can run next, as lines that give the purpose and then the command.
 
         Args:
             exact_caps: Work out the caps that a capped run needs to finish, which takes longer.

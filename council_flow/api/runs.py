@@ -23,7 +23,7 @@ Progress = Union[Callable[[str], None], "Observer", None]
 
 
 def open_run(run_dir: StrPath) -> "Run":
-    """Open an existing run.
+    """Open an existing run, or raise `UsageError` if the path belongs to none.
 
     Args:
         run_dir: The run's directory, or one of its checkpoint files.
@@ -145,6 +145,7 @@ class Run(StoredRun):
         from council_flow.runner.preflight import require_providers
 
         def close(journal: Journal) -> list[str]:
+            """Record any change of models and then the closing, and return warnings about the message."""
             state = journal.state
             if model or max_output_tokens is not None or reasoning is not None:
                 plan = changed_plan(state.plan, model, max_output_tokens, reasoning)
@@ -172,7 +173,7 @@ class Run(StoredRun):
         return result
 
     async def _advance(self, spending: SpendOptions, progress: Progress, engine: "Engine | None") -> Result:
-        """Advance the run on the given engine, or on one of its own."""
+        """Advance the run on `engine` or, if that is `None`, on a new engine that is closed afterwards."""
         from council_flow.runner.engine import Engine
         from council_flow.runner.observer import Observer
 
@@ -208,7 +209,10 @@ def create_run(plan: Plan, options: RunOptions | None = None, *, run_dir: StrPat
 
 
 def create_prepared(plan: Plan, options: RunOptions, run_dir: StrPath | None) -> Run:
-    """Create a run whose plan and options already hold what they take from earlier runs."""
+    """Create a run without reading any earlier run, and return it with its `first_estimate`.
+
+    If the options reuse or continue a run, pass them and the plan through `with_earlier_runs` first.
+    """
     from council_flow.api.estimate import Estimate
     from council_flow.runner import start
 

@@ -26,12 +26,16 @@ class SettingsFindings(TypedDict):
 
 
 def load_env_file(path: StrPath) -> None:
-    """Take keys and other variables from a file, as `--env-file` does. The environment's own values stay."""
+    """Set a file's variables in `os.environ`, as `--env-file` does. One that has a value keeps it."""
     env_file.load_env_file(Path(path))
 
 
 def find_settings(project: Path) -> SettingsFindings:
-    """Read the settings, and the file of keys that they name."""
+    """Return the project's settings files, and each value in force with where it came from.
+
+    This also loads the env file that the settings name into `os.environ`. If the settings cannot be read, the
+    error is returned under `problem` and is not raised.
+    """
     from council_flow.spec.config import OWNERS, config_paths, load_config
 
     files: dict[str, str] = {}

@@ -6,7 +6,10 @@ from council_flow.posix import stop_signals
 
 
 def interrupt_on_stop_signals() -> None:
-    """Treat a signal to stop as Ctrl-C, so that agent CLIs end too and a run records why it stopped."""
+    """Install handlers that turn stop signals, such as SIGTERM, into Ctrl-C.
+
+    Agent CLIs then end too, and a run records why it stopped.
+    """
     for number in stop_signals():
         signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -75,6 +75,9 @@ class StoredRun:
     ) -> None:
         """Give the turns still to come other models, another token limit or another effort.
 
+        With no model, limit or effort, this does nothing. Otherwise it takes the run's lock and records the
+        change in the journal.
+
         Args:
             model: Ids or aliases, dealt to the seats in turn. `NAME=MODEL` sets one seat, alias or the chair.
             max_output_tokens: Every model's token limit for one reply.
@@ -177,7 +180,7 @@ class StoredRun:
         allow_secrets: bool = False,
         wait: float = 0,
     ) -> Result:
-        """Supply a turn that is due.
+        """Record the host's reply to a turn that is due, and return the new result. Calls no model.
 
         Args:
             message: The turn's text, or JSON text if the turn has a schema.
@@ -203,7 +206,7 @@ class StoredRun:
         allow_secrets: bool = False,
         wait: float = 0,
     ) -> Result:
-        """Add information that every later turn sees.
+        """Record a note that every later turn sees, and return the new result.
 
         Args:
             message: The information.
@@ -226,7 +229,9 @@ class StoredRun:
         turn: str | None = None,
         confirm_stopped: bool = False,
     ) -> Result:
-        """Resolve the attempts that `on_failure: halt` stopped at.
+        """Accept or discard the attempts at which `on_failure: halt` stopped the run.
+
+        Give exactly one of `accept` and `discard`, or `UsageError` is raised.
 
         Args:
             accept: Keep the valid result that was captured.

@@ -21,7 +21,11 @@ Say = Callable[[str], None]
 
 
 async def retry_while_locked(attempt: Callable[[], Awaitable[T]], run_dir: Path, say: Say) -> T:
-    """Wait out another writer of the run, such as a worker that an earlier command left at it."""
+    """Await `attempt` and return its result, retrying each second while the run is locked.
+
+    There is no time limit, and `say` is told once of the wait. The lock's holder may be a worker that an
+    earlier command left running.
+    """
     told = False
     while True:
         try:
@@ -34,7 +38,10 @@ async def retry_while_locked(attempt: Callable[[], Awaitable[T]], run_dir: Path,
 
 
 async def grant(run_dir: Path, cap: Amount, agreed: bool, say: Say) -> None:
-    """Write a council's cap, and the batch's consent, into its journal."""
+    """Record a run's new cap in its journal and, if `agreed`, consent to all of its rounds.
+
+    This waits for the run's lock. A closed run is left unchanged.
+    """
 
     async def attempt() -> None:
         with Journal(run_dir) as journal:
@@ -48,7 +55,10 @@ async def grant(run_dir: Path, cap: Amount, agreed: bool, say: Say) -> None:
 
 
 def may_spend(state: State) -> bool:
-    """Tell whether anything could lead the run to another call."""
+    """Tell whether the run could still make a call.
+
+    It cannot once it is closed, or when it only awaits a host's synthesis and has no assessors.
+    """
     if state.is_closed:
         return False
     if state.plan.assessors:  # They are called after a host's synthesis too.
@@ -57,7 +67,11 @@ def may_spend(state: State) -> bool:
 
 
 async def take_back(run_dir: Path, budget: Budget, say: Say) -> State:
-    """Lower a run's cap to what it has spent, so that no late worker can spend what others are given."""
+    """Lower a run's cap to what it has spent, so that no late worker can spend what others are given.
+
+    Only the kinds of cap that the batch's `budget` sets are lowered. This waits for the run's lock, rewrites
+    stale derived files, and returns the run's state.
+    """
 
     async def attempt() -> State:
         """Lower the run's cap if it may still spend, and rewrite its derived files if they are stale."""
@@ -79,7 +93,10 @@ async def take_back(run_dir: Path, budget: Budget, say: Say) -> State:
 
 
 async def reclaim(folder: Folder, say: Say) -> Amount:
-    """Take back what an earlier command allotted, and add up all that was ever spent."""
+    """Apply `take_back` to the batch's open or stale runs, and return what all its runs have spent.
+
+    This frees the shares of the cap that an earlier command allotted.
+    """
     spent = Amount()
     for run_dir in folder.run_dirs():
         state = read_state(run_dir)
@@ -91,6 +108,9 @@ async def reclaim(folder: Folder, say: Say) -> Amount:
 
 
 def _is_rendered(run_dir: Path) -> bool:
-    """Tell whether a run's report is current. A kill just after its last event leaves it stale."""
+    """Tell whether a run's report.html exists and is at least as new as its journal.
+
+    A kill just after the last journal entry leaves it stale.
+    """
     report = run_dir / "report.html"
     return report.is_file() and report.stat().st_mtime_ns >= (run_dir / JOURNAL).stat().st_mtime_ns

@@ -50,16 +50,18 @@ class Cases(Record):
 
     @property
     def ignored(self) -> tuple[str, ...]:
-        """Name the file's other columns, keys or sheets."""
+        """Return the names of the file's columns, keys and sheets that were not used."""
         return tuple(self.columns.ignored)
 
 
 def read_cases(
     path: Path, project: Path, column: Mapping[str, str] | None = None, encoding: str | None = None
 ) -> Cases:
-    """Read a file of cases, or raise a `UsageError` that names every bad line.
+    """Read a file of cases, or raise one `UsageError` that lists its bad lines.
 
-    `column` and `encoding` are the flags of those names.
+    `column` maps a field to the column that holds it, as `--column` does, and `encoding` is that of a file
+    which is not UTF-8. A context file must lie in `project` or under the folder of the cases. A case with no
+    id gets one made from its content. A file with no cases is refused.
     """
     problems = CaseProblems(path)
     columns = Columns(path, column or {})
@@ -97,7 +99,10 @@ def read_cases(
 
 
 def _refuse_sheet_errors(fields: Mapping[str, str]) -> None:
-    """Refuse a failed formula, which a spreadsheet program saves in CSV as if it were text."""
+    """Raise `UsageError` if a field holds a spreadsheet error, such as `#N/A`.
+
+    A spreadsheet program saves a failed formula in CSV as if it were text.
+    """
     for name, value in fields.items():
         if value.strip() in _SHEET_ERRORS:
             fix = "fix it, or empty it; if that is the text you mean, write the cases as JSON Lines"
@@ -105,13 +110,20 @@ def _refuse_sheet_errors(fields: Mapping[str, str]) -> None:
 
 
 def _digest(case: Case, context_file: str) -> str:
-    """Make an id for a case that has none. `expect` is left out, so correcting a label repeats no call."""
+    """Hash what a case asks, to make an id for a case that has none.
+
+    `context_file` is the path as the row wrote it. `expect` is left out, so correcting a label repeats no
+    call.
+    """
     asked = [case.topic, case.context, context_file, case.private_context, case.inputs, case.options]
     return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def _case(line: int, fields: Mapping[str, Any], folder: Path, project: Path) -> Case:
-    """Build a case from the fields of one row."""
+    """Build a case from the fields of one row, or raise `UsageError` if one of them is invalid.
+
+    `folder` holds the file of cases, and a context file is relative to it.
+    """
 
     def text(name: str) -> str:
         return _text(fields.get(name), name)
@@ -130,6 +142,10 @@ def _case(line: int, fields: Mapping[str, Any], folder: Path, project: Path) -> 
 
 
 def _text(value: Any, name: str) -> str:
+    """Return a field's value as stripped text: "" if it is missing, and `true` or `false` for a boolean.
+
+    Raise `UsageError` for a list, an object or invalid Unicode. `name` is what the error calls the field.
+    """
     if isinstance(value, list | dict):
         raise UsageError(f"{name} is not text", "give one string")
     if isinstance(value, bool):
@@ -140,18 +156,23 @@ def _text(value: Any, name: str) -> str:
 
 
 def _texts(value: Any, name: str, item: str) -> tuple[str, ...]:
-    """Read a list, or one text with `|` between its items."""
+    """Return the non-blank items of a list, or of one text with `|` between its items.
+
+    `name` and `item` are what an error calls the field and one of its items.
+    """
     given = value if isinstance(value, list) else _text(value, name).split("|")
     return tuple(filter(None, (_text(entry, item) for entry in given)))
 
 
 def _private_context(fields: Mapping[str, Any]) -> tuple[str, ...]:
+    """Collect the non-blank texts of a row's `private_context`, then of each `private_context.NAME`."""
     listed = _texts(fields.get("private_context"), "private_context", "an item of private_context")
     by_column = (_text(value, name) for name, value in fields.items() if name.startswith(PRIVATE))
     return (*listed, *filter(None, by_column))
 
 
 def _options(value: Any) -> tuple[str, ...]:
+    """Read a case's options, which may be absent. Refuse a lone option, or a repeat in any letter case."""
     options = _texts(value, "options", "an option")
     if options and len({option.casefold() for option in options}) < max(len(options), 2):
         raise UsageError("a vote needs at least two options, all different", "in CSV, separate them with |")
@@ -172,7 +193,11 @@ def _inputs(fields: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _confined(name: str, folder: Path, project: Path) -> Path:
-    """Locate a case's context file. Strangers may write cases, so a case reads only what a spec may."""
+    """Return the path of a case's context file, which is named relative to `folder`.
+
+    Raise `UsageError` if it leads into `.git`, or outside both the project and `folder`. Strangers may write
+    cases, so a case reads only what a spec may. The file need not exist.
+    """
     if not name.isprintable():
         raise UsageError(f"context_file {name!r} is not a path", "name one file, with / between folders")
     path = folder / name.replace("\\", "/")
@@ -196,7 +221,7 @@ class CaseProblems:
 
     @contextlib.contextmanager
     def at(self, line: int) -> Iterator[None]:
-        """Note the error that the block raises, and go on."""
+        """Catch a `UsageError` that the block raises, and record it against this line of the file."""
         try:
             yield
         except UsageError as error:

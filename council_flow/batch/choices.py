@@ -49,7 +49,10 @@ _INDIRECT_FLAGS = ("context", "context_file", "option", "set", "pack", "synthesi
 
 
 def choices_of_command(spec: Spec, flags: PlanOptions, context: Sequence[Document]) -> Choices:
-    """Collect the choices that hold for every case. `context` is what `--context-file` led to."""
+    """Collect the choices that hold for every case. `context` is what `--context-file` led to.
+
+    They come from the user's own spec files and templates, the flags, the settings files and `COUNCIL_MODEL`.
+    """
     choices: Choices = {"options": [], "inputs": {}}
     for kind, content in spec.own_content:
         _add_file(choices, kind, content)
@@ -70,7 +73,7 @@ def choices_of_command(spec: Spec, flags: PlanOptions, context: Sequence[Documen
 
 
 def choices_of_case(shared: Choices, case: Case, inputs: Mapping[str, str], plan: Plan) -> Choices:
-    """Add a case, its inputs and the documents of its plan to the choices that hold for every case."""
+    """Return a copy of the `shared` choices with one case's topic, options, inputs and documents added."""
     choices = dict(shared)
     choices["topic"] = [case.topic, *shared.get("topic", ())]
     choices["options"] = case.options or shared["options"]
@@ -103,7 +106,11 @@ def settings_that_answer(model: Model) -> dict[str, Any]:
 
 
 def _add_file(choices: Choices, kind: str, content: Mapping[str, Any]) -> None:
-    """Add one of the user's specs, packs or formats. A spec comes before those that it extends."""
+    """Add the keys of one of the user's spec, pack or format files to `choices`, each under its area.
+
+    Keys on which no answer depends are left out. Add a spec before those that it extends, since the first
+    options and input defaults win.
+    """
     for key, value in content.items():
         if key in _IGNORED_KEYS:
             continue
@@ -132,7 +139,10 @@ def _add_file(choices: Choices, kind: str, content: Mapping[str, Any]) -> None:
 
 
 def _add_output(choices: Choices, output: Mapping[str, Any]) -> None:
-    """Add a spec's `output`, less the report's template: a built-in one may be swapped freely."""
+    """Add a spec's `output` to `choices`: its models under `models`, and the rest as the output format.
+
+    The report's template is left out, since a built-in one may be swapped freely.
+    """
     for key, value in sorted(_without(output, ["template"]).items()):
         if key in ("model", "judge", "checker"):
             _add(choices, MODELS, {key: value})
@@ -143,7 +153,10 @@ def _add_output(choices: Choices, output: Mapping[str, Any]) -> None:
 
 
 def _add_flags(choices: Choices, flags: PlanOptions) -> None:
-    """Add the flags that were given. Those left at their default are not, since an upgrade may add some."""
+    """Add the flags that were given to `choices`, with the user's own pack and format files that they name.
+
+    Flags left at their default are not added, since an upgrade may bring new ones.
+    """
     for field in fields(flags):
         value = getattr(flags, field.name)
         is_given = value != field.default and value not in ([], {})
@@ -161,6 +174,7 @@ def _add_flags(choices: Choices, flags: PlanOptions) -> None:
 
 
 def _add(choices: Choices, area: str, value: Any) -> None:
+    """Append a value to the list that `choices` holds for an area."""
     choices.setdefault(area, []).append(value)
 
 
@@ -177,4 +191,5 @@ def _digest_of_document(document: Document) -> str:
 
 
 def _digest(value: Any) -> str:
+    """Return the SHA-256, in hex, of a value's JSON with sorted keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=os.fspath).encode()).hexdigest()

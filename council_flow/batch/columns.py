@@ -35,6 +35,7 @@ class Columns:
     """The columns of one file. `flags` holds the values of `--column`: a column's name for each field."""
 
     def __init__(self, path: Path, flags: Mapping[str, str]) -> None:
+        """Normalise the names that `--column` gave, and refuse an unknown field or an empty name."""
         self._path = path
         self._source = {field_name(field): field_name(name) for field, name in flags.items()}
         for field, name in self._source.items():
@@ -50,7 +51,11 @@ class Columns:
         """Those of them that hold no field."""
 
     def fields_of(self, name: str) -> list[str]:
-        """Return the fields that a column holds: those that `--column` gives it, or else its namesake."""
+        """Return the fields that the column `name` holds, or [] if it holds none.
+
+        These are the fields that `--column` maps to it. Failing that, it holds the field of its own name,
+        unless `--column` takes that field from another column.
+        """
         named = [field for field, source in self._source.items() if source == name]
         if named:
             return named
@@ -59,7 +64,11 @@ class Columns:
         return []
 
     def find_header(self, rows: Sequence[tuple[int, list[str]]]) -> int:
-        """Return the index of the header: the first row that names the topic and the most other fields."""
+        """Return the index of the header: the first row that names the topic and the most other fields.
+
+        `rows` holds each candidate's line number and names. This sets `has_header` and `found`, and raises
+        `UsageError` if the best row lacks the topic or a column that `--column` names.
+        """
         index = max(range(len(rows)), key=lambda index: self._header_score(rows[index][1]))
         line, cells = rows[index]
         names = [cell for cell in cells if cell]
@@ -69,7 +78,10 @@ class Columns:
         return index
 
     def _header_score(self, cells: Sequence[str]) -> tuple[bool, bool, int, int]:
-        """Score how much a row looks like the header. The earlier parts of the score weigh more."""
+        """Score how much a row looks like the header, as a tuple in which the earlier parts weigh more.
+
+        The parts are: it has both id and topic, it has a topic, how many names are recognised, and its width.
+        """
         names = set(cells) - {""}
         fields = set()
         for name in names:
@@ -82,7 +94,10 @@ class Columns:
         return {"id", "topic"} <= fields, "topic" in fields, recognised, width
 
     def require(self, names: Collection[str], message: str) -> None:
-        """Refuse names that lack the topic or a flag's column. Its name replaces the message's last `{}`."""
+        """Raise `UsageError` unless `names` has the topic's column and every column that `--column` names.
+
+        The missing name replaces the last `{}` in `message`.
+        """
         for name in [*self._source.values(), self._source.get("topic", "topic")]:
             if name not in names:
                 before, _, after = message.rpartition("{}")  # The file's path may hold braces too.
@@ -92,7 +107,11 @@ class Columns:
                 )
 
     def advice(self, missing: str, names: Collection[str]) -> str:
-        """Suggest the flags that would find a missing field among the names, and others that seem meant."""
+        """Return an error's help text, which suggests `--column` flags for the field `missing`.
+
+        `names` are the file's columns. Flags are also suggested for other fields whose column has a
+        well-known other name, such as `answer` for `expect`.
+        """
         flags = {field: name for field, name in self._source.items() if name in names}
         for field, other_names in _OTHER_NAMES.items():
             unclaimed = [name for name in other_names if name in names and name not in flags.values()]
@@ -105,7 +124,11 @@ class Columns:
         return "give " + " ".join(_column_flag(field, name) for field, name in flags.items())
 
     def known(self, row: Sequence[tuple[str, Any]]) -> dict[str, Any]:
-        """Return a record's values by field. Note its other columns, and refuse a misspelt one."""
+        """Return a row's values by field, and add its column names to `found` and, if unused, to `ignored`.
+
+        Raise `UsageError` for a field given twice, a misspelt field name, or a value in an unnamed column
+        that follows a field.
+        """
         self.found |= dict.fromkeys(name for name, _ in row if name)
         values: dict[str, Any] = {}
         for name, value in row:
@@ -136,11 +159,12 @@ class Columns:
 
 
 def _column_flag(field: str, name: str) -> str:
+    """Return `--column FIELD=NAME`, quoted for the shell."""
     return f"{option_name('column')} " + shlex.quote(f"{field}={name}")
 
 
 def _listed(names: Collection[str]) -> str:
-    """List the first few names for a message."""
+    """Join the first 20 names for a message, shortening long ones. Return `none` if there are none."""
     shown = [name if len(name) <= 40 else f"{name[:40]}..." for name in list(names)[:_SHOWN]]
     text = ", ".join(shown)
     if len(names) > _SHOWN:
@@ -150,7 +174,10 @@ def _listed(names: Collection[str]) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _nearest_field(name: str) -> str | None:
-    """Return the field that a name was probably meant for, such as `inputs.size` for `input.size`."""
+    """Return the field that a name was probably meant for, such as `inputs.size` for `input.size`.
+
+    Return `None` if no field is close.
+    """
     dotted = re.sub(r"^(private_context)_?(\d+)$", r"\1.\2", name)
     head, dot, rest = dotted.partition(".")
     matches = difflib.get_close_matches(head, FIELDS, n=1, cutoff=0.82)

@@ -55,6 +55,10 @@ class Driver:
     """Runs cases, each given with what it needs, and remembers which of them did not end."""
 
     def __init__(self, work: Work, cases: Sequence[tuple[Case, Amount]], *, agreed: bool) -> None:
+        """Prepare to run `cases`, each paired with what it is projected to need.
+
+        `agreed` says to record the user's consent to the cost in each run.
+        """
         self._work = work
         self._cases = cases
         self._agreed = agreed
@@ -70,7 +74,11 @@ class Driver:
         self._disk_error: StorageError | None = None
 
     async def run(self, advance: Advance, subscriber: Subscriber, jobs: int) -> None:
-        """Run the cases, this many at a time."""
+        """Run the cases, `jobs` at a time, after taking back the shares that an earlier command allotted.
+
+        What became of them is left in `pending`, `errors`, `capped` and `stopped`. A `StorageError` in one
+        case is raised only after the councils under way have ended.
+        """
         folder = self._work.folder
         spent_before = await reclaim(folder, notices_to(subscriber))
         self._ledger = Ledger(folder.budget, spent_before)
@@ -88,7 +96,11 @@ class Driver:
     async def _run_lane(
         self, queue: Iterator[tuple[Case, Amount]], advance: Advance, subscriber: Subscriber
     ) -> None:
-        """Run one case after another from the queue that all lanes share."""
+        """Run one case after another from the queue that all lanes share.
+
+        Each case that ends leaves `pending` and is announced with a `CaseEndedEvent`. One that the ledger
+        does not admit is skipped, and stays pending.
+        """
         for case, must_fit in queue:
             if not self._ledger.admits(must_fit):
                 continue
@@ -108,7 +120,12 @@ class Driver:
             )
 
     async def _run_case(self, case: Case, must_fit: Amount, advance: Advance, say: Say) -> RunStatus | None:
-        """Run a case's councils and return its status, or `None` when the batch stopped before its end."""
+        """Run a case's councils and return its status, or `None` when the batch stopped before its end.
+
+        `must_fit` is what must be left for the case to start, once the cap has stopped another run. A
+        `UsageError` is stored in `errors` and gives the status `failed`. A `StorageError` is kept for `run`
+        to raise, and stops the batch.
+        """
         outcomes = []
         try:
             for job in self._work.jobs(case):
@@ -134,7 +151,11 @@ class Driver:
     async def _run_council(
         self, case: Case, must_fit: Amount, job: Job, advance: Advance, say: Say
     ) -> RunStatus | None:
-        """Run one council under the batch's cap. Returns `None` if the batch stopped before its end."""
+        """Start, resume or retry one council under the batch's cap, and return its status.
+
+        A run with no call due is not advanced. Return `None` if the batch stopped, or its cap ran out, before
+        the council's end. Raise `UsageError` if the user has changed the job since its first run.
+        """
         tries = tries_of(job.run_dir)
         if tries:  # A file may have been edited since the preflight.
             require_same(self._work, case, job, tries[job.run_dir])
@@ -154,7 +175,10 @@ class Driver:
         )
 
         async def advance_under(cap: Amount) -> State:
-            """Create the run if it is new, advance it under a cap, and stop the batch if all would fail."""
+            """Create the run if it is new, advance it under `cap`, and return its state.
+
+            If it fails in a way that every other case would too, stop the batch.
+            """
             nonlocal state
             if first_event and state is None:
                 if not job.is_retry:
@@ -193,9 +217,10 @@ class Driver:
 
 
 def _failure_for_every_case(state: State, earlier_calls: int) -> str | None:
-    """Return why a turn has just failed, if every model that could take it would fail any other case too.
+    """Return the reason why a required turn failed, if any other case would fail too. Else return `None`.
 
-    The run's first `earlier_calls` calls are ignored, since what made them fail may have been fixed.
+    That holds when the last failure of every model tried for the turn passes `_is_hopeless`. The run's first
+    `earlier_calls` calls are ignored, since what made them fail may have been fixed.
     """
     last_failure: dict[tuple[str, int], Failure | None] = {}
     for call in list(state.calls.values())[earlier_calls:]:
@@ -213,7 +238,11 @@ def _failure_for_every_case(state: State, earlier_calls: int) -> str | None:
 
 
 def _is_hopeless(model: Model, failure: Failure | None) -> bool:
-    """Tell whether a failure is about the account, the server or the model, and not the request."""
+    """Tell whether a failure is about the account, the server or the model, and not the request.
+
+    A refusal counts only if the model has refused every call for longer than any turn would wait, or asks for
+    a wait longer than `LONGEST_WAIT`.
+    """
     if failure is None:
         return False
     if failure.is_refusal:
@@ -222,6 +251,7 @@ def _is_hopeless(model: Model, failure: Failure | None) -> bool:
 
 
 async def _change_models(job: Job, plan: Plan) -> State:
+    """Record in the job's journal that its remaining turns use `plan`'s models, and return the state."""
     with Journal(job.run_dir) as journal:
         change_models(journal, plan, job.setup)
         return journal.state
@@ -229,7 +259,10 @@ async def _change_models(job: Job, plan: Plan) -> State:
 
 @contextlib.asynccontextmanager
 async def in_this_process(say: Say) -> AsyncIterator[Advance]:
-    """Advance councils on one engine, so that each model's concurrency holds across them all."""
+    """Yield a function that advances a run in this process, and passes providers' notices to `say`.
+
+    All runs share one engine, so that each model's concurrency holds across them.
+    """
 
     def pass_on_notices(event: Event) -> None:
         # What a provider says, such as that it is downloading a model, and nothing about single turns.
@@ -241,7 +274,10 @@ async def in_this_process(say: Say) -> AsyncIterator[Advance]:
 
 
 def default_jobs(models: Sequence[Model]) -> int:
-    """Return how many cases to run at once: enough to fill the highest concurrency of any model."""
+    """Return how many cases to run at once: enough to fill the highest concurrency of any model.
+
+    The host and local models are not counted. With no other model, return 1.
+    """
     # The embedded model does not count, since it is quickest when its prompts share one prefix.
     called = [model for model in models if model.id != HOST and model.provider != "local"]
     return max((model.concurrency or provider_for(model).concurrency for model in called), default=1)

@@ -35,7 +35,7 @@ class Digests(msgspec.Struct, frozen=True):
 
 
 def safe_name(text: str) -> str:
-    """Make a folder name of any text: the text if every file system takes it, else a slug and a digest."""
+    """Return a folder name for any text: the text itself if it is safe everywhere, else a slug and hash."""
     if re.fullmatch("[a-z0-9][a-z0-9_-]{0,63}", text) and not WINDOWS_DEVICE.fullmatch(text):
         return text
     words = re.findall("[a-z0-9]+", text[:200].lower())
@@ -45,7 +45,10 @@ def safe_name(text: str) -> str:
 
 
 def default_folder(project: Path, kind: Kind, spec_name: str, cases: Path) -> Path:
-    """Name the folder of a command with no --output. Running the command again finds the same one."""
+    """Return the batch's folder under `.council/batches` for a command that has no --output.
+
+    The same command always gets the same folder. Raise `UsageError` if it may have come with a checkout.
+    """
     source = os.path.relpath(cases.parent / cases.stem, project)
     folder = project / ".council" / "batches" / safe_name(f"{kind}-{spec_name}-{source}")
     require_own_batch(project, folder)
@@ -76,6 +79,10 @@ class Folder:
         """`batch.json`, while it is open and locked."""
 
     def __enter__(self) -> Self:
+        """Lock an existing batch and load its manifest, or else check that the path is absent or empty.
+
+        Raise `RunBusyError` if another process holds the lock. A new batch is locked only by `create`.
+        """
         if self._has_manifest():
             self._manifest = self._lock()
             try:
@@ -89,12 +96,16 @@ class Folder:
         return self
 
     def __exit__(self, *error: object) -> None:
+        """Release the lock, if it is held."""
         if self._manifest:
             self._manifest.close()
             self._manifest = None
 
     def create(self, budget: Budget) -> None:
-        """Make the directory if it is new, and record the caps in it."""
+        """Make and lock the directory if it is new, and record the caps in `batch.json`.
+
+        Raise `UsageError` if a new batch's directory is not empty or cannot be made.
+        """
         if self._manifest is None:
             self._require_empty()
             try:
@@ -125,7 +136,7 @@ class Folder:
             yield journal.parent
 
     def read_digests(self, run_dir: Path) -> Digests | None:
-        """Read the digests that were recorded for a run, if there are any."""
+        """Read the digests recorded for a run, or return `None`. A damaged file raises `JournalError`."""
         path = self._digests_path(run_dir)
         try:
             return msgspec.json.decode(path.read_bytes(), type=Digests)
@@ -145,12 +156,12 @@ class Folder:
         return self.path / "digests" / f"{run_dir.relative_to(self.path / 'runs')}.json"
 
     def _has_manifest(self) -> bool:
-        """Tell whether `batch.json` holds anything. A command that dies as it begins may leave it empty."""
+        """Tell whether `batch.json` exists and is not empty. A command that dies early may leave it empty."""
         path = self.path / MANIFEST
         return path.is_file() and path.stat().st_size > 0
 
     def _require_empty(self) -> None:
-        """Refuse a path that holds anything but an empty manifest."""
+        """Raise `UsageError` unless the path is absent, or a folder with at most an empty `batch.json`."""
         if not self.path.exists():
             return
         if not self.path.is_dir() or self._has_manifest() or set(os.listdir(self.path)) - {MANIFEST}:  # noqa: PTH208
@@ -159,7 +170,7 @@ class Folder:
             )
 
     def _lock(self) -> BinaryIO:
-        """Open and lock `batch.json`, creating it if need be."""
+        """Open and lock `batch.json`, creating it if need be. Raise `RunBusyError` if it is held."""
         path = self.path / MANIFEST
         with storing(path):
             descriptor = private(str(path), os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0))
@@ -173,7 +184,10 @@ class Folder:
         )
 
     def _read_manifest(self, file: BinaryIO) -> None:
-        """Load the caps from the manifest, refusing one that is damaged, newer or of another command."""
+        """Set `budget` and `local` from the manifest.
+
+        Refuse one that is damaged, comes from a newer release, or was made by another command.
+        """
         path = self.path / MANIFEST
         try:
             file.seek(0)

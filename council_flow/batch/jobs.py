@@ -43,11 +43,14 @@ class Work:
     """What the flags give to every case. It is read once, since a pipe cannot be read again."""
 
     def jobs(self, case: Case) -> Iterator[Job]:
-        """Yield a case's councils in order. A later one may depend on what an earlier one has journalled."""
+        """Yield a case's councils in order, which for a plain batch is just one.
+
+        In a subclass, a later one may depend on what an earlier one has journalled.
+        """
         yield Job(self.folder.case_dir(case.id), self.plan(case), self.setup)
 
     def plan(self, case: Case) -> Plan:
-        """Compile the spec for one case."""
+        """Compile the spec for one case, with its topic, context, options, inputs and private context."""
         flags = dataclasses.replace(
             self.plan_options,
             context=case.context or None,
@@ -59,7 +62,7 @@ class Work:
         return _with_private_context(flags.compile(spec, case.topic), case.private_context)
 
     def choices(self, case: Case, job: Job) -> Choices:
-        """Collect all that the user chose for one of a case's councils."""
+        """Collect all that the user chose for one of a case's councils, so that a change can be detected."""
         return choices_of_case(self._shared_choices, case, self._given_inputs(case), job.plan)
 
     @cached_property
@@ -67,7 +70,7 @@ class Work:
         return choices_of_command(self.spec, self.plan_options, self.context)
 
     def _given_inputs(self, case: Case) -> dict[str, str]:
-        """Lay the case's inputs over those of `--set`."""
+        """Return the inputs of `--set`, overridden by the case's, whose names match in any letter case."""
         inputs = dict(self.plan_options.set or {})
         # A spreadsheet's headers come in any letter case.
         declared = {name.casefold(): name for name in self.spec.inputs}
@@ -80,7 +83,7 @@ class Work:
 
 
 def _with_private_context(plan: Plan, texts: tuple[str, ...]) -> Plan:
-    """Deal the texts to the plan's seats in turn, after the private context that they already have."""
+    """Return the plan with the texts dealt round-robin to its seats, after their own private context."""
     if not texts:
         return plan
     documents = [Document(f"evidence-{number}", text) for number, text in enumerate(texts, 1)]

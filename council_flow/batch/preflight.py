@@ -39,6 +39,7 @@ class TotalEstimate:
     billing: str = "free"
 
     def add(self, estimate: CostEstimate) -> None:
+        """Add an estimate to the sums in place. A sum in dollars becomes `None` once any part is unknown."""
         self.calls += estimate.calls
         self.input_tokens += sum(item.tokens.input for item in estimate.items)
         self.output_tokens += sum(item.tokens.output for item in estimate.items)
@@ -78,7 +79,7 @@ class Preflight:
     """By run directory, the digests to record for the runs that were stored without any."""
 
     def add(self, plan: Plan, estimate: CostEstimate) -> None:
-        """Add one council's remaining calls to the sums."""
+        """Add one council's estimate to the sums, and note its models, warnings and whether it is paid."""
         self.paid |= estimate.paid
         self.warnings |= dict.fromkeys(model_warnings(estimate))
         self.total.add(estimate)
@@ -89,12 +90,18 @@ class Preflight:
 
 
 def at_rest(state: State) -> bool:
-    """Tell whether no call of a run is due, however often the batch is run."""
+    """Tell whether running the batch again would make no call for this run.
+
+    That is so when it is complete or partial, or waits for a host or for recovery.
+    """
     return run_status(state).status in AT_REST
 
 
 def check_cases(work: Work, cases: Cases, budget: Budget) -> Preflight:
-    """Check and price every case, writing nothing. A `UsageError` names each one that could not be run."""
+    """Check and price every case, and return what is left to run with its cost. Nothing is written.
+
+    Raise one `UsageError` that lists the cases which could not be run.
+    """
     found = Preflight(budget)
     problems = CaseProblems(cases.path)
     for case in cases.cases:
@@ -111,7 +118,11 @@ def check_cases(work: Work, cases: Cases, budget: Budget) -> Preflight:
 
 
 def _check_job(found: Preflight, work: Work, case: Case, job: Job) -> Amount | None:
-    """Check one council and add it to `found`. Return what it needs, or `None` if it has no call to make."""
+    """Check one council and add it to `found`. Return what it needs, or `None` if it has no call to make.
+
+    Raise `UsageError` if the user has changed it since it was run, or if it could not be run, as when a
+    dollar cap meets a model with no price.
+    """
     tries = tries_of(job.run_dir)
     if tries:
         resume.require_same(work, case, job, tries[job.run_dir])

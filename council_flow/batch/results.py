@@ -42,7 +42,7 @@ _FORMULA = re.compile(r"(?:^|(?<=[;\t\n]))(?=[ \"]*[=+\-@＝＋－＠])|^(?=\s+[
 
 
 def inert(text: str) -> str:
-    """Put an apostrophe before whatever a spreadsheet could take for the start of a formula."""
+    """Make text safe for a CSV cell: printable, with an apostrophe before anything that starts a formula."""
     return _FORMULA.sub("'", printable(text))
 
 
@@ -59,7 +59,11 @@ class Summary:
         self._cost_known = True
 
     def add(self, case: Case, statuses: Sequence[str], states: Sequence[State | None]) -> str:
-        """Count a case's runs, and return the status of the case as a whole."""
+        """Add a case and the cost of its runs to the totals, and return the case's overall status.
+
+        That is the worst of `statuses`, unless the driver could not run the case (`failed`) or left it at the
+        cap (`capped`). A `None` in `states` is skipped.
+        """
         worst = _worst(statuses, default=statuses[0])
         if case.id in self._driver.errors:
             worst = "failed"
@@ -92,7 +96,11 @@ class Summary:
         return summary
 
     def _status(self) -> str:
-        """Return the status of the whole batch: why it left cases unfinished, or else its worst case's."""
+        """Return the batch's status, which is that of its worst case if none is pending.
+
+        With cases pending it is `failed` if a failure stopped the batch, `capped` if the cap did, and `ready`
+        after an interruption.
+        """
         if not self._driver.pending:
             return _worst(self._statuses, default="complete")
         if self._driver.stopped:
@@ -101,6 +109,7 @@ class Summary:
 
 
 def _worst(statuses: Container[str], default: str) -> str:
+    """Return the first status of `_WORST_FIRST` that is among `statuses`, or else `default`."""
     for status in _WORST_FIRST:
         if status in statuses:
             return status
@@ -108,7 +117,10 @@ def _worst(statuses: Container[str], default: str) -> str:
 
 
 def write_results(work: Work, cases: Sequence[Case], driver: Driver) -> Json:
-    """Write a batch's two result files, and return its summary."""
+    """Write results.jsonl and results.csv from each case's best try, and return the batch's summary.
+
+    A case that has no run gets a row in the CSV file only.
+    """
     summary = Summary(work, driver)
     folder = work.folder
     with replacing(folder.path / RESULTS) as lines, replacing(folder.path / SHEET) as sheet:
@@ -156,7 +168,10 @@ def _cells(state: State, result: Json) -> Json:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
-    """Open a file that replaces `path` once it is whole. The batch's lock guards its temporary name."""
+    """Yield a temporary file that replaces `path` if the block ends without an error.
+
+    The caller must hold the batch's lock, since the temporary name is always the same.
+    """
     temporary = path.with_name(f".{path.name}{UNFINISHED}")
     with storing(path):
         with open(temporary, "w", encoding="utf-8", newline="", opener=private) as file:

@@ -26,12 +26,15 @@ from council_flow.runner.preflight import redacted
 
 
 def current_digests(work: Work, case: Case, job: Job) -> Digests:
-    """Digest what the user now asks of one of a case's councils."""
+    """Hash the user's present choices for one of a case's councils, to compare with the recorded ones."""
     return digests_of(work.choices(case, job), job.plan.documents)
 
 
 def require_same(work: Work, case: Case, job: Job, state: State) -> None:
-    """Refuse a job if the user has changed it since its first run, whose state is given."""
+    """Raise `UsageError` if the user has changed the job since its first run, whose state is given.
+
+    A change of models passes with `--change-models`, and so does any difference that an upgrade made.
+    """
     recorded = work.folder.read_digests(job.run_dir)
     if recorded is None:
         changed = changes_without_digests(state, job.plan, work.choices(case, job))
@@ -72,7 +75,10 @@ def changed_by_upgrade(job: Job, state: State) -> bool:
 
 
 def with_changed_models(job: Job, state: State) -> Plan | None:
-    """Give the stored run's plan the job's models. Return `None` unless the user asked and they differ."""
+    """Return the stored run's plan with the job's models in place of its own.
+
+    Return `None` if `--change-models` was not given, or if the models are the same.
+    """
     if not job.setup.change_models:
         return None
     plan = state.plan.with_chains(job.plan.chains)
@@ -80,7 +86,10 @@ def with_changed_models(job: Job, state: State) -> Plan | None:
 
 
 def _changed_areas(recorded: Digests, current: Digests) -> list[str]:
-    """Name the areas, such as `rounds`, whose digests differ."""
+    """Name the areas, such as `rounds`, whose digests differ.
+
+    A changed file counts as `context`. Only the files that both sides list are compared.
+    """
     changed = set()
     for area in recorded.areas.keys() | current.areas.keys():
         if recorded.areas.get(area) != current.areas.get(area):
@@ -97,6 +106,7 @@ def _as_sent(job: Job) -> Plan:
 
 
 def _same_documents(stored: Plan, asked: Plan) -> bool:
+    """Tell whether both plans have documents of the same names and texts, in the same order."""
     stored_texts = [(document.name, document.text) for document in stored.documents]
     asked_texts = [(document.name, document.text) for document in asked.documents]
     return stored_texts == asked_texts
@@ -108,15 +118,20 @@ def _has_had_models(state: State, asked: Plan) -> bool:
 
 
 def _same_models(stored: Plan, asked: Plan, ignoring: str = "") -> bool:
-    """Tell whether both plans give each speaker models that would answer alike."""
+    """Tell whether both plans give each speaker the same models, by the settings that affect answers.
+
+    `ignoring` names one more setting to leave out of the comparison.
+    """
     return _settings_by_speaker(stored.chains, ignoring) == _settings_by_speaker(asked.chains, ignoring)
 
 
 def _settings_by_speaker(chains: Mapping[str, Sequence[Model]], ignoring: str) -> dict[str, Any]:
+    """Return, for each speaker, the settings that affect the answers of its model and its fallbacks."""
     return {speaker: list(_settings_along(chain, ignoring)) for speaker, chain in chains.items()}
 
 
 def _settings_along(chain: Iterable[Model], ignoring: str) -> Iterator[dict[str, Any]]:
+    """Yield the settings that affect each model's answers, less `fallback` and the one named `ignoring`."""
     for model in chain:
         settings = settings_that_answer(model)
         settings.pop("fallback", None)  # These are only names. The chain holds the models themselves.

@@ -31,7 +31,7 @@ _Cells = list[str] | UsageError
 
 
 def field_name(written: str) -> str:
-    """Spell a heading as a field: `Context File` is `context_file`. An input's name stays as it is."""
+    """Normalise a heading, so that `Context File` is `context_file`. What follows a dot keeps its case."""
     head, dot, rest = written.strip().partition(".")
     return re.sub(r"[\s-]+", "_", head.strip().casefold()) + dot + rest.strip()
 
@@ -39,7 +39,11 @@ def field_name(written: str) -> str:
 def read_rows(
     path: Path, find_header: FindHeader, ignored: dict[str, None], encoding: str | None = None
 ) -> Rows:
-    """Read a file. The sheets of a workbook that are passed over go into `ignored`."""
+    """Return the rows of a JSON Lines, CSV or Excel file, each with its line number.
+
+    A bad row is given as a `UsageError` in place of its values, and a file that cannot be read at all raises
+    one. `find_header` picks a table's header row. A workbook's unused sheets are added to `ignored`.
+    """
     if path.suffix.lower() in _OTHER_WORKBOOKS:
         raise UsageError(f"{path} is a workbook of another kind than .xlsx", "save it as .xlsx or CSV UTF-8")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
@@ -51,7 +55,10 @@ def read_rows(
 
 
 def _json_rows(path: Path, text: str) -> Rows:
-    """Yield each line number of a JSON Lines file, with that line's fields or its error."""
+    """Yield each line number of a JSON Lines file, with that line's fields or its error.
+
+    Blank lines are skipped, and numbers stay as text. Raise `UsageError` if the file is one JSON document.
+    """
     fix = 'write each case as one JSON object on one line: {"id": "a", "topic": "..."}'
     if re.match(r"\s*(\[|\{\s*\n)", text):
         raise UsageError(f"{path} is a JSON document, not JSON Lines", fix)
@@ -100,7 +107,10 @@ def _csv_rows(text: str, find_header: FindHeader) -> Rows:
 
 
 def _csv_cells(lines: Iterable[str], above: int, separator: str) -> Iterator[tuple[int, _Cells]]:
-    """Yield each row's line number and cells, and end with an error at an unpaired quote."""
+    """Yield each row's line number and cells, and end with an error at an unpaired quote.
+
+    `above` is the number of lines of the file that come before `lines`.
+    """
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
         line = above + reader.line_num + 1
@@ -116,11 +126,16 @@ def _csv_cells(lines: Iterable[str], above: int, separator: str) -> Iterator[tup
 
 
 def _names(cells: _Cells) -> list[str]:
+    """Normalise a row's cells as field names. Return [] for a row that is an error."""
     return [] if isinstance(cells, UsageError) else [field_name(cell[:200]) for cell in cells]
 
 
 def _under_header(table: Iterable[tuple[int, _Cells]], too_wide: str) -> Rows:
-    """Read a table that starts with its header. `too_wide` is the fix for a cell beyond the last column."""
+    """Yield each row under a table's first row as (column name, cell) pairs, with its line number.
+
+    Blank rows and repeats of the header are skipped. A row with text beyond the last column is given as a
+    `UsageError`, whose help is `too_wide`.
+    """
     names: list[str] = []
     for line, cells in table:
         if isinstance(cells, UsageError):
@@ -138,7 +153,10 @@ def _under_header(table: Iterable[tuple[int, _Cells]], too_wide: str) -> Rows:
 
 
 def _workbook_rows(path: Path, find_header: FindHeader, ignored: dict[str, None]) -> Rows:
-    """Read the records of the visible sheet that has the best header."""
+    """Read the records of the visible sheet that has the best header.
+
+    The other visible sheets that hold anything are added to `ignored`.
+    """
     sheets = {title: rows for title, rows in _sheets(path).items() if rows}
     if not sheets:
         return iter(())
@@ -154,7 +172,10 @@ def _workbook_rows(path: Path, find_header: FindHeader, ignored: dict[str, None]
 
 
 def _sheets(path: Path) -> dict[str, list[tuple[int, _Cells]]]:
-    """Read the rows that hold something, in each visible sheet."""
+    """Return the non-empty rows of each visible sheet, by its title.
+
+    Raise `UsageError` if the workbook cannot be read or unpacks to more than the limit.
+    """
     import openpyxl
 
     try:
@@ -183,7 +204,10 @@ def _sheets(path: Path) -> dict[str, list[tuple[int, _Cells]]]:
 
 
 def _sheet_cells(values: Any, formulas: Any) -> Iterator[tuple[int, _Cells]]:
-    """Yield the number of each row that is not empty, with its cells as shown or its error."""
+    """Yield the number of each row that is not empty, with its cells as shown or its error.
+
+    `values` and `formulas` are the same sheet, loaded with its saved values and with its formulas.
+    """
     for sheet in (values, formulas):
         sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
     for line, (row, written) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
@@ -197,7 +221,11 @@ def _sheet_cells(values: Any, formulas: Any) -> Iterator[tuple[int, _Cells]]:
 
 
 def _shown(cell: Any, source: Any) -> str:
-    """Format a cell as text: a number as Excel shows it in full, and a date as ISO 8601."""
+    """Format a cell as text: a number as Excel shows it in full, and a date as ISO 8601.
+
+    `source` is the same cell, loaded with its formula. Raise `UsageError` if the cell holds an error, or a
+    formula with no saved value.
+    """
     from openpyxl.utils.escape import unescape
 
     value = cell.value

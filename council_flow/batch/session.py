@@ -60,6 +60,10 @@ class Batch:
     kind: Kind = "batch"
 
     def __init__(self, spec: Spec, given: BatchOptions, cases: Cases | None = None) -> None:
+        """Read the cases, unless they are given, and the shared context, and choose the batch's folder.
+
+        Nothing is written. The file of cases is withheld from the councils, since it may hold the answers.
+        """
         remote = given.engine == "temporal"
         if remote:
             _require_temporal()
@@ -76,7 +80,10 @@ class Batch:
 
     @contextlib.contextmanager
     def checked(self) -> Iterator[Preflight]:
-        """Lock the folder, and check and price every case. Nothing is written or spent."""
+        """Yield the check and price of every case, holding an existing folder's lock for the block.
+
+        Nothing is written or spent. Raise `UsageError` if any case could not be run.
+        """
         with self.folder:
             budget = self.folder.budget.with_caps(*self._given.caps)
             yield check_cases(self.work, self.cases, budget)
@@ -92,7 +99,11 @@ class Batch:
         }
 
     def run(self, ahead: Preflight, subscriber: Subscriber) -> Json:
-        """Agree to the cost, run what is left, and return the summary. After Ctrl-C its status is `ready`."""
+        """Run the cases that are left, write the result files, and return the summary.
+
+        Calling this agrees to the cost in `ahead`, which is what `checked` yielded. After Ctrl-C the results
+        are still written and the status is `ready`, unless the folder was not yet created.
+        """
         driver = Driver(self.work, ahead.left, agreed=ahead.paid)
         try:
             try:
@@ -130,6 +141,7 @@ class Batch:
 
 
 def _require_temporal() -> None:
+    """Raise `UsageError` if the `temporalio` package is not installed."""
     if find_spec("temporalio") is None:
         raise UsageError(
             "Temporal needs the [temporal] extra, and temporalio is not installed",
@@ -139,7 +151,7 @@ def _require_temporal() -> None:
 
 
 def serve(task_queue: str, jobs: int, allow_host: Sequence[str], say: Say) -> None:
-    """Be a Temporal worker on the task queue until interrupted."""
+    """Run a Temporal worker on the task queue, with `jobs` councils at a time, until interrupted."""
     _require_temporal()
     from council_flow.batch.temporal import work
 

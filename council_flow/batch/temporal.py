@@ -66,6 +66,7 @@ class Council:
 
     @workflow.run
     async def run(self, run_dir: str) -> None:
+        """Have a worker advance the run, trying up to `ATTEMPTS` times unless the failure is `REFUSED`."""
         await workflow.execute_activity(
             ACTIVITY,
             run_dir,
@@ -76,7 +77,10 @@ class Council:
 
 
 async def connect(task_queue: str) -> tuple[Client, bool]:
-    """Connect with the SDK's usual settings. Also return whether any worker has polled the queue lately."""
+    """Connect with the SDK's usual settings. Return the client, and whether a worker has polled lately.
+
+    Raise `UsageError` if the settings cannot be read or the server cannot be used.
+    """
     try:
         config = ClientConfig.load_client_connect_config()
     except (RuntimeError, ValueError) as error:
@@ -102,7 +106,7 @@ async def connect(task_queue: str) -> tuple[Client, bool]:
 
 @contextlib.asynccontextmanager
 async def on_workers(task_queue: str, say: Say) -> AsyncIterator[Advance]:
-    """Advance councils by handing each to a worker on the task queue."""
+    """Connect to Temporal, and yield a function that has a worker advance a run and returns its state."""
     client, polled = await connect(task_queue)
     if not polled:
         say(f"Waiting for a worker. Start one with: council worker --task-queue {task_queue}")
@@ -124,7 +128,10 @@ async def on_workers(task_queue: str, say: Say) -> AsyncIterator[Advance]:
 
 
 async def _hand_over(client: Client, task_queue: str, run_dir: Path) -> None:
-    """Start a run's workflow and wait for its end. Cancelling this cancels the workflow."""
+    """Start a run's workflow and wait for its end. Cancelling this cancels the workflow.
+
+    A workflow that is already running for the same directory is terminated first.
+    """
     name = f"council-{hashlib.sha256(os.fsencode(run_dir)).hexdigest()[:24]}"
     try:
         # This replaces any workflow that a killed command left. The journal holds all that it did.
@@ -199,7 +206,10 @@ class _Councils:
 
     @activity.defn(name=ACTIVITY)
     async def advance(self, run_dir: str) -> None:
-        """Advance a run while sending heartbeats, and report its errors in Temporal's terms."""
+        """Advance a run while sending heartbeats, and report its errors in Temporal's terms.
+
+        A `CouncilError` becomes a failure that Temporal does not retry, and a cancellation one that it may.
+        """
         heartbeats = asyncio.create_task(_send_heartbeats())
         try:
             await self._advance(Path(run_dir))
@@ -230,6 +240,7 @@ class _Councils:
 
 
 async def _send_heartbeats() -> None:
+    """Tell Temporal at every `HEARTBEAT` that the activity is alive, until cancelled."""
     while True:
         activity.heartbeat()
         await asyncio.sleep(HEARTBEAT.total_seconds())

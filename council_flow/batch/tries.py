@@ -25,7 +25,7 @@ Tries = dict[Path, State]
 
 
 def tries_of(run_dir: Path) -> Tries:
-    """Read the run in a directory, if there is one, and its retries."""
+    """Read the states of a run and its retries, oldest first. The dict is empty if there is no run."""
     tries: Tries = {}
     while True:
         path = _try_dir(run_dir, len(tries) + 1)
@@ -44,9 +44,10 @@ def best_try(tries: Tries) -> Path:
 
 
 def as_one_run(tries: Tries) -> State:
-    """Return the best try, with the calls that earlier tries made for the replies that it reused.
+    """Return the state of the best try, as if it had itself made the calls whose replies it reused.
 
-    The state is changed in place.
+    Those calls are copied from the earlier tries, and the replies get back their first origin. The state in
+    `tries` is changed in place.
     """
     best = tries[best_try(tries)]
     for earlier in reversed(tries.values()):
@@ -114,7 +115,10 @@ def _retry(job: Job, earlier: Sequence[State], last: State) -> Job:
 
 
 def _can_be_retried(state: State) -> bool:
-    """Tell whether failures alone left a run partial. What a person added or decided cannot be done over."""
+    """Tell whether a run closed with turns missing, and no person had a hand in it.
+
+    A run that was cut short, or has a note or a host's turn, is not retried, since that cannot be done over.
+    """
     has_host_turn = any(message.origin == "host" for message in state.messages.values())
     if state.cut_short is not None or state.notes or has_host_turn:
         return False
@@ -122,4 +126,5 @@ def _can_be_retried(state: State) -> bool:
 
 
 def _try_dir(run_dir: Path, number: int) -> Path:
+    """Return the directory of a try: `run_dir` itself for the first, and `ID.try-N` beside it after that."""
     return run_dir if number == 1 else run_dir.with_name(f"{run_dir.name}.try-{number}")

@@ -80,7 +80,11 @@ def command(
 def advance_interactively(
     run: Run, consent: o.Consent, caps: o.Caps, form: o.OutputForm | None, *, ask_for_turns: bool = True
 ) -> Result:
-    """Advance a run, and keep it going for as long as a person at the terminal gives what it waits for."""
+    """Advance a run and return its result, asking at a terminal for any consent or host turn it needs.
+
+    Nothing is asked if `form` is `json` or `events`, and no turn is asked for unless `ask_for_turns`. On
+    Ctrl-C, this prints the status and exits the process with code 130.
+    """
     confirm: bool | Literal["round"] = consent.confirm or consent.yes
     auto_continue = consent.auto_continue or consent.yes
     asking = interactive() and form not in ("json", "events")
@@ -119,7 +123,10 @@ def advance_interactively(
 
 
 def _show_agreed_cost(run: Run, caps: o.Caps) -> None:
-    """Show the estimate of what the user's flags have agreed to."""
+    """Show the estimate that --confirm or --yes agreed to: a new run's, or what remains under `caps`.
+
+    Nothing is shown if it costs no money.
+    """
     if run.first_estimate:
         show_estimate(run.first_estimate)
         return
@@ -139,7 +146,10 @@ def _advance(run: Run, form: o.OutputForm | None, **options: Any) -> Result:
 
 
 def watching() -> AbstractContextManager[Observer]:
-    """Show progress on standard error: live on a terminal, plain lines elsewhere."""
+    """Return a context manager whose observer shows progress on standard error.
+
+    It is the live view on a terminal, and plain lines elsewhere.
+    """
     if not sys.stderr.isatty():
         return nullcontext(Observer(say))
     from council_flow.cli.live import live_view
@@ -148,7 +158,7 @@ def watching() -> AbstractContextManager[Observer]:
 
 
 def conclude(result: Result, form: o.OutputForm | None, open_report: bool) -> NoReturn:
-    """Print the result and what to do next, and exit as the status says."""
+    """Print the result and what to do next, open the HTML report if asked, and exit with the run's code."""
     for warning in result.warnings:
         say(f"warning: {warning}")
     if form is None:
@@ -164,7 +174,10 @@ def conclude(result: Result, form: o.OutputForm | None, open_report: bool) -> No
 
 
 def _print_as(result: Result, form: Form) -> None:
-    """Print a result in the form that the user asked for."""
+    """Print a result in the form that the user asked for.
+
+    JSON also gets an `estimate` of the rest, if the run is capped or awaits consent.
+    """
     if form == "json":
         document = dict(result.to_dict())
         if result.status in _NEEDS_MONEY:
@@ -177,7 +190,12 @@ def _print_as(result: Result, form: Form) -> None:
 
 
 def _print_by_default(result: Result) -> None:
-    """Print the status of a run that is under way. Of any other, print what suits a terminal or a pipe."""
+    """Print a result for which no form was asked.
+
+    A run that is under way gets its status. Otherwise a terminal gets the one-screen view, unless the run
+    stopped for money with no answer. A pipe gets the answer if the spec has `output.answer`, and else the
+    Markdown report.
+    """
     if result.status in _UNDER_WAY:
         show_status(result, as_json=False)
     elif sys.stdout.isatty():

@@ -37,7 +37,10 @@ _WHAT_NEXT = {
 
 
 def run_batch(batch: Batch, confirm: bool, as_json: bool) -> Json:
-    """Show the estimate, get consent, and run what is left. Exits if there is no consent."""
+    """Show the estimate, get consent if anything is paid for, run what is left, and return the summary.
+
+    Without consent, exit the process with code 4.
+    """
     cases = len(batch.cases.cases)
     if batch.cases.ignored:
         say(f"warning: {batch.cases.path}: not used: {', '.join(batch.cases.ignored)}")
@@ -56,7 +59,10 @@ def run_batch(batch: Batch, confirm: bool, as_json: bool) -> Json:
 
 
 def finish(summary: Json, text: str, as_json: bool, gate: str | None = None) -> NoReturn:
-    """Print the summary or its text, say what to do next, and exit. `gate` is why a check has failed."""
+    """Print the summary as JSON or else `text`, say what to do next, and exit with the status's code.
+
+    `gate` is why a check such as --fail-under failed. It is printed, and turns exit code 0 into 6.
+    """
     emit_either(as_json, summary, text)
     cause = summary.get("stopped")
     if cause:
@@ -115,7 +121,7 @@ def _show_cost(preflight: Preflight) -> None:
 
 
 def totals_text(summary: Json) -> str:
-    """Sum up a batch in two lines: its cases by status, and what was spent."""
+    """Return two lines that sum up a batch: its cases by status, and what was spent."""
     statuses = []
     for status, cases in summary["statuses"].items():
         name = "not finished" if status == "ready" else status
@@ -135,6 +141,7 @@ class _Progress:
     """A batch's progress on standard error: a bar on a terminal, and a line for each case elsewhere."""
 
     def __init__(self, cases: int, paid: bool) -> None:
+        """Prepare to follow `cases` cases. `bar` stays `None` with no cases or no terminal."""
         self._cases = cases
         self._paid = paid
         self._done = 0
@@ -146,6 +153,7 @@ class _Progress:
             self._task = self.bar.add_task("", total=cases)
 
     def __call__(self, event: Event) -> None:
+        """Show a notice or the end of a case, and ignore every other event."""
         if isinstance(event, NoticeEvent):
             self._notice(event.text)
         elif isinstance(event, CaseEndedEvent):
@@ -159,7 +167,7 @@ class _Progress:
             say(line)
 
     def _ended(self, case: CaseEndedEvent) -> None:
-        """Count a case that has ended, and show its cost and the time that the rest should take."""
+        """Count a case that has ended, and show the batch's spending so far and the estimated time left."""
         self._done += 1
         facts = count(case.calls, "call")
         if self._paid and case.usd:

@@ -18,6 +18,7 @@ class _Offering(click.types.StringParamType):
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:
+        """Return the known names that begin with what was typed, or else have the shell offer files."""
         names = [CompletionItem(name) for name in dict.fromkeys(self._names()) if name.startswith(incomplete)]
         return names or [CompletionItem(incomplete, type="file")]
 
@@ -42,7 +43,7 @@ _FILES = (
 
 
 def offer_values(command: click.Command) -> None:
-    """Give a command's parameters types that know what to offer the shell."""
+    """Replace the types of a command's name and path parameters with ones that offer shell completions."""
     for param in command.params:
         if param.name in _NAMED or param.name in _FILES:
             param.type = _Offering(_NAMED.get(param.name, tuple))

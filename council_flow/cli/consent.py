@@ -35,7 +35,10 @@ def show_outlook(result: Result) -> None:
 
 
 def ask_consent(result: Result, auto_continue: bool) -> Literal["all", "round"] | None:
-    """Ask how much of the run to buy. Returns `None` if the user cancels."""
+    """Show the cost, and ask whether to run all rounds or one. Return `None` if the user cancels.
+
+    A plain "yes" means one round if the run asks each round and `auto_continue` is off, and otherwise all.
+    """
     first = not result.has_consent
     if first:
         show_estimate(result.remaining)
@@ -60,7 +63,11 @@ def ask_consent(result: Result, auto_continue: bool) -> Literal["all", "round"] 
 
 
 def _choices(first: bool, by_round: bool, rounds_left: int) -> dict[str, str]:
-    """Word the choices, by the key that picks each. `first` means that nothing has been agreed to yet."""
+    """Return the consent menu's lines, by the key that picks each.
+
+    `first` means that nothing has been agreed to yet, and `by_round` marks one round as recommended. That
+    choice is left out when at most one round is left.
+    """
     cancel = "cancel" if first else "cancel, keeping the finished rounds"
     if rounds_left <= 1:
         return {"a": "run it" if first else "run the rest", "c": cancel}

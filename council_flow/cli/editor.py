@@ -9,7 +9,11 @@ from council_flow.text import run_flag
 
 
 def ask_host(run: Run, turn: str | None = None, **secrets: bool) -> bool:
-    """Ask for a turn that is due, by default the first. Returns False if the person gives none."""
+    """Open the person's editor on a due turn, by default the first, and record what they write.
+
+    Return `True` if the turn was recorded or is no longer due, and `False` if they gave none. A refused draft
+    can be edited again, and is kept if they give up. `secrets` holds `redact` and `allow_secrets`.
+    """
     status = run.status()
     due = next((waiting for waiting in status.host_turns if turn in (None, waiting.id)), None)
     if due is None:

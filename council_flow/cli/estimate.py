@@ -38,6 +38,7 @@ def estimate_rows(title: str, parts: Mapping[str, Mapping[str, Any]]) -> list[li
 
 
 def _row(name: str, part: Mapping[str, Any]) -> list[str]:
+    """Make one row of the table: the name, calls, tokens in and out, and the expected and worst cost."""
     numbers = [f"{number:,}" for number in (part["calls"], part["input_tokens"], part["output_tokens"])]
     money = [price_tag(usd, part["billing"]) for usd in (part["expected_usd"], part["worst_usd"])]
     return [name, *numbers, *money]

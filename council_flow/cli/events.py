@@ -12,7 +12,7 @@ from council_flow.cli.output import defused
 
 
 async def _print_events(run: Run) -> None:
-    """Print each of a run's events on a line, until the run stops."""
+    """Print a run's events as JSON Lines, from its first one until the run stops."""
     async for event in run.events(wait=0):
         line = defused(json.dumps(event.to_dict()), sys.stdout, "json")
         # A full pipe blocks its writer, which must not be the thread that makes the calls.

@@ -26,7 +26,7 @@ _on_a_run = o.stacked(o.which_run_options, o.json_option)
 
 
 def _message_options(*, required: bool) -> o.Decorator:
-    """Add --message-file and --expect-revision to a command."""
+    """Return a decorator that adds --message-file and --expect-revision to a command."""
     return o.stacked(
         click.option(
             "--message-file",

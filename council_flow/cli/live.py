@@ -35,7 +35,10 @@ class _Speaker:
 
 
 def _prose(reply_so_far: str) -> str:
-    """Join the text values of a JSON reply that is still arriving. Show any other reply as it is."""
+    """Return the readable text of a reply that is still arriving: for JSON, its strings joined.
+
+    Any other reply is returned as it is, but for a code fence with no `{` yet, which gives "".
+    """
     start = reply_so_far.find("{")
     if start < 0:
         return "" if reply_so_far.lstrip().startswith("`") else reply_so_far
@@ -65,6 +68,7 @@ class LiveView(Observer):
     """An observer that keeps the calls in flight on the screen, below the lines of progress."""
 
     def __init__(self, screen: IO[str]) -> None:
+        """Set up the view on `screen`. Nothing is drawn until `live` is entered."""
         console = Console(file=screen, highlight=False)
         super().__init__(lambda line: console.print(Text(printable(line)), soft_wrap=True))
         self._console = console
@@ -80,10 +84,12 @@ class LiveView(Observer):
             speaker.pieces.append(piece)
 
     def call_started(self, call: CallProgress) -> None:
+        """Add the call to the speakers on the screen."""
         model = f"fallback {call.model}" if call.fallback else call.model
         self._speakers[call.attempt] = _Speaker(call.speaker, model, call.structured)
 
     def call_ended(self, call: CallProgress) -> None:
+        """Take the call off the screen."""
         self._speakers.pop(call.attempt, None)
 
     def changed(self) -> None:
@@ -134,15 +140,20 @@ class _SafeStderr:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> None:
+        """Write to standard error, and ignore an `OSError`."""
         with contextlib.suppress(OSError):
             self._stream.write(text)
 
     def flush(self) -> None:
+        """Flush standard error, and ignore an `OSError`."""
         with contextlib.suppress(OSError):
             self._stream.flush()
 
     def release(self) -> None:
-        """Discard whatever else is printed to a terminal that has gone, so that the exit code holds."""
+        """Point standard output and error at the null device, if their terminal has gone.
+
+        Later printing then cannot fail and change the exit code.
+        """
         for descriptor in self._shown:
             if not os.isatty(descriptor):
                 nowhere = os.open(os.devnull, os.O_WRONLY)
@@ -152,7 +163,7 @@ class _SafeStderr:
 
 @contextlib.contextmanager
 def live_view() -> Iterator[Observer]:
-    """Show the view for as long as the block lasts."""
+    """Yield an observer whose live view is shown on standard error for as long as the block lasts."""
     screen = _SafeStderr()
     view = LiveView(cast("IO[str]", screen))
     try:

@@ -42,7 +42,7 @@ class _Council(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """Find the subcommand that was typed. For an unknown one, suggest the nearest."""
+        """Find the subcommand that was typed. For an unknown one, fail and suggest the nearest."""
         name = args[0]
         if name not in {*_TARGETS, *_ALIASES} and not name.startswith("-") and not ctx.resilient_parsing:
             from difflib import get_close_matches
@@ -97,7 +97,7 @@ class _Council(click.Group):
 
 
 def _extra_argument_help(command: click.Command, typed: list[str]) -> str:
-    """Guess why a command got one argument too many, and return a sentence with the fix."""
+    """Guess why a command got an extra argument, and return a fix to append to Click's error, or ""."""
     for flag in typed:
         if flag in ("--context-file", "--library"):
             example = f"{flag} 'src/*.py'"
@@ -121,7 +121,7 @@ def cli() -> None:
 
 
 def _collect_garbage_seldom() -> None:
-    """Search for reference cycles only after start-up, and then seldom.
+    """Tune the garbage collector to look for reference cycles only after start-up, and then seldom.
 
     An SDK's import makes about 200,000 objects that live to the end. Searching them again and again, and once
     more on the way out, would take a quarter of a run's CPU time.

@@ -92,7 +92,11 @@ env_file_option = click.option(
 
 
 def form_options(*forms: str, help: str) -> Decorator:
-    """Add --to and --json to a command, which gets `form`: what they ask for, or `None`."""
+    """Return a decorator that adds --to, with `forms` as its choices, and --json to a command.
+
+    The command gets one argument, `form`, which is `None` if neither was given. --json with another --to
+    raises `UsageError`.
+    """
 
     def form(to: str | None, as_json: bool) -> str | None:
         if as_json and to not in (None, "json"):
@@ -112,7 +116,7 @@ output_options = form_options(
 
 
 def report_form(form: OutputForm | None) -> Form | None:
-    """Return the form if it is one that only some councils have, and so needs checking before a run."""
+    """Return the form to check with `require_form` before a run, or `None` for `json`, `events` or none."""
     if form == "events" or form == "json":
         return None
     return form
@@ -157,7 +161,11 @@ class WhichRun(NamedTuple):
     cwd: Path | None
 
     def open(self, path: Path | None = None, *, read_only: bool = False) -> "Run":
-        """Open the run that `path` or --run-dir names, or else the project's default one."""
+        """Open the run that `path` or --run-dir names, or else the project's default one.
+
+        The default is the only unfinished run or, with `read_only`, the latest. It is named on standard
+        error.
+        """
         from council_flow import Project, open_run
 
         named = path or self.run_dir

@@ -24,10 +24,11 @@ def in_github_actions() -> bool:
 
 
 def defused(text: str, stream: IO[str], form: Literal["text", "json", "html"] = "text") -> str:
-    """Escape what GitHub Actions would take for a workflow command, if the stream may lead to its log.
+    """Return the text with GitHub Actions' workflow commands escaped, if `stream` may lead to a job's log.
 
-    It obeys `::` at the start of a line, and `##[` anywhere. Each gets an escape of the text's own form, so
-    JSON, HTML and Markdown prose read as they did.
+    Outside GitHub Actions, or for a stream that is an ordinary file, the text is unchanged. Actions obeys
+    `::` at the start of a line, and `##[` anywhere. Each gets an escape that suits `form`, so JSON, HTML and
+    Markdown prose read as they did.
     """
     if not in_github_actions() or _is_file(stream):
         return text
@@ -46,14 +47,17 @@ def _is_file(stream: IO[str]) -> bool:
 
 
 def emit(text: str) -> None:
-    """Print a result, which may be prose or a JSON document."""
+    """Print prose or JSON to standard output, made safe for a terminal and for a GitHub Actions log."""
     text = printable(text).removesuffix("\n")
     is_json = in_github_actions() and _is_json(text)  # Elsewhere nothing is escaped, so it is not parsed.
     click.echo(defused(text, sys.stdout, "json" if is_json else "text"))
 
 
 def emit_exactly(text: str) -> None:
-    """Print text byte for byte to a pipe or a file. A terminal, which would obey some of it, gets `emit`."""
+    """Print text to a pipe or a file as UTF-8, with no newline added and only `defused` applied.
+
+    A terminal would obey control characters in it, and so gets `emit` instead.
+    """
     if sys.stdout.isatty():
         emit(text)
     else:
@@ -84,7 +88,7 @@ def emit_workflow_commands(text: str) -> None:
 
 
 def emit_either(as_json: bool, document: Mapping[str, Any], text: str) -> None:
-    """Print a command's result: as a JSON document of version 1, or as text."""
+    """Print `document` as JSON with `"version": 1` added if `as_json`, and otherwise print `text`."""
     if as_json:
         emit_json({"version": 1, **document})
     else:
@@ -92,7 +96,10 @@ def emit_either(as_json: bool, document: Mapping[str, Any], text: str) -> None:
 
 
 def say(text: str) -> None:
-    """Print to standard error. A closed pipe or a full log must not end a run that is being paid for."""
+    """Print a line to standard error, made safe as by `emit`, and ignore a failure to write.
+
+    A closed pipe or a full log must not end a run that is being paid for.
+    """
     with contextlib.suppress(OSError):
         click.echo(defused(printable(text), sys.stderr), err=True)
 
@@ -103,7 +110,7 @@ def interactive() -> bool:
 
 
 def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """Lay out rows in aligned columns. The first `left` columns are text, and the rest are numbers."""
+    """Return rows as text in aligned columns. The first `left` columns align left, and the rest right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:

@@ -55,7 +55,10 @@ def plan(spec: str, topic: Topic, plan_options: PlanOptions, form: str | None, r
 
 
 def _print_resolved(spec: str, form: str | None, plan_options: PlanOptions) -> None:
-    """Print every value of the merged spec, with the file and line that it came from."""
+    """Print every value of the merged spec, with the file and line that it came from.
+
+    Raise `UsageError` for the Mermaid form, or for any plan flag other than --cwd and --encoding.
+    """
     if form == "mermaid":
         raise UsageError("--resolved has no Mermaid form", "drop one of --resolved and --to mermaid")
     for name, value in vars(plan_options).items():

@@ -9,7 +9,7 @@ from council_flow.errors import UsageError
 
 
 def _synthesis_format(synthesis: str | None, prose_synthesis: bool) -> str | None:
-    """Return the format that --synthesis or --prose-synthesis asks for."""
+    """Return the format that --synthesis or --prose-synthesis asks for, and refuse a contradiction."""
     if prose_synthesis and synthesis not in (None, "prose"):
         raise UsageError("--prose-synthesis and --synthesis contradict each other", "give one of them")
     return "prose" if prose_synthesis else synthesis
@@ -35,7 +35,10 @@ def spec_for(spec_name: str, plan_options: PlanOptions) -> Spec:
 
 
 def preview_options(run_flags: o.Decorator) -> o.Decorator:
-    """Add the flags of a new run to a command, which gets its `preview` in place of `spec`."""
+    """Return a decorator that adds a new run's flags to a command, which gets `preview` in place of `spec`.
+
+    `run_flags` is the decorator that supplies `options: RunOptions`.
+    """
 
     def preview(
         spec: str, topic: Topic, plan_options: PlanOptions, caps: o.Caps, options: RunOptions

@@ -100,7 +100,10 @@ def validate(
 
 
 def _for_github(report: str, found: Sequence[Diagnostic]) -> str:
-    """Add annotations to a report. GitHub obeys lines that start with `::`, so the report is fenced."""
+    """Return the report, followed by a GitHub annotation for each diagnostic.
+
+    GitHub obeys lines that start with `::`, so workflow commands are switched off around the report.
+    """
     token = os.urandom(16).hex()
     return "\n".join([f"::stop-commands::{token}", report, f"::{token}::", *map(_annotation, found)])
 
@@ -109,6 +112,7 @@ def _annotation(diagnostic: Diagnostic) -> str:
     """Format a diagnostic as the workflow command that makes GitHub show it on its line."""
 
     def escaped(text: str, marks: str) -> str:
+        """Percent-encode each character of `text` that is in `marks`."""
         return "".join(f"%{ord(char):02X}" if char in marks else char for char in text)
 
     place = diagnostic.place

@@ -13,7 +13,7 @@ _FIELDS = {field.name: field for field in (*fields(PlanOptions), *fields(RunOpti
 
 
 def flags_for(*names: str) -> o.Decorator:
-    """Add to a command the flags for those fields of `PlanOptions` or `RunOptions`."""
+    """Return a decorator that adds the flags for the named fields of `PlanOptions` or `RunOptions`."""
     return o.stacked(*(_flag_for(_FIELDS[name]) for name in names))
 
 
@@ -42,7 +42,10 @@ def flag_names(record: type) -> list[str]:
 
 
 def as_pairs(_: click.Context, flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    """Parse the values of a repeatable flag such as `--set NAME=VALUE` into a dict."""
+    """Parse the values of a repeatable flag such as `--set NAME=VALUE` into a dict.
+
+    This is a Click callback. A value with no `=` raises `UsageError`, and the last of a repeated name wins.
+    """
     for pair in pairs:
         if "=" not in pair:
             raise UsageError(f"{flag.opts[0]} {pair} has no value", f"write {flag.opts[0]} {flag.metavar}")

@@ -36,6 +36,7 @@ class _DryRun:
     prompts_dir: Path | None
 
     def __post_init__(self) -> None:
+        """Refuse --turn and --prompts-dir without --dry-run."""
         if not self.dry_run and (self.turn or self.prompts_dir):
             raise UsageError("--turn and --prompts-dir only work in a dry run", "add --dry-run")
 
@@ -113,7 +114,11 @@ def _follow_up(
     caps: o.Caps,
     options: RunOptions,
 ) -> Preview:
-    """Turn the flags of `ask` into the preview of the follow-up run."""
+    """Turn the flags of `ask` into the preview of the follow-up run.
+
+    With no `parent`, it follows up the project's most recent closed run. That run and the plan's notices are
+    named on standard error.
+    """
     from council_flow import open_run
 
     cwd = plan_options.cwd
@@ -189,7 +194,10 @@ def _create(preview: Preview, run_dir: Path | None) -> "Run":
 
 
 def _show_prompts(preview: Preview, dry: _DryRun, as_json: bool) -> None:
-    """Print a dry run's prompts, or write them to files."""
+    """Print a dry run's prompts, or write them to files.
+
+    With --fail-on, then exit with code 4, since a dry run has no verdict.
+    """
     if preview.plan.pack_reason:
         say(f"Pack: {preview.plan.pack_reason}")
     prompts = preview.prompts(dry.turn)

@@ -31,9 +31,10 @@ task_queue_option = click.option(
 
 
 def cases_options(own_flags: o.Decorator) -> o.Decorator:
-    """Add the flags for running cases. The command gets `options: BatchOptions`, `confirm` and `as_json`.
+    """Return a decorator that adds the flags for running cases.
 
-    `own_flags` are those from which this command's `PlanOptions` is made.
+    The command gets `options: BatchOptions`, `confirm` and `as_json`. `own_flags` are those from which this
+    command's `PlanOptions` is made.
     """
     return o.gathered(
         "options",
@@ -87,7 +88,10 @@ scale_options = o.stacked(click.argument("spec"), cases_options(plan_flags))
 
 
 def _as_percent(_: click.Context, flag: click.Parameter, text: str | None) -> Decimal | None:
-    """Parse a percentage from 0 to 100. Refuse a number that may be meant as a fraction."""
+    """Parse a percentage from 0 to 100, as a Click callback.
+
+    A number above 0 and up to 1 is refused unless it has a `%`, since it may be meant as a fraction.
+    """
     if text is None:
         return None
     match = re.fullmatch(r"(?P<number>\d*\.?\d+) ?(?P<sign>%?)", text.strip())

@@ -74,7 +74,7 @@ def _hash(path: Path) -> bytes:
 
 
 def _edited(target: Path) -> bool:
-    """Tell whether an installed skill differs both from this release's and from what was installed."""
+    """Tell whether the user edited an installed skill: it is neither this release's nor the one installed."""
     receipt = target.with_name(_RECEIPT)
     ours = (_hash(SKILL), receipt.read_bytes().strip() if receipt.exists() else b"")
     return target.exists() and _hash(target) not in ours

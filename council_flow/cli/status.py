@@ -15,7 +15,7 @@ from council_flow.text import count, dollars
 
 
 def spent(result: Result) -> str:
-    """Sum up the calls and cost of a run so far, on one line."""
+    """Return one line that sums up the calls and cost of a run so far."""
     cost, calls = result.cost, result.calls
     parts = [count(calls["made"], "call"), f"cost {dollars(cost['usd'])}"]
     if calls["in_doubt"]:
@@ -52,7 +52,10 @@ def show_status(result: Result, as_json: bool) -> None:
 
 
 def emit_answer(result: Result) -> None:
-    """Print a run's answer as it was written, if it has one, and its warnings on standard error."""
+    """Print a run's answer as it was written, if it has one, and its warnings on standard error.
+
+    With no answer, print nothing.
+    """
     if result.answer:
         for warning in result.answer_warnings:
             say(f"warning: {warning}")

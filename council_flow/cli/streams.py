@@ -19,6 +19,7 @@ class _Sink(io.FileIO):
     failure: OSError | None = None
 
     def write(self, data: "ReadableBuffer", /) -> int:
+        """Write the data. From the first `OSError` on, which is kept in `failure`, only pretend to."""
         if not self.failure:
             try:
                 return super().write(data)
@@ -28,11 +29,17 @@ class _Sink(io.FileIO):
         return memoryview(data).nbytes
 
     def isatty(self) -> bool:
+        """Return `False` always, even over a terminal that a CI job was given."""
         return False
 
 
 def _guard(name: str) -> _Sink | None:
-    """Put a sink behind `sys.stdout` or `sys.stderr`, unless a person is watching it on a terminal."""
+    """Replace `sys.stdout` or `sys.stderr`, as `name` says, with a stream whose writes cannot fail.
+
+    Return its `_Sink`, or `None` if the stream was not replaced: it is a terminal outside GitHub Actions, or
+    is not the process's own. A text stream is also set to escape what it cannot encode and, unless it is a
+    terminal, to UTF-8.
+    """
     stream: Any = getattr(sys, name)
     if not isinstance(stream, io.TextIOWrapper):
         return None
@@ -50,7 +57,10 @@ def _guard(name: str) -> _Sink | None:
 
 @contextmanager
 def guarded_streams() -> Iterator[None]:
-    """Run a command to its end whatever becomes of its output. Lost results turn only exit 0 into 1."""
+    """Keep a failed write to standard output or error from stopping the block.
+
+    If standard output failed, exit code 0 becomes 1, and any other code is kept.
+    """
     stdout = _guard("stdout")
     _guard("stderr")
     try:

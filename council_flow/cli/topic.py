@@ -34,7 +34,10 @@ class Topic:
     topic_file: str | None
 
     def given(self, plan_options: PlanOptions, spec: Spec | None = None) -> str | None:
-        """Return the topic's text, reading any file that was named, or `None` if there is no topic."""
+        """Return the topic's text, reading any file that was named, or `None` if there is no topic.
+
+        Raise `UsageError` if it was given in more than one way. `spec` is as for `Project.read_topic`.
+        """
         if sum(source is not None for source in (self.topic, self.topic_text, self.topic_file)) > 1:
             raise UsageError("the topic is given twice", "use one of TOPIC, --topic and --topic-file")
         if self.topic_file is not None:
@@ -44,7 +47,10 @@ class Topic:
         return self.topic_text
 
     def required(self, plan_options: PlanOptions, spec: Spec | None = None) -> str:
-        """Return the topic that was given or, on a terminal, ask the user to type one."""
+        """Return the topic that was given or, on a terminal, ask the user to type one.
+
+        Raise `UsageError` if there is no topic and no terminal, or if the user types nothing.
+        """
         topic = self.given(plan_options, spec)
         if topic is not None:
             return topic
@@ -80,21 +86,28 @@ topic_options = o.gathered(
 
 
 def read_input(path: Path, limit: int) -> str:
-    """Read a file's text, or standard input's for `-`."""
+    """Read a file's text, or standard input's for `-`. Refuse more than `limit` bytes."""
     if str(path) == "-":
         return decode(_standard_input(limit), "standard input", limit)
     return read_text(path, limit)
 
 
 def _standard_input(limit: int) -> bytes:
-    """Read one byte past the limit at most, which is enough to refuse the input."""
+    """Read at most `limit` + 1 bytes of standard input, so that the caller can tell if it is too long.
+
+    Raise `UsageError` if standard input is closed.
+    """
     if sys.stdin is None:
         raise UsageError("standard input is closed", "pipe the text in, or name a file in place of -")
     return sys.stdin.buffer.read(limit + 1)
 
 
 def _read_topic(name: str, plan_options: PlanOptions, spec: Spec | None) -> str:
-    """Read a topic, without the blank lines at its end, so that they do not change its prompts."""
+    """Read a topic from a file, folder, glob or address, or from standard input for `-`.
+
+    Notices of what was left out are printed, and kept for `with_topic_notices`. Blank lines at the end are
+    dropped, so that they do not change the prompts.
+    """
     data = None
     if name == "-":
         name, data = "standard input", _standard_input(limits.INPUT_BYTES)
@@ -109,7 +122,7 @@ def _read_topic(name: str, plan_options: PlanOptions, spec: Spec | None) -> str:
 
 
 def with_topic_notices(plan: Plan) -> Plan:
-    """Keep what was left out of the topic's file in the plan, so that the report says it too."""
+    """Return the plan with the notices of what `_read_topic` left out, so that the report shows them too."""
     notices = click.get_current_context().meta.get(_TOPIC_NOTICES)
     if not notices:
         return plan

@@ -19,9 +19,11 @@ class Admission(NamedTuple):
 
 
 def admit(state: State, turn: Turn, admitted: Mapping[str, float]) -> ev.Stopped | Admission:
-    """Admit the turn's round, or say why it must wait.
+    """Return an `Admission` if the turn's round may start, or else the `Stopped` entry that says why not.
 
-    `admitted` holds the projected cost of each turn that other rounds were allowed and have not yet sent.
+    A paid round needs consent. It must also be projected to fit under the caps, with money left for the
+    closing steps, unless it is optional or has begun. `admitted` holds the projected cost of each turn that
+    other rounds were allowed and have not yet sent. Nothing is recorded here.
     """
     budget, step = state.budget, turn.step
     unlimited = budget.max_usd is None and budget.max_calls is None
@@ -56,7 +58,11 @@ def admit(state: State, turn: Turn, admitted: Mapping[str, float]) -> ev.Stopped
 
 
 def _has_consent(state: State, turn: Turn) -> bool:
-    """Tell whether the user has agreed to the turn. A round needs its own consent, unless it is closing."""
+    """Tell whether the user has agreed to pay for the turn.
+
+    A discussion round that has not begun needs consent to all rounds, or to the next one. For a closing step,
+    a step outside the discussion or a round under way, any earlier consent is enough.
+    """
     if not turn.step.in_discussion or turn.step.closing or turn.step.id in state.opened:
         return state.consent is not None
     return state.consent in ("all", "round")

@@ -16,7 +16,10 @@ from council_flow.text import count, dollars
 
 
 def estimate_remarks(ahead: CostEstimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
-    """Explain what an estimate's figures leave out, and whether the caps will let the run end."""
+    """Return sentences on what an estimate leaves out, and on whether the caps will let the run end.
+
+    The list ends with `estimate_warnings`. `spent` is the run's dollars and calls so far.
+    """
     return [
         *_remarks_on_turns(ahead),
         *_remarks_on_models(ahead),
@@ -26,7 +29,7 @@ def estimate_remarks(ahead: CostEstimate, budget: Budget, spent: tuple[float, in
 
 
 def _remarks_on_turns(ahead: CostEstimate) -> Iterator[str]:
-    """Point out the turns that are reused, and the rounds that may not run."""
+    """Yield sentences on the turns that are reused, and on the rounds that may not run."""
     reused = sum(item.reused for item in ahead.items)
     if reused:
         yield f"{count(reused, 'turn')} of the earlier run can be reused at no cost."
@@ -39,7 +42,7 @@ def _remarks_on_turns(ahead: CostEstimate) -> Iterator[str]:
 
 
 def _remarks_on_models(ahead: CostEstimate) -> Iterator[str]:
-    """Point out the models whose cost is not in the figures, or is only assumed."""
+    """Yield sentences on costs that are left out or only assumed, and on a prompt that fits no model."""
     if any(item.called and prices.billing(item.model) == "unmetered" for item in ahead.items):
         yield "Unmetered calls use an agent CLI's subscription, and count only against --max-calls."
     unpriced = [model for model in _callable_models(ahead) if prices.billing(model) == "unpriced"]
@@ -73,7 +76,10 @@ def _remarks_on_the_cap(ahead: CostEstimate, budget: Budget) -> Iterator[str]:
 
 
 def estimate_warnings(ahead: CostEstimate, budget: Budget, spent: tuple[float, int]) -> list[str]:
-    """Warn of what may keep the run from ending under its caps. `spent` is its dollars and calls so far."""
+    """Return `model_warnings`, and a warning for each cap that may stop the run before its end.
+
+    `spent` is the run's dollars and calls so far.
+    """
     spent_usd, spent_calls = spent
     warnings = model_warnings(ahead)
     if budget.max_usd is not None and ahead.expected_usd:
@@ -85,7 +91,7 @@ def estimate_warnings(ahead: CostEstimate, budget: Budget, spent: tuple[float, i
 
 
 def model_warnings(ahead: CostEstimate) -> list[str]:
-    """Warn of the models that are retired, that ignore `reasoning`, or whose cost cannot be bounded."""
+    """Return a warning for each model that is retired, ignores `reasoning`, or has no bound on its cost."""
     models = {(model.id, model.base_url): model for model in _callable_models(ahead)}.values()
     warnings = []
     for model in models:
@@ -112,7 +118,7 @@ def _callable_models(ahead: CostEstimate) -> Iterator[Model]:
 
 
 def _warn_of_low_cap(ahead: CostEstimate, max_usd: float, spent: float) -> list[str]:
-    """Warn if the turns would pass the cap at their expected cost, with nothing cached."""
+    """Return one warning if `spent` and the turns' expected, uncached cost exceed the cap, or else []."""
     uncached = CostEstimate(tuple(replace(item, projected=item.expected or 0.0) for item in ahead.items))
     needed = spent + uncached.needs_usd
     if needed <= max_usd + 1e-9:
@@ -126,12 +132,12 @@ def _warn_of_low_cap(ahead: CostEstimate, max_usd: float, spent: float) -> list[
 
 
 def _rounded_up(usd: float) -> str:
-    """Format an amount as the next whole cent."""
+    """Round dollars up to a whole cent, and format them with two decimals and no `$`."""
     return f"{math.ceil(round(usd * 100, 6)) / 100:.2f}"
 
 
 def sufficient_caps(state: State, due: Container[str]) -> str:
-    """Suggest flags that raise each cap which is too low, so that it covers the rest of the run at worst.
+    """Return flags that raise each cap which is too low for the rest of the run at worst, or "" if none is.
 
     `due` holds the ids of the steps that the cap stopped.
     """

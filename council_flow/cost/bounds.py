@@ -38,7 +38,10 @@ class Bounds(Record):
     """The cost of the model's most expensive call among those that cost more than was reserved."""
 
     def usd(self, limit: int) -> float:
-        """Price the worst case under a limit. A model that has charged past a reservation reserves more."""
+        """Return the most that the call can cost with an output limit of `limit` tokens, or 0 if unpriced.
+
+        If an earlier call to the model cost more than was reserved, this is at least twice that call's cost.
+        """
         if prices.billing(self.model) == "unpriced":
             return 0.0
         price = self.model.price
@@ -46,7 +49,10 @@ class Bounds(Record):
         return max(worst, 2 * self.overrun)
 
     def limit_within(self, usd: float) -> int:
-        """Find the highest limit whose worst case that much pays for, or else return the floor."""
+        """Return the highest output limit, from `floor` to `limit`, whose worst case costs at most `usd`.
+
+        Return `floor` even if that costs more.
+        """
         if self.usd(self.limit) <= max(usd, 0.0):
             return self.limit
         return self.floor + bisect_right(range(self.floor + 1, self.limit + 1), usd, key=self.usd)
@@ -108,7 +114,7 @@ class ModelHistory:
             self.caches = False
 
     def _learn_sizes(self, call: Call, usage: Usage) -> None:
-        """Note how many tokens a successful call's prompt and reply came to."""
+        """Record how far a reply ran past its target length, and the input tokens under each prefix."""
         if call.model.reasoning == self._model.reasoning:
             asked_for = target_tokens(call.step) + call.start.ballot_tokens
             self._excesses.append(max(usage.output - asked_for, 0))
@@ -117,7 +123,10 @@ class ModelHistory:
                 self._prefix_tokens[digest] = max(usage.input, self._prefix_tokens.get(digest, 0))
 
     def bounds(self, prompt: RenderedPrompt, unwritten: int = 0) -> Bounds:
-        """Work out a call's bounds. `unwritten` is the tokens of replies that its prompt still lacks."""
+        """Work out the most input tokens of a call, and the range of output limits to send it with.
+
+        `unwritten` is the most tokens of the replies for which its prompt still has placeholders.
+        """
         prefix_tokens, other_bytes = self._split_at_counted_prefix(prompt)
         # No tokenizer makes more tokens than a text has bytes, so this bound holds in any language.
         most_input = min(prefix_tokens + other_bytes, prompt.size) + unwritten + FRAMING_TOKENS
@@ -129,14 +138,21 @@ class ModelHistory:
         return Bounds(self._model, most_input, limit, min(floor, limit), allowance, self._overrun)
 
     def expected(self, prompt: RenderedPrompt, bounds: Bounds, unwritten: int) -> Usage:
-        """Predict the tokens that a call will take, with nothing cached."""
+        """Predict the tokens that a call will take, with nothing cached.
+
+        `unwritten` is the likely tokens of the replies for which its prompt still has placeholders.
+        """
         prefix_tokens, other_bytes = self._split_at_counted_prefix(prompt)
         input_tokens = prefix_tokens + other_bytes // BYTES_PER_TOKEN + unwritten
         output_tokens = prompt.expected_output + round(sum(self._excesses) / len(self._excesses))
         return Usage(input_tokens, min(output_tokens, bounds.limit + bounds.allowance))
 
     def _split_at_counted_prefix(self, prompt: RenderedPrompt) -> tuple[int, int]:
-        """Return the reported tokens of the prompt's longest counted prefix, and the bytes that follow it."""
+        """Find the prompt's longest prefix that an earlier call shared, and return (tokens, remaining bytes).
+
+        The tokens are the input tokens reported for that call. With no such prefix, return 0 and the whole
+        size.
+        """
         if self._prefix_tokens:  # Hashing the prefixes is work that a first call can skip.
             for digest, size in reversed(prompt.long_prefixes):
                 if digest in self._prefix_tokens:
@@ -144,7 +160,10 @@ class ModelHistory:
         return 0, prompt.size
 
     def _grown_limit(self, prompt: RenderedPrompt) -> int:
-        """Raise the default limit to make room for reasoning, and to twice any limit that a reply reached."""
+        """Return the default output limit plus room for reasoning, or twice a limit that cut a reply off.
+
+        The larger is taken, up to `highest_limit`.
+        """
         limit = prompt.output_limit
         if not self.unbounded:
             limit += self._reasoning_room
@@ -168,20 +187,26 @@ class ModelHistory:
 
 
 def highest_limit(prompt: RenderedPrompt) -> int:
-    """Return the limit past which a call's own never grows, however often its replies are cut off."""
+    """Return the highest output limit that a call can grow to, however often its replies are cut off."""
     highest = max(LARGEST_LIMIT, prompt.output_limit)
     return _within_window(prompt, min(highest, facts.largest_output(prompt.model) or highest))
 
 
 def _within_window(prompt: RenderedPrompt, limit: int) -> int:
-    """Lower a limit to what the model's window leaves beside the prompt."""
+    """Lower an output limit to what the model's context window leaves beside the prompt.
+
+    With a known window, the result is never below the reply's expected length.
+    """
     if window := prompt.model.context_window:
         return max(min(limit, window - prompt.expected_input), prompt.expected_output)
     return limit
 
 
 def reasons_past_limit(model: Model, seen_to_reason: bool = False) -> bool:
-    """Tell whether an API bills the model's reasoning on top of a call's token limit."""
+    """Tell whether an API bills the model's reasoning on top of a call's token limit.
+
+    `seen_to_reason` says that a reply has reported reasoning tokens, which matters only for xAI.
+    """
     if model.provider in AGENT_CLIS:
         return False
     return not facts.limit_bounds_output(model) or (seen_to_reason and model.provider == "xai")

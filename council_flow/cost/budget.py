@@ -40,14 +40,18 @@ def calls_made(state: State) -> int:
 
 
 def left_usd(state: State) -> float:
-    """Return what the cap in dollars leaves, with the calls in flight at their worst case."""
+    """Return the dollars left under the cap, with calls in flight at their worst case. No cap gives `inf`."""
     return math.inf if state.budget.max_usd is None else state.budget.max_usd - state.charged
 
 
 def shortfall(
     state: State, what: str, usd: float, calls: int, costs: str = "may cost up to"
 ) -> ev.Stopped | None:
-    """Return the event that stops the run, if the caps cannot cover this much more for a round or a turn."""
+    """Return the `Stopped` entry for a run whose caps cannot cover `usd` and `calls` more, or else `None`.
+
+    `what` names the round or turn in the entry's reason, and `costs` is the wording before the amount. The
+    cap on calls is checked first.
+    """
     budget = state.budget
     if budget.max_calls is not None and calls:
         made = calls_made(state)
@@ -63,7 +67,10 @@ def shortfall(
 
 
 def call_ended(attempt: str, model: Model, reply: Reply) -> ev.CallEnded:
-    """Bill a call at what the provider charged, else at the model's price for its usage."""
+    """Build the `CallEnded` entry for a reply, with its cost and how that was billed.
+
+    The cost is what the provider charged, else the model's price for the usage. It is 0 if neither is known.
+    """
     usage, failure = reply.usage, reply.failure
     kind = prices.billing(model)
     outcome = (usage, failure, reply.session)

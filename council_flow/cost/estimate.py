@@ -62,18 +62,22 @@ class CostEstimate(Record):
 
     @property
     def calls(self) -> int:
+        """Count the turns that need a call, which leaves out the host's and the reused ones."""
         return sum(item.called for item in self.items)
 
     @property
     def paid(self) -> bool:
+        """Tell whether any turn's model, or a fallback, may cost money."""
         return any(item.paid for item in self.items)
 
     @property
     def expected_usd(self) -> float | None:
+        """Add up the expected cost with nothing cached. Return `None` if any call has no price."""
         return _total([item.expected for item in self.items])
 
     @property
     def worst_usd(self) -> float | None:
+        """Add up the cost with every reply at its limit. Return `None` if any call has no price."""
         return _total([item.worst for item in self.items])
 
     @property
@@ -88,7 +92,7 @@ class CostEstimate(Record):
 
     @property
     def billing(self) -> str:
-        """Name the most expensive way in which any of the calls is billed."""
+        """Return the first of `unpriced`, `priced` and `unmetered` that any call is, or else `free`."""
         kinds = {prices.billing(item.model) for item in self.items if item.called}
         for kind in ("unpriced", "priced", "unmetered"):
             if kind in kinds:
@@ -104,9 +108,11 @@ class CostEstimate(Record):
         return self.where(lambda item: not item.condition)
 
     def by_round(self) -> dict[str, "CostEstimate"]:
+        """Split the estimate by step id, so that each pass of a repeated round has its own part."""
         return self._grouped(lambda item: item.step)
 
     def by_model(self) -> dict[str, "CostEstimate"]:
+        """Split the estimate by the id of each turn's first model."""
         return self._grouped(lambda item: item.model.id)
 
     def to_dict(self) -> dict[str, Any]:
@@ -151,7 +157,7 @@ def _total(amounts: list[float | None]) -> float | None:
 
 
 def priced(plan: Plan) -> Plan:
-    """Fill in the price and window of each model of a plan, where they are known."""
+    """Return a copy of the plan with each model's price and context window filled in, where known."""
     described = [(model, prices.described(with_believed_price(model))) for model in plan.models]
 
     def description_of(model: Model) -> Model:
@@ -177,7 +183,10 @@ def overflow(model: Model, input_tokens: int, output_tokens: int) -> str | None:
 def estimate(
     discussion: Discussion, recorded: Mapping[str, Message], steps: Container[str] | None = None
 ) -> CostEstimate:
-    """Estimate the turns still to come in a priced plan, or only those of the given steps."""
+    """Estimate the turns still to come in a priced plan, or only those of the given steps.
+
+    `recorded` holds an earlier run's replies by request key. A turn that can reuse one costs nothing.
+    """
     forecast = _Forecast(discussion)
     turns = planned_prompts(discussion, recorded, steps)
     return CostEstimate(tuple(forecast.item(planned.prompt, planned.reused) for planned in turns))
@@ -193,6 +202,7 @@ class _Forecast:
     """Prices turns one by one in plan order, each in the light of those before it."""
 
     def __init__(self, discussion: Discussion) -> None:
+        """Start from the calls that a run has made, and the lookups whose results it still awaits."""
         self._calls = list(discussion.calls.values()) if isinstance(discussion, State) else []
         self._histories: list[tuple[Model, ModelHistory]] = []
         self._unwritten: dict[str, tuple[int, int]] = {}
@@ -269,6 +279,7 @@ class _Forecast:
         return size // BYTES_PER_TOKEN, size
 
     def _history(self, model: Model) -> ModelHistory:
+        """Return what the run's calls have shown about a model, which is worked out once for each."""
         for known, history in self._histories:
             if known == model:
                 return history
@@ -277,7 +288,7 @@ class _Forecast:
         return history
 
     def _cached(self, prompt: RenderedPrompt, history: ModelHistory) -> int:
-        """Predict the tokens that earlier turns will have left in the provider's cache."""
+        """Predict how many of the prompt's tokens the provider will read from its cache."""
         if history.caches is False or not prompt.long_prefixes:
             return 0
         if prompt.turn.step.id in self._sent.get(prompt.model.id, ()):
@@ -285,7 +296,11 @@ class _Forecast:
         return prompt.long_prefixes[0][1] // BYTES_PER_TOKEN if history.caches else 0
 
     def _least(self, prompt: RenderedPrompt, bounds: Bounds, tokens: Usage) -> float:
-        """Price the call at its lowest limit, once earlier turns have had its long prefix counted."""
+        """Return the smallest likely reservation for the call, which is its worst case at its lowest limit.
+
+        If an earlier turn will have sent the model its long prefix, the bound on the input is tightened,
+        since the provider will have counted those tokens.
+        """
         if prompt.model.id in self._sent and prompt.long_prefixes:
             rest = prompt.size - prompt.long_prefixes[-1][1]
             counted = tokens.input + rest - rest // BYTES_PER_TOKEN + FRAMING_TOKENS
@@ -294,4 +309,5 @@ class _Forecast:
 
 
 def _cost(model: Model, tokens: Usage) -> float:
+    """Price the tokens at the model's rates, or return 0 if it has none."""
     return prices.cost(model.price, tokens) if model.price else 0.0

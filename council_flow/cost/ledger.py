@@ -28,15 +28,17 @@ class Amount(Record):
 
     @classmethod
     def cap(cls, budget: Budget) -> Self:
+        """Return a budget's caps as an amount, with infinity for a cap that is not set."""
         return cls(*(math.inf if cap is None else cap for cap in (budget.max_usd, budget.max_calls)))
 
     @classmethod
     def charged(cls, state: State | None) -> Self:
-        """Return what a run has spent, with calls in doubt at their worst case."""
+        """Return what a run has spent, with calls in doubt at their worst case. `None` gives zero."""
         return cls(state.charged, calls_made(state)) if state else cls()
 
     @classmethod
     def worst(cls, ahead: CostEstimate) -> Self:
+        """Return an estimate's worst-case dollars and its calls. An unknown cost counts as 0."""
         return cls(ahead.worst_usd or 0.0, ahead.calls)
 
     @classmethod
@@ -45,12 +47,14 @@ class Amount(Record):
         return cls(ahead.needs_usd, ahead.calls)
 
     def caps(self) -> tuple[float | None, int | None]:
+        """Return the amount as `(max_usd, max_calls)`, with `None` in place of infinity."""
         return None if math.isinf(self.usd) else self.usd, None if math.isinf(self.calls) else int(self.calls)
 
     def __add__(self, other: "Amount") -> "Amount":
         return Amount(self.usd + other.usd, self.calls + other.calls)
 
     def __sub__(self, other: "Amount") -> "Amount":
+        """Subtract the dollars and the calls, stopping each at zero."""
         return Amount(max(self.usd - other.usd, 0.0), max(self.calls - other.calls, 0))
 
     def where_capped(self, budget: Budget) -> "Amount":
@@ -61,9 +65,11 @@ class Amount(Record):
         )
 
     def least(self, other: "Amount") -> "Amount":
+        """Return the lower dollars and the lower calls of two amounts, each taken separately."""
         return Amount(min(self.usd, other.usd), min(self.calls, other.calls))
 
     def covers(self, other: "Amount") -> bool:
+        """Tell whether this amount is at least the other, in both dollars and calls."""
         return self.usd >= other.usd and self.calls >= other.calls
 
 
@@ -123,18 +129,25 @@ class Ledger:
         self._changed = asyncio.Event()
 
     def left(self) -> Amount:
-        """Return what is left of the cap, after what the runs under way have spent so far."""
+        """Return what is left of the cap, after what the runs under way have spent so far.
+
+        This reads the journal of each run that holds a share. The unspent part of a share counts as left.
+        """
         spent = self.spent
         for place in self._holders:
             spent += self._used_by(place)
         return self._cap - spent
 
     def admits(self, must_fit: Amount) -> bool:
-        """Tell whether work that needs this much may start. Once the cap has stopped a run, it has to fit."""
+        """Tell whether new work may start.
+
+        None may once the ledger is `closed`. Once it is `exhausted`, the unspent cap has to cover `must_fit`.
+        Until then, any work may.
+        """
         return not self.closed and (not self.exhausted or (self._cap - self.spent).covers(must_fit))
 
     def is_free(self, need: Amount) -> bool:
-        """Tell whether this much, or else all that is left, could be allotted without waiting."""
+        """Tell whether `need` is available now, or no run holds a share and so waiting would free nothing."""
         return not self._held or self._unallotted().covers(need)
 
     async def spend_in_shares(
@@ -142,7 +155,9 @@ class Ledger:
     ) -> Ending | None:
         """Call `advance` with a cap for the run, and again with a higher one for as long as that stops it.
 
-        Returns `None` if the ledger would not let the run start or go on.
+        Each share is settled afterwards, even if `advance` raises. A run that is stopped with all that was
+        left sets `exhausted`, and its `Ending` has `ran_out`. Return `None` if the ledger would not let the
+        run start or go on.
         """
         place, need, charged = applicant.place, applicant.need, applicant.charged
         must_fit = applicant.must_fit
@@ -165,7 +180,11 @@ class Ledger:
         return None
 
     async def allot(self, place: int, need: Amount, must_fit: Amount) -> Allotment | None:
-        """Wait for `need`, or for all that is left. Returns `None` once `must_fit` is not admitted."""
+        """Wait until `need` is free or no other run holds a share, then hold a share of up to twice `need`.
+
+        The lowest waiting `place` is served first, and its share is held until `settle`. Return `None` as
+        soon as `admits(must_fit)` is false.
+        """
         self._waiting.add(place)
         try:
             while self.admits(must_fit):
@@ -182,13 +201,14 @@ class Ledger:
             self._changed.set()
 
     def settle(self, place: int, spent: Amount) -> None:
-        """Take back a run's share, and charge what it spent."""
+        """Release the share of the run at `place`, add `spent` to the total, and wake the runs that wait."""
         del self._held[place]
         self._holders.pop(place, None)
         self.spent += spent
         self._changed.set()
 
     def _unallotted(self) -> Amount:
+        """Return the cap, less what has been settled and the shares that runs now hold."""
         return self._cap - sum(self._held.values(), self.spent)
 
     def _used_by(self, place: int) -> Amount:

@@ -12,7 +12,10 @@ def outgrew_window(state: State) -> bool:
 
 
 def model_flags(state: State) -> str:
-    """Suggest the flags that give the failed turns another model."""
+    """Return the flags, with `MODEL` as a placeholder, that give the failed turns another model.
+
+    That is `-m SPEAKER=MODEL` for each speaker that failed, or a plain `-m MODEL` if all need another.
+    """
     speakers = dict.fromkeys(state.plan.turns[turn_id].persona for turn_id in state.open_failures())
     failed_seats = speakers.keys() & state.plan.seat
     every_seat_failed = len(failed_seats) == len(state.plan.seat)
@@ -23,7 +26,10 @@ def model_flags(state: State) -> str:
 
 
 def needed_flags(state: State) -> str:
-    """Suggest what `advance` must change for the failed turns to succeed, or "" if asking again may do."""
+    """Return the flags that `advance` needs for the failed turns to succeed, or "" if a retry may do.
+
+    A prompt that is too long needs another model. A reply cut off at the user's limit gets four times that.
+    """
     if outgrew_window(state):
         return model_flags(state)
     reached_limit = 0
@@ -35,6 +41,7 @@ def needed_flags(state: State) -> str:
 
 
 def _last_failure_kind(state: State, turn_id: str) -> str | None:
+    """Return the kind of failure of a turn's last call, or `None` if it has no call or that did not fail."""
     if turn_id not in state.tries:
         return None
     end = state.tries[turn_id][-1].end

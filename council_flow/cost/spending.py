@@ -50,7 +50,7 @@ class Spending(Bill):
 
 
 def spending(state: State) -> Spending:
-    """Add up all the calls of a run."""
+    """Add up all the calls of a run, in total and by seat, round and model."""
     turns = state.plan.turns
     order = {turn_id: index for index, turn_id in enumerate(turns)}
     calls = sorted(state.calls.values(), key=lambda call: order[call.start.turn])
@@ -74,7 +74,7 @@ def spending(state: State) -> Spending:
 
 
 def round_bill(state: State, step_id: str) -> Bill:
-    """Add up the calls of one round."""
+    """Add up the calls of one step, which is one pass of a round."""
     return _total([_bill(call) for call in state.calls.values() if call.step.id == step_id])
 
 
