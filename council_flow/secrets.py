@@ -124,7 +124,7 @@ def secret_parts(text: str, *, excerpt: bool = False) -> list[SecretPart]:
 
 
 def mask_parts(line: str, parts: Iterable[SecretPart]) -> str:
-    """Replace those parts of one line with `*`."""
+    """Return one line with each character in those parts of it replaced by `*`."""
     for part in parts:
         line = line[: part.start] + "*" * len(line[part.start : part.end]) + line[part.end :]
     return line
@@ -198,7 +198,10 @@ def _tokens(text: str) -> Iterator[Span]:
 
 
 def _long_words(text: str) -> str:
-    """Keep only the words that are long enough to be a token. A regular expression is six times as slow."""
+    """Return the words that are long enough to be a token, joined by spaces.
+
+    It searches bytes, because a regular expression is six times as slow.
+    """
     shape = text.encode("ascii", "replace").translate(_WORD_SHAPE) + b" "
     words = []
     end = 0
@@ -209,7 +212,11 @@ def _long_words(text: str) -> str:
 
 
 def _private_keys(text: str) -> Iterator[Span]:
-    """Find the base64 beside a private key's markers. Code that lies between two markers is no key."""
+    """Find private keys, as the base64 that lies beside a BEGIN or END marker.
+
+    Code that merely lies between two markers is not reported. A span includes the markers that the base64
+    touches.
+    """
     # Each stretch between two markers is searched. `None` is the start or the end of the text.
     markers = [None, *re.finditer(_KEY_MARKER, text), None]
     for before, after in pairwise(markers):
@@ -233,7 +240,10 @@ def _private_keys(text: str) -> Iterator[Span]:
 
 
 def _cut_keys(text: str, excerpt: bool) -> Iterator[Span]:
-    """Find the lines of a key at the start of an excerpt or a diff's hunk, where no marker is in view."""
+    """Find the lines of a key at the start of an excerpt or a diff's hunk, where no marker is in view.
+
+    `excerpt` says that the text starts in the middle of a file, so that its very start is checked too.
+    """
     starts = [0] if excerpt else []
     for header in re.finditer(_HUNK_HEADER, text):
         # Git repeats an earlier line in the header, and that may be one of the key's.
@@ -248,7 +258,7 @@ def _cut_keys(text: str, excerpt: bool) -> Iterator[Span]:
 
 
 def _is_key_line(word: str) -> bool:
-    """Tell a full line of PEM or OpenSSH base64 from a hexadecimal digest, a path or a long name."""
+    """Tell whether a word is a full line of PEM or OpenSSH base64, and no hex digest, path or long name."""
     capitals = sum(map(str.isupper, word))
     has_full_length = 60 <= len(word) <= 77
     has_mixed_case = len(word) / 5 < capitals < len(word)
@@ -297,7 +307,12 @@ def _assignment_matches(text: str) -> Iterator[tuple[str, re.Match[str]]]:
 
 
 def _is_literal(value: str, is_password: bool, quoted: bool) -> bool:
-    """Tell an assigned credential from a variable, a placeholder or a word."""
+    """Tell whether an assigned value looks like a credential, and not a variable, a placeholder or a word.
+
+    `is_password` says that the name is a password's, and `quoted` that the value was in quotation marks.
+    Nearly any quoted password counts. Any other value must mix letters and digits, and have at least 7
+    characters for a password or else 12.
+    """
     if not value.isascii() or "://" in value or re.search(_PLACEHOLDER, value):
         return False
     if is_password and quoted:
@@ -325,7 +340,10 @@ def _settings(text: str) -> Iterator[Span]:
 
 
 def _is_password_setting(value: str) -> bool:
-    """Tell a password from a placeholder, or from a default such as `postgres` or `test-password`."""
+    """Tell whether a setting's value looks like a real password.
+
+    A placeholder does not, nor does a default such as `postgres` or `test-password`.
+    """
     if re.search(_PLACEHOLDER, value) or re.search(r"(?i)pass|pwd|test|example|change|\$[{(]|\)$", value):
         return False
     return len(value) >= 12 or any(map(str.isdigit, value))

@@ -52,7 +52,12 @@ class Engine:
         return None if math.isinf(left) else left
 
     async def advance(self, run_dir: Path, spend: SpendOptions, subscriber: Subscriber | None) -> State:
-        """Take a run as far as it can go. Programs pass `engine=` to `run_async` or `advance_async`."""
+        """Take a run as far as it can go, and return its state.
+
+        If the engine has a cap and the run costs money, the run first waits for a share of that cap. Refuses
+        a run that is already being advanced, here or in another process, and a call from a second event loop.
+        Programs do not call this, but pass `engine=` to `run_async` or `advance_async`.
+        """
         self._require_own_loop()
         real_path = run_dir.resolve()
         # Refused before it gets a share, which would be charged with all that the other writer spends.
@@ -71,7 +76,10 @@ class Engine:
             self._advancing.remove(real_path)
 
     def _require_own_loop(self) -> None:
-        """Refuse a second event loop, on which the connections and queues would fail with calls in flight."""
+        """Tie the engine to the first event loop that uses it, and refuse any other.
+
+        On a second loop, the connections and queues would fail with calls in flight.
+        """
         running = asyncio.get_running_loop()
         if self._loop is None:
             self._loop = running
@@ -84,7 +92,10 @@ class Engine:
     async def _advance_in_shares(
         self, run_dir: Path, state: State, spend: SpendOptions, publisher: Publisher
     ) -> State:
-        """Advance a run that costs money, under a share of the cap that it holds for as long as it runs."""
+        """Advance a run that costs money, under a share of the cap that it holds for as long as it runs.
+
+        `state` is the run's state beforehand. It is returned as it is if the run is never advanced.
+        """
         own_cap = Budget(state.own_max_usd).with_caps(spend.max_usd, None)
         # A call that an earlier process left open may turn out to have cost nothing. Counting it as this
         # engine's keeps its reservation from becoming money that the run could spend outside the cap.

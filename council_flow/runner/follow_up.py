@@ -45,7 +45,9 @@ def follow_up_plan(
 ) -> Plan:
     """Plan a follow-up: the parent's plan, with a round on the question in place of its own rounds.
 
-    `seat` is the only one to answer, `facts` are new context, and `models` are `--model` flags.
+    The parent is the run in `run_dir`, and is refused unless it is closed. `seat`, if given, is the only one
+    to answer. With `revote`, the seats cast the parent's last ballot again. `facts` are new context, `models`
+    are `--model` flags, and `project` is the folder whose settings apply.
     """
     require_text(question, "the question")
     parent = read_state(run_dir)
@@ -120,7 +122,11 @@ def _answering_round(plan: Plan) -> Round | None:
 def _question_round(
     round_: Round, seats: Sequence[str], seat: str | None, revote: bool, before: Standing | None
 ) -> Round:
-    """Give the round in which the question is put its one speaker, or the ballot to cast again."""
+    """Return the follow-up's question round, limited to `seat` or, for `revote`, with the ballot of `before`.
+
+    With neither, the round is unchanged. Refuses both at once, a seat that is not the chair or in `seats`,
+    and a revote when there is no earlier ballot.
+    """
     if seat is not None:
         if revote:
             raise UsageError(
@@ -157,7 +163,10 @@ def _standing(state: State) -> Standing | None:
 
 
 def _repeatable_outcome(state: State) -> Outcome | None:
-    """Find a count outside the verdict whose ballot needs no earlier round, so that it can be cast again."""
+    """Find a count outside the verdict whose ballot needs no earlier round, so that it can be cast again.
+
+    Returns the first such count, or `None`.
+    """
     for outcome in state.other_outcomes():
         kind = state.plan.step[outcome.round].kind
         if not (kind.reviews or kind.revises_carried):

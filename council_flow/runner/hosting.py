@@ -76,7 +76,11 @@ def due_prompts(state: State) -> list[RenderedPrompt]:
 
 
 def due_turn(journal: Journal, turn_id: str | None) -> str:
-    """Return the id of the host's turn that is named, or of the only one. Refuses one that is not due."""
+    """Return `turn_id` if that host turn is due or, given `None`, the id of the only host turn that is due.
+
+    Raises `UsageError` otherwise. It calls `open_state`, which may append entries and refuses a run that is
+    closed or awaits recovery.
+    """
     due = [turn.id for turn in _due(open_state(journal))]
     if turn_id is None and len(due) == 1:
         return due[0]
@@ -86,7 +90,12 @@ def due_turn(journal: Journal, turn_id: str | None) -> str:
 
 
 def host(journal: Journal, text: str, revision: int, turn_id: str | None, secrets: str | None) -> list[str]:
-    """Accept the host's reply to a due turn, and return any warnings about it."""
+    """Record the host's reply to a due turn in the journal, and return any warnings about it.
+
+    `revision` is that of the brief which the host read. `turn_id` may be `None` if only one turn is due.
+    `secrets` overrides the run's policy on credentials. Refuses a stale revision and a reply that cannot be
+    read. A reply to the synthesis turn is passed to `finalize`.
+    """
     state, turn_id = journal.state, due_turn(journal, turn_id)
     if turn_id == SYNTHESIS:
         return finalize(journal, text, revision, None, secrets)
@@ -107,7 +116,11 @@ def host(journal: Journal, text: str, revision: int, turn_id: str | None, secret
 
 
 def note(journal: Journal, text: str, revision: int, secrets: str | None) -> None:
-    """Add a note from the host, which every later turn is shown."""
+    """Add a note from the host, which every later turn is shown.
+
+    Refuses it if a message or note was added after `revision`, or if a final round whose seats speak in
+    parallel has begun. `secrets` overrides the run's policy on credentials.
+    """
     state = open_state(journal)
     _require_current(journal, revision, None)
     followed = {parent for step in state.plan.rounds for parent in step.after}
@@ -124,7 +137,12 @@ def note(journal: Journal, text: str, revision: int, secrets: str | None) -> Non
 def finalize(
     journal: Journal, text: str | None, revision: int | None, reason: str | None, secrets: str | None = None
 ) -> list[str]:
-    """Accept a written synthesis, or with no text leave it to the chair. A `reason` closes the run early."""
+    """Record the host's `text` as the synthesis or, with no text, check that the chair can write one.
+
+    It calls no model, so a chair's synthesis is written when the run is next advanced. A `reason` cuts the
+    discussion short, and without one the discussion must be over. A `revision`, if given, must be current.
+    `secrets` overrides the run's policy on credentials. Returns any warnings about the text.
+    """
     state = open_state(journal)
     if not state.plan.chair_prompt:
         return _close_without_synthesis(journal, text, reason)
@@ -156,7 +174,11 @@ def finalize(
 
 
 def _close_without_synthesis(journal: Journal, text: str | None, reason: str | None) -> list[str]:
-    """Close a council that writes no synthesis before its last round has ended."""
+    """Cut short a run whose council has no synthesis, and return an empty list of warnings.
+
+    It needs a `reason`, and refuses any `text`. Replies that were stored and never read are accepted first. A
+    closing step that is still to run keeps the run open.
+    """
     state = journal.state
     if text is not None or reason is None:
         cause = "ends on an answer" if state.plan.answer_rounds else "has no chair"
@@ -176,13 +198,13 @@ def _close_without_synthesis(journal: Journal, text: str | None, reason: str | N
 
 
 def _require_discussion(state: State) -> None:
-    """Refuse to pay for a summing-up of nothing."""
+    """Refuse to sum up a run in which nobody has spoken, since that call would be wasted."""
     if not state.spoken():
         raise UsageError("nobody has spoken, so there is nothing to sum up", "continue the run, or delete it")
 
 
 def _require_room_to_sum_up(state: State) -> None:
-    """Refuse to cut a run short for a chair that could not read it."""
+    """Raise `LimitError` if the synthesis prompt fits the window of none of the chair's models."""
     chair = state.plan.turns[SYNTHESIS]
     prompt = Prompter(state).prompt(chair)
     overflows = [overflow(model, prompt.expected_input, prompt.expected_output) for model in chair.models]
@@ -228,7 +250,11 @@ def _due(state: State) -> list[Turn]:
 
 
 def open_state(journal: Journal) -> State:
-    """Return the state of a run that may be changed. Refuses one that is closed or awaits recovery."""
+    """Return the state of a run that may be changed. Refuses one that is closed or awaits recovery.
+
+    Once it finds no recovery pending, it appends the entries that follow from the state alone, such as the
+    end of a round.
+    """
     state = journal.state
     if pending := schedule.awaiting_recovery(state):
         raise RecoveryPendingError(
@@ -244,7 +270,11 @@ def open_state(journal: Journal) -> State:
 
 
 def _require_current(journal: Journal, revision: int, prompt: RenderedPrompt | None) -> None:
-    """Refuse a revision after which the prompt changed or, with no prompt, anything was said."""
+    """Raise `StaleRevisionError` if the host has not seen everything that its text should take into account.
+
+    That is so when a message or note that `prompt` shows was added after `revision`. With no prompt, every
+    message and note counts. A revision that the run never had is refused too.
+    """
     state = journal.state
     # A message outside the discussion has no id, and goes by its turn's.
     turn_ids = {message.id or turn_id: turn_id for turn_id, message in state.messages.items()}
@@ -261,7 +291,7 @@ def _require_current(journal: Journal, revision: int, prompt: RenderedPrompt | N
 
 
 def _checked(text: str) -> str:
-    """Return a host's text, unless it is empty, is no text or is too long."""
+    """Return a host's text unchanged. Raises if it is empty, is not text or is too long."""
     if byte_size(require_text(text, "the message")) > limits.REPLY_BYTES:
         raise LimitError(
             f"the message is past the limit of {limits.REPLY_BYTES // limits.MIB} MiB", "shorten it"
@@ -270,7 +300,11 @@ def _checked(text: str) -> str:
 
 
 def _outgoing(state: State, text: str, secrets: str | None) -> str:
-    """Check a host's text for credentials, since other seats will be sent it."""
+    """Check a host's text as `_checked` does, and return it as the other seats will be sent it.
+
+    `secrets`, or else the run's own policy, says what happens to a credential: `redact` replaces it, `allow`
+    keeps it, and `refuse` raises if any of the plan's models is remote.
+    """
     policy = secrets or state.permissions.secrets
     text = _checked(text)
     if policy == "refuse":

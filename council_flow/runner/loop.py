@@ -29,7 +29,13 @@ if TYPE_CHECKING:
 
 
 async def advance(run_dir: Path, spend: SpendOptions, pool: Pool, publisher: Publisher) -> State:
-    """Make every call that is due, until the run ends or needs something. Starting and resuming are this."""
+    """Make every call that is due, until the run ends or needs something, and return its state.
+
+    This both starts and resumes a run, and holds the journal's lock throughout. It records the caps and
+    consent in `spend`, ends the calls that an earlier process left open, and reopens failed turns. A run that
+    is closed or awaits recovery makes no call. The files derived from the state are rewritten at the end, and
+    then any exception from the subscriber is raised.
+    """
     with Journal(run_dir, publisher.on_entry) as journal:
         state = journal.state
         if not state.is_closed and not schedule.awaiting_recovery(state):
@@ -71,7 +77,11 @@ def _researcher(journal: Journal, publisher: Publisher) -> "Researcher | None":
 
 
 def _record_caps_and_consent(journal: Journal, spend: SpendOptions) -> None:
-    """Record the caps and the consent that the user has just given, unless the run cannot go on."""
+    """Append entries for the caps and the consent that the user has just given.
+
+    Unless the run is offline, it first refuses, with nothing recorded, if a price that the cap needs is
+    unknown or a provider's key or program is missing.
+    """
     state = journal.state
     budget = state.budget.with_caps(spend.max_usd, spend.max_calls)
     own_max_usd = state.own_max_usd if spend.max_usd is None else spend.max_usd
@@ -129,7 +139,10 @@ class _Runner:
             self._journal.append(stop)
 
     def _finish(self, turn_id: str) -> None:
-        """Collect a turn's ended task. A cap fails an optional turn, and stops the run at any other."""
+        """Collect a turn's ended task, and raise any unexpected error from it.
+
+        If the turn hit a cap, an optional turn is recorded as failed, and any other stops the run.
+        """
         try:
             self._tasks.pop(turn_id).result()
         except Halted:
@@ -141,7 +154,11 @@ class _Runner:
                 self._capped = self._capped or capped.stop
 
     def _start_due(self) -> ev.Stopped | None:
-        """Start every turn and lookup that may start. If a step that is due may not, return why."""
+        """Start a task for every turn and lookup that may start, and record whatever needs no call.
+
+        Returns the `Stopped` entry, not yet appended, of the first step that a cap or lack of consent holds
+        back. Returns `None` if there is none, or if the run is already capped or halted.
+        """
         state = self._state
         while True:
             settle(self._journal)
@@ -165,9 +182,11 @@ class _Runner:
                 return next(iter(waiting.values()), None)
 
     def _to_send(self, turn: Turn) -> RenderedPrompt | None:
-        """Return a turn's prompt if a model must be called.
+        """Return a turn's prompt if a model must be called, and otherwise `None`.
 
-        Otherwise settle the turn with a recorded message or a failure, or leave it for the host.
+        A turn that has an earlier run's message to reuse is recorded as answered. One whose prompt cannot be
+        rendered, or that an offline run has no message for, is recorded as failed. A host's turn with nothing
+        to reuse is left waiting.
         """
         state = self._state
         if is_host(turn) and not state.recorded:
@@ -190,7 +209,11 @@ class _Runner:
         return None
 
     def _start_turn(self, prompt: RenderedPrompt) -> ev.Stopped | None:
-        """Start a turn, admitting its step first if need be. Return why the step was refused, if it was."""
+        """Start the task that takes a turn, and return `None`.
+
+        The first turn of a step has the whole step checked against the caps and consent, and records that its
+        round has opened. If the step is refused, nothing starts and the `Stopped` entry is returned.
+        """
         state, turn, step = self._state, prompt.turn, prompt.turn.step
         if step.id not in self._open:
             sent = state.tries.keys() | state.failed.keys() | state.messages.keys()

@@ -28,7 +28,10 @@ class Narrator:
         self._usd: float | None = 0.0
 
     def tell(self, state: State, entry: ev.Event) -> list[events.Event]:
-        """Return the events for an entry that has just been applied to the state."""
+        """Return the events for an entry that has just been applied to the state.
+
+        It numbers them and updates the running totals, so call it once for each entry, in order.
+        """
         if isinstance(entry, ev.CallEnded):
             self._add_to_totals(entry)
         totals = events.Totals(len(state.messages), len(state.plan.turns), self._tokens, self._usd)
@@ -39,7 +42,11 @@ class Narrator:
         return numbered
 
     def last_word(self, state: State) -> list[events.Event]:
-        """Return the `stopped` event of a run that has no writer, unless its journal already ends on one."""
+        """Return a list with the `stopped` event of a run that has no writer.
+
+        The list is empty if the run is closed or its journal already records the stop. The event is not
+        numbered.
+        """
         if state.is_closed or state.stopped:
             return []
         return [self._stopped(state)]
@@ -54,7 +61,7 @@ class Narrator:
             self._usd += end.usd
 
     def _events(self, state: State, entry: ev.Event) -> Iterator[events.Event]:
-        """Yield what the entry says, after the start of its round and before the end of it."""
+        """Yield an entry's own event, between any events for the start and the end of its round."""
         step = _step_of(state, entry)
         if step and step.id not in self._started and step.id not in state.skipped:
             self._started.add(step.id)
@@ -100,6 +107,7 @@ class Narrator:
         return None
 
     def _stopped(self, state: State) -> events.StoppedEvent:
+        """Make the `stopped` event, with the run's status, the reason and its result so far."""
         status = run_status(state)
         result = result_json(state, status, str(self._run_dir))
         return events.StoppedEvent(status=status.status, reason=status.reason, result=dict(result))

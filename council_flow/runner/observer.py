@@ -15,7 +15,7 @@ class Observer:
         self._latest_totals = events.Totals()
 
     def notice(self, line: str) -> None:
-        """Show a line of progress."""
+        """Pass a line of progress to `say`, if one was given."""
         if self._say:
             self._say(line)
 
@@ -24,13 +24,13 @@ class Observer:
         self.notice(f"  {call.turn}: {call.purpose} ({call.model})")
 
     def text(self, attempt: str, piece: str) -> None:
-        """Show some more of a call's reply."""
+        """Receive the next piece of a call's streamed reply. Does nothing unless overridden."""
 
     def call_ended(self, call: events.CallProgress) -> None:
-        """Show that a call was answered or has failed."""
+        """Receive a call that was answered or has failed. Does nothing unless overridden."""
 
     def changed(self) -> None:
-        """Show the run's `totals()`, which may have changed."""
+        """React to a numbered event, which may have changed `totals()`. Does nothing unless overridden."""
 
     def totals(self) -> events.Totals:
         """Return how far the run has come."""

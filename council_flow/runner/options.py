@@ -34,7 +34,7 @@ def flag(
 
 
 def secrets_policy(redact: bool, allow_secrets: bool) -> Literal["redact", "allow"] | None:
-    """Say what to do with text that looks like a credential. `None` if neither flag is given."""
+    """Return the policy on credentials that the two flags choose, or `None` for neither. Refuses both."""
     if redact and allow_secrets:
         raise UsageError(
             f"{option_name('redact')} and {option_name('allow_secrets')} contradict each other",
@@ -83,6 +83,7 @@ class RunOptions:
     """Whether another machine will make the calls, so that this one needs no keys."""
 
     def __post_init__(self) -> None:
+        """Refuse `redact` with `allow_secrets`, and make a lone `fail_on` or `allow_host` name a tuple."""
         secrets_policy(self.redact, self.allow_secrets)
         for name in ("fail_on", "allow_host"):
             value = getattr(self, name)
@@ -101,6 +102,7 @@ class SpendOptions(Record):
     """The cap that an engine allots to the run out of its own, in place of the one that the user set."""
 
     def __post_init__(self) -> None:
+        """Refuse a `confirm` that is not a bool or "round", and an `auto_continue` that is not a bool."""
         # Any other text, such as "no", would be true.
         confirm_is_valid = isinstance(self.confirm, bool) or self.confirm == "round"
         if not (confirm_is_valid and isinstance(self.auto_continue, bool)):

@@ -60,11 +60,15 @@ class Pacer:
 
     @property
     def outlasted(self) -> bool:
-        """Tell whether the model has refused every call for longer than any turn would wait."""
+        """Tell whether the model has refused every call for `retry.PATIENCE`, the most that a turn waits."""
         return self._slowed_at - self._refusing_since >= retry.PATIENCE
 
     async def wait(self) -> float:
-        """Wait for this call's moment, and return it. Raises `UsageError` if waiting has proved useless."""
+        """Sleep until the next call may be sent, count it as sent, and return the clock's time.
+
+        Raises `UsageError` instead of waiting if calls are being held back and the model has refused every
+        call for `retry.PATIENCE` seconds.
+        """
         while True:
             with self._lock:
                 now = clock.now()
@@ -81,7 +85,11 @@ class Pacer:
             await clock.sleep(seconds)
 
     def call_ended(self, sent: float, failure: Failure | None, notify: Callable[[str], None]) -> None:
-        """Learn from the end of the call that was sent at that moment."""
+        """Slow later calls down if this one was refused, and otherwise end the streak of refusals.
+
+        `sent` is the time that `wait` returned for the call. A refusal of a call that was sent before the
+        last slowdown is ignored. `notify` may be given a line for the user.
+        """
         with self._lock:
             if not (failure and failure.is_refusal):
                 self._streak, self._refusing_since = 0, math.inf

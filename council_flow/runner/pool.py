@@ -59,5 +59,6 @@ class Pool:
         return self._slots[key]
 
     async def aclose(self) -> None:
+        """Close every provider that the pool has made."""
         for provider in self._providers:
             await provider.aclose()

@@ -23,9 +23,10 @@ from council_flow.text import some_of
 
 
 def require_providers(discussion: Discussion, *, closing: bool = False) -> None:
-    """Report every missing key, extra or program that a turn still to come would need.
+    """Raise one `UsageError` that names every missing key, extra or program that an unanswered turn needs.
 
-    A run that is `closing` asks no more of its seats.
+    It first loads the user's env file into the environment. With `closing`, the discussion has been cut
+    short, so only the turns of closing steps are checked.
     """
     plan = discussion.plan
     load_env_file(user_config().env_file)
@@ -46,7 +47,11 @@ def require_providers(discussion: Discussion, *, closing: bool = False) -> None:
 
 
 def require_allowed_hosts(plan: Plan, allowed: Sequence[str]) -> None:
-    """Refuse a `base_url` that the user has not allowed, since a spec may come from a stranger."""
+    """Refuse a `base_url` that the user has not allowed, since a spec may come from a stranger.
+
+    Loopback addresses always pass. Any other host must be in `allowed`, in COUNCIL_ALLOW_HOSTS or in the
+    user's settings. It loads the user's env file into the environment first.
+    """
     config = user_config()
     load_env_file(config.env_file)
     listed = os.environ.get("COUNCIL_ALLOW_HOSTS", "").replace(",", " ").split()
@@ -67,7 +72,13 @@ def require_allowed_hosts(plan: Plan, allowed: Sequence[str]) -> None:
 
 
 def require_judgeable(plan: Plan, is_gate: bool) -> None:
-    """Refuse a topic that holds no change where one is needed, and a gate that its change could rig."""
+    """Refuse a topic that holds no change where one is needed, and a gate that its change could rig.
+
+    `is_gate` says that `--fail-on` was given. A gate is refused if the change touches the council, prompts or
+    settings that judge it. If the plan has no change and no documents, a topic that is only a diff's summary
+    is refused, both for a gate and for a council that reviews changes. A gate on such a council is then
+    refused whatever its topic, unless it has a library.
+    """
     if is_gate and plan.touched_by_change:
         raise UsageError(
             f"the change touches {some_of(plan.touched_by_change)}, "
@@ -99,7 +110,11 @@ def _is_remote(model: Model) -> bool:
 
 
 def require_no_secrets(plan: Plan, texts: Sequence[tuple[str, str]]) -> None:
-    """Refuse a credential in the plan's change or in some named texts, if any model of the plan is remote."""
+    """Refuse a credential in the plan's change or in some named texts, if any model of the plan is remote.
+
+    `texts` holds pairs of a name, which the error shows, and a text. Of the change, only the credentials that
+    it lists as added are checked.
+    """
     remote = next(filter(_is_remote, plan.models), None)
     if remote is None:
         return
@@ -142,7 +157,7 @@ def user_texts(plan: Plan) -> Iterator[tuple[str, str]]:
 
 
 def redacted(plan: Plan) -> Plan:
-    """Mask whatever looks like a credential in the user's texts."""
+    """Return a copy of the plan with whatever looks like a credential hidden in the user's texts."""
     change = plan.change and plan.change.masked()
     return replace(
         plan.with_documents(lambda document: replace(document, text=redact(document.text))),

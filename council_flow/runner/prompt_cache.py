@@ -37,7 +37,9 @@ class Breakpoints:
         self._plan = plan
 
     def arranged(self, prompt: RenderedPrompt, repair: bool) -> RenderedPrompt:
-        """Mark the blocks of a prompt after which the provider should cache it.
+        """Return a prompt with the blocks marked after which the provider should cache it.
+
+        `repair` says that the call asks the model to correct an unreadable reply.
 
         A schema of the turn's own would forfeit the cache, so on Anthropic's API it is left out if the prefix
         is long. The prompt names the fields, code checks the reply, and a repair always has the schema.
@@ -74,7 +76,10 @@ class Breakpoints:
         return senders
 
     def _seen_alike(self, step: Step) -> list[Step]:
-        """List the rounds that a step's speakers all read in the transcript's own order."""
+        """List the steps whose messages every speaker of `step` reads in the transcript's own order.
+
+        Only those messages can be part of a shared prefix. The list is empty if the speakers' views differ.
+        """
         if not step.read_alike:
             return []
         seen = Discussion(self._plan).visible_steps(step)
@@ -117,7 +122,11 @@ class Warming:
         """By model, reply schema and prefix. Set once no one should wait for that prefix any more."""
 
     async def wait(self, prompt: RenderedPrompt) -> Callable[[], None]:
-        """Wait while another call writes this prefix. Call the result when this one responds, or ends."""
+        """Wait, for at most `LONGEST_WAIT`, while another call writes this prompt's prefix to the cache.
+
+        Later calls may then wait for this one to write the prefixes that are new. Returns the function that
+        releases them, which the caller must call when its reply begins or its call ends.
+        """
         rates = cache_rates(prompt.model)
         if not rates:
             return _nothing

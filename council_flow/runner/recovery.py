@@ -28,6 +28,7 @@ class InterruptedCall:
     """What is left of one call in the run directory."""
 
     def __init__(self, journal: Journal, call: Call) -> None:
+        """Load the call's stored attempt, and its provider if that can recover a reply, as agent CLIs can."""
         self._journal, self._call = journal, call
         self._attempts = Attempts(journal.run_dir)
         self._turn = journal.state.plan.turns[call.start.turn]
@@ -47,7 +48,10 @@ class InterruptedCall:
         return self._program.may_be_running(self._request)
 
     def reply(self) -> Reply | None:
-        """Return the stored reply, or a whole one that an agent CLI wrote after the runner had gone."""
+        """Return the stored reply, or a whole one that an agent CLI wrote after the runner had gone.
+
+        Returns `None` if there is neither. The reply may be a failure.
+        """
         if self._attempt is None:
             return None
         stored = self._attempt.reply
@@ -58,7 +62,10 @@ class InterruptedCall:
         return stored
 
     def close(self) -> None:
-        """Record the end of the call, if it has none."""
+        """Record the end of the call, if it has none, and store any reply that was recovered for it.
+
+        The call ends as in doubt if it has no reply or its program may still be running.
+        """
         if self._call.end is None:
             reply = None if self.may_be_running() else self.reply()
             if reply and self._attempt and self._attempt.reply is None:
@@ -66,7 +73,10 @@ class InterruptedCall:
             self._journal.append(call_ended(self._call.start.attempt, self._model, reply or IN_DOUBT))
 
     def amend(self, reply: Reply) -> None:
-        """Record that a call which timed out had written its whole reply, and count its usage."""
+        """Record that a call which timed out had written its whole reply, and count its usage.
+
+        Does nothing unless the call has a stored attempt and ended in a failure.
+        """
         if self._attempt and self._call.end and self._call.end.failure:
             self._attempts.write(replace(self._attempt, reply=reply))
             self._journal.append(call_ended(self._call.start.attempt, self._model, reply))
@@ -86,7 +96,10 @@ def close_calls(journal: Journal) -> None:
 
 
 def accept_stored(journal: Journal) -> None:
-    """Accept the replies that were paid for and never read, before a run is cut short."""
+    """Accept the replies that were paid for and never read, before a run is cut short.
+
+    It first ends any open calls. Only a turn's last reply is tried, and one that cannot be read is skipped.
+    """
     close_calls(journal)
     for turn_id, calls in list(journal.state.tries.items()):
         if turn_id in journal.state.messages:
@@ -99,7 +112,12 @@ def accept_stored(journal: Journal) -> None:
 
 
 def recover(journal: Journal, *, accept: bool, reason: str, turn: str | None, confirm_stopped: bool) -> None:
-    """Commit the captured results of the halted turns, or discard their attempts. Calls nobody."""
+    """Accept the stored replies of the turns that await recovery, or discard their attempts. Calls no model.
+
+    `turn` limits this to one turn, and `reason` goes in the journal. Nothing is changed, and `UsageError` is
+    raised, if no such turn awaits recovery, if a reply to accept is missing or not valid, or if a call's
+    program may still be running and `confirm_stopped` is false.
+    """
     state = journal.state
     pending = list(awaiting_recovery(state))
     if not pending:
@@ -138,7 +156,10 @@ def recover(journal: Journal, *, accept: bool, reason: str, turn: str | None, co
 def _captured_result(
     turn_id: str, interrupted: InterruptedCall | None, several: bool
 ) -> tuple[Message, Reply]:
-    """Read what was captured of a turn's last call. Refuse a result that is missing or not valid."""
+    """Read what was captured of a turn's last call. Refuse a result that is missing or not valid.
+
+    `several` says that other turns are being recovered too, so the error's fix has to name this one.
+    """
     reply = interrupted.reply() if interrupted else None
     if interrupted is None or reply is None:
         problem = "nothing was captured"

@@ -32,6 +32,11 @@ class Researcher:
     """Answers the lookups of one run. It refuses, before any call, a library or a server that is gone."""
 
     def __init__(self, journal: Journal, notice: Callable[[str], None]) -> None:
+        """Open the library and find the tools' servers, if a research round is still to run.
+
+        Refuses a library or a server that is gone, and a library whose change under review is no longer
+        checked out.
+        """
         self._journal = journal
         self._state = journal.state
         self._notice = notice
@@ -55,7 +60,10 @@ class Researcher:
         self._limit = result_bytes(plan)
 
     async def answer(self, turn: Turn) -> None:
-        """Make each lookup of the turn's message that has no result yet."""
+        """Make each lookup of the turn's message that has no result yet, and journal its result.
+
+        A lookup that fails with a `UsageError` gets a result that says why, and the error is not raised.
+        """
         for number, (lookup, known) in enumerate(self._state.messages[turn.id].lookups):
             if known:
                 continue
@@ -74,7 +82,10 @@ class Researcher:
             self._notice(f"  {turn.id}: {lookup.in_words(result)}")
 
     async def _look_up(self, lookup: Lookup, turn: Turn) -> LookupResult:
-        """Make one lookup, in the library or with a granted tool."""
+        """Make one lookup, in the library or with a granted tool.
+
+        Raises `UsageError` if neither offers the lookup's tool.
+        """
         library = self._libraries.get(turn.step.round.tracked)
         if library and lookup.tool in _LIBRARY_LOOKUPS:
             look_up = _LIBRARY_LOOKUPS[lookup.tool]
@@ -92,13 +103,16 @@ class Researcher:
 
 
 def _numbered(result: LookupResult, first: int) -> LookupResult:
-    """Give a result's sources the ids that the plan set aside for them."""
+    """Return a result whose sources have the ids that the plan set aside, from number `first` on."""
     sources = [replace(source, id=source_id(number)) for number, source in enumerate(result.sources, first)]
     return replace(result, sources=tuple(sources))
 
 
 def _root(plan: Plan, run_dir: Path) -> Path:
-    """Find the project that holds the library: where it was, or else where it has moved to with its runs."""
+    """Find the project that holds the library: where it was, or else where it has moved to with its runs.
+
+    Raises `UsageError` if the old folder is gone and the run is not under a `.council` folder.
+    """
     if Path(plan.library_root).is_dir():
         return Path(plan.library_root)
     for folder in run_dir.resolve().parents:
@@ -125,7 +139,10 @@ def require_library(plan: Plan) -> None:
 
 
 def with_tools_described(plan: Plan) -> Plan:
-    """Add to a plan what each granted tool says of itself. Refuse a tool that its server does not have."""
+    """Return the plan with each granted tool's description, which it asks the tool's MCP server for.
+
+    A tool that already has a description keeps it. Refuses a tool that its server does not have.
+    """
     described = dict(plan.tools)
     for tool, description in plan.tools.items():
         if description:
@@ -142,7 +159,10 @@ def with_tools_described(plan: Plan) -> Plan:
 
 @functools.cache
 def _offered_by(name: str, _settings: str) -> dict[str, str]:
-    """Ask a server for its tools, once in a batch. Its settings are an argument only to key the cache."""
+    """Ask an MCP server for its tools' descriptions, by name. The answer is cached for the whole process.
+
+    So a batch asks only once. The server's settings are an argument only to key the cache.
+    """
     require_sdk()
     # This thread may already be running an event loop.
     with ThreadPoolExecutor(1) as thread:

@@ -53,7 +53,12 @@ class GiveUp(Record):
 def next_action(
     turn: Turn, calls: Sequence[Call], unavailable: Mapping[int, str], halt: bool
 ) -> Send | Read | Spoil | GiveUp:
-    """Decide what to do next about a turn. `unavailable` says why a model of its chain cannot be called."""
+    """Decide what to do next about a turn, given its `calls` so far.
+
+    The turn's chain is its own model followed by its fallbacks. `unavailable` says, by position in that
+    chain, why a model cannot be called. With `halt`, no fallback is used, and a failed call is retried only
+    to drop a parameter that the server refused.
+    """
     reasons = []
     # A model that was passed over may be callable after a resume, but must not displace a paid reply.
     reached = max((call.start.fallback_index for call in calls), default=0)
@@ -75,7 +80,11 @@ def next_action(
 def _on_model(
     fallback_index: int, calls: Sequence[Call], halt: bool, fixed_limit: bool
 ) -> Send | Read | GiveUp:
-    """Decide what to do next on one model of the chain, given the turn's calls to it."""
+    """Decide what to do next on one model of the chain, given the turn's calls to it.
+
+    An unreadable reply gets one repair. `fixed_limit` says that the model has `max_output_tokens` set, so a
+    reply that was cut off is not asked for again.
+    """
     if not calls:
         return Send(fallback_index)
     last = calls[-1]
@@ -94,7 +103,10 @@ def _on_model(
 
 
 def backoff(failures: int) -> float:
-    """Return the seconds to wait after that many failures in a row."""
+    """Return the seconds to wait after that many failures in a row.
+
+    The wait doubles from `FIRST_WAIT` up to `LONGEST_BACKOFF`, and is 0 after no failure.
+    """
     return min(FIRST_WAIT * 2.0 ** min(failures - 1, 30), LONGEST_BACKOFF) if failures > 0 else 0.0
 
 
@@ -116,7 +128,10 @@ def _drops_a_parameter(failure: Failure) -> bool:
 
 
 def _may_succeed(failures: Sequence[Failure], fixed_limit: bool) -> bool:
-    """Tell whether another call is worth making after these failures."""
+    """Tell whether another call is worth making after these failures.
+
+    `fixed_limit` says that the model has `max_output_tokens` set, so a cut-off reply is not asked for again.
+    """
     failure = failures[-1]
     if _drops_a_parameter(failure):
         return sum(map(_drops_a_parameter, failures)) <= DROPPED_PARAMETERS

@@ -23,7 +23,12 @@ from council_flow.spec.config import config_paths
 
 
 def recording(path: StrPath, plan: Plan) -> dict[str, Message]:
-    """Map the keys of an earlier run's requests to its messages, without the ballots that made it fail."""
+    """Return the messages of the run at `path` that `plan` may reuse, by the key of their request.
+
+    Spoiled ballots are left out unless their round closed. If that run went on past missing turns and has the
+    same turns as `plan`, the messages that stay valid once those are answered are also listed under `KEPT`
+    plus their turn's id.
+    """
     state = read_state(run_dir_of(path))
     usable = {}
     for message in state.messages.values():
@@ -47,8 +52,9 @@ def recording(path: StrPath, plan: Plan) -> dict[str, Message]:
 def kept_across_gaps(state: State) -> dict[str, Message]:
     """Collect the messages that stay valid when the run's missing turns are answered, in plan order.
 
-    The synthesis does not, nor an answer that follows a gap. Nor does a review of a round with a gap,
-    which has to weigh the new reply too.
+    Each is keyed by `KEPT` plus its turn's id. A gap is a step with a missing turn. Left out are the
+    synthesis, a final answer that follows a gap, and a review of a round with a gap, which has to weigh the
+    new reply too. So is every step that follows such an answer or review.
     """
     plan = state.plan
     gaps = {turn.step.id for turn in state.missing()}
@@ -70,7 +76,11 @@ def kept_across_gaps(state: State) -> dict[str, Message]:
 
 
 def compile_rerun(spec: Spec, path: StrPath, options: Mapping[str, Any]) -> Plan:
-    """Compile a spec on an earlier run's topic, with that run's material wherever `options` gives none."""
+    """Compile a spec on an earlier run's topic, with that run's material wherever `options` gives none.
+
+    `path` names the earlier run, and `options` holds the keyword arguments of `compile_spec`. Refuses a run
+    that is a follow-up.
+    """
     earlier = read_state(run_dir_of(path)).plan
     if earlier.follow_up:
         raise UsageError(

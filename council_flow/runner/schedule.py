@@ -52,7 +52,10 @@ def due_lookups(state: State) -> list[Turn]:
 
 
 def next_derived_event(state: State) -> ev.Event | None:
-    """Return the next event that follows from the state alone, such as a round's end or the run's."""
+    """Return the next journal entry that follows from the state alone, or `None` if there is none.
+
+    Such an entry skips a round, excuses a turn, closes a round or closes the run. The caller appends it.
+    """
     live = live_steps(state)
     if not live:
         if state.is_closed:
@@ -77,7 +80,7 @@ def next_derived_event(state: State) -> ev.Event | None:
 
 
 def _answers(state: State, step: Step) -> int:
-    """Count the messages of a round that go towards its quorum."""
+    """Count the messages of a round that go towards its quorum, which are all but the spoiled ballots."""
     return sum(not message.answer.spoiled for message in state.said_in(step))
 
 
@@ -98,7 +101,11 @@ def blocking_ballots(state: State) -> dict[str, str]:
 
 
 def awaiting_recovery(state: State) -> dict[str, str]:
-    """Find the turns at which `on_failure: halt` has stopped a run with no writer, and say why."""
+    """Map the id of each turn at which `on_failure: halt` has stopped the run to the reason.
+
+    It assumes that the run has no writer, since a call in flight counts as in doubt. The result is empty
+    under any other `on_failure`.
+    """
     if state.plan.on_failure != "halt":
         return {}
     pending = {turn_id: state.failed[turn_id] for turn_id in state.open_failures()}

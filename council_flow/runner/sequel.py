@@ -19,7 +19,12 @@ from council_flow.records.spec import CHAIR, Spec
 
 
 def compile_sequel(spec: Spec, topic: str | None, path: StrPath, options: Mapping[str, Any]) -> Plan:
-    """Compile the plan that `continued` completes, refusing members or models that the source lacks."""
+    """Compile the spec for a debate that continues the run at `path`. Pass the result to `continued`.
+
+    With no `topic`, it takes that run's. `options` holds the keyword arguments of `compile_spec`. Refuses
+    options that ask for other members, add-ons or models than that run had, or that set a token limit or
+    reasoning.
+    """
     earlier = read_state(run_dir_of(path)).plan
     # Seat the source's personas with no model of their own, so that flags mean what they meant for it.
     personas: dict[str, dict[str, Any]] = {seat.id: {} for seat in earlier.seats}
@@ -65,6 +70,9 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
     """Give a plan an earlier run's seats, models and material, for `--continue-as-debate`.
 
     Returns that plan, and the earlier run's opening answers by the ids of the turns that they now answer.
+
+    Refuses a different topic, a plan that opens with a ballot, and a `source` that has no opening answer from
+    a speaker of the plan's first round.
     """
     earlier = source.plan
     require_same("topic", earlier.topic.strip().split("\n"), plan.topic.strip().split("\n"))
@@ -112,7 +120,10 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
 
 
 def require_same(what: str, earlier: Sequence[str], given: Sequence[str]) -> None:
-    """Refuse something given explicitly that differs from the run being continued."""
+    """Refuse something given explicitly that differs from the run being continued.
+
+    `what` names the thing in the error, which shows a diff of the two lists of lines.
+    """
     if list(earlier) != list(given):
         lines = difflib.unified_diff(
             list(earlier), list(given), "the earlier run", "given now", lineterm="", n=1

@@ -27,7 +27,10 @@ from council_flow.sources.context import largest
 
 
 def with_earlier_runs(plan: Plan, options: RunOptions) -> tuple[Plan, RunOptions]:
-    """Read the runs that `reuse` and `continue_as_debate` name into the plan and `options.recorded`."""
+    """Read the runs that `reuse` and `continue_as_debate` name, and return an updated plan and options.
+
+    The new options hold those runs' messages in `recorded`, and no longer name the runs.
+    """
     recorded = dict(options.recorded)
     if options.reuse:
         as_sent = preflight.redacted(plan) if options.redact else plan
@@ -80,7 +83,10 @@ def prepare(plan: Plan, options: RunOptions) -> tuple[ev.Started, CostEstimate]:
 
 
 def ready_for_research(plan: Plan) -> Plan:
-    """Check the plan's library, and have its tools describe themselves."""
+    """Refuse a library that cannot be used, and return the plan with its tools' descriptions filled in.
+
+    The descriptions come from the tools' MCP servers, so this may start them.
+    """
     if not (plan.library or plan.tools):
         return plan
     from council_flow.runner.research import require_library, with_tools_described
@@ -90,7 +96,11 @@ def ready_for_research(plan: Plan) -> Plan:
 
 
 def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[Path, CostEstimate]:
-    """Write a new run's first journal entry, and return its directory and its estimate."""
+    """Write a new run's first journal entry, and return its directory and its estimate.
+
+    With no `run_dir`, it picks a new one. Refuses a directory that is in use, and whatever `prepare` refuses.
+    It makes no call to a model.
+    """
     if run_dir is not None:
         require_unused(run_dir)
     started, ahead = prepare(plan, options)

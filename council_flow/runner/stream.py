@@ -73,7 +73,11 @@ class Publisher:
             self._wake_followers()
 
     def on_entry(self, state: State, entry: ev.Event, is_new: bool) -> None:
-        """Publish an entry of the journal. One that was there already is only counted."""
+        """Give the subscriber the events of a new journal entry, and wake the run's followers.
+
+        An entry that was already in the journal is not published, and only advances the events' numbering and
+        totals.
+        """
         self._revision = state.revision
         if self._subscriber:
             if isinstance(entry, ev.Started):
@@ -110,7 +114,11 @@ class Publisher:
             inbox.wake()
 
     def _deliver(self, event: Event) -> None:
-        """Call the subscriber with an event, and keep what it raises from reaching the runner."""
+        """Call the subscriber with an event, and keep what it raises from reaching the runner.
+
+        After an exception on streamed text, the subscriber gets no more text. Any other exception is kept in
+        `error`, and the subscriber gets no more events at all.
+        """
         is_text = isinstance(event, TextEvent)
         if self._subscriber is None or self.error or (is_text and self._text_failed):
             return
@@ -174,7 +182,10 @@ def _listening(real_path: Path) -> Iterator[_Inbox]:
 def _next_in_order(
     journalled: deque[tuple[int, Event]], live: deque[tuple[int, Event]], revision_read: int
 ) -> Event | None:
-    """Take the earliest event of the two queues. A live one waits until the journal is read up to it."""
+    """Remove and return the earliest event of the two queues, or `None` if none is ready.
+
+    Each event is queued with its revision. A live one is not ready until `revision_read` has reached that.
+    """
     if live:
         revision, _ = live[0]
         journal_comes_first = journalled and journalled[0][0] <= revision

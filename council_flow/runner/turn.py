@@ -59,7 +59,11 @@ class TurnTaker:
         return bool(self._publisher.error or (self._halt and self._state.open_failures()))
 
     async def take(self, first: RenderedPrompt) -> None:
-        """Take a turn until it is accepted or given up. Raises `Capped` or `Halted` if it must stop."""
+        """Take a turn until it is accepted or given up. Raises `Capped` or `Halted` if it must stop.
+
+        `first` is the prompt for the turn's own model. Every call and its end go in the journal, and a turn
+        that is given up is recorded as failed without raising.
+        """
         turn = first.turn
         unavailable: dict[int, str] = {}
         too_long = False
@@ -94,7 +98,10 @@ class TurnTaker:
         return self._prompter.prompt(first.turn, first.turn.models[fallback_index])
 
     def _stored(self, call: Call) -> tuple[Attempt, str]:
-        """Load a call's attempt and the text of its reply from the run directory."""
+        """Load a call's attempt and the text of its reply from the run directory.
+
+        Raises `JournalError` if either is gone.
+        """
         attempt = self._attempts.read(call.start.attempt)
         if attempt is None or attempt.reply is None:
             raise JournalError(
@@ -105,7 +112,11 @@ class TurnTaker:
         return attempt, attempt.reply.text
 
     def _read(self, prompt: RenderedPrompt, call: Call) -> None:
-        """Accept or reject a call's stored reply. One rejected before is salvaged, or kept as spoiled."""
+        """Read a call's stored reply, and record in the journal that it is accepted or rejected.
+
+        If the call was rejected before, what can be salvaged from the turn's replies is accepted instead, or
+        else the reply's prose as a spoiled ballot.
+        """
         attempt, text = self._stored(call)
         if call.rejected:
             if self._salvage(prompt):
@@ -139,7 +150,10 @@ class TurnTaker:
         return False
 
     async def _send(self, first: RenderedPrompt, action: Send, passed_over: str | None) -> None:
-        """Wait for a slot and for room under the caps, and then make one call, on the record.
+        """Wait for a slot and for room under the caps, and then make one call and record it in the journal.
+
+        The reply is stored and not read. Raises `UsageError` if the model cannot be called or the prompt does
+        not fit its window, and `Capped` or `Halted` if the run must stop.
 
         `passed_over` says why the turn's own model could not be called, if it could not.
         """
@@ -184,9 +198,10 @@ class TurnTaker:
             release_waiters()
 
     async def _make_room(self, prompt: RenderedPrompt) -> tuple[int, float]:
-        """Return the call's token limit and worst case, once the caps and the disk have room for it.
+        """Return the call's token limit and worst-case dollars, once the caps and the disk have room for it.
 
-        A call in flight usually takes less than was reserved for it, so this waits for those before it stops.
+        A call in flight usually takes less than was reserved for it, so this waits for those calls, and
+        raises `Capped` or `StorageError` only when none is left.
         """
         while True:
             try:
@@ -198,9 +213,11 @@ class TurnTaker:
             await asyncio.wait(self._in_flight.keys(), return_when=asyncio.FIRST_COMPLETED)
 
     def _reserve(self, prompt: RenderedPrompt) -> tuple[int, float] | None:
-        """Return the call's token limit and worst case. Raises if the caps or the disk lack room.
+        """Work out the call's token limit and worst-case dollars. The caller records the reservation.
 
-        `None` if money would lower the limit while calls are in flight, since those may yet free some.
+        Returns `None` if money would lower the limit while calls are in flight, since those may yet free
+        some. Raises `Capped` or `StorageError` if the caps or the disk lack room, and `Halted` if the run is
+        halted.
         """
         state = self._state
         if self.is_halted:
@@ -219,7 +236,11 @@ class TurnTaker:
     def _request(
         self, prompt: RenderedPrompt, fallback_index: int, limit: int, key: str
     ) -> tuple[Request, Attempt]:
-        """Make the request for the turn's next call, and the attempt that records it."""
+        """Make the request for the turn's next call, and the attempt that records it.
+
+        It stores the prompt's blocks in the run directory, but not the attempt. `limit` is the most output
+        tokens, and `key` is the request key by which a later run may reuse the reply.
+        """
         turn, model = prompt.turn, prompt.model
         attempt_id = f"{turn.id}.{self._state.attempts.get(turn.id, 0) + 1}"
         resumes = model.session == "resume" and not fallback_index
@@ -252,7 +273,11 @@ class TurnTaker:
         attempt: Attempt,
         release_waiters: Callable[[], None],
     ) -> None:
-        """Sync the journal, send the request, and store the reply before recording the call's end."""
+        """Sync the journal, send the request, and store the reply before recording the call's end.
+
+        `release_waiters` is called as text streams in, to free the calls that wait for this one to fill the
+        cache.
+        """
 
         def on_text(piece: str) -> None:
             request.heartbeat.progress()

@@ -40,7 +40,11 @@ class FetchedFiles(Record):
 
 
 def fetch(url: str, ref: str, project: Path) -> FetchedFiles:
-    """Read `councils/` at a branch, tag or commit. A relative path as `url` starts from the project."""
+    """Read `councils/` at a branch, tag or commit. A relative path as `url` starts from the project.
+
+    It runs git, which may use the network, and writes nothing in the project. Hidden files are left out.
+    Refuses a URL that holds a credential, a commit with no such folder, and the files that `_blobs` refuses.
+    """
     if _PASSWORD.match(url) or any(find_secrets(url)):
         fix = "leave it out, and let git's credential helper or an SSH key sign you in"
         raise UsageError("the URL holds a credential, which would be committed in the lock file", fix)
@@ -77,7 +81,11 @@ def fetch(url: str, ref: str, project: Path) -> FetchedFiles:
 
 
 def _blobs(listing: bytes) -> dict[str, str]:
-    """Map each file to copy to its object name. Hidden ones stay behind, since git and editors obey some."""
+    """Map the path under `councils/` of each file in a `git ls-tree` listing to its git object id.
+
+    Hidden files are left out, since git and editors obey some. Refuses a link, a submodule, a name that some
+    system cannot store or tell from another, and a folder past the limits on files and bytes.
+    """
     blobs: dict[str, str] = {}
     spellings: dict[str, str] = {}
     total = 0
@@ -105,6 +113,7 @@ def _blobs(listing: bytes) -> dict[str, str]:
 
 
 def _is_portable(name: str) -> bool:
+    """Tell whether a file or folder can safely have this name on Linux, macOS and Windows alike."""
     if not name.isprintable() or WINDOWS_DEVICE.fullmatch(name.partition(".")[0].lower()):
         return False
     return bool(re.fullmatch(r'[^\\:*?"<>|]*[^\\:*?"<>|. ]', name)) and not name.lower().startswith("git~")
@@ -115,7 +124,10 @@ class _GitFailed(UsageError):
 
 
 def _git(arguments: list[str], cwd: Path, stdin: bytes) -> bytes:
-    """Run git, apart from any repository that the environment names, and return its output."""
+    """Run git with hooks off, ignoring any repository that the environment names, and return its output.
+
+    Raises `_GitFailed` if git fails, `LimitError` if it takes too long, and `UsageError` if it cannot be run.
+    """
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
     env = {name: value for name, value in os.environ.items() if not _OTHER_REPOSITORY.fullmatch(name)}
     try:

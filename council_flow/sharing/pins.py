@@ -54,7 +54,12 @@ class PinChange(Record):
 def add(
     url: str, *, ref: str | None = None, name: str | None = None, cwd: StrPath | None = None
 ) -> PinChange:
-    """Copy a repository's `councils/` to `councils/vendor/NAME/`, and pin its commit in the lock file."""
+    """Copy a repository's `councils/` to `councils/vendor/NAME/`, and pin its commit in the lock file.
+
+    `ref` defaults to the repository's HEAD, and `name` to the repository's name. The project is found from
+    `cwd`, and this waits for any other command that is changing its pins. Refuses a name that is taken.
+    Returns the new pin and its effect on the project's councils.
+    """
     project = find_project(cwd)
     # Two commands at once would each write the lock file without the other's pin.
     with waiting_for_directory(project):
@@ -84,7 +89,11 @@ def _add(project: Path, url: str, ref: str | None, name: str | None) -> PinChang
 
 
 def update(name: str | None = None, *, ref: str | None = None, cwd: StrPath | None = None) -> PinChange:
-    """Move one pin, or all, to the commit that its ref names now. A new `ref` is followed from then on."""
+    """Move one pin, or all, to the commit that its ref names now. A new `ref` is followed from then on.
+
+    The vendored files and the lock file are rewritten, and the result says what that did to the project's
+    councils. Refuses if local edits to those files would be lost, and a `ref` for more than one pin.
+    """
     project = find_project(cwd)
     with waiting_for_directory(project):
         return _update(project, name, ref)
@@ -106,7 +115,11 @@ def _update(project: Path, name: str | None, ref: str | None) -> PinChange:
 
 
 def _move(project: Path, old: Mapping[str, Pin], wanted: Mapping[str, tuple[str, str]]) -> PinChange:
-    """Fetch and check everything first, so that a refusal leaves the project as it was."""
+    """Fetch the `wanted` repositories, write their vendored folders and the lock file, and report the change.
+
+    `old` holds the current pins, and `wanted` a URL and a ref for each name. Everything is fetched and
+    checked first, so that a refusal, as for local edits that would be lost, leaves the project as it was.
+    """
     pins, snapshots, sources = dict(old), {}, []
     for name, (url, ref) in wanted.items():
         folder = project / VENDOR / name
@@ -140,7 +153,11 @@ def _move(project: Path, old: Mapping[str, Pin], wanted: Mapping[str, tuple[str,
 
 
 def _write(project: Path, snapshots: Mapping[str, FetchedFiles], lock: bytes) -> None:
-    """Write everything aside, then move it into place. After a crash, the same command finishes the job."""
+    """Replace the vendored folders in `snapshots`, keeping their hidden files, and then the lock file.
+
+    Everything is written to a scratch folder and then moved into place. After a crash, the same command
+    finishes the job.
+    """
     vendor = project / VENDOR
     try:
         vendor.mkdir(parents=True, exist_ok=True)
@@ -165,7 +182,10 @@ def _write(project: Path, snapshots: Mapping[str, FetchedFiles], lock: bytes) ->
 
 
 def _copy_hidden(old: Path, new: Path) -> None:
-    """Keep the hidden files and folders at any depth. They are the user's, since none is ever fetched."""
+    """Copy the hidden files and folders at any depth of `old` to the same places under `new`.
+
+    They are the user's, since none is ever fetched.
+    """
     for entry in old.iterdir():
         is_folder = entry.is_dir() and not entry.is_symlink()
         if entry.name.startswith("."):
@@ -192,7 +212,10 @@ def _councils(project: Path) -> dict[str, Spec | str]:
 def _effects(
     before: Mapping[str, Spec | str], after: Mapping[str, Spec | str], cwd: Path
 ) -> Iterator[Effect]:
-    """Yield the effect on each council that changed. A broken council is given as the text of its errors."""
+    """Yield the effect on each council that differs between two results of `_councils`.
+
+    A council that is now broken, or cannot be compared, gets the text of its errors in place of a comparison.
+    """
     for name in {**after, **before}:
         old, new = before.get(name), after.get(name)
         if getattr(old, "sha256", old) == getattr(new, "sha256", new):

@@ -24,7 +24,11 @@ _USE_LIBRARY = (
 
 
 def read_named(names: Iterable[StrPath], reach: Reach, encoding: str | None = None) -> tuple[Document, ...]:
-    """Read the files, folders, globs and addresses that the user typed. A single file may lie anywhere."""
+    """Read the files, folders, globs and addresses that the user typed. A single file may lie anywhere.
+
+    A folder or a glob must lie inside the project, and gives only the files that `reach` allows. An address
+    is downloaded. Raises `LimitError` if the documents are too large together.
+    """
     documents: list[Document] = []
     for name in names:
         typed = require_text(os.fspath(name), "a context file's name")
@@ -111,7 +115,7 @@ def _is_binary(path: Path) -> bool:
 
 
 def require_small(documents: Sequence[Document], others: Iterable[str] = ()) -> None:
-    """Refuse documents and other texts that are past the limit together."""
+    """Raise `LimitError` if the documents and the texts in `others` are together past `INPUT_BYTES`."""
     texts = [document.text for document in documents]
     if sum(map(byte_size, [*others, *texts])) > limits.INPUT_BYTES:
         message = (
@@ -121,7 +125,10 @@ def require_small(documents: Sequence[Document], others: Iterable[str] = ()) -> 
 
 
 def largest(documents: Sequence[Document]) -> str:
-    """Name the three largest documents, in a clause that ends a refusal for size."""
+    """Name the three largest documents, in a clause that ends a refusal for size.
+
+    The clause starts with a semicolon, and is empty if there are no documents.
+    """
     sizes = [(byte_size(document.text), document.label) for document in dict.fromkeys(documents)]
     if not sizes:
         return ""

@@ -19,7 +19,7 @@ _NO_FILE = "/dev/null"
 
 
 def shown_path(name: bytes) -> str:
-    """Put a path on one line, and spell out any byte that is not UTF-8."""
+    """Decode a path for display on one line, with escapes for newlines and for bytes that are not UTF-8."""
     return printable(name.decode(errors="backslashreplace")).replace("\n", "\\n")
 
 
@@ -42,7 +42,10 @@ def with_plain_headers(diff: str) -> str:
 
 
 def paths_of(old_name: str, new_name: str) -> tuple[str, str]:
-    """Read the two names of a header as paths. That of a side which has no file is empty."""
+    """Return the old and the new path of a header's two names, without quotes or prefixes such as `a/`.
+
+    The path of a side that has no file is empty. Two names that are identical keep their prefix.
+    """
     old, new = _unquoted(old_name), _unquoted(new_name)
     if old == new:  # There are no prefixes, so `a/` is a real folder.
         return old, new
@@ -55,6 +58,7 @@ def touched_paths(text: str) -> set[str]:
 
 
 def _named_paths(text: str) -> Iterator[str]:
+    """Yield both paths of each git or plain diff header in a text, with any repeats and empty paths."""
     for header in _GIT_HEADER.finditer(text):
         yield from _git_paths(header)
     for header in _PLAIN_HEADER.finditer(_GIT_HEADER.sub("", text)):
@@ -78,11 +82,13 @@ def _git_paths(header: re.Match[str]) -> tuple[str, str]:
 
 
 def _quoted(path: str) -> str:
+    """Put a path in double quotes as git does, with octal escapes for whitespace, quotes and backslashes."""
     escaped = re.sub(r'[\s"\\]', lambda match: "".join(f"\\{byte:03o}" for byte in match[0].encode()), path)
     return f'"{escaped}"'
 
 
 def _unquoted(name: str) -> str:
+    """Undo git's quoting of a name, and return it as `shown_path` does. `/dev/null` gives an empty path."""
     if name == _NO_FILE:
         return ""
     data = name.encode()

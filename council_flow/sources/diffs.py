@@ -64,6 +64,7 @@ def as_added(path: str, text: str) -> str:
 
 
 def parse(diff: str) -> "list[PatchedFile]":
+    """Parse a unified diff into its files. Raises `UsageError` if it is malformed."""
     from unidiff.errors import UnidiffParseError
     from unidiff.patch import PatchSet
 
@@ -74,7 +75,11 @@ def parse(diff: str) -> "list[PatchedFile]":
 
 
 def change_in(text: str) -> Change | None:
-    """Read the change in a text, if it is a diff. The words around the diff are its author's message."""
+    """Read the change in a text, if it is a diff. The words around the diff are its author's message.
+
+    Returns `None` if the text holds no diff. Files that a review leaves out are listed with the reason.
+    Refuses a malformed diff, a merge's combined diff, and a series of commits that changes one file twice.
+    """
     text = plain_diff(text)
     start = _START.search(text)
     if not start:
@@ -110,7 +115,10 @@ def change_in(text: str) -> Change | None:
 
 
 def _named_in_notices(text: str, shown_paths: list[str]) -> dict[str, Omission]:
-    """Find the changed paths for which a diff has only a line of prose, such as `Only in new: job.py`."""
+    """Find the changed paths for which a diff has only a line of prose, such as `Only in new: job.py`.
+
+    `shown_paths` lists the files whose lines the diff does show. A submodule that holds one is not reported.
+    """
     left_out = dict.fromkeys(_UNMERGED_NOTICE.findall(text), omissions.ONLY_NAMED)
     for path in _SUBMODULE_NOTICE.findall(text):
         # With `diff.submodule=diff`, the submodule's own changes follow.
@@ -125,17 +133,18 @@ def _named_in_notices(text: str, shown_paths: list[str]) -> dict[str, Omission]:
 
 
 def _refuse(cause: str, fix: str = _GIVE_THE_DIFF) -> NoReturn:
+    """Raise the `UsageError` for a diff that cannot be read."""
     raise UsageError(f"the diff cannot be read: {cause}", fix) from None
 
 
 def _changes_something(file: "PatchedFile") -> bool:
-    """Tell a file's diff from a line of prose that only starts like one."""
+    """Tell whether a parsed file is a real diff, and not a line of prose that only starts like one."""
     details = "".join((file.patch_info or [])[1:])
     return len(file) > 0 or file.is_binary_file or bool(_HEADER.match(details))
 
 
 def _require_one_state(patch: "list[PatchedFile]") -> None:
-    """Refuse a series of commits that changes a file twice, whose earlier lines no longer stand."""
+    """Refuse a series of commits that changes a file twice, since its earlier lines are out of date."""
     earlier: dict[str, PatchedFile] = {}
     for file in patch:
         old_path, new_path = paths_of(file.source_file, file.target_file)
@@ -157,7 +166,11 @@ def _changes_type(first: "PatchedFile", second: "PatchedFile") -> bool:
 
 
 def _omission(file: "PatchedFile", old_path: str, new_path: str, sets_attributes: bool) -> Omission | None:
-    """Say why a file of a diff is left out of the review, or return `None` if it is shown."""
+    """Say why a file of a diff is left out of the review, or return `None` if it is shown.
+
+    `sets_attributes` says that the diff also changes a `.gitattributes` file, so that git's word that a file
+    is binary is not trusted.
+    """
     path = new_path or old_path
     if file.is_submodule:
         return omissions.SUBMODULE
@@ -183,7 +196,10 @@ def _omission(file: "PatchedFile", old_path: str, new_path: str, sets_attributes
 
 
 def _changed_file(file: "PatchedFile", old_path: str, new_path: str) -> ChangedFile:
-    """Convert one file of a diff to a `ChangedFile`, scanning both sides for credentials."""
+    """Convert one file of a diff to a `ChangedFile`, scanning both sides for credentials.
+
+    Refuses a hunk that marks no line as added or removed.
+    """
     path = new_path or old_path
     old, new = Credentials(), Credentials()
     for hunk in file:

@@ -33,7 +33,11 @@ def run_git(
     env: Mapping[str, str] | None = None,
     success: Sequence[int] = (0,),
 ) -> bytes:
-    """Return git's output. `fix` is the help that a failure gives."""
+    """Run git in a folder, and return its standard output.
+
+    Raises `GitFailed`, with `fix` as its help, if the exit code is not in `success`, and `UsageError` if git
+    cannot be run. `env`, if given, replaces the whole environment.
+    """
     command = ["git", "-c", "core.fsmonitor=false", *arguments]
     try:
         done = subprocess.run(command, cwd=folder, env=env, input=stdin, capture_output=True)
@@ -46,7 +50,7 @@ def run_git(
 
 
 def repository_of(folder: Path) -> Path | None:
-    """Find the root of the repository that holds a folder."""
+    """Find the nearest folder, this one or above, that has a `.git`. Returns `None` if there is none."""
     for candidate in (folder, *folder.parents):
         if (candidate / ".git").exists():
             return candidate
@@ -66,9 +70,10 @@ def tree_entries(listing: bytes) -> list[TreeEntry]:
 def attribute_values(
     folder: Path, attribute: str, paths: Collection[str], *, staged: bool = False, index: Path | None = None
 ) -> dict[str, str]:
-    """Map each path that has an attribute to its value.
+    """Map each of the paths for which a git attribute is set to that attribute's value.
 
-    It is read from the working tree's `.gitattributes` files or, with `staged`, from those in an index.
+    The values come from the working tree's `.gitattributes` files or, with `staged`, from those in an index.
+    `index` names an index file to use in place of the repository's own.
     """
     if not paths:
         return {}

@@ -32,7 +32,11 @@ class _Attributes(NamedTuple):
 
 
 def change_since(ref: str, project: Path) -> Change:
-    """Read the project's change since its merge base with a revision."""
+    """Read the change from the merge base of `ref` and HEAD to the working tree, uncommitted edits included.
+
+    Untracked files are only named. Raises if there is no merge base, if no tracked file has changed, or if
+    the change is too large.
+    """
     base = _merge_base(ref, project)
     files, left_out = _changed_files(base, project)
     untracked = tuple(map(shown_path, run_git(project, *_UNTRACKED).split(b"\0")[:-1]))
@@ -57,7 +61,11 @@ def change_since(ref: str, project: Path) -> Change:
 
 
 def require_checked_out(change: Change, project: Path) -> None:
-    """Refuse a working tree that no longer holds a change, since lookups would read other code."""
+    """Refuse a working tree that no longer holds a change, since lookups would read other code.
+
+    Only the files that the change shows are compared. A change that has no base commit, as one read from a
+    diff, always passes.
+    """
     if not change.base:
         return
     fix = "check out that change again, with the edits that it had, or start a new review"
@@ -74,7 +82,10 @@ def require_checked_out(change: Change, project: Path) -> None:
 
 
 def _is_same_edit(stored: ChangedFile, now: ChangedFile | None) -> bool:
-    """Compare the changed lines of two readings of a file, either of which may have masked a credential."""
+    """Tell whether two readings of a file have the same added and removed lines. False if `now` is `None`.
+
+    Either may have masked a credential, so a `*` matches any character.
+    """
     if now is None:
         return False
     stored_lines, lines_now = _changed_lines(stored), _changed_lines(now)
@@ -85,6 +96,7 @@ def _is_same_edit(stored: ChangedFile, now: ChangedFile | None) -> bool:
 
 
 def _changed_lines(file: ChangedFile) -> str:
+    """Join a file's added and removed lines into one text, each after its mark."""
     lines = (line for hunk in file.hunks for line in hunk.lines())
     return "\n".join(f"{mark}{text}" for mark, _, text in lines if mark != KEPT)
 
@@ -107,7 +119,10 @@ def _merge_base(ref: str, project: Path) -> str:
 
 
 def _changed_files(base: str, project: Path) -> tuple[list[ChangedFile], dict[str, Omission]]:
-    """Sort the changed files into those that are shown and those that are left out."""
+    """Return the files changed since `base` that are shown, with their hunks, and the omissions by path.
+
+    A file whose content has not really changed is in neither. Raises `LimitError` if the change is too large.
+    """
     entries = changed_entries(base, project)
     shown: list[Versions] = []
     left_out: dict[str, Omission] = {}
@@ -149,7 +164,10 @@ def _attributes(entries: list[Entry], base: str, project: Path) -> list[_Attribu
 
 
 def _read(entry: Entry, attributes: _Attributes) -> Versions | Omission | None:
-    """Read both sides of a file, or say why it is left out. `None` means that it was only touched."""
+    """Read both versions of a changed file, or return why it is left out.
+
+    Returns `None` if git lists the file although its content has not changed.
+    """
     if SUBMODULE in (entry.new_mode, "" if entry.new_path else entry.old_mode):
         return omissions.SUBMODULE
     is_in_place = (entry.old_path, entry.old_mode) == (entry.new_path, entry.new_mode)
@@ -179,7 +197,11 @@ def _read(entry: Entry, attributes: _Attributes) -> Versions | Omission | None:
 def _as_versions(
     entry: Entry, old: bytes, new: bytes, is_in_place: bool, excuse: Omission | None
 ) -> Versions | Omission | None:
-    """Decode a file's two versions, or say why it is left out. Return `None` if it has not changed."""
+    """Decode a file's two versions, or say why it is left out. Return `None` if it has not changed.
+
+    `is_in_place` says that its path and mode are unchanged. `excuse` is a reason that was already found for
+    leaving it out.
+    """
     before, after = _text(old), _text(new)
     differs_in_line_endings = is_in_place and old.replace(b"\r\n", b"\n") == new.replace(b"\r\n", b"\n")
     if differs_in_line_endings and after is not None:
@@ -201,9 +223,11 @@ def _as_versions(
 
 
 def _as_filtered(entry: Entry, filters: set[str], size: int) -> Omission | None:
-    """Leave out a file that has a filter, unless it is the same on disk as in the repository.
+    """Return why a file that has a git filter is left out, or `None` if it may be read as usual.
 
-    Only then is it certain that nothing was decrypted, and that the stored bytes are the file's real ones.
+    A deleted file may be read, and so may one under Git LFS alone that is not stored as a pointer. Any other
+    must be text that is the same on disk as in the repository. Only then is it certain that nothing was
+    decrypted, and that the stored bytes are the file's real ones.
     """
     if not entry.new_path:
         return None
@@ -223,7 +247,10 @@ def _as_filtered(entry: Entry, filters: set[str], size: int) -> Omission | None:
 
 
 def _as_too_large(entry: Entry, limit: int) -> Omission:
-    """Leave out a file that is past a limit. Its first bytes tell whether it is binary."""
+    """Return the omission for a file past `limit` bytes: binary, or else too large and so unread.
+
+    Its name and its first bytes decide which. A deleted file counts as binary unless it is named like source.
+    """
     if omissions.is_media(entry.path) and not entry.new_path:
         return omissions.BINARY
     first_bytes = entry.disk_content(_SNIFF_BYTES)

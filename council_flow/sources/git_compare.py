@@ -48,7 +48,11 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def compared(versions: Sequence[Versions]) -> list[ChangedFile]:
-    """Give each file its hunks, with the functions that enclose them."""
+    """Diff each file's two texts with git, and return the files with their hunks, in the same order.
+
+    The hunks show the enclosing function, except in a file over 1 MiB. Raises `LimitError` if the diff is too
+    large.
+    """
     if not versions:
         return []
     # Git may take all of a huge data file for one function.
@@ -68,13 +72,14 @@ def compared(versions: Sequence[Versions]) -> list[ChangedFile]:
 
 
 def too_large(versions: Sequence[Versions]) -> LimitError:
-    """Word the refusal of a change whose files are past the limit together."""
+    """Make the error for a change whose files are past the limit together. It names the three largest."""
     largest = ", ".join(version.file.path for version in sorted(versions, key=_size, reverse=True)[:3])
     message = f"the change is past the limit of {INPUT_BYTES // MIB} MiB; the largest files are {largest}"
     return LimitError(message, "review the change in parts")
 
 
 def _size(version: Versions) -> int:
+    """Return the length, in characters, of the longer of a file's two texts."""
     return max(len(version.old), len(version.new))
 
 

@@ -39,6 +39,7 @@ class Entry:
 
     @property
     def path(self) -> str:
+        """Return the new name as it is shown, or the old one for a deleted file."""
         return self.new_path or self.old_path
 
     def sizes(self) -> tuple[int, int]:
@@ -50,19 +51,27 @@ class Entry:
         return old_size, self.staged_size()
 
     def staged_size(self) -> int:
+        """Return the size in bytes of the file in the index, or 0 if it is absent or a submodule."""
         return self._blob_size(self.new_mode, self.new_object)
 
     def old_content(self) -> bytes:
+        """Read the file's old version from git. It is empty for an added file or a submodule."""
         return self._blob(self.old_mode, self.old_object)
 
     def staged_content(self) -> bytes:
+        """Read the file from the index. It is empty for a deleted file or a submodule."""
         return self._blob(self.new_mode, self.new_object)
 
     def new_content(self) -> bytes:
+        """Read the file from the working tree if it may differ there, and otherwise from the index."""
         return self.disk_content() if self.on_disk and self.new_path else self.staged_content()
 
     def disk_content(self, most: int = -1) -> bytes:
-        """Read the working tree's file. A link holds its target's name, and is not followed."""
+        """Read up to `most` bytes of the working tree's file, or all of it by default.
+
+        A link gives its target's name, and is not followed. Anything else that is not a file gives no bytes.
+        Raises `UsageError` if the file cannot be read.
+        """
         path = self.project / self.new_name
         try:
             if path.is_symlink():
@@ -75,7 +84,11 @@ class Entry:
             raise UsageError(f"cannot read {path}: {error.strerror}", "check its permissions") from None
 
     def is_staged(self) -> bool:
-        """Tell whether `git add` would store what the index has, once git's own conversions are made."""
+        """Tell whether the index already holds the working tree's file, as `git add` would store it.
+
+        That allows for git's own conversions, such as filters and line endings. A link or a submodule that
+        may differ on disk counts as not staged.
+        """
         if not self.on_disk:
             return True
         if not self.new_mode.startswith("100"):
@@ -91,7 +104,10 @@ class Entry:
 
 
 def changed_entries(base: str, project: Path) -> list[Entry]:
-    """List the paths that differ between the base and the index, or the index and the working tree."""
+    """List the paths that differ between the base and the index, or the index and the working tree.
+
+    The list is sorted by name. Refuses a path that has a merge conflict.
+    """
     entries = _listed(project, "diff-index", *_RAW, "--cached", "-M", "--ignore-submodules=none", base)
     for name, edited in _listed(project, "diff-files", *_RAW, "--ignore-submodules=dirty").items():
         entry = entries.setdefault(name, edited)
@@ -101,7 +117,10 @@ def changed_entries(base: str, project: Path) -> list[Entry]:
 
 
 def _listed(project: Path, *arguments: str) -> dict[str, Entry]:
-    """Run a git command that prints a raw diff, and return its entries by their new names."""
+    """Run a git command that prints a raw diff, and return its entries by their new names.
+
+    Refuses a path that has a merge conflict.
+    """
     entries = {}
     fields = iter(os.fsdecode(run_git(project, *arguments)).split("\0")[:-1])
     for field in fields:
@@ -115,4 +134,5 @@ def _listed(project: Path, *arguments: str) -> dict[str, Entry]:
 
 
 def _is_blob(mode: str, object_id: str) -> bool:
+    """Tell whether a side of an entry has stored content: it exists, is no submodule and has a real id."""
     return mode not in (ABSENT, SUBMODULE) and bool(object_id.strip("0"))

@@ -24,7 +24,10 @@ class Credentials:
         self._by_line: dict[int | None, list[SecretPart]] = defaultdict(list)
 
     def scan(self, text: str, first_line: int = 1) -> None:
-        """Add those in the whole file or, from a later line on, in as much of it as there is."""
+        """Find the credentials in a text, and remember them by their line in the file.
+
+        The text is the whole file, or an excerpt of it that starts at `first_line`.
+        """
         for part in secret_parts(printable(text), excerpt=first_line > 1):
             line = part.line + first_line - 1
             self._by_line[line].append(replace(part, line=line))
@@ -35,7 +38,9 @@ class Credentials:
 
 
 def with_hunks(file: ChangedFile, diff: "PatchedFile", old: Credentials, new: Credentials) -> ChangedFile:
-    """Give a file its hunks.
+    """Return a copy of a file with the hunks of `diff`, cut down to the lines near a change.
+
+    `old` and `new` hold the credentials that were found on each side.
 
     A credential that the base already held is masked, since nobody needs it to judge the change. One on an
     added line is kept with its place: the run refuses it, masks it or sends it, as the user says.

@@ -51,6 +51,7 @@ class Index:
     """The chunks of some texts, which are given as pairs of a path and a text."""
 
     def __init__(self, texts: Iterable[tuple[str, str]]) -> None:
+        """Cut all the texts into chunks, and index them in a temporary database."""
         self._chunks: list[Hit] = []
         self._lock = threading.Lock()
         self._db = scratch_database(_SCHEMA)
@@ -112,16 +113,19 @@ class Index:
         return Matches(hits[:most], list(dict.fromkeys(phrases)))
 
     def _has_any(self, phrases: Sequence[str]) -> bool:
+        """Tell whether any chunk matches any of the phrases."""
         sql = "SELECT 1 FROM chunks WHERE chunks MATCH ? LIMIT 1"
         with self._lock:
             return bool(self._db.execute(sql, (_joined([phrases], "OR"),)).fetchall())
 
     def _best_rows(self, expression: str, most: int) -> list[int]:
+        """Return the numbers of up to `most` chunks that match an FTS5 expression, best first by BM25."""
         sql = "SELECT rowid FROM chunks WHERE chunks MATCH ? ORDER BY bm25(chunks), rowid LIMIT ?"
         with self._lock:
             return [row for (row,) in self._db.execute(sql, (expression, most)).fetchall()]
 
     def _terms_starting(self, prefix: str) -> list[str]:
+        """List the shortest indexed terms that start with a prefix, up to `_MOST_CANDIDATES` of them."""
         sql = "SELECT term FROM vocabulary WHERE term >= ? AND term < ? ORDER BY length(term), term LIMIT ?"
         with self._lock:
             rows = self._db.execute(sql, (prefix, prefix + "\U0010ffff", _MOST_CANDIDATES)).fetchall()
@@ -141,7 +145,7 @@ def _chunk_end(text: str, start: int) -> int:
 
 
 def _joined(groups: Sequence[Sequence[str]], operator: str) -> str:
-    """Format a query in which any phrase of a group stands for that group.
+    """Format an FTS5 query that joins the groups with `operator`, and the phrases within each group with OR.
 
     A phrase holds only letters, digits and spaces, and is quoted, so nothing in it is FTS5's own syntax.
     """

@@ -47,6 +47,7 @@ class Library:
     def __init__(
         self, reach: Reach, names: Sequence[str], notice: Callable[[str], None], encoding: str | None = None
     ) -> None:
+        """List the reachable files behind each of `names`. No file's text is read yet."""
         self._reach = reach
         self._notice = notice
         self._encoding = encoding
@@ -57,7 +58,10 @@ class Library:
         self._noted: set[str] = set()
 
     def check(self) -> None:
-        """Refuse a path that gives nothing to read, and a library past its limits."""
+        """Refuse a path that gives nothing to read, and a library past its limits.
+
+        A file that is named by itself is read now, and refused if that fails.
+        """
         size = sum(stamp.size for stamp in self._stamps if stamp.size <= limits.DOCUMENT_BYTES)
         if len(self._files) > limits.LIBRARY_FILES or size > limits.LIBRARY_BYTES:
             most = f"{limits.LIBRARY_FILES:,} files and {limits.LIBRARY_BYTES // limits.MIB:,} MiB"
@@ -183,7 +187,11 @@ class Library:
         return sorted(hits, key=missing) if identifiers else hits
 
     def _not_a_file(self, path: str, limit: int) -> str:
-        """Say what a folder holds, or else which files have that name. Never say why one is out of reach."""
+        """Word the note for a `read` of a path that is no file of the library, within `limit` bytes.
+
+        It says what the folder of that name holds, or else which files have that name. It never says why a
+        file is out of reach.
+        """
         folder = _as_folder(path)
         file_name = path.rpartition("/")[2]
         entries: dict[str, None] = {}
@@ -212,14 +220,20 @@ class Library:
         return self._snapshot.text(path)
 
     def _unread_in_words(self, *, own_lines: bool = False) -> str:
-        """Warn a seat that what it did not find may be in a file that was not wholly read."""
+        """Return a sentence that counts the files that were not wholly read, or "" if there are none.
+
+        It warns a seat that what it did not find may be in one of them.
+        """
         unread = sum(any(self._snapshot.problems(path, own_lines=own_lines)) for path in self._files)
         return f"{count(unread, 'file')} could not be read, or not in full." if unread else ""
 
     def _with_notices(
         self, result: LookupResult, paths: Iterable[str], *, own_lines: bool = False
     ) -> LookupResult:
-        """Add to a result what could not be read in the files that the lookup used, unless it was said."""
+        """Return a result with notices of what could not be read in `paths`, the files that the lookup used.
+
+        Each problem is reported only once for the library. The first call also announces the library's size.
+        """
         self._announce()
         notices: list[str] = []
         unread_by_cause: dict[str, list[str]] = {}
@@ -236,6 +250,7 @@ class Library:
         return replace(result, notices=tuple(map(mask, notices)))
 
     def _announce(self) -> None:
+        """Tell `notice` how many files the library holds and which it skips, the first time only."""
         if self._announced:
             return
         self._announced = True
@@ -260,6 +275,7 @@ class Library:
 
     @functools.cached_property
     def _snapshot(self) -> Snapshot:
+        """Return the cache of the files' texts and search index, which libraries of the same files share."""
         return shared_snapshot(self._reach.project, self._stamps, self._tracked_html(), self._encoding)
 
     def _tracked_html(self) -> frozenset[str]:
@@ -299,7 +315,7 @@ def _as_path(wanted: str) -> str:
 
 
 def _as_folder(path: str) -> str:
-    """Spell a folder as the start of its files' paths."""
+    """Return a folder's path with one closing `/`, as its files' paths start. The root gives "" instead."""
     if path in ("", ".", "/"):
         return ""
     return path.rstrip("/") + "/"

@@ -23,7 +23,10 @@ def matching_lines(text: str, wanted: str) -> Iterator[int]:
 
 
 def grep_line(file: Text, place: int, length: int) -> str:
-    """Return a match as `PATH:LINE: TEXT`. A converted file's line also names its page, slide or sheet."""
+    """Return a match as `PATH:LINE: TEXT`. A converted file's line also names its page, slide or sheet.
+
+    The match starts at the offset `place` and has `length` characters. A long line is cut around it.
+    """
     text = file.text
     line_start = text.rfind("\n", 0, place) + 1
     line_end = text.find("\n", place)
@@ -41,6 +44,7 @@ def grep_line(file: Text, place: int, length: int) -> str:
 
 
 def _part(place: Location | None) -> str:
+    """Name a location's page, slide or sheet without its path, or return `converted` for `None`."""
     if place is None:
         return "converted"
     return str(place).removeprefix(f"{place.path}, ")
@@ -77,4 +81,5 @@ def _entry(path: str, folder: str, depth: int) -> str:
 
 
 def _on_one_line(path: str) -> str:
+    """Escape the newlines in a path."""
     return path.replace("\n", "\\n")

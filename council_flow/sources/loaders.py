@@ -103,7 +103,10 @@ def read_file(
 
 
 def size_limit(name: str, text_limit: int) -> int:
-    """Return the most bytes that a file may have. One that needs a reader is far larger than its text."""
+    """Return the most bytes that a file of this name may have: `text_limit`, unless it needs a reader.
+
+    Such a file is far larger than its text, so it may have `DOCUMENT_BYTES`.
+    """
     return limits.DOCUMENT_BYTES if has_reader(_suffix(name)) else text_limit
 
 
@@ -161,7 +164,11 @@ def extract(
 
 
 def _read_plain(file: InputFile, limit: int, replace_bad_bytes: bool) -> str:
-    """Decode a file that needs no reader. A diff also loses a terminal's colours."""
+    """Decode a file that needs no reader. A diff also loses a terminal's colours.
+
+    Bytes that cannot be decoded raise `UsageError`. In a diff, or with `replace_bad_bytes`, they are replaced
+    instead, and the file gets a note.
+    """
     is_diff = b"@@ -" in file.data and _DIFF.search(file.data) is not None
     if is_diff:
         from council_flow.sources.diffs import plain_diff

@@ -81,7 +81,11 @@ def is_media(path: str) -> bool:
 
 
 def by_name(old_path: str, new_path: str, size: int) -> Omission | None:
-    """Leave a file out for its name and size. The path of a side that has no file is empty."""
+    """Return why a file is left out for its name and size, or `None` if those give no reason.
+
+    That covers a lock file, a large SVG and a large deleted data file. The path of a side that has no file is
+    empty.
+    """
     paths = [path for path in (old_path, new_path) if path]
     if all(map(_is_lock_file, paths)):
         return LOCK_FILE
@@ -97,7 +101,11 @@ def by_name(old_path: str, new_path: str, size: int) -> Omission | None:
 def as_generated(
     old_path: str, new_path: str, old_beginning: str, new_beginning: str, size: int
 ) -> Omission | None:
-    """Leave out a file that was generated in the base and still is, given the first lines of each side."""
+    """Return why a file is left out as generated, given the first lines of each side, or else `None`.
+
+    It must have been generated in the base, and still be so under the same name or be deleted. A new file
+    that looks generated is left out only if it is large, and then counts as unread.
+    """
     is_generated_now = bool(new_path) and _looks_generated(new_path, new_beginning)
     if not old_path:
         if is_generated_now and size > _NEW_GENERATED_BYTES:
@@ -110,17 +118,22 @@ def as_generated(
 
 
 def as_binary(path: str) -> Omission:
-    """Leave out a file whose bytes are not text."""
+    """Return the omission for a file whose bytes are not text. One named like source counts as unread."""
     return NOT_TEXT if is_source(path) else BINARY
 
 
 def as_called_binary(path: str) -> Omission:
-    """Leave out a file that a diff calls binary. Its bytes are out of view, so only its name can tell."""
+    """Return the omission for a file that a diff calls binary.
+
+    Its bytes are out of view, so only its name can tell. It counts as unread if it is named like source, ends
+    in `.txt` or has no suffix.
+    """
     # It may be a script with a NUL in a comment, or a `requirements.txt` that PowerShell wrote in UTF-16.
     return NOT_TEXT if _suffix(path) in ("", "txt") else as_binary(path)
 
 
 def too_large(limit: int) -> Omission:
+    """Return the omission for a file past `limit` bytes, which counts as unread."""
     return Omission(f"larger than {limit // MIB} MiB", is_unread=True)
 
 
@@ -130,6 +143,7 @@ def _is_lock_file(path: str) -> bool:
 
 
 def _looks_generated(path: str, beginning: str) -> bool:
+    """Tell whether a file's name, or a mark in its first five lines, says that it is generated."""
     first_lines = [line[:200] for line in beginning.split("\n", 5)[:5]]
     return bool(_GENERATED_NAME.fullmatch(path) or _GENERATED_MARK.search("\n".join(first_lines)))
 

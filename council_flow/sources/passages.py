@@ -55,7 +55,11 @@ def count_missing(text: str, identifiers: Sequence[str]) -> int:
 
 
 def best_place(text: str, hit: Hit, phrases: Sequence[str], identifiers: Sequence[str]) -> int:
-    """Find the first matching word of the line in a chunk that has most of the identifiers and phrases."""
+    """Return the offset in `text` at which a hit's chunk matches a query best.
+
+    That is the approximate place of the longest match in the line that has the most of the identifiers, and
+    then of the phrases. If no line matches, it is the chunk's start.
+    """
     # A word's first letters stand in for its English stem. Spaces are ignored, since folding adds some.
     needles = set()
     for phrase in phrases:
@@ -80,7 +84,10 @@ def best_place(text: str, hit: Hit, phrases: Sequence[str], identifiers: Sequenc
 
 
 def passage_around(file: Text, place: int, limit: int) -> tuple[Source, Hit]:
-    """Cut the passage that has `place` about a third of the way down, and return it with its span."""
+    """Cut the passage that has `place` about a third of the way down, and return it with its span.
+
+    `place` is an offset in the file's text, and the passage with its tag fits in `limit` bytes.
+    """
     headings = _headings_above(file, place)
     room = room_in(limit, file.path + _trail(headings))
     start = _start_before(file, place, room // 3)
@@ -106,7 +113,10 @@ def _passage(file: Text, start: int, end: int, heading: str) -> Source:
 
 
 def _gutter_bytes(file: Text, offset: int) -> int:
-    """Count what the number takes that a prompt puts before each line of a passage near `offset`."""
+    """Return the most bytes that a prompt's line number adds to each line of a passage near `offset`.
+
+    It is 0 for a converted file, whose lines are not numbered.
+    """
     if file.extracted:
         return 0
     last_possible_line = file.text.count("\n", 0, offset + 10_000) + 1
@@ -114,7 +124,7 @@ def _gutter_bytes(file: Text, offset: int) -> int:
 
 
 def _start_before(file: Text, place: int, room: int) -> int:
-    """Find the earliest start that leaves `room` bytes before `place`: that of a line, if one fits."""
+    """Return the earliest offset at most `room` bytes before `place`: a line's start, if one fits."""
     gutter = _gutter_bytes(file, place)
     start = file.text.rfind("\n", 0, place) + 1
     own_line = file.text[max(start, place - room - 1) : place]
@@ -131,7 +141,11 @@ def _start_before(file: Text, place: int, room: int) -> int:
 
 
 def _end_after(file: Text, start: int, room: int, place: int) -> int:
-    """Find where text from `start` has to end to fit: after a whole line, or within that of `place`."""
+    """Return the offset at which a passage from `start` must end to fit in `room` bytes.
+
+    It ends after a whole line. A line that does not fit is cut only if the passage has not yet passed
+    `place`.
+    """
     gutter = _gutter_bytes(file, start)
     end = start
     for line in re.findall(".*\n|.+", file.text[start : start + max(room, 0) + 1]):

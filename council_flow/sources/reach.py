@@ -39,15 +39,20 @@ class Selection:
 
     @property
     def skipped_in_words(self) -> str:
+        """Name the first few skipped paths, each with its reason, in one phrase."""
         return some_of([f"{path} ({why})" for path, why in sorted(self.skipped.items())])
 
 
 def is_glob(name: str) -> bool:
+    """Tell whether a name holds `*`, `?` or `[...]`. It does not check whether such a file exists."""
     return re.search(r"[*?]|\[.+\]", name) is not None
 
 
 def inside(path: Path, project: Path, name: str) -> str:
-    """Spell a folder's or a glob's real path from the project's root. Refuse one that is outside."""
+    """Return a folder's or a glob's real path relative to the project's root. Refuse one that is outside.
+
+    `name` is what the error calls it.
+    """
     if not path.is_relative_to(project):
         raise UsageError(
             f"{name} leads outside the project, where no folder, glob or library reaches",
@@ -91,9 +96,11 @@ class NamedPaths:
 
 
 def also_named(private: Iterable[Document], swept: Collection[Document]) -> list[Document]:
-    """Make an empty private document for each swept-up file that a private folder or glob names.
+    """Make an empty document for each file in `swept` that a seat's private folder or glob also names.
 
-    Its seat may not hold that file, as when `--base` reads the folder as it was before the file was added.
+    `swept` holds documents that the plan has read. The empty ones let `without_private` treat those files as
+    private even if the seat does not hold them, as when `--base` reads the seat's folder as it was before a
+    file was added.
     """
     sizes = {document.found_by: document.among for document in private if document.found_by}
     found = []
@@ -116,7 +123,11 @@ class Reach:
         self._barred: dict[str, tuple[str, str] | None] = {"": None}
 
     def select(self, name: str) -> Selection:
-        """List the files behind a path or a glob from the project's root. An existing path beats a glob."""
+        """List the files behind a path or a glob from the project's root, and why any others are skipped.
+
+        A name that exists is taken literally, even if it looks like a glob. Raises `LimitError` past
+        `LIBRARY_FILES` files.
+        """
         parts = [] if name == "." else name.split("/")
         # The longest leading part that exists is taken literally, and the rest as a glob.
         depth = len(parts)
@@ -146,13 +157,17 @@ class Reach:
         return real == str(self.project / path) and not self.why_not(path)
 
     def exists(self, path: str) -> bool:
+        """Tell whether anything is at a path from the project's root, even a broken link or a hidden file."""
         return os.path.lexists(self.project / path)
 
     def is_link(self, path: str) -> bool:
         return os.path.islink(self.project / path)  # noqa: PTH114 (never raises)
 
     def why_not(self, path: str) -> str:
-        """Say why a file in a folder that may be reached is left out, if it is."""
+        """Return why a file is out of reach, or "" if it is not.
+
+        This checks only the file itself, and not the folders above it or git's rules.
+        """
         if path.rstrip("/").rpartition("/")[2].startswith("."):
             return "hidden"
         if path in self._withheld:
@@ -160,7 +175,7 @@ class Reach:
         return "its name is not UTF-8" if SURROGATE.search(path) else self.irregular(path)
 
     def irregular(self, path: str) -> str:
-        """Say what a path is, unless it is an ordinary file."""
+        """Return "" for an ordinary file, and otherwise what the path is, such as `a link` or `deleted`."""
         try:
             mode = os.lstat(f"{self.project}/{path}").st_mode
         except OSError:
@@ -168,7 +183,11 @@ class Reach:
         return _KINDS.get(stat.S_IFMT(mode), "not an ordinary file")
 
     def _bar(self, folder: str) -> tuple[str, str] | None:
-        """Find the outermost folder on the way to this one that nothing may enter, and say why."""
+        """Return the outermost folder on the way to this one that nothing may enter, with why, or `None`.
+
+        A folder is barred if it is hidden, a link, or a run's or a batch's. The folder itself counts, and the
+        answer is cached.
+        """
         if folder not in self._barred:
             parent, _, name = folder.rpartition("/")
             why = ""
@@ -182,7 +201,10 @@ class Reach:
         return self._barred[folder]
 
     def listing(self, base: str) -> Iterator[tuple[str, str]]:
-        """Yield each file at or under `base`, and each thing there that git leaves out, with the reason."""
+        """Yield each path at or under `base`, with why git's rules leave it out, or "" if they do not.
+
+        `select` applies the remaining rules. With `tracked`, it refuses a project that is in no repository.
+        """
         if repository_of(self.project):
             return self._from_git(base)
         if self.tracked:
@@ -219,7 +241,11 @@ class Reach:
     def _from_disk(
         self, folder: str, base: str, rules: "list[tuple[str, GitIgnoreSpec]]"
     ) -> Iterator[tuple[str, str]]:
-        """Walk outside a repository, obeying `.gitignore` files. `folder` is empty or ends with `/`."""
+        """Yield what `listing` does for a project in no repository, by walking `folder` on disk.
+
+        It obeys `.gitignore` files. `folder` is empty or ends with `/`. `rules` holds the `.gitignore` files
+        of the folders above it, innermost first, each with its folder.
+        """
         try:
             if not self.irregular(own := f"{folder}.gitignore"):
                 lines = (self.project / own).read_text("utf-8-sig", "replace").splitlines()
@@ -245,6 +271,7 @@ class Reach:
 
 
 def _patterns(lines: list[str]) -> "GitIgnoreSpec":
+    """Compile lines in the syntax of `.gitignore`. Raises `UsageError` if one is not valid."""
     from pathspec import GitIgnoreSpec
 
     try:

@@ -37,6 +37,11 @@ class Archive:
     """A file's parts. A reader edits those in which anydoc would misread something, and packs them again."""
 
     def __init__(self, file: InputFile, suffix: str) -> None:
+        """Open a file as a ZIP archive. Refuses one that is encrypted, in the old format or too large.
+
+        The size that counts is the unpacked one. `suffix` is the format that a refusal tells the user to save
+        it in.
+        """
         if file.data.startswith(_OLE):
             fix = f"open it, and save it as .{suffix} with no password"
             raise NotText(file.name, "it is encrypted, or in Office's older format", fix)
@@ -63,7 +68,10 @@ class Archive:
         return list(self._entries)
 
     def read(self, part: str) -> bytes:
-        """Unpack a part. A picture, sound, film or font comes back empty."""
+        """Unpack a part. A picture, sound, film or font comes back empty.
+
+        It gives the original bytes, whatever `replace` was given. Raises `ValueError` if the part is missing.
+        """
         if part not in self:
             raise ValueError(f"its part {part} is missing")
         if part.lower().endswith(_NEVER_OPENED):
@@ -73,7 +81,7 @@ class Archive:
             return stream.read(entry.file_size)
 
     def xml(self, part: str) -> Element:
-        """Parse a part."""
+        """Parse a part's original bytes into a new tree. Edits to it are kept only if given to `replace`."""
         return parse_xml(self.read(part))
 
     def replace(self, part: str, content: Element | bytes) -> None:
@@ -96,7 +104,7 @@ class Archive:
         return found
 
     def main_part(self, usual: str) -> str:
-        """Find the part that holds an Office file's body."""
+        """Return the name of the part that holds an Office file's body, or `usual` if the file names none."""
         links = self.relationships("", "officeDocument")
         return links[0].part if links else usual
 
@@ -140,7 +148,7 @@ def attribute(element: Element | None, name: str, default: str = "") -> str:
 
 
 def relationship_id(element: Element) -> str:
-    """Read `r:id`, which a slide has beside a plain `id`."""
+    """Read the `r:id` of an element, and not the plain `id` that a slide also has. It is empty if absent."""
     return next((value for key, value in element.items() if key.endswith("}id")), "")
 
 

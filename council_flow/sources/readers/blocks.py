@@ -19,7 +19,10 @@ _LIST_KINDS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "uppe
 def parse(
     file: InputFile, data: bytes, suffix: Literal["docx", "xlsx", "pptx", "odt", "rtf"]
 ) -> anydoc.Document:
-    """Parse a file's bytes, which its reader may have edited. This function of anydoc uploads nothing."""
+    """Parse a file's bytes, which its reader may have edited. This function of anydoc uploads nothing.
+
+    Refuses a file that is encrypted, too large or too deeply nested.
+    """
     try:
         return anydoc.to_document(data, suffix)
     except anydoc.EncryptedError:
@@ -43,7 +46,10 @@ class Writer:
         self._footnote_numbers: dict[str, int] = {}
 
     def write(self) -> str:
-        """Format the whole document, with its footnotes last."""
+        """Return the whole document as Markdown, with its footnotes last.
+
+        It also notes on the file which pictures were left out.
+        """
         parts = [self.blocks(self.document.blocks)]
         for note_id, note in list(self._footnotes.items()):
             parts.append(f"{self._footnote_mark(note_id)}: {self.blocks(note.blocks).strip()}")
@@ -51,11 +57,12 @@ class Writer:
         return marks.spell_out("\n\n".join(parts)).strip("\n") + "\n"
 
     def blocks(self, blocks: Sequence[Block] | None, between: str = "\n\n") -> str:
+        """Format blocks as Markdown, and join those that are not empty with `between`."""
         written = [self.block(block) for block in blocks or ()]
         return between.join(filter(None, written))
 
     def block(self, block: Block) -> str:
-        """Write one block, such as a paragraph, a list or a table, as Markdown."""
+        """Format one block, such as a paragraph, a list or a table, as Markdown."""
         kind = block.kind
         if kind == "paragraph":
             return self.inlines(block.content).strip()
@@ -74,6 +81,7 @@ class Writer:
         return "---"
 
     def inlines(self, inlines: Sequence[Inline] | None) -> str:
+        """Format the runs of text, links and other pieces of a paragraph as one string."""
         text = ""
         for inline in inlines or ():
             style = inline.style  # Only a run of text has one.
@@ -81,7 +89,7 @@ class Writer:
         return text
 
     def run(self, text: str, style: Style) -> str:
-        """Return a run of text. Of its styles, only striking out changes what it says."""
+        """Return a run of text, between `~~` if it is struck out. No other style changes what it says."""
         if style.strike and text.strip():
             return text.replace(text.strip(), f"~~{text.strip()}~~")
         return text
@@ -95,11 +103,15 @@ class Writer:
         self._footnotes.pop(note_id, None)
 
     def _footnote_mark(self, note_id: str) -> str:
+        """Return a footnote's mark, such as `[^1]`. It gets the next number when it is first asked for."""
         number = self._footnote_numbers.setdefault(note_id, len(self._footnote_numbers) + 1)
         return f"[^{number}]"
 
     def _other_inline(self, inline: Inline) -> str:
-        """Write a link, a picture, a footnote's mark, a line break, a formula or a checkbox."""
+        """Format a link, a picture, a footnote's mark, a line break, a formula or a checkbox.
+
+        A picture gives only its description, and its place is remembered for the note to the user.
+        """
         match inline.kind:
             case "link":
                 text, target = self.inlines(inline.content), inline.target
@@ -120,6 +132,7 @@ class Writer:
         return ""
 
     def _list(self, items: anydoc.List) -> str:
+        """Format a list as Markdown, keeping its items' own labels and indenting their further lines."""
         kind = _LIST_KINDS.get(items.marker, "1")
         lines = []
         for number, item in enumerate(items.items, items.start):
@@ -129,7 +142,7 @@ class Writer:
         return "\n".join(lines)
 
     def _table(self, table: anydoc.Table) -> str:
-        """Write a table as Markdown. One that only lays out a single column becomes paragraphs."""
+        """Format a table as Markdown. One that only lays out a single column becomes paragraphs."""
         grid = table.grid
         if table.kind == "layout" and all(len(row) == 1 for row in grid):
             return "\n\n".join(self.blocks(row[0].cell.blocks) for row in grid if row[0].cell)
@@ -143,6 +156,7 @@ class Writer:
         return "\n".join(lines)
 
     def _cell(self, slot: anydoc.CellSlot, row_number: int) -> str:
+        """Format a table's cell on one line. A place that a merged cell covers gets a mark that says so."""
         cell = slot.cell
         if cell is None:
             return marks.AS_LEFT if slot.origin_row == row_number else marks.AS_ABOVE

@@ -9,7 +9,7 @@ _ENCRYPTION = "META-INF/encryption.xml"
 
 
 def read(file: InputFile) -> str:
-    """Return the chapters in their reading order."""
+    """Return the chapters as one Markdown text, in their reading order. Refuses an encrypted book."""
     archive = Archive(file, "epub")
     chapters = _chapters(archive)
     if _ENCRYPTION in archive:
@@ -27,6 +27,7 @@ def read(file: InputFile) -> str:
 
 
 def _chapters(archive: Archive) -> list[str]:
+    """List the names of the parts that hold the book's chapters, in their reading order."""
     contents = archive.xml("META-INF/container.xml").findall(".//{*}rootfile")[0].get("full-path", "")
     book = archive.xml(contents)
     parts = {item.get("id"): resolve(contents, item.get("href", "")) for item in book.iter("{*}item")}

@@ -31,7 +31,7 @@ _MOST_MERGED_CELLS = 200_000
 
 
 def read(file: InputFile) -> str:
-    """Return the page's words with its headings, lists, tables and links."""
+    """Return the page as Markdown, with its headings, lists, tables and links. Refuses one with no text."""
     reader = PageReader(file)
     text = reader.convert(file.data, file.declared_encoding)
     if not text:
@@ -53,14 +53,21 @@ class PageReader:
         self._merged_cells = 0
 
     def convert(self, data: bytes, declared_encoding: str | None = None, place: str = "") -> str:
-        """Convert a page to Markdown in which nothing is escaped, so that it can be quoted."""
+        """Convert a page to Markdown in which nothing is escaped, so that it can be quoted.
+
+        `declared_encoding` comes before any charset that the page names. `place` is as for `convert_text`.
+        """
         declaration = _DECLARED.search(data, 0, 65536)
         if declaration and not declared_encoding:
             declared_encoding = declaration[1].decode()
         return self.convert_text(self._file.decode(data, declared_encoding), place)
 
     def convert_text(self, html: str, place: str = "") -> str:
-        """Convert a page that is already decoded."""
+        """Convert a page that is already decoded to Markdown. Returns "" if it has no text.
+
+        `place` names the page within its file, such as a chapter, for the notes on what is left out. Without
+        one, the page's title is put first unless the text already has it.
+        """
         html = _INLINE_DATA.sub("data:,", html)
         self._file.require_unpacked(len(html))
         page = self._parse(html)
@@ -84,7 +91,7 @@ class PageReader:
         return text and text + "\n"
 
     def report(self) -> None:
-        """Tell the user what was left out."""
+        """Add notes to the file on what the pages left out, and on any field that asks for a password."""
         if self._asks_for_password:
             self._file.note(
                 "asks for a password, so it may be a sign-in page and not the page that was meant"
@@ -95,9 +102,11 @@ class PageReader:
             self._file.note_unseen(noun, places)
 
     def _too_deep(self) -> NotText:
+        """Make the error for HTML that is broken or nested too deeply."""
         return NotText(self._file.name, "its HTML is broken or nested too deeply", "print it to a PDF")
 
     def _parse(self, html: str) -> Element | None:
+        """Parse HTML into a tree, or return `None` if it is empty. Refuses a page that lxml gives up on."""
         # Browsers show what follows these tags, such as a mailing list's footer, and lxml would not.
         html = re.sub(r"(?i)</(?:body|html)\s*>", "", html)
         parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
@@ -146,7 +155,11 @@ class PageReader:
             _turn_into_text(element, marks.aside(noun, words) if words.strip() else "")
 
     def _write_controls(self, page: Element) -> None:
-        """Write what is ticked, chosen and typed in a form."""
+        """Replace a form's fields in the tree with text that says what is ticked, chosen and typed.
+
+        The values of hidden and password fields are left out, and a password field is remembered for
+        `report`.
+        """
         for field in list(page.iter("input")):
             kind = field.get("type", "text").lower()
             self._asks_for_password |= kind == "password"
@@ -205,18 +218,23 @@ class PageReader:
                     row.append(cells[column])
 
     def _count_merged_cells(self, added: int) -> None:
+        """Add to the count of cells that merging has made, and refuse the file once there are too many."""
         self._merged_cells += added
         if self._merged_cells > _MOST_MERGED_CELLS:
             raise NotText(self._file.name, "its merged cells cover too much", "print it to a PDF")
 
 
 def _turn_into_text(element: Element, text: str) -> None:
+    """Make an element a `span` that holds only this text, dropping its children and attributes."""
     element.clear(keep_tail=True)
     element.tag, element.text = "span", text
 
 
 def _span(cell: Element, name: str) -> int:
-    """Take a cell's `colspan` or `rowspan` off it. A `rowspan` of 0 reaches to the last row."""
+    """Remove a cell's `colspan` or `rowspan`, and return its value, or 1 if it has none.
+
+    A `rowspan` of 0 reaches to the last row.
+    """
     digits = re.match(r"\s*(\d{1,5})", cell.attrib.pop(name, ""))
     if not digits:
         return 1
@@ -240,7 +258,7 @@ def _move_content_out_of_head(page: Element) -> None:
 
 
 def _write_numbers(numbered: Element) -> None:
-    """Write the labels of a list that does not simply count up in digits."""
+    """Turn an `ol` that does not simply count up in digits into a `ul` with a label in each item."""
     items = numbered.findall("li")
     kind, is_reversed = numbered.get("type", "1"), numbered.get("reversed") is not None
     if kind == "1" and not is_reversed and all(item.get("value") is None for item in items):
@@ -255,4 +273,5 @@ def _write_numbers(numbered: Element) -> None:
 
 
 def _integer(text: str | None, default: int) -> int:
+    """Parse an attribute as a whole number, or return `default` if it is missing or is not one."""
     return int(text) if text and re.fullmatch(r"-?\d{1,9}", text) else default

@@ -31,7 +31,11 @@ def styles_in(sheet: str) -> dict[str, str]:
 
 
 def apply_styles(page: Element, sheet_styles: dict[str, str]) -> None:
-    """Mark raised, lowered, struck and hidden text. Hidden text is kept, since a click may show it."""
+    """Mark raised, lowered, struck and hidden text. Hidden text is kept, since a click may show it.
+
+    It edits the page in place, and removes the `style` and `hidden` attributes. `sheet_styles` is what
+    `styles_in` returned.
+    """
     for element in page.iterfind("body//*"):
         style = element.attrib.pop("style", "")
         if sheet_styles:
@@ -51,7 +55,7 @@ def apply_styles(page: Element, sheet_styles: dict[str, str]) -> None:
 
 
 def _height(element: Element, style: str) -> str:
-    """Return `sup` for raised text, `sub` for lowered text, and otherwise anything else."""
+    """Return `sup` for raised text, `sub` for lowered text, and otherwise the element's tag."""
     found = _HEIGHT_STYLE.search(style)
     if not found or element.tag not in ("span", "a", "font", "small"):
         return str(element.tag)

@@ -33,6 +33,7 @@ class _MailReader:
         self.pages = PageReader(file)
 
     def message(self, message: EmailMessage) -> str:
+        """Return a mail's main headers, then its body and attachments, as text."""
         headers = [f"{name}: {value}" for name in _HEADERS for value in message.get_all(name, [])]
         return "\n\n".join(filter(None, ["\n".join(headers), self._part(message)]))
 
@@ -57,7 +58,10 @@ class _MailReader:
         return text.strip()
 
     def _container(self, part: EmailMessage) -> str:
-        """Return the text of a part that holds other parts, using only one of a body's alternatives."""
+        """Return the text of a part that holds other parts, using only one of a body's alternatives.
+
+        Refuses an encrypted part.
+        """
         kind = part.get_content_type()
         children = cast(list[EmailMessage], part.get_payload())
         if part.defects:
@@ -78,7 +82,10 @@ class _MailReader:
         return "\n\n".join(filter(None, map(self._part, children)))
 
     def _attachment(self, part: EmailMessage, data: bytes) -> str:
-        """Return an attachment's text under its name, or a mark that says it was not read."""
+        """Return an attachment's text under its name, or a mark that says it was not read.
+
+        An attachment that is too large, alone or with the others, raises `LimitError` for the whole mail.
+        """
         suffix = mimetypes.guess_extension(part.get_content_type()) or ""
         name = " ".join((part.get_filename() or f"unnamed{suffix}").split())
         try:
@@ -106,4 +113,5 @@ class _MailReader:
 
 
 def _is_decoration(part: EmailMessage) -> bool:
+    """Tell whether a part is a picture, a font or a style sheet."""
     return part.get_content_maintype() in ("image", "font") or part.get_content_type() == "text/css"

@@ -45,7 +45,7 @@ def comment(author: str | None, text: str) -> str:
 
 
 def list_label(kind: str, number: int) -> str:
-    """Format the label of a list's item, in the style of its first: `1`, `a`, `A`, `i` or `I`."""
+    """Format the label of a list's item, such as `3.` or `iii.`, in the `kind` `1`, `a`, `A`, `i` or `I`."""
     label = str(number)
     if kind in ("a", "A") and 0 < number <= 26 * 26:
         # After z come aa, bb and so on, as in Word.
@@ -60,7 +60,9 @@ def list_label(kind: str, number: int) -> str:
 
 
 def spell_out(text: str) -> str:
-    """Format raised text as `10^6`, and a lowered digit that would join a number as `101_2`.
+    """Replace the marks from `raised` and `lowered` with plain text.
+
+    Raised text becomes `10^6`, and a lowered digit that would join a number becomes `101_2`.
 
     `1st` and `CO2` stay as people type them.
     """
@@ -74,6 +76,10 @@ def spell_out(text: str) -> str:
 
 
 def _with_caret(match: re.Match[str]) -> str:
+    """Format a match of raised text as `^6`, or as `^(a b)` where its end would be unclear.
+
+    Text that reads the same on the line, such as the `st` of `1st`, gets no caret.
+    """
     words = match[1].strip()
     if _READS_THE_SAME.fullmatch(words):
         return match[1]

@@ -76,13 +76,14 @@ def _apply_styles(root: Element, styles: dict[str, dict[str, str]]) -> bool:
 
 
 def _write_comments(content: Element) -> None:
+    """Replace each comment in the tree with text that gives its author and its words."""
     for comment in list(content.iter("{*}annotation")):
         text = " ".join(_text_of(paragraph) for paragraph in comment.iter("{*}p"))
         replace_with_text(comment, f" {marks.comment(comment.findtext('{*}creator'), text)} ")
 
 
 def _write_controls(content: Element) -> None:
-    """Write the state of each checkbox, drop-down list and field of a form."""
+    """Replace each checkbox, drop-down list and field of a form in the tree with its state as text."""
     states = {}
     for control in content.iterfind(".//{*}form/*"):
         if local_name(control) in ("checkbox", "radio"):
@@ -108,6 +109,7 @@ def _write_controls(content: Element) -> None:
 
 
 def _margin_texts(styles: Element) -> list[str]:
+    """List the distinct headers and footers that are shown, each as `[header: ...]` or `[footer: ...]`."""
     texts = []
     for margin in styles.iter(*(f"{{*}}{name}" for name in _MARGINS)):
         text = marks.spell_out(_text_of(margin))
@@ -117,6 +119,7 @@ def _margin_texts(styles: Element) -> list[str]:
 
 
 def _text_of(element: Element) -> str:
+    """Return an element's text on one line. It edits the tree, adding a space for each gap and paragraph."""
     for gap in element.iter("{*}s", "{*}tab", "{*}line-break", "{*}p"):
         gap.text = " " + (gap.text or "")
     return " ".join("".join(element.itertext()).split())

@@ -33,7 +33,11 @@ _NOTES = {
 
 
 def read(file: InputFile) -> str:
-    """Return each page under a line `[page N]`."""
+    """Return each page under a line `[page N]`.
+
+    What may be missing or misread is noted on the file. Refuses a PDF that needs a password, has no text, or
+    is past the limits on pages and unpacked size.
+    """
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It logs each slip that it gets past.
     reader = pypdf.PdfReader(io.BytesIO(file.data))
     # A PDF that only forbids printing or editing opens with the empty password.
@@ -67,7 +71,7 @@ def read(file: InputFile) -> str:
 
 
 def _read_page(page: pypdf.PageObject, index: int, inspector: Inspector) -> tuple[str, set[str]]:
-    """Return a page's text, and the keys of the notes that it calls for."""
+    """Return a page's text with its fields and comments, and the keys of `_NOTES` that apply to it."""
     layout = Layout()
     text = layout.restore(page.extract_text(visitor_text=layout.add)).strip()
     text = _PRINTED_FORMS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
@@ -89,7 +93,10 @@ def _read_page(page: pypdf.PageObject, index: int, inspector: Inspector) -> tupl
 def _inspect(
     page: pypdf.PageObject, index: int, inspector: Inspector, text: str, layout: Layout, flags: set[str]
 ) -> str:
-    """Flag a page whose text may not be all that it shows, and return what is worth keeping of that text."""
+    """Add to `flags` the keys of `_NOTES` for a page whose text may not be all that it shows.
+
+    Returns `text` unchanged, or a placeholder if the page's fonts make it unreadable.
+    """
     if not text:
         flags.add("blank")
         return text
@@ -110,7 +117,10 @@ def _inspect(
 
 
 def _annotation(annotation: Any, flags: set[str]) -> str:
-    """Format a form's field or a reader's comment, and flag the marks that cannot be written."""
+    """Format a form's field or a reader's comment, or return "" for any other annotation.
+
+    A strike-out, a redaction or an attached file cannot be shown as text, so it adds a key to `flags`.
+    """
     kind = _entry(annotation, "/Subtype", "")
     if kind in ("/StrikeOut", "/Redact"):
         flags.add("struck")
@@ -124,7 +134,10 @@ def _annotation(annotation: Any, flags: set[str]) -> str:
 
 
 def _form_field(widget: Any) -> str:
-    """Format a field of a form with its value, as `[field amount: 86400 euros]`."""
+    """Format a field of a form with its value, as `[field amount: 86400 euros]`.
+
+    Returns "" for a push button, and for an empty field that is no checkbox or radio button.
+    """
     name = widget.get_inherited("/TU", "") or widget.get_inherited("/T", "")
     kind, value = widget.get_inherited("/FT"), widget.get_inherited("/V")
     if kind == "/Btn":
@@ -147,7 +160,10 @@ def _form_field(widget: Any) -> str:
 
 
 def _entry(dictionary: Any, key: str, default: Any) -> Any:
-    """Look up a key of a PDF dictionary, following a reference, where either may be null."""
+    """Look up a key of a PDF dictionary, following a reference.
+
+    Returns `default` if the dictionary or the value is null or absent.
+    """
     if not isinstance(dictionary, dict) or key not in dictionary:
         return default
     value = dictionary[key]
@@ -155,10 +171,12 @@ def _entry(dictionary: Any, key: str, default: Any) -> Any:
 
 
 def _text(dictionary: Any, key: str) -> str:
+    """Return the stripped text under a key of a PDF dictionary, or "" if there is none."""
     return _as_text(_entry(dictionary, key, pypdf.generic.TextStringObject(""))).strip()
 
 
 def _as_text(value: Any) -> str:
+    """Convert a PDF value to a string, following a reference and decoding a stream. Null gives no text."""
     value = value.get_object()
     if isinstance(value, pypdf.generic.StreamObject):
         value = pypdf.generic.create_string_object(value.get_data())

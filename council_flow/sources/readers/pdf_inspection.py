@@ -53,6 +53,7 @@ class Inspector:
 
     @contextmanager
     def _page(self, index: int) -> Iterator[Any]:
+        """Provide a page, opening the PDF on first use. PDFium's lock is held for the whole block."""
         import pypdfium2
 
         with _LOCK:

@@ -47,7 +47,10 @@ class Layout:
         """Whether a row with empty cells could not be matched to its table's columns."""
 
     def add(self, text: str, page_matrix: Any, text_matrix: Any, font: Any, size: float) -> None:
-        """Take a piece of text. This is pypdf's `visitor_text`."""
+        """Remember a piece of text with its position, and whether its font may lack a map to letters.
+
+        This is pypdf's `visitor_text`.
+        """
         if not text:
             return
         self._pieces.append((text, page_matrix, text_matrix, size))
@@ -55,7 +58,11 @@ class Layout:
             self.has_font_without_map = True
 
     def restore(self, text: str) -> str:
-        """Return pypdf's text of the page, with raised text marked and a sparse table's cells parted."""
+        """Return pypdf's text of the page, with raised text marked and pipes in any table with empty cells.
+
+        The text is unchanged if the pieces given to `add` do not join up to it. It may set
+        `has_unclear_table`.
+        """
         if "".join(piece[0] for piece in self._pieces) != text:
             return text
         lines = [_mark_heights(line) for line in self._lines()]
@@ -81,7 +88,11 @@ class Layout:
         return lines
 
     def _table(self, rows: list[list[_Cell]], plain: list[str]) -> list[str]:
-        """Format neighbouring rows with pipes between their cells, if any has fewer cells than another."""
+        """Format neighbouring rows with pipes between their cells, if that shows where a cell is empty.
+
+        Otherwise it returns `plain`, which holds the same rows as ordinary lines. A row that cannot be
+        matched to the columns stays plain, and sets `has_unclear_table`.
+        """
         width = max(map(len, rows))
         full_rows = [row for row in rows if len(row) == width]
         if len(full_rows) == len(rows):
@@ -125,11 +136,15 @@ def _may_be_prose(row: list[_Cell], columns: list[tuple[float, float]]) -> bool:
 
 
 def _starts_a_column(cell: _Cell, columns: list[tuple[float, float]]) -> bool:
+    """Tell whether a cell's left edge is within half a point of some column's."""
     return any(abs(cell.left - left) < 0.5 for left, _ in columns)
 
 
 def _mark_heights(line: list[_Piece]) -> list[_Piece]:
-    """Mark the short pieces in smaller type that follow a word with no space between."""
+    """Return a line's pieces with superscripts and subscripts marked.
+
+    Those are short pieces in smaller type, above or below the line, that follow a word with no space between.
+    """
     if len(line) < 2:
         return line
     base = line[0]
@@ -170,7 +185,7 @@ def _is_lone_figure(line: list[_Piece], row_above: list[_Piece]) -> bool:
 
 
 def _cells(line: list[_Piece]) -> list[_Cell]:
-    """Part a line at its wide gaps. A line of prose gives no cells, or one."""
+    """Split a line into cells at its wide gaps. A line of prose gives no cells, or one."""
     cells: list[_Cell] = []
     furthest_end = 0.0
     for piece in line:
@@ -192,7 +207,10 @@ def _cells(line: list[_Piece]) -> list[_Cell]:
 
 
 def _in_columns(row: list[_Cell], columns: list[tuple[float, float]]) -> list[str] | None:
-    """Put each cell into the one column that it stands under. Where that is not plain, guess nothing."""
+    """Return a row's text for each column, which is empty where no cell stands under that column.
+
+    Returns `None` if a cell stands under no column or several, or if two stand under the same one.
+    """
     texts = [""] * len(columns)
     for cell in row:
         under = [

@@ -73,11 +73,13 @@ def _lend(match: re.Match[bytes]) -> bytes:
 
 
 def _character(character: str) -> str:
+    """Return the RTF group that stands for one character from U+8000 to U+FFFF."""
     return rf"{{\uc0\u{ord(character) - 0x10000} }}"
 
 
 class _RtfWriter(blocks.Writer):
     def __init__(self, file: InputFile, document: Document) -> None:
+        """Take the footnotes that stand for headers, footers and comments out of the real footnotes."""
         super().__init__(file, document)
         self.left_text_out = False
         self._written_margins: set[str] = set()
@@ -89,6 +91,10 @@ class _RtfWriter(blocks.Writer):
                 self.take_footnote(note.id)
 
     def run(self, text: str, style: Style) -> str:
+        """Format a run of text. After `_lend`, bold means raised, and italic means hidden or deleted.
+
+        Hidden and deleted text is dropped, which sets `left_text_out`.
+        """
         text = super().run(text, style)
         if style.italic:
             self.left_text_out |= bool(text.strip())
@@ -96,7 +102,10 @@ class _RtfWriter(blocks.Writer):
         return marks.raised(text) if style.bold else text
 
     def reference(self, note_id: str) -> str:
-        """Write a comment, header or footer where it occurs, and a real footnote's mark as usual."""
+        """Format a comment, header or footer where it occurs, and a real footnote's mark as usual.
+
+        A header or footer that is empty or was already given returns no text.
+        """
         if note_id not in self._asides:
             return super().reference(note_id)
         label, _, text = self.blocks(self._asides[note_id].blocks).removeprefix(_ASIDE).partition(":")

@@ -29,7 +29,10 @@ _UNSEEN = {"chartEx": "chart", "oleObject": "embedded file", "package": "embedde
 
 
 def read(file: InputFile) -> str:
-    """Return each slide under a line `[slide N]`. A hidden slide still counts, as in PowerPoint."""
+    """Return each slide's text under a line `[slide N]`, or "" if no slide has any.
+
+    A hidden slide is left out with a note, but still counts in the numbering, as in PowerPoint.
+    """
     archive = Archive(file, "pptx")
     main = archive.main_part("ppt/presentation.xml")
     presentation = archive.xml(main)
@@ -76,6 +79,7 @@ def read(file: InputFile) -> str:
 
 class _SlideWriter(blocks.Writer):
     def block(self, block: Block) -> str:
+        """Format a block, with a quotation as the speaker's notes. A line `[slide N]` also sets `place`."""
         if block.kind == "block_quote":  # This is how anydoc gives the notes.
             return marks.aside("speaker's notes", self.blocks(block.blocks))
         text = super().block(block)
@@ -86,6 +90,7 @@ class _SlideWriter(blocks.Writer):
 
 
 def _slide_of(lines: list[str]) -> Element:
+    """Build the XML of a slide that holds these lines, one paragraph each."""
     paragraphs = [f"<a:p><a:r><a:t>{escape(line)}</a:t></a:r></a:p>" for line in lines]
     return etree.fromstring(_DIVIDER.format("".join(paragraphs)))
 
@@ -102,6 +107,7 @@ def _list_before(entry: Element, name: str, links: Element) -> None:
 
 
 def _remove_hidden_shapes(slide: Element) -> int:
+    """Remove a slide's hidden shapes from its tree, and return how many there were."""
     hidden = [names for names in slide.iter("{*}cNvPr") if names.get("hidden") in ("1", "true")]
     for names in hidden:
         _, shape, *_ = names.iterancestors()
@@ -110,6 +116,7 @@ def _remove_hidden_shapes(slide: Element) -> int:
 
 
 def _mark_runs(root: Element) -> None:
+    """Mark the text of each raised or lowered run in the tree as a superscript or a subscript."""
     for properties in root.iter("{*}rPr"):
         height = float(properties.get("baseline", "0").removesuffix("%"))
         for text in properties.itersiblings("{*}t"):
