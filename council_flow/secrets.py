@@ -34,6 +34,10 @@ _OTHER_TOKENS = (
     ("Slack webhook", r"hooks\.slack\.com/services/([A-Za-z0-9/]{20,}+)"),
     ("JSON Web Token", r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}+"),
     ("bearer token", r"Bearer +(?=[\w.~+/-]{0,40}\d)([\w.~+/-]{20,}+=*)"),
+    ("password", r"""P(?:wd|WD)=(?<=;P..=)([^;\s"'$%{</*][^;\s"']{5,255}+)"""),  # in a connection string
+    ("password", r"<[Pp]assword>([^<\s$%{*][^<\s]{5,255}+)</[Pp]assword>"),
+    ("Docker login", r'"auth": ?"((?=[A-Za-z+/]{0,40}[\d=])[A-Za-z0-9+/]{16,}+=*)"'),
+    ("private key", r"client-key-data: ([A-Za-z0-9+/]{40,}+=*)"),  # in a kubeconfig
     ("password in a header", r"Authorization: (?:Basic|basic) ([A-Za-z0-9+/]{12,}+=*)"),
 )
 _ANY_ONE_WORD_TOKEN = "|".join(pattern for _, pattern in _ONE_WORD_TOKENS)

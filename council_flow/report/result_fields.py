@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class ResultFields:
     """What result.json holds after `version` and `run_dir`, in the order in which it is written."""
 
-    revision: Annotated[types.NonNegative, about("The number of events in the journal.")]
+    revision: Annotated[types.NonNegative, about("The number of entries in the journal.")]
     status: Status
     reason: Annotated[str | None, about("Why the run stands where it does.")]
     spec: types.SpecJson

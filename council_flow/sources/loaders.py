@@ -14,7 +14,7 @@ from council_flow import limits
 from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.records.spec import Document
 from council_flow.sources.readers import InputFile, NotText
-from council_flow.text import count, decode, decode_material, plain_text
+from council_flow.text import byte_size, count, decode, decode_material, plain_text
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
@@ -147,7 +147,7 @@ def extract(
     if reader:
         _require_within(len(data), limits.DOCUMENT_BYTES, name)
         text = _convert(reader, file)
-        _require_within(len(text), limit, f"the text of {name}")
+        _require_within(byte_size(text), limit, f"the text of {name}")
     elif suffix in _NO_READER:
         kind, fix = _NO_READER[suffix]
         raise NotText(name, f"it is {kind}", fix)

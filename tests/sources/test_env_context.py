@@ -68,3 +68,22 @@ def test_a_dry_run_and_a_diff_print_no_credential(council, keys):
 )
 def test_a_setting_that_holds_no_credential_stops_nothing(line):
     assert find_secrets(line) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "is_credential"),
+    [
+        ("Server=db;Uid=sa;Pwd=Xq55made-up;", True),
+        ("<password>Xq55made-up</password>", True),
+        ('{"auths": {"registry": {"auth": "Xq55bWFkZTp1cC1sb2dpbg=="}}}', True),
+        ("    client-key-data: Xq55" + "bWFkZS11cA" * 6, True),
+        ("Server=db;Uid=sa;Pwd=${Xq55_PASSWORD};", False),
+        ("USER=ann;PWD=/home/Xq55/project", False),
+        ("<password>${env.Xq55}</password>", False),
+        ('{"auth": "requiredForEveryRoute", "id": "Xq55"}', False),
+    ],
+)
+def test_the_logins_in_other_tools_settings_are_masked(council, line, is_credential):
+    Path("settings.txt").write_text(line + "\n")
+    done = council("run", "quick", "Is this right?", "--context-file", "settings.txt", "--dry-run")
+    assert (done.exit_code, "Xq55" in done.stdout) == (0, not is_credential)

@@ -178,12 +178,16 @@ class Citations:
 
     def _joined_places(self, citation: Quote) -> Iterator[_Occurrence]:
         """Find a quotation that runs from one part of a ballot into another, as from position to text."""
-        versions = range(len(self.texts.get(citation.message, ())))
+        versions = self.texts.get(citation.message, ())
         spaces = list(islice(re.finditer(r"\s+|(?<=[。！？])", citation.text), _JOINS))
-        for first, second in permutations(versions, 2):
+        for first, second in permutations(range(len(versions)), 2):
             for space in spaces:
-                heads = self._places_in(first, replace(citation, text=citation.text[: space.start()]))
-                tails = self._places_in(second, replace(citation, text=citation.text[space.end() :]))
+                first_half, second_half = citation.text[: space.start()], citation.text[space.end() :]
+                # Reading the sentence around a place is slow, and few splits have both halves anywhere.
+                if not (may_hold(versions[first], first_half) and may_hold(versions[second], second_half)):
+                    continue
+                heads = self._places_in(first, replace(citation, text=first_half))
+                tails = self._places_in(second, replace(citation, text=second_half))
                 # The join must fall between sentences, or two halves could make one that nobody said.
                 head = next((place for place in heads if not words(place.quote.sentence[2])), None)
                 tail = head and next((place for place in tails if not words(place.quote.sentence[0])), None)
