@@ -1,5 +1,7 @@
 """A spec may name a `.env` file as context, and its credentials are then neither sent nor printed."""
 
+from pathlib import Path
+
 import pytest
 
 from council_flow.secrets import find_secrets
