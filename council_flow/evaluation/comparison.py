@@ -76,8 +76,9 @@ class _Answer(NamedTuple):
 def marks(runs: Mapping[str, State | None], plan: Plan, expect: str) -> dict[str, Mark]:
     """Mark each arm's answer to one case as right or wrong, and return the marks by arm.
 
-    `runs` holds the case's runs by arm. The one call is read from the blind vote's run, and the opening vote
-    from the council's.
+    `runs` holds the case's runs by arm, and must have the keys `COUNCIL` and `VOTE`. A run that is `None` is
+    marked as a failure. The one call is read from the blind vote's run, and the opening vote from the
+    council's. An arm that drops a seat is also charged for the turns that it reused from the council's run.
     """
     council, vote = runs[COUNCIL], runs[VOTE]
     # The arms are reported in this order.
@@ -133,7 +134,11 @@ def _opening(council: State) -> _Answer:
 
 
 def _final(state: State) -> _Answer:
-    """Read the chair's choice or, where no model makes one, the winner of the last count."""
+    """Read the chair's choice, or else the winner of the last count, with the whole run's cost.
+
+    The count is used if no model chairs, or if the synthesis makes no choice, and only once every vote has
+    ended. A model chair that wrote no synthesis does not fall back on the count.
+    """
     result, cost = verdict(state), cost_of(state, state.plan.turns)
     unchaired = state.plan.chair[0].id == HOST or not state.plan.chair_prompt
     if not unchaired and (result.choice or not state.synthesis):

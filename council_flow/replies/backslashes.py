@@ -55,7 +55,11 @@ def restore_in_string(raw: str) -> str:
 
 
 def _cannot_be_an_escape(word: str) -> bool:
-    """Say whether a backslash before this word is text, whatever stands around it."""
+    """Say whether a backslash before this word is text, whatever stands around it.
+
+    It is if the word begins no valid escape, or is one of the LaTeX commands in `_COMMANDS`. That includes
+    any word that begins with `b`, or with `f` and a small letter, although JSON allows those escapes.
+    """
     if not _VALID.match(word):
         return True
     # No reply holds a backspace, or a form feed in the middle of a word.
@@ -85,9 +89,10 @@ def _commands_in_context(raw: str, certain: set[int]) -> Iterator[int]:
 
 
 def _path_separators(raw: str, certain: set[int]) -> Iterator[int]:
-    """Yield the offsets of the backslashes in each Windows path that has one at a `certain` offset.
+    """Yield the offsets of the separators in each Windows path with one at a `certain` offset.
 
-    `certain` holds the offsets of the backslashes already known to be text.
+    `certain` holds the offsets of the backslashes already known to be text. A backslash before a lone letter,
+    or before a character that is no letter, is left out, so a line break that ends a path stays one.
     """
     for path in _WINDOWS_PATH.finditer(raw):
         separators = list(_ESCAPE.finditer(raw, *path.span()))

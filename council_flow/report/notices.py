@@ -43,6 +43,7 @@ class Notice(NamedTuple):
         return f"{self.text} `{self.command}`" if self.command else self.text
 
     def __str__(self) -> str:
+        """Return the label, a full stop and the body, as in `Partial. The run failed.`"""
         return f"{self.label}. {self.body}"
 
 

@@ -32,6 +32,7 @@ class Clock:
     """The time that all waiting for a model goes by."""
 
     def now(self) -> float:
+        """Return the seconds on a monotonic clock, which are good only for measuring intervals."""
         return time.monotonic()
 
     async def sleep(self, seconds: float) -> None:
@@ -87,8 +88,10 @@ class Pacer:
     def call_ended(self, sent: float, failure: Failure | None, notify: Callable[[str], None]) -> None:
         """Slow later calls down if this one was refused, and otherwise end the streak of refusals.
 
-        `sent` is the time that `wait` returned for the call. A refusal of a call that was sent before the
-        last slowdown is ignored. `notify` may be given a line for the user.
+        A refusal is a failure whose `is_refusal` is true, such as a rate limit or an overloaded model. Any
+        other failure ends the streak, as a success does. `sent` is the time that `wait` returned for the
+        call. A refusal of a call that was sent before the last slowdown is ignored. `notify` may be given a
+        line for the user, and is called with the pacer's lock held.
         """
         with self._lock:
             if not (failure and failure.is_refusal):
@@ -100,7 +103,12 @@ class Pacer:
                     notify(f"{self._model_id} is refusing requests: {line}")
 
     def _slow_down(self, refusal: Failure) -> str | None:
-        """Lower the rate and hold calls back. Returns what to tell the user, if anything."""
+        """Hold calls back after a refusal, and lower the rate if it seems to have been too high.
+
+        The rate is not cut if no call was accepted since the last refusal, or if this one is no rate limit
+        and at least `_SHORT_RUN` calls were accepted. The caller must hold the lock. Returns what to tell the
+        user, if anything.
+        """
         now = clock.now()
         rate = self._rate_at(now)
         accepted = len(self._sent) - 1

@@ -153,6 +153,10 @@ async def follow(run_dir: Path, after: int, wait: float) -> AsyncIterator[Event]
             # Looked at before the journal is read, so that a writer's last entries cannot be missed.
             has_writer = real_path in _under_way or is_held(run_dir)
             state = reader.read_more()
+            if state.is_closed and has_writer:
+                # The writer has yet to finish the reports, which a reader may open on `finished`.
+                await inbox.wait()
+                continue
             while event := _next_in_order(unread, inbox.events, state.revision):
                 yield event
             if state.is_closed:

@@ -84,7 +84,10 @@ class Node:
 
     @property
     def present(self) -> dict[str, "Node"]:
-        """Return the entries that `null` has not removed."""
+        """Return the entries that `null` has not removed.
+
+        Broken entries are kept, although their value is `None`.
+        """
         return {key: node for key, node in self.entries.items() if node.value is not None or node.broken}
 
     @property
@@ -147,7 +150,11 @@ class Node:
         return values
 
     def build(self, record: type[Record], **computed: Any) -> Record:
-        """Build a record from the entries named like its fields. `computed` gives the other fields."""
+        """Build a record from the entries named like its fields, and from `computed`.
+
+        `computed` gives the other fields, and replaces any entry of the same name. Null and broken entries
+        are left out, so their fields keep their defaults.
+        """
         plain = self.holding({key: node for key, node in self.entries.items() if key not in computed})
         return record(**plain.fields_of(record), **computed)
 

@@ -32,6 +32,11 @@ class Expressions:
     """Works out the shape of a Jinja expression, and reports each name in it that does not exist."""
 
     def __init__(self, problems: Problems, variables: dict[str, Any], assigned: Collection[str]) -> None:
+        """Prepare to check expressions against `variables`, and to report mistakes to `problems`.
+
+        `variables` maps each name that a template is given to its shape, and must have `inputs`. `assigned`
+        holds the names that some template sets, which `is defined` or `default` may therefore ask about.
+        """
         self.problems, self.variables = problems, variables
         self.assigned = assigned
         """Names that some template sets, and that `is defined` or `default` may therefore ask about."""
@@ -126,7 +131,11 @@ class Expressions:
         return None
 
     def _filter_shape(self, parsed: Parsed, node: nodes.Filter | nodes.Test, scope: Scope) -> Any:
-        """Check a filter or a test with its arguments, and return the shape of its result."""
+        """Check a filter or a test with its arguments, and return the shape of its result.
+
+        If `defined`, `undefined` or `default` asks about a name in `assigned`, that name is added to `scope`,
+        so later uses of it there are not reported either.
+        """
         allows_undefined = node.name in ("defined", "undefined", "default", "d")
         if allows_undefined and isinstance(node.node, nodes.Name) and node.node.name in self.assigned:
             scope.setdefault(node.node.name, None)
@@ -200,6 +209,11 @@ class NameCheck:
     """Follows Jinja's scoping through the statements of a template and of those that it links to."""
 
     def __init__(self, templates: TemplateFiles, variables: dict[str, Any], assigned: set[str]) -> None:
+        """Prepare to check templates against `variables`, reporting to `templates.problems`.
+
+        `variables` maps each name that a template is given to its shape. `assigned` holds the names that some
+        template sets, which `is defined` or `default` may therefore ask about.
+        """
         self.templates, self.problems = templates, templates.problems
         self.expressions = Expressions(self.problems, variables, assigned)
         self.globals = dict.fromkeys(sandbox.language().globals) | {"self": None}

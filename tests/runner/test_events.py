@@ -116,6 +116,8 @@ def test_another_process_follows_a_live_run(server):
             if event.type == "call_started" and event.turn == "synthesis":
                 assert run.is_busy
                 release.set()
+            if event.type == "finished":
+                assert json.loads((run.run_dir / "result.json").read_text()) == event.result
         return types
 
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as writer:

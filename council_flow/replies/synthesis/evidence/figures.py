@@ -67,7 +67,7 @@ class Figure(NamedTuple):
     start: int
     end: int
     values: frozenset[Decimal]
-    """What it may mean: `1,500` is fifteen hundred in one country and one and a half in another."""
+    """What it may mean: `1.500` is fifteen hundred in one country and one and a half in another."""
     percent: bool
 
 
@@ -162,7 +162,11 @@ class Figures:
 
     @cached_property
     def _known(self) -> set[tuple[Decimal, bool]]:
-        """Collect each value that was given, with whether it is a percentage."""
+        """Collect each value that counts as given, with whether it is a percentage.
+
+        The runs of digits inside a figure count too, such as the 20 of `20.11.1`, and so do the figures of
+        `counted` rounded to 0, 1 or 2 places. `accept_working` adds to this cached set.
+        """
         known: set[tuple[Decimal, bool]] = set()
         distinct = {}
         for text in self._texts:
@@ -204,7 +208,11 @@ def _figures(text: str) -> Iterator[Figure]:
 
 
 def _is_stated(figure: Figure, text: str) -> bool:
-    """Tell whether a figure states a quantity, unlike those of `Q1`, `step 2` and "one of them"."""
+    """Tell whether a figure states a quantity, unlike those of `Q1`, `step 2` and "one of them".
+
+    A number in words counts only if it is a percentage, or is in English and above `_MOST_SPELT`. So one in
+    Chinese characters never counts, unless it is a percentage.
+    """
     before = text[max(0, figure.start - 12) : figure.start]
     if not figure.text[0].isdecimal():
         return figure.percent or (figure.text.isascii() and max(figure.values) > _MOST_SPELT)
