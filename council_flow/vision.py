@@ -8,7 +8,7 @@ import math
 import re
 from typing import NamedTuple
 
-from council_flow.model_ids import AGENT_CLIS
+from council_flow.model_ids import AGENT_CLIS, URL_VARIABLES
 from council_flow.records.pictures import Picture
 from council_flow.records.spec import Model
 
@@ -100,11 +100,20 @@ def _by_rule(model: Model, width: int, height: int) -> PictureTokens:
     # Open models count a token for each 28 or 32 pixels square, or else some hundreds for any picture.
     expected = max(_squares(width, height, 28), 256)
     most = _MOST_WITHOUT_A_RULE
-    if model.provider == "azure":
-        # A deployment may have any name, so it could be the model that counts the most.
+    if _may_be_renamed(model):
+        # It could be the model that counts the most. An earlier call's count does not lower this, since a
+        # gateway may send the next call to another model.
         _, most_tiles = _openai_tiles(width, height)
         most = max(most, *(base + per_tile * most_tiles for _, base, per_tile in _OPENAI_TILES))
     return PictureTokens(expected, expected, most)
+
+
+def _may_be_renamed(model: Model) -> bool:
+    """Tell whether a gateway or a deployment could be serving one of OpenAI's models under this name.
+
+    The address may come from a variable, which a plan does not hold. Ollama serves only open models.
+    """
+    return model.provider != "ollama" and (bool(model.base_url) or model.provider in URL_VARIABLES)
 
 
 def _claude(model: Model, width: int, height: int) -> PictureTokens:

@@ -59,6 +59,20 @@ def test_no_less_is_reserved_than_the_maker_documents(model, size, documented):
     assert tokens_of(Model(model), [Picture("", "image/png", *size, 1)]).most >= documented
 
 
+@pytest.mark.parametrize(
+    ("model", "most"),
+    [
+        (Model("openai:support-bot"), 25_565),
+        (Model("anthropic:support-bot"), 25_565),
+        (Model("openrouter:support-bot", base_url="http://127.0.0.1:4000/v1"), 25_565),
+        (Model("openrouter:qwen/qwen3-vl"), 8_064),
+        (Model("ollama:qwen3-vl", base_url="http://127.0.0.1:4000"), 8_064),
+    ],
+)
+def test_a_name_that_a_gateway_may_have_given_reserves_the_dearest_rule(model, most):
+    assert tokens_of(model, [Picture("", "image/png", 1024, 1024, 1)]) == (1369, 1369, most)
+
+
 def test_a_picture_counts_against_the_window(server, start):
     spec = write_spec("a", ["one"], models={"a": {"context_window": 2000}})
     refused = start(spec, "--context-file", write_picture(size=(1400, 1400)))
@@ -70,7 +84,7 @@ RULES = {
     "claude-sonnet-5-5": lambda width, height: math.ceil(width / 28) * math.ceil(height / 28) + 3,
     "gpt-4o-mini": lambda width, height: 2833 + 5667 * 4,
     "gpt-6-luna": lambda width, height: math.ceil(math.ceil(width / 32) * math.ceil(height / 32) * 1.2),
-    "unknown": lambda width, height: 8000,
+    "unknown": lambda width, height: 2833 + 5667 * 4,  # A gateway's name for gpt-4o-mini.
 }
 
 
