@@ -206,7 +206,9 @@ def compile_spec(
     if base is not None and reads_changes(spec):
         settings.append(rules_version(base, project))
     fingerprints = [dismiss] if isinstance(dismiss, str) else dismiss
-    change, memory = remembering(change, spec, all_seats, settings, previous, fingerprints)
+    change, memory = remembering(
+        change, spec, all_seats, settings, original_ask or "", previous, fingerprints
+    )
 
     text = change.text if change else topic or NO_TOPIC
     if seed is None:  # A rerun on the same topic then makes the same requests, and can reuse them.

@@ -3,12 +3,14 @@
 `--previous` takes a run's directory or its `result.json`, and refuses one that git tracks.
 
 - A file is skipped only if the same council, with the same models and rules, wholly reviewed the same change
-  to it. A partial review covers no file.
+  to it. A partial review covers no file. A file with a finding that was rejected as intended is reviewed
+  again once `--original-ask` or an earlier commit message is edited.
 - An open finding is carried over with `new: false`. When a push has code to review, the verifiers look at it
   again. It is `fixed` if all of them say so and no seat reports it again. A rejection only makes it
   `disputed`, unless nobody had ruled on it before.
 - A finding that was ruled fixed is open again, until the verifiers clear it, once a push edits or reverts any
   other file that could hold the fix. One whose lines are gone moves to any `also_at` in a skipped file.
+- A finding stays open if its file may have moved to a path that is ignored or otherwise left out.
 - A fingerprint comes from the file, the quoted code and the title, and ends in the severity. So a dismissal
   does not cover another finding on that line, or the same one at a worse severity. It covers the same one in
   other words if every verifier calls it a duplicate.
@@ -18,6 +20,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -33,7 +36,7 @@ from council_flow.plan.steps import Seat
 from council_flow.project import StrPath
 from council_flow.records.carried import Carried
 from council_flow.records.change import Change, ChangedFile
-from council_flow.records.memory import UNCHANGED, Memory
+from council_flow.records.memory import BEFORE_INTENT, UNCHANGED, Memory
 from council_flow.records.spec import Spec
 from council_flow.replies import kind_named
 from council_flow.sources.git import repository_of, run_git
@@ -53,6 +56,7 @@ def remembering(
     spec: Spec,
     seats: Sequence[Seat],
     settings: Sequence[Any],
+    original_ask: str,
     previous: StrPath | None,
     dismiss: Sequence[str],
 ) -> tuple[Change | None, Memory | None]:
@@ -76,8 +80,9 @@ def remembering(
     council = _digest([spec.sha256, seats, settings, change.prefix if change else ""])
     files = {file.path: _edit_digest(file) for file in change.files} if change else {}
     earlier = None if previous is None else _read_result(Path(previous))
+    messages = change.messages if change else ""
     try:
-        unchanged = _covered(files, council, earlier)
+        unchanged = _covered(files, council, earlier, original_ask, messages)
         carried = state_type.recall(earlier, dismiss, change, unchanged)
     except msgspec.ValidationError as error:
         _refuse_as_no_review(previous, str(error))
@@ -85,7 +90,9 @@ def remembering(
         shown = [file for file in change.files if file.path not in unchanged]
         left_out = {**change.left_out, **dict.fromkeys(sorted(unchanged), UNCHANGED)}
         change = replace(change.showing(shown), left_out=left_out)
-    return change, Memory(council, model_ids(seats), files, carried)
+    return change, Memory(
+        council, model_ids(seats), files | unchanged, carried, _intent(original_ask, messages)
+    )
 
 
 def with_memory_of(plan: Plan, earlier: Plan, *, adds_to_it: bool) -> Plan:
@@ -118,14 +125,35 @@ def _remembered_state(spec: Spec) -> type[Carried] | None:
     return next((kind.carries for kind in kinds if kind.reads_changes), None)
 
 
-def _covered(files: Mapping[str, str], council: str, earlier: Mapping[str, Any] | None) -> set[str]:
-    """Select each file whose present change this same council has wholly reviewed."""
+def _covered(
+    files: Mapping[str, str], council: str, earlier: Mapping[str, Any] | None, ask: str, messages: str
+) -> dict[str, str]:
+    """Select each file whose present change this same council has wholly reviewed, with its earlier digest.
+
+    A review that rested on the author's words counts only while `ask` and `messages` still hold them.
+    """
     if not earlier or earlier.get("reviewed") is None:
-        return set()
+        return {}
     reviewed = msgspec.convert(earlier["reviewed"], _Reviewed)
     if reviewed.council != council:
-        return set()
-    return {path for path, digest in files.items() if reviewed.files.get(path) == digest}
+        return {}
+    covered = {}
+    for path, digest in files.items():
+        earlier_digest, _, intent = reviewed.files.get(path, "").partition(BEFORE_INTENT)
+        if earlier_digest == digest and (not intent or _is_still_stated(intent, ask, messages)):
+            covered[path] = reviewed.files[path]
+    return covered
+
+
+def _intent(ask: str, messages: str) -> str:
+    """Hash what the author says a change is for. It starts with the length of the commit messages."""
+    return f"{len(messages)}-{_digest([ask, messages])}"
+
+
+def _is_still_stated(intent: str, ask: str, messages: str) -> bool:
+    """Tell whether the words behind an `_intent` are unedited. Later commits only add to the messages."""
+    length = re.match(r"[0-9]{1,12}", intent)
+    return length is not None and intent == _intent(ask, messages[: int(length[0])])
 
 
 def _edit_digest(file: ChangedFile) -> str:

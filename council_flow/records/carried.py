@@ -104,6 +104,10 @@ class Carried(ABC):
         """Tell whether a round with `when: found` should run."""
 
     @abstractmethod
+    def excused_by_intent(self) -> set[str]:
+        """Collect the files in which an item was closed because the change's author asked for it."""
+
+    @abstractmethod
     def joined(self, inner: "Carried") -> "Carried":
         """Return this state with that of an inner council added, which is of the same type."""
 

@@ -9,6 +9,8 @@ from council_flow.record import Record
 
 UNCHANGED = "unchanged since the earlier review"
 """Why a changed file is left out when `--previous` has reviewed the same change to it."""
+BEFORE_INTENT = "/"
+"""Joins a file's digest to `Memory.intent`, if the file's review rests on what the author said."""
 
 
 class Memory(Record):
@@ -20,3 +22,5 @@ class Memory(Record):
     """A digest of the change to each file that is shown, or is left out as `UNCHANGED`."""
     carried: Mapping[str, Any] = field(default_factory=dict)
     """What `Carried.recall` took over. Only the kind of reply that wrote it can read it."""
+    intent: str = ""
+    """A digest of what the author says the change is for."""

@@ -3,7 +3,7 @@
 from council_flow.journal.state import State
 from council_flow.journal.status import RunStatus
 from council_flow.plan.memory import model_ids
-from council_flow.records.memory import UNCHANGED
+from council_flow.records.memory import BEFORE_INTENT, UNCHANGED
 from council_flow.verdict.gate import unread_parts
 
 
@@ -21,4 +21,10 @@ def wholly_reviewed(state: State, status: RunStatus) -> dict[str, str]:
     kept_its_models = model_ids(plan.all_seats) == plan.memory.models
     if status.status == "complete" and kept_its_models and not (has_gaps or state.missing()):
         paths += [file.path for file in plan.change.files]
-    return {path: plan.memory.files[path] for path in sorted(paths) if path in plan.memory.files}
+    digests = {path: plan.memory.files[path] for path in sorted(paths) if path in plan.memory.files}
+    excused = {path for carried in state.all_carried() for path in carried.excused_by_intent()}
+    if not excused <= plan.memory.files.keys():  # Any file could have led to a finding outside the change.
+        excused = set(digests)
+    for path in excused & digests.keys():
+        digests[path] = digests[path].partition(BEFORE_INTENT)[0] + BEFORE_INTENT + plan.memory.intent
+    return digests

@@ -41,9 +41,9 @@ class Branch:
         self.started = read_state(Path("run")).started
         self.previous = None
 
-    def push(self, files, found=(), ruling="confirmed", *, split=False, **flags):
+    def push(self, files, found=(), ruling="confirmed", *, split=False, messages="", **flags):
         self.found, self.ruling, self.prompts = found, ruling, {}
-        change = change_of(files)
+        change = replace(change_of(files), messages=messages)
         if split:
             change = replace(change, parts=tuple((Excerpt(index, 0, 1),) for index in range(len(files))))
         plan = council_flow.compile_spec(self.spec, change, model="openai:z", previous=self.previous, **flags)
@@ -173,3 +173,35 @@ def test_more_findings_than_a_verifier_can_be_shown_open_no_gate(ask, server):
     assert "do not fit" in result.reason
     assert (result.code, result.gate["result"], result.reviewed["files"]) == (1, "cannot-tell", {})
     assert [item["status"] for item in result.findings] == ["unchecked"] * 60
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"vendor/moved.py": FAULTY["a.py"]}, 6),
+        ({"vendor/a.py": FAULTY["a.py"], "a.py": "from vendor.a import share"}, 6),
+        ({"vendor/other.py": "x = 1", "a.py": "share = 0"}, 0),
+    ],
+)
+def test_a_finding_stays_open_when_its_file_moves_to_an_ignored_path(server, files, code):
+    branch = Branch()
+    branch.push(FAULTY, [DIVIDES], ignore=["vendor/"])
+    for _ in range(2):
+        assert branch.push(files, ignore=["vendor/"])[0] == code
+
+
+@pytest.mark.parametrize("edit", [{"original_ask": "Tidy up."}, {"messages": "Tidy up.\n\nAdd b."}])
+def test_a_rejection_as_intended_lasts_only_as_long_as_the_author_s_words(server, edit):
+    branch, files = Branch(), FAULTY | GUARD
+    said = {"original_ask": "Raise on zero.", "messages": "Let it raise."}
+    assert branch.push(files, [DIVIDES], "intended", **said) == (0, [("a.py", "rejected")])
+    said["messages"] += "\n\nAdd b."
+    assert (branch.push(files, [DIVIDES], **said), branch.prompts) == ((0, []), {})
+    assert branch.push(files, [DIVIDES], **said | edit) == (6, [("a.py", "confirmed")])
+    assert branch.result.to_dict()["not_reviewed"] == ["b.py (unchanged since the earlier review)"]
+
+
+def test_a_review_that_awaits_consent_is_not_headed_as_clean(server):
+    plan = council_flow.compile_spec(Branch().spec, change_of(FAULTY), model="openai:z")
+    assert council_flow.create_run(plan, run_dir="waits").advance().status == "awaiting-consent"
+    assert Path("waits/report.md").read_text().startswith("# Partial review, with no result\n")

@@ -1,12 +1,13 @@
 """Taking an earlier review's open findings and dismissals over to the change as it is now."""
 
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 
-from council_flow.records.change import ADDED, KEPT, REMOVED, Change, ChangedFile
+from council_flow.records.change import ADDED, IGNORED, KEPT, REMOVED, Change, ChangedFile
 from council_flow.records.sources import Source
 from council_flow.replies.review.diff_lines import DiffLine, diff_lines, find_quote
 from council_flow.replies.review.evidence import changed_code_for
@@ -128,13 +129,16 @@ def _where_it_is_now(
     is_on_changed_lines = finding.added or finding.removed
     searched = list(own_files)
     is_deleted = any(file.how == "deleted" for file in own_files)
-    if is_deleted or (is_on_changed_lines and not own_files):
+    is_file_gone = is_deleted or (is_on_changed_lines and not own_files)
+    if is_file_gone:
         # A change does not show the renaming of a file that is new, or that is much edited.
         searched += [file for file in change.files if file.path in edited]
     for file in searched:
         if lines := _quoted_lines(finding, file):
             suggestion = None if file.path in edited else finding.suggestion
             return replace(finding, file=file.path, line=lines[0].number, suggestion=suggestion)
+    if not finding.removed and _may_be_out_of_sight(finding.file, is_file_gone, change):
+        return replace(finding, suggestion=None)
     if is_on_changed_lines:
         return None  # A change shows every line that it adds or removes.
     # Its lines were the base's, so they remain unless the change removes them.
@@ -142,6 +146,20 @@ def _where_it_is_now(
         if find_quote(diff_lines(file, ADDED), finding.quote, finding.line, with_mark=REMOVED):
             return None
     return replace(finding, file=own_files[0].path) if own_files else finding
+
+
+def _may_be_out_of_sight(path: str, is_gone: bool, change: Change) -> bool:
+    """Tell whether a file may have been moved to a path that the change leaves out, and so does not show.
+
+    A file that is gone may be any that is ignored or of its type. One that is still there may be a stub,
+    if a file of its name is left out.
+    """
+    own = PurePosixPath(path)
+    for other_path, why in change.left_out.items():
+        other = PurePosixPath(other_path)
+        if other.name == own.name or (is_gone and (why == IGNORED or other.suffix == own.suffix)):
+            return True
+    return False
 
 
 def _at_another_place(

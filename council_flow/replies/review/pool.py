@@ -46,6 +46,13 @@ class FindingPool(Carried):
         """Tell whether any finding stands."""
         return any(finding.stands for finding in self.findings)
 
+    def excused_by_intent(self) -> set[str]:
+        paths: set[str] = set()
+        for finding in self.findings:
+            if not finding.stands and any(check.as_intended for check in finding.checks):
+                paths.update(place.file for place in (finding.place, *finding.also_at))
+        return paths
+
     def joined(self, inner: Carried) -> "FindingPool":
         """Add an inner council's findings with their rulings, numbered on from this pool's own.
 

@@ -57,7 +57,8 @@ class FindingsPart(ReportPart):
         breakdown = ", ".join(f"{number} {severity}" for severity, number in severities.items())
         found = f"{count(len(self.standing), 'finding')}: {breakdown}" if self.standing else ""
         if not facts.complete:
-            return f"Partial review. {found or 'Nothing found'} so far"
+            # With no finding yet, the seats may not have read a line.
+            return f"Partial review. {found} so far" if found else "Partial review, with no result"
         if facts.gaps:
             return f"{found} (incomplete review)" if found else "Incomplete review"
         if facts.change and not (facts.change.files or UNCHANGED in facts.change.left_out.values()):
