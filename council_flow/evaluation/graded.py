@@ -19,7 +19,7 @@ from council_flow.errors import UsageError
 from council_flow.evaluation.arms import COUNCIL, SEAT
 from council_flow.evaluation.comparison import Cost, cost_of
 from council_flow.evaluation.graders import ArmAnswer, Grader
-from council_flow.evaluation.marking import why_no_answer
+from council_flow.evaluation.marking import chair_was_unreadable, why_no_answer
 from council_flow.evaluation.model_graders import (
     GRADING,
     ModelGrader,
@@ -209,7 +209,8 @@ class Graded(Work):
         if state is None:
             return ArmAnswer()
         if turn is None:
-            return self._read(state)
+            answer = self._read(state)
+            return replace(answer, forfeits=answer.text is None and chair_was_unreadable(state))
         message = state.messages.get(turn.id)
         if message is None:
             return ArmAnswer(failure=state.failed.get(turn.id) or why_no_answer(state))

@@ -25,13 +25,15 @@ class ArmAnswer(Record):
     """The count that a choice came from."""
     plan: Plan | None = None
     """The plan of the run that made a choice, which may take another kind of ballot than the council's."""
+    forfeits: bool = False
+    """Whether it has no text because the chair's reply could not be read. It then gets the lowest grade."""
 
 
 class Grade(Record):
     """What a grader made of one answer."""
 
     score: float | None = None
-    """From 0 to 1. `None` if there was no answer, or if any part of the grade could not be read."""
+    """From 0 to 1. `None` if a call for the answer failed, or any part of the grade could not be read."""
     met: tuple[bool | None, ...] = ()
     """Under a rubric, whether it meets each criterion. `None` where that could not be read."""
 
@@ -69,4 +71,6 @@ class Matching:
             if answer.text is not None:
                 right = is_right(answer.text, answer.counted, expect, plan, answer.plan or plan)
                 grades[arm] = Grade(float(right))
+            elif answer.forfeits:
+                grades[arm] = Grade(0.0)
         return grades

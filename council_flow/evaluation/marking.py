@@ -11,6 +11,7 @@ from council_flow.journal.state import State
 from council_flow.model_ids import HOST
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import Plan
+from council_flow.records.spec import CHAIR
 from council_flow.replies.base import Ballot
 from council_flow.replies.outcome import NOTHING_COUNTED, Outcome, Poll
 from council_flow.runner.schedule import awaiting_recovery, run_status
@@ -55,10 +56,21 @@ def _lacks_a_reply(arm: str, runs: Mapping[str, State | None]) -> bool:
         return True
     own_turns: Container[str] = list(state.plan.turns)[:1] if arm == ONE_CALL else state.plan.turns
     for turn_id in state.failed | awaiting_recovery(state):
-        calls = state.tries.get(turn_id)
-        if turn_id in own_turns and not (calls and calls[-1].rejected):
+        if turn_id in own_turns and not _was_unreadable(state, turn_id):
             return True
     return False
+
+
+def chair_was_unreadable(state: State) -> bool:
+    """Tell whether a turn of the chair failed for a reply that could not be read, and not for a lost call."""
+    own_turns = [turn.id for turn in state.plan.turns.values() if turn.persona == CHAIR]
+    return any(turn_id in state.failed and _was_unreadable(state, turn_id) for turn_id in own_turns)
+
+
+def _was_unreadable(state: State, turn_id: str) -> bool:
+    """Tell whether a turn's last call brought a reply that could not be read."""
+    calls = state.tries.get(turn_id)
+    return bool(calls and calls[-1].rejected)
 
 
 def overrode_right_vote(council: State, case: Case) -> bool:

@@ -176,7 +176,8 @@ class RubricGrader(ModelGrader):
             return Grade(rubric_score(rubric, met), met)
 
         graded = {arm: grade_of(text) for arm, text in _texts(answers).items()}
-        return dict.fromkeys(answers, Grade()) | graded
+        forfeited = {arm: Grade(0.0) for arm, answer in answers.items() if answer.forfeits}
+        return dict.fromkeys(answers, Grade()) | graded | forfeited
 
     def _gradings_of(self, case: Case, plan: Plan, text: str) -> Iterator[Job]:
         """Yield the run that grades one answer, and one for each criterion that its replies left open."""
@@ -233,14 +234,17 @@ class PairwiseGrader(ModelGrader):
         The arm `against` is the mark for the others, and so scores a half.
         """
         texts = _texts(answers)
+        replied = {arm for arm, answer in answers.items() if arm in texts or answer.forfeits}
         shares: dict[str, list[float | None]] = {arm: [] for arm in answers}
         for one, other in self._pairs(list(answers)):
             share = None
             if one in texts and other in texts:
                 share = self._share(case, plan, texts[one], texts[other])
+            elif {one, other} <= replied:  # A forfeit loses to any answer, and ties with another forfeit.
+                share = 0.5 + ((one in texts) - (other in texts)) / 2
             shares[one].append(share)
             shares[other].append(None if share is None else 1 - share)
-        if self._against in texts:
+        if self._against in replied:
             shares[self._against] = [0.5]
         grades = {}
         for arm, own in shares.items():

@@ -1,7 +1,8 @@
 """Summing up graded answers, and comparing two arms on the cases in which both have a grade.
 
 An answer that failed, or whose grade could not be wholly read, is left out and counted. Running the command
-again retries the failed calls. Only `--fail-under` takes it for zero.
+again retries the failed calls. Only `--fail-under` takes it for zero. A chair's reply that cannot be read
+is an answer: it scores zero, and loses to any other.
 
 A difference is the mean over the cases in which both arms have a grade, with Student's 95% interval. It is
 within noise if that includes zero, or fewer than six cases differ. The seats and the one call share the 0.05.
@@ -29,7 +30,7 @@ class Scored(Record):
     """One arm's graded answer to one case, without its text."""
 
     score: float | None
-    """`None` if the arm gave no answer, or its grade is missing."""
+    """`None` if a call for the answer failed, or its grade is missing."""
     met: tuple[bool | None, ...]
     words: int | None
     characters: int | None
@@ -44,7 +45,7 @@ class Scored(Record):
         """Put an answer's length and cost beside its grade."""
         text = answer.text
         if text is None:
-            return cls(None, (), None, None, answer.failure, model, answer.cost)
+            return cls(grade.score, (), None, None, answer.failure, model, answer.cost)
         return cls(grade.score, grade.met, len(text.split()), len(text), None, model, answer.cost)
 
     def to_json(self) -> Json:
@@ -58,13 +59,14 @@ def arm_figures(answers: Sequence[Scored]) -> Json:
     """Sum up one arm: its mean score over the graded cases, its mean length, and its whole cost."""
     scores = [answer.score for answer in answers if answer.score is not None]
     written = [answer for answer in answers if answer.failure is None]
+    missing = sum(answer.score is None for answer in written)
     models = {answer.model for answer in answers}
     return {
         "model": models.pop() if len(models) == 1 else None,
         "cases": len(answers),
         "graded": len(scores),
-        "failed": len(answers) - len(written),
-        "missing": len(written) - len(scores),
+        "failed": len(answers) - len(scores) - missing,
+        "missing": missing,
         "score": fmean(scores) if scores else None,
         "interval": list(score_interval(scores)) if scores else None,
         "words": fmean(answer.words or 0 for answer in written) if written else None,

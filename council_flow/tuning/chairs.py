@@ -185,7 +185,7 @@ class ChairTuning(GradedBatch):
         """Recommend the chair with the highest mean score, or the cheapest of several that have it.
 
         A case counts only if every chair heard the same answers and has a grade, since a failed call is no
-        chair's fault.
+        chair's fault. A reply that cannot be read is, and has the lowest grade.
         """
         cases = [case.arms for case in graded]
         whole = []

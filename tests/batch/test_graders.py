@@ -287,6 +287,39 @@ def test_a_chair_whose_calls_fail_loses_to_nobody(tune, server):
     assert [seen.model for seen in server.requests].count("a") == 1
 
 
+@pytest.mark.parametrize("fields", [{"rubric": ["Says mould"]}, {}])
+def test_a_chair_whose_reply_is_unreadable_loses_the_case(tune, server, fields):
+    def garble(seen):
+        if seen.model == "good":
+            return "Not JSON."
+        return {"says": "mould"} if seen.model == "poor" else script(seen)
+
+    spec = json.loads(Path("fused.yaml").read_text())
+    schema = {"type": "object", "properties": {"says": {"type": "string"}}, "required": ["says"]}
+    answer = {"id": "answer", "objective": "Answer.", "speakers": ["chair"], "schema": schema}
+    del spec["extends"]
+    spec |= {"personas": {"a": {}}, "rounds": [{"id": "say", "objective": "Say it."}, answer]}
+    spec["output"]["answer"] = "answer"
+    Path("fused.yaml").write_text(json.dumps(spec))
+    write_cases(1, **fields)
+    server.script = garble
+    summary = tune("--chair", "good", "--chair", "poor", "--grader", "judge").summary
+    figures = [
+        (chair["chair"], chair["score"], chair["failed"], chair["missing"]) for chair in summary["chairs"]
+    ]
+    assert (summary["compared"], figures) == (1, [("poor", 1, 0, 0), ("good", 0, 0, 0)])
+
+
+def test_a_chair_whose_synthesis_is_unreadable_gets_the_choice_wrong(tune, server):
+    write_cases(1, expect="yes")
+    server.script = lambda seen: "{" if seen.model == "rash" else follow([("yyn", "y", "")])(seen)
+    summary = tune("--chair", "openai:rash", "--chair", "openai:wise", spec="panel.yaml").summary
+    assert [(chair["chair"], chair["score"]) for chair in summary["chairs"]] == [
+        ("openai:wise", 1),
+        ("openai:rash", 0),
+    ]
+
+
 def test_chairs_are_compared_only_on_the_same_answers(server):
     def fail_once(seen):
         is_first = [other.model for other in server.requests].count("b") == 1
