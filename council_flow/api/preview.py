@@ -11,6 +11,7 @@ from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.prompting.dry_run import planned_prompts
 from council_flow.record import Record
+from council_flow.records.conditions import in_plain_words
 from council_flow.runner.options import RunOptions
 
 if TYPE_CHECKING:
@@ -216,7 +217,7 @@ def _page(prompt: Prompt, title: str) -> str:
 
     For a file, the caller leaves the model out of `title`, since it can differ by machine.
     """
-    only = f"(runs only {prompt.condition})\n" if prompt.condition else ""
+    only = f"(runs only {in_plain_words(prompt.condition)})\n" if prompt.condition else ""
     return f"=== turn {title} ===\n{only}--- system ---\n{prompt.system}\n--- prompt ---\n{prompt.prompt}\n"
 
 

@@ -11,18 +11,11 @@ from council_flow.cost.stated_prices import how_to_price, unpriced_models
 from council_flow.journal.state import State
 from council_flow.model_ids import TAKES_NO_EFFORT
 from council_flow.providers import catalog, prices
+from council_flow.records.conditions import in_plain_words
 from council_flow.records.spec import Budget, Model
 from council_flow.text import count, dollars
 
 _MOST_NAMED_ROUNDS = 4
-_KEYWORDS_IN_WORDS = {
-    "when found": "when there is a finding",
-    "when split": "when the vote is split",
-    "when unanimous": "when the vote is unanimous",
-    "until unanimous": "until the vote is unanimous",
-    "until stable": "until no vote changes",
-}
-"""The spec's own conditions, for a reader who has not seen the spec."""
 """Past this many rounds that may not run, as in a map, they are counted and not named."""
 
 
@@ -69,7 +62,7 @@ def _conditions_in_words(ahead: CostEstimate) -> list[str]:
     for condition, steps in steps_by_condition.items():
         rounds = ", ".join(steps) if len(steps) <= _MOST_NAMED_ROUNDS else count(len(steps), "round")
         verb = "runs" if len(steps) == 1 else "run"
-        clauses.append(f"{rounds} {verb} only {_KEYWORDS_IN_WORDS.get(condition, condition)}")
+        clauses.append(f"{rounds} {verb} only {in_plain_words(condition)}")
     return clauses
 
 

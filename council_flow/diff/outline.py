@@ -19,6 +19,7 @@ from council_flow.plan.records import Plan
 from council_flow.plan.steps import Step, is_host, own_id
 from council_flow.prompting.dry_run import placeholder
 from council_flow.record import Record
+from council_flow.records.conditions import in_plain_words
 from council_flow.records.spec import CHAIR, Model, Persona
 from council_flow.records.web import OPEN, WEB
 from council_flow.report.escape import one_line
@@ -342,7 +343,7 @@ def _abridged(step_ids: Sequence[str], position: Mapping[str, int]) -> list[str]
 
 
 def _reply(step: StepOutline) -> str:
-    """Describe a step's kind of reply and the conditions on it, such as `vote, must cite, when split`."""
+    """Describe a step's kind of reply and the conditions, such as `vote, when the vote is split`."""
     if step.council:
         words = [f"the answer of {step.council}"]
     elif step.lookups and not step.ballot:
@@ -364,10 +365,16 @@ def _reply(step: StepOutline) -> str:
     if step.if_asked:
         words.append("while seats ask")
     if step.when:
-        words.append(f"when {step.when}")
+        words.append(_conditions_in_words("when", step.when, " and "))
     if step.until:
-        words.append(f"until {step.until}")
+        words.append(_conditions_in_words("until", step.until, " or "))
     return ", ".join(words)
+
+
+def _conditions_in_words(key: str, conditions: str, joiner: str) -> str:
+    """Put a step's `when` or `until` in plain words. If it has several, `joiner` is between them."""
+    clauses = [in_plain_words(f"{key} {condition}") for condition in conditions.split(joiner)]
+    return f"{key} " + joiner.join(clause.removeprefix(f"{key} ") for clause in clauses)
 
 
 def _entities(text: str) -> str:

@@ -1,8 +1,21 @@
-"""The form of `when` and `until` that names options."""
+"""The form of `when` and `until` that names options, and the plain words for their other forms."""
 
 from typing import Literal
 
 from council_flow.record import Record
+
+_KEYWORDS_IN_WORDS = {
+    "when found": "when there is a finding",
+    "when split": "when the vote is split",
+    "when unanimous": "when the vote is unanimous",
+    "until unanimous": "until the vote is unanimous",
+    "until stable": "until no vote changes",
+}
+
+
+def in_plain_words(condition: str) -> str:
+    """Word a condition such as `when split` for a reader who has not seen the spec."""
+    return _KEYWORDS_IN_WORDS.get(condition, condition)
 
 
 class ChoiceCondition(Record):

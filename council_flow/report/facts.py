@@ -12,6 +12,7 @@ from council_flow.journal.status import RunStatus
 from council_flow.record import Record
 from council_flow.records.messages import Message
 from council_flow.replies.outcome import Outcome
+from council_flow.replies.packaging import own_words
 from council_flow.replies.synthesis.checks import checks
 from council_flow.replies.synthesis.judge import grades
 from council_flow.report.claims import Citation, section_views
@@ -115,7 +116,8 @@ class RunFacts:
             saw=self.visibility.describe(message.saw),
             choice=outcome.choices.get(message.persona) if outcome else None,
             ballot=_describe_ballot(message, values, outcome),
-            position=position,
+            # Whatever shows a position names its seat, and a small model may have signed it.
+            position=own_words(position, self.plan.speaker[message.persona].name),
             condition=condition,
             lookups=tuple(lookup.in_words(result) for lookup, result in message.lookups),
         )

@@ -152,6 +152,8 @@ class Reach:
                 continue
             if barred := self._bar(path.rstrip("/").rpartition("/")[0]):
                 path, why = barred
+            if f"/{path}".endswith("/.council/") and ".council" not in parts:
+                continue  # The program's own folder is nothing that the user could miss.
             if why := why or self.why_not(path):
                 found.skipped[path] = why
             else:

@@ -59,7 +59,7 @@ def test_the_table_says_who_speaks_when_and_who_sees_what(council):
     text = council("plan", committees()).stdout
     assert row(text, "sell") == ["sell", "options", "cy then bob", "earlier speakers", "text", "2"]
     assert row(text, "joint-1") == ["joint-1", "build, sell", "all 3", "build, sell", "vote", "3"]
-    assert row(text, "joint-3")[3:] == ["joint-2", "vote, until unanimous", "0 or 3"]
+    assert row(text, "joint-3")[3:] == ["joint-2", "vote, until the vote is unanimous", "0 or 3"]
     assert "15 calls, or 12 if" in text
     assert "8 turns: options -> sell (2 in turn) -> joint-1" in text
 

@@ -64,6 +64,14 @@ def test_two_built_in_councils_decide_apart_and_a_director_reads_only_their_answ
         assert "Sell: Final positions" in Path("run", report).read_text()
 
 
+def test_a_seat_that_signs_its_position_is_named_once(server, start):
+    write_inner(seats="pqr", output={"chair": False})
+    script = {"p": vote("proceed"), "q": vote("proceed"), "r": vote("revise") | {"position": "R: Too soon."}}
+    server.script = lambda seen: script.get(seen.model)
+    start(write_outer([ASK, "after"]))
+    assert 'dissent="R chose “revise”: Too soon."' in prompt_of(server, "a")
+
+
 def test_it_gets_the_material_and_hands_back_its_answer_choice_dissent_and_warnings(server, start):
     Path("shared.txt").write_text("SHARED")
     Path("own.txt").write_text("ITS-OWN")

@@ -60,7 +60,10 @@ def test_when_is_not_tested_again_between_passes(server, start):
 def test_a_dry_run_and_the_plan_mark_conditional_rounds(council):
     turns = prompts(council, "escalate", "--size", "2")
     assert [turn["condition"] for turn in turns.values()] == [*[None] * 3, *["when split"] * 4, None]
-    assert council("run", "escalate", TOPIC, "--dry-run").stdout.count("(runs only when split)") == 10
+    assert (
+        council("run", "escalate", TOPIC, "--dry-run").stdout.count("(runs only when the vote is split)")
+        == 10
+    )
     plan = json.loads(council("plan", "escalate", "--json").stdout)
     assert (plan["min_calls"], plan["calls"]) == (7, 17)
 

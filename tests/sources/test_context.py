@@ -15,6 +15,7 @@ import pytest
 
 from council_flow import UsageError, compile_spec, limits, load_spec
 from council_flow.sources import loaders, web
+from council_flow.sources.reach import Reach
 from council_flow.spec.load import load_spec_at
 from tests.runner.councils import write_spec
 from tests.sources.material import pdf, word
@@ -36,6 +37,14 @@ def shown(prompt, tag="context"):
 def refused(done, *causes):
     assert done.exit_code == 2
     assert all(cause in done.stderr for cause in causes), done.stderr
+
+
+def test_the_program_s_own_folder_is_not_reported_as_skipped():
+    write({"notes.md": "Notes", ".env": "A=1", ".council/cache/index": "", "sub/.council/runs/log": ""})
+    reach = Reach(Path.cwd())
+    skipped = reach.select(".").skipped
+    assert ".env" in skipped and not [path for path in skipped if ".council/" in path]
+    assert reach.select(".council").skipped == {".council/": "hidden"}
 
 
 def test_two_files_of_one_name_each_have_their_path(start, server):
