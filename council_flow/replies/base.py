@@ -45,6 +45,8 @@ class ReplyKind(ABC):
     is_aside = False
     """Whether the reply is about the discussion and no part of it, as a synthesis is. Its round has one
     speaker and no quorum, it gets no message id, and no later round of the discussion sees it."""
+    failure_warning = ""
+    """For an aside that a run can do without: the label of a warning, if its failure deserves one."""
     needs_options = False
     """Whether the council must have options to choose from."""
     picks = False

@@ -16,7 +16,7 @@ from council_flow.records.messages import Answer
 from council_flow.records.replies import ReplySpec, Unreadable
 from council_flow.replies.base import Ballot, Field
 from council_flow.replies.fields import Fields, shown, string, written_number
-from council_flow.replies.outcome import NOTHING_COUNTED, Count, Poll, Range, Table
+from council_flow.replies.outcome import NOTHING_COUNTED, Count, Poll, Range, Table, in_figures, json_number
 
 _LARGEST = Decimal("1e100")
 _BOUNDS = (("min", "at least"), ("max", "at most"))
@@ -60,8 +60,8 @@ class Number(Ballot):
             numbers[name] = number
         if not numbers["low"] <= numbers["value"] <= numbers["high"]:
             raise Unreadable('"value" must lie between "low" and "high"')
-        values = {name: _json(number) for name, number in numbers.items()}
-        return Answer(choice=_written(numbers["value"], spec.settings["unit"]), values=values)
+        values = {name: json_number(number) for name, number in numbers.items()}
+        return Answer(choice=in_figures(numbers["value"], spec.settings["unit"]), values=values)
 
     def label(self, answer: Answer) -> dict[str, str]:
         if not answer.values:
@@ -124,26 +124,26 @@ class Number(Ballot):
         unit = poll.settings["unit"]
         lows, values, highs = zip(*ranges.values(), strict=True)
         middle = Range(median(lows), median(values), median(highs))
-        result = _written(middle.value, unit)
+        result = in_figures(middle.value, unit)
         headline = f"median {result}, likely {_span(middle)}"
         if len(set(values)) > 1:
-            headline += f"; the estimates run from {_written(min(values))} to {_written(max(values))}"
-        rows = [(poll.names[seat], *map(_written, estimate)) for seat, estimate in ranges.items()]
-        rows.append(("Median", *map(_written, middle)))
+            headline += f"; the estimates run from {in_figures(min(values))} to {in_figures(max(values))}"
+        rows = [(poll.names[seat], *map(in_figures, estimate)) for seat, estimate in ranges.items()]
+        rows.append(("Median", *map(in_figures, middle)))
         return Count(
             headline=headline,
             agreed=all(_agrees(estimate, middle, poll.settings) for estimate in ranges.values()),
-            choices={seat: _written(estimate.value, unit) for seat, estimate in ranges.items()},
+            choices={seat: in_figures(estimate.value, unit) for seat, estimate in ranges.items()},
             leaders=(result,),
             options=(result,),
             ranges=ranges,
             median=middle,
             table=Table(("Seat", "Low", f"Estimate ({unit})" if unit else "Estimate", "High"), rows),
             figures={
-                "median": _json(middle.value),
-                "low": _json(middle.low),
-                "high": _json(middle.high),
-                "spread": _json(max(values) - min(values)),
+                "median": json_number(middle.value),
+                "low": json_number(middle.low),
+                "high": json_number(middle.high),
+                "spread": json_number(max(values) - min(values)),
                 "unit": unit,
             },
         )
@@ -206,20 +206,9 @@ def _exact(number: float) -> Decimal:
     return Decimal(str(number))
 
 
-def _json(number: Decimal) -> float:
-    """Convert a decimal for JSON: to an int if it is whole, and otherwise to a float."""
-    return int(number) if number == number.to_integral_value() else float(number)
-
-
-def _written(number: Decimal, unit: str = "") -> str:
-    """Format a number with its unit. Four digits take no comma, since they may be a year."""
-    separator = "," if abs(number) >= 10_000 else ""
-    return f"{_json(number):{separator}} {unit}".rstrip()
-
-
 def _span(span: Range) -> str:
     """Format a range as `LOW to HIGH`, without its unit."""
-    return f"{_written(span.low)} to {_written(span.high)}"
+    return f"{in_figures(span.low)} to {in_figures(span.high)}"
 
 
 KIND = Number()

@@ -34,6 +34,17 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
+def json_number(number: Decimal) -> float:
+    """Convert a decimal for JSON: to an int if it is whole, and otherwise to a float."""
+    return int(number) if number == number.to_integral_value() else float(number)
+
+
+def in_figures(number: Decimal, unit: str = "") -> str:
+    """Format an estimate with its unit. Four digits take no comma, since they may be a year."""
+    separator = "," if abs(number) >= 10_000 else ""
+    return f"{json_number(number):{separator}} {unit}".rstrip()
+
+
 class Range(NamedTuple):
     """An estimate between its bounds."""
 

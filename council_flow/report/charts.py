@@ -8,7 +8,7 @@ from typing import NamedTuple
 from council_flow.journal.state import Call
 from council_flow.plan.records import Plan
 from council_flow.plan.steps import Step
-from council_flow.replies.outcome import Outcome, Range
+from council_flow.replies.outcome import Outcome, Range, in_figures
 from council_flow.report.escape import one_line
 from council_flow.report.facts import MessageView
 from council_flow.report.view import ReportView
@@ -131,7 +131,7 @@ def range_chart(history: Sequence[Outcome]) -> RangeChart:
             earlier[seat] = estimate.value
             rows.append(RangeRow(one_line(name), message_id, words, move, tuple(map(percentage, estimate))))
         rounds[outcome.title] = rows
-    ticks = [Tick(_written(number), percentage(number)) for number in _round_numbers(least, most)]
+    ticks = [Tick(in_figures(number), percentage(number)) for number in _round_numbers(least, most)]
     return RangeChart(rounds, ticks, unit)
 
 
@@ -141,25 +141,19 @@ def _describe_move(before: Decimal | None, now: Decimal) -> str:
         return ""
     if before == now:
         return "did not move"
-    return f"moved {'up' if now > before else 'down'} from {_written(before)}"
+    return f"moved {'up' if now > before else 'down'} from {in_figures(before)}"
 
 
 def _round_numbers(least: Decimal, most: Decimal) -> list[Decimal]:
     """List a few evenly spaced round numbers from `least` to `most`, few enough to fit on a phone."""
     if most <= least:
         return [least]
-    longest_label = max(len(_written(least)), len(_written(most)))
+    longest_label = max(len(in_figures(least)), len(in_figures(most)))
     shortest_step = (most - least) / (5 if longest_label <= 4 else 3)
     power_of_ten = Decimal(1).scaleb(shortest_step.adjusted())
     step = next(power_of_ten * factor for factor in (1, 2, 5, 10) if power_of_ten * factor >= shortest_step)
     numbers = [step * index for index in range(math.ceil(least / step), math.floor(most / step) + 1)]
     return numbers if len(numbers) > 1 else [least, most]
-
-
-def _written(number: Decimal) -> str:
-    """Write a number in full. Four digits take no comma, since they may be a year."""
-    separator = "," if abs(number) >= 10_000 else ""
-    return f"{number.normalize():{separator}f}"
 
 
 class Box(NamedTuple):

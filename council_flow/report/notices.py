@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from council_flow.plan.loops import loop_results
-from council_flow.plan.output import CHECKER
 from council_flow.plan.records import FUSING_ONE_MODEL
 from council_flow.records.sources import Source
 from council_flow.records.web import WEB
@@ -253,8 +252,8 @@ def _check_warnings(facts: RunFacts) -> Iterator[Notice]:
     for ruling in facts.checks.unsupported_facts:
         yield Notice("The recommendation states an unsupported fact", f"The checker {objection(ruling)}.")
     for step in facts.plan.asides:
-        if step.round.reply == CHECKER and step.id in facts.state.failed:
-            yield Notice("The checker did not answer", _sentence(facts.state.failed[step.id]))
+        if step.kind.failure_warning and step.id in facts.state.failed:
+            yield Notice(step.kind.failure_warning, _sentence(facts.state.failed[step.id]))
 
 
 def follow_up(facts: RunFacts) -> Iterator[Notice]:
@@ -380,7 +379,7 @@ def _notes_on_the_synthesis(facts: RunFacts) -> Iterator[Notice]:
     if state.synthesis and state.synthesis.origin == "host":
         yield Notice("The host wrote the synthesis", "Code checked it as it would a model's.")
     for turn in facts.plan.turns.values():
-        if turn.id in state.failed and turn.step.optional and turn.step.round.reply != CHECKER:
+        if turn.id in state.failed and turn.step.optional and not turn.step.kind.failure_warning:
             yield Notice(f"No grade from the {turn.persona}", _sentence(state.failed[turn.id]))
 
 

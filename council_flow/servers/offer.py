@@ -7,6 +7,7 @@ import math
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -182,17 +183,20 @@ class Offer:
 
         Whoever takes a host's turn in it could look up any of those files.
         """
-        if not plan.library:
-            return
-        granted = [Path(name).resolve() for name in self.plan_options.library]
-        for spec in self.councils.values():
-            granted += [self.project.path / name for name in self._outline(spec).library]
         for name in plan.library:
-            if not any(map((self.project.path / name).is_relative_to, granted)):
+            if not any(map((self.project.path / name).is_relative_to, self._granted_library)):
                 raise UsageError(
                     f"this run looks in {name!r}, and this server may not",
                     f"start the server with {option_name('library')} {shlex.quote(name)}",
                 )
+
+    @cached_property
+    def _granted_library(self) -> list[Path]:
+        """List the paths in the server's library and its councils'. It compiles them all, so it is kept."""
+        granted = [Path(name).resolve() for name in self.plan_options.library]
+        for spec in self.councils.values():
+            granted += [self.project.path / name for name in self._outline(spec).library]
+        return granted
 
     def _require_allowed(self, plan: Plan) -> None:
         """Refuse a plan whose models, tools, library or web access the server may not use."""

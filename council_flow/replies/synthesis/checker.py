@@ -28,6 +28,7 @@ class Checker(ReplyKind):
     """A second reading of the synthesis. A model that cannot quote gives only its bare rulings."""
 
     is_aside = True
+    failure_warning = "The checker did not answer"
 
     def needless_reason(self, overview: Overview) -> str | None:
         """Say why the checker is skipped if the written synthesis has nothing to check, or return `None`."""
