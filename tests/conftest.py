@@ -2,6 +2,9 @@ import asyncio
 import gc
 import os
 import re
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -41,15 +44,35 @@ def pytest_collection_finish():
     gc.set_threshold(50_000)
 
 
+@pytest.fixture
+def scratch(tmp_path_factory):
+    """A folder for one test. pytest numbers its own by listing all the others, which slows a long run."""
+    return Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp(), prefix="test-"))
+
+
+@pytest.fixture
+def tmp_path(scratch):
+    (scratch / "project").mkdir()
+    return scratch / "project"
+
+
 @pytest.fixture(autouse=True)
-def project(tmp_path, tmp_path_factory, monkeypatch):
+def no_waiting_for_the_disk(monkeypatch):
+    """No test can cut the power, so none need wait for a sync. `test_durability` checks when each is made."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, scratch, monkeypatch):
     """Every test runs in an empty project, with a scratch home, no key and no address that answers."""
     for name in filter(INHERITED.match, list(os.environ)):
         monkeypatch.delenv(name)
     for name, value in SEALED.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    (scratch / "home").mkdir()
+    monkeypatch.setenv("HOME", str(scratch / "home"))
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)  # An interrupted command replaces it.
     return tmp_path
 
 

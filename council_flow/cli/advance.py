@@ -12,7 +12,7 @@ from council_flow.api.forms import Form
 from council_flow.cli import options as o
 from council_flow.cli.consent import ask_consent, show_estimate, show_outlook
 from council_flow.cli.editor import ask_host
-from council_flow.cli.output import INTERRUPTED, emit, emit_json, interactive, say
+from council_flow.cli.output import emit, emit_json, exit_interrupted, interactive, say
 from council_flow.cli.record_flags import flags_for
 from council_flow.cli.status import emit_answer, emit_form, show_status, status_text
 
@@ -113,7 +113,7 @@ def advance_interactively(
             show_status(run.status(), form == "json")
         else:
             say(status_text(run.status()))
-        sys.exit(INTERRUPTED)
+        exit_interrupted()
     if result.status == "awaiting-consent" and not asking:
         if result.has_consent:
             show_outlook(result)

@@ -12,7 +12,7 @@ import click
 
 from council_flow.api.signals import interrupt_on_stop_signals
 from council_flow.cli.flag_groups import GroupedCommand
-from council_flow.cli.output import INTERRUPTED, emit_json, say
+from council_flow.cli.output import emit_json, exit_interrupted, say
 from council_flow.cli.streams import guarded_streams
 from council_flow.errors import CouncilError, SpecError
 
@@ -94,7 +94,7 @@ class _CouncilCommand(click.Group):
             say(shown.getvalue().removesuffix("\n"))
             ctx.exit(error.exit_code)
         except (KeyboardInterrupt, click.Abort):
-            ctx.exit(INTERRUPTED)
+            exit_interrupted()
 
 
 def _extra_argument_help(command: click.Command, typed: list[str]) -> str:
@@ -123,20 +123,27 @@ def cli() -> None:
     """
 
 
-def _collect_garbage_seldom() -> None:
-    """Tune the garbage collector to look for reference cycles only after start-up, and then seldom.
+def _spare_start_up_from_garbage_collection() -> None:
+    """Keep the garbage collector from searching the objects that start-up makes.
 
     An SDK's import makes about 200,000 objects that live to the end. Searching them again and again, and once
     more on the way out, would take a quarter of a run's CPU time.
     """
-    gc.set_threshold(250_000, 3, 3)
-    gc.callbacks.append(lambda phase, details: gc.set_threshold(50_000, 3, 3))
+
+    def set_aside_start_up(phase: str, details: object) -> None:
+        gc.callbacks.remove(set_aside_start_up)
+        gc.freeze()
+        # With a higher threshold, a server's memory would swell with the cycles of finished runs.
+        gc.set_threshold(10_000, 3, 3)
+
+    gc.set_threshold(250_000)
+    gc.callbacks.append(set_aside_start_up)
     atexit.register(gc.freeze)
 
 
 def main() -> None:
     """Run the `council` command. This is the program's entry point."""
-    _collect_garbage_seldom()
+    _spare_start_up_from_garbage_collection()
     interrupt_on_stop_signals()
     with guarded_streams():
         cli(prog_name="council")

@@ -23,7 +23,7 @@ import re
 import stat
 import sys
 from collections.abc import Mapping, Sequence
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, NoReturn
 
 import click
 
@@ -135,3 +135,10 @@ def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
             cells.append(cell.ljust(widths[index]) if index < left else cell.rjust(widths[index]))
         lines.append("  ".join(cells).rstrip())
     return "\n".join(lines)
+
+
+def exit_interrupted() -> NoReturn:
+    """End the command after Ctrl-C or a stop signal."""
+    # An interrupt can leave an object half made, whose finaliser would then print a traceback.
+    sys.unraisablehook = lambda failure: None
+    sys.exit(INTERRUPTED)

@@ -60,7 +60,7 @@ class Variables:
         self._pictured = {
             source.id: document for document, source in plan.source_of.items() if document.pictures
         }
-        self._context_of = cache(self._shared_context)
+        self._contexts: dict[str, list[Json]] = {}
         self._topics: dict[tuple[int, str], tuple[Change | None, Json]] = {}
         self._fixed: Json = {
             "original_ask": plan.original_ask,
@@ -102,7 +102,7 @@ class Variables:
             **self._fixed,
             **topic_variables,
             **briefing.variables,
-            "context": self._context_of(step.scope),
+            "context": self._shared_context(step.scope),
             "options": list(discussion.options_in(step)),
             "item": in_map.item,
             "item_is_part": in_map.item_is_part,
@@ -157,10 +157,12 @@ class Variables:
 
     def _shared_context(self, scope_id: str) -> list[Json]:
         """Describe the documents that all speakers in a scope read."""
-        documents = self._documents("context", self._plan.scope[scope_id].context)
-        for document in documents:
-            document["block"] = marked(document["block"], self._role("context", document["id"]))
-        return documents
+        if scope_id not in self._contexts:
+            documents = self._documents("context", self._plan.scope[scope_id].context)
+            for document in documents:
+                document["block"] = marked(document["block"], self._role("context", document["id"]))
+            self._contexts[scope_id] = documents
+        return self._contexts[scope_id]
 
     def _documents(self, tag: str, documents: Sequence[Document]) -> list[Json]:
         """Describe documents for a template, each with a block that is delimited by `tag`."""

@@ -1,5 +1,7 @@
 """A retry finds the run that was paid for, at whatever moment the server was killed or the client left."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,3 +50,16 @@ def test_a_marked_retry_gets_the_answer_that_was_sent_as_its_client_timed_out(se
     first, retried, regenerated, retried_again = map(run_of, "0101")
     assert first == retried != regenerated == retried_again
     assert len(server.requests) == 2 * CALLS
+
+
+def test_a_stop_while_the_event_loop_is_being_made_prints_no_traceback(server):
+    program = """
+import signal, socket
+from council_flow.cli.main import main
+socket.socketpair = lambda: signal.raise_signal(signal.SIGTERM)
+main()
+"""
+    arguments = ["serve", "quick", "-m", "openai:gpt-4o-mini", "--daily-usd", "1", "--port", "0", "--no-open"]
+    ended = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
+    assert ended.returncode == 130
+    assert "Traceback" not in ended.stderr
