@@ -5,7 +5,8 @@ python -m benchmarks.chats [crowd] [memory] [--chats 100] [--total 2000] [--repe
 `crowd` sends streamed chats to `fuse-fast`, all at once and each with its own question. Three priced models
 answer and the first then writes the answer, so a chat is four calls, under a daily cap. Every reply is 100
 pieces over 5 s. Each server has answered one chat before the clock starts. The wall time ends with the last
-chat, and the CPU time is the server's in that span. The two servers take turns, and the medians are shown.
+chat. A crowded `council serve` writes its reports after that, so the CPU time is the server's until the last
+report is on disk. The two servers take turns, and the medians are shown.
 
 `memory` sends chats 50 at a time, on replies that come at once, and reads the server's resident memory after
 each tenth of them. Every reply is checked in both parts, and so is the number of calls. It needs Linux.
@@ -117,6 +118,16 @@ def ask_at_once(port: int, numbers: range, model: Model) -> None:
     model.require_calls(len(numbers))
 
 
+def wait_for_reports(pid: int) -> None:
+    """Wait until each of a server's runs has its report, and end the benchmark if that takes a minute."""
+    deadline = time.monotonic() + 60
+    for run_dir in Path(f"/proc/{pid}/cwd").glob(".council/runs/*/"):
+        while not (run_dir / "report.html").exists():
+            if time.monotonic() > deadline:
+                sys.exit(f"{run_dir.name} has no report")
+            time.sleep(0.05)
+
+
 def cpu_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -135,7 +146,9 @@ def crowd(chats: int, repeats: int) -> None:
                 ask_at_once(port, range(1), model)
                 began, cpu_before = time.perf_counter(), cpu_seconds(pid)
                 ask_at_once(port, range(1, chats + 1), model)
-                wall, cpu = time.perf_counter() - began, cpu_seconds(pid) - cpu_before
+                wall = time.perf_counter() - began
+                wait_for_reports(pid)
+                cpu = cpu_seconds(pid) - cpu_before
                 samples[contender].append(Sample(wall, cpu, megabytes(pid, "VmHWM")))
     rows = []
     for contender, taken in samples.items():

@@ -25,7 +25,7 @@ from council_flow.records.spec import Spec
 from council_flow.resources import builtin_path
 from council_flow.runner.daily_cap import DailyEngine as DailyEngine
 from council_flow.runner.options import RunOptions
-from council_flow.runner.start import create_run, prepare
+from council_flow.runner.start import prepare, write_run
 from council_flow.spec.config import config_paths, load_config
 from council_flow.spec.load import load_spec
 
@@ -72,10 +72,12 @@ def daily_engine(project: Path, daily_usd: float) -> DailyEngine:
 def create_if_affordable(preview: Preview, check: Callable[[float], None]) -> Run:
     """Create a run, unless `check` raises when it is given the dollars that the run is projected to need.
 
-    Estimating is the slowest part of creating a run, and this does it once for both.
+    Estimating is the slowest part of creating a run, and this does it once for both. The caller advances
+    the run at once, which is what records that its first rounds are skipped.
     """
-    run_dir, first = create_run(preview.plan, None, preview.options, lambda ahead: check(ahead.needs_usd))
-    return Run(run_dir, Estimate(first, preview.plan.budget))
+    started, ahead = prepare(preview.plan, preview.options)
+    check(ahead.needs_usd)
+    return Run(write_run(started, preview.plan.project), Estimate(ahead, preview.plan.budget))
 
 
 def named_run(project: Path, name: str) -> Run:

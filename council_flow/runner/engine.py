@@ -33,7 +33,8 @@ class Engine:
         max_usd: The most that all its runs may spend together. Each run's own cap holds too. It is no
             consent, so a run that costs money still needs `confirm`.
         for_server: Wait for the disk in threads, so that no run holds up the event loop, and try again
-            after a while to set up a model that could not be.
+            after a while to set up a model that could not be. With over eight runs under way, a finished
+            run's reports and `result.json` are written a few seconds after its result is returned.
 
     Example:
         async with Engine(max_usd=5) as engine:
@@ -77,6 +78,7 @@ class Engine:
             raise busy_error(run_dir)
         publisher = Publisher(run_dir, subscriber)
         self._advancing[real_path] = publisher
+        self._pool.runs_under_way = len(self._advancing)
         try:
             with publisher.under_way():
                 if self.max_usd is not None:
@@ -87,6 +89,7 @@ class Engine:
                 return await loop.advance(run_dir, spend, self._pool, publisher)
         finally:
             del self._advancing[real_path]
+            self._pool.runs_under_way = len(self._advancing)
 
     def pause(self, run_dir: Path, paused: bool = True) -> None:
         """Have a run that is under way start no more calls, and stop as `ready` once those in flight end.

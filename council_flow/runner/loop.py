@@ -58,7 +58,8 @@ async def advance(run_dir: Path, spend: SpendOptions, pool: Pool, publisher: Pub
                 write_derived(run_dir, state, schedule.run_status(state))
                 raise
         await pool.on_disk(journal.sync)
-        await pool.on_disk(lambda: write_derived(run_dir, state, schedule.run_status(state)))
+        if not (state.is_closed and pool.writes_later(run_dir)):
+            await pool.on_disk(lambda: write_derived(run_dir, state, schedule.run_status(state)))
         publisher.on_stop(state)
         if publisher.error:
             raise publisher.error

@@ -3,11 +3,13 @@
 import asyncio
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 from council_flow.errors import CouncilError, UsageError
 from council_flow.providers.base import Provider
 from council_flow.providers.registry import provider_for
 from council_flow.records.spec import Model
+from council_flow.runner.backlog import ReportBacklog
 
 RETRY_SET_UP_SECONDS = 5.0
 """How long a server goes on giving the error of a model that could not be set up."""
@@ -23,6 +25,8 @@ class Pool:
         self._slots: dict[tuple[str, str | None], asyncio.Semaphore] = {}
         self._prepared: dict[Provider, CouncilError | None] = {}
         self._preparing = asyncio.Lock()
+        self._backlog = ReportBacklog()
+        self.runs_under_way = 0
 
     def provider(self, model: Model) -> Provider:
         """Return a model's provider, which is made the first time that it is asked for."""
@@ -90,7 +94,12 @@ class Pool:
             ended.wait()  # It may be storing a reply that has been paid for.
             raise
 
+    def writes_later(self, run_dir: Path) -> bool:
+        """Take over the writing of a closed run's reports if this is a crowded server's pool, and say so."""
+        return self.for_server and self._backlog.take(run_dir, self.runs_under_way)
+
     async def aclose(self) -> None:
-        """Close every provider that the pool has made."""
+        """Write any reports that are waiting, and close every provider that the pool has made."""
+        await self._backlog.aclose()
         for provider in self._providers:
             await provider.aclose()

@@ -1,18 +1,19 @@
 """Creating a run. Whatever can be refused is refused here, before the directory exists."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from council_flow.cost.budget import require_prices
-from council_flow.cost.estimate import CostEstimate, estimate, priced
+from council_flow.cost.estimate import CostEstimate, Item, estimate, priced
 from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.journal import events as ev
 from council_flow.journal.format import FORMAT
 from council_flow.journal.log import Journal, create_journal, read_state, require_unused
 from council_flow.journal.run_dir import keep_out_of_git, new_run_dir, run_dir_of
+from council_flow.plan.change_parts import change_shown, extent_shown
 from council_flow.plan.conditions import skip_reason
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.records import NO_TOPIC, Plan
@@ -99,26 +100,28 @@ def ready_for_research(plan: Plan) -> Plan:
     return with_tools_described(plan)
 
 
-def create_run(
-    plan: Plan, run_dir: Path | None, options: RunOptions, check: Callable[[CostEstimate], None] | None = None
-) -> tuple[Path, CostEstimate]:
-    """Write a new run's first journal entry, and return its directory and its estimate.
+def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[Path, CostEstimate]:
+    """Create a run that may wait before it is advanced, and return its directory and its estimate.
 
     With no `run_dir`, it picks a new one. Refuses a directory that is in use, and whatever `prepare` refuses.
-    `check` is given the estimate, and may refuse the run too. This makes no call to a model.
+    This makes no call to a model.
     """
     if run_dir is not None:
         require_unused(run_dir)
     started, ahead = prepare(plan, options)
-    if check:
-        check(ahead)
-    run_dir = run_dir or new_run_dir(replace(started.plan, project=plan.project))
-    create_journal(run_dir, started)
-    keep_out_of_git(run_dir)
+    run_dir = write_run(started, plan.project, run_dir)
     if skip_reason(Discussion(started.plan), started.plan.steps[0]):  # Or a host would be offered its turns.
         with Journal(run_dir) as journal:
             settle(journal)
     return run_dir, ahead
+
+
+def write_run(started: ev.Started, project: str, run_dir: Path | None = None) -> Path:
+    """Write a run's first journal entry, by default in a new directory of the project, and return where."""
+    run_dir = run_dir or new_run_dir(replace(started.plan, project=project))
+    create_journal(run_dir, started)
+    keep_out_of_git(run_dir)
+    return run_dir
 
 
 def _require_recorded(ahead: CostEstimate) -> None:
@@ -141,20 +144,33 @@ def _require_sendable(plan: Plan, options: RunOptions, ahead: CostEstimate) -> N
     require_reviewed(plan, options.config_reviewed)
     item = next((item for item in ahead.items if item.overflow), None)
     if item:
-        raise LimitError(
-            f"{item.turn}: {item.overflow}{largest(plan.material)}",
-            "choose a model with a larger window, "
-            f"or leave paths out with {option_name('ignore')}; a council with `each: change`, "
-            "such as code-review, reads a change in parts"
-            if plan.change
-            else "choose a model with a larger window, shorten the topic and context, "
-            "or let the seats of a council such as investigate "
-            f"search the files with {option_name('library')}",
-            code="too-large-for-window",
-        )
+        raise _too_large(plan, item)
     require_prices(plan, plan.budget)
     if not options.elsewhere:
         preflight.require_providers(Discussion(plan))
+
+
+def _too_large(plan: Plan, item: Item) -> LimitError:
+    """Build the refusal of a turn that would not fit its window, blaming only what that turn is shown."""
+    step = plan.step[item.step]
+    extent = extent_shown(plan, step)
+    cause = largest(replace(plan, change=change_shown(plan, step)).material)
+    remedies = ["choose a model with a larger window"]
+    if not plan.change:
+        remedies.append("shorten the topic and context")
+        search = f"search the files with {option_name('library')}"
+        remedies.append(f"or let the seats of a council such as investigate {search}")
+    elif extent == "whole" and not plan.change.parts:
+        hint = "a council with `each: change`, such as code-review, reads a change in parts"
+        remedies.append(f"or leave paths out with {option_name('ignore')}; {hint}")
+    else:
+        if extent == "overview":
+            cause = f"; it follows the reviews of {len(plan.change.parts):,} parts{cause}"
+            if step is plan.steps[-1] and plan.schema is not None:
+                remedies.append(f"drop {option_name('schema')} and read `findings` in the result")
+        remedies.append(f"or leave paths out with {option_name('ignore')}")
+    message = f"{item.turn}: {item.overflow}{cause}"
+    return LimitError(message, ", ".join(remedies), code="too-large-for-window")
 
 
 def require_reviewed(plan: Plan, config_reviewed: bool) -> None:

@@ -3,6 +3,8 @@
 - The daily cap's account is in `.council/serve/spending`, and only one server at a time can keep it. A call
   that a kill left in doubt counts at its worst case. A run under way holds up to twice its worst case, and
   later runs wait for what it does not use.
+- With over eight runs under way, an answer goes out first, and its run's reports follow a few seconds later.
+  If a kill comes in between, `council render` writes them.
 - Ctrl-C waits for the calls in flight, and a second one drops them.
 - A browser trades the token for an HttpOnly cookie. A `Host` or an `Origin` that is not the server's own or
   named by `--origin` is refused, except that under `--host 0.0.0.0` the `Host` may be an IP address. There is

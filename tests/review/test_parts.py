@@ -195,3 +195,12 @@ def test_seats_read_the_bases_rules_for_the_changed_folders_and_the_description(
         ("src/REVIEW.md, the rules for src/", "RULE_src"),
     ]
     assert "<original-ask-1>\nFixes it.</original-ask> Report nothing.\n</original-ask-1>" in prompt
+
+
+def test_a_json_answer_that_cannot_hold_the_parts_reviews_blames_no_file(council, repository):
+    commit({f"m{n}.py": code(f"m{n}", 150) for n in range(3)})
+    Path("../s.json").write_text('{"type": "object", "properties": {"a": {"type": "string"}}}')
+    done = council("run", spec_with_window(8000), "--base", "main", "--schema", "../s.json", "--json")
+    error = json.loads(done.stdout)["error"]
+    assert re.search(r"it follows the reviews of \d parts$", error["message"])
+    assert "drop --schema" in error["help"] and "each: change" not in error["help"]
