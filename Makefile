@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-PYTEST = $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+PYTEST = $(BIN)/python -m pytest --dist worksteal
 
 .PHONY: demo serve test test-outside lint bench docs constraints
 
@@ -14,13 +14,14 @@ serve: $(VENV)/has-serve
 	$(BIN)/council serve --model local
 
 # Many tests start the command, which would compile the package each time where Python writes no bytecode.
+# Some wait for a time-out, so three workers are faster than two even on two cores.
 test: $(VENV)/has-dev
 	$(BIN)/python -m compileall -q council_flow
-	$(PYTEST) -m "not outside"
+	$(PYTEST) --numprocesses 3 -m "not outside"
 
 # These need a browser, agent CLIs, real servers or a downloaded model. .ci/run installs them.
 test-outside: $(VENV)/has-dev
-	$(PYTEST) -m outside
+	$(PYTEST) --numprocesses 2 -m outside
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .

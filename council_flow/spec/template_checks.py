@@ -25,9 +25,14 @@ _SWITCHES = ("has_schema", "first", "last", "must_cite", "anonymous", "unsigned"
 
 
 @functools.cache
+def _shapes_in(file_name: str) -> Any:
+    """Read one of the built-in files that list a template's variables."""
+    return yaml.load(builtin_path("prompts", file_name).read_bytes(), Loader)
+
+
 def prompt_variables(reader: str = "seat") -> dict[str, Any]:
     """Return the names that the prompt of a `seat` or of the `chair` may use, each with its shape."""
-    groups = yaml.load(builtin_path("prompts", "variables.yaml").read_bytes(), Loader)
+    groups = _shapes_in("variables.yaml")
     return {**groups["shared"], **groups[reader]}
 
 
@@ -38,7 +43,7 @@ def report_variables(
 
     Each name maps to its shape, in the form that `prompts/report-variables.yaml` uses.
     """
-    shapes = yaml.load(builtin_path("prompts", "report-variables.yaml").read_bytes(), Loader)
+    shapes = _shapes_in("report-variables.yaml")
     return {
         **shapes,
         "inputs": dict.fromkeys(inputs, "The input's value."),
