@@ -2,6 +2,7 @@ import asyncio
 import gc
 import os
 import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -45,9 +46,16 @@ def pytest_collection_finish():
 
 
 @pytest.fixture
-def scratch(tmp_path_factory):
-    """A folder for one test. pytest numbers its own by listing all the others, which slows a long run."""
-    return Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp(), prefix="test-"))
+def scratch(tmp_path_factory, request):
+    """A folder for one test, which is kept only if the test fails.
+
+    pytest numbers its own by listing all the others, and deletes them in a later run. Both are slow.
+    """
+    folder = tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp(), prefix="test-")
+    failures_before = request.session.testsfailed
+    yield Path(folder)
+    if request.session.testsfailed == failures_before:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture
