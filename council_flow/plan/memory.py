@@ -10,7 +10,8 @@
   `disputed`, unless nobody had ruled on it before.
 - A finding that was ruled fixed is open again, until the verifiers clear it, once a push edits or reverts any
   other file that could hold the fix. One whose lines are gone moves to any `also_at` in a skipped file.
-- A finding stays open if its file may have moved to a path that is ignored or otherwise left out.
+- A finding stays open if its file may have moved out of sight: a file of the same name is ignored or
+  otherwise left out, or its own is gone and one of the same stem or suffix is. `--dismiss` closes it.
 - A fingerprint comes from the file, the quoted code and the title, and ends in the severity. So a dismissal
   does not cover another finding on that line, or the same one at a worse severity. It covers the same one in
   other words if every verifier calls it a duplicate.
@@ -139,8 +140,8 @@ def _covered(
         return {}
     covered = {}
     for path, digest in files.items():
-        earlier_digest, _, intent = reviewed.files.get(path, "").partition(BEFORE_INTENT)
-        if earlier_digest == digest and (not intent or _is_still_stated(intent, ask, messages)):
+        earlier_digest, rests_on_intent, intent = reviewed.files.get(path, "").partition(BEFORE_INTENT)
+        if earlier_digest == digest and (not rests_on_intent or _is_still_stated(intent, ask, messages)):
             covered[path] = reviewed.files[path]
     return covered
 

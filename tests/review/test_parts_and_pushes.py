@@ -205,3 +205,20 @@ def test_a_review_that_awaits_consent_is_not_headed_as_clean(server):
     plan = council_flow.compile_spec(Branch().spec, change_of(FAULTY), model="openai:z")
     assert council_flow.create_run(plan, run_dir="waits").advance().status == "awaiting-consent"
     assert Path("waits/report.md").read_text().startswith("# Partial review, with no result\n")
+
+
+@pytest.mark.parametrize(("ignored", "code"), [("docs/guide.md", 0), ("docs/a.txt", 6)])
+def test_deleting_a_file_closes_its_finding_though_an_unrelated_file_is_ignored(server, ignored, code):
+    branch, rest = Branch(), GUARD | {ignored: "Some words."}
+    branch.push(FAULTY | rest, [DIVIDES], ignore=["docs/"])
+    assert branch.push(rest, ignore=["docs/"])[0] == code
+
+
+def test_a_rejection_as_intended_covers_no_file_if_the_run_kept_no_record_of_the_intent(server):
+    branch = Branch()
+    branch.push(FAULTY, [DIVIDES], "intended", original_ask="Raise on zero.")
+    plan = branch.result.plan
+    older = replace(plan, memory=replace(plan.memory, intent=""))
+    result = played(replace(branch.started, plan=older), branch)
+    Path(branch.previous).write_text(json.dumps(result.to_dict()))
+    assert branch.push(FAULTY, [DIVIDES], original_ask="Tidy up.") == (6, [("a.py", "confirmed")])

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from council_flow.records.change import ADDED, IGNORED, KEPT, REMOVED, Change, ChangedFile
+from council_flow.records.change import ADDED, KEPT, REMOVED, Change, ChangedFile
 from council_flow.records.sources import Source
 from council_flow.replies.review.diff_lines import DiffLine, diff_lines, find_quote
 from council_flow.replies.review.evidence import changed_code_for
@@ -151,13 +151,12 @@ def _where_it_is_now(
 def _may_be_out_of_sight(path: str, is_gone: bool, change: Change) -> bool:
     """Tell whether a file may have been moved to a path that the change leaves out, and so does not show.
 
-    A file that is gone may be any that is ignored or of its type. One that is still there may be a stub,
-    if a file of its name is left out.
+    A file that is gone may have changed its name or its type, though not both: that is new code, which anyone
+    may put in an ignored path. One that is still there may be a stub, if a file of its name is left out.
     """
     own = PurePosixPath(path)
-    for other_path, why in change.left_out.items():
-        other = PurePosixPath(other_path)
-        if other.name == own.name or (is_gone and (why == IGNORED or other.suffix == own.suffix)):
+    for other in map(PurePosixPath, change.left_out):
+        if other.name == own.name or (is_gone and (other.stem == own.stem or other.suffix == own.suffix)):
             return True
     return False
 
