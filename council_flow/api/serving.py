@@ -25,7 +25,7 @@ from council_flow.records.spec import Spec
 from council_flow.resources import builtin_path
 from council_flow.runner.daily_cap import DailyEngine as DailyEngine
 from council_flow.runner.options import RunOptions
-from council_flow.runner.start import prepare, write_run
+from council_flow.runner.start import prepare, record_first_skips, write_run
 from council_flow.spec.config import config_paths, load_config
 from council_flow.spec.load import load_spec
 
@@ -72,12 +72,14 @@ def daily_engine(project: Path, daily_usd: float) -> DailyEngine:
 def create_if_affordable(preview: Preview, check: Callable[[float], None]) -> Run:
     """Create a run, unless `check` raises when it is given the dollars that the run is projected to need.
 
-    Estimating is the slowest part of creating a run, and this does it once for both. The caller advances
-    the run at once, which is what records that its first rounds are skipped.
+    Estimating is the slowest part of creating a run, and this does it once for both.
     """
     started, ahead = prepare(preview.plan, preview.options)
     check(ahead.needs_usd)
-    return Run(write_run(started, preview.plan.project), Estimate(ahead, preview.plan.budget))
+    run_dir = write_run(started, preview.plan.project)
+    if needs_host(started.plan):  # Any other run can leave this to its first advance, which is quicker.
+        record_first_skips(run_dir, started.plan)
+    return Run(run_dir, Estimate(ahead, preview.plan.budget))
 
 
 def named_run(project: Path, name: str) -> Run:

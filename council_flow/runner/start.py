@@ -110,10 +110,15 @@ def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[P
         require_unused(run_dir)
     started, ahead = prepare(plan, options)
     run_dir = write_run(started, plan.project, run_dir)
-    if skip_reason(Discussion(started.plan), started.plan.steps[0]):  # Or a host would be offered its turns.
+    record_first_skips(run_dir, started.plan)
+    return run_dir, ahead
+
+
+def record_first_skips(run_dir: Path, plan: Plan) -> None:
+    """Record that a new run's first rounds are skipped, if they are, so that no host is offered a turn."""
+    if skip_reason(Discussion(plan), plan.steps[0]):
         with Journal(run_dir) as journal:
             settle(journal)
-    return run_dir, ahead
 
 
 def write_run(started: ev.Started, project: str, run_dir: Path | None = None) -> Path:

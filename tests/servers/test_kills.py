@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 from uvicorn.protocols.http.h11_impl import RequestResponseCycle
 
+from council_flow.api.serving import create_if_affordable
+from tests.runner.councils import write_spec
 from tests.servers.chats import CALLS, CHAT, chat
 from tests.support.server import Response
-from tests.support.serving import wait_until
+from tests.support.serving import serving, wait_until
 
 UNDELIVERED = Path(".council/serve/requests")
 
@@ -63,3 +65,14 @@ main()
     ended = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
     assert ended.returncode == 130
     assert "Traceback" not in ended.stderr
+
+
+def test_a_run_that_was_never_advanced_offers_a_host_no_turn_in_a_skipped_round(server):
+    spec = write_spec(
+        "ab", [{"id": "look", "lookups": 2}, "two"], models={"a": {"id": "host", "price": None}}
+    )
+    with serving(spec) as served:
+        offer = served.service.offer
+        preview = offer.preview(offer.plan(offer.council("c"), "Which queue?"))
+        run = create_if_affordable(preview, lambda needs_usd: None)
+    assert [turn.id for turn in run.status().host_turns] == ["two.a"]
