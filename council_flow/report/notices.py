@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from council_flow.plan.loops import loop_results
 from council_flow.plan.records import FUSING_ONE_MODEL
+from council_flow.records.conditions import in_plain_words
 from council_flow.records.sources import Source
 from council_flow.records.web import WEB
 from council_flow.replies.council import warnings_in
@@ -168,7 +169,8 @@ def _group_warnings(facts: RunFacts) -> Iterator[Notice]:
         if loop.settled is False and loop.passes and is_over:
             title = f"{loop.group.title} ({loop.about})" if loop.about else loop.group.title
             passes = "1 pass" if loop.passes == 1 else f"{loop.passes} passes"
-            text = f"It was to repeat until {loop.group.until}, and ended after {passes}."
+            until = in_plain_words(f"until {loop.group.until}")
+            text = f"It was to repeat {until}, and ended after {passes}."
             if loop.last_count:
                 text += _sentence(f" The last count was {loop.last_count.in_a_line}")
             yield Notice(f"{title} did not settle", text)

@@ -34,7 +34,8 @@ class Engine:
             consent, so a run that costs money still needs `confirm`.
         for_server: Wait for the disk in threads, so that no run holds up the event loop, and try again
             after a while to set up a model that could not be. With over eight runs under way, a finished
-            run's reports and `result.json` are written a few seconds after its result is returned.
+            run's reports and `result.json` are written a few seconds after its result is returned, or when
+            the engine is closed.
 
     Example:
         async with Engine(max_usd=5) as engine:

@@ -372,3 +372,9 @@ def test_any_item_may_fail_and_the_run_still_ends_and_names_it(server, seed):
     reached = {step for step in broken if any(turn.startswith(step) for turn in asked)}
     assert result.status == "partial"
     assert {failed["round"] for failed in result.caveats["failed_items"]} == reached
+
+
+def test_the_warning_about_an_unsettled_loop_gives_its_condition_in_plain_words(server):
+    path = spec(POLISH | {"until": "stable", "repeat": 2}, LAST)
+    result, _ = hold(server, path, approving("review-2.bob"))
+    assert "It was to repeat until no vote changes, and" in report(result)
