@@ -10,6 +10,7 @@ report is on disk. The two servers take turns, and the medians are shown.
 
 `memory` sends chats 50 at a time, on replies that come at once, and reads the server's resident memory after
 each tenth of them. Every reply is checked in both parts, and so is the number of calls. It needs Linux.
+The server keeps about 400 bytes for an hour after each answer, by which a late retry finds its run.
 """
 
 import argparse

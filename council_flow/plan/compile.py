@@ -130,6 +130,8 @@ def compile_spec(
         change, topic = topic, topic.text
     if topic is not None:
         require_text(topic, "the topic")
+        if change is None:  # Searching a huge topic for a diff would take seconds before it was refused.
+            require_small((), [topic])
     project = find_project(cwd)
     config = load_config(project, None if base is None else Revision(base, project))
     globs = [ignore] if isinstance(ignore, str) else list(ignore)
