@@ -56,6 +56,9 @@ SLOW_TO_WRITE = {
     "pictures of 30 MiB once scaled down": Case(
         "14 MiB", lambda: {f"{seed}.jpg": noise(seed) for seed in range(12)}, context("*.jpg")
     ),
+    "phone photos, 18 MiB once scaled down": Case(
+        "14 MiB", lambda: {f"{seed}.jpg": photo(seed) for seed in range(12)}, context("*.jpg")
+    ),
     "library of 100,001 files": Case(
         "limit of 100,000", lambda: many("notes/NUMBER.md", 100_001, "A"), LIBRARY
     ),
@@ -88,6 +91,12 @@ def noise(seed: int) -> bytes:
     """Make a picture that neither scaling nor compression can shrink."""
     pixels = random.Random(seed).randbytes(3 * 2000 * 2000)
     return encoded(Image.frombytes("RGB", (2000, 2000), pixels), "JPEG", quality=80)
+
+
+def photo(seed: int) -> bytes:
+    """Make a picture of a phone camera's size, with detail that survives scaling it down."""
+    pixels = random.Random(seed).randbytes(3 * 1000 * 750)
+    return encoded(Image.frombytes("RGB", (1000, 750), pixels).resize((4032, 3024)), "JPEG", quality=85)
 
 
 def lookups(site: Site) -> dict[str, Case]:

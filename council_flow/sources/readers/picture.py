@@ -11,6 +11,7 @@ hash. A dry run shows a `<picture>` tag where each is sent, and a host's prompt 
 
 import hashlib
 import io
+import math
 import warnings
 
 from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
@@ -71,7 +72,9 @@ def _converted(file: InputFile) -> Picture:
         is_jpeg = opened.format in ("JPEG", "MPO")  # A camera's further frames are previews and depth maps.
         if not is_jpeg and getattr(opened, "is_animated", False):
             file.note("is animated, and only its first frame is shown")
-        opened.draft(None, (limits.PICTURE_SIDE, limits.PICTURE_SIDE))  # A JPEG can be decoded smaller.
+        # A JPEG can be decoded at a fraction of its size, which is several times faster.
+        shrinking = max(width, height) / limits.PICTURE_SIDE
+        opened.draft(None, (math.ceil(width / shrinking), math.ceil(height / shrinking)))
         ImageOps.exif_transpose(opened, in_place=True)
         image = _with_8_bit_colours(opened)
         image.thumbnail((limits.PICTURE_SIDE, limits.PICTURE_SIDE), Image.Resampling.LANCZOS)
