@@ -25,7 +25,7 @@ from council_flow.records.spec import Spec
 from council_flow.resources import builtin_path
 from council_flow.runner.daily_cap import DailyEngine as DailyEngine
 from council_flow.runner.options import RunOptions
-from council_flow.runner.start import prepare, record_first_skips, write_run
+from council_flow.runner.start import create_run, prepare
 from council_flow.spec.config import config_paths, load_config
 from council_flow.spec.load import load_spec
 
@@ -74,12 +74,8 @@ def create_if_affordable(preview: Preview, check: Callable[[float], None]) -> Ru
 
     Estimating is the slowest part of creating a run, and this does it once for both.
     """
-    started, ahead = prepare(preview.plan, preview.options)
-    check(ahead.needs_usd)
-    run_dir = write_run(started, preview.plan.project)
-    if needs_host(started.plan):  # Any other run can leave this to its first advance, which is quicker.
-        record_first_skips(run_dir, started.plan)
-    return Run(run_dir, Estimate(ahead, preview.plan.budget))
+    run_dir, first = create_run(preview.plan, None, preview.options, lambda ahead: check(ahead.needs_usd))
+    return Run(run_dir, Estimate(first, preview.plan.budget))
 
 
 def named_run(project: Path, name: str) -> Run:

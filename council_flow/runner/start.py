@@ -1,7 +1,7 @@
 """Creating a run. Whatever can be refused is refused here, before the directory exists."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -100,33 +100,26 @@ def ready_for_research(plan: Plan) -> Plan:
     return with_tools_described(plan)
 
 
-def create_run(plan: Plan, run_dir: Path | None, options: RunOptions) -> tuple[Path, CostEstimate]:
-    """Create a run that may wait before it is advanced, and return its directory and its estimate.
+def create_run(
+    plan: Plan, run_dir: Path | None, options: RunOptions, check: Callable[[CostEstimate], None] | None = None
+) -> tuple[Path, CostEstimate]:
+    """Write a new run's first journal entry, and return its directory and its estimate.
 
     With no `run_dir`, it picks a new one. Refuses a directory that is in use, and whatever `prepare` refuses.
-    This makes no call to a model.
+    `check` is given the estimate, and may refuse the run too. This makes no call to a model.
     """
     if run_dir is not None:
         require_unused(run_dir)
     started, ahead = prepare(plan, options)
-    run_dir = write_run(started, plan.project, run_dir)
-    record_first_skips(run_dir, started.plan)
-    return run_dir, ahead
-
-
-def record_first_skips(run_dir: Path, plan: Plan) -> None:
-    """Record that a new run's first rounds are skipped, if they are, so that no host is offered a turn."""
-    if skip_reason(Discussion(plan), plan.steps[0]):
-        with Journal(run_dir) as journal:
-            settle(journal)
-
-
-def write_run(started: ev.Started, project: str, run_dir: Path | None = None) -> Path:
-    """Write a run's first journal entry, by default in a new directory of the project, and return where."""
-    run_dir = run_dir or new_run_dir(replace(started.plan, project=project))
+    if check:
+        check(ahead)
+    run_dir = run_dir or new_run_dir(replace(started.plan, project=plan.project))
     create_journal(run_dir, started)
     keep_out_of_git(run_dir)
-    return run_dir
+    if skip_reason(Discussion(started.plan), started.plan.steps[0]):  # Or a host would be offered its turns.
+        with Journal(run_dir) as journal:
+            settle(journal)
+    return run_dir, ahead
 
 
 def _require_recorded(ahead: CostEstimate) -> None:
