@@ -46,10 +46,10 @@ class Engine:
         self.max_usd = max_usd
         self._ledger = Ledger(Budget().with_caps(max_usd, None), Amount())
         self._places = itertools.count()
-        self._pool = Pool(for_server)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._advancing: dict[Path, Publisher] = {}
         """The runs that are under way, or are waiting for a share of the cap, by their real paths."""
+        self._pool = Pool(for_server, self._advancing)
 
     @property
     def left_usd(self) -> float | None:
@@ -79,7 +79,6 @@ class Engine:
             raise busy_error(run_dir)
         publisher = Publisher(run_dir, subscriber)
         self._advancing[real_path] = publisher
-        self._pool.runs_under_way = len(self._advancing)
         try:
             with publisher.under_way():
                 if self.max_usd is not None:
@@ -90,7 +89,6 @@ class Engine:
                 return await loop.advance(run_dir, spend, self._pool, publisher)
         finally:
             del self._advancing[real_path]
-            self._pool.runs_under_way = len(self._advancing)
 
     def pause(self, run_dir: Path, paused: bool = True) -> None:
         """Have a run that is under way start no more calls, and stop as `ready` once those in flight end.
@@ -155,7 +153,7 @@ class Engine:
 
     async def aclose(self) -> None:
         """Close the connections and stop any embedded model. A later run opens them again."""
-        pool, self._pool = self._pool, Pool(self._pool.for_server)
+        pool, self._pool = self._pool, Pool(self._pool.for_server, self._advancing)
         await pool.aclose()
 
     async def __aenter__(self) -> Self:

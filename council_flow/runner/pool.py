@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from pathlib import Path
 
 from council_flow.errors import CouncilError, UsageError
@@ -18,15 +18,15 @@ RETRY_SET_UP_SECONDS = 5.0
 class Pool:
     """One provider for each model, with the slots for its calls."""
 
-    def __init__(self, for_server: bool = False) -> None:
-        """Start with no providers. `for_server` is as for `Engine`."""
+    def __init__(self, for_server: bool = False, under_way: Sized = ()) -> None:
+        """Start with no providers. `for_server` is as for `Engine`, and `under_way` holds that one's runs."""
         self.for_server = for_server
         self._providers: list[Provider] = []
         self._slots: dict[tuple[str, str | None], asyncio.Semaphore] = {}
         self._prepared: dict[Provider, CouncilError | None] = {}
         self._preparing = asyncio.Lock()
         self._backlog = ReportBacklog()
-        self.runs_under_way = 0
+        self._under_way = under_way
 
     def provider(self, model: Model) -> Provider:
         """Return a model's provider, which is made the first time that it is asked for."""
@@ -96,7 +96,7 @@ class Pool:
 
     def writes_later(self, run_dir: Path) -> bool:
         """Take over the writing of a closed run's reports if this is a crowded server's pool, and say so."""
-        return self.for_server and self._backlog.take(run_dir, self.runs_under_way)
+        return self.for_server and self._backlog.take(run_dir, len(self._under_way))
 
     async def aclose(self) -> None:
         """Write any reports that are waiting, and close every provider that the pool has made."""
