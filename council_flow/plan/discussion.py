@@ -19,7 +19,7 @@ from council_flow.replies.outcome import Outcome, Poll
 
 @dataclass
 class Discussion(Transcript):
-    """A `Transcript` with what follows from it: quorums, outcomes and the state that rounds hand on."""
+    """A `Transcript` that also counts each round's ballots, and gathers the findings for later rounds."""
 
     _counted: dict[str, tuple[list[Message], Outcome]] = field(default_factory=dict, init=False)
     """Each round's latest outcome, with the messages that it counted."""

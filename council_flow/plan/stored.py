@@ -115,4 +115,4 @@ class StoredPlan(Settings, dict=True):
     """The inner councils at any depth."""
     sittings: tuple[Sitting, ...] = ()
     inner_library: tuple[str, ...] = ()
-    """The part of `library` that only the inner councils which name it may look in."""
+    """The entries of `library` that came from inner councils' specs. The outer council may not read them."""

@@ -22,7 +22,7 @@ class Transcript:
 
     plan: Plan
     messages: dict[str, Message] = field(default_factory=dict)
-    """The accepted replies by turn id, including those outside the discussion."""
+    """The accepted replies by turn id. They include those that no later round sees, such as the synthesis."""
     notes: list[Note] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """Why a step did not run, by its id."""

@@ -61,6 +61,7 @@ class Variables:
             source.id: document for document, source in plan.source_of.items() if document.pictures
         }
         self._contexts: dict[str, list[Json]] = {}
+        """By scope. Caching the method itself would make a cycle, which keeps a finished run in memory."""
         self._topics: dict[tuple[int, str], tuple[Change | None, Json]] = {}
         self._fixed: Json = {
             "original_ask": plan.original_ask,

@@ -35,7 +35,6 @@ class Expressions:
         """
         self.problems, self.variables = problems, variables
         self.assigned = assigned
-        """Names that some template sets, and that `is defined` or `default` may therefore ask about."""
         self.link: Node | None = None
         """Where a user's template last named a built-in one."""
 

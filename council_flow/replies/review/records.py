@@ -94,7 +94,7 @@ class Finding(Record):
     fixed_in: tuple[str, ...] = ()
     """The other changed files that may hold its fix, should it be ruled fixed or stay so."""
     is_fix_edited: bool = False
-    """Whether it was fixed, and a file that may hold the fix has been edited since."""
+    """Whether an earlier review ruled the finding fixed, and a file that may hold the fix was then edited."""
 
     @property
     def fingerprint(self) -> str:

@@ -53,7 +53,7 @@ class _Delivered:
 
     def __init__(self) -> None:
         self._runs: OrderedDict[str, tuple[str, float]] = OrderedDict()
-        """The name of the run and the time of its delivery, by the question's key. The oldest is first."""
+        """By a question's hash: the run that answered it, and when the answer was sent. Oldest first."""
 
     def add(self, key: str, run: str) -> None:
         self._runs[key] = run, time.monotonic()
