@@ -53,11 +53,15 @@ REPLIES = {
     ),
 }
 SLOW_TO_WRITE = {
-    "pictures of 30 MiB once scaled down": Case(
-        "14 MiB", lambda: {f"{seed}.jpg": noise(seed) for seed in range(12)}, context("*.jpg")
+    "101 phone photos, each named": Case(
+        "limit of 100",
+        lambda: many("NUMBER.jpg", 101, photo()),
+        (*context("0.jpg"), *(f"--context-file={number}.jpg" for number in range(1, 101))),
     ),
-    "phone photos, 18 MiB once scaled down": Case(
-        "14 MiB", lambda: {f"{seed}.jpg": photo(seed) for seed in range(12)}, context("*.jpg")
+    "two scans of 60 pages": Case(
+        "limit of 100",
+        lambda: many("NUMBER.pdf", 2, a4_scan(60)),
+        context("*.pdf"),
     ),
     "library of 100,001 files": Case(
         "limit of 100,000", lambda: many("notes/NUMBER.md", 100_001, "A"), LIBRARY
@@ -87,16 +91,16 @@ class Environment(dict[str, str]):
     setenv = dict.__setitem__
 
 
-def noise(seed: int) -> bytes:
-    """Make a picture that neither scaling nor compression can shrink."""
-    pixels = random.Random(seed).randbytes(3 * 2000 * 2000)
-    return encoded(Image.frombytes("RGB", (2000, 2000), pixels), "JPEG", quality=80)
-
-
-def photo(seed: int) -> bytes:
+def photo() -> bytes:
     """Make a picture of a phone camera's size, with detail that survives scaling it down."""
-    pixels = random.Random(seed).randbytes(3 * 1000 * 750)
+    pixels = random.Random(0).randbytes(3 * 1000 * 750)
     return encoded(Image.frombytes("RGB", (1000, 750), pixels).resize((4032, 3024)), "JPEG", quality=85)
+
+
+def a4_scan(pages: int) -> bytes:
+    """Make a PDF of that many pages, each a grainy picture of a scanner's size."""
+    page = Image.effect_noise((1654, 2339), 8)
+    return encoded(page, "PDF", save_all=True, append_images=[page] * (pages - 1), resolution=200, quality=40)
 
 
 def lookups(site: Site) -> dict[str, Case]:

@@ -91,7 +91,7 @@ SERVED = {
     "served history of 300,000 messages": ServedCase("10,000", 400, CHAT, lambda: history(300_000, "x" * 20)),
     "served schema of 15 MiB": ServedCase("100 KiB", 400, CHAT, lambda: typed({"enum": [0] * 5 * MIB})),
     "served picture of 256 million pixels": ServedCase("80 million", 400, CHAT, lambda: pictures(1, 16_000)),
-    "served pictures, 2,000": ServedCase("100 pictures", 400, CHAT, lambda: pictures(2000, 1)),
+    "served pictures, 2,000": ServedCase("limit of 100", 400, CHAT, lambda: pictures(2000, 1)),
     "served upload of 65 MiB": ServedCase("64 MiB", 413, FILES, lambda: upload(65 * MIB)),
     "served attachment of 63 MiB": ServedCase("limit of 32", 400, FILES, lambda: upload(63 * MIB)),
     "served question with 21 files": ServedCase("20 files", 400, "/app/ask", lambda: with_files(21)),

@@ -64,7 +64,9 @@ PICTURES = 100
 that has text too loses its pictures, with a note.
 """
 SENT_PICTURE_BYTES = 14 * MIB
-"""A run's pictures together, once scaled down. In base64 they stay under the 20 MB that Gemini takes."""
+"""One prompt's pictures together, so that in base64 they stay under the 20 MB that Gemini takes. Past it, the
+largest are compressed, with a note.
+"""
 SOURCE_SECONDS = 60
 """How long a download, or an MCP tool, may take."""
 OPENED_BYTES = 16 * MIB

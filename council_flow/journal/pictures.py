@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from council_flow.files import UNFINISHED, write_atomic
 from council_flow.plan.records import Plan
+from council_flow.records.pictures import Picture
 from council_flow.records.spec import Document
 
 FOLDER = "pictures"
@@ -16,9 +17,15 @@ _OWN_FILE = re.compile(rf"\.?[0-9a-f]{{64}}\.(png|jpg)(\.\w+{UNFINISHED})?")
 def store_pictures(plan: Plan, run_dir: Path) -> Plan:
     """Write a plan's pictures into a new run's directory, and return the plan as the journal holds it."""
     pictures = {picture.file_name: picture for document in plan.documents for picture in document.pictures}
-    for name, picture in pictures.items():
-        write_atomic(run_dir / FOLDER / name, picture.loaded().data, sync=True)
+    for picture in pictures.values():
+        store_picture(picture, run_dir)
     return _with_folder(plan, "")
+
+
+def store_picture(picture: Picture, run_dir: Path) -> Picture:
+    """Write a picture into a run's directory, and return it with that place instead of its bytes."""
+    write_atomic(run_dir / FOLDER / picture.file_name, picture.loaded().data, sync=True)
+    return replace(picture, data=b"", folder=str(run_dir.absolute() / FOLDER))
 
 
 def with_pictures_located(plan: Plan, run_dir: Path) -> Plan:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError
 from council_flow.records.spec import Document
-from council_flow.sources.context import require_small
+from council_flow.sources.picture_count import require_picture_limit
 from council_flow.sources.readers import InputFile
 from council_flow.text import require_text
 
@@ -23,8 +23,22 @@ def read_history(messages: Sequence[Mapping[str, Any]]) -> tuple[Document, ...]:
 
     A message's `content` is a text, or a list of parts as OpenAI's two APIs write them.
     """
-    documents: list[Document] = []
+    parts = _checked_parts(messages)
+    require_picture_limit(sum(not isinstance(part, str) for _, part in parts), "the chat")
+    documents = []
     pictures = 0
+    for role, part in parts:
+        if isinstance(part, str):
+            documents.append(Document(role, part))
+        else:
+            pictures += 1
+            documents.append(replace(_read_picture(part, f"picture {pictures} of the chat"), name=role))
+    return tuple(documents)
+
+
+def _checked_parts(messages: Sequence[Mapping[str, Any]]) -> list[tuple[str, str | Mapping[str, Any]]]:
+    """List each text that is not blank and each part that holds a picture, with its message's role."""
+    found: list[tuple[str, str | Mapping[str, Any]]] = []
     for number, message in enumerate(messages, 1):
         where = f"message {number} of the history"
         fields = message if isinstance(message, Mapping) else {}
@@ -36,23 +50,20 @@ def read_history(messages: Sequence[Mapping[str, Any]]) -> tuple[Document, ...]:
             )
         parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
         for part in parts:
-            if len(documents) >= limits.HISTORY_PARTS:
+            if len(found) >= limits.HISTORY_PARTS:
                 raise LimitError(
                     f"the history is past the limit of {limits.HISTORY_PARTS:,} texts and pictures",
                     "leave out its oldest messages",
                 )
             kind = part.get("type") if isinstance(part, Mapping) else None
             if kind in _PICTURE_PARTS:
-                pictures += 1
-                picture = _read_picture(part, f"picture {pictures} of the chat")
-                documents.append(replace(picture, name=role))
-                require_small(documents)
+                found.append((str(role), part))
             elif kind not in _TEXT_PARTS or not isinstance(part.get("text"), str):
                 fix = "give each part as a mapping whose `type` is `text` or `image_url`"
                 raise UsageError(f"{where} has a part that is neither text nor a picture", fix)
             elif part["text"].strip():
-                documents.append(Document(str(role), require_text(part["text"], where)))
-    return tuple(documents)
+                found.append((str(role), require_text(part["text"], where)))
+    return found
 
 
 def _read_picture(part: Mapping[str, Any], name: str) -> Document:

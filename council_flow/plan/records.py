@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from council_flow import limits
 from council_flow.limits import PASSAGES
 from council_flow.model_ids import AGENT_CLIS, HOST
 from council_flow.plan.step_graph import StepGraph
@@ -72,6 +73,12 @@ class Plan(StepGraph):
     def unread(self) -> list[str]:
         """List what was left out of documents, and any research that is skipped."""
         notices = list(dict.fromkeys(notice for document in self.documents for notice in document.notices))
+        pictures = [picture for document in dict.fromkeys(self.documents) for picture in document.pictures]
+        if sum(picture.size for picture in pictures) > limits.SENT_PICTURE_BYTES:
+            notices.append(
+                f"a prompt that holds over {limits.SENT_PICTURE_BYTES // limits.MIB} MiB of these pictures "
+                "has the largest compressed, so small text may be lost: give fewer pictures if that matters"
+            )
         # A council that writes an answer does so from what its models know, and only adds research to that.
         if self.first_source and not (self.can_look_up or self.answer_rounds):
             notices.append(

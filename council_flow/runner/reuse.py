@@ -20,6 +20,7 @@ from council_flow.plan.compile import compile_spec
 from council_flow.plan.discussion import Discussion
 from council_flow.plan.material import reach_of, read_context
 from council_flow.plan.memory import with_memory_of
+from council_flow.plan.pictures import without_surplus_pages
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.prompting.dry_run import KEPT
@@ -117,7 +118,8 @@ def compile_rerun(spec: Spec, path: StrPath, options: Mapping[str, Any]) -> Plan
         plan = with_memory_of(plan, earlier, adds_to_it=bool(options["previous"] or options["dismiss"]))
     kept = [] if is_mapped else _not_read_afresh(earlier, plan.context)
     from_spec, from_flags = plan.context[: len(spec.context)], plan.context[len(spec.context) :]
-    return replace(plan, context=(*from_spec, *kept, *from_flags), history=plan.history or earlier.history)
+    plan = replace(plan, context=(*from_spec, *kept, *from_flags), history=plan.history or earlier.history)
+    return without_surplus_pages(plan)
 
 
 def _not_read_afresh(earlier: Plan, fresh: Sequence[Document]) -> list[Document]:

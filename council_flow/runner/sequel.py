@@ -11,6 +11,7 @@ from council_flow.journal.log import read_state
 from council_flow.journal.run_dir import run_dir_of
 from council_flow.journal.state import State
 from council_flow.plan.compile import compile_spec
+from council_flow.plan.pictures import without_surplus_pages
 from council_flow.plan.records import Plan
 from council_flow.project import StrPath
 from council_flow.records.messages import Answer, Message
@@ -115,6 +116,7 @@ def continued(plan: Plan, source: State) -> tuple[Plan, dict[str, Message]]:
         pack_reason=earlier.pack_reason,
         aliases=earlier.aliases,
     )
+    plan = without_surplus_pages(plan)
     recorded = {}
     for message in opening:
         answer = Answer(message.text, message.answer.choice)

@@ -24,6 +24,7 @@ from council_flow.replies import kind_named
 from council_flow.replies.packaging import answer_text
 from council_flow.runner import answers, pacer
 from council_flow.runner.call import captured_after_timeout, checked_reply, complete, final_at_highest_limit
+from council_flow.runner.compression import Compressor
 from council_flow.runner.pool import Pool
 from council_flow.runner.prompt_cache import Breakpoints, Warming
 from council_flow.runner.retry import GiveUp, Read, Send, Spoil, next_action
@@ -48,6 +49,7 @@ class TurnTaker:
         self._state = journal.state
         self._halt = self._state.plan.on_failure == "halt"
         self._attempts = Attempts(journal.run_dir)
+        self._compressor = Compressor(journal.run_dir)
         self._breakpoints, self._warming = Breakpoints(self._state.plan), Warming()
         self._in_flight: dict[asyncio.Future[None], int] = {}
         """With the token limit of each call."""
@@ -167,6 +169,7 @@ class TurnTaker:
         if action.repair and action.repair.rejected:
             reply = answer_text(self._stored(action.repair)[1])
             prompt = self._prompter.repair(prompt, reply, action.repair.rejected.problem)
+        prompt = await self._compressor.fitted(prompt)
         if why := overflow(model, prompt.expected_input, prompt.output_to_fit):
             raise _PromptTooLong(why, "use a model with a larger window, or shorten what the turn sees")
         provider = await self._pool.prepared(model, self._publisher.notice)

@@ -13,6 +13,12 @@ from council_flow.project import StrPath, project_path
 from council_flow.records.spec import Document
 from council_flow.records.web import is_address
 from council_flow.sources.loaders import PICTURE_SUFFIXES, read_file
+from council_flow.sources.picture_count import (
+    count_needed_pictures,
+    count_pictures,
+    foresee_pictures,
+    require_picture_limit,
+)
 from council_flow.sources.reach import Reach, inside, is_glob
 from council_flow.sources.readers import NotText, WantedPictures
 from council_flow.sources.web import read_address
@@ -22,21 +28,23 @@ _USE_LIBRARY = (
     "give only the parts that bear on the question, "
     f"or let seats search the rest with {option_name('library')}"
 )
-_FEWER_PICTURES = "give only those that bear on the question"
 
 
 def read_named(
-    names: Iterable[StrPath], reach: Reach, encoding: str | None = None, pictures: WantedPictures = "none"
+    names: Sequence[StrPath], reach: Reach, encoding: str | None = None, pictures: WantedPictures = "none"
 ) -> tuple[Document, ...]:
     """Read the files, folders, globs and addresses that the user typed. A single file may lie anywhere.
 
     A folder or a glob must lie inside the project, and gives only the files that `reach` allows. An address
     is downloaded. Raises `LimitError` if the documents are too large together.
     """
+    typed_names = [require_text(os.fspath(name), "a context file's name") for name in names]
+    real_paths = [Path(os.path.realpath(typed)) for typed in typed_names]
+    if pictures == "all":
+        local = [path for name, path in zip(names, real_paths, strict=True) if not is_address(name)]
+        require_picture_limit(foresee_pictures(local, reach))
     documents: list[Document] = []
-    for name in names:
-        typed = require_text(os.fspath(name), "a context file's name")
-        real_path = Path(os.path.realpath(typed))
+    for name, typed, real_path in zip(names, typed_names, real_paths, strict=True):
         if is_address(name):
             documents.append(read_address(typed, limits.INPUT_BYTES, encoding, pictures))
         elif _is_folder_or_glob(typed):
@@ -79,9 +87,6 @@ def read_folder(
     if len(found.files) > limits.CONTEXT_FILES:
         message = f"{name} holds {len(found.files):,} files, past the limit of {limits.CONTEXT_FILES:,}"
         raise LimitError(message, _USE_LIBRARY)
-    if pictures == "all" and suffix != "pdf" and len(found.files) > limits.PICTURES:
-        message = f"{name} holds {len(found.files):,} pictures, past the limit of {limits.PICTURES}"
-        raise LimitError(message, _FEWER_PICTURES)
     listing_digest = hashlib.sha256("\0".join(found.files).encode("utf-8", "surrogatepass")).hexdigest()
     documents = []
     total_bytes = 0
@@ -102,7 +107,7 @@ def read_folder(
         total_bytes += byte_size(document.text)
         if total_bytes > limits.INPUT_BYTES or document.is_picture:
             require_small(documents)
-        if pictures == "pages" and document.pictures and not fit_in_a_request(documents):
+        if pictures == "pages" and document.pictures and count_pictures(documents) > limits.PICTURES:
             pictures = "none"  # No more of them would be shown, and drawing them is slow.
 
     if not documents:
@@ -136,15 +141,9 @@ def _is_binary(path: Path) -> bool:
 def require_small(documents: Sequence[Document], others: Iterable[str] = ()) -> None:
     """Raise `LimitError` if the documents and the texts in `others` are together past `INPUT_BYTES`.
 
-    It also does if the documents that are pictures would not fit in one request.
+    It also does if they hold too many pictures.
     """
-    pictured = [document for document in dict.fromkeys(documents) if document.is_picture]
-    if not fit_in_a_request(pictured):
-        limit = (
-            f"{limits.PICTURES} pictures, or {limits.SENT_PICTURE_BYTES // limits.MIB} MiB once scaled down"
-        )
-        message = f"the pictures together are past the limit of {limit}"
-        raise LimitError(message + largest(pictured), _FEWER_PICTURES)
+    require_picture_limit(count_needed_pictures(documents))
     texts = [document.text for document in documents]
     if sum(map(byte_size, [*others, *texts])) > limits.INPUT_BYTES:
         message = (
@@ -153,21 +152,12 @@ def require_small(documents: Sequence[Document], others: Iterable[str] = ()) -> 
         raise LimitError(message + largest(documents), _USE_LIBRARY)
 
 
-def fit_in_a_request(documents: Iterable[Document]) -> bool:
-    """Tell whether the documents' pictures are together within the limits on their number and size."""
-    sizes = [picture.size for document in documents for picture in document.pictures]
-    return len(sizes) <= limits.PICTURES and sum(sizes) <= limits.SENT_PICTURE_BYTES
-
-
 def largest(documents: Sequence[Document]) -> str:
     """Name the three largest documents, in a clause that ends a refusal for size.
 
     The clause starts with a semicolon, and is empty if there are no documents.
     """
-    sizes = []
-    for document in dict.fromkeys(documents):
-        picture_bytes = sum(picture.size for picture in document.pictures)
-        sizes.append((byte_size(document.text) + picture_bytes, document.label))
+    sizes = [(byte_size(document.text), document.label) for document in dict.fromkeys(documents)]
     if not sizes:
         return ""
     sizes.sort(reverse=True)

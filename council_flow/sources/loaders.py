@@ -113,6 +113,11 @@ def is_text_format(name: str) -> bool:
     return _suffix(name) in _TEXT_FORMATS
 
 
+def is_picture_name(name: str) -> bool:
+    """Tell whether a file of this name is shown as a picture. It is not if a plug-in reads its suffix."""
+    return _suffix(name) in PICTURE_SUFFIXES and not has_reader(_suffix(name))
+
+
 def has_reader(suffix: str) -> bool:
     """Tell whether a built-in reader or a plug-in converts files with a suffix, such as `pdf`."""
     return suffix in _READERS or suffix in _plugins().names

@@ -25,6 +25,7 @@ from council_flow.records.web import is_address
 from council_flow.resources import builtin_path
 from council_flow.secrets import find_secrets
 from council_flow.sources.context import largest, read_folder
+from council_flow.sources.picture_count import foresee_pictures, require_picture_limit
 from council_flow.sources.reach import inside, is_glob
 from council_flow.sources.readers import WantedPictures
 from council_flow.spec.nodes import Node, SourceFile
@@ -216,13 +217,13 @@ class Files:
 
         A name that cannot be read is reported and skipped. Reading stops at the limit on all context.
         """
+        named = [(name, path) for name in names.elements if (path := self.material(name))]
+        if not named or not self._is_within_picture_limit([path for _, path in named], names):
+            return ()
         found: list[Document] = []
-        for name in names.elements:
+        for name, path in named:
             if self._context_bytes > INPUT_BYTES:
                 break
-            path = self.material(name)
-            if path is None:
-                continue
             try:
                 found += self._documents_at(path, name.value.replace("\\", "/"))
             except UsageError as error:
@@ -232,6 +233,16 @@ class Files:
                 fix = "name fewer or shorter files, or move them to `library`"
                 self.problems.add("limit", name, message + largest(list(self._documents.values())), fix)
         return tuple(found)
+
+    def _is_within_picture_limit(self, paths: list[Path], at: Node) -> bool:
+        """Tell whether these files and globs may be within the limit on pictures, and report it if not."""
+        on_disk = not isinstance(self.store, Revision)
+        try:
+            require_picture_limit(foresee_pictures(paths, self.store.reach(self.project), on_disk=on_disk))
+        except LimitError as error:
+            self.problems.add("limit", at, error.message, error.help)
+            return False
+        return True
 
     def library(self, names: Node) -> tuple[str, ...]:
         """Return a list's files, folders and globs as paths from the project's root. None is read yet.

@@ -9,7 +9,8 @@ from PIL import Image
 
 import council_flow
 from council_flow import limits
-from tests.pictures.material import BLUE, RED, claiming, colour_at, encoded, scan, write_picture
+from council_flow.sources.readers.pdf_inspection import Inspector
+from tests.pictures.material import BLUE, RED, claiming, colour_at, data_url, encoded, scan, write_picture
 from tests.sources.material import sample
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
@@ -127,14 +128,58 @@ def test_a_picture_is_no_topic(council):
 def test_too_many_pictures_are_refused_but_a_pdf_with_text_only_loses_its_pages(monkeypatch):
     monkeypatch.setattr(limits, "PICTURES", 2)
     names = [write_picture(f"{number}.png") for number in range(3)]
-    with pytest.raises(council_flow.LimitError, match="past the limit of 2 pictures"):
-        compiled(*names)
-    with pytest.raises(council_flow.LimitError, match="holds 3 pictures"):
+    chat = [{"role": "user", "content": [{"type": "input_image", "image_url": data_url()}]}]
+    with pytest.raises(council_flow.LimitError, match="at least 3 pictures, past the limit of 2"):
+        compiled(*names[:2], history=chat)
+    with pytest.raises(council_flow.LimitError, match="holds at least 3 pictures"):
         compiled("*.png")
     Path("terms.pdf").write_bytes(sample("pdf_one_scan_in_twelve.pdf"))
     plan = compiled("terms.pdf", *names[:2])
     assert [len(document.pictures) for document in plan.context] == [0, 1, 1]
     assert "too many pictures" in plan.notices[-1]
+
+
+def test_too_many_pictures_are_refused_before_any_is_decoded(monkeypatch):
+    monkeypatch.setattr(limits, "PICTURES", 2)
+    names = ["a.png", "b.JPG", "c.gif"]
+    for name in names:
+        Path(name).write_bytes(b"damaged")
+    with pytest.raises(council_flow.LimitError, match="the context holds at least 3 pictures"):
+        compiled(*names)
+    with pytest.raises(council_flow.LimitError, match="the context holds at least 3 pictures"):
+        compiled("*.png", "*.JPG", "*.gif")
+    Path("spec.yaml").write_text(f"version: 1\nname: album\nextends: quick\ncontext: {names}\n")
+    with pytest.raises(council_flow.SpecError, match="the context holds at least 3 pictures"):
+        council_flow.load_spec("spec.yaml")
+    damaged = {"type": "input_image", "image_url": "data:image/png;base64,AAAA"}
+    with pytest.raises(council_flow.LimitError, match="the chat holds at least 3 pictures"):
+        compiled(history=[{"role": "user", "content": [damaged] * 3}])
+
+
+def test_the_pages_of_several_scans_are_counted_before_any_is_drawn(monkeypatch):
+    monkeypatch.setattr(limits, "PICTURES", 3)
+    for name in ("a.pdf", "b.pdf"):
+        Path(name).write_bytes(scan(RED, BLUE))
+    Path("spec.yaml").write_text("version: 1\nname: scans\nextends: quick\ncontext: ['*.pdf']\n")
+    with monkeypatch.context() as patch:
+        patch.delattr(Inspector, "drawn")
+        for names in (["a.pdf", "b.pdf"], ["*.pdf"]):
+            with pytest.raises(council_flow.LimitError, match="holds at least 4 pictures"):
+                compiled(*names)
+        with pytest.raises(council_flow.SpecError, match="holds at least 4 pictures"):
+            council_flow.load_spec("spec.yaml")
+
+    Path("b.pdf").write_bytes(sample("pdf_searchable_scan.pdf"))
+    Path("c.pdf").write_bytes(b"%PDF-damaged")
+    assert [len(document.pictures) for document in compiled("*.pdf").context] == [2, 0]
+
+
+def test_a_picture_that_is_named_in_two_ways_counts_once(monkeypatch):
+    monkeypatch.setattr(limits, "PICTURES", 3)
+    names = [write_picture(f"{number}.png") for number in range(3)]
+    assert len(set(compiled("*.png", *names, "./0.png").context)) == 3
+    Path("a.pdf").write_bytes(scan(RED, BLUE))
+    assert len(set(compiled("a.pdf", "./a.pdf", Path("a.pdf").absolute(), "0.png").context)) == 2
 
 
 @pytest.mark.parametrize(

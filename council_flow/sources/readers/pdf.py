@@ -121,9 +121,6 @@ def _pictures_of(name: str, inspector: Inspector, indexes: list[int]) -> list[Pi
         if inspector.most_pixels(index) > limits.PICTURE_PIXELS:
             raise too_many_pixels(f"page {index + 1} of {name}")
         pictures.append(replace(encoded(inspector.drawn(index), try_png=False), page=index + 1))
-        if sum(picture.size for picture in pictures) > limits.SENT_PICTURE_BYTES:
-            most = limits.SENT_PICTURE_BYTES // limits.MIB
-            raise LimitError(f"the scanned pages of {name} are past the limit of {most} MiB of pictures", fix)
     return pictures
 
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from council_flow import limits
@@ -93,3 +94,25 @@ class Inspector:
                 self._document.init_forms()  # Or filled fields would not be drawn.
             with closing(self._document[index]) as page:
                 yield page
+
+
+def pages_of_scan(path: Path) -> int:
+    """Count the pages of a PDF that holds nothing but pictures, without decoding them.
+
+    Any other file gives 0. So does one that is itself past the limit on pictures or on bytes.
+    """
+    import pypdfium2
+    from pypdfium2 import raw
+
+    try:
+        with _LOCK, closing(pypdfium2.PdfDocument(path)) as document:
+            if len(document) > limits.PICTURES or path.stat().st_size > limits.DOCUMENT_BYTES:
+                return 0
+            for index in range(len(document)):
+                with closing(document[index]) as page:
+                    kinds = {drawn.type for drawn in page.get_objects(max_depth=1)}
+                    if kinds != {raw.FPDF_PAGEOBJ_IMAGE} or raw.FPDFPage_GetAnnotCount(page):
+                        return 0
+            return len(document)
+    except (OSError, ValueError, RuntimeError):  # The path is bad, or PDFium cannot open the file.
+        return 0

@@ -7,6 +7,9 @@ or a library takes none.
 A picture is turned upright, laid on a plain background, scaled down to 2,000 pixels a side and stripped of
 its metadata. An animation gives its first frame. The run keeps the result under `pictures/`, named by its
 hash. A dry run shows a `<picture>` tag where each is sent, and a host's prompt gives the path of its file.
+
+If one prompt's pictures are past 14 MiB together, as some 25 photographs are, the largest are sent compressed
+and scaled down until all fit. A note says so before the run, which keeps those copies too.
 """
 
 import hashlib
@@ -14,6 +17,7 @@ import io
 import math
 import warnings
 
+from msgspec.structs import replace
 from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
 from council_flow import limits
@@ -27,6 +31,8 @@ _LARGEST_PNG = 3 * limits.MIB // 2
 """A larger one is a photograph, which JPEG stores in a fraction of the bytes."""
 _LARGEST_JPEG = 7 * limits.MIB // 2
 """Anthropic takes 5 MB for a picture, once it is in base64."""
+_QUALITY_FOR_SMALL_TEXT = 50
+"""A low JPEG quality at which print stays legible. Below it, fewer pixels are the smaller loss."""
 _NOTED_SHRINKING = 2.5
 """A phone's photograph and a screenshot of a large display are scaled down by less."""
 
@@ -116,8 +122,28 @@ def encoded(image: Image.Image, *, try_png: bool) -> Picture:
             data = _saved(image, "JPEG", quality=quality)
             if len(data) <= _LARGEST_JPEG:
                 break
-    digest = hashlib.sha256(data).hexdigest()
-    return Picture(digest, media_type, image.width, image.height, len(data), data=data)
+    return _picture_of(image, media_type, data)
+
+
+def compressed(picture: Picture, most_bytes: int) -> Picture:
+    """Encode a picture again as a JPEG within that many bytes, lowering its quality and then its pixels."""
+    original: Image.Image = Image.open(io.BytesIO(picture.loaded().data), formats=_FORMATS)
+    image, data = original, _saved(original, "JPEG", quality=85)
+    if len(data) > most_bytes:
+        data = _saved(original, "JPEG", quality=_QUALITY_FOR_SMALL_TEXT, optimize=True)
+    while len(data) > most_bytes:
+        # The bytes fall about as the area does. Aiming a little lower spares further rounds.
+        side = int(0.95 * max(image.size) * math.sqrt(most_bytes / len(data)))
+        image = original.copy()
+        image.thumbnail((side, side), Image.Resampling.LANCZOS)
+        data = _saved(image, "JPEG", quality=_QUALITY_FOR_SMALL_TEXT, optimize=True)
+    return replace(_picture_of(image, "image/jpeg", data), page=picture.page, optional=picture.optional)
+
+
+def _picture_of(image: Image.Image, media_type: str, data: bytes) -> Picture:
+    return Picture(
+        hashlib.sha256(data).hexdigest(), media_type, image.width, image.height, len(data), data=data
+    )
 
 
 def _saved(image: Image.Image, file_format: str, **options: int) -> bytes:
