@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -273,11 +274,13 @@ async def in_this_process(say: Say) -> AsyncIterator[Advance]:
 
     All runs share one engine, so that each model's concurrency holds across them.
     """
+    # Every case would repeat the same notes on the library.
+    say_once = functools.lru_cache(maxsize=1000)(say)
 
     def pass_on_notices(event: Event) -> None:
-        # What a provider says, such as that it is downloading a model, and nothing about single turns.
+        # What a provider or the library says, such as that a model is being downloaded.
         if isinstance(event, NoticeEvent) and event.seq is None:
-            say(event.text)
+            say_once(event.text)
 
     async with Engine() as engine:
         yield lambda run_dir: engine.advance(run_dir, SpendOptions(), pass_on_notices)

@@ -73,6 +73,8 @@ class Preflight:
     """How many councils closed with turns missing, and will be tried again."""
     warnings: dict[str, None] = field(default_factory=dict)
     """Sentences on the models, each once."""
+    notices: dict[str, None] = field(default_factory=dict)
+    """What was left out of the cases' documents, each sentence once."""
     other_models: int = 0
     """How many runs began on other models than those now asked for."""
     upgraded: int = 0
@@ -81,9 +83,10 @@ class Preflight:
     """By run directory, the digests to record for the runs that were stored without any."""
 
     def add(self, plan: Plan, estimate: CostEstimate) -> None:
-        """Add one council's estimate to the sums, and note its models, warnings and whether it is paid."""
+        """Add one council's estimate to the sums, and note its models, warnings, notices and any cost."""
         self.paid |= estimate.paid
         self.warnings |= dict.fromkeys(model_warnings(estimate))
+        self.notices |= dict.fromkeys(plan.unread)
         self.total.add(estimate)
         self.models += [model for model in plan.models if model not in self.models]
         for model, part in estimate.by_model().items():

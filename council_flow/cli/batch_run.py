@@ -35,6 +35,8 @@ _WHAT_NEXT = {
     "ready": "Interrupted. Every finished call is kept. Run the same command again to go on.",
 }
 
+_NOTICES_SHOWN = 10
+
 
 def run_batch(batch: Batch, confirm: bool, as_json: bool) -> Json:
     """Show the estimate, get consent if anything is paid for, run what is left, and return the summary.
@@ -113,6 +115,11 @@ def _show_cost(preflight: Preflight) -> None:
         say(f"The cap is {' and '.join(caps)}, for all that this directory has spent and will spend.")
     elif preflight.paid:
         say("No cap is set (--max-usd).")
+    notices = list(preflight.notices)
+    for notice in notices[:_NOTICES_SHOWN]:
+        say(f"note: {notice}")
+    if unshown := notices[_NOTICES_SHOWN:]:
+        say(f"note: the cases' reports will have {count(len(unshown), 'more note')} on their documents")
     for warning in preflight.warnings:
         say(f"warning: {warning}")
     cap, expected = preflight.budget.max_usd, preflight.total.expected_usd

@@ -20,6 +20,7 @@ from council_flow.batch.results import inert
 from council_flow.journal.state import State
 from council_flow.plan.records import Plan
 from tests.batch.conftest import CALLS, PANEL, billed, case_of, is_chair, results, write_cases, write_spec
+from tests.sources.material import sample
 from tests.support.server import Response
 
 COMMAND = [
@@ -370,3 +371,33 @@ def test_no_cell_starts_a_formula_whichever_separator_is_assumed(text, separator
     cells = [cell for row in csv.reader(quoted.splitlines(True), delimiter=separator) for cell in row]
     assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in cells)
     assert inert(text).replace("'", "") == text.replace("\r\n", "\n").replace("\r", "\\r")
+
+
+def test_what_is_left_out_of_the_documents_is_said_once_before_the_run(batch):
+    Path("terms.docx").write_bytes(sample("word_hidden.docx"))
+    write_cases(3)
+    said = batch("--context-file", "terms.docx").stderr
+    assert said.count("note: terms.docx has hidden text") == 1
+    assert said.index("hidden text") < said.index("[1/3]")
+
+
+def test_the_notes_of_many_cases_are_counted(batch):
+    for number in range(12):
+        Path(f"{number}.docx").write_bytes(sample("word_hidden.docx"))
+    cases = (json.dumps({"topic": f"Question <{n}>?", "context_file": f"{n}.docx"}) for n in range(12))
+    Path("cases.jsonl").write_text("\n".join(cases))
+    said = batch().stderr
+    assert said.count("has hidden text") == 10 and "2 more notes" in said
+
+
+def test_the_library_is_described_once_for_all_cases(batch, server):
+    Path("notes.md").write_text("Queues keep their order.")
+    server.script = lambda seen: (
+        Response({"text": "Looking.", "lookups": [{"tool": "search", "input": "queues"}]})
+        if "lookups" in seen.schema["properties"]
+        else Response()
+    )
+    write_cases(3)
+    spec = write_spec("searching", "rounds: [{id: look, lookups: 1, before: opening}]")
+    said = batch("--library", "notes.md", spec=spec).stderr
+    assert said.count("The library holds 1 file") == 1
