@@ -2,8 +2,7 @@
 # one private fact, and two of those facts rule out one wrong option each. A three-way tie goes to the first
 # seat.
 #
-# The cases are easy by design, since SmolLM3 got only 6 of 10 harder ones right with all the facts. Part of
-# the published run used another build of llama.cpp, so a rerun may word its replies differently.
+# The cases are easy by design, since SmolLM3 got only 6 of 10 harder ones right with all the facts.
 version: 1
 name: split-pooled
 description: pool-first, cut down for a slow model.
