@@ -30,6 +30,7 @@ SEALED = {
     **dict.fromkeys(URL_VARIABLES.values(), f"http://{NOWHERE}"),
     # A council that names no model gets the embedded one, which must not be downloaded by accident.
     "HF_HUB_OFFLINE": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
     # Left alone, each cloud's library asks a metadata address when it finds no login.
     "AWS_EC2_METADATA_DISABLED": "true",
     "NO_GCE_CHECK": "true",

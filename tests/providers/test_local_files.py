@@ -114,6 +114,7 @@ def point_hub_at(port, project, monkeypatch):
         "HF_HUB_CACHE": str(project / "hub"),
         "HF_HUB_OFFLINE": False,
         "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
+        "HF_HUB_DISABLE_TELEMETRY": True,
     }.items():
         monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)
 
