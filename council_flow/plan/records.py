@@ -73,11 +73,10 @@ class Plan(StepGraph):
     def unread(self) -> list[str]:
         """List what was left out of documents, and any research that is skipped."""
         notices = list(dict.fromkeys(notice for document in self.documents for notice in document.notices))
-        pictures = [picture for document in dict.fromkeys(self.documents) for picture in document.pictures]
-        if sum(picture.size for picture in pictures) > limits.SENT_PICTURE_BYTES:
+        if sum(sizes := self.picture_sizes) > limits.SENT_PICTURE_BYTES:
             notices.append(
-                f"a prompt that holds over {limits.SENT_PICTURE_BYTES // limits.MIB} MiB of these pictures "
-                "has the largest compressed, so small text may be lost: give fewer pictures if that matters"
+                f"the {len(sizes)} pictures pass {limits.SENT_PICTURE_BYTES // limits.MIB} MiB together, so "
+                "a request that would hold that much has the largest compressed, and small text may be lost"
             )
         # A council that writes an answer does so from what its models know, and only adds research to that.
         if self.first_source and not (self.can_look_up or self.answer_rounds):
@@ -95,6 +94,11 @@ class Plan(StepGraph):
         inner = (document for council in self.councils for document in council.context)
         private = (document for seat in self.all_seats for document in seat.persona.context)
         return (*self.history, *self.context, *in_scopes, *inner, *private)
+
+    @property
+    def picture_sizes(self) -> list[int]:
+        """List the bytes of each picture in the `documents`, counting a repeated document once."""
+        return [picture.size for document in dict.fromkeys(self.documents) for picture in document.pictures]
 
     @property
     def material(self) -> tuple[Document, ...]:

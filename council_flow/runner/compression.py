@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from council_flow import limits
 from council_flow.journal.pictures import store_picture
+from council_flow.plan.records import Plan
 from council_flow.prompting.render import RenderedPrompt
 from council_flow.records.pictures import Picture
 
@@ -14,8 +15,8 @@ from council_flow.records.pictures import Picture
 class Compressor:
     """Makes smaller copies of one run's pictures, each once, and stores them beside the originals."""
 
-    def __init__(self, run_dir: Path) -> None:
-        self._run_dir = run_dir
+    def __init__(self, run_dir: Path, plan: Plan) -> None:
+        self._run_dir, self._plan = run_dir, plan
         self._copies: dict[tuple[Picture, int], Picture] = {}
         """By the original and the most bytes that its copy may have."""
         self._lock = asyncio.Lock()
@@ -28,7 +29,11 @@ class Compressor:
         sizes = [picture.size for picture in prompt.pictures.values()]
         if sum(sizes) <= limits.SENT_PICTURE_BYTES:
             return prompt
-        share = _fair_share(sizes, limits.SENT_PICTURE_BYTES)
+        # The whole run's share gives every seat the same copies, so that providers can cache them. A prompt's
+        # own share is the smaller only if it shows a document twice.
+        share = min(
+            _fair_share(each, limits.SENT_PICTURE_BYTES) for each in (self._plan.picture_sizes, sizes)
+        )
         parts = list(prompt.parts)
         for index, picture in prompt.pictures.items():
             if picture.size > share:

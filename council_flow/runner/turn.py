@@ -49,7 +49,7 @@ class TurnTaker:
         self._state = journal.state
         self._halt = self._state.plan.on_failure == "halt"
         self._attempts = Attempts(journal.run_dir)
-        self._compressor = Compressor(journal.run_dir)
+        self._compressor = Compressor(journal.run_dir, self._state.plan)
         self._breakpoints, self._warming = Breakpoints(self._state.plan), Warming()
         self._in_flight: dict[asyncio.Future[None], int] = {}
         """With the token limit of each call."""

@@ -157,7 +157,10 @@ def largest(documents: Sequence[Document]) -> str:
 
     The clause starts with a semicolon, and is empty if there are no documents.
     """
-    sizes = [(byte_size(document.text), document.label) for document in dict.fromkeys(documents)]
+    sizes = []
+    for document in dict.fromkeys(documents):
+        picture_bytes = sum(picture.size for picture in document.pictures)
+        sizes.append((byte_size(document.text) + picture_bytes, document.label))
     if not sizes:
         return ""
     sizes.sort(reverse=True)

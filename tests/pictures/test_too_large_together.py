@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,20 @@ def test_a_prompt_with_few_of_them_loses_nothing(server, start):
     sizes = {turn_of(seen): list(map(len, sent_bytes(seen))) for seen in server.requests}
     assert sizes["one.a"] == whole["a"]
     assert sum(sizes["one.b"]) <= ROOM < sum(whole["b"])
+
+
+def test_a_seat_s_own_picture_does_not_change_the_shared_copies(server, start):
+    personas = {"a": {"model": "a", "context": [write_photo("own.jpeg")]}, "b": {"model": "b"}}
+    start(write_spec("ab", ["one"], personas=personas), *flags(write_photo("a.jpeg"), write_photo("b.jpeg")))
+    pictures = {turn_of(seen): sent_bytes(seen) for seen in server.requests}
+    assert pictures["one.a"][:2] == pictures["one.b"]
+    assert sum(map(len, pictures["one.a"])) <= ROOM
+
+
+def test_a_refusal_for_the_window_gives_the_pictures_sizes(server, start):
+    spec = write_spec("a", ["one"], models={"a": {"context_window": 2000}})
+    refused = start(spec, *flags(write_picture(), write_photo("large.jpeg", (1400, 1400))))
+    assert re.search(r"largest files are large.jpeg \(1,\d{3} KB\)", str(refused.error))
 
 
 def test_a_call_reserves_for_the_pictures_as_they_are_sent(server, start, monkeypatch):

@@ -9,7 +9,8 @@ its metadata. An animation gives its first frame. The run keeps the result under
 hash. A dry run shows a `<picture>` tag where each is sent, and a host's prompt gives the path of its file.
 
 If one prompt's pictures are past 14 MiB together, as some 25 photographs are, the largest are sent compressed
-and scaled down until all fit. A note says so before the run, which keeps those copies too.
+and scaled down until all fit. A note says so beforehand, and the run stores the smaller copies beside the
+originals. The estimate, and its check of a model's window, count the pictures at their full size.
 """
 
 import hashlib
