@@ -270,7 +270,7 @@ async def _change_models(job: Job, plan: Plan) -> State:
 
 @contextlib.asynccontextmanager
 async def in_this_process(say: Say) -> AsyncIterator[Advance]:
-    """Yield a function that advances a run in this process, and passes providers' notices to `say`.
+    """Yield a function that advances a run in this process, and passes each new notice to `say`.
 
     All runs share one engine, so that each model's concurrency holds across them.
     """

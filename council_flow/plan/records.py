@@ -7,7 +7,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from council_flow import limits
-from council_flow.limits import PASSAGES
 from council_flow.model_ids import AGENT_CLIS, HOST
 from council_flow.plan.step_graph import StepGraph
 from council_flow.plan.steps import Scope, Step
@@ -71,7 +70,7 @@ class Plan(StepGraph):
 
     @property
     def unread(self) -> list[str]:
-        """List what was left out of documents, and any research that is skipped."""
+        """List what documents lose, by being left out or compressed, and any research that is skipped."""
         notices = list(dict.fromkeys(notice for document in self.documents for notice in document.notices))
         if sum(sizes := self.picture_sizes) > limits.SENT_PICTURE_BYTES:
             notices.append(
@@ -208,7 +207,7 @@ class Plan(StepGraph):
         for turn in self.turns.values():
             if lookups := turn.step.round.lookups:
                 first[turn.id] = number
-                number += lookups * PASSAGES
+                number += lookups * limits.PASSAGES
         return first
 
     def reply_settings(self, step: Step) -> dict[str, Any]:

@@ -31,11 +31,12 @@ def foresee_pictures(paths: Iterable[Path], reach: Reach, *, on_disk: bool = Tru
         if is_picture_name(path.name) or _is_pdf(path):
             files.update(_files_behind(path, reach))
     number = sum(is_picture_name(file.name) for file in files)
+    pdfs = list(filter(_is_pdf, files))
     # One PDF alone needs no early count, since its reader counts the pages before it draws them.
-    if on_disk and len(files) > max(number, 1):
+    if on_disk and pdfs and len(files) > 1:
         from council_flow.sources.readers.pdf_inspection import pages_of_scan
 
-        number += sum(map(pages_of_scan, filter(_is_pdf, files)))
+        number += sum(map(pages_of_scan, pdfs))
     return number
 
 

@@ -8,9 +8,9 @@ A picture is turned upright, laid on a plain background, scaled down to 2,000 pi
 its metadata. An animation gives its first frame. The run keeps the result under `pictures/`, named by its
 hash. A dry run shows a `<picture>` tag where each is sent, and a host's prompt gives the path of its file.
 
-If one prompt's pictures are past 14 MiB together, as some 25 photographs are, the largest are sent compressed
-and scaled down until all fit. A note says so beforehand, and the run stores the smaller copies beside the
-originals. The estimate, and its check of a model's window, count the pictures at their full size.
+If one prompt's pictures are past 14 MiB together, the largest are sent compressed and scaled down until all
+fit. A note says so beforehand, and the run stores the smaller copies beside the originals. The estimate, and
+its check of a model's window, count the pictures at their full size.
 """
 
 import hashlib
