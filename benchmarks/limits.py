@@ -28,6 +28,7 @@ from PIL import Image
 from benchmarks.limits_served import SERVED, TOKEN, ServedCase
 from benchmarks.measure import ROOT
 from tests.pictures.material import encoded
+from tests.sources.wordy import WORDY_SUFFIXES, wordy
 from tests.spec.oversized import ALONE, CASES, LIBRARY, MIB, RUN, Case, context, many, spec
 from tests.support.server import Response, ScriptedServer, Seen
 from tests.support.standins import StandIns
@@ -63,6 +64,12 @@ SLOW_TO_WRITE = {
         lambda: many("NUMBER.pdf", 2, a4_scan(60)),
         context("*.pdf"),
     ),
+    **{
+        f".{suffix} with 10 MB of text": Case(
+            "8 MiB", lambda suffix=suffix: {f"a.{suffix}": wordy(suffix, 75_000)}, context(f"a.{suffix}")
+        )
+        for suffix in WORDY_SUFFIXES
+    },
     "library of 100,001 files": Case(
         "limit of 100,000", lambda: many("notes/NUMBER.md", 100_001, "A"), LIBRARY
     ),

@@ -41,7 +41,7 @@ from typing import TYPE_CHECKING
 from council_flow import limits
 from council_flow.errors import LimitError, UsageError, option_name
 from council_flow.records.spec import Document
-from council_flow.sources.readers import InputFile, NotText, WantedPictures
+from council_flow.sources.readers import InputFile, NotText, WantedPictures, require_within
 from council_flow.text import byte_size, count, decode, decode_material, plain_text
 
 if TYPE_CHECKING:
@@ -196,7 +196,7 @@ def extract(
             raise LimitError(message, "give it as a file whose name ends in .pdf, or split it")
         suffix = "pdf"
     suffix = suffix or _suffix(name)
-    file = InputFile(data, name, encoding, declared_encoding, wanted_pictures=pictures)
+    file = InputFile(data, name, encoding, declared_encoding, wanted_pictures=pictures, text_limit=limit)
     reader = None if own_lines and suffix in _TEXT_FORMATS else _reader_for(suffix)
     # A user's plug-in for a picture's suffix, such as one that recognises text, comes first.
     is_picture = (suffix in PICTURE_SUFFIXES or _PICTURE_START.match(data)) and suffix not in _plugins().names
@@ -205,14 +205,14 @@ def extract(
 
         text = picture.read(file)
     elif reader:
-        _require_within(len(data), limits.DOCUMENT_BYTES, name)
+        require_within(len(data), limits.DOCUMENT_BYTES, name)
         text = _convert(reader, file)
-        _require_within(byte_size(text), limit, f"the text of {name}")
+        file.require_text(byte_size(text))
     elif suffix in _NO_READER:
         kind, fix = _NO_READER[suffix]
         raise NotText(name, f"it is {kind}", fix)
     else:
-        _require_within(len(data), limit, name)
+        require_within(len(data), limit, name)
         text = _read_plain(file, limit, replace_bad_bytes)
     return Document(
         PurePath(name).name,
@@ -256,16 +256,6 @@ def _decode(file: InputFile, limit: int) -> str:
     if file.declared_encoding and (b"\0" not in file.data or "16" in file.declared_encoding):
         return file.decode(file.data, file.declared_encoding)
     return decode_material(file.data, file.name, limit, file.encoding)
-
-
-def _require_within(size: int, limit: int, name: str) -> None:
-    """Refuse a file, or its text, that is past a limit in bytes."""
-    if size <= limit:
-        return
-    fix = "shorten it or split it"
-    if limit < limits.DOCUMENT_BYTES:
-        fix += f", or let seats search it with {option_name('library')}"
-    raise LimitError(f"{name} is larger than the limit of {limit // limits.MIB} MiB", fix)
 
 
 def _convert(reader: Reader, file: InputFile) -> str:

@@ -45,6 +45,8 @@ class InputFile:
     wanted_pictures: WantedPictures = "none"
     pictures: list[Picture] = field(default_factory=list)
     """The picture that it is, or those of its pages."""
+    text_limit: int = limits.DOCUMENT_BYTES
+    """The most bytes that its text may have."""
 
     def decode(self, data: bytes, declared_encoding: str | None = None) -> str:
         """Decode the file or a part of it. Nothing is guessed.
@@ -93,9 +95,23 @@ class InputFile:
             message = f"{self.name} has {number:,} {noun}, past the limit of {limits.PAGES:,}"
             raise LimitError(message, f"split it, or export only the {noun} that matter")
 
+    def require_text(self, size: int) -> None:
+        """Refuse the file if that many bytes of text are too many."""
+        require_within(size, self.text_limit, f"the text of {self.name}")
+
     def require_unpacked(self, size: int) -> None:
         """Refuse a file that unpacks to too many bytes."""
         if size > limits.UNPACKED_BYTES:
             most = limits.UNPACKED_BYTES // limits.MIB
             message = f"{self.name} unpacks to more than the limit of {most} MiB"
             raise LimitError(message, "split it, or export only the parts that matter")
+
+
+def require_within(size: int, limit: int, name: str) -> None:
+    """Refuse a file, or its text, that is past a limit in bytes."""
+    if size <= limit:
+        return
+    fix = "shorten it or split it"
+    if limit < limits.DOCUMENT_BYTES:
+        fix += f", or let seats search it with {option_name('library')}"
+    raise LimitError(f"{name} is larger than the limit of {limit // limits.MIB} MiB", fix)

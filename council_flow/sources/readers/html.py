@@ -10,6 +10,7 @@ from lxml import etree
 from council_flow.sources.readers import InputFile, NotText, marks
 from council_flow.sources.readers.archive import Element
 from council_flow.sources.readers.html_styles import apply_styles, styles_in
+from council_flow.sources.readers.text_size import tree_size
 from council_flow.text import count
 
 _BACKSLASH = "\ufdd3"
@@ -79,6 +80,7 @@ class PageReader:
             sheet_styles |= styles_in(sheet.text or "")
         self._remove_unseen(page, place)
         self._write_controls(page)
+        self._file.require_text(sum(map(tree_size, page.iterfind("body"))))
         apply_styles(page, sheet_styles)
         for numbered in list(page.iter("ol")):
             _write_numbers(numbered)

@@ -9,6 +9,7 @@ from council_flow.sources.readers.archive import (
     replace_with_text,
     surround,
 )
+from council_flow.sources.readers.text_size import tree_size
 
 _MARGINS = ("header", "header-left", "header-first", "footer", "footer-left", "footer-first")
 _MANIFEST = "META-INF/manifest.xml"
@@ -37,6 +38,8 @@ def read(file: InputFile) -> str:
             replace_with_text(shape, f" {marks.aside('text box', text)} ")
     _write_comments(content)
     _write_controls(content)
+    unshown_size = sum(map(tree_size, content.iter("{*}tracked-changes", "{*}binary-data")))
+    file.require_text(tree_size(content) - unshown_size)
     archive.replace("content.xml", content)
     body = blocks.Writer(file, blocks.parse(file, archive.pack(), "odt")).write()
     margins = _margin_texts(roots[0])

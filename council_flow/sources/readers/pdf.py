@@ -5,6 +5,8 @@ import logging
 import re
 import unicodedata
 from collections import defaultdict
+from itertools import accumulate
+from statistics import mean
 from typing import Any
 
 import pypdf
@@ -23,6 +25,7 @@ _PRINTED_FORMS = re.compile("[\u2f00-\u2fd5\ufb00-\ufdcf\ufe70-\ufefc]+")
 _NOT_ASCII_TEXT = re.compile(r"[^\n -~]")
 _LITTLE_TEXT = 300
 """A page that is filled by a picture and has fewer characters than this may be a scan with a stamp."""
+_SAMPLED_PAGES = 20
 _NOTES = {
     "blank": "has no text on {pages}, which may be scanned: {numbers}",
     "scanned": "has little text beside a large picture on {pages}, which may be scanned: {numbers}",
@@ -54,12 +57,9 @@ def read(file: InputFile) -> str:
     texts = []
     flagged_pages = defaultdict(list)
     scanned_pages = []
-    unpacked_bytes = 0
     with Inspector(file.data) as inspector:
+        _require_small(file, reader, inspector)
         for index, page in enumerate(reader.pages):
-            contents = page.get_contents()
-            unpacked_bytes += 0 if contents is None else len(contents.get_data())
-            file.require_unpacked(unpacked_bytes)
             text, flags = _read_page(page, index, inspector)
             texts.append(text)
             for flag in flags:
@@ -86,6 +86,23 @@ def read(file: InputFile) -> str:
     if "/EmbeddedFiles" in _entry(reader.root_object, "/Names", {}):
         file.note_unseen("attached file", list(reader.attachments))
     return "\n".join(f"[page {number}]\n{text}\n" for number, text in enumerate(texts, 1))
+
+
+def _require_small(file: InputFile, reader: pypdf.PdfReader, inspector: Inspector) -> None:
+    """Refuse a PDF that unpacks to too much or holds too much text, before the slow reading of its pages."""
+    unpacked_bytes = 0
+    for page in reader.pages:
+        contents = page.get_contents()
+        unpacked_bytes += 0 if contents is None else len(contents.get_data())
+        file.require_unpacked(unpacked_bytes)
+    if unpacked_bytes <= file.text_limit:
+        return
+    # Counting every page would slow down each long PDF, so a sample decides whether that is worth it.
+    indexes = range(len(reader.pages))
+    sample = indexes[:: len(indexes) // _SAMPLED_PAGES + 1]
+    if mean(map(inspector.text_size, sample)) * len(indexes) > file.text_limit:
+        for size in accumulate(map(inspector.text_size, indexes)):
+            file.require_text(size)
 
 
 def _add_pictures(file: InputFile, inspector: Inspector, indexes: list[int], *, has_text: bool) -> None:

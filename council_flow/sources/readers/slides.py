@@ -18,6 +18,7 @@ from council_flow.sources.readers.archive import (
     replace_with_text,
     text_of,
 )
+from council_flow.sources.readers.text_size import tree_size
 from council_flow.text import count, some_of
 
 _SLIDE_MARK = re.compile(r"\[(slide \d+)\]")
@@ -41,6 +42,7 @@ def read(file: InputFile) -> str:
     parts = {link.id: link.part for link in archive.relationships(main)}
     links = archive.xml(relationships_part(main))
     hidden_slides = []
+    text_bytes = 0
     unseen: defaultdict[str, list[str]] = defaultdict(list)
     for number, entry in enumerate(entries, 1):
         part, place = parts[relationship_id(entry)], f"slide {number}"
@@ -50,6 +52,8 @@ def read(file: InputFile) -> str:
             replace_with_text(entry)
             continue
         unseen["hidden shape"] += [place] * _remove_hidden_shapes(slide)
+        text_bytes += sum(map(tree_size, slide.iter("{*}t")))
+        file.require_text(text_bytes)
         _mark_runs(slide)
         archive.replace(part, slide)
         divider_lines = [f"[{place}]"]

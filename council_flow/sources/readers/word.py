@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 
+from lxml import etree
+
 from council_flow.sources.readers import InputFile, blocks, marks
 from council_flow.sources.readers.archive import Archive, Element, attribute, local_name, parse_xml, text_of
+from council_flow.sources.readers.text_size import streamed, words_size
 from council_flow.sources.readers.word_excerpt import WordExcerpt
 
 _OFF = ("0", "false", "off")
@@ -32,14 +35,28 @@ def read(file: InputFile) -> str:
     main = archive.main_part("word/document.xml")
     editor = _Editor(archive, main)
     for part in (main, *(link.part for link in archive.relationships(main, "footnotes", "endnotes"))):
-        excerpt = WordExcerpt(archive.read(part), _NEEDS_A_LOOK, editor.telling_texts())
+        xml = archive.read(part)
+        excerpt = WordExcerpt(xml, _NEEDS_A_LOOK, editor.telling_texts())
         if editor.edit(excerpt.root):
-            archive.replace(part, excerpt.whole_part())
+            xml = excerpt.whole_part()
+            archive.replace(part, xml)
+        if len(xml) > file.text_limit:
+            file.require_text(_text_size(xml))
     headers = editor.margin_texts("header")
     footers = editor.margin_texts("footer")
     body = blocks.Writer(file, blocks.parse(file, archive.pack(), "docx")).write()
     editor.report(file)
     return "\n\n".join([*headers, body.rstrip("\n"), *footers]) + "\n"
+
+
+def _text_size(xml: bytes) -> int:
+    """Count the bytes of a part's text, without what was moved away or is stored again for older programs."""
+    size = 0
+    for paragraph in streamed(xml, "p"):
+        if next(paragraph.iterancestors("{*}Fallback"), None) is None:
+            etree.strip_elements(paragraph, "{*}moveFrom")
+            size += words_size("".join(text.text or "" for text in paragraph.iter("{*}t")))
+    return size
 
 
 class _Editor:
