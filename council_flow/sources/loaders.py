@@ -207,7 +207,7 @@ def extract(
     elif reader:
         require_within(len(data), limits.DOCUMENT_BYTES, name)
         text = _convert(reader, file)
-        file.require_text(byte_size(text))
+        file.require_text_size(byte_size(text))
     elif suffix in _NO_READER:
         kind, fix = _NO_READER[suffix]
         raise NotText(name, f"it is {kind}", fix)

@@ -9,7 +9,7 @@ from council_flow.errors import LimitError
 from council_flow.sources.loaders import extract, has_reader
 from council_flow.text import byte_size
 from tests.sources.material import drawn, edited, parts_of, sample, word_of, zipped
-from tests.sources.wordy import LINE, WORDY_SUFFIXES, row, sheet_of, wordy
+from tests.sources.wordy import FIRST_SHEET, LINE, WORDY_SUFFIXES, row, sheet_of, wordy
 
 LONG = LINE * 100
 SHOWN = "<w:p><w:r><w:t>Shown.</w:t></w:r></w:p>"
@@ -29,6 +29,12 @@ def with_hidden_second_sheet():
     return zipped(parts)
 
 
+def with_text_under_a_merged_cell():
+    parts = parts_of(sheet_of(row(10, "Shown.") + row(11, LONG)))
+    parts[FIRST_SHEET] = parts[FIRST_SHEET].replace(b"A2:A3", b"G10:G11")
+    return zipped(parts)
+
+
 STORES_MORE_THAN_IT_SHOWS = {
     "hidden.docx": lambda: word_of(
         f"{SHOWN}<w:p><w:r><w:rPr><w:vanish/></w:rPr><w:t>{LONG}</w:t></w:r></w:p>"
@@ -37,12 +43,19 @@ STORES_MORE_THAN_IT_SHOWS = {
         f"{SHOWN}<w:p><w:del><w:r><w:delText>{LONG}</w:delText></w:r></w:del></w:p>"
     ),
     "moved.docx": lambda: word_of(f"{SHOWN}<w:p><w:moveFrom><w:r><w:t>{LONG}</w:t></w:r></w:moveFrom></w:p>"),
+    "deleted-text-box.docx": lambda: word_of(f"{SHOWN}<w:p><w:del><w:r>{TEXT_BOX}</w:r></w:del></w:p>"),
+    "control-character.docx": lambda: word_of(f"{PARAGRAPH}<w:p><w:r><w:t>&#11;</w:t></w:r></w:p>"),
     "text-box.docx": lambda: word_of(
         f'<w:p><w:r><mc:AlternateContent {COMPATIBILITY}><mc:Choice Requires="v">{TEXT_BOX}</mc:Choice>'
         f"<mc:Fallback>{TEXT_BOX}</mc:Fallback></mc:AlternateContent></w:r></w:p>"
     ),
     "hidden-row.xlsx": lambda: sheet_of(row(10, LONG, 'hidden="1"')),
     "hidden-column.xlsx": lambda: sheet_of(row(10, LONG), '<cols><col min="6" max="9" hidden="1"/></cols>'),
+    "merged.xlsx": with_text_under_a_merged_cell,
+    "empty-formulas.xlsx": lambda: sheet_of(
+        "".join(f'<row r="{number}"><c t="str"><f>""</f><v/></c></row>' for number in range(10, 500))
+    ),
+    "odd-address.xlsx": lambda: sheet_of(row(10, "Shown.").replace("G10", "$G$10")),
     "hidden-sheet.xlsx": with_hidden_second_sheet,
     "unused-string.xlsx": lambda: edited(
         "xlsx_rich.xlsx", "xl/sharedStrings.xml", "</sst>", f"<si><t>{LONG}</t></si></sst>"
@@ -106,7 +119,5 @@ def test_a_string_that_many_cells_share_counts_for_each(no_conversion, council, 
     parts["xl/sharedStrings.xml"] = parts["xl/sharedStrings.xml"].replace(b"<t>", f"<t>{LONG}".encode(), 1)
     (project / "a.xlsx").write_bytes(zipped(parts))
     result = council("run", "quick", "Ship?", "--context-file", "a.xlsx", "--dry-run")
-    assert (result.exit_code, "the text of a.xlsx is larger than the limit of 8 MiB" in result.output) == (
-        2,
-        True,
-    )
+    assert "the text of a.xlsx is larger than the limit of 8 MiB" in result.output
+    assert result.exit_code == 2

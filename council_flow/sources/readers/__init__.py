@@ -95,7 +95,7 @@ class InputFile:
             message = f"{self.name} has {number:,} {noun}, past the limit of {limits.PAGES:,}"
             raise LimitError(message, f"split it, or export only the {noun} that matter")
 
-    def require_text(self, size: int) -> None:
+    def require_text_size(self, size: int) -> None:
         """Refuse the file if that many bytes of text are too many."""
         require_within(size, self.text_limit, f"the text of {self.name}")
 

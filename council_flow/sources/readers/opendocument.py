@@ -39,7 +39,7 @@ def read(file: InputFile) -> str:
     _write_comments(content)
     _write_controls(content)
     unshown_size = sum(map(tree_size, content.iter("{*}tracked-changes", "{*}binary-data")))
-    file.require_text(tree_size(content) - unshown_size)
+    file.require_text_size(tree_size(content) - unshown_size)
     archive.replace("content.xml", content)
     body = blocks.Writer(file, blocks.parse(file, archive.pack(), "odt")).write()
     margins = _margin_texts(roots[0])

@@ -95,14 +95,14 @@ def _require_small(file: InputFile, reader: pypdf.PdfReader, inspector: Inspecto
         contents = page.get_contents()
         unpacked_bytes += 0 if contents is None else len(contents.get_data())
         file.require_unpacked(unpacked_bytes)
-    if unpacked_bytes <= file.text_limit:
+    if unpacked_bytes <= file.text_limit:  # A page's text is a part of its contents.
         return
     # Counting every page would slow down each long PDF, so a sample decides whether that is worth it.
     indexes = range(len(reader.pages))
     sample = indexes[:: len(indexes) // _SAMPLED_PAGES + 1]
     if mean(map(inspector.text_size, sample)) * len(indexes) > file.text_limit:
         for size in accumulate(map(inspector.text_size, indexes)):
-            file.require_text(size)
+            file.require_text_size(size)
 
 
 def _add_pictures(file: InputFile, inspector: Inspector, indexes: list[int], *, has_text: bool) -> None:

@@ -53,7 +53,7 @@ def read(file: InputFile) -> str:
             continue
         unseen["hidden shape"] += [place] * _remove_hidden_shapes(slide)
         text_bytes += sum(map(tree_size, slide.iter("{*}t")))
-        file.require_text(text_bytes)
+        file.require_text_size(text_bytes)
         _mark_runs(slide)
         archive.replace(part, slide)
         divider_lines = [f"[{place}]"]

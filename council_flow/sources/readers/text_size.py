@@ -2,6 +2,10 @@
 
 Converting takes many times the memory and time that counting does. A count leaves out the marks and most of
 the spaces that a reader adds, so a document that passes here is measured again once it is converted.
+
+A count should not be above the converted text's size, or a document that fits would be refused. So it skips
+what is hidden or deleted. It does include a few small things that are not shown, such as a slide's footer, a
+cell whose number format hides it, and the characters of a PDF's page that cannot be read.
 """
 
 import io
@@ -25,7 +29,7 @@ def tree_size(root: Element) -> int:
 
 
 def streamed(xml: bytes, *names: str) -> Iterator[Element]:
-    """Yield the elements of those names as each one ends, and then drop it, so that no tree builds up.
+    """Yield the elements of those names as each one ends, and then empty it, which keeps the tree small.
 
     An element that lies inside another of those names is empty by the time that the outer one is yielded.
     """

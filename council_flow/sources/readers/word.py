@@ -1,6 +1,8 @@
 """Read a Word file. What anydoc would drop or misread is first rewritten as ordinary text."""
 
+import re
 from collections import defaultdict
+from contextlib import suppress
 
 from lxml import etree
 
@@ -12,6 +14,9 @@ from council_flow.sources.readers.word_excerpt import WordExcerpt
 _OFF = ("0", "false", "off")
 _KEEP_SPACES = {"{http://www.w3.org/XML/1998/namespace}space": "preserve"}
 _TRACKED = ("ins", "del", "moveFrom", "moveTo")
+_NOT_SHOWN = ("{*}del", "{*}moveFrom", "{*}Fallback")
+"""What was deleted, was moved away, or is stored a second time for older programs."""
+_STORED_TEXT = re.compile(rb"<w:t[ >][^<]*")
 _NEEDS_A_LOOK = (
     *("vertAlign", "position", "vanish", "framePr", "ffData", "showingPlcHdr"),
     *("sym", "noBreakHyphen", "ruby", "textpath", "commentReference", "altChunk", "object", *_TRACKED),
@@ -40,8 +45,7 @@ def read(file: InputFile) -> str:
         if editor.edit(excerpt.root):
             xml = excerpt.whole_part()
             archive.replace(part, xml)
-        if len(xml) > file.text_limit:
-            file.require_text(_text_size(xml))
+        _require_small_text(file, xml)
     headers = editor.margin_texts("header")
     footers = editor.margin_texts("footer")
     body = blocks.Writer(file, blocks.parse(file, archive.pack(), "docx")).write()
@@ -49,14 +53,18 @@ def read(file: InputFile) -> str:
     return "\n\n".join([*headers, body.rstrip("\n"), *footers]) + "\n"
 
 
-def _text_size(xml: bytes) -> int:
-    """Count the bytes of a part's text, without what was moved away or is stored again for older programs."""
+def _require_small_text(file: InputFile, xml: bytes) -> None:
+    """Refuse a part that shows too much text. Its hidden text must have been taken out already."""
+    # Parsing the part a second time would slow down every long file, and most store too little to need it.
+    if sum(text.end() - text.start() for text in _STORED_TEXT.finditer(xml)) <= file.text_limit:
+        return
     size = 0
-    for paragraph in streamed(xml, "p"):
-        if next(paragraph.iterancestors("{*}Fallback"), None) is None:
-            etree.strip_elements(paragraph, "{*}moveFrom")
-            size += words_size("".join(text.text or "" for text in paragraph.iter("{*}t")))
-    return size
+    with suppress(etree.XMLSyntaxError):  # anydoc gets past slips that lxml does not.
+        for paragraph in streamed(xml, "p"):
+            if next(paragraph.iterancestors(*_NOT_SHOWN), None) is None:
+                etree.strip_elements(paragraph, *_NOT_SHOWN)
+                size += words_size("".join(text.text or "" for text in paragraph.iter("{*}t")))
+                file.require_text_size(size)
 
 
 class _Editor:

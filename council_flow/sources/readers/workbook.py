@@ -1,20 +1,17 @@
 """Read an Excel workbook: each sheet that is not hidden, as a table of the values that Excel shows."""
 
 import re
-import string
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 
 from anydoc import Block
 from lxml import etree
 
 from council_flow.sources.readers import InputFile, blocks, marks
-from council_flow.sources.readers.archive import Archive, Element, local_name, relationship_id, text_of
-from council_flow.sources.readers.text_size import streamed, tree_size
+from council_flow.sources.readers.archive import Archive, Element, relationship_id, text_of
+from council_flow.sources.readers.workbook_size import require_small_text
 from council_flow.text import count, some_of
 
 _ON = ("1", "true")
-_MOST_COLUMNS = 16_384
 _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|[A-Z])')
 """A code in a header or footer, such as `&C` for the centre or `&P` for the page's number."""
 
@@ -38,7 +35,7 @@ def read(file: InputFile) -> str:
             shown_sheets[name] = parts[relationship_id(entry)]
         else:
             hidden_sheets.append(name)
-    _require_small_text(file, archive, main, shown_sheets.values())
+    require_small_text(file, archive, main, shown_sheets.values())
     editor = _SheetEditor(file, archive, main, book)
     asides = {name: editor.edit_sheet(name, part) for name, part in shown_sheets.items()}
     if hidden_sheets:
@@ -54,50 +51,6 @@ def read(file: InputFile) -> str:
         if content:
             sheets.append(f"[sheet {name}]\n" + "\n\n".join(content) + "\n")
     return marks.spell_out("\n".join(sheets))
-
-
-def _require_small_text(file: InputFile, archive: Archive, main: str, sheet_parts: Iterable[str]) -> None:
-    """Refuse a workbook whose cells show too much text. One stored string may be shown by any number."""
-    shared_sizes = {}
-    for link in archive.relationships(main, "sharedStrings"):
-        strings = streamed(archive.read(link.part), "si")
-        shared_sizes = {str(number): _string_size(stored) for number, stored in enumerate(strings)}
-    size = 0
-    for part in sheet_parts:
-        for cell in _shown_cells(archive.read(part)):
-            if cell.get("t") == "s":
-                cell_size = shared_sizes.get(cell.findtext("{*}v", ""), 0)
-            elif cell.get("t") == "inlineStr":
-                cell_size = sum(map(_string_size, cell.iterchildren("{*}is")))
-            else:
-                cell_size = min(len(cell), 1)  # A number's format decides its length.
-            size += cell_size and cell_size + len(" | ")
-        file.require_text(size)
-
-
-def _shown_cells(sheet_xml: bytes) -> Iterator[Element]:
-    """Yield the cells of a sheet that are in no hidden row or column."""
-    from openpyxl.utils import column_index_from_string
-
-    hidden_columns: set[int] = set()
-    for element in streamed(sheet_xml, "col", "row"):
-        is_hidden = element.get("hidden") in _ON
-        if is_hidden and local_name(element) == "col":
-            first, last = (int(element.get(end, "1")) for end in ("min", "max"))
-            hidden_columns.update(range(first, min(last, _MOST_COLUMNS) + 1))
-        elif not is_hidden:
-            column = 0
-            for cell in element.iterchildren("{*}c"):
-                letters = cell.get("r", "").rstrip(string.digits)
-                column = column_index_from_string(letters) if letters else column + 1
-                if column not in hidden_columns:
-                    yield cell
-
-
-def _string_size(stored: Element) -> int:
-    """Count the bytes of a cell's stored string, without any guide to its pronunciation."""
-    etree.strip_elements(stored, "{*}rPh")
-    return tree_size(stored)
 
 
 def _tables_by_sheet(writer: blocks.Writer, parsed: list[Block], first_sheet: str) -> dict[str, list[str]]:
