@@ -57,7 +57,8 @@ class Topic:
         if not interactive():
             raise UsageError(
                 "there is no topic",
-                "give it as text, as a file, or as - to read standard input",
+                "give it as text, as a file, or as - to read standard input; "
+                "to review a branch, give --base BRANCH",
                 code="empty-topic",
             )
         while True:

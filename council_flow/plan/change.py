@@ -81,7 +81,10 @@ def change_since(base: str, topic: str | None, project: Path, ignored: IgnoredPa
     from council_flow.sources import git_change
 
     if topic is not None:
-        fix = f"drop the topic; {option_name('original_ask')} tells the seats what the change is for"
+        fix = (
+            "drop the topic, and check out the branch that is to be reviewed; "
+            f"{option_name('original_ask')} tells the seats what the change is for"
+        )
         raise UsageError(f"{option_name('base')} makes the change the topic, and another topic is given", fix)
     return git_change.change_since(base, project, ignored)
 

@@ -231,6 +231,7 @@ class Offer:
             if not has_price:
                 raise UsageError(
                     f"no price is known for {model}, so the daily cap could not hold",
-                    "choose another model, or give this one a `price` in your settings",
+                    "choose another model, or list this one under `models` in your settings, which "
+                    "`council doctor` finds, with `price: {input: USD, output: USD}` per million tokens",
                     code="unpriced-model",
                 )

@@ -42,7 +42,7 @@ def change_since(ref: str, project: Path, ignored: Container[str] = ()) -> Chang
     files, left_out = _changed_files(base, project, ignored)
     untracked = tuple(map(shown_path, run_git(project, *_UNTRACKED).split(b"\0")[:-1]))
     if not files and not left_out:
-        fix = "name the branch that the change will be merged into"
+        fix = "check out the branch with the change, and name the branch that it will be merged into"
         raise UsageError(
             f"no tracked file has changed since the merge base with {ref}",
             "`git add` the new files" if untracked else fix,

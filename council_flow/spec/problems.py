@@ -153,7 +153,9 @@ def check_ids(ids: Iterable[Node], noun: str, problems: Problems, reserved: Coll
             owner = "every council" if folded in reserved else "Windows"
             message = f"{quote(node.value)} is reserved by {owner}, so it cannot name a {noun}"
             is_chair = (noun, folded) == ("persona", "chair")
-            fix = "set the chair's model in `output.model`" if is_chair else "choose another id"
+            fix = "choose another id" + (f"; the reserved ones are {', '.join(reserved)}" if reserved else "")
+            if is_chair:
+                fix = "set the chair's model in `output.model`"
             problems.add("bad-id", node, message, fix)
         elif folded in seen:
             again = problems.latest(node, seen[folded])

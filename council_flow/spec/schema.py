@@ -308,6 +308,8 @@ def _describe(keyword: str, schema: Schema, node: Node) -> tuple[str, str, str]:
         fix = suggest(str(value), choices) if len(choices) > 1 else f"write `{choices[0]}`"
         if node.key and node.key.value in ("sees", "options"):
             fix += " A list goes in brackets" if fix.endswith("?") else "; or a list, in brackets"
+        elif node.key and node.key.value == "until" and not fix.endswith("?"):
+            fix += "; or `{choice: OPTION}` or `{all: OPTION}`, to wait for an option"
         elif node.key and node.key.value == "size":
             fix = "write a whole number, or `models`"
         return "bad-value", f"{name} cannot be {quote(value)}", fix
