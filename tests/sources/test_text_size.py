@@ -69,13 +69,14 @@ STORES_MORE_THAN_IT_SHOWS = {
     ),
     "script.html": lambda: f"<p>Shown.<script>{LONG}</script><style>{LONG}</style><!--{LONG}-->".encode(),
     "spaces.html": lambda: f"<p>Shown{' ' * 10_000}here.".encode(),
+    "inline-picture.pdf": lambda: drawn(
+        f"BT /F1 12 Tf 50 700 Td (Shown.) Tj ET\nBI /W {len(LONG) + 2} /H 1 /BPC 8 /CS /G ID ({LONG}) EI"
+    ),
+    "escapes.pdf": lambda: drawn("BT /F1 12 Tf 50 700 Td (" + r"\101\(b\)" * 500 + ") Tj ET"),
     "drawing.pdf": lambda: drawn("BT /F1 12 Tf 50 700 Td (Shown.) Tj ET\n" + "0 0 m 9 9 l S\n" * 1000),
 }
 SAMPLES = sorted(
-    path.name
-    for path in (Path(__file__).parent / "documents").iterdir()
-    # The characters of a page that cannot be read count too, though a short remark then stands for them.
-    if has_reader(path.suffix[1:]) and path.name != "pdf_glyph_numbers.pdf"
+    path.name for path in (Path(__file__).parent / "documents").iterdir() if has_reader(path.suffix[1:])
 )
 
 

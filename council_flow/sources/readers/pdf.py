@@ -5,8 +5,6 @@ import logging
 import re
 import unicodedata
 from collections import defaultdict
-from itertools import accumulate
-from statistics import mean
 from typing import Any
 
 import pypdf
@@ -18,6 +16,7 @@ from council_flow.records.pictures import Picture
 from council_flow.sources.readers import InputFile, NotText, marks
 from council_flow.sources.readers.pdf_inspection import Inspector
 from council_flow.sources.readers.pdf_layout import Layout
+from council_flow.sources.readers.text_size import pdf_strings_size
 from council_flow.text import count, some_of
 
 _PRINTED_FORMS = re.compile("[\u2f00-\u2fd5\ufb00-\ufdcf\ufe70-\ufefc]+")
@@ -25,7 +24,6 @@ _PRINTED_FORMS = re.compile("[\u2f00-\u2fd5\ufb00-\ufdcf\ufe70-\ufefc]+")
 _NOT_ASCII_TEXT = re.compile(r"[^\n -~]")
 _LITTLE_TEXT = 300
 """A page that is filled by a picture and has fewer characters than this may be a scan with a stamp."""
-_SAMPLED_PAGES = 20
 _NOTES = {
     "blank": "has no text on {pages}, which may be scanned: {numbers}",
     "scanned": "has little text beside a large picture on {pages}, which may be scanned: {numbers}",
@@ -54,11 +52,11 @@ def read(file: InputFile) -> str:
     if reader.is_encrypted and not reader.decrypt(""):
         raise NotText(file.name, "it is encrypted", "open it with its password, and save a copy without one")
     file.require_pages(len(reader.pages), "pages")
+    _require_small(file, reader)
     texts = []
     flagged_pages = defaultdict(list)
     scanned_pages = []
     with Inspector(file.data) as inspector:
-        _require_small(file, reader, inspector)
         for index, page in enumerate(reader.pages):
             text, flags = _read_page(page, index, inspector)
             texts.append(text)
@@ -88,21 +86,17 @@ def read(file: InputFile) -> str:
     return "\n".join(f"[page {number}]\n{text}\n" for number, text in enumerate(texts, 1))
 
 
-def _require_small(file: InputFile, reader: pypdf.PdfReader, inspector: Inspector) -> None:
+def _require_small(file: InputFile, reader: pypdf.PdfReader) -> None:
     """Refuse a PDF that unpacks to too much or holds too much text, before the slow reading of its pages."""
+    pages = []
     unpacked_bytes = 0
     for page in reader.pages:
         contents = page.get_contents()
-        unpacked_bytes += 0 if contents is None else len(contents.get_data())
+        pages.append(b"" if contents is None else contents.get_data())
+        unpacked_bytes += len(pages[-1])
         file.require_unpacked(unpacked_bytes)
-    if unpacked_bytes <= file.text_limit:  # A page's text is a part of its contents.
-        return
-    # Counting every page would slow down each long PDF, so a sample decides whether that is worth it.
-    indexes = range(len(reader.pages))
-    sample = indexes[:: len(indexes) // _SAMPLED_PAGES + 1]
-    if mean(map(inspector.text_size, sample)) * len(indexes) > file.text_limit:
-        for size in accumulate(map(inspector.text_size, indexes)):
-            file.require_text_size(size)
+    if unpacked_bytes > file.text_limit:  # A page's text is a part of its contents.
+        file.require_text_size(sum(map(pdf_strings_size, pages)))
 
 
 def _add_pictures(file: InputFile, inspector: Inspector, indexes: list[int], *, has_text: bool) -> None:

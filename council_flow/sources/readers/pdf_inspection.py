@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from council_flow import limits
-from council_flow.sources.readers.text_size import words_size
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -59,14 +58,6 @@ class Inspector:
             sample = range(0, total, total // _SAMPLED_CHARACTERS + 1)
             unmapped = sum(raw.FPDFText_HasUnicodeMapError(text, position) == 1 for position in sample)
             return unmapped / max(len(sample), 1)
-
-    def text_size(self, index: int) -> int:
-        """Count the bytes of a page's words, or return 0 if PDFium cannot read the page."""
-        try:
-            with self._page(index) as page, closing(page.get_textpage()) as text:
-                return words_size(text.get_text_range())
-        except RuntimeError:  # pypdf may still be able to.
-            return 0
 
     def is_empty(self, index: int) -> bool:
         """Tell whether nothing at all is drawn on a page."""
