@@ -74,7 +74,7 @@ class Preflight:
     warnings: dict[str, None] = field(default_factory=dict)
     """Sentences on the models, each once."""
     notices: dict[str, None] = field(default_factory=dict)
-    """The notes to show before the run, such as that a PDF has unread pages. Cases may share a note."""
+    """Notes on the cases' documents, such as that a PDF has unread pages. Each is printed once."""
     other_models: int = 0
     """How many runs began on other models than those now asked for."""
     upgraded: int = 0

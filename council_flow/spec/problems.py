@@ -152,10 +152,10 @@ def check_ids(ids: Iterable[Node], noun: str, problems: Problems, reserved: Coll
         if folded in reserved or (noun == "round" and WINDOWS_DEVICE.fullmatch(folded)):
             owner = "every council" if folded in reserved else "Windows"
             message = f"{quote(node.value)} is reserved by {owner}, so it cannot name a {noun}"
-            is_chair = (noun, folded) == ("persona", "chair")
-            fix = "choose another id" + (f"; the reserved ones are {', '.join(reserved)}" if reserved else "")
-            if is_chair:
+            if (noun, folded) == ("persona", "chair"):
                 fix = "set the chair's model in `output.model`"
+            else:
+                fix = f"choose another id; the reserved ones are {', '.join(reserved)}"
             problems.add("bad-id", node, message, fix)
         elif folded in seen:
             again = problems.latest(node, seen[folded])

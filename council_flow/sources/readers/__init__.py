@@ -46,7 +46,7 @@ class InputFile:
     pictures: list[Picture] = field(default_factory=list)
     """The picture that it is, or those of its pages."""
     text_limit: int = limits.DOCUMENT_BYTES
-    """The most bytes that its text may have."""
+    """The limit, in bytes, on the text that is read out of the file. Past it, the file is refused."""
 
     def decode(self, data: bytes, declared_encoding: str | None = None) -> str:
         """Decode the file or a part of it. Nothing is guessed.

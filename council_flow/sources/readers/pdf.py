@@ -16,7 +16,7 @@ from council_flow.records.pictures import Picture
 from council_flow.sources.readers import InputFile, NotText, marks
 from council_flow.sources.readers.pdf_inspection import Inspector
 from council_flow.sources.readers.pdf_layout import Layout
-from council_flow.sources.readers.text_size import pdf_strings_size
+from council_flow.sources.readers.pdf_size import require_small
 from council_flow.text import count, some_of
 
 _PRINTED_FORMS = re.compile("[\u2f00-\u2fd5\ufb00-\ufdcf\ufe70-\ufefc]+")
@@ -52,7 +52,7 @@ def read(file: InputFile) -> str:
     if reader.is_encrypted and not reader.decrypt(""):
         raise NotText(file.name, "it is encrypted", "open it with its password, and save a copy without one")
     file.require_pages(len(reader.pages), "pages")
-    _require_small(file, reader)
+    require_small(file, reader)
     texts = []
     flagged_pages = defaultdict(list)
     scanned_pages = []
@@ -84,19 +84,6 @@ def read(file: InputFile) -> str:
     if "/EmbeddedFiles" in _entry(reader.root_object, "/Names", {}):
         file.note_unseen("attached file", list(reader.attachments))
     return "\n".join(f"[page {number}]\n{text}\n" for number, text in enumerate(texts, 1))
-
-
-def _require_small(file: InputFile, reader: pypdf.PdfReader) -> None:
-    """Refuse a PDF that unpacks to too much or holds too much text, before the slow reading of its pages."""
-    pages = []
-    unpacked_bytes = 0
-    for page in reader.pages:
-        contents = page.get_contents()
-        pages.append(b"" if contents is None else contents.get_data())
-        unpacked_bytes += len(pages[-1])
-        file.require_unpacked(unpacked_bytes)
-    if unpacked_bytes > file.text_limit:  # A page's text is a part of its contents.
-        file.require_text_size(sum(map(pdf_strings_size, pages)))
 
 
 def _add_pictures(file: InputFile, inspector: Inspector, indexes: list[int], *, has_text: bool) -> None:

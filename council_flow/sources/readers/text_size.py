@@ -9,7 +9,6 @@ a cell whose number format hides it.
 """
 
 import io
-import re
 from collections.abc import Iterator
 
 from lxml import etree
@@ -17,11 +16,6 @@ from lxml import etree
 from council_flow.sources.readers import marks
 from council_flow.sources.readers.archive import Element
 from council_flow.text import byte_size
-
-_PDF_STRING = re.compile(rb"(?<!\\)\(((?:[^()\\]++|\\.)*+)\)")
-_PDF_ESCAPE = re.compile(rb"\\(?:[0-7]{1,3}|.)")
-_PDF_INLINE_PICTURE = re.compile(rb"\bBI\s*/")
-_NOT_PRINTABLE = bytes([*range(0x20), *range(0x7F, 0x100)])
 
 
 def words_size(text: str) -> int:
@@ -32,18 +26,6 @@ def words_size(text: str) -> int:
 def tree_size(root: Element) -> int:
     """Count the bytes of all the text under an element."""
     return sum(words_size(str(piece)) for piece in root.itertext())
-
-
-def pdf_strings_size(contents: bytes) -> int:
-    """Count the plain characters in the strings that a PDF's page draws. Laying them out would take seconds.
-
-    Hexadecimal strings are left out. Most take four bytes for a letter, so a PDF with too much text in them
-    is usually past the limit on its unpacked size.
-    """
-    if _PDF_INLINE_PICTURE.search(contents):  # Its bytes could pass for strings.
-        return 0
-    strings = _PDF_ESCAPE.sub(b"", b"".join(_PDF_STRING.findall(contents)))
-    return words_size(strings.translate(None, _NOT_PRINTABLE).decode())
 
 
 def streamed(xml: bytes, *names: str) -> Iterator[Element]:

@@ -63,7 +63,7 @@ def _require_small_text(file: InputFile, xml: bytes) -> None:
         for paragraph in streamed(xml, "p"):
             if next(paragraph.iterancestors(*_NOT_SHOWN), None) is None:
                 etree.strip_elements(paragraph, *_NOT_SHOWN)
-                size += words_size("".join(text.text or "" for text in paragraph.iter("{*}t")))
+                size += words_size(text_of(paragraph))
                 file.require_text_size(size)
 
 
