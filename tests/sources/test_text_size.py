@@ -8,7 +8,7 @@ from council_flow import limits
 from council_flow.errors import LimitError
 from council_flow.sources.loaders import extract, has_reader
 from council_flow.text import byte_size
-from tests.sources.material import drawn, edited, parts_of, sample, word_of, zipped
+from tests.sources.material import drawn, edited, parts_of, sample, saved, word_of, workbook, zipped
 from tests.sources.wordy import FIRST_SHEET, LINE, WORDY_SUFFIXES, row, sheet_of, wordy
 
 LONG = LINE * 100
@@ -35,6 +35,21 @@ def with_text_under_a_merged_cell():
     return zipped(parts)
 
 
+def with_a_format_that_hides():
+    book = workbook(Prices=[["Shown."], [LONG]])
+    book["Prices"]["A2"].number_format = ";;;"
+    return saved(book)
+
+
+def slide_with(xml):
+    return edited("pptx_rich.pptx", "ppt/slides/slide1.xml", "</p:spTree>", f"{xml}</p:spTree>")
+
+
+def shape(placeholder=""):
+    names = f'<p:nvSpPr><p:cNvPr id="90" name="More"/><p:cNvSpPr/><p:nvPr>{placeholder}</p:nvPr></p:nvSpPr>'
+    return f"<p:sp>{names}<p:txBody><a:p><a:r><a:t>{LONG}</a:t></a:r></a:p></p:txBody></p:sp>"
+
+
 STORES_MORE_THAN_IT_SHOWS = {
     "hidden.docx": lambda: word_of(
         f"{SHOWN}<w:p><w:r><w:rPr><w:vanish/></w:rPr><w:t>{LONG}</w:t></w:r></w:p>"
@@ -49,6 +64,16 @@ STORES_MORE_THAN_IT_SHOWS = {
         f'<w:p><w:r><mc:AlternateContent {COMPATIBILITY}><mc:Choice Requires="v">{TEXT_BOX}</mc:Choice>'
         f"<mc:Fallback>{TEXT_BOX}</mc:Fallback></mc:AlternateContent></w:r></w:p>"
     ),
+    "merged.docx": lambda: word_of(
+        f'<w:tbl><w:tr><w:tc><w:tcPr><w:vMerge w:val="restart"/></w:tcPr>{SHOWN}</w:tc></w:tr>'
+        f"<w:tr><w:tc><w:tcPr><w:vMerge/></w:tcPr>{PARAGRAPH}</w:tc></w:tr></w:tbl>"
+    ),
+    "footer.pptx": lambda: slide_with(shape('<p:ph type="ftr"/>')),
+    "stored-twice.pptx": lambda: slide_with(
+        f'<mc:AlternateContent {COMPATIBILITY}><mc:Choice Requires="a">{shape()}</mc:Choice>'
+        f"<mc:Fallback>{shape()}</mc:Fallback></mc:AlternateContent>"
+    ),
+    "format.xlsx": with_a_format_that_hides,
     "hidden-row.xlsx": lambda: sheet_of(row(10, LONG, 'hidden="1"')),
     "hidden-column.xlsx": lambda: sheet_of(row(10, LONG), '<cols><col min="6" max="9" hidden="1"/></cols>'),
     "merged.xlsx": with_text_under_a_merged_cell,
@@ -66,6 +91,15 @@ STORES_MORE_THAN_IT_SHOWS = {
     "deleted.odt": lambda: odt_with(
         "<text:tracked-changes><text:changed-region><text:deletion>"
         f"<text:p>{LONG}</text:p></text:deletion></text:changed-region></text:tracked-changes>"
+    ),
+    "merged.odt": lambda: odt_with(
+        '<table:table><table:table-row><table:table-cell table:number-columns-spanned="2"/>'
+        f"<table:covered-table-cell><text:p>{LONG}</text:p></table:covered-table-cell>"
+        "</table:table-row></table:table>"
+    ),
+    "ruby.html": lambda: f"<p><ruby>Shown<rp>{LONG}</rp><rt>here</rt></ruby>".encode(),
+    "described.pdf": lambda: drawn(
+        f"/Span <</ActualText ({LONG})>> BDC BT /F1 12 Tf 50 700 Td (Shown.) Tj ET EMC"
     ),
     "script.html": lambda: f"<p>Shown.<script>{LONG}</script><style>{LONG}</style><!--{LONG}-->".encode(),
     "spaces.html": lambda: f"<p>Shown{' ' * 10_000}here.".encode(),

@@ -80,7 +80,8 @@ class PageReader:
             sheet_styles |= styles_in(sheet.text or "")
         self._remove_unseen(page, place)
         self._write_controls(page)
-        self._file.require_text_size(sum(map(tree_size, page.iterfind("body"))))
+        unshown_size = sum(map(tree_size, page.iter("head", "rp")))
+        self._file.require_text_size(tree_size(page) - unshown_size)
         apply_styles(page, sheet_styles)
         for numbered in list(page.iter("ol")):
             _write_numbers(numbered)

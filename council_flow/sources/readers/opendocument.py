@@ -12,6 +12,7 @@ from council_flow.sources.readers.archive import (
 from council_flow.sources.readers.text_size import tree_size
 
 _MARGINS = ("header", "header-left", "header-first", "footer", "footer-left", "footer-first")
+_MAY_NOT_BE_SHOWN = ("{*}tracked-changes", "{*}binary-data", "{*}covered-table-cell", "{*}desc", "{*}title")
 _MANIFEST = "META-INF/manifest.xml"
 
 
@@ -38,7 +39,7 @@ def read(file: InputFile) -> str:
             replace_with_text(shape, f" {marks.aside('text box', text)} ")
     _write_comments(content)
     _write_controls(content)
-    unshown_size = sum(map(tree_size, content.iter("{*}tracked-changes", "{*}binary-data")))
+    unshown_size = sum(map(tree_size, content.iter(*_MAY_NOT_BE_SHOWN)))
     file.require_text_size(tree_size(content) - unshown_size)
     archive.replace("content.xml", content)
     body = blocks.Writer(file, blocks.parse(file, archive.pack(), "odt")).write()

@@ -7,6 +7,8 @@ import pypdf
 from council_flow.sources.readers import InputFile
 
 _STRING = re.compile(rb"(?<!\\)\(((?:[^()\\]++|\\.)*+)\)")
+_PROPERTY = re.compile(rb"/\w++\s*+" + _STRING.pattern)
+"""A string that describes what is drawn, such as `/ActualText (...)`."""
 _ESCAPE = re.compile(rb"\\(?:[0-7]{1,3}|.)")
 _INLINE_PICTURE = re.compile(rb"\bBI\s*/")
 _NOT_PRINTABLE = bytes([*range(0x20), *range(0x7F, 0x100)])
@@ -33,5 +35,6 @@ def _strings_size(contents: bytes) -> int:
     """
     if _INLINE_PICTURE.search(contents):  # Its bytes could pass for strings.
         return 0
-    strings = _ESCAPE.sub(b"", b"".join(_STRING.findall(contents)))
+    drawn = _STRING.findall(_PROPERTY.sub(b"", contents))
+    strings = _ESCAPE.sub(b"", b"".join(drawn))
     return len(b" ".join(strings.translate(None, _NOT_PRINTABLE).split()))

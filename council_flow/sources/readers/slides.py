@@ -52,7 +52,7 @@ def read(file: InputFile) -> str:
             replace_with_text(entry)
             continue
         unseen["hidden shape"] += [place] * _remove_hidden_shapes(slide)
-        text_bytes += sum(map(tree_size, slide.iter("{*}t")))
+        text_bytes += _text_size(slide)
         file.require_text_size(text_bytes)
         _mark_runs(slide)
         archive.replace(part, slide)
@@ -91,6 +91,16 @@ class _SlideWriter(blocks.Writer):
         if mark:
             self.place = mark[1]
         return text
+
+
+def _text_size(slide: Element) -> int:
+    """Count the bytes of a slide's text, without its margins or what is stored again for older programs."""
+    unshown = list(slide.iter("{*}Fallback"))
+    for placeholder in slide.iter("{*}ph"):
+        if placeholder.get("type") in ("hdr", "ftr", "dt", "sldNum"):
+            unshown += placeholder.iterancestors("{*}sp")
+    skipped = {text for element in unshown for text in element.iter("{*}t")}
+    return sum(tree_size(text) for text in slide.iter("{*}t") if text not in skipped)
 
 
 def _slide_of(lines: list[str]) -> Element:

@@ -4,8 +4,7 @@ Converting takes many times the memory and time that counting does. A count leav
 the spaces that a reader adds, so a document that passes here is measured again once it is converted.
 
 A count should not be above the converted text's size, or a document that fits would be refused. So it skips
-what is hidden or deleted. It does include a few small things that are not shown, such as a slide's footer, or
-a cell whose number format hides it.
+whatever is, or may be, hidden, covered or deleted.
 """
 
 import io

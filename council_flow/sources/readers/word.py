@@ -61,10 +61,21 @@ def _require_small_text(file: InputFile, xml: bytes) -> None:
     size = 0
     with suppress(etree.XMLSyntaxError):  # anydoc gets past slips that lxml does not.
         for paragraph in streamed(xml, "p"):
-            if next(paragraph.iterancestors(*_NOT_SHOWN), None) is None:
+            if _is_shown(paragraph):
                 etree.strip_elements(paragraph, *_NOT_SHOWN)
                 size += words_size(text_of(paragraph))
                 file.require_text_size(size)
+
+
+def _is_shown(paragraph: Element) -> bool:
+    """Tell whether a paragraph is sure to be shown. One in a merged cell may be covered by another."""
+    if next(paragraph.iterancestors(*_NOT_SHOWN), None) is not None:
+        return False
+    # A cell's properties come first, so its many paragraphs need not be searched.
+    properties = [cell[0] for cell in paragraph.iterancestors("{*}tc")]
+    return not any(
+        local_name(setting) in ("vMerge", "hMerge") for settings in properties for setting in settings
+    )
 
 
 class _Editor:

@@ -30,10 +30,12 @@ def require_small_text(file: InputFile, archive: Archive, main: str, sheet_parts
         return
     strings = streamed(strings_xml, "si")
     shared_sizes = {str(number): _string_size(stored) for number, stored in enumerate(strings)}
+    hiding_styles = _styles_that_may_hide(archive, main)
     size = 0
     for sheet in sheets:
         for cell in _shown_cells(sheet):
-            if cell_size := _cell_size(cell, shared_sizes):
+            cell_size = _cell_size(cell, shared_sizes)
+            if cell_size and cell.get("s", "0") not in hiding_styles:
                 size += cell_size + _BETWEEN_CELLS
         file.require_text_size(size)
 
@@ -47,6 +49,17 @@ def _rough_size(sheets: list[bytes], strings_xml: bytes) -> int:
         size += sum(len(found[0]) for found in _INLINE_TEXT.finditer(sheet))
         size += sum(shared_sizes.get(found[1], 0) for found in _SHARED_STRING.finditer(sheet))
     return size
+
+
+def _styles_that_may_hide(archive: Archive, main: str) -> set[str]:
+    """Find the numbers of the cell styles whose format has sections. An empty section, as in `;;;`, hides."""
+    links = archive.relationships(main, "styles")
+    if not links:
+        return set()
+    styles = archive.xml(links[0].part)
+    formats = {each.get("numFmtId") for each in styles.iter("{*}numFmt") if ";" in each.get("formatCode", "")}
+    cell_styles = styles.iterfind("{*}cellXfs/{*}xf")
+    return {str(number) for number, style in enumerate(cell_styles) if style.get("numFmtId") in formats}
 
 
 def _cell_size(cell: Element, shared_sizes: dict[str, int]) -> int:
