@@ -56,7 +56,8 @@ def read(file: InputFile) -> str:
 def _require_small_text(file: InputFile, xml: bytes) -> None:
     """Refuse a part that shows too much text. Its hidden text must have been taken out already."""
     # Parsing the part a second time would slow down every long file, and most store too little to need it.
-    if sum(text.end() - text.start() for text in _STORED_TEXT.finditer(xml)) <= file.text_limit:
+    stored_sizes = (text.end() - text.start() for text in _STORED_TEXT.finditer(xml))
+    if len(xml) <= file.text_limit or sum(stored_sizes) <= file.text_limit:
         return
     size = 0
     with suppress(etree.XMLSyntaxError):  # anydoc gets past slips that lxml does not.
