@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import json
+import sys
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -95,6 +96,12 @@ class _CouncilCommand(click.Group):
             ctx.exit(error.exit_code)
         except (KeyboardInterrupt, click.Abort):
             exit_interrupted()
+        except BaseException as error:
+            # `asyncio.run` cancels its task on an interrupt, but forgets why if that comes just as it starts.
+            asyncio = sys.modules.get("asyncio")  # Importing it would slow down every other command.
+            if asyncio and isinstance(error, asyncio.CancelledError):
+                exit_interrupted()
+            raise
 
 
 def _extra_argument_help(command: click.Command, typed: list[str]) -> str:

@@ -67,6 +67,32 @@ main()
     assert "Traceback" not in ended.stderr
 
 
+@pytest.mark.parametrize(
+    "command", [["serve", "quick", "--port", "0", "--no-open"], ["run", "quick", "Ship?"]]
+)
+def test_a_stop_just_as_asyncio_takes_over_ctrl_c_prints_no_traceback(server, command):
+    program = """
+import functools, signal
+from council_flow.cli.main import main
+install = signal.signal
+def install_and_stop(number, handler):
+    earlier = install(number, handler)
+    if isinstance(handler, functools.partial):  # Only asyncio's handler is one.
+        signal.raise_signal(signal.SIGTERM)
+    return earlier
+signal.signal = install_and_stop
+main()
+"""
+    consent = ["--daily-usd", "1"] if command[0] == "serve" else ["-y"]
+    arguments = [*command, "-m", "openai:gpt-4o-mini", *consent]
+    ended = subprocess.run(
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True, timeout=60
+    )
+    assert "Traceback" not in ended.stderr
+    assert ended.returncode == 130
+    assert not server.requests
+
+
 def test_a_run_that_was_never_advanced_offers_a_host_no_turn_in_a_skipped_round(server):
     spec = write_spec(
         "ab", [{"id": "look", "lookups": 2}, "two"], models={"a": {"id": "host", "price": None}}
